@@ -1,0 +1,41 @@
+// An exact affine map x -> Wx + b. Only the nonzero entries of W are kept, row by row.
+#pragma once
+
+#include "support/arena.h"
+
+typedef struct {
+    size_t rows, columns;    // outputs and inputs
+    const size_t *row_start; // rows + 1 offsets into `column` and `weight`
+    const uint32_t *column;  // ascending within a row
+    const fmpq *weight;      // never zero
+    const fmpq *bias;        // one a row
+    guint hash;              // of the contents
+} Affine;
+
+// Builds a map one row at a time.
+typedef struct AffineBuilder AffineBuilder;
+
+AffineBuilder *affine_builder_new(size_t columns);
+// Adds to an entry of the open row. Columns may come in any order, and may repeat.
+void affine_builder_add(AffineBuilder *builder, size_t column, const fmpq *weight);
+// Closes the open row; a NULL bias is zero.
+void affine_builder_end_row(AffineBuilder *builder, const fmpq *bias);
+// Frees the builder.
+const Affine *affine_builder_finish(AffineBuilder *builder, Arena *arena);
+void affine_builder_free(AffineBuilder *builder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AffineBuilder, affine_builder_free)
+
+// From a row-major matrix; a NULL bias is zero.
+const Affine *affine_from_dense(Arena *arena, size_t rows, size_t columns, const fmpq *weights,
+                                const fmpq *bias);
+const Affine *affine_identity(Arena *arena, size_t dimension);
+// x -> outer(inner(x))
+const Affine *affine_compose(Arena *arena, const Affine *outer, const Affine *inner);
+
+bool affine_equal(const Affine *a, const Affine *b);
+// `x` and `y` must not overlap.
+void affine_apply(const Affine *map, fmpq *y, const fmpq *x);
+
+static inline size_t affine_nonzeros(const Affine *map) {
+    return map->row_start[map->rows];
+}

@@ -1,0 +1,34 @@
+// What a definition says about a network beyond its weights: its domain and its claim.
+#pragma once
+
+#include "support/arena.h"
+#include "support/rational.h"
+
+// A closed interval for each input. Irrational ends are rounded outward.
+typedef struct {
+    size_t count;
+    const fmpq *low, *high;
+} Box;
+
+typedef enum { STANDING_CLAIMED, STANDING_LEMMA, STANDING_PROVED } Standing;
+
+// Encloses each output of a claim's target function at the point `x`.
+typedef bool ClaimTarget(void *data, arb_ptr outputs, const fmpq *x, slong bits, GError **error);
+
+// Every output is at most `within` from the target, on the label's domain or else everywhere.
+typedef struct {
+    Standing standing;
+    const fmpq *within; // rounded up
+    const char *text;   // the target, as the user wrote it
+    ClaimTarget *target;
+    void *data;
+} Claim;
+
+typedef struct {
+    const char *name;
+    const Box *domain;  // or NULL
+    const Claim *claim; // or NULL
+    bool loaded;        // it is a model file, whose numbers have the type `stored_type`
+    bool typed;         // the file states that type, as ONNX does
+    FloatType stored_type;
+} Label;

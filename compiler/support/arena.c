@@ -1,0 +1,124 @@
+// A bump allocator over growing blocks. Rationals have blocks of their own, so that they can be
+// cleared without a record for each.
+#include "support/arena.h"
+
+#include <string.h>
+
+enum { FIRST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8 };
+
+typedef struct Block {
+    struct Block *previous;
+    size_t used, capacity;
+    char bytes[];
+} Block;
+
+typedef struct Cleanup {
+    struct Cleanup *previous;
+    GDestroyNotify run;
+    void *data;
+} Cleanup;
+
+struct Arena {
+    Block *plain, *rationals;
+    Cleanup *cleanups;
+};
+
+Arena *arena_new(void) {
+    return g_new0(Arena, 1);
+}
+
+static void free_blocks(Block *block) {
+    while (block) {
+        Block *previous = block->previous;
+        g_free(block);
+        block = previous;
+    }
+}
+
+void arena_free(Arena *arena) {
+    if (!arena)
+        return;
+    for (const Cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->previous)
+        cleanup->run(cleanup->data);
+    for (Block *block = arena->rationals; block; block = block->previous)
+        for (size_t offset = 0; offset < block->used; offset += sizeof(fmpq))
+            fmpq_clear((fmpq *)(block->bytes + offset));
+    free_blocks(arena->plain);
+    free_blocks(arena->rationals);
+    g_free(arena);
+}
+
+static void *take(Block **newest, size_t count, size_t size) {
+    size_t bytes = 0;
+    if (!g_size_checked_mul(&bytes, count, size) || bytes > G_MAXSSIZE)
+        g_error("allocation of %zu items of %zu bytes", count, size);
+    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    Block *block = *newest;
+    if (!block || block->capacity - block->used < bytes) {
+        size_t usual = block ? MIN(2 * block->capacity, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+        // A large item goes behind the newest block, whose free space stays in use.
+        Block **link = block && bytes > usual / 4 ? &block->previous : newest;
+        size_t capacity = link == newest ? MAX(usual, bytes) : bytes;
+        block = g_malloc0(sizeof(Block) + capacity);
+        block->capacity = capacity;
+        block->previous = *link;
+        *link = block;
+    }
+    block->used += bytes;
+    return block->bytes + block->used - bytes;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size) {
+    return take(&arena->plain, count, size);
+}
+
+void *arena_copy(Arena *arena, const void *items, size_t count, size_t size) {
+    void *copy = arena_alloc(arena, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+void arena_defer(Arena *arena, GDestroyNotify cleanup, void *data) {
+    Cleanup *record = ARENA_NEW(arena, Cleanup, 1);
+    *record = (Cleanup){arena->cleanups, cleanup, data};
+    arena->cleanups = record;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return arena_copy(arena, text, strlen(text) + 1, 1);
+}
+
+GHashTable *arena_hash_table(Arena *arena, GHashFunc hash, GEqualFunc equal) {
+    GHashTable *table = g_hash_table_new(hash, equal);
+    arena_defer(arena, (GDestroyNotify)g_hash_table_unref, table);
+    return table;
+}
+
+GArray *arena_array(Arena *arena, size_t element_size) {
+    GArray *array = g_array_new(FALSE, TRUE, element_size);
+    arena_defer(arena, (GDestroyNotify)g_array_unref, array);
+    return array;
+}
+
+GPtrArray *arena_pointer_array(Arena *arena) {
+    GPtrArray *array = g_ptr_array_new();
+    arena_defer(arena, (GDestroyNotify)g_ptr_array_unref, array);
+    return array;
+}
+
+fmpq *arena_rationals(Arena *arena, size_t count) {
+    fmpq *values = take(&arena->rationals, count, sizeof(fmpq));
+    for (size_t i = 0; i < count; i++)
+        fmpq_init(values + i);
+    return values;
+}
+
+fmpq *arena_copy_rationals(Arena *arena, const fmpq *values, size_t count) {
+    fmpq *copy = arena_rationals(arena, count);
+    for (size_t i = 0; i < count; i++)
+        fmpq_set(copy + i, values + i);
+    return copy;
+}

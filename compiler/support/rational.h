@@ -1,0 +1,30 @@
+// What FLINT's rationals lack: hashing, and exact conversion to and from machine floats.
+#pragma once
+
+#include <stdbool.h>
+
+#include "support/flint.h"
+
+typedef enum { FLOAT_F64, FLOAT_F32 } FloatType;
+
+// Depends on the value alone, so hash order is the same in every run.
+guint rational_hash(const fmpq *value);
+
+static inline guint hash_combine(guint hash, guint next) {
+    return (hash ^ next) * 0x9E3779B1U + (hash >> 15);
+}
+
+// `value` must be finite.
+void rational_set_double(fmpq *result, double value);
+
+// Correctly rounded to `type`, subnormals and infinities included.
+double rational_to_float(const fmpq *value, FloatType type, mpfr_rnd_t direction);
+
+// result = value * 2^exponent
+void rational_shift(fmpq *result, const fmpq *value, slong exponent);
+
+// Whether |value| is 2^*exponent.
+bool rational_is_power_of_two(const fmpq *value, slong *exponent);
+
+// floor(log2(|value|)) of a nonzero value.
+slong rational_floor_log2(const fmpq *value);
