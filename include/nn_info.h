@@ -1,0 +1,28 @@
+/* What a compiled network says about itself. Every generated header holds a copy of this file. */
+#ifndef NN_INFO_H
+#define NN_INFO_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define NN_ABI_VERSION 1
+
+/* The type of the values behind x and y. Each constant is the size of one value. */
+enum nn_type { NN_F32 = 4, NN_F64 = 8 };
+
+struct nn_info {
+    uint32_t abi_version; /* NN_ABI_VERSION */
+    uint32_t type;        /* an nn_type */
+    const char *name;
+    size_t inputs, outputs;
+    size_t work_bytes;                      /* what batch_with needs, at any alignment */
+    const double *domain_low, *domain_high; /* one of each for every input */
+    double rounding_bound;                  /* on the domain; infinite if none is proved */
+    double approximation_bound;             /* negative if the network makes no claim */
+    /* Both give 0, unless they needed memory and got none. */
+    int (*point)(const void *x, void *y);
+    int (*batch)(size_t n, const void *x, void *y);
+    void (*batch_with)(size_t n, const void *x, void *y, void *work);
+};
+
+#endif
