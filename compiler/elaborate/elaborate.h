@@ -1,0 +1,103 @@
+// The language's front door: from what a user names to checked networks, families and values.
+// Every function that fails has added its errors to the elaborator's diagnostics.
+#pragma once
+
+#include "network/graph.h"
+#include "support/diagnostics.h"
+
+typedef struct Elaborator Elaborator;
+
+// It lives in the arena of `graphs`, and so does all that it returns; `diagnostics` must outlive
+// it. The `target` of a claim calls back into it, so neither may be used by two threads at once.
+Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics);
+
+// The paths (const char *) of the sources and models read so far, in order, each once.
+const GPtrArray *elaborator_files(const Elaborator *elaborator);
+
+typedef enum {
+    TARGET_FILE,       // `text` is the path of a .nn, .onnx or .nnet file
+    TARGET_SOURCE,     // `text` is the contents of a .nn file in the current folder
+    TARGET_EXPRESSION, // `text` is an expression
+} TargetKind;
+
+typedef struct {
+    TargetKind kind;
+    const char *text;
+    const char *definition;      // the one network wanted of a .nn file; NULL for its exports
+    const char *const *bindings; // "name=EXPR" strings, ended by NULL; or NULL
+} Target;
+
+// Reads FILE or FILE.nn:NAME, as the command line spells them.
+Target target_from_argument(Arena *arena, const char *argument, const char *const *bindings);
+
+typedef struct {
+    const char *name; // the export's, a model file's stem made a C name, or "net"
+    // If it has a domain or a claim of its own, its root is a GRAPH_LABEL with them.
+    const Graph *graph;
+    Span span; // of its name, for later messages; may be NO_SPAN
+} NamedNetwork;
+
+// The target's networks (NamedNetwork, at least one) with every parameter bound, or NULL. A file
+// is checked as a whole first.
+const GArray *elaborate_networks(Elaborator *elaborator, const Target *target);
+
+struct Formula;
+struct Term;
+
+// A network whose parameters without a binding are variables.
+typedef struct Family Family;
+struct Family {
+    const char *name;
+    const char *heading;      // "square(N: nat, R: real): 1 -> 1"
+    const char *requirements; // "N >= 1, R > 1", or NULL
+    size_t free_count;
+    const char *const *free_names;
+    const struct Term *term;           // NULL if it has no form with these parameters free
+    const char *obstacle;              // and then why, naming the parameters that need a -D
+    const struct Formula *assumptions; // all that is known of the variables, as one condition
+    struct {
+        const struct Formula *within; // NULL if there is no claim
+        const char *target;           // "x^2"
+        const char *domain;           // "[-R, R]", or NULL for everywhere
+        Standing standing;
+    } claim;
+    // With nothing free: itself, or the family at its defaults, or NULL if some have none.
+    const Family *at_defaults;
+};
+
+// The target's families (const Family *, at least one), or NULL.
+const GPtrArray *elaborate_families(Elaborator *elaborator, const Target *target);
+
+typedef enum { CLAUSE_PROVED, CLAUSE_PROVED_BY_INDUCTION, CLAUSE_CHECKED_AT_USE } ClauseStanding;
+
+typedef struct {
+    const char *definition;
+    const char *text; // one condition of an `ensures`
+    Span span;
+    ClauseStanding standing;
+} ClauseReport;
+
+// Checks every declaration and assertion of a file and of its imports. Gives a ClauseReport for
+// each `ensures` condition of the file itself, or NULL.
+const GArray *elaborate_check(Elaborator *elaborator, const Target *target);
+// The same for the library, which is otherwise trusted.
+const GArray *elaborate_check_library(Elaborator *elaborator);
+
+// A value with nothing free.
+typedef enum { CONSTANT_NUMBER, CONSTANT_BOOL, CONSTANT_LIST, CONSTANT_NETWORK } ConstantKind;
+
+typedef struct Constant Constant;
+struct Constant {
+    ConstantKind kind;
+    const fmpq *number; // the number itself if `exact`, and else within 2^-256 of it
+    bool exact;
+    bool truth;
+    size_t count;
+    const Constant *items;
+    const struct Term *network; // closed; no weight has been built
+};
+
+// Evaluates an expression over the library's names and the "name=EXPR" `bindings` (ended by
+// NULL; or NULL). NULL on failure.
+const Constant *elaborate_constant(Elaborator *elaborator, const char *expression,
+                                   const char *const *bindings);
