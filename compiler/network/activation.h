@@ -12,5 +12,8 @@ typedef enum {
 
 const char *activation_name(Activation activation);
 
+// In place, on balls, at a working precision of `bits`.
+void activation_enclose(Activation activation, arb_ptr values, size_t count, slong bits);
+
 // In place. ReLU is exact; the smooth ones are within 2^-bits.
 void activation_apply(Activation activation, fmpq *values, size_t count, slong bits);

@@ -18,6 +18,9 @@ typedef struct AffineBuilder AffineBuilder;
 AffineBuilder *affine_builder_new(size_t columns);
 // Adds to an entry of the open row. Columns may come in any order, and may repeat.
 void affine_builder_add(AffineBuilder *builder, size_t column, const fmpq *weight);
+// Adds `factor` (NULL is 1) times the weights of a row of `map`, moved right by `first_column`.
+void affine_builder_add_row(AffineBuilder *builder, const Affine *map, size_t row,
+                            size_t first_column, const fmpq *factor);
 // Closes the open row; a NULL bias is zero.
 void affine_builder_end_row(AffineBuilder *builder, const fmpq *bias);
 // Frees the builder.
@@ -29,8 +32,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AffineBuilder, affine_builder_free)
 const Affine *affine_from_dense(Arena *arena, size_t rows, size_t columns, const fmpq *weights,
                                 const fmpq *bias);
 const Affine *affine_identity(Arena *arena, size_t dimension);
+// x[i] -> scales[i] * x[i] + shifts[i]; NULL scales are 1 and NULL shifts are 0.
+const Affine *affine_diagonal(Arena *arena, size_t dimension, const fmpq *scales,
+                              const fmpq *shifts);
+const Affine *affine_scale(Arena *arena, const Affine *map, const fmpq *weight_factor,
+                           const fmpq *bias_factor);
 // x -> outer(inner(x))
 const Affine *affine_compose(Arena *arena, const Affine *outer, const Affine *inner);
+// The number of products that affine_compose would take.
+size_t affine_compose_work(const Affine *outer, const Affine *inner);
 
 bool affine_equal(const Affine *a, const Affine *b);
 // `x` and `y` must not overlap.

@@ -28,6 +28,7 @@ struct Graph {
     size_t inputs, outputs;
     uint64_t depth; // affine maps
     bool smooth;    // some neuron is not a ReLU
+    size_t nesting; // nodes on the longest path down from here, which bounds a recursive walk
     size_t part_count;
     const Graph *const *parts;
     union {

@@ -1,0 +1,19 @@
+// Trained networks from .onnx and .nnet files.
+#pragma once
+
+#include "network/graph.h"
+#include "support/error.h"
+
+typedef struct {
+    const char *output; // ONNX: the tensor at which to cut the graph, or NULL
+    bool raw;           // .nnet: the bare layers, with no clipping or scaling
+} LoadOptions;
+
+// Whether the name ends in .onnx or .nnet, in either case.
+bool model_is_file_name(const char *path);
+
+// A GRAPH_LABEL node whose label has `loaded` set, the file's stem as its name, and the domain if
+// the file gives one. The paths of all files read, `path` first, are added to `files` (which may be
+// NULL); they live in the arena of `graphs`. Error messages start with the path.
+const Graph *model_load(Graphs *graphs, const char *path, LoadOptions options, GPtrArray *files,
+                        GError **error);
