@@ -1,0 +1,133 @@
+// The pipeline: elaborate, prepare (optimize and analyse), generate, load.
+#include "driver/job.h"
+
+Job *job_new(void) {
+    Job *job = g_new0(Job, 1);
+    job->stage_start = g_get_monotonic_time();
+    job->arena = arena_new();
+    job->diagnostics = diagnostics_new();
+    job->graphs = graphs_new(job->arena);
+    job->elaborator = elaborator_new(job->graphs, job->diagnostics);
+    job->outputs = outputs_new();
+    job->report = g_string_new(NULL);
+    job->timings = g_string_new(NULL);
+    return job;
+}
+
+void job_free(Job *job) {
+    outputs_free(job->outputs);
+    arena_free(job->arena);
+    diagnostics_free(job->diagnostics);
+    g_string_free(job->report, TRUE);
+    g_string_free(job->timings, TRUE);
+    g_free(job);
+}
+
+bool job_fail(Job *job, const GError *error) {
+    diagnostics_add_gerror(job->diagnostics, NO_SPAN, error);
+    return false;
+}
+
+void job_end_stage(Job *job, const char *stage) {
+    gint64 now = g_get_monotonic_time();
+    g_string_append_printf(job->timings, "%-12s %9.1f ms\n", stage,
+                           (double)(now - job->stage_start) / 1000);
+    job->stage_start = now;
+}
+
+static const char *list_names(Arena *arena, const GArray *networks) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < networks->len; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "",
+                               g_array_index(networks, NamedNetwork, i).name);
+    return arena_printf(arena, "%s", names->str);
+}
+
+static bool is_single(Job *job, const Target *target, const GArray *networks) {
+    if (networks->len == 1)
+        return true;
+    diagnostics_error(job->diagnostics, NO_SPAN, "this takes one network, but %u are exported: %s",
+                      networks->len, list_names(job->arena, networks));
+    if (target->kind == TARGET_FILE)
+        diagnostics_note(job->diagnostics, NO_SPAN, "choose one, as in %s:%s", target->text,
+                         g_array_index(networks, NamedNetwork, 0).name);
+    return false;
+}
+
+const GArray *job_networks(Job *job, const Target *target, const char *name) {
+    const GArray *networks = elaborate_networks(job->elaborator, target);
+    job_end_stage(job, "elaborate");
+    const GPtrArray *files = elaborator_files(job->elaborator);
+    for (guint i = 0; i < files->len; i++)
+        outputs_protect(job->outputs, files->pdata[i]);
+    if (!networks || !name)
+        return networks;
+    if (!is_single(job, target, networks))
+        return NULL;
+    NamedNetwork renamed = g_array_index(networks, NamedNetwork, 0);
+    renamed.name = arena_printf(job->arena, "%s", name);
+    return g_array_append_vals(arena_array(job->arena, sizeof renamed), &renamed, 1);
+}
+
+const NamedNetwork *job_network(Job *job, const Target *target, const char *name) {
+    const GArray *networks = job_networks(job, target, name);
+    if (!networks || !is_single(job, target, networks))
+        return NULL;
+    return &g_array_index(networks, NamedNetwork, 0);
+}
+
+const Prepared *job_prepare(Job *job, const NamedNetwork *network, const PrepareOptions *options) {
+    g_autoptr(GError) error = NULL;
+    const Prepared *prepared = prepare_network(job->arena, network->graph, options, &error);
+    job_end_stage(job, "optimize");
+    if (!prepared) {
+        diagnostics_add_gerror(job->diagnostics, network->span, error);
+        return NULL;
+    }
+    for (guint i = 0; i < prepared->warnings->len; i++)
+        diagnostics_warning(job->diagnostics, network->span, "%s",
+                            (const char *)prepared->warnings->pdata[i]);
+    return prepared;
+}
+
+static CodegenNetwork describe_for_codegen(Arena *arena, const char *name,
+                                           const Prepared *prepared) {
+    const Claim *claim = prepared->contract.claim;
+    return (CodegenNetwork){
+        .name = name,
+        .program = prepared->program,
+        .io = prepared->plan->io,
+        .plan = prepared->plan,
+        .domain_low = prepared->plan->low,
+        .domain_high = prepared->plan->high,
+        .approximation_bound = claim ? rational_to_float(claim->within, FLOAT_F64, MPFR_RNDU) : -1,
+        .description = claim ? arena_printf(arena, "approximates %s", claim->text) : NULL,
+    };
+}
+
+const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
+                                  const Prepared *const *prepared, size_t count,
+                                  const CodegenOptions *options) {
+    CodegenNetwork *described = ARENA_NEW(job->arena, CodegenNetwork, count);
+    for (size_t i = 0; i < count; i++)
+        described[i] = describe_for_codegen(job->arena, networks[i].name, prepared[i]);
+    g_autoptr(GError) error = NULL;
+    const CodegenModule *module = codegen_compile(job->arena, described, count, options, &error);
+    job_end_stage(job, "generate");
+    if (!module)
+        job_fail(job, error);
+    return module;
+}
+
+const struct nn_info *job_load(Job *job, const NamedNetwork *network, const Prepared *prepared) {
+    const CodegenOptions options = {.host_variant_only = true};
+    const CodegenModule *module = job_generate(job, network, &prepared, 1, &options);
+    if (!module)
+        return NULL;
+    g_autoptr(GError) error = NULL;
+    const struct nn_info *const *loaded = codegen_load(job->arena, module, &error);
+    job_end_stage(job, "load");
+    if (!loaded)
+        job_fail(job, error);
+    return loaded ? loaded[0] : NULL;
+}

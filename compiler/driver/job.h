@@ -1,0 +1,44 @@
+// One use of the compiler, from a target to machine code. It joins the stages for the commands
+// and for libnnc. Every function here that fails has added its errors to `diagnostics`.
+#pragma once
+
+#include "codegen/codegen.h"
+#include "driver/outputs.h"
+#include "driver/prepare.h"
+#include "elaborate/elaborate.h"
+
+typedef struct {
+    Arena *arena; // holds all that the job returns
+    Diagnostics *diagnostics;
+    Graphs *graphs;
+    Elaborator *elaborator;
+    Outputs *outputs;
+    GString *report;  // what the build chose, and why
+    GString *timings; // a line for each stage
+    gint64 stage_start;
+} Job;
+
+Job *job_new(void);
+void job_free(Job *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
+
+// Adds `error` to the diagnostics. Always false.
+bool job_fail(Job *job, const GError *error);
+// Notes the time since the last stage ended.
+void job_end_stage(Job *job, const char *stage);
+
+// The target's networks (NamedNetwork). A `name`, unless NULL, renames the only one.
+const GArray *job_networks(Job *job, const Target *target, const char *name);
+// The same for uses that take one network: a file of several exports is an error.
+const NamedNetwork *job_network(Job *job, const Target *target, const char *name);
+
+// Optimizes a network and chooses its arithmetic; its warnings go to the diagnostics.
+const Prepared *job_prepare(Job *job, const NamedNetwork *network, const PrepareOptions *options);
+
+// One module for `count` networks and what job_prepare made of each.
+const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
+                                  const Prepared *const *prepared, size_t count,
+                                  const CodegenOptions *options);
+
+// Compiles a prepared network for this machine, and maps it into memory until the job is freed.
+const struct nn_info *job_load(Job *job, const NamedNetwork *network, const Prepared *prepared);

@@ -1,0 +1,185 @@
+// Atomic output. The list of files changes only while signals are held, so a handler that calls
+// outputs_abandon sees exactly the temporary files that exist.
+#include "driver/outputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct Output Output;
+struct Output {
+    char *shown;       // the name in messages
+    char *destination; // NULL for scratch files and direct writes
+    char *temporary;   // NULL for direct writes, and once renamed
+    FILE *stream;
+    Output *next;
+};
+
+struct Outputs {
+    Output *first;
+    GPtrArray *inputs;
+};
+
+static sigset_t hold_signals(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    return before;
+}
+
+static void release_signals(const sigset_t *before) {
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+static bool cannot_write(const char *shown, GError **error) {
+    return FAIL(error, ERROR_SYSTEM, "cannot write %s: %s", shown, g_strerror(errno));
+}
+
+Outputs *outputs_new(void) {
+    Outputs *outputs = g_new0(Outputs, 1);
+    outputs->inputs = g_ptr_array_new_with_free_func(g_free);
+    return outputs;
+}
+
+void outputs_abandon(const Outputs *outputs) {
+    for (const Output *output = outputs->first; output; output = output->next)
+        if (output->temporary)
+            unlink(output->temporary);
+}
+
+void outputs_free(Outputs *outputs) {
+    outputs_abandon(outputs);
+    for (Output *output = outputs->first, *next; output; output = next) {
+        next = output->next;
+        if (output->stream && output->stream != stdout)
+            fclose(output->stream);
+        g_free(output->shown);
+        g_free(output->temporary);
+        free(output->destination);
+        g_free(output);
+    }
+    g_ptr_array_unref(outputs->inputs);
+    g_free(outputs);
+}
+
+void outputs_protect(Outputs *outputs, const char *path) {
+    g_ptr_array_add(outputs->inputs, g_strdup(path));
+}
+
+static bool is_input(const Outputs *outputs, const struct stat *file) {
+    for (guint i = 0; i < outputs->inputs->len; i++) {
+        struct stat input;
+        if (stat(outputs->inputs->pdata[i], &input) == 0 && input.st_dev == file->st_dev &&
+            input.st_ino == file->st_ino)
+            return true;
+    }
+    return false;
+}
+
+static Output *add_output(Outputs *outputs, const char *shown) {
+    Output *output = g_new0(Output, 1);
+    output->shown = g_strdup(shown);
+    sigset_t before = hold_signals();
+    output->next = outputs->first;
+    outputs->first = output;
+    release_signals(&before);
+    return output;
+}
+
+static bool open_temporary(Output *output, const char *folder, int mode, GError **error) {
+    g_autofree char *name = g_build_filename(folder, ".nnc-XXXXXX", NULL);
+    sigset_t before = hold_signals();
+    int descriptor = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, mode);
+    if (descriptor >= 0)
+        output->temporary = g_steal_pointer(&name);
+    release_signals(&before);
+    output->stream = descriptor < 0 ? NULL : fdopen(descriptor, "w+b");
+    return output->stream || cannot_write(output->shown, error);
+}
+
+// Replacing a file keeps its permissions, and the links that lead to it.
+static bool open_replacement(Output *output, const char *path, const struct stat *old,
+                             GError **error) {
+    output->destination = old ? realpath(path, NULL) : strdup(path);
+    if (!output->destination || (old && access(path, W_OK) != 0))
+        return cannot_write(path, error);
+    g_autofree char *folder = g_path_get_dirname(output->destination);
+    if (!open_temporary(output, folder, 0666, error))
+        return false;
+    if (old)
+        fchmod(fileno(output->stream), old->st_mode & 0777);
+    return true;
+}
+
+static bool open_output(Outputs *outputs, Output *output, const char *path, GError **error) {
+    struct stat old;
+    if (stat(path, &old) != 0)
+        return open_replacement(output, path, NULL, error);
+    if (!S_ISREG(old.st_mode)) {
+        output->stream = fopen(path, "wbe");
+        return output->stream || cannot_write(path, error);
+    }
+    if (is_input(outputs, &old))
+        return FAIL(error, ERROR_INPUT, "%s is also an input; choose another name for the output",
+                    path);
+    return open_replacement(output, path, &old, error);
+}
+
+FILE *outputs_open(Outputs *outputs, const char *path, GError **error) {
+    if (g_str_equal(path, "-"))
+        return add_output(outputs, "standard output")->stream = stdout;
+    Output *output = add_output(outputs, path);
+    return open_output(outputs, output, path, error) ? output->stream : NULL;
+}
+
+static bool write_all(const Output *output, const void *bytes, size_t size, GError **error) {
+    return ((size == 0 || fwrite(bytes, size, 1, output->stream) == 1) &&
+            fflush(output->stream) == 0) ||
+           cannot_write(output->shown, error);
+}
+
+bool outputs_write(Outputs *outputs, const char *path, const void *bytes, size_t size,
+                   GError **error) {
+    return outputs_open(outputs, path, error) && write_all(outputs->first, bytes, size, error);
+}
+
+const char *outputs_scratch(Outputs *outputs, const void *bytes, size_t size, GError **error) {
+    g_autofree char *shown = g_strconcat("a temporary file in ", g_get_tmp_dir(), NULL);
+    Output *output = add_output(outputs, shown);
+    bool written = open_temporary(output, g_get_tmp_dir(), 0600, error) &&
+                   write_all(output, bytes, size, error);
+    return written ? output->temporary : NULL;
+}
+
+static bool close_output(Output *output, GError **error) {
+    FILE *stream = g_steal_pointer(&output->stream);
+    if (!stream)
+        return true;
+    bool written = fflush(stream) == 0 && !ferror(stream);
+    bool closed = stream == stdout || fclose(stream) == 0;
+    return (written && closed) || cannot_write(output->shown, error);
+}
+
+static bool move_into_place(Output *output, GError **error) {
+    if (!output->destination || !output->temporary)
+        return true;
+    if (rename(output->temporary, output->destination) != 0)
+        return cannot_write(output->shown, error);
+    g_clear_pointer(&output->temporary, g_free);
+    return true;
+}
+
+bool outputs_commit(Outputs *outputs, GError **error) {
+    for (Output *output = outputs->first; output; output = output->next)
+        if (!close_output(output, error))
+            return false;
+    sigset_t before = hold_signals();
+    bool moved = true;
+    for (Output *output = outputs->first; output && moved; output = output->next)
+        moved = move_into_place(output, error);
+    release_signals(&before);
+    return moved;
+}
