@@ -1,0 +1,32 @@
+// The measures of a term, as the papers define them.
+#pragma once
+
+#include "network/term.h"
+
+typedef enum {
+    MEASURE_INPUTS,
+    MEASURE_OUTPUTS,
+    MEASURE_DEPTH,
+    MEASURE_WIDTH,
+    MEASURE_PARAMS,
+    MEASURE_NEURONS,
+    MEASURE_NONZEROS,
+    MEASURE_SIZE,
+    MEASURE_COUNT,
+} Measure;
+
+const char *measure_name(Measure measure);
+
+// Its exact value wherever `assumptions` hold. Size and nonzeros force the weights of a closed
+// term. Where the value isn't known the result is an opaque FORMULA_BOUNDED, of which upper
+// bounds can still be proved.
+const Formula *term_measure(Terms *terms, const Term *term, Measure measure,
+                            const Formula *assumptions);
+
+// At least the measure, and forces no weights: the cheap way to check `size <= 4`.
+const Formula *term_measure_bound(Terms *terms, const Term *term, Measure measure,
+                                  const Formula *assumptions);
+
+// layers(term)[position], for a position from 1 to depth + 1.
+const Formula *term_layer(Terms *terms, const Term *term, const Formula *position,
+                          const Formula *assumptions);

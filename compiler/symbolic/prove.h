@@ -1,0 +1,22 @@
+// Reasoning about formulas. `assumptions` is a condition, FORMULA_TRUE for none.
+#pragma once
+
+#include "symbolic/formula.h"
+
+typedef enum { VERDICT_UNKNOWN, VERDICT_PROVED, VERDICT_REFUTED } Verdict;
+
+// Values of variables that meet the assumptions and, evaluated exactly, break the goal.
+typedef struct {
+    size_t count;
+    const Formula *const *variables, *const *values;
+} Counterexample;
+
+// An equal formula wherever the assumptions hold. It uses normal forms and interval reasoning,
+// never Z3, so it is the cheap way to try a condition: see whether FORMULA_TRUE comes back.
+const Formula *formula_simplify(Algebra *algebra, const Formula *formula,
+                                const Formula *assumptions);
+
+// Whether `goal` holds wherever the assumptions do: by simplifying, then by looking for small
+// counterexamples, then by Z3 under a fixed budget. `counterexample` may be NULL.
+Verdict formula_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                      Counterexample *counterexample);
