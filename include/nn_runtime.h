@@ -21,6 +21,8 @@ typedef struct nnrt_library nnrt_library;
 /* NULL on failure, with the reason in the `size` bytes at `message`. */
 nnrt_library *nnrt_open(const char *path, char *message, size_t size);
 void nnrt_close(nnrt_library *library);
+/* The bytes of the file as it was when opened. */
+const void *nnrt_image(const nnrt_library *library, size_t *size);
 
 /* Its networks, ordered by name; each is valid until the library is closed. */
 size_t nnrt_count(const nnrt_library *library);

@@ -20,6 +20,7 @@ struct Output {
 
 struct Outputs {
     Output *first;
+    char *scratch_folder;
     GPtrArray *inputs;
 };
 
@@ -48,6 +49,8 @@ void outputs_abandon(const Outputs *outputs) {
     for (const Output *output = outputs->first; output; output = output->next)
         if (output->temporary)
             unlink(output->temporary);
+    if (outputs->scratch_folder)
+        rmdir(outputs->scratch_folder);
 }
 
 void outputs_free(Outputs *outputs) {
@@ -61,6 +64,7 @@ void outputs_free(Outputs *outputs) {
         free(output->destination);
         g_free(output);
     }
+    g_free(outputs->scratch_folder);
     g_ptr_array_unref(outputs->inputs);
     g_free(outputs);
 }
@@ -89,10 +93,11 @@ static Output *add_output(Outputs *outputs, const char *shown) {
     return output;
 }
 
-static bool open_temporary(Output *output, const char *folder, int mode, GError **error) {
+static bool open_temporary(Output *output, GError **error) {
+    g_autofree char *folder = g_path_get_dirname(output->destination);
     g_autofree char *name = g_build_filename(folder, ".nnc-XXXXXX", NULL);
     sigset_t before = hold_signals();
-    int descriptor = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, mode);
+    int descriptor = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, 0666);
     if (descriptor >= 0)
         output->temporary = g_steal_pointer(&name);
     release_signals(&before);
@@ -106,8 +111,7 @@ static bool open_replacement(Output *output, const char *path, const struct stat
     output->destination = old ? realpath(path, NULL) : strdup(path);
     if (!output->destination || (old && access(path, W_OK) != 0))
         return cannot_write(path, error);
-    g_autofree char *folder = g_path_get_dirname(output->destination);
-    if (!open_temporary(output, folder, 0666, error))
+    if (!open_temporary(output, error))
         return false;
     if (old)
         fchmod(fileno(output->stream), old->st_mode & 0777);
@@ -135,23 +139,22 @@ FILE *outputs_open(Outputs *outputs, const char *path, GError **error) {
     return open_output(outputs, output, path, error) ? output->stream : NULL;
 }
 
-static bool write_all(const Output *output, const void *bytes, size_t size, GError **error) {
-    return ((size == 0 || fwrite(bytes, size, 1, output->stream) == 1) &&
-            fflush(output->stream) == 0) ||
-           cannot_write(output->shown, error);
-}
-
 bool outputs_write(Outputs *outputs, const char *path, const void *bytes, size_t size,
                    GError **error) {
-    return outputs_open(outputs, path, error) && write_all(outputs->first, bytes, size, error);
+    FILE *stream = outputs_open(outputs, path, error);
+    return stream && (((size == 0 || fwrite(bytes, size, 1, stream) == 1) && fflush(stream) == 0) ||
+                      cannot_write(outputs->first->shown, error));
 }
 
-const char *outputs_scratch(Outputs *outputs, const void *bytes, size_t size, GError **error) {
-    g_autofree char *shown = g_strconcat("a temporary file in ", g_get_tmp_dir(), NULL);
-    Output *output = add_output(outputs, shown);
-    bool written = open_temporary(output, g_get_tmp_dir(), 0600, error) &&
-                   write_all(output, bytes, size, error);
-    return written ? output->temporary : NULL;
+const char *outputs_scratch(Outputs *outputs, const char *name, GError **error) {
+    Output *output = add_output(outputs, name);
+    sigset_t before = hold_signals();
+    if (!outputs->scratch_folder)
+        outputs->scratch_folder = g_dir_make_tmp("nnc-XXXXXX", error);
+    if (outputs->scratch_folder)
+        output->temporary = g_build_filename(outputs->scratch_folder, name, NULL);
+    release_signals(&before);
+    return output->temporary;
 }
 
 static bool close_output(Output *output, GError **error) {

@@ -21,8 +21,8 @@ FILE *outputs_open(Outputs *outputs, const char *path, GError **error);
 bool outputs_write(Outputs *outputs, const char *path, const void *bytes, size_t size,
                    GError **error);
 
-// The path of a new temporary file that holds `bytes`, for an outside tool to read or replace.
-const char *outputs_scratch(Outputs *outputs, const void *bytes, size_t size, GError **error);
+// The path of `name` in a temporary folder, for an outside tool to read or write.
+const char *outputs_scratch(Outputs *outputs, const char *name, GError **error);
 
 // Reports any write that failed, and otherwise moves every file into place.
 bool outputs_commit(Outputs *outputs, GError **error);

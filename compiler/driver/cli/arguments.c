@@ -138,13 +138,22 @@ static bool read_target(Cli *cli, unsigned shared, const Typed *typed, GError **
     return true;
 }
 
-static bool read_threads(Cli *cli, const char *text, GError **error) {
-    guint64 threads = 0;
-    if (text && !g_ascii_string_to_unsigned(text, 10, 1, LIMIT_THREADS, &threads, NULL))
-        return FAIL(error, ERROR_INPUT, "--threads takes a number from 1 to %d, not '%s'",
-                    LIMIT_THREADS, text);
-    cli->threads = (int)threads;
+bool cli_parse_count(const Cli *cli, const char *option, const char *text, size_t most,
+                     size_t *count) {
+    guint64 value = *count;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, most, &value, NULL)) {
+        cli_usage_error(cli, "%s takes a whole number from 1 to %zu, not '%s'", option, most, text);
+        return false;
+    }
+    *count = value;
     return true;
+}
+
+static bool read_threads(Cli *cli, const char *text) {
+    size_t threads = 0;
+    bool read = cli_parse_count(cli, "--threads", text, LIMIT_THREADS, &threads);
+    cli->threads = (int)threads;
+    return read;
 }
 
 static bool read_shared(Cli *cli, unsigned shared, const Typed *typed, GError **error) {
@@ -154,8 +163,7 @@ static bool read_shared(Cli *cli, unsigned shared, const Typed *typed, GError **
         return false;
     if (!(shared & CLI_OPERANDS) && cli->operand_count > 0)
         return FAIL(error, ERROR_INPUT, "unexpected argument '%s'", cli->operands[0]);
-    return read_threads(cli, typed->threads, error) &&
-           options_parse(typed->io, typed->precision, typed->tolerance, &cli->prepare, error);
+    return options_parse(typed->io, typed->precision, typed->tolerance, &cli->prepare, error);
 }
 
 static void print_help(const Command *command, const GArray *entries) {
@@ -194,7 +202,7 @@ bool cli_parse(Cli *cli, unsigned shared, const GOptionEntry *own) {
             return false;
         }
         if (read_shared(cli, shared, &typed, &error))
-            return true;
+            return read_threads(cli, typed.threads);
     }
     cli_usage_error(cli, "%s", error->message);
     return false;

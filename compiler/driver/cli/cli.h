@@ -45,6 +45,9 @@ struct Cli {
 // as G_OPTION_ARG_FILENAME, which leaves their bytes alone, and store them in a `const char *`:
 // the job frees them. If it is false, return STATUS_USAGE; that covers --help too.
 bool cli_parse(Cli *cli, unsigned shared, const GOptionEntry *own);
+// Reads an option's text as a number from 1 to `most`; NULL leaves `count` as it is.
+bool cli_parse_count(const Cli *cli, const char *option, const char *text, size_t most,
+                     size_t *count);
 
 // Prints a mistake in the command line, and gives STATUS_USAGE.
 Status cli_usage_error(const Cli *cli, const char *format, ...) G_GNUC_PRINTF(2, 3);

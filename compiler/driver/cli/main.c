@@ -8,11 +8,8 @@
 
 #pragma weak command_check
 #pragma weak command_cost
-#pragma weak command_build
-#pragma weak command_run
 #pragma weak command_verify
 #pragma weak command_limits
-#pragma weak command_bench
 #pragma weak command_plot
 
 static const Command commands[] = {

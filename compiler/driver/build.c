@@ -1,0 +1,226 @@
+// The extension picks the way. Code goes through the whole pipeline; a model for
+// another tool is the network's own layers, and skips the optimizer.
+#include "driver/build.h"
+
+#include <math.h>
+
+#include "driver/link.h"
+#include "formats/export.h"
+
+typedef enum {
+    OUTPUT_OBJECT,
+    OUTPUT_ARCHIVE,
+    OUTPUT_SHARED,
+    OUTPUT_LLVM_IR,
+    OUTPUT_ASSEMBLY,
+    OUTPUT_ONNX,
+    OUTPUT_NNET,
+    OUTPUT_VNNLIB,
+    OUTPUT_UNKNOWN,
+} OutputKind;
+
+static const char *const extensions[OUTPUT_UNKNOWN] = {".o", ".a",    ".so",   ".ll",
+                                                       ".s", ".onnx", ".nnet", ".vnnlib"};
+
+static OutputKind output_kind(const char *path) {
+    const char *extension = strrchr(path, '.');
+    OutputKind kind = 0;
+    while (kind < OUTPUT_UNKNOWN &&
+           !(extension && g_ascii_strcasecmp(extension, extensions[kind]) == 0))
+        kind++;
+    return kind;
+}
+
+static bool is_code(const BuildRequest *request) {
+    return !request->output || output_kind(request->output) < OUTPUT_ONNX;
+}
+
+bool build_check_request(const BuildRequest *request, GError **error) {
+    static const char *const dumps[] = {"ir", "llvm", "asm", NULL};
+    const CodegenOptions *codegen = &request->codegen;
+    if (request->dump && !g_strv_contains(dumps, request->dump))
+        return FAIL(error, ERROR_INPUT, "--dump takes ir, llvm or asm, not '%s'", request->dump);
+    if (!request->output && (!request->dump || request->depfile))
+        return FAIL(error, ERROR_INPUT, "no output: give one, such as -o net.o");
+    if (request->output && output_kind(request->output) == OUTPUT_UNKNOWN)
+        return FAIL(error, ERROR_INPUT,
+                    "the output '%s' must end in .o, .a, .so, .ll, .s, .onnx, .nnet or .vnnlib",
+                    request->output);
+    if (!is_code(request) && (request->dump || codegen->cpu || codegen->target || codegen->prefix ||
+                              codegen->max_stack || request->prepare.precision.kind))
+        return FAIL(error, ERROR_INPUT,
+                    "%s holds no code, so --cpu, --target, --prefix, --max-stack, --precision and "
+                    "--dump do not apply; --io sets the type of its numbers",
+                    request->output);
+    return codegen_check_options(codegen, error);
+}
+
+static bool write_bytes(Job *job, const char *path, const void *bytes, size_t size) {
+    g_autoptr(GError) error = NULL;
+    return outputs_write(job->outputs, path, bytes, size, &error) || job_fail(job, error);
+}
+
+static bool write_file(Job *job, const char *path, GBytes *contents) {
+    return write_bytes(job, path, g_bytes_get_data(contents, NULL), g_bytes_get_size(contents));
+}
+
+static bool write_model(Job *job, const NamedNetwork *network, const BuildRequest *request) {
+    g_autoptr(GError) error = NULL;
+    Contract contract;
+    if (!contract_settle(job->arena, network->graph, &request->prepare, &contract, &error))
+        return job_fail(job, error);
+    g_auto(Rational) tolerance = RATIONAL_ZERO;
+    if (isfinite(contract.tolerance))
+        rational_set_double(tolerance, contract.tolerance);
+    const ExportOptions options = {
+        .format = output_kind(request->output) == OUTPUT_ONNX ? EXPORT_ONNX : EXPORT_NNET,
+        .name = network->name,
+        .type = contract.io,
+        .domain = contract.domain,
+        .claim = contract.claim,
+        .tolerance = isfinite(contract.tolerance) ? tolerance : NULL,
+    };
+    double sampled_error;
+    g_autoptr(GBytes) model = export_network(network->graph, &options, &sampled_error, &error);
+    job_end_stage(job, "export");
+    if (!model)
+        return job_fail(job, error);
+    g_string_append_printf(
+        job->report,
+        "%s: %zu -> %zu\n  rounding    %.3g at worst in %s at sampled points; no proof\n",
+        network->name, network->graph->inputs, network->graph->outputs, sampled_error,
+        contract.io == FLOAT_F32 ? "f32" : "f64");
+    return write_file(job, request->output, model);
+}
+
+static bool write_property(Job *job, const NamedNetwork *network, const BuildRequest *request) {
+    (void)network, (void)request;
+    diagnostics_error(job->diagnostics, NO_SPAN, "no output range");
+    return false;
+}
+
+// The target's networks, each with what job_prepare made of it.
+typedef struct {
+    size_t count;
+    const NamedNetwork *networks;
+    const Prepared **prepared;
+} Unit;
+
+static const CodegenModule *generate(Job *job, const Unit *unit, const BuildRequest *request,
+                                     CodegenFormat format) {
+    CodegenOptions options = request->codegen;
+    options.format = format;
+    return job_generate(job, unit->networks, unit->prepared, unit->count, &options);
+}
+
+static bool write_dump(Job *job, const Unit *unit, const BuildRequest *request) {
+    if (!g_str_equal(request->dump, "ir")) {
+        CodegenFormat format =
+            g_str_equal(request->dump, "asm") ? CODEGEN_ASSEMBLY : CODEGEN_LLVM_IR;
+        const CodegenModule *module = generate(job, unit, request, format);
+        return module && write_file(job, "-", module->code);
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < unit->count; i++) {
+        g_string_append_printf(text, "# %s\n", unit->networks[i].name);
+        ir_print(unit->prepared[i]->program, text);
+    }
+    return write_bytes(job, "-", text->str, text->len);
+}
+
+static void report_code(Job *job, const Unit *unit, const CodegenModule *module) {
+    for (size_t i = 0; i < unit->count; i++) {
+        const Graph *graph = unit->networks[i].graph;
+        g_string_append_printf(job->report, "%s: %zu -> %zu\n%s", module->symbols[i], graph->inputs,
+                               graph->outputs, unit->prepared[i]->report);
+        g_string_append_printf(job->report, "  code        %s (%s)\n", module->triple,
+                               module->variants);
+    }
+}
+
+static bool write_library(Job *job, const CodegenModule *module, const BuildRequest *request) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) library =
+        output_kind(request->output) == OUTPUT_ARCHIVE
+            ? link_archive(job->outputs, module, &error)
+            : link_shared(job->outputs, module, request->codegen.target != NULL, &error);
+    job_end_stage(job, "link");
+    return library ? write_file(job, request->output, library) : job_fail(job, error);
+}
+
+static bool write_code(Job *job, const Unit *unit, const BuildRequest *request) {
+    const char *path = request->output;
+    OutputKind kind = output_kind(path);
+    CodegenFormat format = kind == OUTPUT_LLVM_IR    ? CODEGEN_LLVM_IR
+                           : kind == OUTPUT_ASSEMBLY ? CODEGEN_ASSEMBLY
+                                                     : CODEGEN_OBJECT;
+    const CodegenModule *module = generate(job, unit, request, format);
+    if (!module)
+        return false;
+    report_code(job, unit, module);
+    if (format != CODEGEN_OBJECT)
+        return write_file(job, path, module->code);
+    const char *header = arena_printf(job->arena, "%.*s.h", (int)(strrchr(path, '.') - path), path);
+    return (kind == OUTPUT_OBJECT ? write_file(job, path, module->code)
+                                  : write_library(job, module, request)) &&
+           write_bytes(job, header, module->header, strlen(module->header));
+}
+
+static bool build_code(Job *job, const Target *target, const BuildRequest *request) {
+    const GArray *networks = job_networks(job, target, request->name);
+    if (!networks)
+        return false;
+    Unit unit = {networks->len, (const NamedNetwork *)networks->data,
+                 ARENA_NEW(job->arena, const Prepared *, networks->len)};
+    for (size_t i = 0; i < unit.count; i++) {
+        unit.prepared[i] = job_prepare(job, &unit.networks[i], &request->prepare);
+        if (!unit.prepared[i])
+            return false;
+    }
+    return (!request->dump || write_dump(job, &unit, request)) &&
+           (!request->output || write_code(job, &unit, request));
+}
+
+static bool build_model(Job *job, const Target *target, const BuildRequest *request) {
+    const NamedNetwork *network = job_network(job, target, request->name);
+    return network &&
+           (output_kind(request->output) == OUTPUT_VNNLIB ? write_property(job, network, request)
+                                                          : write_model(job, network, request));
+}
+
+static void append_make_word(GString *rules, const char *path) {
+    for (; *path; path++) {
+        if (strchr(" \t#:", *path))
+            g_string_append_c(rules, '\\');
+        if (*path == '$')
+            g_string_append_c(rules, '$');
+        g_string_append_c(rules, *path);
+    }
+}
+
+// Each input also gets an empty rule, so that make goes on when one is no longer there.
+static bool write_depfile(Job *job, const BuildRequest *request) {
+    const GPtrArray *files = elaborator_files(job->elaborator);
+    g_autoptr(GString) rule = g_string_new(NULL);
+    g_autoptr(GString) empty_rules = g_string_new(NULL);
+    append_make_word(rule, request->output);
+    g_string_append_c(rule, ':');
+    for (guint i = 0; i < files->len; i++) {
+        append_make_word(g_string_append_c(rule, ' '), files->pdata[i]);
+        append_make_word(empty_rules, files->pdata[i]);
+        g_string_append(empty_rules, ":\n");
+    }
+    if (strchr(rule->str, '\n')) {
+        diagnostics_error(job->diagnostics, NO_SPAN,
+                          "a depfile cannot name a file with a line break in its name");
+        return false;
+    }
+    g_string_append_printf(rule, "\n%s", empty_rules->str);
+    return write_bytes(job, request->depfile, rule->str, rule->len);
+}
+
+bool build_target(Job *job, const Target *target, const BuildRequest *request) {
+    return (is_code(request) ? build_code(job, target, request)
+                             : build_model(job, target, request)) &&
+           (!request->depfile || write_depfile(job, request));
+}
