@@ -138,4 +138,6 @@ void ir_print(const IrProgram *program, GString *out);
 
 // The function's value in rationals: exact, but for smooth operations, each within 2^-256.
 void ir_interpret(const IrFunction *function, fmpq *y, const fmpq *x);
+// One instruction's results from its operands' values.
+void ir_evaluate(const IrInstruction *instruction, fmpq *y, const fmpq *x);
 void ir_curve_value(const IrCurve *curve, fmpq *y, const fmpq *x);
