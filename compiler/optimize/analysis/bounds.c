@@ -1,0 +1,26 @@
+#include "optimize/analysis/bounds.h"
+
+Real real_from_rational(const fmpq *value) {
+    const fmpz *numerator = fmpq_numref(value), *denominator = fmpq_denref(value);
+    if (!COEFF_IS_MPZ(*numerator) && !COEFF_IS_MPZ(*denominator))
+        return (Real)*numerator / (Real)*denominator;
+
+    slong above = 0, below = 0;
+    Real ratio =
+        (Real)fmpz_get_d_2exp(&above, numerator) / (Real)fmpz_get_d_2exp(&below, denominator);
+    Real result = scalblnl(ratio, above - below);
+    return fabsl(result) < REAL_TINY ? copysignl(REAL_TINY, ratio) : result;
+}
+
+slong rational_digits(const fmpq *value) {
+    const fmpz *numerator = fmpq_numref(value), *denominator = fmpq_denref(value);
+    if (*numerator == 0)
+        return 0;
+    if (!COEFF_IS_MPZ(*numerator) && !COEFF_IS_MPZ(*denominator)) {
+        ulong bits = labs(*numerator);
+        bool ends = (*denominator & (*denominator - 1)) == 0;
+        return ends ? FLINT_BITS - __builtin_clzl(bits) - __builtin_ctzl(bits) : WORD_MAX;
+    }
+    bool ends = fmpz_val2(denominator) + 1 == fmpz_bits(denominator);
+    return ends ? (slong)(fmpz_bits(numerator) - fmpz_val2(numerator)) : WORD_MAX;
+}
