@@ -18,6 +18,7 @@ struct Analysis {
     Question question;
     Rounding rounding;
     uint64_t work;
+    Bounds *outputs;
 };
 
 // An instruction at work, in a call of its function.
@@ -35,6 +36,7 @@ Analysis *analysis_new(const IrProgram *program) {
     analysis->seen = g_hash_table_new(NULL, NULL);
     analysis->last_calls = g_new0(LastCall, program->function_count);
     analysis->weights = g_array_new(false, false, sizeof(Real));
+    analysis->outputs = g_new0(Bounds, ir_entry(program)->output_count);
     return analysis;
 }
 
@@ -45,6 +47,7 @@ void analysis_free(Analysis *analysis) {
     g_hash_table_unref(analysis->converted);
     g_hash_table_unref(analysis->seen);
     g_array_unref(analysis->weights);
+    g_free(analysis->outputs);
     g_free(analysis);
 }
 
@@ -297,21 +300,18 @@ static void begin_pass(Analysis *analysis, Question question) {
 Finding analysis_run(Analysis *analysis, Question question) {
     begin_pass(analysis, question);
     const IrFunction *entry = ir_entry(analysis->program);
-    g_autofree Bounds *inputs = g_new0(Bounds, entry->input_count + entry->output_count);
-    Bounds *outputs = inputs + entry->input_count;
+    g_autofree Bounds *inputs = g_new0(Bounds, entry->input_count + 1);
     for (size_t i = 0; i < entry->input_count; i++)
         inputs[i] = question.radius > 0
                         ? (Bounds){-question.radius, question.radius, 0}
                         : (Bounds){question.plan->low[i], question.plan->high[i], 0};
-    analyze_function(analysis, entry, inputs, outputs);
+    analyze_function(analysis, entry, inputs, analysis->outputs);
     if (stopped(analysis))
-        return (Finding){INFINITY, INFINITY, INFINITY, analysis->work > LIMIT_ANALYSIS_WORK};
+        return (Finding){INFINITY, INFINITY, analysis->work > LIMIT_ANALYSIS_WORK};
 
     Finding finding = {.peak = analysis->rounding.peak};
-    for (size_t i = 0; i < entry->output_count; i++) {
-        finding.error = MAX(finding.error, outputs[i].error);
-        finding.magnitude = MAX(finding.magnitude, bounds_magnitude(outputs[i]));
-    }
+    for (size_t i = 0; i < entry->output_count; i++)
+        finding.error = MAX(finding.error, analysis->outputs[i].error);
     return finding;
 }
 
@@ -322,10 +322,21 @@ Real analysis_domain_radius(const IrProgram *program, const Plan *plan) {
     return radius;
 }
 
+static double double_above(Real value) {
+    if (fabsl(value) > DBL_MAX)
+        return value > 0 ? INFINITY : -DBL_MAX;
+    return (double)value < value ? nextafter((double)value, INFINITY) : (double)value;
+}
+
 // The last rounding, to the I/O type, is the guarantee's ulp(y) / 2, unless it flushes to zero.
-void analysis_conclude(Plan *plan, Finding finding) {
+void analysis_conclude(const Analysis *analysis, Finding finding, Plan *plan) {
     Rounding io = rounding_for_float(plan->io);
-    Real bound = real_above(finding.error + io.tiny);
-    plan->rounding_bound = bound < DBL_MAX ? nextafter((double)bound, INFINITY) : INFINITY;
-    plan->output_may_overflow = finding.magnitude > io.largest;
+    plan->rounding_bound = double_above(real_above(finding.error + io.tiny));
+    plan->output_may_overflow = false;
+    for (size_t i = 0; i < ir_entry(analysis->program)->output_count; i++) {
+        Bounds y = stopped(analysis) ? (Bounds){-INFINITY, INFINITY, 0} : analysis->outputs[i];
+        plan->output_low[i] = -double_above(-y.low);
+        plan->output_high[i] = double_above(y.high);
+        plan->output_may_overflow |= bounds_magnitude(y) > io.largest;
+    }
 }

@@ -22,9 +22,9 @@ typedef struct {
 
 // All are infinite if the pass gave up, or met a number past REAL_HUGE.
 typedef struct {
-    Real error, magnitude; // the largest of any output
-    Real peak;             // see Rounding
-    bool gave_up;          // at LIMIT_ANALYSIS_WORK
+    Real error;   // the largest of any output
+    Real peak;    // see Rounding
+    bool gave_up; // at LIMIT_ANALYSIS_WORK
 } Finding;
 
 Finding analysis_run(Analysis *analysis, Question question);
@@ -32,5 +32,5 @@ Finding analysis_run(Analysis *analysis, Question question);
 // The largest |input| of the plan's domain.
 Real analysis_domain_radius(const IrProgram *program, const Plan *plan);
 
-// Records what a pass over the domain has proved, if the arithmetic cannot overflow there.
-void analysis_conclude(Plan *plan, Finding finding);
+// Records what the latest pass, which was over the domain, has proved.
+void analysis_conclude(const Analysis *analysis, Finding finding, Plan *plan);

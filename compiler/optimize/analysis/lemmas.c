@@ -211,7 +211,7 @@ Bounds lemma_triangle(Rounding *rounding, Bounds v) {
 static Real chord_rounding(Rounding *rounding, Real size, Real h, Real limit) {
     Real a = MIN(size, limit), correction = h * MIN(h, a);
     if (h * h >= rounding->tiny)
-        rounding_note_peak(rounding, size / h);
+        rounding_note_peak(rounding, a / h);
     rounding_note_peak(rounding, MAX(limit, h * h));
     return rounding_chain(rounding, 2) * (a * a + correction) + rounding->tiny * (4 + 2 * h * h) +
            rounding_constant(rounding, limit, 1) * size;

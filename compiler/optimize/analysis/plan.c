@@ -41,7 +41,7 @@ static bool complete_float(Analysis *analysis, const IrProgram *program, double 
     Finding finding = analysis_run(analysis, (Question){.plan = plan});
     if (finding.peak > largest)
         finding.error = INFINITY;
-    analysis_conclude(plan, finding);
+    analysis_conclude(analysis, finding, plan);
     if (plan->rounding_bound > tolerance)
         return false;
 
@@ -71,6 +71,8 @@ const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domai
     plan->io = io;
     plan->low = round_ends(arena, domain->low, domain->count, io, MPFR_RNDD);
     plan->high = round_ends(arena, domain->high, domain->count, io, MPFR_RNDU);
+    plan->output_low = ARENA_NEW(arena, double, ir_entry(program)->output_count);
+    plan->output_high = ARENA_NEW(arena, double, ir_entry(program)->output_count);
     if (precision.kind != PRECISION_BITS && choose_float(program, precision.kind, tolerance, plan))
         return plan;
 

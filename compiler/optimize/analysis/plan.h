@@ -27,6 +27,8 @@ typedef struct {
     // A finite number of the I/O type that covers the domain. The guard passes a row if every
     // |input| is at most this, and makes any other row NaN.
     double input_limit;
+    // Hold each exact output on the domain; they may be infinite.
+    double *output_low, *output_high;
     bool output_may_overflow; // the I/O type, on the domain
 } Plan;
 

@@ -107,7 +107,7 @@ static bool scales_for_bits(Planner *planner, slong bits) {
 
 // The pass over the guard's whole range comes last, since it leaves the tops that the code needs.
 static bool prove(Planner *planner, WidePlan *wide) {
-    analysis_conclude(planner->plan, examine(planner, 0, false));
+    analysis_conclude(planner->analysis, examine(planner, 0, false), planner->plan);
     if (isinf(examine(planner, planner->plan->input_limit, false).peak))
         return false;
     wide->most_words = 1;
