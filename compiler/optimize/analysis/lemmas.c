@@ -206,8 +206,7 @@ Bounds lemma_triangle(Rounding *rounding, Bounds v) {
 
 // With a = |v| and w = t - t^2 for the fraction t of a/h, the value up to the limit is a^2 + w h^2.
 // The fraction is exact, w is within u t, and the square and the sum are each rounded once. Past
-// the limit rounding keeps the sum at least limit * a, which is exact and is what the minimum
-// takes.
+// the limit w is zero and limit * a is exact.
 static Real chord_rounding(Rounding *rounding, Real size, Real h, Real limit) {
     Real a = MIN(size, limit), correction = h * MIN(h, a);
     if (h * h >= rounding->tiny)

@@ -1,0 +1,16 @@
+// The body of a network in wide arithmetic: scalar integer code that suits every CPU.
+#pragma once
+
+#include <llvm-c/Core.h>
+
+#include "optimize/analysis/plan.h"
+
+typedef struct {
+    // void (const T *x, T *y, void *work), internal, for one row that has passed the guard. T is
+    // the plan's I/O type; `x` and `y` need no alignment, and `work` needs 8 bytes of it.
+    LLVMValueRef function;
+    size_t work_bytes; // at `work`
+} WideBody;
+
+// Adds the body and its helpers and tables, all internal, to `module`, which is little-endian.
+WideBody wide_emit(LLVMModuleRef module, const IrProgram *program, const Plan *plan);
