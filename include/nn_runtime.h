@@ -11,6 +11,8 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
+#define NNRT_MAX_THREADS 1024
+
 /* Evaluates n rows, like info->batch, on at most `threads` threads; 0 is one for each processor.
  * The results do not depend on the number. Gives 0, unless it needed memory and got none. */
 int nnrt_run(const struct nn_info *info, size_t n, const void *x, void *y, int threads);

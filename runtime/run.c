@@ -42,7 +42,7 @@ int nnrt_run(const struct nn_info *info, size_t n, const void *x, void *y, int t
         return info->batch(n, x, y);
     if (threads <= 0)
         threads = omp_get_max_threads();
-    threads = (int)smaller(threads, (n + ROW_STEP - 1) / ROW_STEP);
+    threads = (int)smaller(smaller(threads, NNRT_MAX_THREADS), (n + ROW_STEP - 1) / ROW_STEP);
     char *work = calloc(threads, info->work_bytes + 1);
     if (!work)
         return 1;

@@ -119,15 +119,17 @@ const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
     return module;
 }
 
-const struct nn_info *job_load(Job *job, const NamedNetwork *network, const Prepared *prepared) {
-    const CodegenOptions options = {.host_variant_only = true};
-    const CodegenModule *module = job_generate(job, network, &prepared, 1, &options);
-    if (!module)
-        return NULL;
+const struct nn_info *job_load_module(Job *job, const CodegenModule *module) {
     g_autoptr(GError) error = NULL;
     const struct nn_info *const *loaded = codegen_load(job->arena, module, &error);
     job_end_stage(job, "load");
     if (!loaded)
         job_fail(job, error);
     return loaded ? loaded[0] : NULL;
+}
+
+const struct nn_info *job_load(Job *job, const NamedNetwork *network, const Prepared *prepared) {
+    const CodegenOptions options = {.host_variant_only = true};
+    const CodegenModule *module = job_generate(job, network, &prepared, 1, &options);
+    return module ? job_load_module(job, module) : NULL;
 }

@@ -40,5 +40,7 @@ const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
                                   const Prepared *const *prepared, size_t count,
                                   const CodegenOptions *options);
 
-// Compiles a prepared network for this machine, and maps it into memory until the job is freed.
+// Maps a module into memory until the job is freed, and gives its first network.
+const struct nn_info *job_load_module(Job *job, const CodegenModule *module);
+// Compiles a prepared network for this machine's CPU alone, and loads it.
 const struct nn_info *job_load(Job *job, const NamedNetwork *network, const Prepared *prepared);

@@ -2,6 +2,5 @@
 #pragma once
 
 enum {
-    LIMIT_THREADS = 1024,
     LIMIT_BENCH_BYTES = 1 << 30, // of the inputs and outputs of one batch
 };

@@ -1,8 +1,8 @@
 // The arguments of a command, read with GOption. The ones that commands share are declared here.
 #include "driver/cli/cli.h"
 
-#include "driver/limits.h"
 #include "driver/options.h"
+#include "nn_runtime.h"
 #include "support/spelling.h"
 
 // The shared options as the user typed them.
@@ -151,7 +151,7 @@ bool cli_parse_count(const Cli *cli, const char *option, const char *text, size_
 
 static bool read_threads(Cli *cli, const char *text) {
     size_t threads = 0;
-    bool read = cli_parse_count(cli, "--threads", text, LIMIT_THREADS, &threads);
+    bool read = cli_parse_count(cli, "--threads", text, NNRT_MAX_THREADS, &threads);
     cli->threads = (int)threads;
     return read;
 }

@@ -1,0 +1,166 @@
+// libnnc. A result is a job, kept alive for as long as the caller uses what it made.
+#include "nnc.h"
+
+#include "driver/build.h"
+#include "driver/options.h"
+
+// A saved network is this GVariant: nnc's version, the triple, the symbol, and the object.
+#define SAVED_TYPE "(sssay)"
+
+struct nnc_result {
+    Job *job;
+    const char *text;
+    const struct nn_info *info;
+    const NamedNetwork *network; // these two are NULL unless it came from nnc_compile
+    const Prepared *prepared;
+    GBytes *saved;
+};
+
+static nnc_result *result_new(void) {
+    nnc_result *result = g_new0(nnc_result, 1);
+    result->job = job_new();
+    return result;
+}
+
+void nnc_free(nnc_result *result) {
+    if (!result)
+        return;
+    g_bytes_unref(result->saved);
+    job_free(result->job);
+    g_free(result);
+}
+
+static bool read_target(Job *job, const struct nnc_request *request, Target *target) {
+    if (!!request->file + !!request->source + !!request->expression != 1) {
+        diagnostics_error(job->diagnostics, NO_SPAN,
+                          "a request needs exactly one of a file, a source and an expression");
+        return false;
+    }
+    if (request->file)
+        *target = target_from_argument(job->arena, request->file, request->bindings);
+    else if (request->source)
+        *target = (Target){TARGET_SOURCE, request->source, NULL, request->bindings};
+    else
+        *target = (Target){TARGET_EXPRESSION, request->expression, NULL, request->bindings};
+    if (request->definition)
+        target->definition = request->definition;
+    return true;
+}
+
+static bool read_options(Job *job, const struct nnc_request *request, PrepareOptions *options) {
+    g_autoptr(GError) error = NULL;
+    return options_parse(request->io, request->precision, request->tolerance, options, &error) ||
+           job_fail(job, error);
+}
+
+nnc_result *nnc_compile(const struct nnc_request *request) {
+    nnc_result *result = result_new();
+    Job *job = result->job;
+    Target target;
+    PrepareOptions options;
+    if (read_target(job, request, &target) && read_options(job, request, &options))
+        result->network = job_network(job, &target, request->name);
+    if (result->network)
+        result->prepared = job_prepare(job, result->network, &options);
+    if (result->prepared) {
+        result->text = result->prepared->report;
+        result->info = job_load(job, result->network, result->prepared);
+    }
+    return result;
+}
+
+nnc_result *nnc_build(const struct nnc_request *request, const char *output) {
+    nnc_result *result = result_new();
+    Job *job = result->job;
+    Target target;
+    BuildRequest build = {
+        .output = output,
+        .name = request->name,
+        .depfile = request->depfile,
+        .codegen = {.cpu = request->cpu,
+                    .target = request->target,
+                    .prefix = request->prefix,
+                    .max_stack = request->max_stack},
+    };
+    g_autoptr(GError) error = NULL;
+    if (read_target(job, request, &target) && read_options(job, request, &build.prepare) &&
+        build_check_request(&build, &error) && build_target(job, &target, &build) &&
+        outputs_commit(job->outputs, &error))
+        result->text = job->report->str;
+    if (error)
+        job_fail(job, error);
+    outputs_abandon(job->outputs);
+    return result;
+}
+
+nnc_result *nnc_cost(const struct nnc_request *request) {
+    nnc_result *result = result_new();
+    Target target;
+    if (read_target(result->job, request, &target))
+        result->text = "[]";
+    return result;
+}
+
+int nnc_failed(const nnc_result *result) {
+    return diagnostics_error_count(result->job->diagnostics) > 0;
+}
+
+const char *nnc_diagnostics(const nnc_result *result) {
+    return diagnostics_text(result->job->diagnostics);
+}
+
+const char *nnc_text(const nnc_result *result) {
+    return result->text ? result->text : "";
+}
+
+const struct nn_info *nnc_network(const nnc_result *result) {
+    return result->info;
+}
+
+// The loaded code suits this CPU alone, so saving generates all the portable variants.
+static GBytes *save_network(nnc_result *result) {
+    if (!result->prepared) {
+        diagnostics_error(result->job->diagnostics, NO_SPAN, "there is no network to save");
+        return NULL;
+    }
+    const CodegenModule *module =
+        job_generate(result->job, result->network, &result->prepared, 1, &(CodegenOptions){0});
+    if (!module)
+        return NULL;
+    g_autoptr(GVariant) saved = g_variant_ref_sink(
+        g_variant_new("(sss@ay)", NNC_VERSION, module->triple, module->symbols[0],
+                      g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, module->code, TRUE)));
+    return g_variant_get_data_as_bytes(saved);
+}
+
+const void *nnc_save(nnc_result *result, size_t *size) {
+    if (!result->saved)
+        result->saved = save_network(result);
+    return result->saved ? g_bytes_get_data(result->saved, size) : NULL;
+}
+
+nnc_result *nnc_restore(const void *bytes, size_t size) {
+    nnc_result *result = result_new();
+    Job *job = result->job;
+    result->saved = g_bytes_new(bytes, size);
+    GVariant *saved = g_variant_ref_sink(
+        g_variant_new_from_bytes(G_VARIANT_TYPE(SAVED_TYPE), result->saved, FALSE));
+    arena_defer(job->arena, (GDestroyNotify)g_variant_unref, saved);
+    const char *version, *symbol;
+    CodegenModule module = {.network_count = 1, .symbols = &symbol};
+    g_autoptr(GVariant) code = NULL;
+    g_variant_get(saved, "(&s&s&s@ay)", &version, &module.triple, &symbol, &code);
+    if (!g_str_equal(version, NNC_VERSION)) {
+        diagnostics_error(job->diagnostics, NO_SPAN,
+                          "these bytes are not a network saved by nnc " NNC_VERSION);
+        return result;
+    }
+    module.code = g_variant_get_data_as_bytes(code);
+    arena_defer(job->arena, (GDestroyNotify)g_bytes_unref, module.code);
+    result->info = job_load_module(job, &module);
+    return result;
+}
+
+const char *nnc_version(void) {
+    return NNC_VERSION;
+}

@@ -1,0 +1,10 @@
+# One test for each page, which runs its examples.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(page ${pages})
+  cmake_path(GET page STEM name)
+  add_test(NAME docs_${name} COMMAND Python::Interpreter ${CMAKE_CURRENT_LIST_DIR}/run_page.py
+           ${PROJECT_BINARY_DIR} ${page})
+  # The examples' own programs are not sanitized, though the libraries that they link may be.
+  set_tests_properties(docs_${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=verify_asan_link_order=0)
+endforeach()
