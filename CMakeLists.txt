@@ -38,6 +38,7 @@ target_link_libraries(nnc_stages PUBLIC nnc_dependencies)
 include(cmake/Grammar.cmake OPTIONAL)
 include(cmake/Library.cmake OPTIONAL)
 include(cmake/Onnx.cmake OPTIONAL)
+include(cmake/Codegen.cmake)
 include(cmake/Products.cmake OPTIONAL)
 
 if(NNC_TESTS)

@@ -1,0 +1,142 @@
+// Decides how each shape is emitted, and writes its functions' records.
+#include "codegen/schedule.h"
+
+// Weights of shapes. LLVM takes about 20 microseconds for each vector instruction, and more than
+// linear time in a long block.
+enum {
+    INLINE_WEIGHT = 200,
+    STRAIGHT_WEIGHT = 2000,
+    STRAIGHT_WEIGHT_OF_PROGRAM = 12000,
+    FRUGAL_WEIGHT = 32,
+    BLOCK_STEP_WEIGHT = 40,
+};
+
+static size_t step_weight(const Schedule *schedule, const StepKind *kind) {
+    switch (kind->op) {
+    case STEP_LINEAR:
+        return MAX(kind->operand_count, 1);
+    case STEP_CLAMP:
+    case STEP_TRIANGLE:
+    case STEP_LEAKY:
+        return 3;
+    case STEP_CHORD:
+        return 8;
+    case STEP_HINGES:
+        return 4 + 3 * (size_t)kind->size;
+    case STEP_TABLE:
+    case STEP_SIGMOID:
+    case STEP_TANH:
+        return 25;
+    case STEP_SEARCH:
+        return 60;
+    case STEP_INLINE:
+        return 1 + schedule_shape(schedule, kind->callee)->weight;
+    case STEP_DENSE:
+    case STEP_SOFTMAX:
+    case STEP_CALL:
+        return BLOCK_STEP_WEIGHT + (kind->flags & STEP_IN_PLACE ? 0 : kind->operand_count);
+    default:
+        return 1;
+    }
+}
+
+static void add_work(const Schedule *schedule, Shape *shape, const StepKind *kind) {
+    if (kind->op == STEP_INLINE || kind->op == STEP_CALL) {
+        const Shape *callee = schedule_shape(schedule, kind->callee);
+        shape->scalar_work += (double)kind->iterations * callee->scalar_work;
+        shape->dense_work += (double)kind->iterations * callee->dense_work;
+    } else if (kind->op == STEP_DENSE) {
+        shape->dense_work += (double)kind->operand_count * kind->result_count;
+    } else {
+        shape->scalar_work += (double)step_weight(schedule, kind);
+    }
+}
+
+void shape_weigh(const Schedule *schedule, Shape *shape) {
+    bool has_block_step = false;
+    shape->weight = shape->outputs_in_place ? 0 : shape->output_count;
+    for (uint32_t i = 0; i < shape->step_count; i++) {
+        const StepKind *kind = &shape->steps[i].kind;
+        shape->weight += step_weight(schedule, kind);
+        has_block_step |= step_is_block(kind);
+        add_work(schedule, shape, kind);
+    }
+    shape->inlined = !has_block_step && shape->weight + shape->input_count <= INLINE_WEIGHT;
+}
+
+static void refer_to_records(const Schedule *schedule, const Shape *shape, double *constants) {
+    for (uint32_t i = 0; i < shape->step_count; i++) {
+        const Step *step = shape->steps + i;
+        double *callee = constants + step->first_constant;
+        if (step->kind.op == STEP_INLINE || step->kind.op == STEP_CALL)
+            *callee = schedule_shape(schedule, step->kind.callee)->records[(uint32_t)*callee];
+    }
+}
+
+// Places are left at 0 for the constants on which the shape's functions disagree.
+static void find_fixed_constants(Arena *arena, const Schedule *schedule, Shape *shape) {
+    shape->constants = shape->functions->pdata[0];
+    shape->places = ARENA_NEW(arena, int32_t, shape->constant_count);
+    for (uint32_t i = 0; i < shape->constant_count; i++)
+        shape->places[i] = FIXED;
+    for (guint f = 0; f < shape->functions->len; f++) {
+        double *constants = shape->functions->pdata[f];
+        refer_to_records(schedule, shape, constants);
+        for (uint32_t i = 0; i < shape->constant_count; i++)
+            if (constants[i] != shape->constants[i])
+                shape->places[i] = 0;
+    }
+}
+
+static uint32_t write_record(Pool *pool, const Shape *shape, const double *constants) {
+    pool_open(pool, false);
+    for (uint32_t s = 0; s < shape->step_count; s++) {
+        const Step *step = shape->steps + s;
+        for (uint32_t i = 0; i < step->kind.constant_count; i++) {
+            double value = constants[step->first_constant + i];
+            if (shape->places[step->first_constant + i] == FIXED)
+                continue;
+            if (i < step_offset_count(&step->kind))
+                pool_add_offset(pool, (uint32_t)value);
+            else
+                pool_add_real(pool, value);
+        }
+    }
+    return pool_close(pool);
+}
+
+static void write_records(Arena *arena, Pool *pool, Shape *shape) {
+    int32_t words = 0;
+    for (uint32_t i = 0; i < shape->constant_count; i++)
+        if (shape->places[i] != FIXED)
+            shape->places[i] = words++;
+    shape->records = ARENA_NEW(arena, uint32_t, shape->functions->len);
+    for (guint f = 0; words > 0 && f < shape->functions->len; f++)
+        shape->records[f] = write_record(pool, shape, shape->functions->pdata[f]);
+}
+
+const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatType type,
+                                 bool frugal) {
+    Schedule *schedule = ARENA_NEW(arena, Schedule, 1);
+    schedule->pool = pool_new(arena, type);
+    schedule->shapes = arena_pointer_array(arena);
+    uint32_t entry = lower_program(arena, schedule, program);
+
+    size_t budget = STRAIGHT_WEIGHT_OF_PROGRAM;
+    for (guint i = 0; i < schedule->shapes->len; i++) {
+        Shape *shape = schedule->shapes->pdata[i];
+        if (!shape->inlined || shape == schedule->entry) {
+            size_t allowed = frugal ? FRUGAL_WEIGHT : MIN(budget, STRAIGHT_WEIGHT);
+            shape->tabled = shape->weight > allowed;
+            budget -= shape->tabled || frugal ? 0 : shape->weight;
+            shape_assign_slots(arena, schedule, shape);
+        }
+        find_fixed_constants(arena, schedule, shape);
+        if (shape->tabled)
+            shape_tabulate(arena, schedule->pool, shape);
+        write_records(arena, schedule->pool, shape);
+        schedule->has_tabled |= shape->tabled;
+    }
+    schedule->entry_record = schedule->entry->records[entry];
+    return schedule;
+}

@@ -1,0 +1,29 @@
+// What --target and --cpu mean: a triple, and the CPU variants to emit for it.
+#pragma once
+
+#include "codegen/codegen.h"
+
+typedef struct {
+    const char *name;
+    const char *cpu, *features; // as LLVM spells them
+    unsigned vector_bytes;      // 0 without vectors
+    unsigned registers;         // of that size
+    bool rounds;                // floor and nearest are instructions
+    bool dirties_upper_halves;  // x86 code that must end with vzeroupper
+} Variant;
+
+typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_ARM } Architecture;
+
+// The portable x86 variants, in the order of their levels in dispatch.c.
+enum { X86_SSE2, X86_AVX2, X86_AVX512, MOST_VARIANTS };
+
+typedef struct {
+    const char *triple;
+    Architecture architecture;
+    bool bare_metal;
+    size_t variant_count; // more than one are chosen from at run time
+    Variant variants[MOST_VARIANTS];
+} Target;
+
+// Its strings live in `arena`.
+bool target_resolve(Arena *arena, const CodegenOptions *options, Target *target, GError **error);

@@ -1,0 +1,200 @@
+// Rows to slots and back, for a tile. Vectors are put together from 128-bit pieces of rows, which
+// costs only loads, and then transposed within those pieces, where shuffles are cheap. Rows
+// narrower than a piece are read as one array and dealt out.
+//
+// The guard here is one multiply-add a vector: a sum of squares that is small enough clears the
+// whole tile, and anything else, NaN included, sends its rows to the exact test.
+#include <float.h>
+
+#include "codegen/rows.h"
+
+enum { PIECE_BYTES = 16, MOST_COLUMNS = 4, UNROLLED_GROUPS = 4 };
+
+// One vector's worth of rows.
+typedef struct {
+    Emitter e, io; // with one register's lanes
+    size_t slot_lanes, width;
+    unsigned columns; // in a piece
+    Value slots, rows;
+    Value *squares; // variables, when loading
+} Strip;
+
+typedef void GroupMover(const Strip *strip, Value first_column);
+
+// Each round interleaves the first half of the vectors with the second.
+static void transpose_pieces(const Strip *strip, Value *vectors) {
+    unsigned n = strip->columns, lanes = strip->e.lanes, mask[MOST_LANES];
+    for (unsigned round = 1; round < n; round *= 2) {
+        Value mixed[MOST_COLUMNS];
+        for (unsigned i = 0; i < n; i++) {
+            for (unsigned lane = 0; lane < lanes; lane++)
+                mask[lane] = lane % 2 * lanes + lane / n * n + i % 2 * n / 2 + lane % n / 2;
+            mixed[i] = shuffle(&strip->e, vectors[i / 2], vectors[i / 2 + n / 2], mask, lanes);
+        }
+        for (unsigned i = 0; i < n; i++)
+            vectors[i] = mixed[i];
+    }
+}
+
+static Value slot_of(const Strip *strip, Value first_column, unsigned i) {
+    Value first = strided_address(&strip->e, strip->slots, first_column, strip->slot_lanes);
+    return address_at(&strip->e, first, i * strip->slot_lanes);
+}
+
+static Value piece_of(const Strip *strip, Value first_column, unsigned row) {
+    Value first = strided_address(&strip->io, strip->rows, first_column, 1);
+    return address_at(&strip->io, first, row * strip->width);
+}
+
+static Value admit(const Strip *strip, unsigned i, Value x) {
+    const Emitter *io = &strip->io;
+    variable_set(io, strip->squares[i], fused_add(io, x, x, variable_get(io, strip->squares[i])));
+    return convert(&strip->e, x);
+}
+
+static void load_group(const Strip *strip, Value first_column) {
+    const Emitter piece = with_lanes(&strip->io, strip->columns);
+    unsigned n = strip->columns, count = strip->e.lanes / n;
+    Value vectors[MOST_COLUMNS] = {NULL}, pieces[MOST_COLUMNS];
+    for (unsigned i = 0; i < n; i++) {
+        for (unsigned k = 0; k < count; k++)
+            pieces[k] = load_unaligned(&piece, piece_of(strip, first_column, k * n + i));
+        vectors[i] = admit(strip, i, concatenate(&piece, pieces, count));
+    }
+    transpose_pieces(strip, vectors);
+    for (unsigned i = 0; i < n; i++)
+        store_slot(&strip->e, slot_of(strip, first_column, i), vectors[i]);
+}
+
+static void store_group(const Strip *strip, Value first_column) {
+    unsigned n = strip->columns;
+    Value vectors[MOST_COLUMNS] = {NULL};
+    for (unsigned i = 0; i < n; i++)
+        vectors[i] = load_slot(&strip->e, slot_of(strip, first_column, i));
+    transpose_pieces(strip, vectors);
+    for (unsigned i = 0; i < n; i++) {
+        Value y = convert(&strip->io, vectors[i]);
+        for (unsigned first = 0; first < strip->e.lanes; first += n)
+            store_unaligned(&strip->io, piece_of(strip, first_column, first + i),
+                            pick_lanes(&strip->io, y, first, 1, n));
+    }
+}
+
+static void load_narrow(const Strip *strip, Value first_column) {
+    unsigned lanes = strip->e.lanes;
+    const Emitter all = with_lanes(&strip->io, lanes * strip->width);
+    Value rows = load_unaligned(&all, strip->rows);
+    for (unsigned i = 0; i < strip->width; i++)
+        store_slot(&strip->e, slot_of(strip, first_column, i),
+                   admit(strip, i, pick_lanes(&all, rows, i, strip->width, lanes)));
+}
+
+static void store_narrow(const Strip *strip, Value first_column) {
+    unsigned lanes = strip->e.lanes, width = strip->width, mask[MOST_LANES];
+    Value columns[MOST_COLUMNS];
+    for (unsigned i = 0; i < MOST_COLUMNS; i++)
+        columns[i] =
+            i < width ? convert(&strip->io, load_slot(&strip->e, slot_of(strip, first_column, i)))
+                      : LLVMGetPoison(numbers_type(&strip->io));
+    for (unsigned i = 0; i < lanes * width; i++)
+        mask[i] = i % width * lanes + i / width;
+    Value all = concatenate(&strip->io, columns, width < 3 ? width : MOST_COLUMNS);
+    store_unaligned(&strip->io, strip->rows, shuffle(&strip->io, all, NULL, mask, lanes * width));
+}
+
+// The last group of columns may overlap the one before.
+static void move_strip(const Strip *strip) {
+    const Emitter *e = &strip->e;
+    size_t n = strip->columns, done = 0;
+    if (strip->width < n) {
+        (strip->squares ? load_narrow : store_narrow)(strip, size_constant(e, 0));
+        return;
+    }
+    GroupMover *move = strip->squares ? load_group : store_group;
+    if (strip->width > UNROLLED_GROUPS * n) {
+        done = strip->width - strip->width % n;
+        Loop loop = loop_until(e, done, n);
+        move(strip, loop.index);
+        loop_end(e, &loop);
+    }
+    for (; done < strip->width; done += n)
+        move(strip, size_constant(e, MIN(done, strip->width - n)));
+}
+
+static void move_tile(const Emitter *e, FloatType io, size_t width, Value slots, Value rows,
+                      Value *squares) {
+    Strip strip = {.e = with_lanes(e, native_lanes(e)),
+                   .slot_lanes = e->lanes,
+                   .width = width,
+                   .columns = PIECE_BYTES / float_bytes(e->type),
+                   .squares = squares};
+    strip.io = with_type(&strip.e, io);
+    unsigned lanes = strip.e.lanes, unrolled = width > UNROLLED_GROUPS * strip.columns ? 1 : 4;
+    unrolled = MIN(unrolled * lanes, e->lanes);
+    Loop loop = {.index = size_constant(e, 0)};
+    if (unrolled < e->lanes)
+        loop = loop_until(e, e->lanes, unrolled);
+    for (unsigned first = 0; first < unrolled; first += lanes) {
+        strip.slots = address_at(e, strided_address(e, slots, loop.index, 1), first);
+        strip.rows = address_at(&strip.io, strided_address(&strip.io, rows, loop.index, width),
+                                first * width);
+        move_strip(&strip);
+    }
+    if (unrolled < e->lanes)
+        loop_end(e, &loop);
+}
+
+// A sum of squares at most this has no term from past the limit, however it was rounded. Where the
+// limit's square is near underflow, no sum is.
+static double clearing_sum(const RowFormat *format) {
+    bool narrow = format->type == FLOAT_F32;
+    double sum = MIN(format->limit * format->limit, narrow ? FLT_MAX : DBL_MAX) / 2;
+    return sum > (narrow ? FLT_MIN : DBL_MIN) ? sum : -1;
+}
+
+Value load_tile(const Emitter *e, const RowFormat *format, Value slots, Value x) {
+    Emitter io = with_type(e, format->type);
+    io.lanes = native_lanes(e);
+    size_t count = MIN(format->inputs, PIECE_BYTES / float_bytes(e->type));
+    Value squares[MOST_COLUMNS] = {NULL};
+    for (size_t i = 0; i < count; i++)
+        squares[i] = variable_new(e, number(&io, -0.0));
+    move_tile(e, format->type, format->inputs, slots, x, squares);
+    Value sum = variable_get(e, squares[0]);
+    for (size_t i = 1; i < count; i++)
+        sum = add(e, sum, variable_get(e, squares[i]));
+    Value large = compare(e, LLVMRealUGT, sum, number(&io, clearing_sum(format)));
+    return size_compare(e, LLVMIntNE, lane_mask(&io, large), 0);
+}
+
+void store_tile(const Emitter *e, const RowFormat *format, Value y, Value slots) {
+    move_tile(e, format->type, format->outputs, slots, y, NULL);
+}
+
+static void move_short_tile(const Emitter *e, FloatType type, size_t width, Value slots, Value rows,
+                            Value count, bool loading) {
+    const Emitter scalar = with_lanes(e, 1), io = with_type(&scalar, type);
+    Loop column = loop_until(e, width, 1);
+    Value slot = slot_address(e, slots, column.index);
+    if (loading)
+        store_slot(e, slot, number(e, 0));
+    Value top = strided_address(&io, rows, column.index, 1);
+    Loop row = loop_between(e, size_constant(e, 0), count, 1);
+    Value inside = strided_address(e, slot, row.index, 1);
+    Value outside = strided_address(&io, top, row.index, width);
+    if (loading)
+        store_numbers(&scalar, inside, convert(&scalar, load_unaligned(&io, outside)));
+    else
+        store_unaligned(&io, outside, convert(&io, load_numbers(&scalar, inside)));
+    loop_end(e, &row);
+    loop_end(e, &column);
+}
+
+void load_short_tile(const Emitter *e, const RowFormat *format, Value slots, Value x, Value count) {
+    move_short_tile(e, format->type, format->inputs, slots, x, count, true);
+}
+
+void store_short_tile(const Emitter *e, const RowFormat *format, Value y, Value slots,
+                      Value count) {
+    move_short_tile(e, format->type, format->outputs, slots, y, count, false);
+}

@@ -1,0 +1,90 @@
+// Generated code against the exact interpreter, for each variant and each pair of types. A variant
+// that this machine lacks runs with its own vector width and tiling in this machine's instructions.
+#include "support/native.h"
+#include "support/random_ir.h"
+#include "support/testing.h"
+
+enum { SAMPLE_COUNT = 5 };
+
+static const char *const variants[] = {"sse2", "avx2", "avx512"};
+
+// Twelve consecutive turns cover every variant with every pair of types.
+static void check_program(Arena *arena, const IrProgram *program, unsigned turn) {
+    FloatType arithmetic = turn % 2 ? FLOAT_F32 : FLOAT_F64;
+    FloatType io = turn % 4 == 0 || turn % 4 == 3 ? FLOAT_F64 : FLOAT_F32;
+    CodegenNetwork network =
+        native_network(arena, arena_printf(arena, "turn_%u", turn), program, io, arithmetic);
+    Samples samples = native_samples(arena, program, SAMPLE_COUNT);
+    const struct nn_info *info =
+        native_load(arena, &network, (CodegenOptions){.emulated_variant = variants[turn % 3]});
+    native_assert_matches(info, &samples, native_tolerance(&network));
+}
+
+static void check_random_programs(RandomIr options, unsigned turns) {
+    for (unsigned turn = 0; turn < turns; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        options.inputs = 1 + turn % 5;
+        options.outputs = 1 + turn % 7;
+        check_program(arena, random_ir_program(arena, options.instructions + turn, options), turn);
+    }
+}
+
+static void short_programs(void **state) {
+    (void)state;
+    check_random_programs((RandomIr){.instructions = 14, .shapes = 2, .smooth = true}, 24);
+}
+
+static void programs_with_blocks(void **state) {
+    (void)state;
+    check_random_programs((RandomIr){.instructions = 10, .widest = 24, .shapes = 2, .smooth = true},
+                          12);
+}
+
+static void programs_of_several_epochs(void **state) {
+    (void)state;
+    check_random_programs((RandomIr){.instructions = 90}, 3);
+}
+
+static void tabled_programs(void **state) {
+    (void)state;
+    check_random_programs((RandomIr){.instructions = 450, .shapes = 2}, 2);
+    check_random_programs(
+        (RandomIr){.instructions = 120, .widest = 12, .shapes = 3, .smooth = true}, 3);
+}
+
+static void dense_layers_of_odd_widths(void **state) {
+    (void)state;
+    static const uint32_t widths[][4] = {
+        {5, 50, 50, 5}, {3, 129, 17, 1}, {600, 19, 7, 33}, {70, 200, 97, 2}, {1, 64, 1, 65}};
+    for (unsigned turn = 0; turn < 15; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        IrActivation activation = turn < 10 ? IR_ACTIVATION_RELU : IR_ACTIVATION_LEAKY;
+        check_program(arena, random_ir_layers(arena, turn, widths[turn % 5], 4, activation), turn);
+    }
+}
+
+// The program only reverses its inputs, so this is about the transposes.
+static void rows_of_every_small_width(void **state) {
+    (void)state;
+    static const uint32_t widths[] = {1, 2, 3, 4, 5, 9, 19};
+    for (unsigned turn = 0; turn < 6 * G_N_ELEMENTS(widths); turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        uint32_t width = widths[turn % G_N_ELEMENTS(widths)];
+        IrValue *outputs = ARENA_NEW(arena, IrValue, width);
+        for (uint32_t i = 0; i < width; i++)
+            outputs[i] = width - 1 - i;
+        IrBuilder *builder = ir_builder_new(arena);
+        ir_begin_function(builder, width);
+        ir_end_function(builder, outputs, width);
+        check_program(arena, ir_finish(builder), turn);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rows_of_every_small_width), cmocka_unit_test(short_programs),
+        cmocka_unit_test(programs_with_blocks),      cmocka_unit_test(programs_of_several_epochs),
+        cmocka_unit_test(tabled_programs),           cmocka_unit_test(dense_layers_of_odd_widths),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
