@@ -1,5 +1,5 @@
 # What the scripts share. Sourcing it moves to the project's root.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 

@@ -93,10 +93,28 @@ static bool write_model(Job *job, const NamedNetwork *network, const BuildReques
     return write_file(job, request->output, model);
 }
 
+// The margin leaves room for the exported file's rounded weights and the verifier's arithmetic.
 static bool write_property(Job *job, const NamedNetwork *network, const BuildRequest *request) {
-    (void)network, (void)request;
-    diagnostics_error(job->diagnostics, NO_SPAN, "no output range");
-    return false;
+    const Prepared *prepared = job_prepare(job, network, &request->prepare);
+    if (!prepared)
+        return false;
+    size_t count = network->graph->outputs;
+    fmpq *low = arena_rationals(job->arena, count), *high = arena_rationals(job->arena, count);
+    for (size_t i = 0; i < count; i++) {
+        double from = prepared->plan->output_low[i], to = prepared->plan->output_high[i];
+        if (!isfinite(from) || !isfinite(to)) {
+            diagnostics_error(job->diagnostics, network->span,
+                              "no finite range is proved for output %zu; narrow the domain", i + 1);
+            return false;
+        }
+        rational_set_double(low + i, from);
+        rational_set_double(high + i, to);
+    }
+    const Contract *contract = &prepared->contract;
+    g_autoptr(GBytes) property =
+        export_vnnlib(network->name, contract->domain, &(Box){count, low, high},
+                      isfinite(contract->tolerance) ? contract->tolerance : 0);
+    return write_file(job, request->output, property);
 }
 
 // The target's networks, each with what job_prepare made of it.

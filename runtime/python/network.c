@@ -25,10 +25,22 @@ static bool is_ready(PyObject *object, const struct nn_info *info) {
            PyArray_ISCARRAY_RO((PyArrayObject *)object);
 }
 
+// The masked entries of a masked array become NaN, and so do the rows that hold them.
+static PyObject *plain_array(PyObject *object) {
+    if (!PyArray_Check(object) || !PyObject_HasAttrString(object, "filled"))
+        return PyArray_FROM_O(object);
+    PyObject *floats = PyObject_CallMethod(object, "__mul__", "d", 1.0);
+    PyObject *filled = floats ? PyObject_CallMethod(floats, "filled", "d", (double)NAN) : NULL;
+    PyObject *array = filled ? PyArray_FROM_O(filled) : NULL;
+    Py_XDECREF(floats);
+    Py_XDECREF(filled);
+    return array;
+}
+
 static PyArrayObject *convert_points(PyObject *object, const struct nn_info *info) {
-    if (is_ready(object, info))
+    if (PyArray_CheckExact(object) && is_ready(object, info))
         return (PyArrayObject *)Py_NewRef(object);
-    PyArrayObject *array = (PyArrayObject *)PyArray_FROM_O(object);
+    PyArrayObject *array = (PyArrayObject *)plain_array(object);
     if (!array)
         return NULL;
     PyObject *points = NULL;

@@ -17,7 +17,7 @@ Target = str | os.PathLike[str]
 
 _FILE = re.compile(r"[^\n]*\.(nn|onnx|nnet)(:\w+)?", re.IGNORECASE)
 _COMMENT_OR_STRING = re.compile(r'#[^\n]*|"[^"\n]*"')
-_DECLARATION = re.compile(r"\b(net|import)\s+\w")
+_DECLARATION = re.compile(r"\bnet\s+\w[^=]*=")
 
 
 class Error(Exception):
@@ -55,10 +55,11 @@ def _spell(value: object) -> str:
 
 
 def _classify(target: Target) -> dict[str, bytes | None]:
-    if not isinstance(target, str) or _FILE.fullmatch(target):
+    if not isinstance(target, str):
         return {"file": os.fsencode(target)}
-    declares = _DECLARATION.search(_COMMENT_OR_STRING.sub("_", target))
-    return {"source" if declares else "expression": target.encode()}
+    if _DECLARATION.search(_COMMENT_OR_STRING.sub("", target)):
+        return {"source": target.encode()}
+    return {"file" if _FILE.fullmatch(target) else "expression": os.fsencode(target)}
 
 
 def accept(owner: object | None, diagnostics: str, stacklevel: int = 3) -> object:

@@ -1,0 +1,8 @@
+# Each NAME_test.py drives the built command, as a user would.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+file(GLOB cli_tests CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_test.py)
+foreach(script ${cli_tests})
+  cmake_path(GET script STEM name)
+  add_test(NAME cli_${name} COMMAND Python::Interpreter -B ${script})
+  set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT "NNC_BUILD_DIR=${PROJECT_BINARY_DIR}")
+endforeach()
