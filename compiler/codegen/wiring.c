@@ -45,8 +45,9 @@ static uint32_t classify(Arena *arena, Shape *shape, GHashTable *known, const St
     ClassKey key = class_key(shape, step);
     const double *constants = shape->constants + step->first_constant;
     const int32_t *places = shape->places + step->first_constant;
-    gpointer index = GUINT_TO_POINTER(shape->classes->len);
+    gpointer index = NULL;
     if (!g_hash_table_lookup_extended(known, &key, NULL, &index)) {
+        index = GUINT_TO_POINTER(shape->classes->len);
         g_hash_table_insert(known, g_memdup2(&key, sizeof key), index);
         StepClass class = {.kind = key.kind,
                            .ragged = is_ragged(&key.kind),
