@@ -13,14 +13,15 @@ typedef struct {
     double tolerance; // positive, or 0 for the default
 } PrepareOptions;
 
-// What the labels and options settle, without optimizing. Each source is a phrase for the report.
+// What the labels and options settle. Each source is a phrase for the report.
 typedef struct {
     FloatType io;
     const Box *domain;
     const char *domain_source;
     double tolerance; // infinite if there is none
     const char *tolerance_source;
-    const Claim *claim; // the network's own, or NULL
+    const Claim *claim;   // the network's own, if it covers the domain; or NULL
+    bool claim_is_global; // it holds beyond the domain too
 } Contract;
 
 typedef struct {
@@ -39,3 +40,7 @@ bool contract_settle(Arena *arena, const Graph *graph, const PrepareOptions *opt
 // NULL if the network is past a limit, or if the spot check refutes its claim.
 const Prepared *prepare_network(Arena *arena, const Graph *graph, const PrepareOptions *options,
                                 GError **error);
+
+// For reports: three digits, rounded up, or "none" for an infinite bound.
+const char *prepare_bound_text(Arena *arena, double bound);
+const char *prepare_standing_name(Standing standing);

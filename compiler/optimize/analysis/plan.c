@@ -81,6 +81,23 @@ const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domai
     return wide_plan_complete(arena, program, bits, tolerance, plan, error) ? plan : NULL;
 }
 
+double plan_output_magnitude(const IrProgram *program, const double *x) {
+    size_t count = ir_entry(program)->output_count;
+    g_autofree double *ends = g_new0(double, 2 * count);
+    Plan plan = {.io = FLOAT_F64,
+                 .arithmetic = ARITHMETIC_F64,
+                 .low = x,
+                 .high = x,
+                 .output_low = ends,
+                 .output_high = ends + count};
+    g_autoptr(Analysis) analysis = analysis_new(program);
+    analysis_conclude(analysis, analysis_run(analysis, (Question){.plan = &plan}), &plan);
+    double magnitude = 0;
+    for (size_t i = 0; i < 2 * count; i++)
+        magnitude = fmax(magnitude, fabs(ends[i]));
+    return magnitude;
+}
+
 const char *plan_arithmetic_name(Arena *arena, const Plan *plan) {
     if (plan->arithmetic == ARITHMETIC_WIDE)
         return arena_printf(arena, "fixed point of up to %u bits", 64 * plan->wide->most_words);

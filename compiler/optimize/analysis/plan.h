@@ -42,6 +42,10 @@ static inline FloatType plan_float_type(const Plan *plan) {
 const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domain, FloatType io,
                         Precision precision, double tolerance, GError **error);
 
+// At least the largest |output| at `x`, and near it unless f64 loses the value. It costs one pass
+// of the analysis, which is far less than exact arithmetic.
+double plan_output_magnitude(const IrProgram *program, const double *x);
+
 // "f32", "f64", or such as "fixed point of up to 192 bits".
 const char *plan_arithmetic_name(Arena *arena, const Plan *plan);
 

@@ -1,0 +1,13 @@
+// The rules that give a network its I/O type, domain, claim and tolerance.
+#pragma once
+
+#include "driver/prepare.h"
+
+// As contract_settle, but for a network whose `program` is at hand; that may be NULL.
+bool contract_settle_optimized(Arena *arena, const Graph *graph, const IrProgram *program,
+                               const PrepareOptions *options, Contract *contract, GError **error);
+
+// Whether to look inside a labelled part.
+typedef bool LabelFilter(void *data, const Graph *labelled);
+// Shows each distinct labelled part once, outermost first.
+void contract_walk_labels(const Graph *graph, LabelFilter *filter, void *data);

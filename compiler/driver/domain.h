@@ -1,0 +1,16 @@
+// The domain that a network's labels give it.
+#pragma once
+
+#include "network/graph.h"
+
+// The network's own; else what the parts that read its input share, pulled back through selections
+// and diagonal maps; else [-1, 1]. `source` says which, for the report.
+const Box *domain_settle(Arena *arena, const Graph *graph, const char **source);
+
+bool domain_contains(const Box *domain, const fmpq *x);
+bool domain_within(const Box *inner, const Box *outer);
+
+// "[-2, 2]", "[-2, 2]^8" or "[0, 1] x [-1, 1]", cut short if there are many different intervals.
+const char *domain_text(Arena *arena, const Box *domain);
+// "(1.5, -2)", likewise.
+const char *domain_point_text(Arena *arena, const fmpq *x, size_t count);

@@ -1,0 +1,122 @@
+#include "driver/prepare.h"
+
+#include <math.h>
+
+#include "driver/contract.h"
+#include "driver/domain.h"
+#include "driver/search.h"
+#include "driver/strays.h"
+#include "formats/decimal.h"
+#include "optimize/optimize.h"
+
+enum { SPOT_POINTS = 128, SPOT_WORK = 1 << 20, SPOT_FIRST_WORK = 1 << 26 };
+
+const char *prepare_bound_text(Arena *arena, double bound) {
+    if (isinf(bound))
+        return "none";
+    g_auto(Rational) exact = RATIONAL_ZERO;
+    g_autoptr(GString) text = g_string_new(NULL);
+    rational_set_double(exact, nextafter(bound, 0)); // the last bit is its own rounding upward
+    decimal_append_rational(text, exact, 3, MPFR_RNDU);
+    return arena_printf(arena, "%s", text->str);
+}
+
+const char *prepare_standing_name(Standing standing) {
+    static const char *const names[] = {
+        [STANDING_CLAIMED] = "claimed", [STANDING_LEMMA] = "lemma", [STANDING_PROVED] = "proved"};
+    return names[standing];
+}
+
+static const char *arithmetic_source(const Prepared *prepared, const PrepareOptions *options) {
+    if (options->precision.kind != PRECISION_AUTO)
+        return "from --precision";
+    return isinf(prepared->contract.tolerance) ? "the I/O type"
+                                               : "the cheapest within the tolerance";
+}
+
+static const char *write_report(Arena *arena, const Prepared *prepared,
+                                const PrepareOptions *options, size_t spot_points) {
+    const Contract *contract = &prepared->contract;
+    const Plan *plan = prepared->plan;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_append_printf(text, "  domain      %s (%s)\n", domain_text(arena, contract->domain),
+                           contract->domain_source);
+    if (contract->claim)
+        g_string_append_printf(text, "  claim       within %s of %s (%s, checked at %zu point%s)\n",
+                               prepare_bound_text(arena, rational_to_float(contract->claim->within,
+                                                                           FLOAT_F64, MPFR_RNDU)),
+                               contract->claim->text,
+                               prepare_standing_name(contract->claim->standing), spot_points,
+                               spot_points == 1 ? "" : "s");
+    g_string_append_printf(
+        text, "  tolerance   %s (%s)\n",
+        isinf(contract->tolerance) ? "none" : arena_printf(arena, "%.3g", contract->tolerance),
+        contract->tolerance_source);
+    g_string_append_printf(text, "  arithmetic  %s (%s)\n", plan_arithmetic_name(arena, plan),
+                           arithmetic_source(prepared, options));
+    if (isinf(plan->rounding_bound))
+        g_string_append(text, "  rounding    no bound is proved\n");
+    else
+        g_string_append_printf(text, "  rounding    at most %s (proved)\n",
+                               prepare_bound_text(arena, plan->rounding_bound));
+    return arena_printf(arena, "%s", text->str);
+}
+
+static void warn_of_plan(Arena *arena, const Prepared *prepared) {
+    const Plan *plan = prepared->plan;
+    double tolerance = prepared->contract.tolerance;
+    if (plan->rounding_bound > tolerance) {
+        const char *finding = isinf(plan->rounding_bound)
+                                  ? "no rounding bound is proved within"
+                                  : arena_printf(arena, "the rounding bound is %s, past",
+                                                 prepare_bound_text(arena, plan->rounding_bound));
+        g_ptr_array_add(prepared->warnings,
+                        arena_printf(arena, "in %s %s the tolerance of %.3g; see --precision auto",
+                                     plan_arithmetic_name(arena, plan), finding, tolerance));
+    }
+    if (plan->output_may_overflow && isfinite(tolerance))
+        g_ptr_array_add(prepared->warnings,
+                        arena_printf(arena,
+                                     "on the domain an output may be past the range of %s, and "
+                                     "would then be an infinity",
+                                     plan->io == FLOAT_F32 ? "f32" : "f64"));
+}
+
+static bool spot_check(const Prepared *prepared, size_t *points, GError **error) {
+    g_autoptr(Arena) scratch = arena_new();
+    SearchOptions options = {
+        .most_points = SPOT_POINTS, .most_work = SPOT_WORK, .most_first_work = SPOT_FIRST_WORK};
+    Searched searched;
+    if (!search_network(scratch, prepared, &options, &searched, error))
+        return false;
+    *points = searched.points;
+    if (searched.points == 0)
+        g_ptr_array_add(prepared->warnings,
+                        "the network is too large for a spot check of its claim; try nnc verify");
+    return !searched.approximation.violated ||
+           search_refute_claim(prepared, &searched.approximation, error);
+}
+
+const Prepared *prepare_network(Arena *arena, const Graph *graph, const PrepareOptions *options,
+                                GError **error) {
+    Prepared *prepared = ARENA_NEW(arena, Prepared, 1);
+    Contract *contract = &prepared->contract;
+    prepared->graph = graph;
+    prepared->warnings = arena_pointer_array(arena);
+    prepared->program = optimize_graph(arena, graph, error);
+    if (!prepared->program ||
+        !contract_settle_optimized(arena, graph, prepared->program, options, contract, error))
+        return NULL;
+
+    size_t spot_points = 0;
+    if (contract->claim && !spot_check(prepared, &spot_points, error))
+        return NULL;
+    prepared->plan = plan_choose(arena, prepared->program, contract->domain, contract->io,
+                                 options->precision, contract->tolerance, error);
+    if (!prepared->plan)
+        return NULL;
+    strays_find(arena, graph, contract, prepared->warnings);
+    warn_of_plan(arena, prepared);
+    prepared->report = write_report(arena, prepared, options, spot_points);
+    return prepared;
+}
