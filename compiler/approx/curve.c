@@ -1,0 +1,165 @@
+// Chooses by cost. A table needs about sqrt(1 / tolerance) neurons and polynomials about
+// log(1 / tolerance)^2; folding takes log2(n) layers to bring n half waves down to one.
+#include "approx/curve.h"
+
+#include "approx/limits.h"
+#include "approx/quadratic.h"
+#include "support/rational.h"
+
+enum {
+    SMALL_TABLE = 40,   // no polynomial is cheaper than this
+    WIDEST_UNFOLDED = 3 // in folds: past 2^3 half waves, folding always wins
+};
+
+// With n tents, w = p hat^n((x - start) / (2^n p)) is a triangle wave in [0, p], where p is near
+// pi. The function is cos(w), or cos(p - w) if the start is a trough.
+struct Fold {
+    const fmpq *start, *half_period;
+    slong tents;
+    bool trough;
+};
+
+bool curve_cover(const CurveRequest *request, CellVisitor *visit, void *data) {
+    const Hull *range = cone_leaf(request->cone, 0)->range;
+    size_t deepest = 2 * APPROX_MAX_EXPONENT;
+    g_autoptr(GArray) ends = g_array_new(false, false, sizeof(fmpq)); // of the cells to come
+    g_array_set_clear_func(ends, (GDestroyNotify)fmpq_clear);
+    g_auto(Hull) cell = HULL_ZERO;
+    hull_copy(&cell, range);
+    while (ends->len < deepest && request->cone->recipe->work <= APPROX_MAX_WORK) {
+        CellVerdict verdict = visit(data, &cell);
+        if (verdict == CELL_GIVE_UP || (verdict == CELL_TAKEN && ends->len == 0))
+            return verdict == CELL_TAKEN;
+        if (verdict == CELL_TAKEN) {
+            fmpq_swap(&cell.low, &cell.high);
+            fmpq_swap(&cell.high, &g_array_index(ends, fmpq, ends->len - 1));
+            g_array_remove_index(ends, ends->len - 1);
+        } else {
+            fmpq end = {0, 1};
+            hull_split_point(&end, &cell);
+            fmpq_swap(&end, &cell.high);
+            g_array_append_val(ends, end);
+        }
+    }
+    return false;
+}
+
+// Twice the bits of the result, since a square root halves those of its argument.
+static slong working_bits(const Cone *cone, Amount tolerance) {
+    Amount largest = hull_magnitude(cone_leaf(cone, 0)->range);
+    for (size_t i = 0; i < cone->steps->len; i++) {
+        const Step *step = g_ptr_array_index(cone->steps, i);
+        largest = amount_max(largest, hull_magnitude(step->range));
+    }
+    return 64 + 2 * amount_bits_between(amount_add(largest, amount_of(1)),
+                                        amount_min(tolerance, amount_of(1)));
+}
+
+static Curve fit_unfolded(Recipe *recipe, Step *top, const Step *argument, Amount tolerance,
+                          bool sketch) {
+    g_auto(Cone) cone = cone_of(recipe, top, argument);
+    CurveRequest request = {&cone, tolerance, working_bits(&cone, tolerance), true};
+    Curve table = table_fit(&request);
+    Curve spline = table.cost > SMALL_TABLE ? spline_fit(&request, table.cost) : NO_CURVE;
+    if (spline.cost < table.cost)
+        return spline;
+    if (table.cost > APPROX_MAX_KNOTS)
+        return NO_CURVE;
+    request.sketch = sketch;
+    return sketch ? table : table_fit(&request);
+}
+
+static void enclose_pi(Hull *pi, slong bits) {
+    arb_t ball;
+    arb_init(ball);
+    arb_const_pi(ball, bits);
+    hull_set_ball(pi, ball, bits);
+    arb_clear(ball);
+}
+
+// Sets *error, which is under a 64th of the tolerance: the phase is off by |p - pi| for each half
+// wave from 0.
+static Fold *fold_new(Arena *arena, StepKind kind, const Hull *range, Amount tolerance,
+                      Amount *error) {
+    Amount half_waves = amount_add(hull_magnitude(range), amount_of(4));
+    slong bits = 10 + amount_bits_between(half_waves, amount_min(tolerance, amount_of(1)));
+    g_auto(Hull) pi = HULL_ZERO;
+    g_auto(Rational) count = RATIONAL_ZERO;
+    fmpq *p = arena_rationals(arena, 2), *start = p + 1;
+    enclose_pi(&pi, bits + 8);
+    dyadic_shorten(p, &pi.high, bits, true);
+    fmpq_set(&pi.high, p);
+    *error = amount_times(half_waves, hull_width(&pi));
+
+    // The crests and troughs are at (k + phase) p.
+    const fmpq phase = {kind == STEP_SIN, kind == STEP_SIN ? 2 : 1};
+    fmpq_div(start, &range->low, p);
+    fmpq_sub(start, start, &phase);
+    dyadic_round(start, start, 0, false);
+    Fold *fold = ARENA_NEW(arena, Fold, 1);
+    *fold = (Fold){start, p, .trough = fmpz_is_odd(fmpq_numref(start))};
+    fmpq_add(start, start, &phase);
+    fmpq_mul(start, start, p);
+    fmpq_sub(count, &range->high, start);
+    fmpq_div(count, count, p);
+    fold->tents = amount_bits_between(amount_of_rational(count), amount_of(1));
+    return fold;
+}
+
+static Curve fit_half_wave(Recipe *recipe, const Fold *fold, Amount tolerance, bool sketch) {
+    g_auto(Hull) angles = HULL_ZERO, angle_value = HULL_ZERO, cosine_value = HULL_ZERO;
+    fmpq_set(&angles.high, fold->half_period);
+    Step angle = {.kind = STEP_INPUT, .range = &angles, .value = &angle_value};
+    Step cosine = {.kind = STEP_COS,
+                   .count = 1,
+                   .operands = &(Step *){&angle},
+                   .range = &(Hull){{-1, 1}, {1, 1}},
+                   .value = &cosine_value};
+    return fit_unfolded(recipe, &cosine, &angle, tolerance, sketch);
+}
+
+static Curve fit_folded(Recipe *recipe, const Fold *fold, Amount fold_error, Amount tolerance,
+                        bool sketch) {
+    Curve curve = fit_half_wave(recipe, fold, amount_left(tolerance, fold_error), sketch);
+    if (curve.cost == SIZE_MAX)
+        return curve;
+    curve.fold = fold;
+    curve.error = amount_add(curve.error, fold_error);
+    curve.cost += fold->tents * (2 + LAYER_COST);
+    return curve;
+}
+
+Curve curve_fit(Recipe *recipe, Step *top, const Step *argument, Amount tolerance, bool sketch) {
+    bool wave = (top->kind == STEP_SIN || top->kind == STEP_COS) && top->operands[0] == argument;
+    if (!wave)
+        return fit_unfolded(recipe, top, argument, tolerance, sketch);
+    Amount error;
+    const Fold *fold = fold_new(recipe->arena, top->kind, argument->range, tolerance, &error);
+    // A fold must save a quarter of the cost, for its layers make every other value travel too.
+    if (fold->tents == 0 || (fold->tents <= WIDEST_UNFOLDED &&
+                             fit_unfolded(recipe, top, argument, tolerance, true).cost / 4 <=
+                                 fit_folded(recipe, fold, error, tolerance, true).cost / 3))
+        return fit_unfolded(recipe, top, argument, tolerance, sketch);
+    return fit_folded(recipe, fold, error, tolerance, sketch);
+}
+
+static const Signal *fold_signal(Circuit *circuit, const Fold *fold, const Signal *argument) {
+    g_auto(Rational) weight = RATIONAL_ZERO;
+    rational_shift(weight, fold->half_period, fold->tents);
+    const Signal *rising, *wave = circuit_rescale(circuit, argument, fold->start, weight);
+    for (slong i = 0; i < fold->tents; i++)
+        wave = circuit_tent(circuit, wave, &rising);
+    fmpq_inv(weight, fold->half_period);
+    if (fold->trough)
+        fmpq_neg(weight, weight);
+    return circuit_rescale(circuit, wave, &(fmpq){fold->trough, 1}, weight);
+}
+
+void curve_add(Circuit *circuit, Signal *sum, const Curve *curve, const Signal *argument) {
+    if (curve->fold)
+        argument = fold_signal(circuit, curve->fold, argument);
+    if (curve->table)
+        table_add(circuit, sum, curve->table, argument);
+    else
+        spline_add(circuit, sum, curve->spline, argument);
+}

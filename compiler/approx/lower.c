@@ -1,0 +1,270 @@
+// From the user's expressions to a recipe, operands first, checking on the way that each operation
+// is defined on the domain. A chain such as a + b - c is taken whole at its last node, so that it
+// costs linear time and no recursion however long it is.
+#include "approx/algebra.h"
+#include "approx/limits.h"
+#include "approx/subdivide.h"
+#include "support/error.h"
+#include "support/rational.h"
+
+typedef struct {
+    const Expression *expression; // NULL if no output needs it
+    size_t uses;
+    bool chained; // its last user is of its own family
+    Step *step;
+} Entry;
+
+typedef struct {
+    Recipe *recipe;
+    Entry *entries; // by id
+    GError **error;
+} Lowering;
+
+// An operand of a chain, and the node that subtracts it or divides by it, if one does.
+typedef struct {
+    const Expression *expression, *inverted_by;
+} Link;
+
+// The operation that a node's chain repeats, or EXPRESSION_INPUT if it forms none.
+static ExpressionKind family_of(const Expression *expression) {
+    switch (expression->kind) {
+    case EXPRESSION_ADD:
+    case EXPRESSION_SUBTRACT:
+    case EXPRESSION_NEGATE:
+        return EXPRESSION_ADD;
+    case EXPRESSION_MULTIPLY:
+    case EXPRESSION_DIVIDE:
+        return EXPRESSION_MULTIPLY;
+    case EXPRESSION_MIN:
+    case EXPRESSION_MAX:
+        return expression->kind;
+    default:
+        return EXPRESSION_INPUT;
+    }
+}
+
+static void count_uses(Entry *entries, size_t count) {
+    for (size_t id = count; id-- > 0;) {
+        const Expression *user = entries[id].expression;
+        for (size_t i = 0; user && i < 2 && user->operand[i]; i++) {
+            Entry *entry = &entries[user->operand[i]->id];
+            bool divisor = user->kind == EXPRESSION_DIVIDE && i == 1;
+            entry->expression = user->operand[i];
+            entry->uses++;
+            entry->chained = family_of(user) != EXPRESSION_INPUT && !divisor &&
+                             family_of(user) == family_of(entry->expression);
+        }
+    }
+}
+
+static bool is_inside_chain(const Entry *entry) {
+    return entry->chained && entry->uses == 1;
+}
+
+static GArray *chain_links(const Lowering *lowering, const Expression *last) {
+    GArray *links = g_array_new(false, false, sizeof(Link));
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Link));
+    g_array_append_vals(pending, &(Link){last, NULL}, 1);
+    while (pending->len > 0) {
+        Link link = g_array_index(pending, Link, pending->len - 1);
+        g_array_set_size(pending, pending->len - 1);
+        const Expression *node = link.expression;
+        if (node != last && !is_inside_chain(&lowering->entries[node->id])) {
+            g_array_append_val(links, link);
+            continue;
+        }
+        for (size_t i = node->operand[1] ? 2 : 1; i-- > 0;) {
+            Link operand = {node->operand[i], link.inverted_by};
+            if (node->kind == EXPRESSION_NEGATE ||
+                (i == 1 && (node->kind == EXPRESSION_SUBTRACT || node->kind == EXPRESSION_DIVIDE)))
+                operand.inverted_by = link.inverted_by ? NULL : node;
+            g_array_append_val(pending, operand);
+        }
+    }
+    return links;
+}
+
+static Step *step_of(const Lowering *lowering, const Expression *expression) {
+    return lowering->entries[expression->id].step;
+}
+
+// `subject` names the argument, as in "the divisor".
+static bool demand(Lowering *lowering, Step *step, Demand wanted, const char *subject) {
+    static const char *const musts[] = {[DEMAND_NONNEGATIVE] = "must not be negative",
+                                        [DEMAND_POSITIVE] = "must be positive",
+                                        [DEMAND_NONZERO] = "must not be 0"};
+    DemandResult result = subdivide_range(lowering->recipe, step, wanted);
+    if (result == DEMAND_MET)
+        return true;
+    double low = rational_to_float(&step->range->low, FLOAT_F64, MPFR_RNDN);
+    double high = rational_to_float(&step->range->high, FLOAT_F64, MPFR_RNDN);
+    if (result == DEMAND_BROKEN)
+        return FAIL(lowering->error, ERROR_INPUT,
+                    "this is undefined on part of the domain: %s %s, but ranges over about "
+                    "[%.3g, %.3g]",
+                    subject, musts[wanted], low, high);
+    return FAIL(lowering->error, ERROR_INPUT,
+                "cannot prove that this is defined on the whole domain: %s %s, but is only known "
+                "to lie in [%.3g, %.3g]; where that is certain, bound it with `max`",
+                subject, musts[wanted], low, high);
+}
+
+static Step *reciprocal(Lowering *lowering, Step *step, const char *subject) {
+    Recipe *recipe = lowering->recipe;
+    if (!demand(lowering, step, DEMAND_NONZERO, subject))
+        return NULL;
+    return step_power(recipe, step, step_rational(recipe, &(fmpq){-1, 1}));
+}
+
+static Step *lower_sum(Lowering *lowering, const GArray *links) {
+    g_auto(Combination) sum = COMBINATION_ZERO;
+    for (size_t i = 0; i < links->len; i++) {
+        Link link = g_array_index(links, Link, i);
+        algebra_add(&sum, &(fmpq){link.inverted_by ? -1 : 1, 1},
+                    step_of(lowering, link.expression));
+    }
+    return algebra_sum(lowering->recipe, &sum);
+}
+
+// A minimum is the negated maximum of the negatives.
+static Step *lower_chain(Lowering *lowering, const Expression *last) {
+    Recipe *recipe = lowering->recipe;
+    g_autoptr(GArray) links = chain_links(lowering, last);
+    if (family_of(last) == EXPRESSION_ADD)
+        return lower_sum(lowering, links);
+    const fmpq sign = {last->kind == EXPRESSION_MIN ? -1 : 1, 1};
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+    for (size_t i = 0; i < links->len; i++) {
+        Link link = g_array_index(links, Link, i);
+        Step *step = step_of(lowering, link.expression);
+        recipe->origin = link.inverted_by ? link.inverted_by->origin : last->origin;
+        step = link.inverted_by ? reciprocal(lowering, step, "the divisor")
+                                : algebra_scale(recipe, &sign, step);
+        if (!step)
+            return NULL;
+        g_ptr_array_add(steps, step);
+    }
+    recipe->origin = last->origin;
+    if (family_of(last) == EXPRESSION_MULTIPLY)
+        return algebra_product(recipe, steps);
+    return algebra_scale(recipe, &sign, algebra_maximum(recipe, steps));
+}
+
+static Step *function(Recipe *recipe, StepKind kind, Step *argument) {
+    if (argument)
+        subdivide_range(recipe, argument, DEMAND_NOTHING);
+    return step_apply(recipe, kind, argument, NULL);
+}
+
+static Step *logarithm(Lowering *lowering, Step *argument, const char *subject) {
+    if (!demand(lowering, argument, DEMAND_POSITIVE, subject))
+        return NULL;
+    return step_apply(lowering->recipe, STEP_LN, argument, NULL);
+}
+
+static Step *lower_power(Lowering *lowering, Step *base, Step *exponent) {
+    Recipe *recipe = lowering->recipe;
+    if (exponent->kind != STEP_CONSTANT) {
+        Step *log = logarithm(lowering, base, "the base of a varying power");
+        return function(recipe, STEP_EXP, algebra_multiply(recipe, exponent, log));
+    }
+    const fmpq *least = &exponent->range->low;
+    bool met;
+    if (!step_is_integer(exponent))
+        met = demand(lowering, base, fmpq_sgn(least) > 0 ? DEMAND_NONNEGATIVE : DEMAND_POSITIVE,
+                     "the base of a fractional power");
+    else if (fmpq_sgn(least) < 0)
+        met = demand(lowering, base, DEMAND_NONZERO, "the base of a negative power");
+    else if (fmpz_bits(fmpq_numref(least)) <= APPROX_MAX_EXPONENT)
+        return algebra_natural_power(recipe, base, fmpq_numref(least));
+    else
+        return NULL;
+    return met ? step_power(recipe, base, exponent) : NULL;
+}
+
+static Step *lower_leaf(Recipe *recipe, const Expression *expression) {
+    if (expression->kind == EXPRESSION_INPUT) {
+        Step *input = recipe_step(recipe, expression->input);
+        return hull_is_point(input->range) ? step_constant(recipe, input->range) : input;
+    }
+    g_auto(Hull) range = HULL_ZERO;
+    fmpq_sub(&range.low, expression->value, expression->radius);
+    fmpq_add(&range.high, expression->value, expression->radius);
+    return step_constant(recipe, &range);
+}
+
+static Step *lower_expression(Lowering *lowering, const Expression *expression) {
+    static const StepKind functions[] = {[EXPRESSION_EXP] = STEP_EXP,
+                                         [EXPRESSION_SIN] = STEP_SIN,
+                                         [EXPRESSION_COS] = STEP_COS,
+                                         [EXPRESSION_TANH] = STEP_TANH};
+    Recipe *recipe = lowering->recipe;
+    if (!expression->operand[0])
+        return lower_leaf(recipe, expression);
+    if (family_of(expression) != EXPRESSION_INPUT)
+        return lower_chain(lowering, expression);
+    Step *x = step_of(lowering, expression->operand[0]);
+    switch (expression->kind) {
+    case EXPRESSION_POWER:
+        return lower_power(lowering, x, step_of(lowering, expression->operand[1]));
+    case EXPRESSION_ABS:
+        return algebra_abs(recipe, x);
+    case EXPRESSION_SQRT:
+        if (!demand(lowering, x, DEMAND_NONNEGATIVE, "the argument of `sqrt`"))
+            return NULL;
+        return step_power(recipe, x, step_rational(recipe, &(fmpq){1, 2}));
+    case EXPRESSION_LN:
+        return logarithm(lowering, x, "the argument of `ln`");
+    case EXPRESSION_LOG2: {
+        Step *ln2 = step_apply(recipe, STEP_LN, step_rational(recipe, &(fmpq){2, 1}), NULL);
+        Step *factor = reciprocal(lowering, ln2, "ln(2)");
+        return algebra_multiply(recipe, factor, logarithm(lowering, x, "the argument of `log2`"));
+    }
+    default:
+        return function(recipe, functions[expression->kind], x);
+    }
+}
+
+static bool lower_entries(Lowering *lowering, size_t count) {
+    Recipe *recipe = lowering->recipe;
+    for (size_t id = 0; id < count; id++) {
+        Entry *entry = &lowering->entries[id];
+        if (!entry->expression || is_inside_chain(entry))
+            continue;
+        recipe->origin = entry->expression->origin;
+        entry->step = lower_expression(lowering, entry->expression);
+        if (!entry->step && !*lowering->error)
+            return FAIL(lowering->error, ERROR_LIMIT,
+                        "this is too large on the domain: `approx` takes values up to 2^%d",
+                        APPROX_MAX_EXPONENT);
+        if (!entry->step || !recipe_check_limits(recipe, lowering->error))
+            return false;
+    }
+    return true;
+}
+
+bool recipe_lower(Recipe *recipe, const ApproxRequest *request, GError **error) {
+    recipe->input_count = request->domain->count;
+    recipe->output_count = request->output_count;
+    recipe->outputs = ARENA_NEW(recipe->arena, Step *, request->output_count);
+    for (size_t i = 0; i < recipe->input_count; i++)
+        step_input(recipe, &request->domain->low[i], &request->domain->high[i]);
+
+    size_t count = 0;
+    for (size_t i = 0; i < request->output_count; i++)
+        count = MAX(count, request->outputs[i]->id + 1);
+    Entry *entries = ARENA_NEW(recipe->arena, Entry, count);
+    for (size_t i = 0; i < request->output_count; i++)
+        entries[request->outputs[i]->id] = (Entry){request->outputs[i], .uses = 1};
+    count_uses(entries, count);
+
+    GError *failure = NULL;
+    if (!lower_entries(&(Lowering){recipe, entries, &failure}, count)) {
+        g_propagate_error(error, failure);
+        return false;
+    }
+    for (size_t i = 0; i < request->output_count; i++)
+        recipe->outputs[i] = entries[request->outputs[i]->id].step;
+    recipe->origin = NULL;
+    return true;
+}

@@ -1,0 +1,156 @@
+// Makes and hash-conses steps, and gives each its first range, by interval arithmetic.
+#include "approx/recipe.h"
+
+#include "approx/limits.h"
+#include "support/error.h"
+#include "support/rational.h"
+
+bool recipe_has_spare_work(const Recipe *recipe) {
+    return recipe->work < APPROX_MAX_WORK / 8;
+}
+
+bool recipe_check_limits(const Recipe *recipe, GError **error) {
+    if (recipe->steps->len > APPROX_MAX_STEPS)
+        return FAIL(error, ERROR_LIMIT, "`approx` takes formulas of at most %d operations",
+                    APPROX_MAX_STEPS);
+    if (recipe->work > APPROX_MAX_WORK)
+        return FAIL(error, ERROR_LIMIT,
+                    "`approx` proved no bound within its limit of %d interval evaluations: "
+                    "allow a larger eps, or narrow the domain",
+                    APPROX_MAX_WORK);
+    return true;
+}
+
+const fmpq *step_rational_value(const Step *step) {
+    return step->kind == STEP_CONSTANT && hull_is_point(step->range) ? &step->range->low : NULL;
+}
+
+bool step_is_integer(const Step *step) {
+    const fmpq *value = step_rational_value(step);
+    return value && fmpz_is_one(fmpq_denref(value));
+}
+
+static guint step_hash(const void *key) {
+    const Step *step = key;
+    guint hash = hash_combine(step->kind, step->exponent ? step->exponent->id : 0);
+    for (size_t i = 0; i < step->count; i++)
+        hash = hash_combine(hash, step->operands[i]->id);
+    for (size_t i = 0; i < step->sum.count; i++)
+        hash = hash_combine(hash, rational_hash(&step->sum.summands[i].weight));
+    return hash_combine(
+        hash, rational_hash(step->kind == STEP_CONSTANT ? &step->range->low : &step->sum.constant));
+}
+
+static gboolean step_equal(const void *left, const void *right) {
+    const Step *a = left, *b = right;
+    if (a->kind != b->kind || a->count != b->count || a->exponent != b->exponent)
+        return false;
+    // Two enclosures that are equal may still hold different numbers.
+    if (a->kind == STEP_CONSTANT)
+        return hull_is_point(a->range) && hull_is_point(b->range) &&
+               fmpq_equal(&a->range->low, &b->range->low);
+    for (size_t i = 0; i < a->count; i++)
+        if (a->operands[i] != b->operands[i] ||
+            (a->kind == STEP_SUM &&
+             !fmpq_equal(&a->sum.summands[i].weight, &b->sum.summands[i].weight)))
+            return false;
+    return fmpq_equal(&a->sum.constant, &b->sum.constant);
+}
+
+static Step *add_step(Recipe *recipe, const Step *key, const Hull *range) {
+    Arena *arena = recipe->arena;
+    if (!recipe->steps) {
+        recipe->steps = arena_pointer_array(arena);
+        recipe->interned = arena_hash_table(arena, step_hash, step_equal);
+    }
+    Step *step = arena_copy(arena, key, 1, sizeof *key);
+    step->id = recipe->steps->len;
+    step->operands = arena_copy(arena, key->operands, key->count, sizeof *key->operands);
+    step->range = hull_new(arena);
+    step->value = hull_new(arena);
+    step->origin = recipe->origin;
+    hull_copy(step->range, range);
+    hull_copy(step->value, range);
+    combination_init_in(arena, &step->sum);
+    combination_add_scaled(&step->sum, &(fmpq){1, 1}, &key->sum);
+    g_ptr_array_add(recipe->steps, step);
+    if (step->kind != STEP_INPUT)
+        g_hash_table_add(recipe->interned, step);
+    return step;
+}
+
+Step *step_input(Recipe *recipe, const fmpq *low, const fmpq *high) {
+    Step *step = add_step(recipe, &(Step){.kind = STEP_INPUT, .sum = COMBINATION_ZERO},
+                          &(Hull){*low, *high});
+    step->pivot = step;
+    return step;
+}
+
+Step *step_constant(Recipe *recipe, const Hull *range) {
+    Step key = {.kind = STEP_CONSTANT, .sum = COMBINATION_ZERO, .range = (Hull *)range};
+    Step *known = g_hash_table_lookup(recipe->interned, &key);
+    return known ? known : add_step(recipe, &key, range);
+}
+
+Step *step_rational(Recipe *recipe, const fmpq *value) {
+    return step_constant(recipe, &(Hull){*value, *value});
+}
+
+static Step *intern(Recipe *recipe, Step key) {
+    Step *known = g_hash_table_lookup(recipe->interned, &key);
+    if (known)
+        return known;
+    bool joins_values = false;
+    for (size_t i = 0; i < key.count; i++) {
+        Step *operand = key.operands[i];
+        hull_copy(operand->value, operand->range);
+        joins_values |= key.pivot && operand->pivot && key.pivot != operand->pivot;
+        key.pivot = key.pivot ? key.pivot : operand->pivot;
+    }
+    g_auto(Hull) range = HULL_ZERO;
+    key.value = &range;
+    recipe->work += key.count;
+    if (!step_enclose(&key, recipe->bits + (key.pivot ? 0 : EXPRESSION_CONSTANT_BITS)))
+        return NULL;
+    if (!key.pivot || hull_is_point(&range))
+        return step_constant(recipe, &range);
+    Step *step = add_step(recipe, &key, &range);
+    if (joins_values)
+        step->pivot = step;
+    return step;
+}
+
+Step *step_sum(Recipe *recipe, const Combination *normalized) {
+    const Summand *summands = normalized->summands;
+    if (normalized->count == 1 && fmpq_is_one(&summands->weight) &&
+        fmpq_is_zero(&normalized->constant))
+        return recipe_step(recipe, summands->index);
+    g_autofree Step **operands = g_new(Step *, normalized->count);
+    for (size_t i = 0; i < normalized->count; i++)
+        operands[i] = recipe_step(recipe, summands[i].index);
+    return intern(recipe, (Step){.kind = STEP_SUM,
+                                 .count = normalized->count,
+                                 .operands = operands,
+                                 .sum = *normalized});
+}
+
+Step *step_apply(Recipe *recipe, StepKind kind, Step *left, Step *right) {
+    bool binary = kind == STEP_MAX || kind == STEP_PRODUCT;
+    if (!left || (binary && !right))
+        return NULL;
+    // Both binary operations commute.
+    bool swap = binary && left->id > right->id;
+    Step *operands[] = {swap ? right : left, swap ? left : right};
+    return intern(recipe, (Step){.kind = kind,
+                                 .count = binary ? 2 : 1,
+                                 .operands = operands,
+                                 .sum = COMBINATION_ZERO});
+}
+
+Step *step_power(Recipe *recipe, Step *base, const Step *exponent) {
+    return intern(recipe, (Step){.kind = STEP_POWER,
+                                 .count = 1,
+                                 .operands = &base,
+                                 .exponent = exponent,
+                                 .sum = COMBINATION_ZERO});
+}

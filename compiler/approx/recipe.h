@@ -1,0 +1,80 @@
+// A recipe is the user's formulas in the few operations that networks are built from, each with
+// a range that holds on the whole domain. It is the same function exactly: nothing is rounded yet.
+#pragma once
+
+#include "approx/approx.h"
+#include "approx/combination.h"
+#include "approx/hull.h"
+
+typedef enum {
+    STEP_INPUT,
+    STEP_CONSTANT, // some number in its range
+    STEP_SUM,
+    STEP_ABS,
+    STEP_MAX,
+    STEP_SQUARE,
+    STEP_PRODUCT,
+    // The functions of one value.
+    STEP_POWER, // to a constant exponent; unless that is an integer, of max(operand, 0)
+    STEP_EXP,
+    STEP_LN,
+    STEP_SIN,
+    STEP_COS,
+    STEP_TANH,
+} StepKind;
+
+typedef struct Step Step;
+struct Step {
+    StepKind kind;
+    size_t id; // operands have smaller ids, and input i has the id i
+    size_t count;
+    Step **operands;
+    Combination sum;      // STEP_SUM, indexed by id, in the order of `operands`
+    const Step *exponent; // STEP_POWER
+    Hull *range;
+    Step *pivot;  // the earliest step that this one is a function of; NULL for a constant
+    bool refined; // subdivision has had its turn at `range`
+    const void *origin;
+    // Scratch for evaluations and walks.
+    Hull *value;
+    size_t visit;
+};
+
+typedef struct {
+    Arena *arena;
+    GPtrArray *steps; // by id
+    GHashTable *interned;
+    size_t input_count, output_count;
+    Step **outputs;
+    slong bits;         // working precision
+    size_t work;        // spent so far, of APPROX_MAX_WORK
+    size_t visits;      // the last mark given to Step.visit
+    const void *origin; // of the subexpression in hand, which a failure blames
+} Recipe;
+
+// Fills a recipe that has only its arena. Fails where a formula is undefined or unbounded.
+bool recipe_lower(Recipe *recipe, const ApproxRequest *request, GError **error);
+
+static inline Step *recipe_step(const Recipe *recipe, size_t id) {
+    return g_ptr_array_index(recipe->steps, id);
+}
+
+// Searches that only make a network smaller stop here, to leave work for those that it needs.
+bool recipe_has_spare_work(const Recipe *recipe);
+bool recipe_check_limits(const Recipe *recipe, GError **error);
+
+// Steps are hash-consed, and one whose operands are constants is a constant. These give NULL when
+// a value is too large, or when they are given NULL. Operands must be in the operation's domain.
+Step *step_input(Recipe *recipe, const fmpq *low, const fmpq *high);
+Step *step_constant(Recipe *recipe, const Hull *range);
+Step *step_rational(Recipe *recipe, const fmpq *value);
+Step *step_sum(Recipe *recipe, const Combination *normalized);
+Step *step_apply(Recipe *recipe, StepKind kind, Step *left, Step *right);
+Step *step_power(Recipe *recipe, Step *base, const Step *exponent);
+
+// A step's value, if that is known to be this rational; else NULL.
+const fmpq *step_rational_value(const Step *step);
+bool step_is_integer(const Step *step);
+
+// Sets step->value from the operands' values. False if it is too large.
+bool step_enclose(Step *step, slong bits);
