@@ -30,7 +30,7 @@ static const char *spell(char text[G_ASCII_DTOSTR_BUF_SIZE], double value) {
 static void define_bound(GString *out, const char *prefix, const char *name, double value) {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
     g_string_append_printf(out, "#define %s_%s_BOUND %s", prefix, name,
-                           isinf(value) ? "HUGE_VAL" : spell(text, value));
+                           isinf(value) ? "(1e300 * 1e300) /* infinity */" : spell(text, value));
     g_string_append(out, isinf(value) || strpbrk(text, ".e") ? "\n" : ".0\n");
 }
 
@@ -95,12 +95,6 @@ const char *header_write(Arena *arena, const CodegenModule *module,
                            module->triple, module->variants, preamble);
     g_string_append_printf(out, "#ifndef NNC_HEADER_%s\n#define NNC_HEADER_%s\n\n%s",
                            module->symbols[0], module->symbols[0], nn_info_text);
-    bool unbounded = false;
-    for (size_t i = 0; i < module->network_count; i++)
-        unbounded |=
-            isinf(networks[i].plan->rounding_bound) || isinf(networks[i].approximation_bound);
-    if (unbounded)
-        g_string_append(out, "\n#include <math.h> /* only for HUGE_VAL */\n");
     g_string_append(out, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     for (size_t i = 0; i < module->network_count; i++)
         declare_network(out, module, networks + i, i);

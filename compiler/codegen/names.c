@@ -14,7 +14,7 @@ static const char reserved[] =
     " reinterpret_cast requires restrict return short signed sizeof static static_assert"
     " static_cast struct switch template this thread_local throw true try typedef typeid typename"
     " typeof typeof_unqual union unsigned using virtual void volatile wchar_t while xor xor_eq"
-    " main malloc free memcpy memmove memset size_t uint32_t offsetof NULL HUGE_VAL"
+    " main malloc free memcpy memmove memset size_t uint32_t offsetof NULL"
     " NN_INFO_H NN_ABI_VERSION NN_F32 NN_F64 ";
 
 static bool is_c_name(const char *text) {
