@@ -1,0 +1,39 @@
+// A piecewise-linear function of one value: a polyline plus waves. The form is closed under sums,
+// and under enough compositions to follow iterated hats, their series and sums of periodic bumps
+// through a network, however many pieces they have.
+#pragma once
+
+#include "optimize/curves/wave.h"
+
+typedef struct {
+    const Polyline *base;
+    size_t wave_count;
+    const WaveTerm *waves; // longest period first
+} Curve;
+
+// The operations below put their results in `arena`, and may point into their arguments.
+
+static inline Curve curve_from_line(const Polyline *line) {
+    return (Curve){.base = line};
+}
+
+static inline bool curve_is_affine(Curve curve) {
+    return curve.base->count == 0 && curve.wave_count == 0;
+}
+
+// The knots that are stored.
+size_t curve_size(Curve curve);
+// The smallest interval that holds every wave's window.
+Extent curve_hull(Curve curve);
+const fmpq *curve_value(Arena *arena, Curve curve, const fmpq *x);
+// Contains the values on the hull; exact where the base is steeper than all the waves together.
+Extent curve_hull_range(Arena *arena, Curve curve);
+// Contains the values on `extent`, given the result of curve_hull_range.
+Extent curve_range(Arena *arena, Curve curve, Extent hull_range, Extent extent);
+
+Curve curve_sum(Arena *arena, const Curve *parts, const fmpq *weights, size_t count);
+// x -> curve(slope * x + intercept), for a slope that is not zero.
+Curve curve_substitute(Arena *arena, Curve curve, const fmpq *slope, const fmpq *intercept);
+// x -> outer(inner(x)). False where the result has no form here, or only a dearer one.
+bool curve_compose(Arena *arena, const Polyline *outer, Curve inner, Extent inner_hull_range,
+                   Curve *result);

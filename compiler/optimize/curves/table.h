@@ -1,0 +1,18 @@
+// The curves in use, each kept once, up to a factor and an offset.
+#pragma once
+
+#include "optimize/curves/curve.h"
+
+typedef struct {
+    Curve curve;
+    Extent hull_range; // if it has waves
+    size_t size;
+    guint hash;
+} KeptCurve;
+
+typedef struct CurveTable CurveTable;
+
+CurveTable *curve_table_new(Arena *arena);
+
+// Gives the kept curve for which curve = factor * kept + offset. `curve` must not be affine.
+const KeptCurve *curve_table_keep(CurveTable *table, Curve curve, fmpq *factor, fmpq *offset);
