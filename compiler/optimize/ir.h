@@ -24,8 +24,8 @@ typedef enum {
     IR_TRIANGLE,
     // The chords of v^2 between the multiples of h = 2^grid, for |v| <= limit; limit * |v| beyond.
     // `limit` is a power of two, at least h.
-    // Recipe: a = |v|; u = a/h - floor(a/h), or the distance from a/h to the nearest integer;
-    // min(a*a + (u - u*u) * h^2, limit * a). The term in u is left out where h^2 is not a normal
+    // Recipe: c = min(|v|, limit); u = c/h - floor(c/h), or the distance from c/h to the nearest
+    // integer; c * |v| + (u - u*u) * h^2. The term in u is left out where h^2 is not a normal
     // number of the type.
     IR_CHORD,
     // A continuous piecewise-linear function of v: see IrCurve.
@@ -131,8 +131,11 @@ void ir_begin_function(IrBuilder *builder, uint32_t input_count);
 // Copies the operands, fills in `result` and `result_count`, and gives the first result.
 IrValue ir_append(IrBuilder *builder, IrInstruction instruction);
 const IrFunction *ir_end_function(IrBuilder *builder, const IrValue *outputs, uint32_t count);
+// Keeps the functions that the last one needs, and numbers them again.
+void ir_drop_uncalled(IrBuilder *builder);
 const IrProgram *ir_finish(IrBuilder *builder);
 
+uint32_t ir_result_count(const IrInstruction *instruction);
 const char *ir_op_name(IrOp op);
 void ir_print(const IrProgram *program, GString *out);
 

@@ -20,7 +20,7 @@ void ir_begin_function(IrBuilder *builder, uint32_t input_count) {
     builder->input_count = builder->value_count = input_count;
 }
 
-static uint32_t result_count(const IrInstruction *instruction) {
+uint32_t ir_result_count(const IrInstruction *instruction) {
     switch (instruction->op) {
     case IR_SOFTMAX:
         return instruction->operand_count;
@@ -37,7 +37,7 @@ IrValue ir_append(IrBuilder *builder, IrInstruction instruction) {
     instruction.operands = arena_copy(builder->arena, instruction.operands,
                                       instruction.operand_count, sizeof(IrValue));
     instruction.result = builder->value_count;
-    instruction.result_count = result_count(&instruction);
+    instruction.result_count = ir_result_count(&instruction);
     builder->value_count += instruction.result_count;
     g_array_append_val(builder->instructions, instruction);
     return instruction.result;
@@ -58,6 +58,24 @@ const IrFunction *ir_end_function(IrBuilder *builder, const IrValue *outputs, ui
     };
     g_ptr_array_add(builder->functions, function);
     return function;
+}
+
+void ir_drop_uncalled(IrBuilder *builder) {
+    IrFunction **functions = (IrFunction **)builder->functions->pdata;
+    size_t count = builder->functions->len, kept = 0;
+    g_autofree bool *called = g_new0(bool, count);
+    called[count - 1] = true;
+    for (size_t f = count; f-- > 0;)
+        for (size_t i = 0; called[f] && i < functions[f]->instruction_count; i++)
+            if (functions[f]->instructions[i].op == IR_CALL)
+                called[functions[f]->instructions[i].call.callee->index] = true;
+    for (size_t f = 0; f < count; f++) {
+        if (called[f]) {
+            functions[f]->index = kept;
+            functions[kept++] = functions[f];
+        }
+    }
+    g_ptr_array_set_size(builder->functions, kept);
 }
 
 const IrProgram *ir_finish(IrBuilder *builder) {

@@ -236,7 +236,8 @@ const Polyline *polyline_add(Arena *arena, const Polyline *a, const fmpq *weight
     return polyline_sum_end(&sum);
 }
 
-guint polyline_hash(const Polyline *line) {
+guint polyline_hash(const void *polyline) {
+    const Polyline *line = polyline;
     guint hash = hash_combine(rational_hash(line->slopes), rational_hash(line->intercept));
     for (size_t i = 0; i < line->count; i++)
         hash = hash_combine(hash_combine(hash, rational_hash(line->knots + i)),
@@ -244,7 +245,8 @@ guint polyline_hash(const Polyline *line) {
     return hash;
 }
 
-bool polyline_equal(const Polyline *a, const Polyline *b) {
+gboolean polyline_equal(const void *left, const void *right) {
+    const Polyline *a = left, *b = right;
     bool equal = a->count == b->count && fmpq_equal(a->slopes, b->slopes) &&
                  fmpq_equal(a->intercept, b->intercept);
     for (size_t i = 0; equal && i < a->count; i++)

@@ -53,5 +53,5 @@ Extent polyline_range(Arena *arena, const Polyline *line, Extent extent);
 // Whether it is constant between two finite ends.
 bool polyline_is_flat(const Polyline *line, Extent extent);
 
-guint polyline_hash(const Polyline *line);
-bool polyline_equal(const Polyline *a, const Polyline *b);
+guint polyline_hash(const void *polyline);
+gboolean polyline_equal(const void *left, const void *right);

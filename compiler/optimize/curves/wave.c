@@ -158,6 +158,22 @@ const Polyline *wave_unroll(Arena *arena, const Wave *wave, Extent extent) {
     return polyline_end(arena, line, extent.low, polyline_value(arena, cycle, along));
 }
 
+const fmpq *wave_axis(Arena *arena, const Wave *wave) {
+    const Polyline *kinks = cyclic_kinks(arena, wave->cycle, wave->period);
+    const fmpq *origin = exact_add(arena, wave->window.low, kinks->knots + kinks->count - 1);
+    // The mirror takes the last kink to some kink, and then each to one of the same value.
+    for (size_t image = kinks->count; image-- > 0;) {
+        const fmpq *sum = exact_add(arena, origin, kinks->knots + image);
+        bool even = true;
+        for (size_t i = 0; even && i < kinks->count; i++)
+            even = fmpq_equal(polyline_value(arena, wave->cycle, kinks->knots + i),
+                              periodic_value(arena, wave, exact_sub(arena, sum, kinks->knots + i)));
+        if (even)
+            return exact_shift(arena, exact_add(arena, sum, wave->window.low), -1);
+    }
+    return NULL;
+}
+
 bool wave_is_tents(Arena *arena, const Wave *wave) {
     const Polyline *cycle = wave->cycle;
     return cycle->count == 3 && fmpq_is_zero(cycle->knots) &&

@@ -34,6 +34,8 @@ const fmpq *wave_value(Arena *arena, const Wave *wave, const fmpq *x);
 const Polyline *wave_unroll(Arena *arena, const Wave *wave, Extent extent);
 // Whether the wave has at most about `limit` knots in `extent`.
 bool wave_fits(Arena *arena, const Wave *wave, Extent extent, size_t limit);
+// A point about which the periodic function is even, or NULL.
+const fmpq *wave_axis(Arena *arena, const Wave *wave);
 // Whether it rises from 0 to 1 and falls back, a whole number of times.
 bool wave_is_tents(Arena *arena, const Wave *wave);
 

@@ -1,0 +1,222 @@
+// Finds layers among the sums of one level: sums that read the same values become one IR_DENSE,
+// with their activations fused. It goes by the wiring alone, so it makes no difference whether a
+// layer came from a model file, from a matrix in a program, or from folding others.
+#include "optimize/emitter.h"
+
+enum {
+    LEAST_DENSE_WEIGHTS = 24,
+    MOST_ENTRIES_A_WEIGHT = 3,
+    LEAST_SPARSE_WEIGHTS = 2048, // from here on, weights are data however sparse they are
+    LEAST_LONE_ROW = 128,
+    LEAST_LONE_ROW_AFTER_BLOCK = 16,
+    LEAST_ROWS_WITH_SKIPS = 4,
+};
+
+// A column is a node that the rows read.
+typedef struct {
+    Node *node;
+    uint32_t readers;
+    uint32_t row;   // the first of them
+    uint32_t index; // among the operands of its block
+} Column;
+
+typedef struct {
+    Emitter *emitter;
+    GHashTable *columns; // by node
+    bool split_skips;    // in the present block, columns with one reader are added afterwards
+} Blocks;
+
+static Column *column_of(const Blocks *blocks, const Node *node) {
+    return g_hash_table_lookup(blocks->columns, node);
+}
+
+static uint32_t find_group(uint32_t *parents, uint32_t row) {
+    while (parents[row] != row)
+        row = parents[row] = parents[parents[row]];
+    return row;
+}
+
+static bool is_skip(const Blocks *blocks, const Column *column) {
+    return blocks->split_skips && column->readers == 1;
+}
+
+static bool has_skip(const Blocks *blocks, const Node *row) {
+    for (uint32_t i = 0; blocks->split_skips && i < row->operands->count; i++)
+        if (is_skip(blocks, column_of(blocks, row->operands->nodes[i])))
+            return true;
+    return false;
+}
+
+static IrActivation activation_of(const Blocks *blocks, const Node *row) {
+    const Node *reader = slot_of(blocks->emitter, row)->reader;
+    if (!reader || row->uses > 1 || has_skip(blocks, row))
+        return IR_ACTIVATION_NONE;
+    if (reader->kind == NODE_RECTIFIER)
+        return fmpq_is_zero(reader->leak) ? IR_ACTIVATION_RELU : IR_ACTIVATION_LEAKY;
+    IrOp op = reader->instruction->op;
+    return op == IR_SIGMOID ? IR_ACTIVATION_SIGMOID
+           : op == IR_TANH  ? IR_ACTIVATION_TANH
+                            : IR_ACTIVATION_NONE;
+}
+
+static const Affine *block_map(const Blocks *blocks, const GPtrArray *rows, size_t column_count) {
+    AffineBuilder *builder = affine_builder_new(column_count);
+    g_auto(Rational) weight = RATIONAL_ZERO;
+    for (guint r = 0; r < rows->len; r++) {
+        const Node *row = g_ptr_array_index(rows, r);
+        for (uint32_t i = 0; i < row->operands->count; i++) {
+            const Column *column = column_of(blocks, row->operands->nodes[i]);
+            if (!is_skip(blocks, column)) {
+                emitter_term_weight(blocks->emitter, weight, row, i);
+                affine_builder_add(builder, column->index, weight);
+            }
+        }
+        affine_builder_end_row(builder, slot_of(blocks->emitter, row)->offset);
+    }
+    return affine_builder_finish(builder, blocks->emitter->program);
+}
+
+static IrValue add_skips(const Blocks *blocks, const Node *row, IrValue partial) {
+    Emitter *emitter = blocks->emitter;
+    Form sum = row->operands[0];
+    uint32_t count = 1;
+    for (uint32_t i = 0; i < sum.count; i++)
+        count += is_skip(blocks, column_of(blocks, sum.nodes[i]));
+    IrValue *operands = ARENA_NEW(emitter->scratch, IrValue, count);
+    fmpq *weights = arena_rationals(emitter->program, count);
+    operands[0] = partial;
+    fmpq_one(weights);
+    for (uint32_t i = 0, next = 1; i < sum.count; i++) {
+        if (is_skip(blocks, column_of(blocks, sum.nodes[i]))) {
+            operands[next] = slot_of(emitter, sum.nodes[i])->value;
+            emitter_term_weight(emitter, weights + next++, row, i);
+        }
+    }
+    return ir_append(emitter->builder, (IrInstruction){.op = IR_LINEAR,
+                                                       .operand_count = count,
+                                                       .operands = operands,
+                                                       .linear = {weights, EXACT_ZERO}});
+}
+
+// The rows have one smooth activation, or else any mix of rectifiers and none.
+static void emit_dense(const Blocks *blocks, const GPtrArray *rows, const GArray *operands) {
+    Emitter *emitter = blocks->emitter;
+    IrActivation *activations = ARENA_NEW(emitter->scratch, IrActivation, rows->len);
+    IrInstruction dense = {.op = IR_DENSE,
+                           .operand_count = operands->len,
+                           .operands = (const IrValue *)operands->data,
+                           .dense = {.map = block_map(blocks, rows, operands->len)}};
+    for (guint r = 0; r < rows->len; r++) {
+        activations[r] = activation_of(blocks, g_ptr_array_index(rows, r));
+        bool same = r == 0 || activations[r] == dense.dense.activation;
+        dense.dense.activation = same ? activations[r] : IR_ACTIVATION_LEAKY;
+    }
+    if (dense.dense.activation == IR_ACTIVATION_LEAKY) {
+        fmpq *leaks = arena_rationals(emitter->program, rows->len);
+        for (guint r = 0; r < rows->len; r++) {
+            const Node *reader = slot_of(emitter, g_ptr_array_index(rows, r))->reader;
+            fmpq_set(leaks + r, activations[r] == IR_ACTIVATION_NONE ? EXACT_ONE : reader->leak);
+        }
+        dense.dense.leaks = leaks;
+    }
+    IrValue first = ir_append(emitter->builder, dense);
+    for (guint r = 0; r < rows->len; r++) {
+        const Node *row = g_ptr_array_index(rows, r);
+        Slot *slot = slot_of(emitter, row);
+        slot->emitted = true;
+        if (activations[r] != IR_ACTIVATION_NONE)
+            slot = slot_of(emitter, slot->reader);
+        slot->emitted = slot->in_block = true;
+        slot->value = has_skip(blocks, row) ? add_skips(blocks, row, first + r) : first + r;
+    }
+}
+
+static bool is_dense(size_t weights, size_t rows, size_t columns) {
+    return weights >= LEAST_DENSE_WEIGHTS && weights * MOST_ENTRIES_A_WEIGHT >= rows * columns;
+}
+
+static bool forms_block(Blocks *blocks, const GPtrArray *rows, const GPtrArray *columns) {
+    size_t weights = 0, skips = 0;
+    for (guint c = 0; c < columns->len; c++) {
+        const Column *column = g_ptr_array_index(columns, c);
+        weights += column->readers;
+        skips += column->readers == 1;
+    }
+    blocks->split_skips = rows->len >= LEAST_ROWS_WITH_SKIPS && 2 * skips >= rows->len &&
+                          is_dense(weights - skips, rows->len, columns->len - skips);
+    if (rows->len == 1) {
+        const Column *last = g_ptr_array_index(columns, columns->len - 1);
+        bool after_block = slot_of(blocks->emitter, last->node)->in_block;
+        return weights >= (after_block ? LEAST_LONE_ROW_AFTER_BLOCK : LEAST_LONE_ROW);
+    }
+    return blocks->split_skips || is_dense(weights, rows->len, columns->len) ||
+           weights >= LEAST_SPARSE_WEIGHTS;
+}
+
+static int by_value(const void *left, const void *right, void *emitter) {
+    IrValue a = slot_of(emitter, (*(Column *const *)left)->node)->value;
+    IrValue b = slot_of(emitter, (*(Column *const *)right)->node)->value;
+    return (a > b) - (a < b);
+}
+
+static void emit_group(Blocks *blocks, const GPtrArray *rows, GPtrArray *columns) {
+    if (!forms_block(blocks, rows, columns))
+        return;
+    g_ptr_array_sort_with_data(columns, by_value, blocks->emitter);
+    g_autoptr(GArray) operands = g_array_new(FALSE, FALSE, sizeof(IrValue));
+    for (guint c = 0; c < columns->len; c++) {
+        Column *column = g_ptr_array_index(columns, c);
+        column->index = operands->len;
+        if (!is_skip(blocks, column))
+            g_array_append_val(operands, slot_of(blocks->emitter, column->node)->value);
+    }
+    for (IrActivation kind = IR_ACTIVATION_LEAKY; kind <= IR_ACTIVATION_TANH; kind++) {
+        g_autoptr(GPtrArray) alike = g_ptr_array_new();
+        for (guint r = 0; r < rows->len; r++) {
+            IrActivation activation = activation_of(blocks, g_ptr_array_index(rows, r));
+            if (MAX(activation, IR_ACTIVATION_LEAKY) == kind)
+                g_ptr_array_add(alike, g_ptr_array_index(rows, r));
+        }
+        if (alike->len)
+            emit_dense(blocks, alike, operands);
+    }
+}
+
+static void add_to_group(Arena *scratch, GPtrArray **group, void *item) {
+    if (!*group)
+        *group = arena_pointer_array(scratch);
+    g_ptr_array_add(*group, item);
+}
+
+void emit_blocks(Emitter *emitter, Node *const *sums, size_t count) {
+    Arena *scratch = emitter->scratch;
+    Blocks blocks = {emitter, arena_hash_table(scratch, NULL, NULL), false};
+    GPtrArray *columns = arena_pointer_array(scratch);
+    uint32_t *parents = ARENA_NEW(scratch, uint32_t, count);
+    for (uint32_t row = 0; row < count; row++) {
+        parents[row] = row;
+        for (uint32_t i = 0; i < sums[row]->operands->count; i++) {
+            Node *node = sums[row]->operands->nodes[i];
+            Column *column = column_of(&blocks, node);
+            if (!column) {
+                column =
+                    arena_copy(scratch, &(Column){.node = node, .row = row}, 1, sizeof(Column));
+                g_hash_table_insert(blocks.columns, node, column);
+                g_ptr_array_add(columns, column);
+            }
+            column->readers++;
+            parents[find_group(parents, row)] = find_group(parents, column->row);
+        }
+    }
+    GPtrArray **group_rows = ARENA_NEW(scratch, GPtrArray *, count);
+    GPtrArray **group_columns = ARENA_NEW(scratch, GPtrArray *, count);
+    for (uint32_t row = 0; row < count; row++)
+        add_to_group(scratch, group_rows + find_group(parents, row), sums[row]);
+    for (guint c = 0; c < columns->len; c++) {
+        Column *column = g_ptr_array_index(columns, c);
+        add_to_group(scratch, group_columns + find_group(parents, column->row), column);
+    }
+    for (size_t group = 0; group < count; group++)
+        if (group_rows[group])
+            emit_group(&blocks, group_rows[group], group_columns[group]);
+}

@@ -1,0 +1,253 @@
+// One kink is a rectifier, two flat ends are a clamp, a symmetric wave is a function of a triangle
+// wave, and tents that halve in period and quarter in height are the chords of a parabola. What
+// is left becomes hinges, a table or a search.
+#include "optimize/closed_forms.h"
+
+#include "optimize/knot_tables.h"
+#include "optimize/replay.h"
+
+enum {
+    UNROLLED_WAVE_KNOTS = 32,
+    MOST_COARSE_CHORDS = 256,
+    // Counting in steps of the grid saves two products, while the squares stay in range of f32.
+    MOST_BITS_IN_GRID_UNITS = 40,
+};
+
+struct ClosedForms {
+    Arena *program;
+    KnotTables *tables;
+};
+
+// The curve being rewritten is a function of `z`, a bare node that stays within `bounds`.
+typedef struct {
+    ClosedForms *forms;
+    Flow *flow;
+    Arena *scratch;
+    Form z;
+    Extent bounds;
+} Site;
+
+static Form unary(const Site *site, IrInstruction instruction, Form operand) {
+    Form result;
+    instruction.operand_count = 1;
+    flow_instruction(site->flow, instruction, &operand, &result);
+    return result;
+}
+
+// (form - origin) / unit
+static Form rescale(const Site *site, Form form, const fmpq *origin, const fmpq *unit) {
+    const fmpq *scale = exact_div(site->scratch, EXACT_ONE, unit);
+    return flow_affine(site->flow, scale, form,
+                       exact_neg(site->scratch, exact_mul(site->scratch, origin, scale)));
+}
+
+// The ends of `window` that z can pass.
+static Extent passable(const Site *site, Extent window) {
+    Extent bounds = site->bounds;
+    return (Extent){bounds.low && fmpq_cmp(bounds.low, window.low) >= 0 ? NULL : window.low,
+                    bounds.high && fmpq_cmp(bounds.high, window.high) <= 0 ? NULL : window.high};
+}
+
+static Form clamped(const Site *site, Extent ends) {
+    if (!ends.low && !ends.high)
+        return site->z;
+    ends = extent_copy(site->forms->program, ends);
+    return unary(site, (IrInstruction){.op = IR_CLAMP, .clamp = {ends.low, ends.high}}, site->z);
+}
+
+static Form rectifier_form(const Site *site, const Polyline *line) {
+    Arena *scratch = site->scratch;
+    const fmpq *left = line->slopes, *right = line->slopes + 1;
+    bool mirror = fmpq_cmp(exact_abs(scratch, left), exact_abs(scratch, right)) > 0;
+    Form operand = rescale(site, site->z, line->knots, mirror ? EXACT_MINUS_ONE : EXACT_ONE);
+    const fmpq *leak = mirror ? exact_div(scratch, right, left) : exact_div(scratch, left, right);
+    return flow_affine(site->flow, mirror ? exact_neg(scratch, left) : right,
+                       flow_rectifier(site->flow, leak, operand), line->values);
+}
+
+static Form table_form(const Site *site, KnotTableUse use, Form operand) {
+    Form value = unary(site, (IrInstruction){.op = IR_CURVE, .curve = use.curve}, operand);
+    return flow_affine(site->flow, use.height, value, EXACT_ZERO);
+}
+
+static Form line_form(const Site *site, const Polyline *line) {
+    line = polyline_trim(site->scratch, line, site->bounds);
+    if (line->count == 0)
+        return flow_affine(site->flow, line->slopes, site->z, line->intercept);
+    if (line->count == 1)
+        return rectifier_form(site, line);
+    if (line->count == 2 && fmpq_is_zero(line->slopes) && fmpq_is_zero(line->slopes + 2)) {
+        const fmpq *rise = exact_mul(site->scratch, line->slopes + 1, line->knots);
+        return flow_affine(site->flow, line->slopes + 1,
+                           clamped(site, (Extent){line->knots, line->knots + 1}),
+                           exact_sub(site->scratch, line->values, rise));
+    }
+    KnotTableUse use = knot_tables_for_line(site->forms->tables, site->scratch, line);
+    return table_form(site, use, rescale(site, site->z, use.origin, use.unit));
+}
+
+// The periods from `origin` to z, less a whole number that keeps the offset small.
+static Form turns(const Site *site, const Wave *wave, const fmpq *origin) {
+    Arena *scratch = site->scratch;
+    const fmpq *shift = exact_fraction(scratch, exact_div(scratch, origin, wave->period));
+    return rescale(site, clamped(site, passable(site, wave->window)),
+                   exact_mul(scratch, shift, wave->period), wave->period);
+}
+
+static Form wave_form(const Site *site, const Wave *wave) {
+    Arena *scratch = site->scratch;
+    const fmpq *axis = wave_axis(scratch, wave);
+    if (!axis) {
+        const Polyline *stretch = polyline_affine(scratch, wave->period, EXACT_ZERO);
+        KnotTableUse use = knot_tables_for_cycle(site->forms->tables, scratch,
+                                                 polyline_compose(scratch, wave->cycle, stretch));
+        return table_form(site, use, turns(site, wave, wave->window.low));
+    }
+    Site folded = *site;
+    folded.z = unary(site, (IrInstruction){.op = IR_TRIANGLE}, turns(site, wave, axis));
+    folded.bounds = (Extent){EXACT_ZERO, exact_shift(scratch, EXACT_ONE, -1)};
+    const Polyline *cycle =
+        wave_unroll(scratch, wave, (Extent){axis, exact_add(scratch, axis, wave->period)});
+    return line_form(
+        &folded, polyline_compose(scratch, cycle, polyline_affine(scratch, wave->period, axis)));
+}
+
+// How many of the last waves are tents in one window, each half as long and a quarter as high as
+// the one before.
+static size_t parabolic_waves(Arena *scratch, const WaveTerm *waves, size_t count) {
+    size_t run = count && wave_is_tents(scratch, waves[count - 1].wave);
+    for (; run && run < count; run++) {
+        WaveTerm coarse = waves[count - 1 - run], fine = waves[count - run];
+        if (!fmpq_equal(coarse.weight, exact_shift(scratch, fine.weight, 2)) ||
+            !fmpq_equal(coarse.wave->period, exact_shift(scratch, fine.wave->period, 1)) ||
+            !fmpq_equal(coarse.wave->window.low, fine.wave->window.low) ||
+            !fmpq_equal(coarse.wave->window.high, fine.wave->window.high) ||
+            !wave_is_tents(scratch, coarse.wave))
+            break;
+    }
+    const Wave *coarsest = run ? waves[count - run].wave : NULL;
+    return run > 1 && wave_fits(scratch, coarsest, coarsest->window, (size_t)2 * MOST_COARSE_CHORDS)
+               ? run
+               : 0;
+}
+
+// curvature * (z - vertex)^2, by its chords.
+typedef struct {
+    const fmpq *curvature, *vertex;
+    const fmpq *limit; // of the chord instruction: past it the graph is a line through the vertex
+    slong limit_bits;  // log2(limit / coarse period)
+} Parabola;
+
+static Parabola fit_parabola(Arena *scratch, const Polyline *base, WaveTerm coarse) {
+    const fmpq *period = coarse.wave->period;
+    Extent window = coarse.wave->window;
+    Parabola parabola = {.vertex = window.low};
+    parabola.curvature =
+        exact_div(scratch, exact_shift(scratch, exact_neg(scratch, coarse.weight), 2),
+                  exact_mul(scratch, period, period));
+    // Any point of the grid will do; the true vertex leaves no linear term over.
+    const fmpq *slope = base->slopes + polyline_piece_after(base, window.low);
+    const fmpq *offset = exact_shift(
+        scratch, exact_sub(scratch, period, exact_div(scratch, slope, parabola.curvature)), -1);
+    const fmpq *steps = exact_div(scratch, offset, period);
+    if (exact_is_integer(steps) && fmpq_cmp_ui(exact_abs(scratch, steps), MOST_COARSE_CHORDS) <= 0)
+        parabola.vertex = exact_add(scratch, window.low, offset);
+    const fmpq *reach = exact_max(exact_sub(scratch, parabola.vertex, window.low),
+                                  exact_sub(scratch, window.high, parabola.vertex));
+    parabola.limit_bits = fmpz_clog_ui(fmpq_numref(exact_div(scratch, reach, period)), 2);
+    parabola.limit = exact_shift(scratch, period, parabola.limit_bits);
+    return parabola;
+}
+
+// Whether, past this end of the window, the base goes on as the chord instruction does.
+static bool tail_matches(Arena *scratch, const Polyline *base, Parabola parabola, const fmpq *end,
+                         bool right) {
+    const fmpq *reach = right ? parabola.limit : exact_neg(scratch, parabola.limit);
+    size_t piece = (right ? polyline_piece_after : polyline_piece_before)(base, end);
+    return fmpq_equal(exact_sub(scratch, end, parabola.vertex), reach) &&
+           fmpq_equal(base->slopes + piece, exact_mul(scratch, parabola.curvature, reach));
+}
+
+// The chords of (z - vertex)^2 on the wave's grid, with z held at the ends in `held`.
+static const Polyline *coarse_chords(Arena *scratch, const Wave *wave, Parabola parabola,
+                                     Extent held) {
+    Polyline *line = polyline_begin(scratch, MOST_COARSE_CHORDS + 1,
+                                    held.low ? EXACT_ZERO : exact_neg(scratch, parabola.limit));
+    for (const fmpq *x = wave->window.low; !fmpq_equal(x, wave->window.high);
+         x = exact_add(scratch, x, wave->period)) {
+        const fmpq *twice = exact_shift(scratch, exact_sub(scratch, x, parabola.vertex), 1);
+        polyline_turn(line, x, exact_add(scratch, twice, wave->period));
+    }
+    polyline_turn(line, wave->window.high, held.high ? EXACT_ZERO : parabola.limit);
+    const fmpq *start = exact_sub(scratch, wave->window.low, parabola.vertex);
+    return polyline_end(scratch, line, wave->window.low, exact_mul(scratch, start, start));
+}
+
+// The series is the fine chords less the coarse ones, which go into the base and cancel there.
+static Form chord_form(const Site *site, const Polyline **base, WaveTerm coarse, size_t levels) {
+    Arena *scratch = site->scratch;
+    Parabola parabola = fit_parabola(scratch, *base, coarse);
+    Extent held = passable(site, coarse.wave->window);
+    if (held.low && tail_matches(scratch, *base, parabola, held.low, false))
+        held.low = NULL;
+    if (held.high && tail_matches(scratch, *base, parabola, held.high, true))
+        held.high = NULL;
+    *base = polyline_add(scratch, *base, exact_neg(scratch, parabola.curvature),
+                         coarse_chords(scratch, coarse.wave, parabola, held));
+
+    Form operand = clamped(site, held);
+    const Node *node = operand.nodes[0];
+    if (node->kind == NODE_RECTIFIER && fmpq_equal(node->leak, EXACT_MINUS_ONE) &&
+        fmpq_is_zero(parabola.vertex))
+        operand = node->operands[0]; // the instruction is even
+    slong bits = parabola.limit_bits + (slong)levels;
+    slong unit_bits = bits <= MOST_BITS_IN_GRID_UNITS ? bits : 0;
+    const fmpq *unit = exact_shift(scratch, parabola.limit, -unit_bits);
+    IrInstruction chord = {
+        .op = IR_CHORD,
+        .chord = {unit_bits - bits, exact_shift(site->forms->program, EXACT_ONE, unit_bits)}};
+    return flow_affine(
+        site->flow, exact_mul(scratch, parabola.curvature, exact_mul(scratch, unit, unit)),
+        unary(site, chord, rescale(site, operand, parabola.vertex, unit)), EXACT_ZERO);
+}
+
+static Form curve_form(void *data, Flow *flow, const Node *source, Form root) {
+    g_autoptr(Arena) scratch = arena_new();
+    root = flow_seal(flow, root);
+    if (root.count == 0)
+        return flow_constant(flow, curve_value(scratch, source->curve->curve, root.bias));
+    const fmpq *inverse = exact_div(scratch, EXACT_ONE, root.weights);
+    const fmpq *origin = exact_neg(scratch, exact_mul(scratch, inverse, root.bias));
+    Site site = {data, flow, scratch, form_of_node(root.nodes[0]),
+                 extent_add(scratch, (Extent){origin, origin}, inverse, node_root(source)->bounds)};
+    Curve curve = curve_substitute(scratch, source->curve->curve, root.weights, root.bias);
+
+    size_t levels = parabolic_waves(scratch, curve.waves, curve.wave_count), count = 0;
+    size_t others = curve.wave_count - levels;
+    Form *parts = ARENA_NEW(scratch, Form, others + 2);
+    for (size_t i = 0; i < others; i++) {
+        const Wave *wave = curve.waves[i].wave;
+        if (levels && wave_fits(scratch, wave, wave->window, UNROLLED_WAVE_KNOTS))
+            curve.base = polyline_add(scratch, curve.base, curve.waves[i].weight,
+                                      wave_unroll(scratch, wave, wave->window));
+        else
+            parts[count++] =
+                flow_affine(flow, curve.waves[i].weight, wave_form(&site, wave), EXACT_ZERO);
+    }
+    if (levels)
+        parts[count++] = chord_form(&site, &curve.base, curve.waves[others], levels);
+    parts[count++] = line_form(&site, curve.base);
+    for (size_t i = 0; i < count; i++)
+        flow_add(flow, EXACT_ONE, parts[i]);
+    return flow_take_sum(flow);
+}
+
+ClosedForms *closed_forms_new(Arena *arena, Arena *program) {
+    ClosedForms *forms = ARENA_NEW(arena, ClosedForms, 1);
+    *forms = (ClosedForms){program, knot_tables_new(arena, program)};
+    return forms;
+}
+
+Flow *closed_forms_apply(ClosedForms *forms, const Flow *source) {
+    return replay_rewrite(source, curve_form, forms);
+}

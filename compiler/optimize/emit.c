@@ -1,0 +1,208 @@
+// Nodes are emitted level by level, like with like, so that the code generator finds long runs of
+// one shape to roll into loops, and independent work side by side.
+#include "optimize/emit.h"
+
+#include "optimize/emitter.h"
+
+static IrValue emit_linear(Emitter *emitter, const IrValue *operands, const fmpq *weights,
+                           uint32_t count, const fmpq *bias) {
+    // Most sums of one term are shifts, and there may be millions of them.
+    weights = count == 1 && fmpq_is_one(weights)
+                  ? EXACT_ONE
+                  : arena_copy_rationals(emitter->program, weights, count);
+    return ir_append(emitter->builder,
+                     (IrInstruction){.op = IR_LINEAR,
+                                     .operand_count = count,
+                                     .operands = operands,
+                                     .linear = {weights, exact_copy(emitter->program, bias)}});
+}
+
+static IrValue emit_operand(Emitter *emitter, Form form) {
+    if (form.count == 0)
+        return emit_linear(emitter, NULL, EXACT_ZERO, 0, form.bias);
+    Slot *slot = slot_of(emitter, form.nodes[0]);
+    if (fmpq_equal(form.weights, slot->scale) && fmpq_equal(form.bias, slot->offset))
+        return slot->value;
+    bool is_wanted = form_equal(form, *slot->wanted);
+    if (is_wanted && slot->has_wanted_value)
+        return slot->wanted_value;
+    // Only a node with one reader has an offset, and that reader was served above.
+    g_auto(Rational) weight = RATIONAL_ZERO;
+    fmpq_div(weight, form.weights, slot->scale);
+    IrValue value = emit_linear(emitter, &slot->value, weight, 1, form.bias);
+    if (is_wanted) {
+        slot->has_wanted_value = true;
+        slot->wanted_value = value;
+    }
+    return value;
+}
+
+void emitter_term_weight(const Emitter *emitter, fmpq *weight, const Node *node, uint32_t term) {
+    const Form *sum = node->operands;
+    const fmpq *scale = slot_of(emitter, node)->scale;
+    const fmpq *term_scale = slot_of(emitter, sum->nodes[term])->scale;
+    fmpq_set(weight, sum->weights + term);
+    if (!fmpq_is_one(scale))
+        fmpq_mul(weight, weight, scale);
+    if (!fmpq_is_one(term_scale))
+        fmpq_div(weight, weight, term_scale);
+}
+
+// Whether a term is, but for its sign, a multiple of its node that another reader needs anyway.
+static bool reuses_multiple(Emitter *emitter, const Node *node, uint32_t term, fmpq *weight) {
+    const Slot *slot = slot_of(emitter, node->operands->nodes[term]);
+    if (!slot->wanted || !fmpq_is_zero(slot->wanted->bias))
+        return false;
+    fmpq_mul(weight, node->operands->weights + term, slot_of(emitter, node)->scale);
+    fmpq_div(weight, weight, slot->wanted->weights);
+    return fmpq_is_pm1(weight);
+}
+
+// The values that a node's instruction reads; and for a sum, their weights.
+typedef struct {
+    IrValue *values;
+    fmpq *weights;
+} Operands;
+
+static Operands emit_operands(Emitter *emitter, const Node *node) {
+    if (node->kind != NODE_SUM) {
+        IrValue *values = ARENA_NEW(emitter->scratch, IrValue, node->operand_count + 1);
+        for (uint32_t i = 0; i < node->operand_count; i++)
+            values[i] = emit_operand(emitter, node->operands[i]);
+        return (Operands){values, NULL};
+    }
+    Form sum = node->operands[0];
+    Operands operands = {ARENA_NEW(emitter->scratch, IrValue, sum.count),
+                         arena_rationals(emitter->scratch, sum.count)};
+    for (uint32_t i = 0; i < sum.count; i++) {
+        const Slot *slot = slot_of(emitter, sum.nodes[i]);
+        if (reuses_multiple(emitter, node, i, operands.weights + i)) {
+            operands.values[i] = emit_operand(emitter, *slot->wanted);
+        } else {
+            operands.values[i] = slot->value;
+            emitter_term_weight(emitter, operands.weights + i, node, i);
+        }
+    }
+    return operands;
+}
+
+static IrValue emit_rectifier(Emitter *emitter, const fmpq *leak, IrValue *values) {
+    IrInstruction instruction = {.op = IR_ABS, .operand_count = 1, .operands = values};
+    if (fmpq_is_zero(leak)) {
+        instruction.op = IR_CLAMP;
+        instruction.clamp.low = EXACT_ZERO;
+    } else if (!fmpq_equal(leak, EXACT_MINUS_ONE)) {
+        instruction.op = IR_MAX;
+        values[instruction.operand_count++] = emit_linear(emitter, values, leak, 1, EXACT_ZERO);
+    }
+    return ir_append(emitter->builder, instruction);
+}
+
+static IrValue emit_node(Emitter *emitter, const Node *node, Operands operands) {
+    if (node->kind == NODE_SUM)
+        return emit_linear(emitter, operands.values, operands.weights, node->operands->count,
+                           slot_of(emitter, node)->offset);
+    if (node->kind == NODE_RECTIFIER)
+        return emit_rectifier(emitter, node->leak, operands.values);
+    IrInstruction instruction = *node->instruction;
+    instruction.operands = operands.values;
+    return ir_append(emitter->builder, instruction);
+}
+
+static void emit_level(Emitter *emitter, Node *const *nodes, size_t count) {
+    g_autoptr(Arena) scratch = arena_new();
+    emitter->scratch = scratch;
+    size_t sums = 0;
+    while (sums < count && nodes[sums]->kind == NODE_SUM)
+        sums++;
+    emit_blocks(emitter, nodes, sums);
+    Operands *operands = ARENA_NEW(scratch, Operands, count);
+    for (size_t i = 0; i < count; i++)
+        if (!slot_of(emitter, nodes[i])->emitted && nodes[i]->kind != NODE_RESULT)
+            operands[i] = emit_operands(emitter, nodes[i]);
+    for (size_t i = 0; i < count; i++) {
+        Slot *slot = slot_of(emitter, nodes[i]);
+        if (nodes[i]->kind == NODE_RESULT)
+            slot->value = slot_of(emitter, node_root(nodes[i]))->value + nodes[i]->index;
+        else if (!slot->emitted)
+            slot->value = emit_node(emitter, nodes[i], operands[i]);
+    }
+}
+
+static void note_reader(Emitter *emitter, const Form *operand, const Node *reader) {
+    if (operand->count == 0)
+        return;
+    const Node *node = operand->nodes[0];
+    Slot *slot = slot_of(emitter, node);
+    if (slot->wanted)
+        return;
+    slot->wanted = operand;
+    slot->reader = reader;
+    if (node->kind == NODE_SUM) {
+        slot->scale = operand->weights;
+        slot->offset = node->uses == 1 ? operand->bias : EXACT_ZERO;
+    }
+}
+
+static void plan_slots(Emitter *emitter, const Flow *flow) {
+    for (size_t place = 0; place < flow->live_count; place++) {
+        const Node *node = flow->live[place];
+        Slot *slot = emitter->slots + place;
+        *slot = (Slot){.level = node->kind != NODE_INPUT,
+                       .value = place,
+                       .scale = EXACT_ONE,
+                       .offset = EXACT_ZERO};
+        for (uint32_t i = 0; i < node->operand_count; i++) {
+            const Form *operand = node->operands + i;
+            for (uint32_t k = 0; k < operand->count; k++)
+                slot->level = MAX(slot->level, slot_of(emitter, operand->nodes[k])->level +
+                                                   (node->kind != NODE_RESULT));
+            if (node->kind != NODE_SUM && node->kind != NODE_RESULT)
+                note_reader(emitter, operand, node);
+        }
+    }
+    for (size_t i = 0; i < flow->output_count; i++)
+        note_reader(emitter, flow->outputs + i, NULL);
+}
+
+static uint64_t likeness(const Node *node) {
+    uint64_t detail = node->kind == NODE_SUM           ? node->operands->count
+                      : node->kind == NODE_INSTRUCTION ? node->instruction->op
+                      : node->kind == NODE_RECTIFIER   ? (uint64_t)(fmpq_sgn(node->leak) + 1)
+                                                       : 0;
+    return (uint64_t)node->kind << 32 | detail;
+}
+
+// The sort is stable, so like nodes keep their order.
+static int by_level_and_likeness(const void *left, const void *right, void *emitter) {
+    const Node *a = *(Node *const *)left, *b = *(Node *const *)right;
+    uint64_t first = slot_of(emitter, a)->level, second = slot_of(emitter, b)->level;
+    if (first == second) {
+        first = likeness(a);
+        second = likeness(b);
+    }
+    return (first > second) - (first < second);
+}
+
+const IrFunction *emit_function(IrBuilder *builder, Arena *program, const Flow *flow) {
+    g_autofree Slot *slots = g_new(Slot, flow->live_count);
+    Emitter emitter = {builder, program, NULL, slots};
+    plan_slots(&emitter, flow);
+    g_autoptr(GPtrArray) order = g_ptr_array_sized_new(flow->live_count);
+    for (size_t place = flow->input_count; place < flow->live_count; place++)
+        g_ptr_array_add(order, flow->live[place]);
+    g_ptr_array_sort_with_data(order, by_level_and_likeness, &emitter);
+
+    ir_begin_function(builder, flow->input_count);
+    Node *const *nodes = (Node *const *)order->pdata;
+    for (size_t first = 0, end = 0; first < order->len; first = end) {
+        uint32_t level = slot_of(&emitter, nodes[first])->level;
+        while (end < order->len && slot_of(&emitter, nodes[end])->level == level)
+            end++;
+        emit_level(&emitter, nodes + first, end - first);
+    }
+    g_autofree IrValue *outputs = g_new(IrValue, flow->output_count);
+    for (size_t i = 0; i < flow->output_count; i++)
+        outputs[i] = emit_operand(&emitter, flow->outputs[i]);
+    return ir_end_function(builder, outputs, flow->output_count);
+}

@@ -1,0 +1,101 @@
+// The optimizer's working form of one function: a graph of real values in exact arithmetic.
+//
+// Affine maps are not nodes. A value is a form, a weighted sum of nodes plus a bias, so scalings
+// and shifts fold away as they come. A sum becomes a node only when it is sealed, for something
+// nonlinear to read or for several readers to share. Nodes are hash-consed, sums up to a factor,
+// so equal neurons are one.
+#pragma once
+
+#include "optimize/curves/table.h"
+#include "optimize/ir.h"
+
+typedef struct Node Node;
+
+typedef struct {
+    uint32_t count;
+    Node *const *nodes;  // oldest first
+    const fmpq *weights; // never zero
+    const fmpq *bias;
+} Form;
+
+typedef enum {
+    NODE_INPUT,
+    NODE_SUM,         // its one operand, of several terms and no bias
+    NODE_CURVE,       // `curve` of one bare node, its root
+    NODE_RECTIFIER,   // max(v, leak * v), with -1 <= leak < 1
+    NODE_INSTRUCTION, // the first result of `instruction`
+    NODE_RESULT,      // result number `index` of the node that it reads
+} NodeKind;
+
+struct Node {
+    NodeKind kind;
+    uint32_t id; // its place in the flow
+    guint hash;
+    uint32_t operand_count;
+    const Form *operands; // of at most one term each, but for a sum's
+    union {
+        const KeptCurve *curve;
+        const fmpq *leak;
+        const IrInstruction *instruction; // its own operands and results are unset
+        uint32_t index;
+    };
+    Extent bounds;        // of its value, over all inputs
+    Node *self;           // so that a form can name this node alone
+    uint32_t uses, place; // set by flow_finish: its live readers, and its index in `live`
+    uint32_t mark, tally; // scratch; `tally` is valid while `mark` is the flow's
+};
+
+typedef struct {
+    Arena *arena;
+    CurveTable *curves;
+    GPtrArray *nodes;
+    GHashTable *known;
+    size_t term_count; // of all the forms made
+    uint32_t mark;
+    GArray *pending; // the terms of the sum being gathered
+    fmpq *pending_bias;
+    size_t input_count;
+    const Form *inputs;
+
+    // Set by flow_finish.
+    size_t output_count, live_count;
+    const Form *outputs;
+    Node **live; // the inputs, then what the outputs depend on, oldest first
+} Flow;
+
+Flow *flow_new(CurveTable *curves, size_t input_count);
+void flow_free(Flow *flow);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flow, flow_free)
+void flow_finish(Flow *flow, const Form *outputs, size_t count);
+
+static inline Form form_of_node(const Node *node) {
+    return (Form){1, &node->self, EXACT_ONE, EXACT_ZERO};
+}
+
+static inline Node *node_root(const Node *node) {
+    return node->operands[0].nodes[0];
+}
+
+bool form_equal(Form a, Form b);
+// The weight of `node` in `form`, or NULL.
+const fmpq *form_weight(Form form, const Node *node);
+
+// Forms. A sum is gathered by any number of flow_add calls, with no other call between them.
+Form flow_constant(Flow *flow, const fmpq *value);
+void flow_add(Flow *flow, const fmpq *weight, Form form);
+Form flow_take_sum(Flow *flow);
+Form flow_affine(Flow *flow, const fmpq *weight, Form form, const fmpq *bias);
+// a + weight * b
+Form flow_combine(Flow *flow, Form a, const fmpq *weight, Form b);
+// y = map(x), folded into the forms of x where that takes fewer terms than sealing them.
+void flow_apply(Flow *flow, const Affine *map, const Form *x, Form *y);
+
+// Nodes. Each is given back as a form.
+Form flow_seal(Flow *flow, Form form);
+// curve(argument), as one curve of the argument's own root where they compose.
+Form flow_curve(Flow *flow, Curve curve, Form argument);
+Form flow_curve_of_root(Flow *flow, Curve curve, Node *root);
+Form flow_relu(Flow *flow, Form argument);
+Form flow_rectifier(Flow *flow, const fmpq *leak, Form argument);
+// The instruction's constants are not copied.
+void flow_instruction(Flow *flow, IrInstruction instruction, const Form *operands, Form *results);

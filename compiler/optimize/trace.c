@@ -1,0 +1,382 @@
+// A part that recurs is traced once, on inputs of its own, to a summary. The summary is inlined
+// while that is cheap, or where it collapses into curves of values that are there already, as each
+// step of an iterated hat does. Otherwise it is called, so that code follows the description.
+#include "optimize/trace.h"
+
+#include "optimize/limits.h"
+#include "optimize/merge.h"
+#include "optimize/replay.h"
+#include "support/error.h"
+
+enum {
+    INLINE_BUDGET = 200,        // operands, over all the like parts in one place
+    SHARED_INLINE_BUDGET = 256, // operands of a part that is used in several places
+    COLLAPSIBLE_COST_A_PORT = 16,
+    MOST_UNROLLED_REPEATS = 1 << 14,
+    MOST_UNROLLED_BITS = 1 << 16,
+};
+
+typedef struct {
+    size_t places, places_left; // where the graph names it
+    guint shape;                // equal for parts that differ only in their constants
+    Flow *summary;
+    size_t cost; // the operands in the summary
+    bool linear, has_instructions;
+    const IrFunction *function;
+    const Form *constant_arguments, *constant_results; // the last such use; kept with the summary
+} Part;
+
+typedef struct {
+    Arena *arena;
+    CurveTable *curves;
+    GHashTable *parts; // by graph
+    Lowering *lower;
+    void *data;
+    GError **error;
+} Tracer;
+
+static bool trace(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y);
+
+static bool is_leaf(const Graph *graph) {
+    return graph->kind == GRAPH_AFFINE || graph->kind == GRAPH_ACTIVATION;
+}
+
+static guint leaf_shape(const Graph *graph) {
+    guint shape = hash_combine(graph->inputs, graph->outputs);
+    return hash_combine(shape, graph->kind == GRAPH_AFFINE ? affine_nonzeros(graph->affine)
+                                                           : ~(guint)graph->activation);
+}
+
+static Part *part_of(const Tracer *tracer, const Graph *graph) {
+    return g_hash_table_lookup(tracer->parts, graph);
+}
+
+static guint shape_of(const Tracer *tracer, const Graph *graph) {
+    return is_leaf(graph) ? leaf_shape(graph) : part_of(tracer, graph)->shape;
+}
+
+static bool survey(Tracer *tracer, const Graph *graph) {
+    if (MAX(graph->inputs, graph->outputs) > OPTIMIZE_MAX_WIDTH)
+        return FAIL(tracer->error, ERROR_LIMIT,
+                    "a part of the network has %zu inputs or outputs; nnc compiles up to %d",
+                    MAX(graph->inputs, graph->outputs), OPTIMIZE_MAX_WIDTH);
+    if (is_leaf(graph))
+        return true;
+    Part *part = part_of(tracer, graph);
+    if (!part) {
+        part = ARENA_NEW(tracer->arena, Part, 1);
+        g_hash_table_insert(tracer->parts, (void *)graph, part);
+        bool counted = graph->kind == GRAPH_REPEAT || graph->kind == GRAPH_COPIES;
+        part->shape = hash_combine(graph->kind, counted ? graph->count : 0);
+        for (size_t i = 0; i < graph->part_count; i++) {
+            if (!survey(tracer, graph->parts[i]))
+                return false;
+            part->shape = hash_combine(part->shape, shape_of(tracer, graph->parts[i]));
+        }
+    }
+    part->places_left = ++part->places;
+    return true;
+}
+
+static Flow *trace_alone(Tracer *tracer, const Graph *graph) {
+    g_autoptr(Flow) flow = flow_new(tracer->curves, graph->inputs);
+    g_autofree Form *outputs = g_new(Form, graph->outputs);
+    if (!trace(tracer, flow, graph, flow->inputs, outputs))
+        return NULL;
+    flow_finish(flow, outputs, graph->outputs);
+    return g_steal_pointer(&flow);
+}
+
+static Part *summarize(Tracer *tracer, const Graph *graph) {
+    Part *part = part_of(tracer, graph);
+    if (!part) {
+        part = ARENA_NEW(tracer->arena, Part, 1);
+        g_hash_table_insert(tracer->parts, (void *)graph, part);
+    }
+    if (part->summary)
+        return part;
+    part->summary = trace_alone(tracer, graph);
+    if (!part->summary)
+        return NULL;
+    part->linear = true;
+    for (size_t i = graph->inputs; i < part->summary->live_count; i++) {
+        const Node *node = part->summary->live[i];
+        part->cost += node->kind == NODE_SUM ? node->operands->count : node->operand_count;
+        part->linear &= node->kind == NODE_SUM;
+        part->has_instructions |= node->kind == NODE_INSTRUCTION && node->operand_count != 2;
+    }
+    return part;
+}
+
+static void release(Tracer *tracer, const Graph *graph) {
+    Part *part = is_leaf(graph) ? NULL : part_of(tracer, graph);
+    if (part && --part->places_left == 0)
+        g_clear_pointer(&part->summary, flow_free);
+}
+
+static bool all_constant(const Form *forms, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (forms[i].count)
+            return false;
+    return true;
+}
+
+static bool all_equal(const Form *a, const Form *b, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!form_equal(a[i], b[i]))
+            return false;
+    return true;
+}
+
+static Form *copy_constants(Flow *flow, const Form *forms, size_t count, Form *copies) {
+    copies = copies ? copies : ARENA_NEW(flow->arena, Form, count);
+    for (size_t i = 0; i < count; i++)
+        copies[i] = flow_constant(flow, forms[i].bias);
+    return copies;
+}
+
+// A large part may be given the same numbers many times over, as a drift is at 0.
+static void inline_on_constants(Part *part, Flow *flow, const Form *x, Form *y) {
+    Flow *summary = part->summary;
+    if (part->constant_arguments && all_equal(part->constant_arguments, x, summary->input_count)) {
+        copy_constants(flow, part->constant_results, summary->output_count, y);
+        return;
+    }
+    replay_inline(flow, summary, x, y);
+    if (all_constant(y, summary->output_count)) {
+        part->constant_arguments = copy_constants(summary, x, summary->input_count, NULL);
+        part->constant_results = copy_constants(summary, y, summary->output_count, NULL);
+    }
+}
+
+// Inlines the part, and gives whether each result is one curve of a value older than `*horizon`.
+// A horizon of 0 is set to the present. If not, the new nodes are simply left dead.
+static bool collapses(const Part *part, Flow *flow, const Form *x, Form *y, size_t *horizon) {
+    const Flow *summary = part->summary;
+    if (part->has_instructions ||
+        part->cost > COLLAPSIBLE_COST_A_PORT * (summary->input_count + summary->output_count))
+        return false;
+    g_autofree Form *sealed = g_new(Form, summary->input_count);
+    for (size_t i = 0; i < summary->input_count; i++)
+        sealed[i] = flow_seal(flow, x[i]);
+    *horizon = *horizon ? *horizon : flow->nodes->len;
+    replay_inline(flow, summary, sealed, y);
+    for (size_t i = 0; i < summary->output_count; i++) {
+        for (uint32_t k = 0; k < y[i].count; k++) {
+            const Node *node = y[i].nodes[k];
+            if ((node->kind == NODE_CURVE ? node_root(node) : node)->id >= *horizon)
+                return false;
+        }
+        if (y[i].count > 1 && !part->linear)
+            return false;
+    }
+    return true;
+}
+
+static void call(Tracer *tracer, Part *part, Flow *flow, uint64_t iterations, const Form *x,
+                 Form *y) {
+    if (!part->function)
+        part->function = tracer->lower(tracer->data, part->summary);
+    IrInstruction instruction = {.op = IR_CALL,
+                                 .operand_count = part->function->input_count,
+                                 .call = {part->function, iterations}};
+    flow_instruction(flow, instruction, x, y);
+}
+
+static bool is_within_limits(const Tracer *tracer, const Flow *flow) {
+    if (flow->nodes->len > OPTIMIZE_MAX_NODES || flow->term_count > OPTIMIZE_MAX_TERMS)
+        return FAIL(tracer->error, ERROR_LIMIT,
+                    "the network expands to more than %d values or %d weights, the most that nnc "
+                    "compiles",
+                    OPTIMIZE_MAX_NODES, OPTIMIZE_MAX_TERMS);
+    return true;
+}
+
+// One use of a part, among `alike` of its shape.
+static bool use(Tracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, const Form *x,
+                Form *y) {
+    // A function of one value is a single curve on its own input, whatever it is given here.
+    if (is_leaf(graph) || (alike == 1 && graph->inputs > 1 && part_of(tracer, graph)->places == 1))
+        return trace(tracer, flow, graph, x, y);
+    Part *part = summarize(tracer, graph);
+    if (!part)
+        return false;
+    bool dear = (alike > 1 && part->cost > INLINE_BUDGET / alike) ||
+                (part->places > 1 && part->cost > SHARED_INLINE_BUDGET);
+    size_t horizon = 0;
+    if (all_constant(x, graph->inputs) && (!dear || !part->has_instructions))
+        inline_on_constants(part, flow, x, y);
+    else if (!dear || part->linear)
+        replay_inline(flow, part->summary, x, y);
+    else if (!collapses(part, flow, x, y, &horizon))
+        call(tracer, part, flow, 1, x, y);
+    return is_within_limits(tracer, flow);
+}
+
+static bool use_once(Tracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, const Form *x,
+                     Form *y) {
+    bool traced = use(tracer, flow, graph, alike, x, y);
+    release(tracer, graph);
+    return traced;
+}
+
+static bool trace_compose(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+    g_autofree Form *values = NULL;
+    for (size_t i = 0; i < graph->part_count; i++) {
+        g_autofree Form *next = g_new(Form, graph->parts[i]->outputs);
+        if (!use_once(tracer, flow, graph->parts[i], 1, values ? values : x,
+                      i + 1 == graph->part_count ? y : next))
+            return false;
+        g_free(values);
+        values = g_steal_pointer(&next);
+    }
+    return true;
+}
+
+// Parallel, merged or summed parts; the outputs of all of them, one after another.
+static bool trace_siblings(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < graph->part_count; i++) {
+        void *shape = GUINT_TO_POINTER(shape_of(tracer, graph->parts[i]));
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, shape));
+        g_hash_table_insert(counts, shape, GSIZE_TO_POINTER(count + 1));
+    }
+    for (size_t i = 0; i < graph->part_count; i++) {
+        const Graph *part = graph->parts[i];
+        void *alike = g_hash_table_lookup(counts, GUINT_TO_POINTER(shape_of(tracer, part)));
+        if (!use_once(tracer, flow, part, GPOINTER_TO_SIZE(alike), x, y))
+            return false;
+        x += graph->kind == GRAPH_PARALLEL ? part->inputs : 0;
+        y += part->outputs;
+    }
+    return true;
+}
+
+static bool trace_sum(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+    g_autofree Form *terms = g_new0(Form, graph->part_count * graph->outputs);
+    if (!trace_siblings(tracer, flow, graph, x, terms))
+        return false;
+    for (size_t row = 0; row < graph->outputs; row++) {
+        for (size_t i = 0; i < graph->part_count; i++)
+            flow_add(flow, EXACT_ONE, terms[i * graph->outputs + row]);
+        y[row] = flow_take_sum(flow);
+    }
+    merge_neurons(flow, y, graph->outputs);
+    return true;
+}
+
+static bool trace_copies(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+    const Graph *part = graph->parts[0];
+    for (uint64_t i = 0; i < graph->count; i++)
+        if (!use(tracer, flow, part, graph->count, x + i * part->inputs, y + i * part->outputs))
+            return false;
+    release(tracer, part);
+    return true;
+}
+
+static bool has_long_numbers(const Form *forms, size_t count) {
+    size_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        bits += fmpq_height_bits(forms[i].bias);
+        for (uint32_t k = 0; k < forms[i].count; k++)
+            bits += fmpq_height_bits(forms[i].weights + k);
+    }
+    return bits > MOST_UNROLLED_BITS + 2 * count;
+}
+
+// Unrolls while the steps collapse or are few, and leaves the rest to a loop.
+static bool trace_repeat(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+    Part *part = summarize(tracer, graph->parts[0]);
+    if (!part)
+        return false;
+    size_t width = graph->inputs, horizon = 0;
+    g_autofree Form *state = g_memdup2(x, width * sizeof(Form));
+    for (uint64_t step = 0; step < graph->count; step++) {
+        uint64_t left = graph->count - step;
+        if (left <= INLINE_BUDGET / MAX(part->cost, 1)) {
+            replay_inline(flow, part->summary, state, y);
+        } else if (step >= MOST_UNROLLED_REPEATS || has_long_numbers(state, width) ||
+                   !collapses(part, flow, state, y, &horizon)) {
+            call(tracer, part, flow, left, state, y);
+            break;
+        }
+        if (all_equal(state, y, width))
+            break;
+        memcpy(state, y, width * sizeof(Form));
+    }
+    release(tracer, graph->parts[0]);
+    return true;
+}
+
+static void trace_activation(Flow *flow, const Graph *graph, const Form *x, Form *y) {
+    if (graph->activation == ACTIVATION_SOFTMAX) {
+        flow_instruction(flow, (IrInstruction){.op = IR_SOFTMAX, .operand_count = graph->inputs}, x,
+                         y);
+        return;
+    }
+    IrInstruction smooth = {.op = graph->activation == ACTIVATION_TANH ? IR_TANH : IR_SIGMOID,
+                            .operand_count = 1};
+    for (size_t i = 0; i < graph->inputs; i++) {
+        if (graph->activation == ACTIVATION_RELU)
+            y[i] = flow_relu(flow, x[i]);
+        else
+            flow_instruction(flow, smooth, x + i, y + i);
+    }
+}
+
+static bool trace_scaled(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+    if (graph->kind == GRAPH_DAMP && graph->depth > OPTIMIZE_MAX_DAMPED_DEPTH)
+        return FAIL(tracer->error, ERROR_LIMIT, "nnc compiles damp of networks up to depth %d",
+                    OPTIMIZE_MAX_DAMPED_DEPTH);
+    if (!use_once(tracer, flow, graph->parts[0], 1, x, y))
+        return false;
+    const fmpq *factor = graph->kind == GRAPH_DAMP
+                             ? exact_shift(flow->arena, EXACT_ONE, -(slong)graph->depth)
+                             : graph->factor;
+    for (size_t i = 0; i < graph->outputs; i++)
+        y[i] = flow_affine(flow, factor, y[i], EXACT_ZERO);
+    return true;
+}
+
+static bool trace(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+    switch (graph->kind) {
+    case GRAPH_AFFINE:
+        flow_apply(flow, graph->affine, x, y);
+        merge_neurons(flow, y, graph->outputs);
+        break;
+    case GRAPH_ACTIVATION:
+        trace_activation(flow, graph, x, y);
+        break;
+    case GRAPH_COMPOSE:
+        return trace_compose(tracer, flow, graph, x, y);
+    case GRAPH_PARALLEL:
+    case GRAPH_MERGE:
+        return trace_siblings(tracer, flow, graph, x, y);
+    case GRAPH_SUM:
+        return trace_sum(tracer, flow, graph, x, y);
+    case GRAPH_SCALE:
+    case GRAPH_DAMP:
+        return trace_scaled(tracer, flow, graph, x, y);
+    case GRAPH_REPEAT:
+        return trace_repeat(tracer, flow, graph, x, y);
+    case GRAPH_COPIES:
+        return trace_copies(tracer, flow, graph, x, y);
+    case GRAPH_LABEL:
+        return use_once(tracer, flow, graph->parts[0], 1, x, y);
+    }
+    return is_within_limits(tracer, flow);
+}
+
+static void free_summary(void *graph, void *part, void *unused) {
+    (void)graph;
+    (void)unused;
+    flow_free(((Part *)part)->summary);
+}
+
+Flow *trace_graph(Arena *arena, const Graph *graph, Lowering *lower, void *data, GError **error) {
+    Tracer tracer = {
+        arena, curve_table_new(arena), arena_hash_table(arena, NULL, NULL), lower, data, error};
+    Flow *flow = survey(&tracer, graph) ? trace_alone(&tracer, graph) : NULL;
+    g_hash_table_foreach(tracer.parts, free_summary, NULL);
+    return flow;
+}
