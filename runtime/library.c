@@ -1,7 +1,6 @@
 // Opens a shared object and finds its networks: the exported objects named *_info that have the
 // size of an nn_info. The loader gets a private copy, since it would otherwise hand back an older
 // build that is still open under the same path.
-#define _GNU_SOURCE
 #include "nn_runtime.h"
 
 #include <dlfcn.h>
@@ -29,16 +28,6 @@ struct nnrt_library {
 // Each step gives NULL, or the reason why it failed.
 
 static const char *const NOT_SHARED = "it is not a whole shared object for this kind of machine";
-
-static const char *map_copy(nnrt_library *library) {
-    if (library->size < sizeof(ElfW(Ehdr)))
-        return NOT_SHARED;
-    void *image = mmap(NULL, library->size, PROT_READ, MAP_PRIVATE, library->copy, 0);
-    if (image == MAP_FAILED)
-        return strerror(errno);
-    library->image = image;
-    return NULL;
-}
 
 // `count` items of the image, or NULL if they are not all there.
 static const void *slice(const nnrt_library *library, size_t offset, size_t count, size_t size) {
@@ -104,8 +93,14 @@ static int compare_names(const void *a, const void *b) {
 
 static const char *load_networks(nnrt_library *library) {
     SymbolTable table = {0};
-    const char *reason = map_copy(library);
-    if (reason || (reason = find_symbols(library, &table)))
+    if (library->size < sizeof(ElfW(Ehdr)))
+        return NOT_SHARED;
+    void *image = mmap(NULL, library->size, PROT_READ, MAP_PRIVATE, library->copy, 0);
+    if (image == MAP_FAILED)
+        return strerror(errno);
+    library->image = image;
+    const char *reason = find_symbols(library, &table);
+    if (reason)
         return reason;
     library->networks = calloc(table.count + 1, sizeof *library->networks);
     if (!library->networks)
@@ -118,8 +113,9 @@ static const char *load_networks(nnrt_library *library) {
     return reason || library->count > 0 ? reason : "it holds no network built by nnc";
 }
 
-static const char *copy_file(nnrt_library *library, const char *path) {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+static const char *load_copy(nnrt_library *library, const char *path) {
+    library->copy = memfd_create("nnc-network", MFD_CLOEXEC);
+    int file = library->copy < 0 ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return strerror(errno);
     struct stat status;
@@ -130,17 +126,13 @@ static const char *copy_file(nnrt_library *library, const char *path) {
         reason = sent < 0 ? strerror(errno) : NULL;
     }
     close(file);
-    return reason;
+    return reason ? reason : load_networks(library);
 }
 
 nnrt_library *nnrt_open(const char *path, char *message, size_t size) {
     nnrt_library *library = calloc(1, sizeof *library);
-    const char *reason = NULL;
-    if (library)
-        library->copy = memfd_create("nnc-network", MFD_CLOEXEC);
-    if (!library || library->copy < 0)
-        reason = strerror(errno);
-    else if (!(reason = copy_file(library, path)) && !(reason = load_networks(library)))
+    const char *reason = library ? load_copy(library, path) : "out of memory";
+    if (!reason)
         return library;
     snprintf(message, size, "cannot load %s: %s", path, reason);
     nnrt_close(library);
