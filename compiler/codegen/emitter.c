@@ -259,3 +259,19 @@ Value load_slot(const Emitter *e, Value address) {
 void store_slot(const Emitter *e, Value address, Value value) {
     store_aligned(e, address, value, slot_alignment(e));
 }
+
+Value private_constant(const Emitter *e, const char *name, Value contents, unsigned alignment) {
+    g_autofree char *full_name = g_strconcat(e->scope, ".", name, NULL);
+    Value global = LLVMAddGlobal(e->module, LLVMTypeOf(contents), full_name);
+    LLVMSetInitializer(global, contents);
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetLinkage(global, LLVMInternalLinkage);
+    LLVMSetAlignment(global, alignment);
+    return global;
+}
+
+Value bytes_constant(const Emitter *e, const char *name, const void *bytes, size_t length,
+                     unsigned alignment) {
+    return private_constant(e, name, LLVMConstStringInContext2(e->context, bytes, length, true),
+                            alignment);
+}

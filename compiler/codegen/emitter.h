@@ -73,6 +73,11 @@ Value variable_new(const Emitter *e, Value initial);
 Value variable_get(const Emitter *e, Value variable);
 void variable_set(const Emitter *e, Value variable, Value value);
 
+// Read-only data, named within e's scope.
+Value private_constant(const Emitter *e, const char *name, Value contents, unsigned alignment);
+Value bytes_constant(const Emitter *e, const char *name, const void *bytes, size_t length,
+                     unsigned alignment);
+
 // Sizes and addresses.
 LLVMTypeRef size_type(const Emitter *e);
 Value size_constant(const Emitter *e, uint64_t value);

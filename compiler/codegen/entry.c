@@ -16,23 +16,6 @@ typedef struct {
     StackPolicy policy;
 } Entries;
 
-static Value private_constant(const Emitter *e, const char *name, Value contents,
-                              unsigned alignment) {
-    g_autofree char *full_name = g_strconcat(e->scope, ".", name, NULL);
-    Value global = LLVMAddGlobal(e->module, LLVMTypeOf(contents), full_name);
-    LLVMSetInitializer(global, contents);
-    LLVMSetGlobalConstant(global, true);
-    LLVMSetLinkage(global, LLVMInternalLinkage);
-    LLVMSetAlignment(global, alignment);
-    return global;
-}
-
-static Value bytes_constant(const Emitter *e, const char *name, const void *bytes, size_t length,
-                            unsigned alignment) {
-    return private_constant(e, name, LLVMConstStringInContext2(e->context, bytes, length, true),
-                            alignment);
-}
-
 static void add_variant(Entries *entries, VariantCode code) {
     entries->points[entries->variant_count] = code.point;
     entries->batches[entries->variant_count++] = code.batch;
@@ -47,7 +30,9 @@ static bool add_variants(Arena *arena, Entries *entries, const Target *target,
                               network->plan->input_limit};
     Emitter e = entries->e;
     if (network->plan->arithmetic == ARITHMETIC_WIDE) {
-        WideBody body = wide_emit(e.module, network->program, network->plan);
+        WideBody body;
+        if (!wide_emit(&e, network->program, network->plan, &body, error))
+            return false;
         e.scope = arena_printf(arena, "%s.guarded.", e.scope);
         add_variant(entries, emit_wide_variant(&e, &format, &body));
         return true;

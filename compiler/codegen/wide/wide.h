@@ -1,8 +1,7 @@
 // The body of a network in wide arithmetic: scalar integer code that suits every CPU.
 #pragma once
 
-#include <llvm-c/Core.h>
-
+#include "codegen/emitter.h"
 #include "optimize/analysis/plan.h"
 
 typedef struct {
@@ -12,5 +11,6 @@ typedef struct {
     size_t work_bytes; // at `work`
 } WideBody;
 
-// Adds the body and its helpers and tables, all internal, to `module`, which is little-endian.
-WideBody wide_emit(LLVMModuleRef module, const IrProgram *program, const Plan *plan);
+// Adds the body and its tables to e's module, which is little-endian. False past a limit.
+bool wide_emit(const Emitter *e, const IrProgram *program, const Plan *plan, WideBody *body,
+               GError **error);

@@ -1,0 +1,242 @@
+// From the IR to steps. Calls never recurse, so each function has its own fixed slots; within it, a
+// slot is used again after its value's last use. The error of each operation here is what its lemma
+// in optimize/analysis/lemmas.c allows for.
+#include "codegen/wide/writer.h"
+
+#include "optimize/exact.h"
+
+typedef struct {
+    WideSequence sequence;
+    WideSlot *inputs, *outputs;
+} Lowered;
+
+typedef struct {
+    WideWriter *writer;
+    Lowered *functions;
+
+    // Of the function at hand. A slot with no words is not there, or not yet.
+    const WideFormat *formats;
+    WideSlot *slots;
+    size_t *last_uses; // one past the instruction
+} Lowering;
+
+// The network's inputs are read when they are first needed.
+static WideSlot slot_of(Lowering *lowering, IrValue value) {
+    WideSlot *slot = &lowering->slots[value];
+    if (slot->words == 0) {
+        *slot = writer_slot(lowering->writer, lowering->formats[value]);
+        write_transfer(lowering->writer, WIDE_INPUT, *slot, value);
+    }
+    return *slot;
+}
+
+static void write_clamp(WideWriter *writer, WideSlot result, WideSlot operand, const fmpq *low,
+                        const fmpq *high) {
+    const WidePiece pieces[] = {
+        {NULL, low, EXACT_ZERO}, {low, EXACT_ZERO, EXACT_ONE}, {high, high, EXACT_ZERO}};
+    write_pieces(writer, result, operand, pieces + !low, 1 + (low != NULL) + (high != NULL), false);
+}
+
+// slope * v below zero, and v above.
+static void write_kink(WideWriter *writer, WideSlot result, WideSlot operand, const fmpq *slope) {
+    const WidePiece pieces[] = {{NULL, EXACT_ZERO, slope}, {EXACT_ZERO, EXACT_ZERO, EXACT_ONE}};
+    write_pieces(writer, result, operand, pieces, 2, false);
+}
+
+static void write_triangle(WideWriter *writer, WideSlot result, WideSlot operand) {
+    static const fmpq half = {1, 2};
+    const WidePiece pieces[] = {{NULL, EXACT_ZERO, EXACT_ONE}, {&half, EXACT_ONE, EXACT_MINUS_ONE}};
+    write_pieces(writer, result, operand, pieces, 2, true);
+}
+
+static void write_curve(WideWriter *writer, WideSlot result, WideSlot operand,
+                        const IrCurve *curve) {
+    g_autoptr(Arena) arena = arena_new();
+    WidePiece *pieces = ARENA_NEW(arena, WidePiece, curve->count + 1);
+    for (size_t i = 0; i <= curve->count; i++) {
+        size_t anchor = i > 0 ? i - 1 : 0;
+        const fmpq *knot = &curve->knots[anchor], *value = &curve->values[anchor];
+        const fmpq *slope = i == 0 ? curve->left_slope : curve->right_slope;
+        if (i > 0 && i < curve->count)
+            slope = exact_div(arena, exact_sub(arena, value + 1, value),
+                              exact_sub(arena, knot + 1, knot));
+        pieces[i] = (WidePiece){i > 0 ? knot : NULL,
+                                exact_sub(arena, value, exact_mul(arena, slope, knot)), slope};
+    }
+    write_pieces(writer, result, operand, pieces, curve->count + 1, curve->periodic);
+}
+
+static void write_extreme(WideWriter *writer, WideSlot result, WideSlot a, WideSlot b, IrOp op) {
+    int32_t scale = result.format.scale, top = MAX(MAX(a.format.top, b.format.top), 1 - scale);
+    WideSlot excess = writer_temporary(writer, (WideFormat){scale, top + 2});
+    write_pair(writer, excess, a, -1, b, true);
+    write_pair(writer, result, op == IR_MIN ? a : b, op == IR_MIN ? -1 : 1, excess, false);
+}
+
+static void write_dense(WideWriter *writer, const IrInstruction *dense, const WideSlot *results,
+                        WideSlot *operands) {
+    const Affine *map = dense->dense.map;
+    IrActivation activation = dense->dense.activation;
+    uint32_t words = 1;
+    for (size_t i = 0; i < map->columns; i++)
+        words = MAX(words, operands[i].words);
+    for (size_t i = 0; i < map->columns; i++)
+        operands[i] = writer_widened(writer, operands[i], words);
+
+    g_autofree WideSlot *terms = g_new(WideSlot, map->columns + 1);
+    for (size_t row = 0; row < map->rows; row++) {
+        size_t start = map->row_start[row], count = map->row_start[row + 1] - start;
+        size_t kept = writer->temporaries->len;
+        for (size_t i = 0; i < count; i++)
+            terms[i] = operands[map->column[start + i]];
+        WideSlot slot = results[row];
+        write_sum(writer, slot, terms, count ? map->weight + start : NULL, count, &map->bias[row],
+                  activation == IR_ACTIVATION_RELU);
+        if (activation == IR_ACTIVATION_LEAKY)
+            write_kink(writer, slot, slot, &dense->dense.leaks[row]);
+        else if (activation == IR_ACTIVATION_SIGMOID)
+            write_sigmoid(writer, slot, slot);
+        else if (activation == IR_ACTIVATION_TANH)
+            write_tanh(writer, slot, slot);
+        writer_release_temporaries(writer, kept);
+    }
+}
+
+// A callee's outputs may lie in its inputs' memory, so they are fed back through temporaries.
+static WideSequence write_iteration(WideWriter *writer, const Lowered *callee, size_t count) {
+    GString *outer = writer_open(writer);
+    write_call(writer, callee->sequence, 1);
+    g_autofree WideSlot *next = g_new(WideSlot, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        next[i] = writer_temporary(writer, callee->inputs[i].format);
+        write_convert(writer, next[i], callee->outputs[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        write_convert(writer, callee->inputs[i], next[i]);
+    return writer_close(writer, outer);
+}
+
+static void write_calls(const Lowering *lowering, const IrInstruction *call,
+                        const WideSlot *results, const WideSlot *operands) {
+    WideWriter *writer = lowering->writer;
+    const Lowered *callee = &lowering->functions[call->call.callee->index];
+    for (size_t i = 0; i < call->operand_count; i++)
+        write_convert(writer, callee->inputs[i], operands[i]);
+    if (call->call.iterations > 1)
+        write_call(writer, write_iteration(writer, callee, call->operand_count),
+                   call->call.iterations - 1);
+    write_call(writer, callee->sequence, 1);
+    for (size_t i = 0; i < call->result_count; i++)
+        write_convert(writer, results[i], callee->outputs[i]);
+}
+
+static void write_instruction(const Lowering *lowering, const IrInstruction *instruction,
+                              WideSlot *v) {
+    WideWriter *writer = lowering->writer;
+    WideSlot *y = lowering->slots + instruction->result;
+    const WideFormat *formats = lowering->formats + instruction->result;
+    for (size_t i = 0; instruction->op != IR_CHORD && i < instruction->result_count; i++)
+        y[i] = writer_slot(writer, formats[i]);
+    switch (instruction->op) {
+    case IR_LINEAR:
+        write_sum(writer, *y, v, instruction->linear.weights, instruction->operand_count,
+                  instruction->linear.bias, false);
+        break;
+    case IR_CLAMP:
+        write_clamp(writer, *y, *v, instruction->clamp.low, instruction->clamp.high);
+        break;
+    case IR_ABS:
+        write_kink(writer, *y, *v, EXACT_MINUS_ONE);
+        break;
+    case IR_MIN:
+    case IR_MAX:
+        write_extreme(writer, *y, v[0], v[1], instruction->op);
+        break;
+    case IR_TRIANGLE:
+        write_triangle(writer, *y, *v);
+        break;
+    case IR_CHORD:
+        *y = write_chord(writer, *formats, *v, instruction->chord.grid,
+                         rational_floor_log2(instruction->chord.limit));
+        break;
+    case IR_CURVE:
+        write_curve(writer, *y, *v, instruction->curve);
+        break;
+    case IR_SIGMOID:
+        write_sigmoid(writer, *y, *v);
+        break;
+    case IR_TANH:
+        write_tanh(writer, *y, *v);
+        break;
+    case IR_SOFTMAX:
+        write_softmax(writer, y, v, instruction->operand_count);
+        break;
+    case IR_DENSE:
+        write_dense(writer, instruction, y, v);
+        break;
+    case IR_CALL:
+        write_calls(lowering, instruction, y, v);
+        break;
+    }
+}
+
+static void release_if_dead(Lowering *lowering, IrValue value, size_t done) {
+    if (lowering->last_uses[value] <= done) {
+        writer_release(lowering->writer, lowering->slots[value]);
+        lowering->last_uses[value] = SIZE_MAX;
+    }
+}
+
+static void write_body(Lowering *lowering, const IrFunction *function) {
+    for (size_t i = 0; i < function->instruction_count; i++)
+        for (size_t j = 0; j < function->instructions[i].operand_count; j++)
+            lowering->last_uses[function->instructions[i].operands[j]] = i + 1;
+    for (size_t i = 0; i < function->output_count; i++)
+        lowering->last_uses[function->outputs[i]] = SIZE_MAX;
+
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        const IrInstruction *instruction = &function->instructions[i];
+        g_autofree WideSlot *operands = g_new0(WideSlot, instruction->operand_count + 2);
+        for (size_t j = 0; j < instruction->operand_count; j++)
+            operands[j] = slot_of(lowering, instruction->operands[j]);
+        write_instruction(lowering, instruction, operands);
+        writer_release_temporaries(lowering->writer, 0);
+        for (size_t j = 0; j < instruction->operand_count; j++)
+            release_if_dead(lowering, instruction->operands[j], i + 1);
+        for (size_t j = 0; j < instruction->result_count; j++)
+            release_if_dead(lowering, instruction->result + j, i + 1);
+    }
+}
+
+static Lowered lower_function(Lowering lowering, const IrFunction *function, bool entry) {
+    WideWriter *writer = lowering.writer;
+    g_autofree WideSlot *slots = lowering.slots = g_new0(WideSlot, function->value_count + 1);
+    g_autofree size_t *last_uses = lowering.last_uses = g_new0(size_t, function->value_count + 1);
+    Lowered lowered = {.inputs = ARENA_NEW(writer->arena, WideSlot, function->input_count),
+                       .outputs = ARENA_NEW(writer->arena, WideSlot, function->output_count)};
+    g_hash_table_remove_all(writer->free_slots);
+    for (size_t i = 0; !entry && i < function->input_count; i++)
+        slots[i] = lowered.inputs[i] = writer_slot(writer, lowering.formats[i]);
+
+    GString *outer = writer_open(writer);
+    write_body(&lowering, function);
+    for (uint32_t i = 0; i < function->output_count; i++) {
+        lowered.outputs[i] = slot_of(&lowering, function->outputs[i]);
+        if (entry)
+            write_transfer(writer, WIDE_OUTPUT, lowered.outputs[i], i);
+    }
+    lowered.sequence = writer_close(writer, outer);
+    return lowered;
+}
+
+WideTables wide_lower(Arena *arena, const IrProgram *program, const WidePlan *plan) {
+    size_t count = program->function_count;
+    Lowering lowering = {.writer = writer_new(arena),
+                         .functions = ARENA_NEW(arena, Lowered, count)};
+    for (size_t i = 0; i < count; i++) {
+        lowering.formats = plan->formats[i];
+        lowering.functions[i] = lower_function(lowering, program->functions[i], i + 1 == count);
+    }
+    writer_finish(lowering.writer, lowering.functions[count - 1].sequence);
+    return lowering.writer->tables;
+}

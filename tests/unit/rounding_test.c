@@ -1,0 +1,127 @@
+// The guarantee: no point of the domain breaks the proved bound, in any arithmetic or CPU variant.
+// NNC_TEST_ROUNDS multiplies the number of random programs.
+#include <math.h>
+
+#include "optimize/exact.h"
+#include "support/judge.h"
+#include "support/random_ir.h"
+#include "support/testing.h"
+
+typedef struct {
+    FloatType io;
+    const char *precision;
+    double tolerance;
+} Setting;
+
+static const char *const variants[] = {"sse2", "avx2", "avx512"};
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void check_random_programs(const char *title, const Setting *settings, size_t count,
+                                  unsigned turns) {
+    const char *rounds = g_getenv("NNC_TEST_ROUNDS");
+    turns *= rounds ? (unsigned)g_ascii_strtoull(rounds, NULL, 10) : 1;
+    static const double domains[][2] = {{-2, 2}, {0.1, 0.9}, {-300, 7}, {-1e-3, 1e-3}, {5, 5.01}};
+    g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(double));
+    for (unsigned turn = 0; turn < turns; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        RandomIr shape = {.inputs = 1 + turn % 3,
+                          .outputs = 1 + turn % 2,
+                          .instructions = 1 + turn % 11,
+                          .widest = turn % 4 ? 0 : 5,
+                          .shapes = turn % 2,
+                          .smooth = turn % 3 == 0};
+        const IrProgram *program = random_ir_program(arena, turn, shape);
+        const Box *domain =
+            judge_box(arena, shape.inputs, domains[turn % 5][0], domains[turn % 5][1]);
+        Setting setting = settings[turn / 3 % count];
+        const Plan *plan =
+            judge_plan(arena, program, domain, setting.io, setting.precision, setting.tolerance);
+        const struct nn_info *info = judge_load(arena, program, plan, variants[turn % 3]);
+        double worst = judge_domain(info, program, domain, 40);
+        if (!(worst <= plan->rounding_bound && plan->rounding_bound <= setting.tolerance))
+            fail_msg("turn %u in %s: error %g, bound %g", turn, plan_arithmetic_name(arena, plan),
+                     worst, plan->rounding_bound);
+        double ratio = plan->rounding_bound / worst;
+        if (worst > 0)
+            g_array_append_val(ratios, ratio);
+    }
+    assert_true(ratios->len >= turns / 4);
+    g_array_sort(ratios, compare_doubles);
+    const double *sorted = (const double *)ratios->data;
+    print_message("%s: bound / worst error is least %.3g, median %.3g, most %.3g (%u programs)\n",
+                  title, sorted[0], sorted[ratios->len / 2], sorted[ratios->len - 1], ratios->len);
+}
+
+static void floating_point_keeps_its_bound(void **state) {
+    (void)state;
+    static const Setting settings[] = {
+        {FLOAT_F64, "f32", 1e3}, {FLOAT_F64, "f64", 1e-6}, {FLOAT_F32, "f32", 1e3}};
+    check_random_programs("floating point", settings, G_N_ELEMENTS(settings), 36);
+}
+
+static void fixed_point_keeps_its_bound(void **state) {
+    (void)state;
+    static const Setting settings[] = {{FLOAT_F64, "12", INFINITY}, {FLOAT_F64, "auto", 1e-20},
+                                       {FLOAT_F32, "16", INFINITY}, {FLOAT_F64, "45", 1},
+                                       {FLOAT_F32, "auto", 1e-30},  {FLOAT_F64, "600", 1e-150}};
+    check_random_programs("fixed point", settings, G_N_ELEMENTS(settings), 24);
+}
+
+// One operation on the inputs; a linear one has the weights 1/3 and -5/7.
+static const IrProgram *single_operation(Arena *arena, IrOp op, IrCurveForm form) {
+    static const IrValue operands[] = {0, 1};
+    static const fmpq weights[] = {{1, 3}, {-5, 7}};
+    static const fmpq knots[] = {{0, 1}, {1, 3}, {2, 3}, {1, 1}};
+    static const fmpq values[] = {{1, 7}, {-3, 5}, {9, 11}, {1, 7}};
+    IrCurve curve = {form, false, 4, knots, values, EXACT_ZERO, EXACT_ZERO};
+    bool two = op == IR_LINEAR || op == IR_SOFTMAX;
+    IrInstruction instruction = {.op = op, .operand_count = 1 + two, .operands = operands};
+    if (op == IR_LINEAR) {
+        instruction.linear.weights = weights;
+        instruction.linear.bias = &values[0];
+    } else if (op == IR_CLAMP) {
+        instruction.clamp.low = &knots[1];
+    } else if (op == IR_CHORD) {
+        instruction.chord.grid = -5;
+        instruction.chord.limit = EXACT_ONE;
+    } else if (op == IR_CURVE) {
+        instruction.curve = arena_copy(arena, &curve, 1, sizeof curve);
+    }
+    IrBuilder *builder = ir_builder_new(arena);
+    ir_begin_function(builder, instruction.operand_count);
+    IrValue result = ir_append(builder, instruction);
+    ir_end_function(builder, &result, 1);
+    return ir_finish(builder);
+}
+
+// A lemma that claimed WEAKENING times less would be caught: the errors seen come that close.
+static void a_weakened_lemma_is_caught(void **state) {
+    (void)state;
+    enum { WEAKENING = 64 };
+    static const IrOp ops[] = {IR_CURVE, IR_CURVE, IR_CURVE,   IR_LINEAR, IR_CLAMP,
+                               IR_CHORD, IR_TANH,  IR_SIGMOID, IR_SOFTMAX};
+    for (size_t turn = 0; turn < 2 * G_N_ELEMENTS(ops); turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        IrOp op = ops[turn / 2];
+        const IrProgram *program = single_operation(arena, op, (IrCurveForm)(turn / 2 % 3));
+        const Box *domain = judge_box(arena, ir_entry(program)->input_count, 0, 1);
+        const Plan *plan =
+            judge_plan(arena, program, domain, FLOAT_F64, turn % 2 ? "f32" : "20", 1);
+        double worst = judge_domain(judge_load(arena, program, plan, NULL), program, domain, 400);
+        if (!(plan->rounding_bound / WEAKENING < worst && worst <= plan->rounding_bound))
+            fail_msg("%s in %s: error %g, bound %g", ir_op_name(op),
+                     plan_arithmetic_name(arena, plan), worst, plan->rounding_bound);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(floating_point_keeps_its_bound),
+        cmocka_unit_test(fixed_point_keeps_its_bound),
+        cmocka_unit_test(a_weakened_lemma_is_caught),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
