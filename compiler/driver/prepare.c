@@ -109,7 +109,8 @@ const Prepared *prepare_network(Arena *arena, const Graph *graph, const PrepareO
         return NULL;
 
     size_t spot_points = 0;
-    if (contract->claim && !spot_check(prepared, &spot_points, error))
+    if (contract->claim && !options->claim_is_searched_later &&
+        !spot_check(prepared, &spot_points, error))
         return NULL;
     prepared->plan = plan_choose(arena, prepared->program, contract->domain, contract->io,
                                  options->precision, contract->tolerance, error);

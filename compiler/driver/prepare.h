@@ -10,7 +10,8 @@ typedef struct {
     bool io_given;
     FloatType io;
     Precision precision;
-    double tolerance; // positive, or 0 for the default
+    double tolerance;             // positive, or 0 for the default
+    bool claim_is_searched_later; // so it needs no spot check
 } PrepareOptions;
 
 // What the labels and options settle. Each source is a phrase for the report.
