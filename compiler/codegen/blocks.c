@@ -1,4 +1,5 @@
 // The steps that go from slots to slots: dense layers, softmax, and calls of shapes.
+#include "codegen/dense.h"
 #include "codegen/steps.h"
 
 enum { UNROLLED_PIECES = 4, UNROLLED_COPIES = 12 };
@@ -72,13 +73,13 @@ static Value activation_function(const Emitter *outer, IrActivation activation, 
 }
 
 static void emit_dense(const Emitter *e, const StepKind *kind, Constants constants, Value to,
-                       Value from) {
+                       Value from, Value staging) {
     DenseAddresses at = {to, from, constant_table(e, constants, 0),
                          constant_table(e, constants, 1)};
     if (e->lanes == 1)
         emit_dense_point(e, kind, at);
     else
-        emit_dense_tile(e, kind, at);
+        emit_dense_tile(e, kind, at, slot_at(e, staging, gathered_slots(kind)));
     if (kind->activation > IR_ACTIVATION_RELU)
         call(e, activation_function(e, kind->activation, kind->result_count),
              (Value[]){to, constant_table(e, constants, 2)});
@@ -89,18 +90,18 @@ static void emit_call(const Emitter *e, const StepKind *kind, Value record, Valu
     Value function = shape_function(e, callee), outputs = slot_at(e, frame, callee->output_slot);
     if (kind->iterations > 1) {
         Loop loop = loop_repeat(e, kind->iterations - 1);
-        call(e, function, (Value[]){frame, record});
+        call(e, function, (Value[]){frame, record, e->points});
         copy_slots(e, frame, outputs, kind->result_count);
         loop_end(e, &loop);
     }
-    call(e, function, (Value[]){frame, record});
+    call(e, function, (Value[]){frame, record, e->points});
     copy_slots(e, to, outputs, kind->result_count);
 }
 
 void emit_block_step(const Emitter *e, const StepKind *kind, Constants constants, Value to,
                      Value from, Value staging) {
     if (kind->op == STEP_DENSE) {
-        emit_dense(e, kind, constants, to, from);
+        emit_dense(e, kind, constants, to, from, staging);
     } else if (kind->op == STEP_SOFTMAX) {
         emit_softmax(e, to, from, kind->operand_count);
     } else {
@@ -112,7 +113,8 @@ void emit_block_step(const Emitter *e, const StepKind *kind, Constants constants
 
 Value shape_function(const Emitter *e, const Shape *shape) {
     Emitter inner;
-    if (function_open(&inner, e, "vpp", "shape%u", shape->index)) {
+    if (function_open(&inner, e, "vppz", "shape%u", shape->index)) {
+        inner.points = parameter(&inner, 2);
         if (shape->tabled)
             emit_tabled_body(&inner, shape, parameter(&inner, 0), parameter(&inner, 1));
         else

@@ -1,38 +1,15 @@
-// A dense layer on one point. Lanes are rows: a band of panels stays in registers while each
-// operand is broadcast in turn. Every weight is loaded for a single use, so where it pays the
-// columns of zero operands are skipped, by walking the set bits of a comparison's mask.
-#include "codegen/steps.h"
+// A dense layer on one point: a band of panels stays in registers while each operand is broadcast
+// in turn. Every weight is loaded for a single use, so where it pays the columns of zero operands
+// are skipped.
+#include "codegen/dense.h"
 
 enum {
-    BAND_VECTORS = 12,
-    BUSY_SUMS = 8, // as in dense_tile.c
     UNROLLED_COLUMNS = 8,
     MASK_BITS = 64,
-    // Skipping leaves one chain of sums, and costs a mispredicted branch a mask.
-    VECTORS_TO_SKIP_AFTER_RELU = 6,
-    ROWS_TO_SKIP_ANY_OPERANDS = 128,
+    // Skipping leaves one chain of sums, so it needs a band this tall, or tables that the
+    // first-level cache cannot hold.
+    VECTORS_TO_SKIP = 6,
 };
-
-typedef struct {
-    DenseAddresses at; // of the band's first row
-    size_t rows, columns;
-    unsigned vectors, chains;
-    Value sums[BUSY_SUMS][PANEL_ROWS]; // variables; chains take columns by turns
-} Band;
-
-static void add_column(const Emitter *e, const Band *band, unsigned chain, Value base,
-                       size_t offset) {
-    Value x = load_splat(e, address_at(e, strided_address(e, band->at.from, base, 1), offset));
-    for (unsigned i = 0; i < band->vectors; i++) {
-        size_t row = (size_t)i * e->lanes, first = row - row % PANEL_ROWS;
-        size_t stride = MIN(PANEL_ROWS, band->rows - first);
-        Value column = strided_address(e, band->at.weights, base, stride);
-        Value weights = load_numbers(
-            e, address_at(e, column, first * band->columns + offset * stride + row - first));
-        Value sum = band->sums[chain][i];
-        variable_set(e, sum, fused_add(e, weights, x, variable_get(e, sum)));
-    }
-}
 
 static void add_all_columns(const Emitter *e, const Band *band) {
     size_t done = 0;
@@ -40,16 +17,16 @@ static void add_all_columns(const Emitter *e, const Band *band) {
         done = band->columns - band->columns % band->chains;
         Loop loop = loop_until(e, done, band->chains);
         for (unsigned chain = 0; chain < band->chains; chain++)
-            add_column(e, band, chain, loop.index, chain);
+            band_add_column(e, band, chain, loop.index, chain);
         loop_end(e, &loop);
     }
     for (; done < band->columns; done++)
-        add_column(e, band, done % band->chains, size_constant(e, 0), done);
+        band_add_column(e, band, done % band->chains, size_constant(e, 0), done);
 }
 
-static Value nonzero_mask(const Emitter *e, Value operands, unsigned count) {
+static void add_nonzero_group(const Emitter *e, const Band *band, Value first, unsigned count) {
     Emitter piece = *e;
-    Value mask = size_constant(e, 0);
+    Value operands = strided_address(e, band->operands, first, 1), mask = size_constant(e, 0);
     for (unsigned done = 0; done < count; done += piece.lanes) {
         while (piece.lanes > count - done)
             piece.lanes /= 2;
@@ -59,84 +36,94 @@ static Value nonzero_mask(const Emitter *e, Value operands, unsigned count) {
         mask = LLVMBuildOr(e->builder, mask,
                            LLVMBuildShl(e->builder, bits, size_constant(e, done), ""), "");
     }
-    return mask;
-}
-
-static void add_marked_columns(const Emitter *e, const Band *band, Value first, unsigned count) {
-    Value mask =
-        variable_new(e, nonzero_mask(e, strided_address(e, band->at.from, first, 1), count));
-    LLVMBasicBlockRef done = if_begin(e, size_compare(e, LLVMIntNE, variable_get(e, mask), 0));
-    LLVMBasicBlockRef again = LLVMGetInsertBlock(e->builder);
-    Value bits = variable_get(e, mask);
-    Value never_zero = LLVMConstAllOnes(LLVMInt1TypeInContext(e->context));
-    Value lowest = intrinsic(e, "llvm.cttz", size_type(e), (Value[]){bits, never_zero});
-    add_column(e, band, 0, size_add(e, first, lowest), 0);
-    bits =
-        LLVMBuildAnd(e->builder, bits, LLVMBuildSub(e->builder, bits, size_constant(e, 1), ""), "");
-    variable_set(e, mask, bits);
-    LLVMBuildCondBr(e->builder, size_compare(e, LLVMIntNE, bits, 0), again, done);
-    LLVMPositionBuilderAtEnd(e->builder, done);
+    band_add_marked_columns(e, band, first, mask);
 }
 
 static void add_nonzero_columns(const Emitter *e, const Band *band) {
     unsigned group = e->lanes == 1 ? 1 : MASK_BITS, rest = band->columns % group;
     if (band->columns >= group) {
         Loop loop = loop_until(e, band->columns - rest, group);
-        add_marked_columns(e, band, loop.index, group);
+        add_nonzero_group(e, band, loop.index, group);
         loop_end(e, &loop);
     }
     if (rest > 0)
-        add_marked_columns(e, band, size_constant(e, band->columns - rest), rest);
+        add_nonzero_group(e, band, size_constant(e, band->columns - rest), rest);
 }
 
-static void store_sums(const Emitter *e, const Band *band, bool rectify) {
-    for (unsigned i = 0; i < band->vectors; i++) {
-        Value sums[BUSY_SUMS] = {NULL};
-        for (unsigned chain = 0; chain < band->chains; chain++)
-            sums[chain] = variable_get(e, band->sums[chain][i]);
-        for (unsigned half = band->chains / 2; half > 0; half /= 2)
-            for (unsigned chain = 0; chain < half; chain++)
-                sums[chain] = add(e, sums[chain], sums[chain + half]);
-        Value sum = rectify ? at_least(e, sums[0], number(e, 0)) : sums[0];
-        size_t row = (size_t)i * e->lanes;
-        if (band->rows - row < e->lanes)
-            sum = pick_lanes(e, sum, 0, 1, band->rows - row);
-        store_numbers(e, address_at(e, band->at.to, row), sum);
-    }
+static void add_folded_columns(const Emitter *e, const Band *band, unsigned chain, Value first,
+                               size_t offset) {
+    const Emitter columns = with_lanes(e, e->lanes / band->rows);
+    unsigned lanes[MOST_LANES];
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        lanes[lane] = lane / band->rows;
+    Value x =
+        load_numbers(&columns, address_at(e, strided_address(e, band->operands, first, 1), offset));
+    Value weights = strided_address(e, band->weights, first, band->rows),
+          sum = band->sums[chain][0];
+    weights = load_numbers(e, address_at(e, weights, offset * band->rows));
+    variable_set(e, sum,
+                 fused_add(e, weights, shuffle(e, x, NULL, lanes, e->lanes), variable_get(e, sum)));
 }
 
-static bool skipping_pays(const StepKind *kind, unsigned vectors) {
-    if (kind->operand_count < 2 * UNROLLED_COLUMNS || vectors < VECTORS_TO_SKIP_AFTER_RELU)
-        return false;
-    return (kind->flags & STEP_AFTER_RELU) || kind->result_count >= ROWS_TO_SKIP_ANY_OPERANDS;
+// A few rows would leave most lanes idle, so a vector takes several columns of them, and is folded
+// in halves at the end. The sum then stands in for the band's.
+static void add_folding(const Emitter *e, Band *band, Value biases) {
+    size_t each = e->lanes / band->rows, turn = each * band->chains;
+    size_t done = band->columns - band->columns % turn;
+    band_start(e, band, NULL);
+    Loop loop = loop_until(e, done, turn);
+    for (unsigned chain = 0; chain < band->chains; chain++)
+        add_folded_columns(e, band, chain, loop.index, chain * each);
+    loop_end(e, &loop);
+    for (unsigned chain = 0; done + each <= band->columns; done += each)
+        add_folded_columns(e, band, chain++, size_constant(e, 0), done);
+
+    Value folded = band_total(e, band, 0);
+    for (unsigned half = e->lanes / 2; half >= band->rows; half /= 2)
+        folded = add(e, pick_lanes(e, folded, 0, 1, half), pick_lanes(e, folded, half, 1, half));
+    const Emitter rows = with_lanes(e, band->rows);
+    band->chains = 1;
+    band_start(&rows, band, biases);
+    for (; done < band->columns; done++)
+        band_add_column(&rows, band, 0, size_constant(e, 0), done);
+    variable_set(e, band->sums[0][0], add(e, variable_get(e, band->sums[0][0]), folded));
+}
+
+static bool skipping_pays(const Emitter *e, const StepKind *kind, unsigned vectors) {
+    bool far = e->schedule->pool->bytes->len > FIRST_CACHE_BYTES;
+    return dense_may_skip(kind) && vectors >= (far ? VECTORS_TO_SKIP / 2 : VECTORS_TO_SKIP);
 }
 
 // void (to, from, weights, biases)
 static Value band_function(const Emitter *outer, const StepKind *kind, size_t rows) {
     Emitter inner, *e = &inner;
     unsigned lanes = native_lanes(outer), vectors = (rows + lanes - 1) / lanes;
-    bool rectify = kind->activation == IR_ACTIVATION_RELU, skip = skipping_pays(kind, vectors);
+    bool rectify = kind->activation == IR_ACTIVATION_RELU,
+         skip = skipping_pays(outer, kind, vectors);
     if (!function_open(e, outer, "vpppp", "band%zux%u%s%s", rows, kind->operand_count,
                        rectify ? ".relu" : "", skip ? ".skip" : ""))
         return e->function;
     e->lanes = lanes;
-    Band band = {.at = {parameter(e, 0), parameter(e, 1), parameter(e, 2), parameter(e, 3)},
+    Band band = {.operands = parameter(e, 1),
+                 .weights = parameter(e, 2),
                  .rows = rows,
                  .columns = kind->operand_count,
+                 .operand_stride = 1,
                  .vectors = vectors,
                  .chains = 1};
-    while (!skip && 2 * band.chains * vectors <= BAND_VECTORS && 8 * band.chains <= band.columns)
+    bool fold = rows < lanes && lanes % rows == 0 && band.columns >= lanes;
+    size_t terms = fold ? band.columns * rows / lanes : band.columns;
+    while (!skip && 2 * band.chains * vectors <= BAND_VECTORS &&
+           4 * band.chains <= terms - terms / 4)
         band.chains *= 2;
-    for (unsigned i = 0; i < vectors; i++) {
-        Value biases = load_numbers(e, address_at(e, band.at.biases, (size_t)i * lanes));
-        for (unsigned chain = 0; chain < band.chains; chain++)
-            band.sums[chain][i] = variable_new(e, chain == 0 ? biases : number(e, 0));
+    if (fold) {
+        add_folding(e, &band, parameter(e, 3));
+        e->lanes = rows;
+    } else {
+        band_start(e, &band, parameter(e, 3));
+        (skip ? add_nonzero_columns : add_all_columns)(e, &band);
     }
-    if (skip)
-        add_nonzero_columns(e, &band);
-    else
-        add_all_columns(e, &band);
-    store_sums(e, &band, rectify);
+    band_store(e, &band, parameter(e, 0), rectify ? number(e, 0) : NULL);
     function_close(e, NULL);
     return e->function;
 }

@@ -152,6 +152,12 @@ void if_end(const Emitter *e, LLVMBasicBlockRef after) {
     LLVMPositionBuilderAtEnd(e->builder, after);
 }
 
+void return_if(const Emitter *e, Value condition, Value result) {
+    LLVMBasicBlockRef otherwise = if_begin(e, condition);
+    LLVMBuildRet(e->builder, result);
+    LLVMPositionBuilderAtEnd(e->builder, otherwise);
+}
+
 Value variable_new(const Emitter *e, Value initial) {
     LLVMBasicBlockRef current = LLVMGetInsertBlock(e->builder);
     LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(e->function);
@@ -233,6 +239,13 @@ void store_unaligned(const Emitter *e, Value address, Value value) {
 Value load_splat(const Emitter *e, Value address) {
     const Emitter scalar = with_lanes(e, 1);
     return splat(e, load_numbers(&scalar, address));
+}
+
+void prefetch(const Emitter *e, Value address) {
+    LLVMTypeRef word = LLVMInt32TypeInContext(e->context);
+    Value read = LLVMConstNull(word), second_level = LLVMConstInt(word, 2, false);
+    intrinsic(e, "llvm.prefetch", LLVMTypeOf(address),
+              (Value[]){address, read, second_level, LLVMConstInt(word, 1, false)});
 }
 
 Value load_index(const Emitter *e, Value address) {

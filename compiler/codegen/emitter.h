@@ -21,6 +21,7 @@ typedef struct {
     Value pool;
     FloatType type;
     unsigned lanes; // one is a scalar, not a vector
+    Value points;   // in a shape's body: how many of the lanes matter; the others hold any numbers
 } Emitter;
 
 enum { MOST_LANES = 256 };
@@ -67,6 +68,7 @@ void loop_end(const Emitter *e, const Loop *loop);
 LLVMBasicBlockRef if_begin(const Emitter *e, Value condition);
 LLVMBasicBlockRef if_else(const Emitter *e, LLVMBasicBlockRef otherwise);
 void if_end(const Emitter *e, LLVMBasicBlockRef after);
+void return_if(const Emitter *e, Value condition, Value result);
 
 // Variables end up in registers.
 Value variable_new(const Emitter *e, Value initial);
@@ -96,6 +98,8 @@ void store_numbers(const Emitter *e, Value address, Value value);
 Value load_unaligned(const Emitter *e, Value address);
 void store_unaligned(const Emitter *e, Value address, Value value);
 Value load_splat(const Emitter *e, Value address);
+// Of any address, valid or not.
+void prefetch(const Emitter *e, Value address);
 // An unsigned 32-bit number, as a size.
 Value load_index(const Emitter *e, Value address);
 Value slot_address(const Emitter *e, Value frame, Value slot);

@@ -86,12 +86,6 @@ static Value status(const Emitter *e, unsigned code) {
     return LLVMConstInt(LLVMInt32TypeInContext(e->context), code, false);
 }
 
-static void return_if(const Emitter *e, Value condition, unsigned code) {
-    LLVMBasicBlockRef otherwise = if_begin(e, condition);
-    LLVMBuildRet(e->builder, status(e, code));
-    LLVMPositionBuilderAtEnd(e->builder, otherwise);
-}
-
 static void open_entry(Emitter *e, const Entries *entries, int entry, const char *signature) {
     function_open(e, &entries->e, signature, "%s", symbol_suffixes[entry]);
     LLVMSetLinkage(e->function, LLVMExternalLinkage);
@@ -111,10 +105,10 @@ static Value emit_with_scratch(const Entries *entries, int entry) {
         LLVMSetAlignment(*work, CACHE_LINE_BYTES);
     } else {
         if (batch)
-            return_if(e, size_compare(e, LLVMIntEQ, arguments[0], 0), 0);
+            return_if(e, size_compare(e, LLVMIntEQ, arguments[0], 0), status(e, 0));
         memory = call(e, libc_function(e, "malloc", "pz"),
                       (Value[]){size_constant(e, bytes + CACHE_LINE_BYTES)});
-        return_if(e, LLVMBuildIsNull(e->builder, memory, ""), 1);
+        return_if(e, LLVMBuildIsNull(e->builder, memory, ""), status(e, 1));
         *work = aligned(e, memory);
     }
     dispatch(e, batch ? entries->batches : entries->points, entries->variant_count, arguments);

@@ -23,6 +23,8 @@ void reject_rows(const Emitter *e, const RowFormat *format, Value count, Value x
 // transpose.c: a tile of e->lanes rows. The result is false only if every row surely passes.
 Value load_tile(const Emitter *e, const RowFormat *format, Value slots, Value x);
 void store_tile(const Emitter *e, const RowFormat *format, Value y, Value slots);
+// Rows of e's own type, with no guard.
+void transpose_to_slots(const Emitter *e, Value slots, Value rows, size_t width);
 // A tile of only `count` rows; its other points are zero.
 void load_short_tile(const Emitter *e, const RowFormat *format, Value slots, Value x, Value count);
 void store_short_tile(const Emitter *e, const RowFormat *format, Value y, Value slots, Value count);

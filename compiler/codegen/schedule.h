@@ -118,6 +118,27 @@ static inline bool step_is_block(const StepKind *kind) {
     return kind->op >= STEP_DENSE;
 }
 
+// Of a step that is not a call.
+static inline size_t gathered_slots(const StepKind *kind) {
+    return step_is_block(kind) && !(kind->flags & STEP_IN_PLACE) ? kind->operand_count : 0;
+}
+
+// Whether a dense step's code should look for zero operands. Other data than ReLU's, such as
+// images, may have many too, and with enough rows the search costs next to nothing.
+static inline bool dense_may_skip(const StepKind *kind) {
+    return kind->op == STEP_DENSE && kind->operand_count >= 16 &&
+           kind->result_count >= (kind->flags & STEP_AFTER_RELU ? 16 : 96);
+}
+
+// What skipping needs in a tile: the sums of one band of rows, and masks of the operands.
+enum { SKIP_BAND_ROWS = 128, SKIP_MASK_COLUMNS = 32 };
+
+static inline size_t dense_spare_slots(const StepKind *kind) {
+    return dense_may_skip(kind) ? MIN(kind->result_count, SKIP_BAND_ROWS) +
+                                      kind->operand_count / SKIP_MASK_COLUMNS + 2
+                                : 0;
+}
+
 static inline uint32_t step_offset_count(const StepKind *kind) {
     static const uint8_t counts[] = {
         [STEP_TABLE] = 1, [STEP_SEARCH] = 2, [STEP_INLINE] = 1, [STEP_DENSE] = 3, [STEP_CALL] = 1};

@@ -151,7 +151,7 @@ static void find_stored_values(Arena *arena, Shape *shape) {
 static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
     if (kind->op == STEP_CALL)
         return schedule_shape(schedule, kind->callee)->frame_slots;
-    return step_is_block(kind) && !(kind->flags & STEP_IN_PLACE) ? kind->operand_count : 0;
+    return gathered_slots(kind) + dense_spare_slots(kind);
 }
 
 void shape_assign_slots(Arena *arena, const Schedule *schedule, Shape *shape) {

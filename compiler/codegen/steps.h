@@ -42,14 +42,6 @@ void copy_slots(const Emitter *e, Value to, Value from, size_t count);
 void emit_block_step(const Emitter *e, const StepKind *kind, Constants constants, Value to,
                      Value from, Value staging);
 
-// dense_tile.c and dense_point.c: Wx + b, then ReLU if that is the step's activation.
-typedef struct {
-    Value to, from, weights, biases;
-} DenseAddresses;
-
-void emit_dense_tile(const Emitter *e, const StepKind *kind, DenseAddresses at);
-void emit_dense_point(const Emitter *e, const StepKind *kind, DenseAddresses at);
-
 // straight.c and tabled.c: a shape's body. Its inputs are in the first slots of the frame, and it
 // leaves its outputs from its `output_slot` on.
 void emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value record);
@@ -58,6 +50,6 @@ void emit_tabled_body(const Emitter *e, const Shape *shape, Value frame, Value r
 void emit_inlined(const Emitter *e, const Shape *shape, Value record, const Value *inputs,
                   Value *outputs);
 
-// blocks.c: void (frame, record). Ask for callees before their callers, or it recurses as deeply
-// as they nest.
+// blocks.c: void (frame, record, points). Ask for callees before their callers, or it recurses as
+// deeply as they nest.
 Value shape_function(const Emitter *e, const Shape *shape);

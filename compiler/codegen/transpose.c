@@ -16,7 +16,8 @@ typedef struct {
     size_t slot_lanes, width;
     unsigned columns; // in a piece
     Value slots, rows;
-    Value *squares; // variables, when loading
+    Value *squares; // variables, for the guard; may be NULL
+    bool loading;
 } Strip;
 
 typedef void GroupMover(const Strip *strip, Value first_column);
@@ -48,7 +49,9 @@ static Value piece_of(const Strip *strip, Value first_column, unsigned row) {
 
 static Value admit(const Strip *strip, unsigned i, Value x) {
     const Emitter *io = &strip->io;
-    variable_set(io, strip->squares[i], fused_add(io, x, x, variable_get(io, strip->squares[i])));
+    if (strip->squares)
+        variable_set(io, strip->squares[i],
+                     fused_add(io, x, x, variable_get(io, strip->squares[i])));
     return convert(&strip->e, x);
 }
 
@@ -107,10 +110,10 @@ static void move_strip(const Strip *strip) {
     const Emitter *e = &strip->e;
     size_t n = strip->columns, done = 0;
     if (strip->width < n) {
-        (strip->squares ? load_narrow : store_narrow)(strip, size_constant(e, 0));
+        (strip->loading ? load_narrow : store_narrow)(strip, size_constant(e, 0));
         return;
     }
-    GroupMover *move = strip->squares ? load_group : store_group;
+    GroupMover *move = strip->loading ? load_group : store_group;
     if (strip->width > UNROLLED_GROUPS * n) {
         done = strip->width - strip->width % n;
         Loop loop = loop_until(e, done, n);
@@ -122,12 +125,13 @@ static void move_strip(const Strip *strip) {
 }
 
 static void move_tile(const Emitter *e, FloatType io, size_t width, Value slots, Value rows,
-                      Value *squares) {
+                      bool loading, Value *squares) {
     Strip strip = {.e = with_lanes(e, native_lanes(e)),
                    .slot_lanes = e->lanes,
                    .width = width,
                    .columns = PIECE_BYTES / float_bytes(e->type),
-                   .squares = squares};
+                   .squares = squares,
+                   .loading = loading};
     strip.io = with_type(&strip.e, io);
     unsigned lanes = strip.e.lanes, unrolled = width > UNROLLED_GROUPS * strip.columns ? 1 : 4;
     unrolled = MIN(unrolled * lanes, e->lanes);
@@ -159,7 +163,7 @@ Value load_tile(const Emitter *e, const RowFormat *format, Value slots, Value x)
     Value squares[MOST_COLUMNS] = {NULL};
     for (size_t i = 0; i < count; i++)
         squares[i] = variable_new(e, number(&io, -0.0));
-    move_tile(e, format->type, format->inputs, slots, x, squares);
+    move_tile(e, format->type, format->inputs, slots, x, true, squares);
     Value sum = variable_get(e, squares[0]);
     for (size_t i = 1; i < count; i++)
         sum = add(e, sum, variable_get(e, squares[i]));
@@ -168,7 +172,11 @@ Value load_tile(const Emitter *e, const RowFormat *format, Value slots, Value x)
 }
 
 void store_tile(const Emitter *e, const RowFormat *format, Value y, Value slots) {
-    move_tile(e, format->type, format->outputs, slots, y, NULL);
+    move_tile(e, format->type, format->outputs, slots, y, false, NULL);
+}
+
+void transpose_to_slots(const Emitter *e, Value slots, Value rows, size_t width) {
+    move_tile(e, e->type, width, slots, rows, true, NULL);
 }
 
 static void move_short_tile(const Emitter *e, FloatType type, size_t width, Value slots, Value rows,

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "codegen/dense.h"
 #include "codegen/steps.h"
 
 enum {
@@ -12,7 +13,9 @@ enum {
     LARGE_FRAME_BYTES = 16 << 20,
     // Tables past this stream from far away, and a larger tile makes more of each weight.
     CACHED_TABLE_BYTES = 2 << 20,
-    STREAMING_TILE_BYTES = 256,
+    STREAMING_SLOT_BYTES = 256,
+    // Skipping zeros goes better when more points share each block of weights.
+    SKIPPING_SLOT_BYTES = 128,
 };
 
 // Several vectors a slot give the CPU independent work to overlap.
@@ -21,7 +24,10 @@ static unsigned tile_lanes(const Emitter *e) {
     size_t vector_bytes = e->variant->vector_bytes;
     size_t frame_bytes = schedule->entry->frame_slots * vector_bytes, vectors = 2;
     if (schedule->has_dense && schedule->pool->bytes->len > CACHED_TABLE_BYTES)
-        vectors = STREAMING_TILE_BYTES / vector_bytes;
+        vectors = STREAMING_SLOT_BYTES / vector_bytes;
+    else if (schedule->has_dense && variant_skips_in_tiles(e->variant) &&
+             schedule->pool->bytes->len > FIRST_CACHE_BYTES)
+        vectors = SKIPPING_SLOT_BYTES / vector_bytes;
     else if (!schedule->has_dense && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES)
         vectors = 4;
     while (vectors > 1 && vectors * frame_bytes > LARGE_FRAME_BYTES)
@@ -35,8 +41,13 @@ static size_t rows_worth_a_tile(const Emitter *e) {
     const double overhead = 30;
     double lanes = native_lanes(e), moved = entry->input_count + entry->output_count;
     double point = overhead + moved + entry->scalar_work + 2 * entry->dense_work / lanes;
-    double tile =
-        4 * overhead + e->lanes / lanes * (moved + entry->scalar_work + entry->dense_work);
+    double vectors = e->lanes / lanes, rest = vectors * (moved + entry->scalar_work);
+    // Even a few points gain from sharing weights that are not in the first-level cache.
+    size_t table_bytes = e->schedule->pool->bytes->len;
+    if (variant_skips_in_tiles(e->variant) && table_bytes > 2 * FIRST_CACHE_BYTES &&
+        4 * rest < point)
+        return table_bytes > SECOND_CACHE_BYTES ? 3 : 6;
+    double tile = 4 * overhead + rest + MIN(vectors, PASS_VECTORS) * entry->dense_work;
     double rows = ceil(tile / point);
     return rows < e->lanes ? (size_t)MAX(rows, 2) : e->lanes;
 }
@@ -48,10 +59,10 @@ static void emit_callees(const Emitter *e) {
 }
 
 // Gives the outputs' slots.
-static Value run_entry(const Emitter *e, Value frame) {
+static Value run_entry(const Emitter *e, Value frame, Value points) {
     const Schedule *schedule = e->schedule;
     call(e, shape_function(e, schedule->entry),
-         (Value[]){frame, address_at(e, e->pool, schedule->entry_record)});
+         (Value[]){frame, address_at(e, e->pool, schedule->entry_record), points});
     return slot_at(e, frame, schedule->entry->output_slot);
 }
 
@@ -71,7 +82,7 @@ static Value point_function(const Emitter *outer, const RowFormat *format, const
         call(e, wide->function, (Value[]){x, y, work});
     } else {
         load_row(e, format, work, x);
-        store_row(e, format, y, run_entry(e, work));
+        store_row(e, format, y, run_entry(e, work, size_constant(e, 1)));
     }
     next = if_else(e, next);
     fill_row_with_nan(e, format, y);
@@ -105,7 +116,7 @@ static void run_tiles(const Emitter *e, const Batch *batch, Value point) {
     Loop loop = loop_between(e, size_constant(e, 0), whole, e->lanes);
     Batch tile = rows_from(e, batch, loop.index);
     Value doubtful = load_tile(e, format, tile.work, tile.x);
-    store_tile(e, format, tile.y, run_entry(e, tile.work));
+    store_tile(e, format, tile.y, run_entry(e, tile.work, size_constant(e, e->lanes)));
     LLVMBasicBlockRef next = if_begin(e, doubtful);
     reject_rows(e, format, size_constant(e, e->lanes), tile.x, tile.y);
     if_end(e, next);
@@ -114,7 +125,7 @@ static void run_tiles(const Emitter *e, const Batch *batch, Value point) {
     Batch rest = rows_from(e, batch, whole);
     next = if_begin(e, size_compare(e, LLVMIntUGE, rest.count, rows_worth_a_tile(e)));
     load_short_tile(e, format, rest.work, rest.x, rest.count);
-    store_short_tile(e, format, rest.y, run_entry(e, rest.work), rest.count);
+    store_short_tile(e, format, rest.y, run_entry(e, rest.work, rest.count), rest.count);
     reject_rows(e, format, rest.count, rest.x, rest.y);
     next = if_else(e, next);
     run_points(e, &rest, point);

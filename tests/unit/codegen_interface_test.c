@@ -57,6 +57,25 @@ static void the_guard_rejects_only_bad_rows(void **state) {
     }
 }
 
+// A tile of mostly zero rows takes the kernel that skips zeros, and a full tile the other one.
+static void a_row_does_not_depend_on_its_neighbours(void **state) {
+    (void)state;
+    enum { INPUTS = 100, TILE = 64 };
+    g_autoptr(Arena) arena = arena_new();
+    CodegenNetwork network =
+        native_network(arena, "f", relu_layers(arena, INPUTS, 140), FLOAT_F64, FLOAT_F64);
+    const struct nn_info *info =
+        native_load(arena, &network, (CodegenOptions){.emulated_variant = "avx2"});
+    double *x = ARENA_NEW(arena, double, TILE *INPUTS), alone[TILE][3], among[TILE][3];
+    for (size_t i = 0; i < TILE * INPUTS; i++) {
+        if (i == INPUTS)
+            assert_int_equal(info->batch(TILE, x, alone), 0);
+        x[i] = sin((double)i);
+    }
+    assert_int_equal(info->batch(TILE, x, among), 0);
+    assert_memory_equal(alone[0], among[0], sizeof alone[0]);
+}
+
 enum { THREADS = 10, THREAD_STACK_BYTES = 128 << 10, ROWS = 70, PAINT = 0xA7 };
 
 typedef struct {
@@ -255,6 +274,7 @@ static void bad_names_and_options_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_guard_rejects_only_bad_rows),
+        cmocka_unit_test(a_row_does_not_depend_on_its_neighbours),
         cmocka_unit_test(ten_threads_stay_within_the_stated_stack),
         cmocka_unit_test(only_large_scratch_is_allocated),
         cmocka_unit_test(the_same_program_gives_the_same_bytes),

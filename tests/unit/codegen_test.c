@@ -9,15 +9,20 @@ enum { SAMPLE_COUNT = 5 };
 static const char *const variants[] = {"sse2", "avx2", "avx512"};
 
 // Twelve consecutive turns cover every variant with every pair of types.
-static void check_program(Arena *arena, const IrProgram *program, unsigned turn) {
+static void check_samples(Arena *arena, const IrProgram *program, const Samples *samples,
+                          unsigned turn) {
     FloatType arithmetic = turn % 2 ? FLOAT_F32 : FLOAT_F64;
     FloatType io = turn % 4 == 0 || turn % 4 == 3 ? FLOAT_F64 : FLOAT_F32;
     CodegenNetwork network =
         native_network(arena, arena_printf(arena, "turn_%u", turn), program, io, arithmetic);
-    Samples samples = native_samples(arena, program, SAMPLE_COUNT);
     const struct nn_info *info =
         native_load(arena, &network, (CodegenOptions){.emulated_variant = variants[turn % 3]});
-    native_assert_matches(info, &samples, native_tolerance(&network));
+    native_assert_matches(info, samples, native_tolerance(&network));
+}
+
+static void check_program(Arena *arena, const IrProgram *program, unsigned turn) {
+    Samples samples = native_samples(arena, program, SAMPLE_COUNT);
+    check_samples(arena, program, &samples, turn);
 }
 
 static void check_random_programs(RandomIr options, unsigned turns) {
@@ -63,6 +68,17 @@ static void dense_layers_of_odd_widths(void **state) {
     }
 }
 
+// Tables too large for the caches get longer tiles, and prefetching.
+static void wide_layers(void **state) {
+    (void)state;
+    g_autoptr(Arena) arena = arena_new();
+    const IrProgram *program =
+        random_ir_layers(arena, 1, (uint32_t[]){20, 700, 790, 4}, 4, IR_ACTIVATION_RELU);
+    Samples samples = native_samples(arena, program, 2);
+    for (unsigned turn = 0; turn < 4; turn++)
+        check_samples(arena, program, &samples, turn + 1);
+}
+
 // The program only reverses its inputs, so this is about the transposes.
 static void rows_of_every_small_width(void **state) {
     (void)state;
@@ -82,9 +98,13 @@ static void rows_of_every_small_width(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rows_of_every_small_width), cmocka_unit_test(short_programs),
-        cmocka_unit_test(programs_with_blocks),      cmocka_unit_test(programs_of_several_epochs),
-        cmocka_unit_test(tabled_programs),           cmocka_unit_test(dense_layers_of_odd_widths),
+        cmocka_unit_test(rows_of_every_small_width),
+        cmocka_unit_test(short_programs),
+        cmocka_unit_test(programs_with_blocks),
+        cmocka_unit_test(programs_of_several_epochs),
+        cmocka_unit_test(tabled_programs),
+        cmocka_unit_test(dense_layers_of_odd_widths),
+        cmocka_unit_test(wide_layers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
