@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "optimize/exact.h"
+#include "support/harsh_ir.h"
 #include "support/judge.h"
 #include "support/random_ir.h"
 #include "support/testing.h"
@@ -15,14 +16,18 @@ typedef struct {
 
 static const char *const variants[] = {"sse2", "avx2", "avx512"};
 
+static unsigned rounds(void) {
+    const char *text = g_getenv("NNC_TEST_ROUNDS");
+    return text ? (unsigned)g_ascii_strtoull(text, NULL, 10) : 1;
+}
+
 static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 static void check_random_programs(const char *title, const Setting *settings, size_t count,
                                   unsigned turns) {
-    const char *rounds = g_getenv("NNC_TEST_ROUNDS");
-    turns *= rounds ? (unsigned)g_ascii_strtoull(rounds, NULL, 10) : 1;
+    turns *= rounds();
     static const double domains[][2] = {{-2, 2}, {0.1, 0.9}, {-300, 7}, {-1e-3, 1e-3}, {5, 5.01}};
     g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(double));
     for (unsigned turn = 0; turn < turns; turn++) {
@@ -68,6 +73,33 @@ static void fixed_point_keeps_its_bound(void **state) {
                                        {FLOAT_F32, "16", INFINITY}, {FLOAT_F64, "45", 1},
                                        {FLOAT_F32, "auto", 1e-30},  {FLOAT_F64, "600", 1e-150}};
     check_random_programs("fixed point", settings, G_N_ELEMENTS(settings), 24);
+}
+
+// A finite bound also promises that nothing overflows up to the guard's limit.
+static void harsh_programs_keep_their_bounds(void **state) {
+    (void)state;
+    static const int spreads[] = {12, 40, 135};
+    static const char *const precisions[] = {"f32", "f32", "24", "f32", "auto"};
+    unsigned judged = 0, turns = 40 * rounds();
+    for (unsigned turn = 0; turn < turns; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        const IrProgram *program = harsh_ir_program(arena, turn, 1 + turn % 4, spreads[turn % 3]);
+        double radius = ldexp(1, turn % 7 == 0 ? -125 : turn % 7 == 1 ? 30 : 1);
+        const Box *domain = judge_box(arena, 2, turn % 11 < 3 ? radius / 3 : -radius, radius);
+        const Plan *plan =
+            judge_plan(arena, program, domain, FLOAT_F64, precisions[turn % 5], 1e-25);
+        if (isinf(plan->rounding_bound))
+            continue;
+        const struct nn_info *info = judge_load(arena, program, plan, variants[turn / 3 % 3]);
+        double worst = judge_domain(info, program, domain, 60);
+        double limit = plan->input_limit;
+        double far = judge_domain(info, program, judge_box(arena, 2, -limit, limit), 10);
+        if (!(worst <= plan->rounding_bound) || !isfinite(far))
+            fail_msg("turn %u: error %g, bound %g, far out %g", turn, worst, plan->rounding_bound,
+                     far);
+        judged++;
+    }
+    assert_true(judged > turns / 2);
 }
 
 // One operation on the inputs; a linear one has the weights 1/3 and -5/7.
@@ -121,7 +153,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floating_point_keeps_its_bound),
         cmocka_unit_test(fixed_point_keeps_its_bound),
+        cmocka_unit_test(harsh_programs_keep_their_bounds),
         cmocka_unit_test(a_weakened_lemma_is_caught),
     };
+    if (g_getenv("ONLY"))
+        cmocka_set_test_filter(g_getenv("ONLY"));
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

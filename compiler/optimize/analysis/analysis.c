@@ -1,6 +1,7 @@
 #include "optimize/analysis/analysis.h"
 
 #include "optimize/analysis/limits.h"
+#include "optimize/analysis/real_map.h"
 
 // A function's latest call. The parts of a tree are mostly called with the same bounds.
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
 
 struct Analysis {
     const IrProgram *program;
-    GHashTable *converted; // RealCurve by IrCurve; Row array by Affine, for maps that are reused
+    GHashTable *converted; // RealCurve by IrCurve; RealMap by Affine, for maps that are reused
     GHashTable *seen;      // the maps that this pass has met
     LastCall *last_calls;
     GArray *weights; // of the row at hand
@@ -75,23 +76,14 @@ static Real *scratch_weights(Analysis *analysis, size_t count) {
     return (Real *)analysis->weights->data;
 }
 
-static Row map_row(Real *storage, const Affine *map, size_t row) {
-    size_t start = map->row_start[row], count = map->row_start[row + 1] - start;
-    if (count == 0)
-        return row_convert(storage, NULL, NULL, 0, &map->bias[row]);
-    return row_convert(storage, map->weight + start, map->column + start, count, &map->bias[row]);
-}
-
 // NULL for a map that a pass meets once: ten million weights are not worth a second copy.
-static const Row *reused_rows(Analysis *analysis, const Affine *map) {
-    Row *rows = g_hash_table_lookup(analysis->converted, map);
-    if (rows || g_hash_table_add(analysis->seen, (void *)map))
-        return rows;
-    rows = g_malloc(map->rows * sizeof(Row) + affine_nonzeros(map) * sizeof(Real));
-    for (size_t i = 0; i < map->rows; i++)
-        rows[i] = map_row((Real *)(rows + map->rows) + map->row_start[i], map, i);
-    g_hash_table_insert(analysis->converted, (void *)map, rows);
-    return rows;
+static RealMap *reused_map(Analysis *analysis, const Affine *map) {
+    RealMap *result = g_hash_table_lookup(analysis->converted, map);
+    if (result || g_hash_table_add(analysis->seen, (void *)map))
+        return result;
+    result = real_map_new(map);
+    g_hash_table_insert(analysis->converted, (void *)map, result);
+    return result;
 }
 
 static const RealCurve *converted_curve(Analysis *analysis, const IrCurve *curve) {
@@ -121,12 +113,20 @@ static Bounds activate(Rounding *rounding, const IrInstruction *dense, size_t ro
 
 static void analyze_dense(Analysis *analysis, const Site *site) {
     const Affine *map = site->instruction->dense.map;
-    const Row *rows = reused_rows(analysis, map);
+    RealMap *reused = reused_map(analysis, map);
+    if (reused)
+        real_map_load(reused, site->operands);
     Real *storage = scratch_weights(analysis, map->columns);
     for (size_t i = 0; i < map->rows; i++) {
         Rounding *rounding = rounding_at(analysis, site->formats, i);
-        Row row = rows ? rows[i] : map_row(storage, map, i);
-        Bounds sum = record(site->formats, i, lemma_linear(rounding, &row, site->operands));
+        Bounds sum;
+        if (reused) {
+            sum = real_map_row(reused, rounding, i, site->operands);
+        } else {
+            Row row = map_row_convert(storage, map, i);
+            sum = lemma_linear(rounding, &row, site->operands);
+        }
+        record(site->formats, i, sum);
         site->results[i] = activate(rounding, site->instruction, i, sum);
     }
     analysis->work += affine_nonzeros(map);

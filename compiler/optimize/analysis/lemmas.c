@@ -106,6 +106,18 @@ static Real linear_rounding(Rounding *rounding, const Row *row, const Bounds *op
     return error;
 }
 
+Bounds lemma_summed_row(Rounding *rounding, const Row *row, const Bounds *operands,
+                        const RowSums *sums) {
+    Real slack = REAL_SLACK + (Real)row->count * sums->epsilon;
+    Real mass = (sums->mass + sums->radius) * (1 + slack), center = sums->center + row->bias;
+    Real radius = sums->radius + slack * (mass + fabsl(row->bias)) +
+                  lost_weights(row, operands, REAL_TINY) + REAL_TINY;
+    Bounds image = {center - radius, center + radius, sums->error * (1 + slack) + REAL_TINY};
+    return rounding_apply(rounding, image,
+                          rounding->fixed ? rounding_steps(rounding, 1)
+                                          : linear_rounding(rounding, row, operands, mass));
+}
+
 Bounds lemma_linear(Rounding *rounding, const Row *row, const Bounds *operands) {
     Real center = 0, radius = 0, mass = 0, error = 0; // the first three doubled
     for (size_t i = 0; i < row->count; i++) {
@@ -116,15 +128,8 @@ Bounds lemma_linear(Rounding *rounding, const Row *row, const Bounds *operands) 
         radius += size * (x->high - x->low);
         error += size * x->error;
     }
-    Real slack = REAL_SLACK + (Real)row->count * LDBL_EPSILON;
-    mass = (mass + radius) / 2 * (1 + slack);
-    center = center / 2 + row->bias;
-    radius = radius / 2 + slack * (mass + fabsl(row->bias)) +
-             lost_weights(row, operands, REAL_TINY) + REAL_TINY;
-    Bounds image = {center - radius, center + radius, error * (1 + slack) + REAL_TINY};
-    return rounding_apply(rounding, image,
-                          rounding->fixed ? rounding_steps(rounding, 1)
-                                          : linear_rounding(rounding, row, operands, mass));
+    RowSums sums = {center / 2, radius / 2, mass / 2, error, LDBL_EPSILON};
+    return lemma_summed_row(rounding, row, operands, &sums);
 }
 
 // Exact in every arithmetic, since fixed point applies it within the step of its sum.

@@ -34,6 +34,13 @@ typedef struct {
 Row row_convert(Real *storage, const fmpq *weights, const uint32_t *columns, size_t count,
                 const fmpq *bias);
 
+// Over a row's terms, the sums of weight * center, |weight| * radius, |weight * center| and
+// |weight| * error, taken in a type with this epsilon.
+typedef struct {
+    Real center, radius, mass, error;
+    Real epsilon;
+} RowSums;
+
 // A curve with its constants converted. Piece i ends at knot i, so the tails are 0 and `count`.
 typedef struct {
     const IrCurve *source;
@@ -53,6 +60,8 @@ Bounds lemma_input(Rounding *rounding, Bounds x, FloatType from);
 // A value becomes a function's argument.
 Bounds lemma_argument(Rounding *rounding, Bounds v);
 Bounds lemma_linear(Rounding *rounding, const Row *row, const Bounds *operands);
+Bounds lemma_summed_row(Rounding *rounding, const Row *row, const Bounds *operands,
+                        const RowSums *sums);
 Bounds lemma_clamp(Rounding *rounding, Bounds v, const fmpq *low, const fmpq *high);
 Bounds lemma_relu(Bounds v);
 Bounds lemma_leaky(Rounding *rounding, Bounds v, const fmpq *leak);

@@ -1,0 +1,102 @@
+#include "support/harsh_ir.h"
+
+#include "optimize/exact.h"
+
+typedef struct {
+    Arena *arena;
+    GRand *rand;
+    int spread;
+} Harsh;
+
+static int some_exponent(const Harsh *harsh) {
+    return g_rand_boolean(harsh->rand)
+               ? g_rand_int_range(harsh->rand, -2, 3)
+               : g_rand_int_range(harsh->rand, -harsh->spread, harsh->spread + 1);
+}
+
+static const fmpq *some_size(const Harsh *harsh) {
+    fmpq *value = arena_rationals(harsh->arena, 1);
+    int kind = g_rand_int_range(harsh->rand, 0, 3);
+    fmpq_set_si(value, kind ? g_rand_int_range(harsh->rand, 512, 1024) : 1024,
+                kind == 2 ? 999 : 1024);
+    rational_shift(value, value, some_exponent(harsh));
+    return value;
+}
+
+static const fmpq *some_signed(const Harsh *harsh) {
+    int kind = g_rand_int_range(harsh->rand, 0, 5);
+    return kind == 0  ? EXACT_ZERO
+           : kind % 2 ? some_size(harsh)
+                      : exact_neg(harsh->arena, some_size(harsh));
+}
+
+static const IrCurve *harsh_curve(const Harsh *harsh) {
+    Arena *arena = harsh->arena;
+    IrCurve curve = {.form = (IrCurveForm)g_rand_int_range(harsh->rand, 0, 3),
+                     .periodic = g_rand_int_range(harsh->rand, 0, 3) == 0,
+                     .count = g_rand_int_range(harsh->rand, 2, 7)};
+    fmpq *knots = arena_rationals(arena, curve.count),
+         *values = arena_rationals(arena, curve.count);
+    bool unit = curve.periodic || curve.form == IR_CURVE_TABLE;
+    fmpq_set(knots, unit ? EXACT_ZERO : some_signed(harsh));
+    fmpq_set(values, some_signed(harsh));
+    for (size_t i = 1; i < curve.count; i++) {
+        fmpq_add(&knots[i], &knots[i - 1],
+                 curve.form == IR_CURVE_TABLE ? EXACT_ONE : some_size(harsh));
+        fmpq_set(&values[i], curve.periodic && i + 1 == curve.count ? values : some_signed(harsh));
+    }
+    for (size_t i = 0; unit && i < curve.count; i++)
+        fmpq_div(&knots[i], &knots[i], &knots[curve.count - 1]);
+    curve.knots = knots;
+    curve.values = values;
+    curve.left_slope = curve.periodic ? EXACT_ZERO : some_signed(harsh);
+    curve.right_slope = curve.periodic ? EXACT_ZERO : some_signed(harsh);
+    return arena_copy(arena, &curve, 1, sizeof curve);
+}
+
+static IrInstruction harsh_instruction(const Harsh *harsh) {
+    static const IrOp ops[] = {IR_LINEAR, IR_LINEAR, IR_CURVE, IR_CURVE,    IR_CHORD, IR_CLAMP,
+                               IR_MIN,    IR_MAX,    IR_ABS,   IR_TRIANGLE, IR_DENSE};
+    Arena *arena = harsh->arena;
+    IrInstruction made = {.op = ops[g_rand_int_range(harsh->rand, 0, G_N_ELEMENTS(ops))]};
+    fmpq *numbers = arena_rationals(arena, 4);
+    for (size_t i = 0; i < 4; i++)
+        fmpq_set(&numbers[i], some_signed(harsh));
+    made.operand_count =
+        made.op == IR_LINEAR || made.op == IR_MIN || made.op == IR_MAX || made.op == IR_DENSE ? 2
+                                                                                              : 1;
+    if (made.op == IR_LINEAR) {
+        made.linear.weights = numbers;
+        made.linear.bias = &numbers[2];
+    } else if (made.op == IR_DENSE) {
+        made.dense.map = affine_from_dense(arena, 1, 2, numbers, &numbers[2]);
+        made.dense.activation = (IrActivation)g_rand_int_range(harsh->rand, 0, 5);
+        made.dense.leaks = &numbers[3];
+    } else if (made.op == IR_CLAMP) {
+        made.clamp.low = numbers;
+        made.clamp.high = exact_add(arena, numbers, some_size(harsh));
+    } else if (made.op == IR_CHORD) {
+        int exponent = some_exponent(harsh) / 2;
+        made.chord.limit = exact_shift(arena, EXACT_ONE, exponent);
+        made.chord.grid = exponent - abs(some_exponent(harsh));
+    } else if (made.op == IR_CURVE) {
+        made.curve = harsh_curve(harsh);
+    }
+    return made;
+}
+
+const IrProgram *harsh_ir_program(Arena *arena, guint32 seed, uint32_t count, int spread) {
+    g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+    const Harsh harsh = {arena, rand, spread};
+    IrBuilder *builder = ir_builder_new(arena);
+    ir_begin_function(builder, 2);
+    IrValue last = 1;
+    for (uint32_t i = 0; i < count; i++) {
+        const IrValue operands[] = {last, g_rand_int_range(rand, 0, (gint32)i + 2)};
+        IrInstruction instruction = harsh_instruction(&harsh);
+        instruction.operands = operands;
+        last = ir_append(builder, instruction);
+    }
+    ir_end_function(builder, &last, 1);
+    return ir_finish(builder);
+}

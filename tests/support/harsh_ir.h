@@ -1,0 +1,8 @@
+// Seeded random IR programs that are badly conditioned: constants of very different sizes, steep
+// curves with crowded knots, cancellation, and values near underflow and overflow.
+#pragma once
+
+#include "optimize/ir.h"
+
+// A chain of `count` operations on two inputs. Constants are within 2^±spread.
+const IrProgram *harsh_ir_program(Arena *arena, guint32 seed, uint32_t count, int spread);
