@@ -9,7 +9,7 @@
 #include "network/evaluate.h"
 #include "nn_runtime.h"
 
-enum { BATCH_VALUES = 1 << 17, FEWEST_BATCH_ROWS = 256, MOST_BATCH_VALUES = 1 << 23 };
+enum { BATCH_VALUES = 1 << 17, MOST_BATCH_VALUES = 1 << 23, FEWEST_BATCH_ROWS = 256 };
 
 typedef struct {
     Job *job;
@@ -124,14 +124,22 @@ static bool evaluate_exactly(Run *run, GError **error) {
            point_writer_write_exact(run->writer, run->y, 1, error);
 }
 
+// A power of two, so that batches end where the code's own blocks of rows do, and the values are
+// those of one call on all the rows.
+static size_t batch_rows(const Run *run) {
+    bool typed_live = run->reader && g_str_equal(run->request->points, "-") && isatty(STDIN_FILENO);
+    if (!run->info || !run->reader || typed_live)
+        return 1;
+    size_t rows = 1, width = run->graph->inputs + run->graph->outputs;
+    while (2 * rows * width <= (rows < FEWEST_BATCH_ROWS ? MOST_BATCH_VALUES : BATCH_VALUES))
+        rows *= 2;
+    return rows;
+}
+
 static void allocate_rows(Run *run) {
     Arena *arena = run->job->arena;
-    size_t inputs = run->graph->inputs, outputs = run->graph->outputs, width = inputs + outputs;
-    bool typed_live = run->reader && g_str_equal(run->request->points, "-") && isatty(STDIN_FILENO);
-    run->capacity = 1;
-    if (run->info && run->reader && !typed_live)
-        run->capacity =
-            MAX(BATCH_VALUES / width, CLAMP(MOST_BATCH_VALUES / width, 1, FEWEST_BATCH_ROWS));
+    size_t inputs = run->graph->inputs, outputs = run->graph->outputs;
+    run->capacity = batch_rows(run);
     run->x = run->info ? arena_alloc(arena, run->capacity * inputs, run->info->type)
                        : arena_rationals(arena, inputs);
     run->y = run->info ? arena_alloc(arena, run->capacity * outputs, run->info->type)
