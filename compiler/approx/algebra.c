@@ -104,19 +104,19 @@ static Step *square(Recipe *recipe, Step *step) {
     return step_apply(recipe, STEP_SQUARE, step, NULL);
 }
 
-// With p and q the two roots, negated: (x + p)(x + q) = (x + h)^2 + pq - h^2 for h = (p + q) / 2.
+// With a = y + p and b = r(y + q): ab = r((y + h)^2 + pq - h^2) for h = (p + q) / 2. Unlike the
+// product of two intervals, that has its exact range, and it takes one square instead of two.
 static Step *complete_square(Recipe *recipe, Line a, Line b) {
-    g_auto(Rational) p = RATIONAL_ZERO, q = RATIONAL_ZERO, h = RATIONAL_ZERO;
-    fmpq_div(p, a.shift, a.slope);
-    fmpq_div(q, b.shift, b.slope);
-    fmpq_add(h, p, q);
+    g_auto(Rational) r = RATIONAL_ZERO, q = RATIONAL_ZERO, h = RATIONAL_ZERO;
+    fmpq_div(r, b.slope, a.slope);
+    fmpq_div(q, b.shift, r);
+    fmpq_add(h, a.shift, q);
     rational_shift(h, h, -1);
-    Step *squared = square(recipe, line(recipe, &(fmpq){1, 1}, a.base, h));
-    fmpq_mul(p, p, q);
-    fmpq_submul(p, h, h);
-    fmpq_mul(q, a.slope, b.slope);
-    fmpq_mul(p, p, q);
-    return line(recipe, q, squared, p);
+    Step *squared = square(recipe, line(recipe, a.slope, a.base, h));
+    fmpq_mul(q, q, a.shift);
+    fmpq_submul(q, h, h);
+    fmpq_mul(q, q, r);
+    return line(recipe, r, squared, q);
 }
 
 Step *algebra_multiply(Recipe *recipe, Step *a, Step *b) {
@@ -153,25 +153,6 @@ static Step *balance(Recipe *recipe, Join *join, Step **steps, size_t count) {
     return join(recipe, left, balance(recipe, join, steps + half, count - half));
 }
 
-// Moves the rational factors, and those of factors like 2x, into `scale`.
-static void pull_scale(GPtrArray *factors, fmpq *scale) {
-    size_t kept = 0;
-    fmpq_one(scale);
-    for (size_t i = 0; i < factors->len; i++) {
-        Step *factor = g_ptr_array_index(factors, i);
-        Line form = line_of(factor);
-        if (step_rational_value(factor)) {
-            fmpq_mul(scale, scale, step_rational_value(factor));
-        } else if (fmpq_is_zero(form.shift)) {
-            fmpq_mul(scale, scale, form.slope);
-            factors->pdata[kept++] = form.base;
-        } else {
-            factors->pdata[kept++] = factor;
-        }
-    }
-    g_ptr_array_set_size(factors, kept);
-}
-
 // The product of sorted steps, in which runs of one step are powers.
 static Step *multiply_runs(Recipe *recipe, Step **steps, size_t count) {
     size_t runs = 0;
@@ -184,10 +165,8 @@ static Step *multiply_runs(Recipe *recipe, Step **steps, size_t count) {
 }
 
 Step *algebra_product(Recipe *recipe, GPtrArray *factors) {
-    g_auto(Rational) scale = RATIONAL_ZERO;
-    pull_scale(factors, scale);
     g_ptr_array_sort(factors, compare_by_pivot);
-    Step **steps = (Step **)factors->pdata, *product = step_rational(recipe, scale);
+    Step **steps = (Step **)factors->pdata, *product = step_rational(recipe, &(fmpq){1, 1});
     size_t groups = 0;
     for (size_t start = 0, end = 0; start < factors->len; start = end) {
         const Step *pivot = steps[start]->pivot;

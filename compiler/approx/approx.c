@@ -121,7 +121,9 @@ bool approx_build(Graphs *graphs, const ApproxRequest *request, ApproxResult *re
         return false;
 
     g_autoptr(Arena) scratch = arena_new();
-    Recipe recipe = {.arena = scratch, .bits = range_bits(request->domain, target)};
+    Recipe recipe = {.arena = scratch,
+                     .bits = range_bits(request->domain, target),
+                     .work_limit = APPROX_MAX_WORK};
     const Choice *choices =
         recipe_lower(&recipe, request, error) ? budget_choose(&recipe, target, error) : NULL;
     if (!choices) {

@@ -11,7 +11,7 @@
 #include "approx/limits.h"
 #include "support/error.h"
 
-enum { LARGEST_FUSED = 256, ATTEMPTS = 4 };
+enum { LARGEST_FUSED = 256, WORK_FOR_ONE_FUSION = 1 << 17, ATTEMPTS = 4 };
 
 typedef struct {
     Recipe *recipe;
@@ -223,27 +223,28 @@ static size_t cost_within(const Budget *budget, const Cone *cone, size_t *reader
     return costly > 1 ? cost : 0;
 }
 
-static bool fuse_if_cheaper(Budget *budget, Step *step, size_t *readers) {
+static void fuse_if_cheaper(Budget *budget, Step *step, size_t *readers) {
     Choice *choice = &budget->choices[step->id];
     g_auto(Cone) cone = cone_of(budget->recipe, step, step->pivot);
     size_t apart =
         cone.steps->len <= LARGEST_FUSED ? cost_within(budget, &cone, readers, false) : 0;
     if (apart == 0)
-        return false;
+        return;
+    budget->recipe->work_limit = budget->recipe->work + WORK_FOR_ONE_FUSION;
     Curve curve = curve_fit(budget->recipe, step, step->pivot, choice->error, true);
+    budget->recipe->work_limit = APPROX_MAX_WORK;
     if (curve.cost >= apart)
-        return false;
+        return;
     cost_within(budget, &cone, readers, true);
     readers[step->pivot->id]++;
     choice->fused = true;
     choice->appetite = curve.appetite;
-    return true;
 }
 
 // From the outputs back, so that the largest subterm has the first try. One without error stays.
 static void fuse(Budget *budget) {
     Recipe *recipe = budget->recipe;
-    g_autofree size_t *readers = g_new0(size_t, budget->steps);
+    size_t *readers = ARENA_NEW(recipe->arena, size_t, budget->steps);
     for (size_t i = 0; i < budget->outputs; i++)
         readers[recipe->outputs[i]->id]++;
     for (size_t id = 0; id < budget->steps; id++) {
@@ -251,7 +252,8 @@ static void fuse(Budget *budget) {
         for (size_t i = 0; budget->choices[id].needed && i < step->count; i++)
             readers[step->operands[i]->id]++;
     }
-    for (size_t id = budget->steps; id-- > 0 && recipe_has_spare_work(recipe);) {
+    size_t enough = MIN(3 * recipe->work + 4 * WORK_FOR_ONE_FUSION, APPROX_MAX_WORK / 4);
+    for (size_t id = budget->steps; id-- > 0 && recipe->work < enough;) {
         Step *step = recipe_step(recipe, id);
         if (readers[id] > 0 && step->pivot && step->pivot != step &&
             !amount_is_zero(budget->choices[id].error))

@@ -21,12 +21,13 @@ struct Fold {
 
 bool curve_cover(const CurveRequest *request, CellVisitor *visit, void *data) {
     const Hull *range = cone_leaf(request->cone, 0)->range;
+    const Recipe *recipe = request->cone->recipe;
     size_t deepest = 2 * APPROX_MAX_EXPONENT;
     g_autoptr(GArray) ends = g_array_new(false, false, sizeof(fmpq)); // of the cells to come
     g_array_set_clear_func(ends, (GDestroyNotify)fmpq_clear);
     g_auto(Hull) cell = HULL_ZERO;
     hull_copy(&cell, range);
-    while (ends->len < deepest && request->cone->recipe->work <= APPROX_MAX_WORK) {
+    while (ends->len < deepest && recipe->work <= recipe->work_limit) {
         CellVerdict verdict = visit(data, &cell);
         if (verdict == CELL_GIVE_UP || (verdict == CELL_TAKEN && ends->len == 0))
             return verdict == CELL_TAKEN;

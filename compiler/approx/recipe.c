@@ -6,7 +6,7 @@
 #include "support/rational.h"
 
 bool recipe_has_spare_work(const Recipe *recipe) {
-    return recipe->work < APPROX_MAX_WORK / 8;
+    return recipe->work < APPROX_MAX_WORK / 16;
 }
 
 bool recipe_check_limits(const Recipe *recipe, GError **error) {

@@ -48,6 +48,7 @@ typedef struct {
     Step **outputs;
     slong bits;         // working precision
     size_t work;        // spent so far, of APPROX_MAX_WORK
+    size_t work_limit;  // where the fit of a curve gives up
     size_t visits;      // the last mark given to Step.visit
     const void *origin; // of the subexpression in hand, which a failure blames
 } Recipe;

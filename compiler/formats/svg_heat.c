@@ -67,13 +67,14 @@ static char *png_base64(const guint8 *rows, size_t width, size_t height, bool di
     append_word(header, height);
     g_byte_array_append(header, (const guint8[]){8, 3, 0, 0, 0}, 5); // 8-bit indices
     uLongf size = compressBound((width + 1) * height);
-    g_autofree guint8 *packed = g_malloc(size);
+    guint8 *packed = g_malloc(size);
     if (compress2(packed, &size, rows, (width + 1) * height, Z_BEST_COMPRESSION) != Z_OK)
         g_error("out of memory");
     g_byte_array_append(png, (const guint8 *)"\x89PNG\r\n\x1a\n", 8);
     append_chunk(png, "IHDR", header->data, header->len);
     append_chunk(png, "PLTE", palette, sizeof palette);
     append_chunk(png, "IDAT", packed, size);
+    g_free(packed);
     append_chunk(png, "IEND", "", 0);
     return g_base64_encode(png->data, png->len);
 }
