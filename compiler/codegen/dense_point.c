@@ -111,7 +111,7 @@ static Value band_function(const Emitter *outer, const StepKind *kind, size_t ro
                  .operand_stride = 1,
                  .vectors = vectors,
                  .chains = 1};
-    bool fold = rows < lanes && lanes % rows == 0 && band.columns >= lanes;
+    bool fold = rows > 0 && rows < lanes && lanes % rows == 0 && band.columns >= lanes;
     size_t terms = fold ? band.columns * rows / lanes : band.columns;
     while (!skip && 2 * band.chains * vectors <= BAND_VECTORS &&
            4 * band.chains <= terms - terms / 4)

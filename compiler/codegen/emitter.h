@@ -11,6 +11,7 @@ typedef LLVMValueRef Value;
 
 // It is copied freely, to get the same place in the code with another type or number of lanes.
 typedef struct {
+    Arena *arena;
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder;

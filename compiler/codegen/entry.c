@@ -159,7 +159,8 @@ static void emit_info(const Emitter *e, const CodegenNetwork *network, const Net
 bool emit_network(Arena *arena, LLVMModuleRef module, const Target *target,
                   const CodegenNetwork *network, const char *symbol, StackPolicy policy,
                   NetworkCode *code, GError **error) {
-    Entries entries = {.e = {.context = LLVMGetModuleContext(module),
+    Entries entries = {.e = {.arena = arena,
+                             .context = LLVMGetModuleContext(module),
                              .module = module,
                              .scope = symbol,
                              .variant = target->variants,

@@ -214,7 +214,7 @@ static void add_rows(Draft *draft, const IrInstruction *dense, const uint32_t *o
         g_array_append_val(order, row);
     g_array_sort_with_data(order, compare_row_lengths, (void *)map);
 
-    g_autofree uint32_t *terms = g_new(uint32_t, map->columns + 1);
+    uint32_t *terms = ARENA_NEW(draft->lowering->arena, uint32_t, map->columns);
     StepKind linear = {.op = STEP_LINEAR,
                        .flags = activation == IR_ACTIVATION_RELU ? STEP_RECTIFIED : 0};
     for (size_t i = 0; i < map->rows; i++) {
@@ -239,7 +239,7 @@ static Callee rows_as_function(Lowering *lowering, MapState *state, const IrInst
         state->leaks == dense->dense.leaks)
         return state->rows;
     const Affine *map = dense->dense.map;
-    g_autofree uint32_t *inputs = g_new(uint32_t, map->columns + map->rows);
+    uint32_t *inputs = ARENA_NEW(lowering->arena, uint32_t, map->columns + map->rows);
     number_from(inputs, 0, map->columns);
     Draft draft = draft_open(lowering, map->columns);
     add_rows(&draft, dense, inputs, inputs + map->columns);
@@ -327,7 +327,7 @@ static const uint32_t *renumber(GArray *into, const uint32_t *numbers, const IrV
 
 static Callee lower_function(Lowering *lowering, const IrFunction *function) {
     Draft draft = draft_open(lowering, function->input_count);
-    g_autofree uint32_t *numbers = g_new0(uint32_t, function->value_count + 1);
+    uint32_t *numbers = ARENA_NEW(lowering->arena, uint32_t, function->value_count);
     g_autoptr(GArray) buffer = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     number_from(numbers, 0, function->input_count);
     for (size_t i = 0; i < function->instruction_count; i++) {

@@ -92,8 +92,8 @@ static void emit_iterated(const Emitter *e, const StepKind *kind, Value record,
         emit_inlined(e, callee, record, operands, results);
         return;
     }
-    g_autofree Value *state = g_new(Value, kind->operand_count);
-    g_autofree Value *inputs = g_new(Value, kind->operand_count);
+    Value *state = ARENA_NEW(e->arena, Value, kind->operand_count);
+    Value *inputs = ARENA_NEW(e->arena, Value, kind->operand_count);
     for (uint32_t i = 0; i < kind->operand_count; i++)
         state[i] = variable_new(e, operands[i]);
     Loop loop = loop_repeat(e, kind->iterations);

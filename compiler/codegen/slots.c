@@ -102,7 +102,7 @@ static void count_uses(const Shape *shape, Life *lives) {
 
 // A step's results are placed before its operands are released, so the two never overlap.
 static void place_values(Arena *arena, Shape *shape) {
-    g_autofree Life *lives = g_new0(Life, shape->value_count + 1);
+    Life *lives = ARENA_NEW(arena, Life, shape->value_count);
     g_autoptr(GArray) gaps = g_array_new(FALSE, FALSE, sizeof(Gap));
     g_autoptr(GArray) free_singles = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     Allocator allocator = {shape, lives, gaps, free_singles, 0, 0};
@@ -126,7 +126,7 @@ static void place_values(Arena *arena, Shape *shape) {
 }
 
 static void find_stored_values(Arena *arena, Shape *shape) {
-    g_autofree uint32_t *births = g_new0(uint32_t, shape->value_count + 1);
+    uint32_t *births = ARENA_NEW(arena, uint32_t, shape->value_count);
     shape->stored = ARENA_NEW(arena, bool, shape->value_count);
     uint32_t epoch = 0, age = 0;
     for (Step *step = shape->steps; step < shape->steps + shape->step_count; step++) {

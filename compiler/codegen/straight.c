@@ -45,7 +45,7 @@ static void emit_step(Body *body, const Step *step) {
                         in_place ? home(body, operands[0]) : staging, staging);
         return;
     }
-    g_autofree Value *fetched = g_new(Value, kind->operand_count);
+    Value *fetched = ARENA_NEW(body->e->arena, Value, kind->operand_count);
     for (uint32_t i = 0; i < kind->operand_count; i++)
         fetched[i] = fetch(body, operands[i]);
     emit_register_step(body->e, kind, constants, fetched, body->values + step->first_result);
@@ -58,8 +58,8 @@ static void emit_step(Body *body, const Step *step) {
 }
 
 void emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value record) {
-    g_autofree Value *values = g_new0(Value, shape->value_count);
-    g_autofree uint32_t *epochs = g_new0(uint32_t, shape->value_count);
+    Value *values = ARENA_NEW(e->arena, Value, shape->value_count);
+    uint32_t *epochs = ARENA_NEW(e->arena, uint32_t, shape->value_count);
     Body body = {e, shape, frame, record, values, epochs, 0};
     for (uint32_t i = 0; i < shape->step_count; i++)
         emit_step(&body, shape->steps + i);
@@ -69,8 +69,8 @@ void emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value
 
 void emit_inlined(const Emitter *e, const Shape *shape, Value record, const Value *inputs,
                   Value *outputs) {
-    g_autofree Value *values = g_new0(Value, shape->value_count);
-    g_autofree uint32_t *epochs = g_new0(uint32_t, shape->value_count);
+    Value *values = ARENA_NEW(e->arena, Value, shape->value_count);
+    uint32_t *epochs = ARENA_NEW(e->arena, uint32_t, shape->value_count);
     Body body = {e, shape, NULL, record, values, epochs, 0};
     for (uint32_t i = 0; i < shape->input_count; i++)
         values[i] = inputs[i];

@@ -73,7 +73,7 @@ static void emit_step(const Cursors *at, const StepClass *class) {
         emit_block_step(e, kind, constants, next_slot(at), from, at->staging);
         return;
     }
-    g_autofree Value *values = g_new(Value, kind->operand_count + kind->result_count);
+    Value *values = ARENA_NEW(e->arena, Value, kind->operand_count + kind->result_count);
     Value *results = values + kind->operand_count;
     for (uint32_t i = 0; i < kind->operand_count; i++)
         values[i] = load_slot(e, next_slot(at));

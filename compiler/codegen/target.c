@@ -132,6 +132,9 @@ static bool adopt_family(Arena *arena, const CpuFamily *family, const char *cpu,
     target->variants[0] = *family->variant;
     target->variants[0].name = target->variants[0].cpu = arena_printf(arena, "%s", cpu);
     target->variants[0].features = "";
+    // A Cortex-M may have no floating-point unit; only the triple promises one.
+    if (family->thumb && !g_str_has_suffix(target->triple, "hf"))
+        target->variants[0].features = "+soft-float,-fpregs";
     if (family->thumb)
         target->triple = arena_printf(arena, "%s%s", family->thumb, strchr(target->triple, '-'));
     else if (matches("^thumbv", target->triple))

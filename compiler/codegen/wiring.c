@@ -82,7 +82,7 @@ static void write_step(Pool *pool, Shape *shape, const Step *step, const StepCla
 
 void shape_tabulate(Arena *arena, Pool *pool, Shape *shape) {
     g_autoptr(GHashTable) known = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
-    g_autofree uint32_t *classes = g_new0(uint32_t, shape->step_count + 1);
+    uint32_t *classes = ARENA_NEW(arena, uint32_t, shape->step_count);
     shape->classes = arena_array(arena, sizeof(StepClass));
     for (uint32_t i = 0; i < shape->step_count; i++)
         classes[i] = classify(arena, shape, known, shape->steps + i);
