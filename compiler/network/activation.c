@@ -10,11 +10,19 @@ const char *activation_name(Activation activation) {
     return names[activation];
 }
 
+// Only negative exponents are taken, so that nothing overflows.
 static void enclose_sigmoid(arb_t value, slong bits) {
-    arb_neg(value, value);
+    bool negative = arf_sgn(arb_midref(value)) < 0;
+    arb_t total;
+    arb_init(total);
+    if (!negative)
+        arb_neg(value, value);
     arb_exp(value, value, bits);
-    arb_add_ui(value, value, 1, bits);
-    arb_inv(value, value, bits);
+    arb_add_ui(total, value, 1, bits);
+    if (!negative)
+        arb_one(value);
+    arb_div(value, value, total, bits);
+    arb_clear(total);
 }
 
 // With the largest midpoint taken off first, the total is near 1 however large the values are.
@@ -36,14 +44,6 @@ static void enclose_softmax(arb_ptr values, size_t count, slong bits) {
     arb_clear(total);
 }
 
-// exp of a huge argument has no useful ball, though the sigmoid there does.
-static void enclose_far_sigmoid(arb_t value, slong bits) {
-    arb_mul_2exp_si(value, value, -1);
-    arb_tanh(value, value, bits);
-    arb_add_ui(value, value, 1, bits);
-    arb_mul_2exp_si(value, value, -1);
-}
-
 void activation_enclose(Activation activation, arb_ptr values, size_t count, slong bits) {
     if (activation == ACTIVATION_SOFTMAX) {
         enclose_softmax(values, count, bits);
@@ -56,8 +56,6 @@ void activation_enclose(Activation activation, arb_ptr values, size_t count, slo
             arb_zero(value);
         else if (activation == ACTIVATION_RELU)
             arb_nonnegative_part(value, value);
-        else if (arf_cmpabs_2exp_si(arb_midref(value), 32) > 0)
-            enclose_far_sigmoid(value, bits);
         else
             enclose_sigmoid(value, bits);
     }
@@ -77,6 +75,8 @@ void activation_apply(Activation activation, fmpq *values, size_t count, slong b
         arb_set_fmpq(balls + i, values + i, working + fmpz_bits(fmpq_numref(values + i)));
     activation_enclose(activation, balls, count, working);
     for (size_t i = 0; i < count; i++) {
+        if (arf_cmpabs_2exp_si(arb_midref(balls + i), -working) < 0)
+            arb_zero(balls + i);
         arf_get_fmpz_fixed_si(fmpq_numref(values + i), arb_midref(balls + i), -bits - 1);
         fmpz_one(fmpq_denref(values + i));
         fmpq_div_2exp(values + i, values + i, bits + 1);

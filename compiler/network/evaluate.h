@@ -3,7 +3,6 @@
 #pragma once
 
 #include "network/graph.h"
-#include "support/error.h"
 
 // Shown the input of a GRAPH_LABEL node. Repeats that have reached a fixed point are not shown.
 typedef void LabelVisitor(void *data, const Graph *labelled, const fmpq *input);
@@ -18,6 +17,6 @@ typedef struct {
 
 // y = graph(x); the two must not overlap. Exact for a ReLU network. Each output of a smooth one has
 // a relative error below 2^-bits, or is given as 0 when it can't be told from 0 at
-// EVALUATE_MAX_PRECISION bits. Fails, with ERROR_LIMIT, past the limits in network/limits.h.
+// EVALUATE_MAX_PRECISION bits. Fails, with ERROR_LIMIT, past the limits in network/graph_limits.h.
 bool graph_evaluate(const Graph *graph, fmpq *y, const fmpq *x, const EvaluateOptions *options,
                     GError **error);

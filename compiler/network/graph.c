@@ -174,3 +174,10 @@ const Graph *graph_label(Graphs *graphs, const Graph *part, const Label *label) 
     node.label = label;
     return intern(graphs, node);
 }
+
+bool graph_check_nesting(const Graph *graph, GError **error) {
+    return graph->nesting <= GRAPH_MAX_NESTING ||
+           FAIL(error, ERROR_LIMIT,
+                "the network nests %zu operators inside each other, past the limit of %d",
+                graph->nesting, GRAPH_MAX_NESTING);
+}

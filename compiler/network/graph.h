@@ -5,7 +5,9 @@
 
 #include "network/activation.h"
 #include "network/affine.h"
+#include "network/graph_limits.h"
 #include "network/label.h"
+#include "support/error.h"
 
 typedef enum {
     GRAPH_AFFINE,     // `affine`
@@ -56,3 +58,6 @@ const Graph *graph_repeat(Graphs *graphs, const Graph *part, uint64_t count);
 const Graph *graph_copies(Graphs *graphs, const Graph *part, uint64_t count);
 const Graph *graph_damp(Graphs *graphs, const Graph *part);
 const Graph *graph_label(Graphs *graphs, const Graph *part, const Label *label);
+
+// Fails past GRAPH_MAX_NESTING, which recursive walks need to stay within the stack.
+bool graph_check_nesting(const Graph *graph, GError **error);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "network/graph.h"
-#include "support/error.h"
 
 // Neighbouring neurons with one activation. Each softmax is a run of its own.
 typedef struct {
