@@ -9,13 +9,13 @@ enum {
     BOUND_BITS = 4096,
 };
 
-static bool same_nodes(Form a, Form b) {
+bool form_same_nodes(Form a, Form b) {
     return a.count == b.count &&
            (a.count == 0 || memcmp(a.nodes, b.nodes, a.count * sizeof(Node *)) == 0);
 }
 
 bool form_equal(Form a, Form b) {
-    bool equal = same_nodes(a, b) && fmpq_equal(a.bias, b.bias);
+    bool equal = form_same_nodes(a, b) && fmpq_equal(a.bias, b.bias);
     for (uint32_t i = 0; equal && i < a.count; i++)
         equal = fmpq_equal(a.weights + i, b.weights + i);
     return equal;
@@ -24,7 +24,7 @@ bool form_equal(Form a, Form b) {
 static bool proportional(Form a, Form b) {
     g_auto(Rational) ratio = RATIONAL_ZERO;
     g_auto(Rational) scaled = RATIONAL_ZERO;
-    bool equal = same_nodes(a, b);
+    bool equal = form_same_nodes(a, b);
     fmpq_div(ratio, a.weights, b.weights);
     for (uint32_t i = 1; equal && i < a.count; i++) {
         fmpq_mul(scaled, b.weights + i, ratio);
@@ -231,8 +231,8 @@ Form flow_curve(Flow *flow, Curve curve, Form argument) {
     curve = curve_substitute(scratch, curve, argument.weights, argument.bias);
     curve.base = polyline_trim(scratch, curve.base, node->bounds);
     Curve composed = {0};
-    if (node->kind == NODE_CURVE && curve.wave_count == 0 && curve.base->count &&
-        curve_compose(scratch, curve.base, node->curve->curve, node->curve->hull_range, &composed))
+    if (node->kind == NODE_CURVE && !curve_is_affine(curve) &&
+        curve_compose(scratch, curve, node->curve->curve, node->curve->hull_range, &composed))
         return flow_curve_of_root(flow, composed, node_root(node));
     return flow_curve_of_root(flow, curve, node);
 }

@@ -76,6 +76,7 @@ static inline Node *node_root(const Node *node) {
     return node->operands[0].nodes[0];
 }
 
+bool form_same_nodes(Form a, Form b);
 bool form_equal(Form a, Form b);
 // The weight of `node` in `form`, or NULL.
 const fmpq *form_weight(Form form, const Node *node);

@@ -239,18 +239,21 @@ static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) 
     const Polyline *line = node->curve->curve.base;
     if (node->curve->size != 1 || root_sum.count != 2)
         return false;
-    const fmpq *weight = form->weights + term, *loose[2];
-    for (int i = 0; i < 2; i++)
-        loose[i] = form_weight(*form, root_sum.nodes[i]);
-    if (!loose[0] && !loose[1])
+    // The form's terms in x and y, one of which may be a sum of the two.
+    const fmpq *weight = form->weights + term;
+    Form rest = *form, others = flow_constant(flow, EXACT_ZERO), sides[2];
+    for (uint32_t i = 0; i < form->count; i++) {
+        const Node *loose = form->nodes[i];
+        bool of_both = loose->kind == NODE_SUM && form_same_nodes(loose->operands[0], root_sum);
+        if (!of_both && !form_weight(root_sum, loose))
+            continue;
+        others = flow_combine(flow, others, form->weights + i,
+                              of_both ? loose->operands[0] : form_of_node(loose));
+        rest = flow_combine(flow, rest, exact_neg(arena, form->weights + i), form_of_node(loose));
+    }
+    if (others.count == 0)
         return false;
-
-    Form gathered = flow_affine(flow, weight, form_of_node(node), EXACT_ZERO), sides[2];
     Form from_kink = flow_affine(flow, EXACT_ONE, root_sum, exact_neg(arena, line->knots));
-    Form others = flow_constant(flow, EXACT_ZERO);
-    for (int i = 0; i < 2; i++)
-        if (loose[i])
-            others = flow_combine(flow, others, loose[i], form_of_node(root_sum.nodes[i]));
     for (int side = 0; side < 2; side++)
         sides[side] =
             flow_combine(flow, others, exact_mul(arena, weight, line->slopes + side), from_kink);
@@ -269,18 +272,43 @@ static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) 
     Form extremum;
     flow_instruction(flow, (IrInstruction){.op = op, .operand_count = 2}, operands, &extremum);
     extremum = flow_affine(flow, bare.weights, extremum, bare.bias);
-    flow_add(flow, EXACT_ONE, *form);
-    flow_add(flow, EXACT_MINUS_ONE, gathered);
-    flow_add(flow, EXACT_MINUS_ONE, others);
-    flow_add(flow, EXACT_ONE, extremum);
-    *form = flow_take_sum(flow);
+    rest = flow_combine(flow, rest, exact_neg(arena, weight), form_of_node(node));
+    *form = flow_combine(flow, rest, EXACT_ONE, extremum);
     return true;
+}
+
+static bool has_curve_of(Form form, const Node *root) {
+    for (uint32_t i = 0; i < form.count; i++)
+        if (form.nodes[i]->kind == NODE_CURVE && node_root(form.nodes[i]) == root)
+            return true;
+    return false;
+}
+
+// A running total of several series is sealed at each layer. It opens when one of them goes on.
+static void open_totals(Flow *flow, Form *form) {
+    for (uint32_t i = 0; form->count > 1 && form->count <= SHORT_FORM && i < form->count; i++) {
+        const Node *total = form->nodes[i];
+        if (total->kind != NODE_SUM || total->operands->count > SHORT_FORM)
+            continue;
+        Form sum = total->operands[0];
+        bool goes_on = false;
+        for (uint32_t k = 0; k < sum.count; k++)
+            goes_on |=
+                sum.nodes[k]->kind == NODE_CURVE && has_curve_of(*form, node_root(sum.nodes[k]));
+        if (goes_on) {
+            Form terms = flow_combine(flow, sum, EXACT_MINUS_ONE, form_of_node(total));
+            *form = flow_combine(flow, *form, form->weights + i, terms);
+            return;
+        }
+    }
 }
 
 void merge_neurons(Flow *flow, Form *forms, size_t count) {
     do {
-        for (size_t row = 0; row < count; row++)
+        for (size_t row = 0; row < count; row++) {
+            open_totals(flow, forms + row);
             rewrite(flow, forms + row, gather_root);
+        }
     } while (merge_curves(flow, forms, count));
     for (size_t row = 0; row < count; row++)
         rewrite(flow, forms + row, find_extremum);

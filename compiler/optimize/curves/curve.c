@@ -1,11 +1,9 @@
 #include "optimize/curves/curve.h"
 
 enum {
-    // Past this many knots, a composition must be about as small as its parts: evaluating a
-    // chaotic map twice is cheaper than searching the table of its square.
-    FREE_KNOTS = 16,
     // Waves of one period are added if their windows differ by at most this many cycles.
     WINDOW_SLACK = 4,
+    SHORT_WAVE_KNOTS = 32,
 };
 
 size_t curve_size(Curve curve) {
@@ -22,7 +20,7 @@ Extent curve_hull(Curve curve) {
     return hull;
 }
 
-static const fmpq *waves_value(Arena *arena, Curve curve, const fmpq *x) {
+const fmpq *curve_waves_value(Arena *arena, Curve curve, const fmpq *x) {
     fmpq *sum = arena_rationals(arena, 1);
     for (size_t i = 0; i < curve.wave_count; i++)
         fmpq_addmul(sum, curve.waves[i].weight, wave_value(arena, curve.waves[i].wave, x));
@@ -30,7 +28,8 @@ static const fmpq *waves_value(Arena *arena, Curve curve, const fmpq *x) {
 }
 
 const fmpq *curve_value(Arena *arena, Curve curve, const fmpq *x) {
-    return exact_add(arena, polyline_value(arena, curve.base, x), waves_value(arena, curve, x));
+    return exact_add(arena, polyline_value(arena, curve.base, x),
+                     curve_waves_value(arena, curve, x));
 }
 
 Extent curve_hull_range(Arena *arena, Curve curve) {
@@ -59,12 +58,12 @@ Extent curve_hull_range(Arena *arena, Curve curve) {
     return range;
 }
 
-// The curve to one side of its hull, where the waves are constant; and constant elsewhere.
-static const Polyline *flank(Arena *arena, Curve curve, Extent hull, bool right) {
+const Polyline *curve_flank(Arena *arena, Curve curve, Extent hull, bool right) {
     const Polyline *base = polyline_hold(
         arena, curve.base, right ? (Extent){hull.high, NULL} : (Extent){NULL, hull.low});
-    return right ? polyline_scale(arena, base, EXACT_ONE, waves_value(arena, curve, hull.high))
-                 : base;
+    return right
+               ? polyline_scale(arena, base, EXACT_ONE, curve_waves_value(arena, curve, hull.high))
+               : base;
 }
 
 Extent curve_range(Arena *arena, Curve curve, Extent hull_range, Extent extent) {
@@ -72,35 +71,35 @@ Extent curve_range(Arena *arena, Curve curve, Extent hull_range, Extent extent) 
         return polyline_range(arena, curve.base, extent);
     Extent hull = curve_hull(curve), range = hull_range;
     for (int right = 0; right < 2; right++)
-        range = extent_join(range, polyline_range(arena, flank(arena, curve, hull, right), extent));
+        range = extent_join(range,
+                            polyline_range(arena, curve_flank(arena, curve, hull, right), extent));
     return range;
 }
 
-static bool is_one_level_wave(Curve curve) {
+bool curve_is_level_wave(Curve curve) {
     return curve.wave_count == 1 && polyline_is_flat(curve.base, curve.waves[0].wave->window);
 }
 
-static Curve with_wave(Arena *arena, const Polyline *base, WaveTerm term) {
+Curve curve_with_wave(Arena *arena, const Polyline *base, WaveTerm term) {
     return (Curve){base, term.wave != NULL, arena_copy(arena, &term, 1, sizeof term)};
 }
 
-// Finds the wave in a plain polyline, and gives a lone wave all of the base that continues it.
-static Curve settle(Arena *arena, Curve curve) {
+Curve curve_settle(Arena *arena, Curve curve) {
     Extent window = {0};
     const fmpq *period = NULL;
     if (curve.wave_count == 0 && wave_find_in_line(arena, curve.base, &window, &period)) {
         const Polyline *run = polyline_hold(arena, curve.base, window);
         run = polyline_scale(arena, run, EXACT_ONE, exact_neg(arena, run->intercept));
-        curve = with_wave(arena, polyline_add(arena, curve.base, EXACT_MINUS_ONE, run),
-                          wave_from_line(arena, run, window, period));
+        curve = curve_with_wave(arena, polyline_add(arena, curve.base, EXACT_MINUS_ONE, run),
+                                wave_from_line(arena, run, window, period));
     }
-    if (!is_one_level_wave(curve))
+    if (!curve_is_level_wave(curve))
         return curve;
     PolylineSum base = polyline_sum_begin(arena);
     polyline_sum_add(&base, EXACT_ONE, curve.base);
     window = wave_widest_window(arena, curve.waves[0], curve.base);
     WaveTerm widened = wave_move_window(arena, curve.waves[0], window, &base);
-    return with_wave(arena, polyline_sum_end(&base), widened);
+    return curve_with_wave(arena, polyline_sum_end(&base), widened);
 }
 
 // Adds waves of one period into `*sum`, on the window they share, if that is nearly all of each.
@@ -157,7 +156,7 @@ static void add_equal_periods(Arena *arena, GArray *list, PolylineSum *base) {
     }
 }
 
-static void append_waves(Arena *arena, GArray *list, Curve curve, const fmpq *weight) {
+void curve_append_waves(Arena *arena, GArray *list, Curve curve, const fmpq *weight) {
     for (size_t i = 0; i < curve.wave_count; i++) {
         WaveTerm term = curve.waves[i];
         if (!fmpq_is_one(weight))
@@ -166,21 +165,44 @@ static void append_waves(Arena *arena, GArray *list, Curve curve, const fmpq *we
     }
 }
 
+static bool split_tents(Arena *arena, GArray *list) {
+    size_t before = list->len;
+    for (size_t i = 0; i < list->len; i++) {
+        WaveTerm tents, rest;
+        if (wave_split_tents(arena, g_array_index(list, WaveTerm, i), &tents, &rest)) {
+            g_array_index(list, WaveTerm, i) = tents;
+            g_array_append_val(list, rest);
+        }
+    }
+    return list->len > before;
+}
+
+// Of the neurons of an early hat, some are waves already and some are not. Their sum is one wave.
+static Curve settle_sum(Arena *arena, Curve sum) {
+    if (sum.wave_count != 1 || curve_is_level_wave(sum))
+        return curve_settle(arena, sum);
+    const Wave *wave = sum.waves[0].wave;
+    if (!wave_fits(arena, wave, wave->window, SHORT_WAVE_KNOTS))
+        return sum;
+    const Polyline *whole =
+        polyline_add(arena, sum.base, sum.waves[0].weight, wave_unroll(arena, wave, wave->window));
+    Curve again = curve_settle(arena, curve_from_line(whole));
+    return again.wave_count || whole->count < sum.base->count ? again : sum;
+}
+
 Curve curve_sum(Arena *arena, const Curve *parts, const fmpq *weights, size_t count) {
     PolylineSum base = polyline_sum_begin(arena);
     GArray *waves = arena_array(arena, sizeof(WaveTerm));
-    // Lone waves go first: the neurons of a hat then add up to one wave of half their period,
-    // instead of blending into the last term of a series that has their period.
-    for (int lone = 1; lone >= 0; lone--) {
-        for (size_t i = 0; i < count; i++) {
-            if (is_one_level_wave(parts[i]) != lone)
-                continue;
-            polyline_sum_add(&base, weights + i, parts[i].base);
-            append_waves(arena, waves, parts[i], weights + i);
-        }
-        add_equal_periods(arena, waves, &base);
+    for (size_t i = 0; i < count; i++) {
+        polyline_sum_add(&base, weights + i, parts[i].base);
+        curve_append_waves(arena, waves, parts[i], weights + i);
     }
-    return settle(arena, (Curve){polyline_sum_end(&base), waves->len, (WaveTerm *)waves->data});
+    add_equal_periods(arena, waves, &base);
+    // The neurons of a hat blend with the last term of a series, which has their period. A single
+    // wave stays whole, since only then does it compose.
+    if (waves->len > 1 && split_tents(arena, waves))
+        add_equal_periods(arena, waves, &base);
+    return settle_sum(arena, (Curve){polyline_sum_end(&base), waves->len, (WaveTerm *)waves->data});
 }
 
 Curve curve_substitute(Arena *arena, Curve curve, const fmpq *slope, const fmpq *intercept) {
@@ -192,68 +214,8 @@ Curve curve_substitute(Arena *arena, Curve curve, const fmpq *slope, const fmpq 
         waves[i] = wave_substitute(arena, curve.waves[i], inner);
     // A mirrored wave starts from what was its far end.
     const fmpq *level = fmpq_sgn(slope) < 0 && curve.wave_count
-                            ? waves_value(arena, curve, curve_hull(curve).high)
+                            ? curve_waves_value(arena, curve, curve_hull(curve).high)
                             : EXACT_ZERO;
     const Polyline *base = polyline_compose(arena, curve.base, inner);
     return (Curve){polyline_scale(arena, base, EXACT_ONE, level), curve.wave_count, waves};
-}
-
-static const Polyline *compose_lines(Arena *arena, const Polyline *outer, const Polyline *inner) {
-    size_t limit = MAX(FREE_KNOTS, 2 * outer->count + inner->count + FREE_KNOTS / 2);
-    return polyline_compose_size(outer, inner) <= limit ? polyline_compose(arena, outer, inner)
-                                                        : NULL;
-}
-
-// outer(inner(x)) for x held within the hull.
-static bool compose_on_hull(Arena *arena, const Polyline *outer, Curve inner, Extent range,
-                            Curve *result) {
-    Extent hull = curve_hull(inner);
-    const Polyline *reached = polyline_trim(arena, outer, range);
-    if (reached->count == 0) {
-        GArray *waves = arena_array(arena, sizeof(WaveTerm));
-        if (!fmpq_is_zero(reached->slopes))
-            append_waves(arena, waves, inner, reached->slopes);
-        const Polyline *base = polyline_hold(arena, inner.base, hull);
-        *result =
-            (Curve){polyline_compose(arena, reached, base), waves->len, (WaveTerm *)waves->data};
-        return true;
-    }
-    if (!is_one_level_wave(inner))
-        return false;
-    const Wave *wave = inner.waves[0].wave;
-    const Polyline *cycle =
-        wave_unroll(arena, wave, (Extent){hull.low, exact_add(arena, hull.low, wave->period)});
-    cycle = compose_lines(arena, outer,
-                          polyline_scale(arena, cycle, inner.waves[0].weight,
-                                         polyline_value(arena, inner.base, hull.low)));
-    if (!cycle)
-        return false;
-    *result = with_wave(arena, polyline_affine(arena, EXACT_ZERO, cycle->intercept),
-                        wave_from_line(arena, cycle, hull, wave->period));
-    return true;
-}
-
-bool curve_compose(Arena *arena, const Polyline *outer, Curve inner, Extent inner_hull_range,
-                   Curve *result) {
-    if (inner.wave_count == 0) {
-        const Polyline *line = compose_lines(arena, outer, inner.base);
-        if (line)
-            *result = settle(arena, curve_from_line(line));
-        return line != NULL;
-    }
-    if (!compose_on_hull(arena, outer, inner, inner_hull_range, result))
-        return false;
-    Extent hull = curve_hull(inner);
-    PolylineSum base = polyline_sum_begin(arena);
-    polyline_sum_add(&base, EXACT_ONE, result->base);
-    for (int right = 0; right < 2; right++) {
-        const Polyline *side = compose_lines(arena, outer, flank(arena, inner, hull, right));
-        if (!side)
-            return false;
-        polyline_sum_add(&base, EXACT_ONE, side);
-        fmpq_sub(base.intercept, base.intercept, polyline_value(arena, side, hull.low));
-    }
-    result->base = polyline_sum_end(&base);
-    *result = settle(arena, *result);
-    return true;
 }

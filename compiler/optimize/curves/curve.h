@@ -21,10 +21,22 @@ static inline bool curve_is_affine(Curve curve) {
     return curve.base->count == 0 && curve.wave_count == 0;
 }
 
+// The term's wave may be NULL.
+Curve curve_with_wave(Arena *arena, const Polyline *base, WaveTerm term);
+// Whether it has a single wave, under which the base is flat.
+bool curve_is_level_wave(Curve curve);
+// Finds the wave in a plain polyline, and gives a level wave all of the base that continues it.
+Curve curve_settle(Arena *arena, Curve curve);
+// Appends its wave terms, times `weight`.
+void curve_append_waves(Arena *arena, GArray *list, Curve curve, const fmpq *weight);
+// The curve to one side of its hull, where the waves are constant; and constant elsewhere.
+const Polyline *curve_flank(Arena *arena, Curve curve, Extent hull, bool right);
+
 // The knots that are stored.
 size_t curve_size(Curve curve);
 // The smallest interval that holds every wave's window.
 Extent curve_hull(Curve curve);
+const fmpq *curve_waves_value(Arena *arena, Curve curve, const fmpq *x);
 const fmpq *curve_value(Arena *arena, Curve curve, const fmpq *x);
 // Contains the values on the hull; exact where the base is steeper than all the waves together.
 Extent curve_hull_range(Arena *arena, Curve curve);
@@ -35,5 +47,4 @@ Curve curve_sum(Arena *arena, const Curve *parts, const fmpq *weights, size_t co
 // x -> curve(slope * x + intercept), for a slope that is not zero.
 Curve curve_substitute(Arena *arena, Curve curve, const fmpq *slope, const fmpq *intercept);
 // x -> outer(inner(x)). False where the result has no form here, or only a dearer one.
-bool curve_compose(Arena *arena, const Polyline *outer, Curve inner, Extent inner_hull_range,
-                   Curve *result);
+bool curve_compose(Arena *arena, Curve outer, Curve inner, Extent inner_hull_range, Curve *result);

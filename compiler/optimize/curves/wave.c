@@ -199,6 +199,28 @@ WaveTerm wave_substitute(Arena *arena, WaveTerm term, const Polyline *inner) {
     return (WaveTerm){exact_mul(arena, term.weight, mirrored.weight), mirrored.wave};
 }
 
+bool wave_split_tents(Arena *arena, WaveTerm term, WaveTerm *tents, WaveTerm *rest) {
+    const Wave *wave = term.wave;
+    if (wave->cycle->count <= 3 || !fmpq_is_zero(phase(arena, wave, wave->window.high)))
+        return false;
+    const fmpq *middle = exact_shift(arena, wave->period, -1);
+    const fmpq *slope = exact_div(arena, polyline_value(arena, wave->cycle, middle), middle);
+    Polyline *drawn = polyline_begin(arena, 3, EXACT_ZERO);
+    polyline_turn(drawn, EXACT_ZERO, slope);
+    polyline_turn(drawn, middle, exact_neg(arena, slope));
+    polyline_turn(drawn, wave->period, EXACT_ZERO);
+    const Polyline *tent = polyline_end(arena, drawn, EXACT_ZERO, EXACT_ZERO);
+    const Polyline *shift = polyline_affine(arena, EXACT_ONE, exact_neg(arena, wave->window.low));
+    const Polyline *parts[] = {tent, polyline_add(arena, wave->cycle, EXACT_MINUS_ONE, tent)};
+    WaveTerm *terms[] = {tents, rest};
+    for (int i = 0; i < 2; i++) {
+        *terms[i] = wave_from_line(arena, polyline_compose(arena, parts[i], shift), wave->window,
+                                   wave->period);
+        terms[i]->weight = exact_mul(arena, terms[i]->weight, term.weight);
+    }
+    return tents->wave && rest->wave && wave_compare_periods(rest->wave, wave) < 0;
+}
+
 // Adds weight * (the periodic function's change over the part of `from` .. `to` left of x).
 static void add_stretch(Arena *arena, WaveTerm term, const fmpq *from, const fmpq *to,
                         PolylineSum *sum) {

@@ -41,6 +41,8 @@ bool wave_is_tents(Arena *arena, const Wave *wave);
 
 // The term of x -> term(inner(x)) less its value far to the left, for an affine `inner`.
 WaveTerm wave_substitute(Arena *arena, WaveTerm term, const Polyline *inner);
+// Whether the term is tents plus a wave of a shorter period; if so, gives both.
+bool wave_split_tents(Arena *arena, WaveTerm term, WaveTerm *tents, WaveTerm *rest);
 // Moves the window. Adds to `rest` what the new term lacks of the old one.
 WaveTerm wave_move_window(Arena *arena, WaveTerm term, Extent window, PolylineSum *rest);
 // The widest window on which `base`, which is flat on the present one, carries the term on.
