@@ -30,3 +30,20 @@ const Formula *term_measure_bound(Terms *terms, const Term *term, Measure measur
 // layers(term)[position], for a position from 1 to depth + 1.
 const Formula *term_layer(Terms *terms, const Term *term, const Formula *position,
                           const Formula *assumptions);
+
+typedef struct {
+    const Formula *value;
+    bool exact; // else it is an upper bound
+} Estimate;
+
+// The exact value where that is cheap to get, else a bound.
+Estimate term_estimate(Terms *terms, const Term *term, Measure measure, const Formula *assumptions);
+
+typedef struct {
+    const Formula *width, *count;
+} LayerRun;
+
+// All the layers (LayerRun), the ends included, with neighbours of equal width joined. NULL if they
+// have no such form, or more than `max_runs` runs. It lives in the algebra's arena.
+const GArray *term_layer_runs(Terms *terms, const Term *term, const Formula *assumptions,
+                              size_t max_runs);

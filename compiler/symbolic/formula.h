@@ -50,7 +50,7 @@ typedef enum {
     FORMULA_NOT,
     FORMULA_AND,
     FORMULA_OR,
-    FORMULA_LIST,
+    FORMULA_LIST,    // has the sort of its items
     FORMULA_INDEX,   // list or object, position (from 1)
     FORMULA_CALL,    // variable or symbol, arguments...
     FORMULA_BOUNDED, // a value, which is at least args[1] and at most args[2], if that is there
@@ -74,6 +74,7 @@ struct Formula {
     Sort sort : 8;
     bool opaque : 1; // holds a call or an object, so values for its variables don't give it one
     bool random : 1; // holds a draw that waits for its arguments
+    bool forked : 1; // holds an `if`
     uint16_t height; // of the tree
     uint8_t binders; // deepest nesting of bound variables
     guint hash;
@@ -152,6 +153,21 @@ const Formula *formula_substitute(Algebra *algebra, const Formula *formula,
 const Formula *formula_replace(Algebra *algebra, const Formula *formula, const Formula *variable,
                                const Formula *value);
 
+// The formula with other arguments, as many as before. Not for those that bind a variable.
+const Formula *formula_rebuild(Algebra *algebra, const Formula *formula,
+                               const Formula *const *args);
+// The body of a FORMULA_..._OVER, in terms of a new variable that goes in *range.
+const Formula *formula_open(Algebra *algebra, const Formula *over, IndexRange *range);
+// How many integers the range has.
+const Formula *range_count(Algebra *algebra, IndexRange range);
+// low <= index <= high
+const Formula *formula_in_range(Algebra *algebra, IndexRange range);
+
+// Whether formula = *slope * variable + *rest, with neither depending on the variable.
+bool split_linear(Algebra *algebra, const Formula *formula, const Formula *variable,
+                  const Formula **slope, const Formula **rest);
+
+const Variables *variables_none(Algebra *algebra);
 bool variables_contain(const Variables *set, const Formula *variable);
 const Variables *variables_union(Algebra *algebra, const Variables *a, const Variables *b);
 const Variables *variables_without(Algebra *algebra, const Variables *set, const Formula *variable);
@@ -165,4 +181,29 @@ static inline bool formula_is_closed(const Formula *formula) {
 
 static inline bool formula_depends_on(const Formula *formula, const Formula *variable) {
     return variables_contain(formula->variables, variable);
+}
+
+static inline bool formula_has_integer_sort(const Formula *formula) {
+    return formula->sort <= SORT_INT;
+}
+
+static inline bool formula_is_zero(const Formula *formula) {
+    return formula->kind == FORMULA_NUMBER && fmpq_is_zero(formula->number);
+}
+
+static inline bool formula_is_one(const Formula *formula) {
+    return formula->kind == FORMULA_NUMBER && fmpq_is_one(formula->number);
+}
+
+static inline bool formula_binds(const Formula *formula) {
+    return formula->kind >= FORMULA_SUM_OVER;
+}
+
+static inline void formulas_add(GPtrArray *list, const Formula *formula) {
+    g_ptr_array_add(list, (gpointer)formula);
+}
+
+static inline const Formula *formula_apply_list(Algebra *algebra, FormulaKind kind,
+                                                const GPtrArray *list) {
+    return formula_apply(algebra, kind, (const Formula *const *)list->pdata, list->len);
 }

@@ -19,6 +19,10 @@ uint64_t valuation_last_change(const Valuation *valuation, const Variables *vari
 // The formula with each bound variable replaced by its value.
 const Formula *valuation_close(Valuation *valuation, const Formula *formula);
 
+// The value if it is rational, with 0 and 1 for conditions; else NULL. Valid until the next
+// binding.
+const fmpq *valuation_exact(Valuation *valuation, const Formula *formula);
+
 // These fail where the formula is undefined, is opaque or has a variable with no value.
 
 // Exact if rational, else rounded to 256 bits. Valid until the next binding; NULL on failure.

@@ -1,0 +1,14 @@
+// Ball arithmetic on formulas.
+#pragma once
+
+#include "symbolic/formula.h"
+
+// The value of a variable or of a part that isn't a continuous function of its arguments: in
+// *number if it is rational, else as a formula that is simpler. Neither is set if it has none.
+typedef void PartResolver(void *data, const Formula *part, const fmpq **number,
+                          const Formula **simpler);
+
+// An enclosure, which is not finite where the formula is undefined or `bits` are too few.
+// `resolve` may be NULL for a closed formula.
+void formula_ball(arb_t result, const Formula *formula, slong bits, PartResolver *resolve,
+                  void *data);

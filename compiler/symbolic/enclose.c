@@ -1,0 +1,265 @@
+// The interval of a formula under assumptions. Plain interval arithmetic forgets how terms are
+// related, so a sum is also written in other ways: as a multiple of an assumption plus a rest, with
+// ceil(x) as x plus a fraction, and with a maximum as each of its arguments. `effort` bounds how
+// many such steps are chained.
+#include "symbolic/algebra.h"
+#include "symbolic/interval.h"
+#include "symbolic/random.h"
+
+enum { FULL_EFFORT = 3, REWRITE_MAX_TERMS = 12, REWRITE_MAX_FACTS = 48 };
+
+static Interval enclose(Algebra *algebra, Query query);
+
+static Interval enclose_part(Algebra *algebra, Query query, const Formula *part) {
+    return enclose(algebra, (Query){part, query.assumptions, query.effort});
+}
+
+static Interval enclose_where(Algebra *algebra, Query query, const Formula *part,
+                              const Formula *condition) {
+    const Formula *assumptions = formula_and(algebra, query.assumptions, condition);
+    return enclose(algebra, (Query){part, assumptions, MIN(query.effort, 1)});
+}
+
+static Interval at_least(const Formula *number, bool open) {
+    return (Interval){{number, open}, {NULL, true}};
+}
+
+static Interval enclose_fold(Algebra *algebra, Query query) {
+    const Formula *x = query.formula;
+    Interval result = x->count ? enclose_part(algebra, query, x->args[0]) : at_least(NULL, true);
+    for (size_t i = 1; i < x->count; i++) {
+        Interval next = enclose_part(algebra, query, x->args[i]);
+        result = x->kind == FORMULA_ADD        ? interval_add(algebra, result, next)
+                 : x->kind == FORMULA_MULTIPLY ? interval_multiply(algebra, result, next)
+                 : x->kind == FORMULA_POWER    ? interval_power(algebra, result, next)
+                 : x->kind == FORMULA_LIST     ? interval_hull(result, next)
+                                               : interval_extremum(x->kind, result, next);
+    }
+    return result;
+}
+
+static Interval enclose_over(Algebra *algebra, Query query) {
+    const Formula *x = query.formula;
+    IndexRange range;
+    const Formula *body = formula_open(algebra, x, &range);
+    const Formula *inside =
+        formula_and(algebra, query.assumptions, formula_in_range(algebra, range));
+    Interval each = enclose(algebra, (Query){body, inside, query.effort});
+    if (x->kind == FORMULA_MAX_OVER)
+        return each;
+    Interval count = enclose_part(algebra, query, range_count(algebra, range));
+    if (x->kind == FORMULA_SUM_OVER)
+        return interval_multiply(algebra, count, each);
+    return interval_is_nonnegative(each) ? interval_power(algebra, each, count)
+                                         : at_least(NULL, true);
+}
+
+// Within the given distance of `center`.
+static Interval enclose_near(Algebra *algebra, Query query, Interval center,
+                             const Formula *radius) {
+    Interval unit = {{algebra->minus_one, false}, {algebra->one, false}};
+    return interval_add(algebra, center,
+                        interval_multiply(algebra, unit, enclose_part(algebra, query, radius)));
+}
+
+static Interval enclose_structure(Algebra *algebra, Query query) {
+    const Formula *x = query.formula, *const *args = x->args;
+    switch (x->kind) {
+    case FORMULA_ADD:
+    case FORMULA_MULTIPLY:
+    case FORMULA_POWER:
+    case FORMULA_MIN:
+    case FORMULA_MAX:
+    case FORMULA_LIST:
+        return enclose_fold(algebra, query);
+    case FORMULA_INDEX:
+        return enclose_part(algebra, query, args[0]);
+    case FORMULA_MOD:
+        return interval_multiply(algebra, enclose_part(algebra, query, args[1]),
+                                 (Interval){{algebra->zero, false}, {algebra->one, true}});
+    case FORMULA_RATIONAL:
+        return enclose_near(algebra, query, enclose_part(algebra, query, args[0]),
+                            formula_power(algebra, algebra->two, formula_negate(algebra, args[1])));
+    case FORMULA_UNIFORM:
+        return (Interval){{algebra->zero, true}, {algebra->one, true}};
+    case FORMULA_BROWNIAN:
+        return enclose_near(algebra, query, interval_point(algebra->zero),
+                            formula_multiply(algebra, formula_integer(algebra, BROWNIAN_ENVELOPE),
+                                             formula_sqrt(algebra, args[0])));
+    case FORMULA_IF:
+        return interval_hull(enclose_where(algebra, query, args[1], args[0]),
+                             enclose_where(algebra, query, args[2], formula_not(algebra, args[0])));
+    case FORMULA_BOUNDED:
+        return (Interval){enclose_part(algebra, query, args[1]).low,
+                          enclose_part(algebra, query, args[x->count == 3 ? 2 : 0]).high};
+    default:
+        if (x->kind >= FORMULA_ABS && x->kind <= FORMULA_TANH)
+            return interval_apply(algebra, x->kind, enclose_part(algebra, query, args[0]));
+        return formula_binds(x) ? enclose_over(algebra, query) : at_least(NULL, true);
+    }
+}
+
+// The formula as factor * known + rest, where `known` lies in `values`.
+static Interval enclose_through(Algebra *algebra, Query query, const Formula *factor,
+                                const Formula *known, Interval values) {
+    const Formula *rest =
+        formula_subtract(algebra, query.formula, formula_multiply(algebra, factor, known));
+    if (query.effort == 0 && !formula_is_closed(rest))
+        return at_least(NULL, true);
+    return interval_add(algebra, interval_multiply(algebra, interval_point(factor), values),
+                        enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
+}
+
+static Interval use_assumptions(Algebra *algebra, Query query, const Formula *term,
+                                Interval result) {
+    const Formula *monomial = monomial_part(algebra, term);
+    Operands facts = operands_of(FORMULA_AND, &query.assumptions);
+    size_t first = facts.count > REWRITE_MAX_FACTS ? facts.count - REWRITE_MAX_FACTS : 0;
+    for (size_t i = first; i < facts.count; i++) {
+        bool negated = facts.items[i]->kind == FORMULA_NOT;
+        const Formula *fact = negated ? facts.items[i]->args[0] : facts.items[i];
+        if (fact->kind < FORMULA_IS_ZERO || fact->kind > FORMULA_IS_NONNEGATIVE)
+            continue;
+        const Formula *known = fact->args[0], *share = coefficient_of(algebra, known, monomial);
+        if (share == algebra->zero)
+            continue;
+        const Formula *factor = formula_divide(algebra, coefficient_part(algebra, term), share);
+        if (negated) {
+            const Formula *value =
+                formula_subtract(algebra, query.formula, formula_multiply(algebra, factor, known));
+            result.low.open |= result.low.value == value;
+            result.high.open |= result.high.value == value;
+            continue;
+        }
+        Interval values = fact->kind == FORMULA_IS_ZERO
+                              ? interval_point(algebra->zero)
+                              : at_least(algebra->zero, fact->kind == FORMULA_IS_POSITIVE);
+        result = interval_meet(result, enclose_through(algebra, query, factor, known, values));
+    }
+    return result;
+}
+
+// What the definition of a term of a sum says about the sum.
+static Interval use_definition(Algebra *algebra, Query query, const Formula *term) {
+    const Formula *atom = monomial_part(algebra, term), *factor = coefficient_part(algebra, term);
+    End zero = {algebra->zero, false};
+    Interval above = at_least(algebra->zero, false), below = {{NULL, true}, zero};
+    Interval result = at_least(NULL, true);
+    for (size_t i = 0; i < MIN(atom->count, REWRITE_MAX_TERMS); i++) {
+        Interval gap; // of atom - args[i]
+        if (atom->kind == FORMULA_CEIL)
+            gap = (Interval){zero, {algebra->one, true}};
+        else if (atom->kind == FORMULA_FLOOR)
+            gap = (Interval){{algebra->minus_one, true}, zero};
+        else if (atom->kind == FORMULA_MAX || atom->kind == FORMULA_ABS ||
+                 (atom->kind == FORMULA_BOUNDED && i == 1))
+            gap = above;
+        else if (atom->kind == FORMULA_MIN || (atom->kind == FORMULA_BOUNDED && i == 2))
+            gap = below;
+        else
+            continue;
+        const Formula *known = formula_subtract(algebra, atom, atom->args[i]);
+        result = interval_meet(result, enclose_through(algebra, query, factor, known, gap));
+    }
+    return result;
+}
+
+static Interval enclose(Algebra *algebra, Query query) {
+    const Formula *x = query.formula;
+    if (formula_is_number(x) || x->kind == FORMULA_UNDEFINED)
+        return interval_point(x);
+    const Interval *known = memo_find(algebra->intervals, query);
+    if (known)
+        return *known;
+    bool closed = formula_is_closed(x) && x->kind != FORMULA_LIST;
+    Interval result = closed ? interval_of_closed(algebra, x) : enclose_structure(algebra, query);
+    if (x->sort == SORT_NAT)
+        result = interval_meet(result, at_least(algebra->zero, false));
+    Operands terms = operands_of(FORMULA_ADD, &x);
+    for (size_t i = 0; !closed && terms.count <= REWRITE_MAX_TERMS && i < terms.count; i++) {
+        if (formula_is_closed(terms.items[i]))
+            continue;
+        result = use_assumptions(algebra, query, terms.items[i], result);
+        if (terms.count > 1 && query.effort > 0)
+            result = interval_meet(result, use_definition(algebra, query, terms.items[i]));
+    }
+    if (formula_has_integer_sort(x))
+        result = interval_of_integers(algebra, result);
+    memo_store(algebra, algebra->intervals, query,
+               arena_copy(algebra->arena, &result, 1, sizeof result));
+    return result;
+}
+
+Interval formula_interval(Algebra *algebra, const Formula *x, const Formula *assumptions) {
+    return enclose(algebra, (Query){x, assumptions, FULL_EFFORT});
+}
+
+// Most questions are settled with little effort.
+static bool surely(Algebra *algebra, const Formula *x, const Formula *assumptions,
+                   bool (*holds)(Interval)) {
+    for (int effort = 0; effort <= FULL_EFFORT; effort++) {
+        Interval values = enclose(algebra, (Query){x, assumptions, effort});
+        if (holds(values))
+            return true;
+        if (values.high.value && fmpq_sgn(values.high.value->number) < 0)
+            break;
+    }
+    return false;
+}
+
+bool surely_positive(Algebra *algebra, const Formula *x, const Formula *assumptions) {
+    return surely(algebra, x, assumptions, interval_is_positive);
+}
+
+bool surely_nonnegative(Algebra *algebra, const Formula *x, const Formula *assumptions) {
+    return surely(algebra, x, assumptions, interval_is_nonnegative);
+}
+
+// Whether coefficient * powers * integers is whole: the powers must cancel the denominator.
+static bool is_whole_term(Algebra *algebra, const Formula *term, const Formula *assumptions) {
+    const Formula *least = coefficient_part(algebra, term);
+    const Formula *monomial = monomial_part(algebra, term);
+    Operands factors = operands_of(FORMULA_MULTIPLY, &monomial);
+    for (size_t i = 0; i < factors.count; i++) {
+        const Formula *factor = factors.items[i], *const *args = factor->args;
+        if (factor->kind != FORMULA_POWER) {
+            if (factor == term ? !formula_has_integer_sort(factor)
+                               : !surely_whole(algebra, factor, assumptions))
+                return false;
+            continue;
+        }
+        if (!surely_whole(algebra, args[0], assumptions) ||
+            !surely_whole(algebra, args[1], assumptions))
+            return false;
+        const Formula *low = formula_interval(algebra, args[1], assumptions).low.value;
+        if (low && formula_is_positive_number(args[0]) && rational_bits(low->number) < 12)
+            least = formula_multiply(
+                algebra, least,
+                formula_power(algebra, args[0], formula_unary(algebra, FORMULA_CEIL, low)));
+        else if (!low || fmpq_sgn(low->number) < 0)
+            return false;
+    }
+    return formula_is_whole_number(least);
+}
+
+bool surely_whole(Algebra *algebra, const Formula *x, const Formula *assumptions) {
+    if (formula_has_integer_sort(x) || formula_is_closed(x))
+        return formula_has_integer_sort(x);
+    if (x->kind == FORMULA_IF)
+        return surely_whole(algebra, x->args[1], formula_and(algebra, assumptions, x->args[0])) &&
+               surely_whole(algebra, x->args[2],
+                            formula_and(algebra, assumptions, formula_not(algebra, x->args[0])));
+    if (formula_binds(x)) {
+        IndexRange range;
+        const Formula *body = formula_open(algebra, x, &range);
+        return surely_whole(algebra, body,
+                            formula_and(algebra, assumptions, formula_in_range(algebra, range)));
+    }
+    if (x->kind != FORMULA_ADD && x->kind != FORMULA_MIN && x->kind != FORMULA_MAX &&
+        x->kind != FORMULA_ABS && x->kind != FORMULA_MOD)
+        return is_whole_term(algebra, x, assumptions);
+    for (size_t i = 0; i < x->count; i++)
+        if (!surely_whole(algebra, x->args[i], assumptions))
+            return false;
+    return true;
+}

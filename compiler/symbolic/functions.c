@@ -1,0 +1,194 @@
+// Normal forms of the other numeric built-ins, and of lists.
+#include "symbolic/algebra.h"
+
+void rational_round(fmpq *result, FormulaKind kind, const fmpq *value) {
+    (kind == FORMULA_FLOOR ? fmpz_fdiv_q : fmpz_cdiv_q)(fmpq_numref(result), fmpq_numref(value),
+                                                        fmpq_denref(value));
+    fmpz_one(fmpq_denref(result));
+}
+
+bool rational_mod(fmpq *result, const fmpq *a, const fmpq *b) {
+    if (fmpq_is_zero(b))
+        return false;
+    g_auto(Rational) multiple = RATIONAL_ZERO;
+    fmpq_div(multiple, a, b);
+    rational_round(multiple, FORMULA_FLOOR, multiple);
+    fmpq_mul(multiple, multiple, b);
+    fmpq_sub(result, a, multiple);
+    return true;
+}
+
+static const Formula *normal_rounding(Algebra *algebra, FormulaKind kind, const Formula *x) {
+    if (formula_is_number(x)) {
+        g_auto(Rational) rounded = RATIONAL_ZERO;
+        rational_round(rounded, kind, x->number);
+        return formula_number(algebra, rounded);
+    }
+    if (formula_is_closed(x))
+        return kind == FORMULA_FLOOR
+                   ? decide_floor(algebra, x)
+                   : formula_negate(algebra, decide_floor(algebra, formula_negate(algebra, x)));
+    const Formula *whole = formula_unary(algebra, FORMULA_FLOOR, constant_term(algebra, x));
+    Operands terms = operands_of(FORMULA_ADD, &x);
+    for (size_t i = 0; i < terms.count; i++)
+        if (!formula_is_number(terms.items[i]) && formula_has_integer_sort(terms.items[i]))
+            whole = formula_add(algebra, whole, terms.items[i]);
+    if (whole == algebra->zero)
+        return algebra_intern(algebra, kind, &x, 1);
+    return formula_add(algebra, whole,
+                       formula_unary(algebra, kind, formula_subtract(algebra, x, whole)));
+}
+
+static const Formula *normal_abs(Algebra *algebra, const Formula *x) {
+    if (formula_is_closed(x))
+        return formula_multiply(algebra, decide_sign(algebra, x), x);
+    if (x->sort == SORT_NAT || x->kind == FORMULA_ABS)
+        return x;
+    const Formula *last = x->kind == FORMULA_ADD ? x->args[x->count - 1] : x;
+    if (fmpq_sgn(coefficient_part(algebra, last)->number) < 0)
+        return normal_abs(algebra, formula_negate(algebra, x));
+    const Formula *content = content_of(algebra, x);
+    const Formula *rest = formula_divide(algebra, x, content);
+    return formula_multiply(algebra, content, algebra_intern(algebra, FORMULA_ABS, &rest, 1));
+}
+
+// Whether `x` is at least as extreme as `y`: a condition, which is decided if both are closed.
+static const Formula *beats(Algebra *algebra, FormulaKind kind, const Formula *x,
+                            const Formula *y) {
+    if (formula_is_number(x) && formula_is_number(y))
+        return formula_bool(algebra,
+                            (fmpq_cmp(x->number, y->number) >= 0) == (kind == FORMULA_MAX));
+    return kind == FORMULA_MAX ? formula_at_most(algebra, y, x) : formula_at_most(algebra, x, y);
+}
+
+static const Formula *normal_extremum(Algebra *algebra, FormulaKind kind,
+                                      const Formula *const *args, size_t count) {
+    if (count == 0)
+        return formula_undefined(algebra, "there is no %s of nothing",
+                                 kind == FORMULA_MAX ? "maximum" : "minimum");
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++)
+        formulas_add_flat(all, kind, args[i]);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    const Formula *best = NULL; // of the closed ones
+    for (guint i = 0; i < all->len; i++) {
+        const Formula *next = all->pdata[i];
+        if (!formula_is_closed(next))
+            formulas_add(kept, next);
+        else
+            best = best ? formula_if(algebra, beats(algebra, kind, best, next), best, next) : next;
+    }
+    if (best && best->kind == FORMULA_UNDEFINED)
+        return best;
+    for (guint i = 0; best && kind == FORMULA_MAX && i < MIN(kept->len, UNROLLING_MAX_TERMS); i++)
+        if (beats(algebra, kind, kept->pdata[i], best) == algebra->truth)
+            best = NULL;
+    if (best)
+        formulas_add(kept, best);
+    formulas_sort_unique(kept);
+    return kept->len == 1
+               ? kept->pdata[0]
+               : algebra_intern(algebra, kind, (const Formula *const *)kept->pdata, kept->len);
+}
+
+static const Formula *normal_mod(Algebra *algebra, const Formula *const *args) {
+    const Formula *a = args[0], *b = args[1];
+    if (b == algebra->zero)
+        return formula_undefined(algebra, "division by zero");
+    const Formula *quotient = formula_divide(algebra, a, b);
+    if (!formula_is_closed(quotient) && !formula_has_integer_sort(quotient))
+        return algebra_intern(algebra, FORMULA_MOD, args, 2);
+    const Formula *times = formula_unary(algebra, FORMULA_FLOOR, quotient);
+    return formula_subtract(algebra, a, formula_multiply(algebra, b, times));
+}
+
+// The sine or cosine at a rational multiple of pi, where that is rational; else NULL.
+static const Formula *exact_wave(Algebra *algebra, FormulaKind kind, const Formula *x) {
+    const Formula *turns = formula_divide(algebra, x, formula_pi(algebra));
+    if (!formula_is_number(turns))
+        return NULL;
+    arb_t value;
+    arb_init(value);
+    (kind == FORMULA_SIN ? arb_sin_pi_fmpq : arb_cos_pi_fmpq)(value, turns->number, 64);
+    bool exact = arb_is_exact(value);
+    g_auto(Rational) number = RATIONAL_ZERO;
+    if (exact)
+        arf_get_fmpq(number, arb_midref(value));
+    arb_clear(value);
+    return exact ? formula_number(algebra, number) : NULL;
+}
+
+static const Formula *normal_transcendental(Algebra *algebra, FormulaKind kind, const Formula *x) {
+    if (x == algebra->zero)
+        return kind == FORMULA_EXP || kind == FORMULA_COS ? algebra->one : algebra->zero;
+    const Formula *exact = NULL, *monomial = monomial_part(algebra, x);
+    if (kind == FORMULA_EXP && monomial->kind == FORMULA_LN)
+        exact = formula_power(algebra, monomial->args[0], coefficient_part(algebra, x));
+    if ((kind == FORMULA_SIN || kind == FORMULA_COS) && monomial->kind == FORMULA_PI)
+        exact = exact_wave(algebra, kind, x);
+    return exact ? exact : algebra_intern(algebra, kind, &x, 1);
+}
+
+static const Formula *normal_rational(Algebra *algebra, const Formula *const *args) {
+    if (!formula_is_closed(args[0]) || !formula_is_closed(args[1]))
+        return algebra_intern(algebra, FORMULA_RATIONAL, args, 2);
+    slong bits = 0;
+    if (!formula_get_integer(args[1], &bits) || labs(bits) > NUMBER_MAX_BITS / 16)
+        return formula_undefined(algebra, "the number of bits must be whole, and at most %d",
+                                 NUMBER_MAX_BITS / 16);
+    if (formula_is_number(args[0]) && (slong)fmpz_bits(fmpq_denref(args[0]->number)) <= bits + 1)
+        return args[0];
+    return approximate(algebra, args[0], bits, false);
+}
+
+static const Formula *normal_index(Algebra *algebra, const Formula *const *args) {
+    const Formula *list = args[0];
+    if (list->kind != FORMULA_LIST || !formula_is_closed(args[1]))
+        return algebra_intern(algebra, FORMULA_INDEX, args, 2);
+    slong position = 0;
+    if (!formula_get_integer(args[1], &position))
+        return formula_undefined(algebra, "an index must be a whole number from 1 to %u",
+                                 list->count);
+    if (position < 1 || position > list->count)
+        return formula_undefined(algebra, "index %ld is outside a list of length %u", position,
+                                 list->count);
+    return list->args[position - 1];
+}
+
+static const Formula *normal_bounded(Algebra *algebra, const Formula *const *args, size_t count) {
+    if (count == 3 && args[1] == args[2])
+        return args[1];
+    if (!formula_is_closed(args[0]))
+        return algebra_intern(algebra, FORMULA_BOUNDED, args, count);
+    return formula_if(algebra, formula_between(algebra, args[1], args[0], args[count == 3 ? 2 : 0]),
+                      args[0], formula_undefined(algebra, "no network has this measure"));
+}
+
+const Formula *normal_function(Algebra *algebra, FormulaKind kind, const Formula *const *args,
+                               size_t count) {
+    switch (kind) {
+    case FORMULA_ABS:
+        return normal_abs(algebra, args[0]);
+    case FORMULA_FLOOR:
+    case FORMULA_CEIL:
+        return normal_rounding(algebra, kind, args[0]);
+    case FORMULA_MIN:
+    case FORMULA_MAX:
+        return normal_extremum(algebra, kind, args, count);
+    case FORMULA_MOD:
+        return normal_mod(algebra, args);
+    case FORMULA_EXP:
+    case FORMULA_SIN:
+    case FORMULA_COS:
+    case FORMULA_TANH:
+        return normal_transcendental(algebra, kind, args[0]);
+    case FORMULA_RATIONAL:
+        return normal_rational(algebra, args);
+    case FORMULA_INDEX:
+        return normal_index(algebra, args);
+    case FORMULA_BOUNDED:
+        return normal_bounded(algebra, args, count);
+    default:
+        return algebra_intern(algebra, kind, args, count);
+    }
+}

@@ -1,0 +1,25 @@
+// Limits of exact arithmetic and of reasoning about formulas.
+#pragma once
+
+enum {
+    // Past these a formula is undefined.
+    NUMBER_MAX_BITS = 1 << 26,        // of a numerator and denominator together
+    FORMULA_MAX_HEIGHT = 1000,        // nested operations
+    FORMULA_MAX_BINDERS = 8,          // nested sums, products and maxima that have no closed form
+    ENUMERATION_MAX_STEPS = 30000000, // to work out a sum, product or maximum term by term
+    DECISION_MAX_BITS = 1 << 14,      // of precision, beyond the size of the numbers compared
+    BROWNIAN_MAX_OCTAVES = 1000,      // |log2(t)|
+
+    // Past these a formula stays as it is written.
+    EXPANSION_MAX_TERMS = 600,
+    UNROLLING_MAX_TERMS = 64, // of a sum whose terms hold variables
+    SUM_MAX_DEGREE = 40,
+    PERFECT_POWER_MAX_BITS = 4096,
+
+    WEIGHT_BITS = 256, // to which an irrational weight is rounded
+
+    // Past these a statement is neither proved nor refuted.
+    SEARCH_MAX_POINTS = 400,
+    SOLVER_RESOURCE_LIMIT = 600000, // Z3's rlimit, which counts steps and not time
+    SOLVER_MAX_NODES = 3000,
+};
