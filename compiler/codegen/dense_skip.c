@@ -44,7 +44,7 @@ static double saving(const Skipping *plan) {
 static Skipping plan_skipping(const Emitter *e, const StepKind *kind) {
     Skipping best = {0};
     size_t lanes = native_lanes(e);
-    if (!variant_skips_in_tiles(e->variant) || e->lanes < 2 * lanes || !dense_may_skip(kind))
+    if (!skips_in_tiles(e) || e->lanes < 2 * lanes || !dense_may_skip(kind))
         return best;
     for (size_t height = PANEL_ROWS; height <= MIN(BAND_VECTORS * lanes, SKIP_BAND_ROWS);
          height += PANEL_ROWS) {

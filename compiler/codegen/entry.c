@@ -46,7 +46,8 @@ static bool add_variants(Arena *arena, Entries *entries, const Target *target,
     e.pool = bytes_constant(&e, "tables", tables->str, tables->len, CACHE_LINE_BYTES);
     for (e.variant = target->variants; e.variant < target->variants + target->variant_count;
          e.variant++) {
-        e.scope = arena_printf(arena, "%s.%s.", entries->e.scope, e.variant->name);
+        e.scope = g_strdelimit(arena_printf(arena, "%s.%s.", entries->e.scope, e.variant->name),
+                               "-", '_');
         add_variant(entries, emit_float_variant(&e, &format, !entries->policy.frugal));
     }
     return true;

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     Schedule *schedule;
-    GHashTable *shapes, *maps;
+    GHashTable *shapes, *maps, *dense_sizes;
     Callee *callees; // for each IR function
 } Lowering;
 
@@ -263,7 +263,8 @@ static uint32_t add_kernel(Draft *draft, MapState *state, const IrInstruction *d
     add_constant(draft, leaky ? pack_row_values(draft->pool, dense->dense.leaks, map->rows) : 0);
     StepKind kind = {
         .op = STEP_DENSE, .activation = dense->dense.activation, .result_count = map->rows};
-    draft->lowering->schedule->has_dense = true;
+    g_hash_table_add(draft->lowering->dense_sizes,
+                     GSIZE_TO_POINTER(map->rows << 32 | map->columns));
     return add_step(draft, kind, operands, map->columns);
 }
 
@@ -371,6 +372,7 @@ uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *progra
                          .schedule = schedule,
                          .shapes = arena_hash_table(arena, shape_hash, shape_equal),
                          .maps = arena_hash_table(arena, NULL, NULL),
+                         .dense_sizes = arena_hash_table(arena, NULL, NULL),
                          .callees = ARENA_NEW(arena, Callee, count)};
     bool *called = ARENA_NEW(arena, bool, count);
     called[count - 1] = true;
@@ -380,6 +382,7 @@ uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *progra
     for (size_t i = 0; i < count; i++)
         if (called[i])
             lowering.callees[i] = lower_function(&lowering, program->functions[i]);
+    schedule->dense_sizes = g_hash_table_size(lowering.dense_sizes);
     schedule->entry = lowering.callees[count - 1].shape;
     return lowering.callees[count - 1].function;
 }

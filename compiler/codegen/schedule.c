@@ -5,13 +5,18 @@
 // linear time in a long block.
 enum {
     INLINE_WEIGHT = 200,
-    STRAIGHT_WEIGHT = 2000,
-    STRAIGHT_WEIGHT_OF_PROGRAM = 12000,
+    STRAIGHT_WEIGHT = 1600,
+    STRAIGHT_WEIGHT_OF_PROGRAM = 6000,
     FRUGAL_WEIGHT = 32,
     BLOCK_STEP_WEIGHT = 40,
+    // Values that pass through memory are as fast in tabled code, and far slower to compile here.
+    RELOAD_WEIGHT = 3,
+    // An epoch bounds both the values that may spill and the length of a block.
+    EPOCH_STEPS = 64,
+    EPOCH_WEIGHT = 320,
 };
 
-static size_t step_weight(const Schedule *schedule, const StepKind *kind) {
+size_t step_weight(const Schedule *schedule, const StepKind *kind) {
     switch (kind->op) {
     case STEP_LINEAR:
         return MAX(kind->operand_count, 1);
@@ -62,6 +67,33 @@ void shape_weigh(const Schedule *schedule, Shape *shape) {
         add_work(schedule, shape, kind);
     }
     shape->inlined = !has_block_step && shape->weight + shape->input_count <= INLINE_WEIGHT;
+}
+
+// Marks the values that outlive their epoch, and counts how often they are used after it.
+static size_t divide_into_epochs(Arena *arena, const Schedule *schedule, Shape *shape) {
+    uint32_t *births = ARENA_NEW(arena, uint32_t, shape->value_count), epoch = 0;
+    shape->stored = ARENA_NEW(arena, bool, shape->value_count);
+    size_t steps = 0, weight = 0, reloads = 0;
+    for (Step *step = shape->steps; step < shape->steps + shape->step_count; step++) {
+        if (steps == EPOCH_STEPS || weight >= EPOCH_WEIGHT) {
+            epoch++;
+            steps = weight = 0;
+        }
+        step->epoch = epoch;
+        for (uint32_t i = 0; !(step->kind.flags & STEP_IN_PLACE) && i < step->kind.operand_count;
+             i++) {
+            uint32_t value = shape->operands[step->first_operand + i];
+            shape->stored[value] |= births[value] != epoch;
+            reloads += births[value] != epoch;
+        }
+        for (uint32_t i = 0; i < step->kind.result_count; i++)
+            births[step->first_result + i] = epoch;
+        steps = step_is_block(&step->kind) ? EPOCH_STEPS : steps + 1;
+        weight += step_weight(schedule, &step->kind);
+    }
+    for (uint32_t i = 0; i < shape->output_count; i++)
+        shape->stored[shape->outputs[i]] |= births[shape->outputs[i]] != epoch;
+    return reloads;
 }
 
 static void refer_to_records(const Schedule *schedule, const Shape *shape, double *constants) {
@@ -127,15 +159,17 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatTy
         Shape *shape = schedule->shapes->pdata[i];
         if (!shape->inlined || shape == schedule->entry) {
             size_t allowed = frugal ? FRUGAL_WEIGHT : MIN(budget, STRAIGHT_WEIGHT);
-            shape->tabled = shape->weight > allowed;
-            budget -= shape->tabled || frugal ? 0 : shape->weight;
+            size_t weight = shape->weight;
+            if (weight <= allowed)
+                weight += RELOAD_WEIGHT * divide_into_epochs(arena, schedule, shape);
+            shape->tabled = weight > allowed;
+            budget -= shape->tabled || frugal ? 0 : weight;
             shape_assign_slots(arena, schedule, shape);
         }
         find_fixed_constants(arena, schedule, shape);
         if (shape->tabled)
             shape_tabulate(arena, schedule->pool, shape);
         write_records(arena, schedule->pool, shape);
-        schedule->has_tabled |= shape->tabled;
     }
     schedule->entry_record = schedule->entry->records[entry];
     return schedule;

@@ -107,7 +107,7 @@ typedef struct {
     GPtrArray *shapes; // callees first
     const Shape *entry;
     uint32_t entry_record;
-    bool has_dense, has_tabled;
+    size_t dense_sizes; // distinct, each with code of its own
 } Schedule;
 
 // Dense weights are packed in panels of this many rows, each panel column by column.
@@ -156,6 +156,7 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatTy
 // Its stages. lower_program fills in the shapes' steps and functions, and gives the entry's index
 // among the functions of its shape.
 uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program);
+size_t step_weight(const Schedule *schedule, const StepKind *kind);
 void shape_weigh(const Schedule *schedule, Shape *shape);
 void shape_assign_slots(Arena *arena, const Schedule *schedule, Shape *shape);
 void shape_tabulate(Arena *arena, Pool *pool, Shape *shape);

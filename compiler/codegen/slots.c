@@ -3,9 +3,6 @@
 // other values are singles, which come from a stack and lie after the blocks.
 #include "codegen/schedule.h"
 
-// Straight-line code keeps a value in a register, or spilled, for no more steps than this.
-enum { EPOCH_STEPS = 64 };
-
 typedef struct {
     uint32_t start, length;
 } Gap;
@@ -125,29 +122,6 @@ static void place_values(Arena *arena, Shape *shape) {
     shape->staging = allocator.block_top + allocator.single_top;
 }
 
-static void find_stored_values(Arena *arena, Shape *shape) {
-    uint32_t *births = ARENA_NEW(arena, uint32_t, shape->value_count);
-    shape->stored = ARENA_NEW(arena, bool, shape->value_count);
-    uint32_t epoch = 0, age = 0;
-    for (Step *step = shape->steps; step < shape->steps + shape->step_count; step++) {
-        if (age++ == EPOCH_STEPS) {
-            epoch++;
-            age = 1;
-        }
-        step->epoch = epoch;
-        for (uint32_t i = 0; i < step->kind.operand_count; i++) {
-            uint32_t value = shape->operands[step->first_operand + i];
-            shape->stored[value] |= births[value] != epoch;
-        }
-        for (uint32_t i = 0; i < step->kind.result_count; i++)
-            births[step->first_result + i] = epoch;
-        if (step_is_block(&step->kind))
-            age = EPOCH_STEPS;
-    }
-    for (uint32_t i = 0; i < shape->output_count; i++)
-        shape->stored[shape->outputs[i]] |= births[shape->outputs[i]] != epoch;
-}
-
 static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
     if (kind->op == STEP_CALL)
         return schedule_shape(schedule, kind->callee)->frame_slots;
@@ -156,8 +130,6 @@ static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
 
 void shape_assign_slots(Arena *arena, const Schedule *schedule, Shape *shape) {
     place_values(arena, shape);
-    if (!shape->tabled)
-        find_stored_values(arena, shape);
     bool in_place = shape->outputs_in_place;
     size_t staged = in_place ? 0 : shape->output_count;
     for (uint32_t i = 0; i < shape->step_count; i++)

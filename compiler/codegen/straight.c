@@ -2,6 +2,9 @@
 // a later epoch does.
 #include "codegen/steps.h"
 
+// An epoch this long is a function of its own, since LLVM is slow on long blocks.
+enum { WEIGHT_APART = 60 };
+
 typedef struct {
     const Emitter *e;
     const Shape *shape;
@@ -57,14 +60,43 @@ static void emit_step(Body *body, const Step *step) {
     }
 }
 
+static void emit_epoch(Body *body, const Step *first, const Step *end) {
+    const Shape *shape = body->shape;
+    for (const Step *step = first; step < end; step++)
+        emit_step(body, step);
+    if (end == shape->steps + shape->step_count && !shape->outputs_in_place)
+        gather(body, shape->outputs, shape->output_count);
+}
+
+static void emit_epoch_apart(const Body *body, const Step *first, const Step *end) {
+    Emitter inner;
+    function_open(&inner, body->e, "vppz", "shape%u.%u", body->shape->index, first->epoch);
+    inner.points = parameter(&inner, 2);
+    Body part = *body;
+    part.e = &inner;
+    part.frame = parameter(&inner, 0);
+    part.record = parameter(&inner, 1);
+    emit_epoch(&part, first, end);
+    function_close(&inner, NULL);
+    call(body->e, inner.function, (Value[]){body->frame, body->record, body->e->points});
+}
+
 void emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value record) {
     Value *values = ARENA_NEW(e->arena, Value, shape->value_count);
     uint32_t *epochs = ARENA_NEW(e->arena, uint32_t, shape->value_count);
     Body body = {e, shape, frame, record, values, epochs, 0};
-    for (uint32_t i = 0; i < shape->step_count; i++)
-        emit_step(&body, shape->steps + i);
-    if (!shape->outputs_in_place)
-        gather(&body, shape->outputs, shape->output_count);
+    const Step *first = shape->steps, *last = shape->steps + shape->step_count;
+    do {
+        const Step *end = first;
+        size_t weight = 0;
+        for (; end < last && end->epoch == first->epoch; end++)
+            weight += step_weight(e->schedule, &end->kind);
+        if (end < last && weight >= WEIGHT_APART)
+            emit_epoch_apart(&body, first, end);
+        else
+            emit_epoch(&body, first, end);
+        first = end;
+    } while (first < last);
 }
 
 void emit_inlined(const Emitter *e, const Shape *shape, Value record, const Value *inputs,

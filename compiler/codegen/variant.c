@@ -23,12 +23,11 @@ static unsigned tile_lanes(const Emitter *e) {
     const Schedule *schedule = e->schedule;
     size_t vector_bytes = e->variant->vector_bytes;
     size_t frame_bytes = schedule->entry->frame_slots * vector_bytes, vectors = 2;
-    if (schedule->has_dense && schedule->pool->bytes->len > CACHED_TABLE_BYTES)
+    if (schedule->dense_sizes > 0 && schedule->pool->bytes->len > CACHED_TABLE_BYTES)
         vectors = STREAMING_SLOT_BYTES / vector_bytes;
-    else if (schedule->has_dense && variant_skips_in_tiles(e->variant) &&
-             schedule->pool->bytes->len > FIRST_CACHE_BYTES)
+    else if (skips_in_tiles(e) && schedule->pool->bytes->len > FIRST_CACHE_BYTES)
         vectors = SKIPPING_SLOT_BYTES / vector_bytes;
-    else if (!schedule->has_dense && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES)
+    else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES)
         vectors = 4;
     while (vectors > 1 && vectors * frame_bytes > LARGE_FRAME_BYTES)
         vectors /= 2;
@@ -44,8 +43,7 @@ static size_t rows_worth_a_tile(const Emitter *e) {
     double vectors = e->lanes / lanes, rest = vectors * (moved + entry->scalar_work);
     // Even a few points gain from sharing weights that are not in the first-level cache.
     size_t table_bytes = e->schedule->pool->bytes->len;
-    if (variant_skips_in_tiles(e->variant) && table_bytes > 2 * FIRST_CACHE_BYTES &&
-        4 * rest < point)
+    if (skips_in_tiles(e) && table_bytes > 2 * FIRST_CACHE_BYTES && 4 * rest < point)
         return table_bytes > SECOND_CACHE_BYTES ? 3 : 6;
     double tile = 4 * overhead + rest + MIN(vectors, PASS_VECTORS) * entry->dense_work;
     double rows = ceil(tile / point);
