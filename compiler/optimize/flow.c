@@ -278,5 +278,9 @@ void flow_instruction(Flow *flow, IrInstruction instruction, const Form *operand
                 (Node){.kind = NODE_RESULT, .operand_count = 1, .operands = &first, .index = i});
     }
     for (uint32_t i = 0; i < result_count; i++)
-        results[i] = form_of_node(g_ptr_array_index(flow->nodes, node->id + i));
+        results[i] = flow_result(flow, form_of_node(node), i);
+}
+
+Form flow_result(const Flow *flow, Form first, uint32_t index) {
+    return form_of_node(g_ptr_array_index(flow->nodes, first.nodes[0]->id + index));
 }

@@ -100,3 +100,5 @@ Form flow_relu(Flow *flow, Form argument);
 Form flow_rectifier(Flow *flow, const fmpq *leak, Form argument);
 // The instruction's constants are not copied.
 void flow_instruction(Flow *flow, IrInstruction instruction, const Form *operands, Form *results);
+// Another result of the instruction whose first result is `first`.
+Form flow_result(const Flow *flow, Form first, uint32_t index);

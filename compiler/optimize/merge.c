@@ -83,7 +83,8 @@ static bool is_multiple(const Merger *merger, Cluster *cluster, const Cluster *o
     return true;
 }
 
-static void add_up(const Merger *merger, Cluster *cluster) {
+// Sets the cluster's factor, and gives its curve.
+static Curve add_up(const Merger *merger, Cluster *cluster) {
     Arena *scratch = merger->scratch;
     Curve *parts = ARENA_NEW(scratch, Curve, cluster->count);
     size_t longest = 0;
@@ -99,7 +100,7 @@ static void add_up(const Merger *merger, Cluster *cluster) {
     fmpq *weights = arena_rationals(scratch, cluster->count);
     for (size_t i = 0; i < cluster->count; i++)
         fmpq_div(weights + i, member_weight(merger, cluster->members[i]), cluster->factor);
-    cluster->curve = curve_sum(scratch, parts, weights, cluster->count);
+    return curve_sum(scratch, parts, weights, cluster->count);
 }
 
 // Adds up each cluster, unless the results are dearer than the curves they are made of.
@@ -127,7 +128,7 @@ static bool add_up_if_cheap(const Merger *merger, Cluster *clusters, size_t coun
     for (size_t c = 0; c < count; c++) {
         if (c && is_multiple(merger, clusters + c, clusters + c - 1))
             continue;
-        add_up(merger, clusters + c);
+        clusters[c].curve = add_up(merger, clusters + c);
         if (curve_is_affine(clusters[c].curve))
             continue;
         const KeptCurve *kept =

@@ -78,8 +78,7 @@ static Form replay_node(const Replay *replay, const Node *node, const Form *argu
     case NODE_RESULT:
         break;
     }
-    const Node *first = replay->values[node_root(node)->place].nodes[0];
-    return form_of_node(g_ptr_array_index(replay->flow->nodes, first->id + node->index));
+    return flow_result(replay->flow, replay->values[node_root(node)->place], node->index);
 }
 
 static void replay_all(Replay replay, const Flow *source, const Form *arguments, Form *results) {
