@@ -156,7 +156,5 @@ int main(void) {
         cmocka_unit_test(harsh_programs_keep_their_bounds),
         cmocka_unit_test(a_weakened_lemma_is_caught),
     };
-    if (g_getenv("ONLY"))
-        cmocka_set_test_filter(g_getenv("ONLY"));
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

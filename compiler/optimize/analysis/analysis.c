@@ -307,9 +307,9 @@ Finding analysis_run(Analysis *analysis, Question question) {
                         : (Bounds){question.plan->low[i], question.plan->high[i], 0};
     analyze_function(analysis, entry, inputs, analysis->outputs);
     if (stopped(analysis))
-        return (Finding){INFINITY, INFINITY, analysis->work > LIMIT_ANALYSIS_WORK};
+        return (Finding){INFINITY, INFINITY, analysis->work};
 
-    Finding finding = {.peak = analysis->rounding.peak};
+    Finding finding = {.peak = analysis->rounding.peak, .work = analysis->work};
     for (size_t i = 0; i < entry->output_count; i++)
         finding.error = MAX(finding.error, analysis->outputs[i].error);
     return finding;

@@ -22,9 +22,9 @@ typedef struct {
 
 // All are infinite if the pass gave up, or met a number past REAL_HUGE.
 typedef struct {
-    Real error;   // the largest of any output
-    Real peak;    // see Rounding
-    bool gave_up; // at LIMIT_ANALYSIS_WORK
+    Real error;    // the largest of any output
+    Real peak;     // see Rounding
+    uint64_t work; // it gives up past LIMIT_ANALYSIS_WORK
 } Finding;
 
 Finding analysis_run(Analysis *analysis, Question question);

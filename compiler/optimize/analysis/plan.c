@@ -15,20 +15,31 @@ static const double *round_ends(Arena *arena, const fmpq *ends, size_t count, Fl
     return result;
 }
 
-// The largest power of two up to which no input makes anything overflow, or else the domain's own
-// radius. Far out a network grows linearly, so one pass nearly always predicts it.
+// The radius, a power of two, at which a network with this peak at `radius` would just not
+// overflow.
+static Real predict_radius(Real radius, Real peak, Real largest, int spare_bits) {
+    return ldexpl(1, ilogbl(radius * (largest / peak)) - spare_bits);
+}
+
+// A radius up to which no input makes anything overflow, or else the domain's own. Far out a
+// network grows linearly, so one pass nearly always predicts it. A costly one takes the pass over
+// the domain.
 static double float_input_limit(Analysis *analysis, const IrProgram *program, const Plan *plan,
-                                Real largest) {
+                                Finding domain, Real largest) {
+    enum { COSTLY_WORK = 1 << 24, COSTLY_SPARE_BITS = 16, ATTEMPTS = 8 };
     Real domain_radius = analysis_domain_radius(program, plan);
     Real radius = MIN(largest, rounding_for_float(plan->io).largest);
-    for (int attempt = 0; attempt < 8 && radius > domain_radius; attempt++) {
+    if (domain.work > COSTLY_WORK && domain_radius > 0) {
+        Real guess = predict_radius(domain_radius, domain.peak, largest, COSTLY_SPARE_BITS);
+        radius = guess > domain_radius ? MIN(radius, guess) : radius;
+    }
+    for (int attempt = 0; attempt < ATTEMPTS && radius > MAX(domain_radius, FLT_MIN); attempt++) {
         Real peak = analysis_run(analysis, (Question){.plan = plan, .radius = radius}).peak;
         if (peak <= largest)
             return (double)radius;
         if (isinf(peak))
             break;
-        radius = ldexpl(1, ilogbl(radius * (largest / peak)) - attempt * attempt);
-        radius = radius >= rounding_for_float(FLOAT_F32).tiny ? radius : 0;
+        radius = predict_radius(radius, peak, largest, attempt * attempt);
     }
     return (double)domain_radius;
 }
@@ -47,7 +58,7 @@ static bool complete_float(Analysis *analysis, const IrProgram *program, double 
 
     plan->input_limit = (double)MIN(largest, rounding_for_float(plan->io).largest);
     if (finding.peak <= largest)
-        plan->input_limit = float_input_limit(analysis, program, plan, largest);
+        plan->input_limit = float_input_limit(analysis, program, plan, finding, largest);
     return true;
 }
 

@@ -29,7 +29,7 @@ static Finding examine(Planner *planner, Real radius, bool exact) {
         planner->all[i].scale = CLAMP(planner->all[i].scale, -MOST_SCALE, MOST_SCALE);
     Finding finding =
         analysis_run(planner->analysis, (Question){planner->plan, radius, planner->formats, exact});
-    planner->gave_up |= finding.gave_up;
+    planner->gave_up |= finding.work > LIMIT_ANALYSIS_WORK;
     return finding;
 }
 
