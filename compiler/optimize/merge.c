@@ -128,11 +128,10 @@ static bool add_up_if_cheap(const Merger *merger, Cluster *clusters, size_t coun
     for (size_t c = 0; c < count; c++) {
         if (c && is_multiple(merger, clusters + c, clusters + c - 1))
             continue;
-        clusters[c].curve = add_up(merger, clusters + c);
-        if (curve_is_affine(clusters[c].curve))
+        Curve sum = clusters[c].curve = add_up(merger, clusters + c);
+        if (curve_is_affine(sum))
             continue;
-        const KeptCurve *kept =
-            curve_table_keep(flow->curves, clusters[c].curve, unused, unused + 1);
+        const KeptCurve *kept = curve_table_keep(flow->curves, sum, unused, unused + 1);
         if (!g_hash_table_add(results, (void *)kept))
             continue;
         if (curves_left-- == 0 || kept->size > knots_left)
