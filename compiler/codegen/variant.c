@@ -8,8 +8,10 @@
 #include "codegen/steps.h"
 
 enum {
-    // Past this a frame leaves the first-level cache, which costs more than longer vectors gain.
-    COMFORTABLE_FRAME_BYTES = 24 << 10,
+    // Longer vectors are no reason to leave the default stack.
+    COMFORTABLE_FRAME_BYTES = 48 << 10,
+    // Longer straight-line code has work of its own to overlap, and no registers to spare.
+    SHORT_WEIGHT = 300,
     LARGE_FRAME_BYTES = 16 << 20,
     // Tables past this stream from far away, and a larger tile makes more of each weight.
     CACHED_TABLE_BYTES = 2 << 20,
@@ -27,7 +29,8 @@ static unsigned tile_lanes(const Emitter *e) {
         vectors = STREAMING_SLOT_BYTES / vector_bytes;
     else if (skips_in_tiles(e) && schedule->pool->bytes->len > FIRST_CACHE_BYTES)
         vectors = SKIPPING_SLOT_BYTES / vector_bytes;
-    else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES)
+    else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES &&
+             (schedule->entry->tabled || schedule->entry->weight <= SHORT_WEIGHT))
         vectors = 4;
     while (vectors > 1 && vectors * frame_bytes > LARGE_FRAME_BYTES)
         vectors /= 2;
