@@ -52,7 +52,8 @@ Bounds lemma_input(Rounding *rounding, Bounds x, FloatType from) {
     if (bounds_gap(x) < x.error)
         x = (Bounds){MIN(x.low, 0), MAX(x.high, 0), x.error};
     bool narrows = source.digits > rounding->digits;
-    return rounding_apply(rounding, x, narrows ? rounding->unit * bounds_magnitude(x) : 0);
+    return rounding_apply(rounding, x,
+                          narrows ? rounding->unit * bounds_magnitude(x) + rounding->tiny : 0);
 }
 
 // Fixed point converts it to the parameter's scale.

@@ -9,8 +9,8 @@ typedef struct RealMap RealMap;
 Row map_row_convert(Real *storage, const Affine *map, size_t row);
 
 // Free it with g_free.
-RealMap *real_map_new(const Affine *map);
+RealMap *real_map_new(const Affine *source);
 // Takes the operands for the rows that follow.
 void real_map_load(RealMap *map, const Bounds *operands);
 // As lemma_linear.
-Bounds real_map_row(const RealMap *map, Rounding *rounding, size_t row, const Bounds *operands);
+Bounds real_map_row(const RealMap *map, Rounding *rounding, size_t index, const Bounds *operands);
