@@ -98,6 +98,9 @@ const Formula *normal_connective(Algebra *algebra, FormulaKind kind, const Formu
 
 // The sum over a range in closed form as far as it has one.
 const Formula *closed_sum(Algebra *algebra, IndexRange range, const Formula *body);
+// The value of a sum or product, guarded so that an empty range is no fault where `value` has one.
+const Formula *unless_empty(Algebra *algebra, FormulaKind kind, IndexRange range,
+                            const Formula *value);
 // The binder as it stands, or written out if its range is short.
 const Formula *unclosed_over(Algebra *algebra, FormulaKind kind, IndexRange range,
                              const Formula *body);

@@ -263,3 +263,27 @@ bool surely_whole(Algebra *algebra, const Formula *x, const Formula *assumptions
             return false;
     return true;
 }
+
+bool surely_defined(Algebra *algebra, const Formula *x, const Formula *assumptions) {
+    enum { MAX_HEIGHT = 12 };
+    if (!x->partial)
+        return x->kind != FORMULA_UNDEFINED;
+    if (x->height > MAX_HEIGHT || x->kind == FORMULA_INDEX)
+        return false;
+    if (formula_binds(x)) {
+        IndexRange range;
+        const Formula *body = formula_open(algebra, x, &range);
+        return x->kind != FORMULA_MAX_OVER && surely_defined(algebra, range.low, assumptions) &&
+               surely_defined(algebra, range.high, assumptions) &&
+               surely_defined(algebra, body,
+                              formula_and(algebra, assumptions, formula_in_range(algebra, range)));
+    }
+    for (size_t i = 0; i < x->count; i++)
+        if (!surely_defined(algebra, x->args[i], assumptions))
+            return false;
+    if (x->kind == FORMULA_MOD)
+        return surely_positive(algebra, x->args[1], assumptions);
+    bool needs_positive = x->kind == FORMULA_LN || x->kind == FORMULA_LOG2 ||
+                          (x->kind == FORMULA_POWER && x->args[1]->sort != SORT_NAT);
+    return !needs_positive || surely_positive(algebra, x->args[0], assumptions);
+}

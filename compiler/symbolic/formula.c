@@ -171,6 +171,15 @@ static Sort sort_of(FormulaKind kind, const Formula *const *args, size_t count) 
     }
 }
 
+static bool may_be_undefined(FormulaKind kind, const Formula *const *args) {
+    if (kind == FORMULA_POWER)
+        return args[1]->sort != SORT_NAT && !formula_is_positive_number(args[0]);
+    if (kind == FORMULA_MOD)
+        return !formula_is_number(args[1]);
+    return kind == FORMULA_LN || kind == FORMULA_LOG2 || kind == FORMULA_INDEX ||
+           kind == FORMULA_MAX_OVER;
+}
+
 static const Formula *intern(Algebra *algebra, FormulaKind kind, Sort sort,
                              const Formula *const *args, size_t count) {
     Formula node = {.kind = kind, .sort = sort, .hash = kind, .args = args, .count = count};
@@ -188,12 +197,14 @@ static const Formula *intern(Algebra *algebra, FormulaKind kind, Sort sort,
         node.opaque |= args[i]->opaque;
         node.random |= args[i]->random;
         node.forked |= args[i]->forked;
+        node.partial |= args[i]->partial || args[i]->kind == FORMULA_UNDEFINED;
         node.height = MAX(node.height, args[i]->height + 1);
         node.binders = MAX(node.binders, args[i]->binders);
         variables = variables_union(algebra, variables, args[i]->variables);
     }
     if (node.height > FORMULA_MAX_HEIGHT)
         return formula_undefined(algebra, "a formula nests more than %d deep", FORMULA_MAX_HEIGHT);
+    node.partial |= variables->count > 0 && !node.opaque && may_be_undefined(kind, args);
     if (formula_binds(&node)) {
         node.binders = MAX(node.binders, args[3]->binders + 1);
         variables = variables_without(algebra, variables, args[0]);
@@ -231,11 +242,11 @@ const Formula *formula_call(Algebra *algebra, Sort sort, const Formula *head,
 
 const Formula *formula_apply(Algebra *algebra, FormulaKind kind, const Formula *const *args,
                              size_t count) {
-    if (kind == FORMULA_IF)
+    if (kind == FORMULA_IF && count == 3)
         return formula_if(algebra, args[0], args[1], args[2]);
     if (kind == FORMULA_AND || kind == FORMULA_OR)
         return normal_connective(algebra, kind, args, count);
-    if (kind >= FORMULA_SUM_OVER)
+    if (kind >= FORMULA_SUM_OVER && count == 4)
         return formula_over(algebra, kind, (IndexRange){args[0], args[1], args[2]}, args[3]);
     const Formula *undefined = first_undefined(args, count);
     if (undefined)
@@ -246,7 +257,7 @@ const Formula *formula_apply(Algebra *algebra, FormulaKind kind, const Formula *
     case FORMULA_MULTIPLY:
         return normal_multiply(algebra, args, count);
     case FORMULA_POWER:
-        return normal_power(algebra, args[0], args[1]);
+        return normal_power(algebra, args[0], args[count - 1]);
     case FORMULA_LN:
     case FORMULA_LOG2:
         return normal_logarithm(algebra, kind, args[0]);

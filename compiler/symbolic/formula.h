@@ -72,11 +72,12 @@ typedef struct {
 struct Formula {
     FormulaKind kind : 8;
     Sort sort : 8;
-    bool opaque : 1; // holds a call or an object, so values for its variables don't give it one
-    bool random : 1; // holds a draw that waits for its arguments
-    bool forked : 1; // holds an `if`
-    uint16_t height; // of the tree
-    uint8_t binders; // deepest nesting of bound variables
+    bool opaque : 1;  // holds a call or an object, so values for its variables don't give it one
+    bool random : 1;  // holds a draw that waits for its arguments
+    bool partial : 1; // may be undefined at some values of its variables
+    bool forked : 1;  // holds an `if`
+    uint16_t height;  // of the tree
+    uint8_t binders;  // deepest nesting of bound variables
     guint hash;
     uint32_t id; // order of creation
     uint32_t count;

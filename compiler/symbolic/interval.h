@@ -19,6 +19,7 @@ Interval formula_interval(Algebra *algebra, const Formula *x, const Formula *ass
 // These are true only where that is certain.
 bool surely_positive(Algebra *algebra, const Formula *x, const Formula *assumptions);
 bool surely_nonnegative(Algebra *algebra, const Formula *x, const Formula *assumptions);
+bool surely_defined(Algebra *algebra, const Formula *x, const Formula *assumptions);
 bool surely_whole(Algebra *algebra, const Formula *x, const Formula *assumptions);
 
 // The largest value of a body that is monotone over a nonempty range; NULL if it may not be.

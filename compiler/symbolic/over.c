@@ -103,16 +103,24 @@ const Formula *unclosed_over(Algebra *algebra, FormulaKind kind, IndexRange rang
                           4);
 }
 
+const Formula *unless_empty(Algebra *algebra, FormulaKind kind, IndexRange range,
+                            const Formula *value) {
+    if (!value->partial && value->kind != FORMULA_UNDEFINED)
+        return value;
+    return formula_if(algebra, formula_at_most(algebra, range.low, range.high), value,
+                      formula_apply(algebra, operation_of(kind), NULL, 0));
+}
+
 static const Formula *over_constant(Algebra *algebra, FormulaKind kind, IndexRange range,
                                     const Formula *body) {
     const Formula *nonempty = formula_at_most(algebra, range.low, range.high);
     if (kind == FORMULA_MAX_OVER)
         return body;
-    if (kind == FORMULA_ALL_OVER || body->kind == FORMULA_UNDEFINED)
-        return formula_if(algebra, nonempty, body,
-                          formula_apply(algebra, operation_of(kind), NULL, 0));
-    return formula_binary(algebra, kind == FORMULA_SUM_OVER ? FORMULA_MULTIPLY : FORMULA_POWER,
-                          body, range_count(algebra, range));
+    if (kind == FORMULA_ALL_OVER)
+        return formula_implies(algebra, nonempty, body);
+    FormulaKind repeated = kind == FORMULA_SUM_OVER ? FORMULA_MULTIPLY : FORMULA_POWER;
+    return unless_empty(algebra, kind, range,
+                        formula_binary(algebra, repeated, body, range_count(algebra, range)));
 }
 
 const Formula *formula_over(Algebra *algebra, FormulaKind kind, IndexRange range,
@@ -142,8 +150,10 @@ const Formula *formula_over(Algebra *algebra, FormulaKind kind, IndexRange range
     }
     if (kind == FORMULA_PRODUCT_OVER && body->kind == FORMULA_POWER &&
         !formula_depends_on(body->args[0], range.index))
-        return formula_power(algebra, body->args[0],
-                             formula_over(algebra, FORMULA_SUM_OVER, range, body->args[1]));
+        return unless_empty(
+            algebra, kind, range,
+            formula_power(algebra, body->args[0],
+                          formula_over(algebra, FORMULA_SUM_OVER, range, body->args[1])));
     const Formula *known = NULL;
     if (kind == FORMULA_MAX_OVER)
         known = maximum_at_an_end(algebra, range, body, algebra->truth);

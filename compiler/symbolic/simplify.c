@@ -116,7 +116,8 @@ static const Formula *simplify_root(Algebra *algebra, const Formula *x,
 // Whether `general` also gives the value `special` where the assumptions hold.
 static bool covers(Algebra *algebra, const Formula *general, const Formula *special,
                    const Formula *assumptions) {
-    if (general->forked || special->forked || general->binders || general->sort > SORT_REAL)
+    if (general->forked || special->forked || general->binders || general->sort > SORT_REAL ||
+        !surely_defined(algebra, general, assumptions))
         return false;
     const Formula *there = formula_simplify(algebra, general, assumptions);
     return formula_simplify(algebra, formula_equal(algebra, there, special), assumptions) ==

@@ -42,10 +42,13 @@ static const Formula *sum_power_series(Algebra *algebra, IndexRange range, slong
 typedef struct {
     const Formula *outside, *ratio, *rest;
     slong degree;
+    const Formula
+        *fragile; // a power in ratio^i that was split on the premise that its base isn't 0
 } Summand;
 
-static Summand read_summand(Algebra *algebra, const Formula *term, const Formula *index) {
-    Summand summand = {algebra->one, algebra->one, algebra->one, 0};
+static Summand read_summand(Algebra *algebra, const Formula *term, IndexRange range) {
+    const Formula *index = range.index;
+    Summand summand = {algebra->one, algebra->one, algebra->one, 0, NULL};
     Operands factors = operands_of(FORMULA_MULTIPLY, &term);
     for (size_t i = 0; i < factors.count; i++) {
         const Formula *factor = factors.items[i], *slope = NULL, *offset = NULL;
@@ -60,9 +63,11 @@ static Summand read_summand(Algebra *algebra, const Formula *term, const Formula
         } else if (!formula_depends_on(base, index) &&
                    split_linear(algebra, exponent, index, &slope, &offset) &&
                    (formula_is_positive_number(base) ||
-                    (slope->sort == SORT_NAT && formula_has_integer_sort(offset)) ||
-                    (formula_has_integer_sort(exponent) && formula_is_number(base) &&
-                     base != algebra->zero))) {
+                    (formula_has_integer_sort(exponent) && base != algebra->zero &&
+                     !summand.fragile))) {
+            if (!formula_is_number(base) &&
+                MAX(MAX(slope->sort, offset->sort), range.low->sort) != SORT_NAT)
+                summand.fragile = factor;
             summand.ratio =
                 formula_multiply(algebra, summand.ratio, formula_power(algebra, base, slope));
             summand.outside =
@@ -75,10 +80,12 @@ static Summand read_summand(Algebra *algebra, const Formula *term, const Formula
 }
 
 static const Formula *sum_term(Algebra *algebra, IndexRange range, const Formula *term) {
-    Summand summand = read_summand(algebra, term, range.index);
+    Summand summand = read_summand(algebra, term, range);
     const Formula *sum = NULL, *ratio = summand.ratio;
     const Formula *steady = formula_equal(algebra, ratio, algebra->one);
     if (summand.rest != algebra->one) {
+        if (summand.fragile)
+            return unclosed_over(algebra, FORMULA_SUM_OVER, range, term);
         const Formula *factors[] = {
             formula_power(algebra, range.index, formula_integer(algebra, summand.degree)),
             formula_power(algebra, ratio, range.index), summand.rest};
@@ -90,7 +97,17 @@ static const Formula *sum_term(Algebra *algebra, IndexRange range, const Formula
             sum = formula_if(algebra, steady, sum,
                              sum_power_series(algebra, range, summand.degree, ratio, false));
     }
-    return formula_multiply(algebra, summand.outside, sum);
+    sum = formula_multiply(algebra, summand.outside, sum);
+    if (summand.fragile) {
+        const Formula *const *power = summand.fragile->args;
+        const Formula *at_zero =
+            formula_multiply(algebra, formula_divide(algebra, term, summand.fragile),
+                             formula_power(algebra, algebra->zero, power[1]));
+        sum = formula_if(algebra, formula_equal(algebra, power[0], algebra->zero),
+                         closed_sum(algebra, range, at_zero), sum);
+    }
+    bool hoisted_a_risk = summand.outside->partial || ratio->partial;
+    return hoisted_a_risk ? unless_empty(algebra, FORMULA_SUM_OVER, range, sum) : sum;
 }
 
 // The first index at which a piecewise part of `x` may take another piece, or NULL. *point says
