@@ -28,7 +28,8 @@ static arb_ptr rounded(const fmpq *values, size_t count, slong bits) {
 }
 
 static const Layers *layers_of(Arena *arena, const char *expression) {
-    Diagnostics *diagnostics = diagnostics_new(arena);
+    Diagnostics *diagnostics = diagnostics_new();
+    arena_defer(arena, (GDestroyNotify)diagnostics_free, diagnostics);
     const Target target = {.kind = TARGET_EXPRESSION, .text = expression};
     const GArray *networks =
         elaborate_networks(elaborator_new(graphs_new(arena), diagnostics), &target);

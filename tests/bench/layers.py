@@ -94,3 +94,23 @@ def exported_layers(session: Session, *target: str | Path) -> Layers:
             transposed = any(a.name == "transB" and a.i for a in node.attribute)
             maps.append((weights if transposed else weights.T.copy(), bias))
     return Layers(maps, path)
+
+
+Network = str | list[int]  # a .nn expression, or the widths of a random dense network
+Target = tuple[str | Path, ...]  # as on nnc's command line
+
+
+def target_and_layers(
+    session: Session, network: Network, dtype: str = "float32"
+) -> tuple[Target, Layers]:
+    if isinstance(network, str):
+        return ("-e", network), exported_layers(session, "-e", network)
+    layers = random_layers(session, network, dtype)
+    return (layers.path,), layers
+
+
+def named(*networks: Network) -> dict[str, Network]:
+    return {
+        f"`{net}`" if isinstance(net, str) else f"Dense {', '.join(map(str, net))}": net
+        for net in networks
+    }

@@ -21,6 +21,19 @@ from session import BenchError, Session, Skipped
 SECTIONS = (
     "constructed",
     "dense",
+    "general",
+    "models",
+    "startup",
+    "wide",
+    "python",
+    "threads",
+    "shapes",
+    "batches",
+    "variants",
+    "commands",
+    "scaling",
+    "streaming",
+    "checks",
 )
 
 
@@ -34,7 +47,7 @@ def parse_arguments() -> argparse.Namespace:
         help=f"of {', '.join(SECTIONS)}; ROW is any part of a row's name",
     )
     add("--build", type=Path, required=True, help="a build folder with nnc and libnnc_bench.so")
-    add("--quick", action="store_true", help="fewer turns, smaller files, the peers quick to set up")
+    add("--quick", action="store_true", help="fewer turns, smaller files, and only three peers")
     add("--peers", metavar="A,B", help="parts of the peers' names, such as onnx,jax; or none")
     add("--models", type=Path, metavar="DIR", help="a folder of .onnx and .nnet files")
     add("--write", action="store_true", help="put these sections in the last whole run's page")

@@ -65,13 +65,13 @@ class PointFunction(Engine):
 
 
 class Compiled(PointFunction):
-    """What `nnc build ARGUMENTS` makes."""
+    """What `nnc build ARGUMENTS` makes, and what that took."""
 
     batches = BATCHES
 
     def __init__(self, session: Session, *arguments: str | Path) -> None:
         self.path = session.path(".so")
-        session.call(session.nnc, "build", *arguments, "--name", "net", "-o", self.path)
+        self.usage = session.usage("build", *arguments, "--name", "net", "-o", self.path, most=1)
         self.info = Info.in_dll(ctypes.CDLL(str(self.path)), "nn_net_info")
         super().__init__(session, self.info.point, self.info.outputs)
 

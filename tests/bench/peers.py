@@ -97,7 +97,9 @@ class Iree(Engine):
             extra_args=self.FLAGS,
         )
         config = runtime.Config("local-sync")
-        module = runtime.load_vm_module(runtime.VmModule.copy_buffer(config.vm_instance, code), config)
+        module = runtime.load_vm_module(
+            runtime.VmModule.copy_buffer(config.vm_instance, code), config
+        )
         main, points = module["main"], runtime.asdevicearray(config.device, x)
         return Run.of(len(x), lambda: main(points))
 
@@ -120,7 +122,9 @@ class Torch(Engine):
         def call() -> Any:
             values = points
             for index, (weights, bias, result) in enumerate(steps):
-                values = addmm(bias, self.activate(values) if index else values, weights, out=result)
+                values = addmm(
+                    bias, self.activate(values) if index else values, weights, out=result
+                )
             return values
 
         return Run.of(len(x), call)

@@ -66,11 +66,11 @@ class Session:
             raise BenchError(f"{words} gave status {done.returncode}:\n{done.stdout}{done.stderr}")
         return done.stdout
 
-    def usage(self, *arguments: str | Path) -> Usage:
+    def usage(self, *arguments: str | Path, most: int = 5) -> Usage:
         """Runs nnc from start to end: a few times if it is quick, keeping the best."""
         log = self.path(".txt")
         tries: list[Usage] = []
-        while len(tries) < 5 and sum(t.seconds for t in tries) < (0.2 if self.quick else 1):
+        while len(tries) < most and sum(t.seconds for t in tries) < (0.2 if self.quick else 1):
             start = time.perf_counter()
             # A direct child would count this process's memory as its own.
             output = self.call("time", "-f", "%M", "-o", log, self.nnc, *arguments)
