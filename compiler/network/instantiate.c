@@ -4,6 +4,7 @@
 
 #include "network/term_table.h"
 #include "symbolic/print.h"
+#include "symbolic/support.h"
 #include "symbolic/valuation.h"
 
 // What the parts of a graph count for against the budget.
@@ -111,49 +112,12 @@ static const Graph *instantiate_matrix(Unrolling *unrolling, const Term *term) {
     return finish_map(unrolling, g_steal_pointer(&builder));
 }
 
-// Adds the columns outside which `x`, a weight or a condition, is zero or false. False if unknown.
-static bool find_support(Algebra *algebra, const Formula *x, const Formula *column,
-                         GPtrArray *columns, int depth) {
-    const Formula *slope = NULL, *rest = NULL;
-    guint known = columns->len;
-    if (formula_is_zero(x) || depth == 0)
-        return formula_is_zero(x);
-    switch (x->kind) {
-    case FORMULA_IS_ZERO:
-        if (!split_linear(algebra, x->args[0], column, &slope, &rest) ||
-            slope->kind != FORMULA_NUMBER || formula_is_zero(slope))
-            return false;
-        formulas_add(columns, formula_negate(algebra, formula_divide(algebra, rest, slope)));
-        return true;
-    case FORMULA_ADD:
-    case FORMULA_OR:
-        for (size_t i = 0; i < x->count; i++)
-            if (!find_support(algebra, x->args[i], column, columns, depth - 1))
-                return false;
-        return true;
-    case FORMULA_MULTIPLY:
-    case FORMULA_AND:
-    case FORMULA_IF:
-        for (size_t i = 0; i < (x->kind == FORMULA_IF ? 2 : x->count); i++) {
-            if (find_support(algebra, x->args[i], column, columns, depth - 1))
-                return x->kind != FORMULA_IF ||
-                       find_support(algebra, x->args[2], column, columns, depth - 1);
-            g_ptr_array_set_size(columns, (gint)known);
-        }
-        return false;
-    default:
-        return false;
-    }
-}
-
 static const GPtrArray *support_of(Unrolling *unrolling, const Term *table) {
-    enum { SEARCH_DEPTH = 10 };
+
     gpointer columns = NULL;
     if (!g_hash_table_lookup_extended(unrolling->supports, table, NULL, &columns)) {
-        Algebra *algebra = unrolling->terms->algebra;
-        columns = arena_pointer_array(algebra_arena(algebra));
-        if (!find_support(algebra, table->formulas[2], table->formulas[1], columns, SEARCH_DEPTH))
-            columns = NULL;
+        columns = (gpointer)formula_support(unrolling->terms->algebra, table->formulas[2],
+                                            table->formulas[1]);
         g_hash_table_insert(unrolling->supports, (gpointer)table, columns);
     }
     return columns;

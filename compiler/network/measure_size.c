@@ -7,6 +7,7 @@
 #include "symbolic/interval.h"
 #include "symbolic/prove.h"
 #include "symbolic/random.h"
+#include "symbolic/support.h"
 
 enum { WEIGHT, ROW_SUM, COLUMN_SUM, BIAS, FIELD_COUNT };
 
@@ -181,33 +182,34 @@ static MapBound bound_matrix(Setting setting, const Term *term) {
     return map;
 }
 
-// At least the largest over `outer` of what `kind` makes of the entries over `inner`.
-static const Formula *bound_lines(Setting setting, IndexRange outer, IndexRange inner,
-                                  FormulaKind kind, const Formula *entry) {
+static const Formula *bound_entries(Setting setting, IndexRange rows, IndexRange columns,
+                                    const Formula *entry) {
     Algebra *algebra = setting.algebra;
-    const Formula *inside = where(setting, formula_in_range(algebra, outer)).assumptions;
-    const Formula *line = bound_over_range(algebra, inner, entry, inside);
-    if (kind == FORMULA_SUM_OVER) {
-        const Formula *sum = entry->forked ? formula_over(algebra, kind, inner, entry) : NULL;
-        line = sum && sum->binders == 0 && sum->kind != FORMULA_UNDEFINED
-                   ? sum
-                   : formula_multiply(algebra, range_count(algebra, inner), line);
-    }
-    return bound_over_range(algebra, outer, formula_simplify(algebra, line, inside),
+    Setting in_row = where(setting, formula_in_range(algebra, rows));
+    entry = formula_simplify(algebra, magnitude(setting, entry),
+                             where(in_row, formula_in_range(algebra, columns)).assumptions);
+    return bound_over_range(algebra, rows,
+                            bound_over_range(algebra, columns, entry, in_row.assumptions),
                             setting.assumptions);
 }
 
+// How many entries along a row or column may be nonzero.
+static const Formula *count_along(Setting setting, const Formula *entry, IndexRange line) {
+    const GPtrArray *support = formula_support(setting.algebra, entry, line.index);
+    return support ? formula_integer(setting.algebra, support->len) : line.high;
+}
+
 static MapBound bound_table(Setting setting, const Term *term) {
-    const Formula *one = formula_integer(setting.algebra, 1);
+    Algebra *algebra = setting.algebra;
+    const Formula *one = formula_integer(algebra, 1), *entry = term->formulas[2];
     IndexRange rows = {term->formulas[0], one, term->outputs};
     IndexRange columns = {term->formulas[1], one, term->inputs};
-    const Formula *weight = magnitude(setting, term->formulas[2]);
+    const Formula *weight = bound_entries(setting, rows, columns, entry);
     return (MapBound){{
-        [WEIGHT] = bound_lines(setting, rows, columns, FORMULA_MAX_OVER, weight),
-        [ROW_SUM] = bound_lines(setting, rows, columns, FORMULA_SUM_OVER, weight),
-        [COLUMN_SUM] = bound_lines(setting, columns, rows, FORMULA_SUM_OVER, weight),
-        [BIAS] = bound_lines(setting, rows, columns, FORMULA_MAX_OVER,
-                             magnitude(setting, term->formulas[3])),
+        [WEIGHT] = weight,
+        [ROW_SUM] = formula_multiply(algebra, weight, count_along(setting, entry, columns)),
+        [COLUMN_SUM] = formula_multiply(algebra, weight, count_along(setting, entry, rows)),
+        [BIAS] = bound_entries(setting, rows, columns, term->formulas[3]),
     }};
 }
 

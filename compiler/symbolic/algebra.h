@@ -16,6 +16,7 @@ struct Algebra {
     const Formula *bound_variables[FORMULA_MAX_BINDERS]; // by the nesting of what they bind
     GHashTable *simplified, *intervals, *verdicts;       // memos
     size_t enumerations, enumeration_steps;              // of those in progress
+    size_t simplifications, simplification_steps;        // likewise
     Solver *solver;                                      // NULL until a proof needs Z3
 };
 

@@ -110,6 +110,10 @@ static Interval enclose_through(Algebra *algebra, Query query, const Formula *fa
                         enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
 }
 
+static size_t count_varying(Algebra *algebra, const Formula *sum) {
+    return operands_of(FORMULA_ADD, &sum).count - (constant_term(algebra, sum) != algebra->zero);
+}
+
 static Interval use_assumptions(Algebra *algebra, Query query, const Formula *term,
                                 Interval result) {
     const Formula *monomial = monomial_part(algebra, term);
@@ -121,7 +125,9 @@ static Interval use_assumptions(Algebra *algebra, Query query, const Formula *te
         if (fact->kind < FORMULA_IS_ZERO || fact->kind > FORMULA_IS_NONNEGATIVE)
             continue;
         const Formula *known = fact->args[0], *share = coefficient_of(algebra, known, monomial);
-        if (share == algebra->zero)
+        if (share == algebra->zero ||
+            (query.effort == 0 &&
+             count_varying(algebra, known) != count_varying(algebra, query.formula)))
             continue;
         const Formula *factor = formula_divide(algebra, coefficient_part(algebra, term), share);
         if (negated) {
@@ -168,9 +174,12 @@ static Interval enclose(Algebra *algebra, Query query) {
     const Formula *x = query.formula;
     if (formula_is_number(x) || x->kind == FORMULA_UNDEFINED)
         return interval_point(x);
+    if (algebra->simplifications > 0 && algebra->simplification_steps > SIMPLIFY_MAX_STEPS)
+        query.effort = 0;
     const Interval *known = memo_find(algebra->intervals, query);
     if (known)
         return *known;
+    algebra->simplification_steps++;
     bool closed = formula_is_closed(x) && x->kind != FORMULA_LIST;
     Interval result = closed ? interval_of_closed(algebra, x) : enclose_structure(algebra, query);
     if (x->sort == SORT_NAT)

@@ -110,6 +110,11 @@ const Formula *bound_over_range(Algebra *algebra, IndexRange range, const Formul
         if (bounds->len)
             return formula_apply_list(algebra, body->kind, bounds);
     }
+    if (body->kind == FORMULA_IF && body->height <= TREND_MAX_HEIGHT &&
+        surely_defined(algebra, body, inside))
+        return formula_binary(algebra, FORMULA_MAX,
+                              bound_over_range(algebra, range, body->args[1], assumptions),
+                              bound_over_range(algebra, range, body->args[2], assumptions));
     bound = formula_interval(algebra, body, inside).high.value;
     return bound ? bound : formula_over(algebra, FORMULA_MAX_OVER, range, body);
 }

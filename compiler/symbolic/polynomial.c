@@ -79,7 +79,10 @@ static const Formula *make_term(Algebra *algebra, const fmpq *value, const Formu
         return coefficient;
     if (coefficient == algebra->one)
         return monomial;
-    g_autoptr(GPtrArray) factors = g_ptr_array_new();
+    if (monomial->kind != FORMULA_MULTIPLY)
+        return algebra_intern(algebra, FORMULA_MULTIPLY, (const Formula *[]){coefficient, monomial},
+                              2);
+    g_autoptr(GPtrArray) factors = g_ptr_array_sized_new(monomial->count + 1);
     formulas_add(factors, coefficient);
     formulas_add_flat(factors, FORMULA_MULTIPLY, monomial);
     return intern_list(algebra, FORMULA_MULTIPLY, factors);
@@ -233,9 +236,25 @@ const Formula *formula_offset(Algebra *algebra, const Formula *x, slong amount) 
     return formula_add(algebra, x, formula_integer(algebra, amount));
 }
 
+// A nonzero multiple keeps the monomials and their order.
+static const Formula *scale(Algebra *algebra, const fmpq *factor, const Formula *x) {
+    g_auto(Rational) coefficient = RATIONAL_ZERO;
+    Operands terms = operands_of(FORMULA_ADD, &x);
+    g_autofree const Formula **scaled = g_new0(const Formula *, terms.count);
+    for (size_t i = 0; i < terms.count; i++) {
+        fmpq_mul(coefficient, factor, coefficient_part(algebra, terms.items[i])->number);
+        scaled[i] = make_term(algebra, coefficient, monomial_part(algebra, terms.items[i]));
+        if (scaled[i]->kind == FORMULA_UNDEFINED || terms.count == 1)
+            return scaled[i];
+    }
+    return algebra_intern(algebra, FORMULA_ADD, scaled, terms.count);
+}
+
 const Formula *formula_multiply(Algebra *algebra, const Formula *x, const Formula *y) {
     if (x == algebra->one || y == algebra->one)
         return x == algebra->one ? y : x;
+    if (formula_is_number(x) && x != algebra->zero && y->variables->count > 0)
+        return scale(algebra, x->number, y);
     return formula_binary(algebra, FORMULA_MULTIPLY, x, y);
 }
 
@@ -248,5 +267,5 @@ const Formula *formula_subtract(Algebra *algebra, const Formula *x, const Formul
 }
 
 const Formula *formula_divide(Algebra *algebra, const Formula *x, const Formula *y) {
-    return formula_multiply(algebra, x, formula_power(algebra, y, algebra->minus_one));
+    return formula_multiply(algebra, formula_power(algebra, y, algebra->minus_one), x);
 }

@@ -209,6 +209,10 @@ const Formula *formula_simplify(Algebra *algebra, const Formula *formula,
     const Formula *result = memo_find(algebra->simplified, query);
     if (result)
         return result;
+    if (algebra->simplifications > 0 && algebra->simplification_steps++ > 8 * SIMPLIFY_MAX_STEPS)
+        return formula;
+    if (algebra->simplifications++ == 0)
+        algebra->simplification_steps = 0;
     // Rebuilding a formula may bring new parts to light, as when a sum closes.
     result = formula;
     const Formula *before = NULL;
@@ -217,6 +221,7 @@ const Formula *formula_simplify(Algebra *algebra, const Formula *formula,
         before = result;
         result = simplify_once(algebra, before, assumptions);
     }
+    algebra->simplifications--;
     memo_store(algebra, algebra->simplified, query, result);
     if (result != formula)
         memo_store(algebra, algebra->simplified, (Query){result, assumptions, 0}, result);

@@ -1,0 +1,233 @@
+// Random families in two parameters: each measure's formula, at values of the parameters, against
+// a count of the layers of the member that is built. Ranges may be empty and counts zero.
+#include "network/graph_limits.h"
+#include "network/instantiate.h"
+#include "network/layers.h"
+#include "network/measure.h"
+#include "support/testing.h"
+#include "symbolic/polish.h"
+#include "symbolic/print.h"
+
+enum { PARAMETERS = 2, MAX_VARIABLES = 8, SEEDS = 240, POINTS = 4 };
+
+typedef struct {
+    Algebra *algebra;
+    Terms *terms;
+    GRand *random;
+    const Formula *variables[MAX_VARIABLES]; // the parameters, then the indices in scope
+    size_t scope;
+} Maker;
+
+static int roll(Maker *maker, int count) {
+    return g_rand_int_range(maker->random, 0, count);
+}
+
+static const Formula *integer(Maker *maker, slong value) {
+    return formula_integer(maker->algebra, value);
+}
+
+// At least `least`.
+static const Formula *random_count(Maker *maker, slong least) {
+    const Formula *variable = maker->variables[maker->scope - 1 - roll(maker, 2)];
+    switch (roll(maker, 6)) {
+    case 0:
+    case 1:
+        return integer(maker, least + roll(maker, 3));
+    case 2:
+        variable = formula_unary(maker->algebra, FORMULA_CEIL,
+                                 formula_divide(maker->algebra, variable, integer(maker, 2)));
+        break;
+    default:
+        break;
+    }
+    return formula_offset(maker->algebra, variable, least);
+}
+
+static const Formula *random_weight(Maker *maker) {
+    const Formula *count = formula_offset(maker->algebra, random_count(maker, 0), -roll(maker, 3));
+    return formula_divide(maker->algebra, count, random_count(maker, 1));
+}
+
+static const Term *random_map(Maker *maker, const Formula *inputs, const Formula *outputs) {
+    Algebra *algebra = maker->algebra;
+    if (formula_is_one(inputs) && formula_is_one(outputs)) {
+        const Formula *weight = random_weight(maker), *bias = random_weight(maker);
+        return term_matrix(maker->terms, 1, 1, &weight, &bias);
+    }
+    const Formula *row = formula_variable(algebra, "r", SORT_INT);
+    const Formula *column = formula_variable(algebra, "c", SORT_INT),
+                  *weight = random_weight(maker);
+    if (roll(maker, 2))
+        weight =
+            formula_if(algebra, formula_equal(algebra, row, column), weight, integer(maker, 0));
+    else if (roll(maker, 2))
+        weight = formula_add(algebra, weight, formula_subtract(algebra, row, column));
+    return term_table(maker->terms, outputs, inputs, row, column, weight, random_weight(maker),
+                      NULL);
+}
+
+static const Term *compose(Maker *maker, const Term *outer, const Term *inner) {
+    return term_combine(maker->terms, GRAPH_COMPOSE, (const Term *[]){outer, inner}, 2, NULL);
+}
+
+static const Term *padded(Maker *maker, const Term *f, const Formula *depth) {
+    const Term *relu = term_activation(maker->terms, ACTIVATION_RELU, f->outputs, NULL);
+    const Formula *missing = formula_subtract(maker->algebra, depth, f->depth);
+    return compose(maker, term_repeat(maker->terms, relu, missing, NULL), f);
+}
+
+static const Term *adapted(Maker *maker, const Term *f, const Formula *inputs,
+                           const Formula *outputs) {
+    if (f->inputs != inputs)
+        f = compose(maker, f, random_map(maker, inputs, f->inputs));
+    return f->outputs == outputs ? f : compose(maker, random_map(maker, f->outputs, outputs), f);
+}
+
+static const Term *random_term(Maker *maker, const Formula *inputs, const Formula *outputs,
+                               int depth);
+
+static const Term *random_generator(Maker *maker, const Formula *inputs, int depth) {
+    Algebra *algebra = maker->algebra;
+    GraphKind operation = roll(maker, 2) ? GRAPH_COMPOSE : GRAPH_PARALLEL + roll(maker, 3);
+    IndexRange range = {formula_variable(algebra, "i", SORT_INT), integer(maker, roll(maker, 3)),
+                        NULL};
+    range.high = operation == GRAPH_COMPOSE
+                     ? random_count(maker, 0)
+                     : formula_add(algebra, range.low, random_count(maker, 0));
+    maker->variables[maker->scope++] = range.index;
+    const Formula *outputs = random_count(maker, 1);
+    if (operation == GRAPH_COMPOSE)
+        inputs =
+            formula_replace(algebra, outputs, range.index, formula_offset(algebra, range.index, 1));
+    const Term *body =
+        random_term(maker, inputs, operation == GRAPH_SUM ? inputs : outputs, depth - 1);
+    maker->scope--;
+    if (operation != GRAPH_COMPOSE)
+        body = padded(maker, body, formula_over(algebra, FORMULA_MAX_OVER, range, body->depth));
+    return term_generate(maker->terms, operation, range, body, NULL);
+}
+
+static const Term *random_shape(Maker *maker, const Formula *inputs, int depth) {
+    Terms *terms = maker->terms;
+    int choice = depth <= 0 ? 0 : roll(maker, 11);
+    const Formula *width = random_count(maker, 1);
+    if (choice == 0)
+        return roll(maker, 5) ? term_activation(terms, ACTIVATION_RELU, width, NULL)
+                              : term_eye(terms, width, NULL);
+    if (choice <= 2)
+        return random_generator(maker, inputs, depth);
+    const Term *f = random_term(maker, inputs, choice == 3 ? inputs : width, depth - 1);
+    if (choice == 3)
+        return term_repeat(terms, f, random_count(maker, 0), NULL);
+    if (choice == 4)
+        return term_copies(terms, f, random_count(maker, 1), NULL);
+    if (choice == 5)
+        return roll(maker, 2) ? term_damp(terms, f, NULL)
+                              : term_scale(terms, random_weight(maker), f);
+    if (choice <= 7)
+        return compose(maker, random_term(maker, width, random_count(maker, 1), depth - 1), f);
+    const Term *g = random_term(maker, inputs, width, depth - 1);
+    if (choice == 8)
+        return term_if(terms, formula_less(maker->algebra, random_count(maker, 0), width), f, g);
+    const Formula *deepest = formula_binary(maker->algebra, FORMULA_MAX, f->depth, g->depth);
+    const Term *parts[] = {padded(maker, f, deepest), padded(maker, g, deepest)};
+    return term_combine(terms, GRAPH_PARALLEL + roll(maker, 3), parts, 2, NULL);
+}
+
+static const Term *random_term(Maker *maker, const Formula *inputs, const Formula *outputs,
+                               int depth) {
+    return adapted(maker, random_shape(maker, inputs, depth), inputs, outputs);
+}
+
+static void count_measures(const Layers *layers, fmpq *counts) {
+    slong inputs = (slong)layers->layers[0].map->columns, rows = 0;
+    slong width = inputs, params = 0, neurons = 0, nonzeros = 0;
+    g_auto(Rational) entry = RATIONAL_ZERO;
+    for (size_t k = 0; k < layers->count; k++) {
+        const Affine *map = layers->layers[k].map;
+        neurons += rows;
+        rows = (slong)map->rows;
+        width = MAX(width, rows);
+        params += rows * (slong)(map->columns + 1);
+        for (size_t i = 0; i < affine_nonzeros(map) + map->rows; i++) {
+            fmpq_abs(entry, i < map->rows ? map->bias + i : map->weight + i - map->rows);
+            nonzeros += !fmpq_is_zero(entry);
+            if (fmpq_cmp(entry, counts + MEASURE_SIZE) > 0)
+                fmpq_set(counts + MEASURE_SIZE, entry);
+        }
+    }
+    slong whole[] = {inputs, rows, (slong)layers->count, width, params, neurons, nonzeros};
+    for (size_t i = 0; i < G_N_ELEMENTS(whole); i++)
+        fmpq_set_si(counts + i, whole[i], 1);
+}
+
+static void check_estimate(Maker *maker, Estimate estimate, const Formula *const *values,
+                           const fmpq *count, const char *what, guint32 seed) {
+    Algebra *algebra = maker->algebra;
+    const Formula *value =
+        formula_substitute(algebra, estimate.value, maker->variables, values, PARAMETERS);
+    const Formula *expected = formula_number(algebra, count);
+    if ((estimate.exact ? formula_equal : formula_at_most)(algebra, expected, value)->kind !=
+        FORMULA_TRUE)
+        fail_msg("seed %u: %s is %s at %s, %s but %s gives %s", seed, what,
+                 formula_text(algebra, expected), formula_text(algebra, values[0]),
+                 formula_text(algebra, values[1]), formula_brief(algebra, estimate.value),
+                 value->kind == FORMULA_UNDEFINED ? value->name : formula_text(algebra, value));
+}
+
+static void check_member(Maker *maker, const Term *family, const Estimate *estimates,
+                         guint32 seed) {
+    Algebra *algebra = maker->algebra;
+    Arena *arena = algebra_arena(algebra);
+    const Formula *values[PARAMETERS], *truth = formula_bool(algebra, true);
+    const Term *member = family;
+    for (size_t i = 0; i < PARAMETERS; i++) {
+        values[i] = integer(maker, roll(maker, 4));
+        member =
+            term_generate(maker->terms, GRAPH_COMPOSE,
+                          (IndexRange){maker->variables[i], values[i], values[i]}, member, NULL);
+    }
+    const Graph *graph = term_instantiate(maker->terms, member, NULL);
+    assert_non_null(graph);
+    const Layers *layers = graph_layers(arena, graph, LAYERS_MAX_ENTRIES, NULL);
+    fmpq *counts = arena_rationals(arena, MEASURE_COUNT);
+    count_measures(layers, counts);
+    for (Measure measure = 0; measure < MEASURE_COUNT; measure++) {
+        check_estimate(maker, estimates[measure], values, counts + measure, measure_name(measure),
+                       seed);
+        Estimate closed = {term_measure(maker->terms, member, measure, truth), true};
+        check_estimate(maker, closed, values, counts + measure, "the closed measure", seed);
+    }
+    size_t k = roll(maker, (int)layers->count);
+    Estimate layer = {term_layer(maker->terms, member, integer(maker, (slong)k + 2), truth), true};
+    check_estimate(maker, layer, values, integer(maker, (slong)layers->layers[k].map->rows)->number,
+                   "a layer", seed);
+}
+
+static void formulas_equal_counts(G_GNUC_UNUSED void **state) {
+    for (guint32 seed = 0; seed < SEEDS; seed++) {
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        Algebra *algebra = algebra_new(arena);
+        Maker maker = {
+            algebra,
+            terms_new(algebra, graphs_new(arena)),
+            random,
+            {formula_variable(algebra, "n", SORT_NAT), formula_variable(algebra, "m", SORT_NAT)},
+            PARAMETERS};
+        const Term *family = random_shape(&maker, random_count(&maker, 1), 1 + (int)seed % 3);
+        const Formula *truth = formula_bool(algebra, true);
+        Estimate estimates[MEASURE_COUNT];
+        for (Measure measure = 0; measure < MEASURE_COUNT; measure++) {
+            estimates[measure] = term_estimate(maker.terms, family, measure, truth);
+            assert_true(estimates[measure].exact || measure >= MEASURE_NONZEROS);
+        }
+        for (int point = 0; point < POINTS; point++)
+            check_member(&maker, family, estimates, seed);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(formulas_equal_counts)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
