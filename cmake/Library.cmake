@@ -8,7 +8,7 @@ foreach(path ${library_files})
   file(SIZE ${path} length)
   file(READ ${path} bytes HEX)
   string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
-  string(APPEND library_entries "    {\"<library>/${name}\", \"${bytes}\", ${length}, true},\n")
+  string(APPEND library_entries "    {\"<library>/${name}\", \"${bytes}\", ${length}, true, 0},\n")
 endforeach()
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/library.c @ONLY CONTENT [[

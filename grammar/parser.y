@@ -91,7 +91,7 @@ definition
 signature
   : %empty                           { $$ = NULL; }
   | '(' ')'                          { $$ = NEW(GROUP, @$, 0); }
-  | '(' parameters last_comma ')'    { $$ = $2; }
+  | '(' parameters last_comma ')'    { $$ = RETAG($2, GROUP, @$); }
   ;
 
 parameters
@@ -145,7 +145,8 @@ expression
   | LET NAME '=' expression IN expression
                                      { $$ = NEW(LET, @$, 2, $4, $6); $$->name = $2->name; }
   | LET NAME '(' parameters ')' '=' expression IN expression
-                                     { Node *function = NEW(LAMBDA, span_join(@2, @7), 2, $4, $7);
+                                     { RETAG($4, GROUP, span_join(@3, @5));
+                                       Node *function = NEW(LAMBDA, span_join(@2, @7), 2, $4, $7);
                                        $$ = NEW(LET, @$, 2, function, $9); $$->name = $2->name; }
   | IF expression THEN expression ELSE expression
                                      { $$ = NEW(IF, @$, 3, $2, $4, $6); }

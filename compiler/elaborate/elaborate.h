@@ -44,6 +44,9 @@ const GArray *elaborate_networks(Elaborator *elaborator, const Target *target);
 struct Formula;
 struct Term;
 
+// The table that holds the terms of families and constants.
+struct Terms *elaborator_terms(const Elaborator *elaborator);
+
 // A network whose parameters without a binding are variables.
 typedef struct Family Family;
 struct Family {

@@ -128,6 +128,12 @@ bool error_has_position(const GError *error) {
     return error->domain == POSITIONED_ERROR;
 }
 
+bool diagnostics_to_gerror(const Diagnostics *diagnostics, GError **error) {
+    g_autofree char *message = g_strdup(diagnostics->text->str);
+    g_set_error_literal(error, POSITIONED_ERROR, ERROR_INPUT, g_strchomp(message));
+    return false;
+}
+
 void diagnostics_add_gerror(Diagnostics *diagnostics, Span span, const GError *error) {
     if (error_has_position(error))
         add_rendered(diagnostics, SEVERITY_ERROR, error->message);

@@ -36,5 +36,7 @@ const char *diagnostics_text(const Diagnostics *diagnostics);
 bool fail_at(GError **error, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
 // Whether `error` came from fail_at, and so needs no "error: " before it.
 bool error_has_position(const GError *error);
+// Sets `error`, like fail_at, to all that the list holds. Always false.
+bool diagnostics_to_gerror(const Diagnostics *diagnostics, GError **error);
 // Adds `error` at `span`, or as it is if it has a position of its own.
 void diagnostics_add_gerror(Diagnostics *diagnostics, Span span, const GError *error);

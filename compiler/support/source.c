@@ -56,7 +56,9 @@ const Source *source_read(Arena *arena, const char *path, size_t limit, GError *
 
 Position span_position(Span span) {
     const char *text = span.source->text;
-    Position position = {.line = 1, .column = 1, .whole_line = {span.source, 0, span.start}};
+    Position position = {.line = span.source->lines_before + 1,
+                         .column = 1,
+                         .whole_line = {span.source, 0, span.start}};
     for (size_t i = 0; i < span.start; i++) {
         if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n')) {
             position.line++;

@@ -8,7 +8,8 @@ typedef struct {
     const char *name; // as messages show it
     const char *text; // `length` bytes, then a NUL
     size_t length;
-    bool builtin; // part of nnc's own library
+    bool builtin;        // part of nnc's own library
+    size_t lines_before; // if it is a piece of a longer text
 } Source;
 
 // The bytes from `start` up to `end`. A span without a source has no position.

@@ -1,0 +1,206 @@
+// Arithmetic and comparison. One table gives each operation's formula and its traced form.
+#include "elaborate/arithmetic.h"
+
+#include "elaborate/fold.h"
+#include "elaborate/lists.h"
+#include "elaborate/obligation.h"
+#include "symbolic/valuation.h"
+
+// A step of evaluation stands for about this much of a number.
+enum { BITS_A_STEP = 128 };
+
+#define UNTRACED EXPRESSION_INPUT
+
+static const struct {
+    FormulaKind formula;
+    ExpressionKind trace;
+} operations[] = {
+    [ARITHMETIC_ADD] = {FORMULA_ADD, EXPRESSION_ADD},
+    [ARITHMETIC_MULTIPLY] = {FORMULA_MULTIPLY, EXPRESSION_MULTIPLY},
+    [ARITHMETIC_MIN] = {FORMULA_MIN, EXPRESSION_MIN},
+    [ARITHMETIC_MAX] = {FORMULA_MAX, EXPRESSION_MAX},
+    [ARITHMETIC_DIVIDE] = {FORMULA_POWER, EXPRESSION_DIVIDE},
+    [ARITHMETIC_POWER] = {FORMULA_POWER, EXPRESSION_POWER},
+    [ARITHMETIC_MOD] = {FORMULA_MOD, UNTRACED},
+    [ARITHMETIC_NEGATE] = {FORMULA_MULTIPLY, EXPRESSION_NEGATE},
+    [ARITHMETIC_ABS] = {FORMULA_ABS, EXPRESSION_ABS},
+    [ARITHMETIC_FLOOR] = {FORMULA_FLOOR, UNTRACED},
+    [ARITHMETIC_CEIL] = {FORMULA_CEIL, UNTRACED},
+    [ARITHMETIC_SQRT] = {FORMULA_POWER, EXPRESSION_SQRT},
+    [ARITHMETIC_EXP] = {FORMULA_EXP, EXPRESSION_EXP},
+    [ARITHMETIC_LN] = {FORMULA_LN, EXPRESSION_LN},
+    [ARITHMETIC_LOG2] = {FORMULA_LOG2, EXPRESSION_LOG2},
+    [ARITHMETIC_SIN] = {FORMULA_SIN, EXPRESSION_SIN},
+    [ARITHMETIC_COS] = {FORMULA_COS, EXPRESSION_COS},
+    [ARITHMETIC_TANH] = {FORMULA_TANH, EXPRESSION_TANH},
+};
+
+const Formula *defined(Evaluator *ev, const Formula *formula, const Formula *const *operands,
+                       size_t count, Span span) {
+    if (formula->kind == FORMULA_NUMBER)
+        return spend(ev, span, fmpq_height_bits(formula->number) / BITS_A_STEP) ? formula : NULL;
+    if (formula->kind != FORMULA_UNDEFINED)
+        return spend(ev, span, formula->count) ? formula : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (operands[i]->variables->count > 0 && !needs(ev, span, operands[i]))
+            return NULL;
+    fail(ev, span, "%s", formula->name);
+    return NULL;
+}
+
+const Expression *as_trace(Evaluator *ev, Operand operand) {
+    if (operand.value.kind == VALUE_TRACE)
+        return operand.value.trace;
+    const Formula *number = as_number(ev, operand);
+    if (!number || (!formula_is_closed(number) && !needs(ev, operand.span, number)))
+        return NULL;
+    if (number->kind == FORMULA_NUMBER)
+        return expression_rational(ev->expressions, number->number);
+    g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
+    g_autoptr(GError) error = NULL;
+    const Expression *constant = NULL;
+    arb_t ball;
+    arb_init(ball);
+    if (!valuation_ball(valuation, ball, number, 2 * EXPRESSION_CONSTANT_BITS, &error))
+        fail_with(ev, operand.span, error);
+    else if (!arb_is_finite(ball))
+        fail(ev, operand.span, "this number can't be enclosed closely enough for approx");
+    else
+        constant = expression_ball(ev->expressions, ball);
+    arb_clear(ball);
+    return constant;
+}
+
+static Value trace(Evaluator *ev, Arithmetic operation, const Operand *operands, size_t count,
+                   const Node *origin) {
+    ExpressionKind kind = operations[operation].trace;
+    const Expression *result = as_trace(ev, operands[0]);
+    if (result && operation >= ARITHMETIC_NEGATE)
+        result = expression_apply(ev->expressions, kind, result, NULL, origin);
+    for (size_t i = 1; result && i < count; i++) {
+        const Expression *next = as_trace(ev, operands[i]);
+        result = next ? expression_apply(ev->expressions, kind, result, next, origin) : NULL;
+    }
+    return value_of(VALUE_TRACE, result);
+}
+
+static const Formula *calculate(Algebra *algebra, Arithmetic operation,
+                                const Formula *const *numbers, size_t count) {
+    switch (operation) {
+    case ARITHMETIC_DIVIDE:
+        return formula_divide(algebra, numbers[0], numbers[1]);
+    case ARITHMETIC_NEGATE:
+        return formula_negate(algebra, numbers[0]);
+    case ARITHMETIC_SQRT:
+        return formula_sqrt(algebra, numbers[0]);
+    default:
+        return formula_apply(algebra, operations[operation].formula, numbers, count);
+    }
+}
+
+Value arithmetic(Evaluator *ev, Arithmetic operation, const Operand *operands, size_t count,
+                 const Node *origin) {
+    Span span = origin ? origin->span : operands[0].span;
+    // These apply to networks too, so they don't reveal an unknown to be a number.
+    bool linear = operation == ARITHMETIC_ADD || operation == ARITHMETIC_MULTIPLY ||
+                  operation == ARITHMETIC_DIVIDE || operation == ARITHMETIC_NEGATE;
+    ValueKind kind = VALUE_NUMBER;
+    for (size_t i = 0; i < count; i++) {
+        if (operands[i].value.kind == VALUE_TRACE && operations[operation].trace != UNTRACED)
+            return trace(ev, operation, operands, count, origin);
+        if (operands[i].value.kind == VALUE_UNKNOWN && linear)
+            kind = VALUE_UNKNOWN;
+    }
+    g_autofree const Formula **numbers = g_new(const Formula *, count);
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = as_number(ev, operands[i]);
+        if (!numbers[i])
+            return NO_VALUE;
+    }
+    bool divides = count == 2 && (operation == ARITHMETIC_DIVIDE || operation == ARITHMETIC_MOD);
+    if (divides && formula_is_zero(numbers[1])) {
+        fail(ev, operands[1].span, "division by zero");
+        return NO_VALUE;
+    }
+    const Formula *result = calculate(ev->algebra, operation, numbers, count);
+    return value_of(kind, defined(ev, result, numbers, count, span));
+}
+
+static Value equal_item(Evaluator *ev, const List *pair, const Formula *position) {
+    Operand items[2];
+    for (size_t i = 0; i < 2; i++) {
+        items[i] = operand_inside(list_at(ev, pair->sources[i].list, position, NO_SPAN),
+                                  pair->node ? pair->node->span : NO_SPAN);
+        if (!items[i].value.kind)
+            return NO_VALUE;
+    }
+    return value_of(VALUE_BOOL, compare_values(ev, OPERATOR_EQUAL, items[0], items[1]));
+}
+
+static const Formula *lists_equal(Evaluator *ev, Operand left, Operand right) {
+    List *a = as_list(ev, left);
+    List *b = a ? as_list(ev, right) : NULL;
+    const Formula *length = b ? list_length(ev, a, left.span) : NULL;
+    const Formula *other_length = length ? list_length(ev, b, right.span) : NULL;
+    if (!other_length)
+        return NULL;
+    const Formula *same_length = simplified(ev, formula_equal(ev->algebra, length, other_length));
+    if (same_length->kind == FORMULA_FALSE)
+        return same_length;
+
+    Guard guard;
+    bool guarded = same_length->kind != FORMULA_TRUE;
+    if (guarded)
+        guard_open(ev, &guard, same_length);
+    List *tests = list_indexed(ev, "i", formula_integer(ev->algebra, 1),
+                               b->written ? other_length : length, equal_item);
+    tests->sources[0] = value_of(VALUE_LIST, a);
+    tests->sources[1] = value_of(VALUE_LIST, b);
+    tests->node = right.node;
+    if (a->written || b->written)
+        tests = list_written(ev, tests, left.span);
+    Value all =
+        fold_list(ev, FOLD_ALL, operand_inside(value_of(VALUE_LIST, tests), left.span), left.span);
+    if (guarded)
+        guard_close(ev, &guard);
+    return all.kind ? formula_and(ev->algebra, same_length, all.formula) : NULL;
+}
+
+static bool either_is(ValueKind kind, Operand left, Operand right) {
+    return left.value.kind == kind || right.value.kind == kind;
+}
+
+// `left == right`, `left < right` or `left <= right`.
+static const Formula *relate(Evaluator *ev, Operator op, Operand left, Operand right, Span span) {
+    if (op == OPERATOR_EQUAL && either_is(VALUE_LIST, left, right))
+        return lists_equal(ev, left, right);
+    bool logical = op == OPERATOR_EQUAL && either_is(VALUE_BOOL, left, right);
+    const Formula *sides[2] = {logical ? as_condition(ev, left) : as_number(ev, left)};
+    if (sides[0])
+        sides[1] = logical ? as_condition(ev, right) : as_number(ev, right);
+    if (!sides[0] || !sides[1])
+        return NULL;
+    const Formula *result = op == OPERATOR_EQUAL ? formula_equal(ev->algebra, sides[0], sides[1])
+                            : op == OPERATOR_LESS
+                                ? formula_less(ev->algebra, sides[0], sides[1])
+                                : formula_at_most(ev->algebra, sides[0], sides[1]);
+    return defined(ev, result, sides, 2, span);
+}
+
+const Formula *compare_values(Evaluator *ev, Operator op, Operand left, Operand right) {
+    if (!left.value.kind || !right.value.kind)
+        return NULL;
+    Span span = left.node && right.node ? span_join(left.span, right.span) : left.span;
+    switch (op) {
+    case OPERATOR_GREATER:
+        return relate(ev, OPERATOR_LESS, right, left, span);
+    case OPERATOR_AT_LEAST:
+        return relate(ev, OPERATOR_AT_MOST, right, left, span);
+    case OPERATOR_UNEQUAL: {
+        const Formula *equal = relate(ev, OPERATOR_EQUAL, left, right, span);
+        return equal ? formula_not(ev->algebra, equal) : NULL;
+    }
+    default:
+        return relate(ev, op, left, right, span);
+    }
+}

@@ -1,0 +1,38 @@
+// Operations on numbers, which are formulas, or else the expressions that `approx` is tracing.
+#pragma once
+
+#include "elaborate/coerce.h"
+
+typedef enum {
+    ARITHMETIC_ADD,
+    ARITHMETIC_MULTIPLY,
+    ARITHMETIC_MIN,
+    ARITHMETIC_MAX,
+    ARITHMETIC_DIVIDE,
+    ARITHMETIC_POWER,
+    ARITHMETIC_MOD,
+    ARITHMETIC_NEGATE,
+    ARITHMETIC_ABS,
+    ARITHMETIC_FLOOR,
+    ARITHMETIC_CEIL,
+    ARITHMETIC_SQRT,
+    ARITHMETIC_EXP,
+    ARITHMETIC_LN,
+    ARITHMETIC_LOG2,
+    ARITHMETIC_SIN,
+    ARITHMETIC_COS,
+    ARITHMETIC_TANH,
+} Arithmetic;
+
+// The first four take any number of operands from one. `origin` is where it is written.
+Value arithmetic(Evaluator *ev, Arithmetic operation, const Operand *operands, size_t count,
+                 const Node *origin);
+// `op` is a comparison. Conditions and lists may be tested for equality too.
+const Formula *compare_values(Evaluator *ev, Operator op, Operand left, Operand right);
+
+// `formula` itself, unless it is undefined: that is an error if `operands` are all closed, and
+// else calls for their values.
+const Formula *defined(Evaluator *ev, const Formula *formula, const Formula *const *operands,
+                       size_t count, Span span);
+// A closed number as `approx` takes it.
+const Expression *as_trace(Evaluator *ev, Operand operand);

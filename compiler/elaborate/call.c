@@ -1,0 +1,245 @@
+// A call is evaluated by its body, with whatever is free in its arguments, and is memoized. Only a
+// recursion that a free variable controls can't be followed: recursion.c stands in for that.
+#include "elaborate/call.h"
+
+#include "elaborate/builtins.h"
+#include "elaborate/coerce.h"
+#include "elaborate/describe.h"
+#include "elaborate/evaluate.h"
+#include "elaborate/limits.h"
+#include "elaborate/memo.h"
+#include "elaborate/obligation.h"
+#include "elaborate/promise.h"
+#include "elaborate/recursion.h"
+
+// An error shows this many of the calls that led to it, and the outermost.
+enum { NOTED_CALLS = 2 };
+
+// Whether the condition speaks only of variables that the call passes on as they are.
+static bool is_inherited(Evaluator *ev, const Formula *condition, const Call *call) {
+    const Variables *rest = condition->variables;
+    for (size_t i = 0; i < call->count; i++) {
+        Value argument = call->arguments[i].value;
+        if (argument.kind == VALUE_NUMBER && argument.formula->kind == FORMULA_VARIABLE &&
+            !is_index(ev, argument.formula))
+            rest = variables_without(ev->algebra, rest, argument.formula);
+    }
+    return rest->count == 0;
+}
+
+// Messages name the function that the user called, not the library's helper.
+static const char *public_name(const Evaluator *ev, const Call *call) {
+    const Node *node = ev->user_node;
+    if (!call->node->span.source->builtin || !node || node->kind != NODE_CALL)
+        return call->name;
+    return node->children[0]->kind == NODE_NAME ? node->children[0]->name : call->name;
+}
+
+static bool meet_requirement(Evaluator *ev, const Node *node, const Scope *scope,
+                             const Call *call) {
+    const Formula *condition = as_condition(ev, evaluate_operand(ev, node, scope));
+    if (!condition)
+        return failed_for_parameter(ev); // each use will check it
+    if (call && !holds(ev, condition, call->node->span, is_inherited(ev, condition, call))) {
+        const char *name = is_private(call->name) ? public_name(ev, call) : call->name;
+        bool goes_on = complain(ev, call->node->span, "'%s' requires %s%s", name,
+                                node_text(ev, node), explain(ev, node, scope));
+        note(ev, node->span, "required here");
+        if (!goes_on)
+            return false;
+    }
+    if (!call && condition->kind == FORMULA_FALSE)
+        return fail(ev, node->span, "this is required, and can't hold%s", explain(ev, node, scope));
+    if (!condition->opaque || !call)
+        ev->context.assumptions = formula_and(ev->algebra, ev->context.assumptions, condition);
+    return true;
+}
+
+bool meet_requirements(Evaluator *ev, const Definition *definition, const Scope *scope,
+                       const Call *call) {
+    const Node *clauses = definition->node->children[PART_CLAUSES];
+    for (size_t i = 0; i < clauses->count; i++) {
+        const Node *clause = clauses->children[i];
+        for (size_t j = 0; clause->kind == NODE_REQUIRES && j < clause->count; j++)
+            if (!meet_requirement(ev, clause->children[j], scope, call))
+                return false;
+    }
+    return true;
+}
+
+const Scope *scope_of_result(Evaluator *ev, const Scope *scope, Value result) {
+    return result.kind == VALUE_NETWORK ? scope_bind(ev->arena, scope, THIS_NETWORK, result)
+                                        : scope;
+}
+
+G_GNUC_NO_INLINE
+static Value dress_result(Evaluator *ev, const Definition *definition, const Scope *scope,
+                          Value value) {
+    const Node *node = definition->node;
+    if (node->kind == NODE_VALUE && !has_promise(node))
+        return value;
+    const Term *network = as_network(ev, operand_of(value, node->children[PART_BODY]));
+    if (!network && node->kind == NODE_NET && value.kind != VALUE_FUNCTION)
+        note(ev, NO_SPAN, "define other values with 'let'");
+    const Node *shape = node->children[PART_SHAPE];
+    if (!network || (shape && !check_shape(ev, shape, scope, network, node->name, shape->span)))
+        return NO_VALUE;
+    return value_of(VALUE_NETWORK, promise_attach(ev, node, scope, network));
+}
+
+Value definition_value(Evaluator *ev, const Definition *definition, const Scope *scope) {
+    Frame frame = {definition, ev->context.guard, ev->context.frame};
+    ev->context.frame = &frame;
+    Value value = evaluate(ev, definition->function.body, scope);
+    if (value.kind)
+        value = dress_result(ev, definition, scope, value);
+    ev->context.frame = frame.outer;
+    return value;
+}
+
+G_GNUC_NO_INLINE
+static bool meet_guarantees(Evaluator *ev, const Definition *definition, const Scope *scope,
+                            Value result) {
+    for (size_t i = 0; i < definition->guarantee_count; i++) {
+        if (definition->guarantees[i].standing != CLAUSE_CHECKED_AT_USE)
+            continue;
+        const Node *node = definition->guarantees[i].condition;
+        const Scope *inner = scope_of_result(ev, scope, result);
+        const Formula *condition = as_condition(ev, evaluate_operand(ev, node, inner));
+        if (!condition)
+            return false;
+        if (!holds(ev, condition, node->span, false))
+            return condition->opaque
+                       ? needs(ev, node->span, condition)
+                       : fail(ev, node->span, "'%s' ensures %s%s", definition->node->name,
+                              node_text(ev, node), explain(ev, node, inner));
+    }
+    return true;
+}
+
+G_GNUC_NO_INLINE
+static void note_call(Evaluator *ev, const Call *call, const Scope *scope) {
+    if (!ev->noting || call->node->span.source->builtin || call->count == 0 ||
+        call->function->body->span.source->builtin)
+        return;
+    if (ev->call_notes++ >= NOTED_CALLS && ev->calls > 0)
+        return;
+    g_autoptr(GString) arguments = g_string_new("");
+    for (size_t i = 0; i < call->count; i++) {
+        const char *name = call->function->parameters->children[i]->name;
+        g_string_append_printf(arguments, "%s%s = %s", i ? ", " : "", name,
+                               value_text(ev, scope_find(scope, name)->value));
+    }
+    note(ev, call->node->span, "in '%s' with %s", call->name, arguments->str);
+}
+
+static bool enter_call(Evaluator *ev, const Call *call) {
+    if (ev->calls == LIMIT_RECURSION)
+        return refuse_recursion(
+            ev, call->node->span,
+            arena_printf(ev->arena, "recursion is past the limit of %d calls", LIMIT_RECURSION));
+    ev->calls++;
+    return true;
+}
+
+static Value run_definition(Evaluator *ev, const Call *call) {
+    const Definition *definition = call->function->definition;
+    const Scope *scope = bind_parameters(ev, call);
+    if (!scope || !meet_requirements(ev, definition, scope, call))
+        return NO_VALUE;
+    const Formula *control = recursion_control(ev, definition);
+    if (control)
+        return recursion_stand_in(ev, call, scope, control);
+    if (!enter_call(ev, call))
+        return NO_VALUE;
+    Value value = definition_value(ev, definition, scope);
+    if (value.kind && !ev->context.family && !meet_guarantees(ev, definition, scope, value))
+        value = NO_VALUE;
+    ev->calls--;
+    if (!value.kind)
+        note_call(ev, call, scope);
+    return value;
+}
+
+G_GNUC_NO_INLINE
+static Value refuse_cycle(Evaluator *ev, const Call *call) {
+    refuse_recursion(
+        ev, call->node->span,
+        arena_printf(ev->arena,
+                     call->count ? "endless recursion: '%s' calls itself with the same arguments"
+                                 : "endless recursion: '%s' is defined in terms of itself",
+                     call->name));
+    return NO_VALUE;
+}
+
+static Value call_definition(Evaluator *ev, const Call *call) {
+    const Definition *definition = call->function->definition;
+    if (definition->broken && !fail_silently(ev))
+        return NO_VALUE;
+    bool closed = true;
+    for (size_t i = 0; i < call->count; i++)
+        closed = closed && value_is_closed(call->arguments[i].value);
+    Memo *memo = memo_entry(ev, definition, call->arguments, call->count, closed);
+    if (memo->result.kind)
+        return memo->result;
+    if (memo->running)
+        return refuse_cycle(ev, call);
+
+    Context outer = closed ? context_enter(ev) : ev->context;
+    memo->running = true;
+    memo->result = run_definition(ev, call);
+    memo->running = false;
+    if (closed)
+        ev->context = outer;
+    ev->context.assumptions = outer.assumptions;
+    return memo->result;
+}
+
+static Value call_lambda(Evaluator *ev, const Call *call) {
+    const Scope *scope = bind_parameters(ev, call);
+    if (!scope || !enter_call(ev, call))
+        return NO_VALUE;
+    Value value = evaluate(ev, call->function->body, scope);
+    ev->calls--;
+    return value;
+}
+
+Value call_function(Evaluator *ev, const Call *call) {
+    const Builtin *builtin = call->function->builtin;
+    if (builtin && builtin->variadic)
+        return builtin->run(ev, call, builtin->variant);
+    Call matched = *call;
+    g_autofree Operand *places = match_arguments(ev, call, &matched.count);
+    matched.arguments = places;
+    if (!places)
+        return NO_VALUE;
+    if (builtin)
+        return builtin->run(ev, &matched, builtin->variant);
+    return call->function->definition ? call_definition(ev, &matched) : call_lambda(ev, &matched);
+}
+
+G_GNUC_NO_INLINE
+static Value call_other(Evaluator *ev, const Operand *callee, const Operand *arguments,
+                        size_t count) {
+    if (callee->value.kind == VALUE_UNKNOWN && callee->value.formula->kind == FORMULA_VARIABLE)
+        return value_of(VALUE_UNKNOWN,
+                        opaque_call(ev, SORT_REAL, callee->value.formula, arguments, count));
+    fail_kind(ev, *callee, "a function");
+    if (callee->value.kind == VALUE_NETWORK)
+        note(ev, NO_SPAN, "compose networks with 'f @ g', and evaluate one with 'realize(f, [x])'");
+    else if (callee->value.kind == VALUE_LIST)
+        note(ev, NO_SPAN, "an item of a list is written 'list[i]'");
+    return NO_VALUE;
+}
+
+Value call_value(Evaluator *ev, Operand callee, const Operand *arguments, size_t count,
+                 const Node *node) {
+    if (callee.value.kind != VALUE_FUNCTION)
+        return call_other(ev, &callee, arguments, count);
+    const Function *function = callee.value.function;
+    const char *name = function->builtin      ? function->builtin->name
+                       : function->definition ? function->definition->node->name
+                       : callee.node && callee.node->kind == NODE_NAME ? callee.node->name
+                                                                       : "this function";
+    return call_function(ev, &(Call){function, name, node, count, arguments});
+}

@@ -1,0 +1,124 @@
+// Each definition is checked after those that it uses, so that a mistake is reported once, where
+// it is, and so that what was proved of a callee is there for its callers.
+#include "elaborate/check.h"
+
+#include "elaborate/coerce.h"
+#include "elaborate/describe.h"
+#include "elaborate/evaluate.h"
+#include "elaborate/family.h"
+#include "elaborate/guarantee.h"
+#include "elaborate/limits.h"
+#include "elaborate/lists.h"
+#include "elaborate/obligation.h"
+#include "elaborate/resolve.h"
+
+// A lazy list this short is written out, so that a mistake in it shows even if it is never used.
+enum { CHECKED_ITEMS = 64 };
+
+static bool check_constant(Evaluator *ev, const Definition *definition) {
+    Value value = family_member(ev, definition, NULL);
+    const Formula *length = value.kind == VALUE_LIST ? list_length(ev, value.list, NO_SPAN) : NULL;
+    slong count = 0;
+    if (value.kind == VALUE_LIST &&
+        (!length || (formula_get_integer(length, &count) && count <= CHECKED_ITEMS &&
+                     !list_written(ev, value.list, NO_SPAN))))
+        value = NO_VALUE;
+    if (!value.kind)
+        report_need(ev);
+    return value.kind != VALUE_NONE;
+}
+
+static void check_definition(Evaluator *ev, Definition *definition) {
+    if (definition->broken)
+        return;
+    ev->user_node = ev->checking_library ? NULL : definition->node;
+    if (parameter_count(&definition->function) > 0) {
+        definition->broken = !check_family(ev, definition);
+        return;
+    }
+    definition->broken = !check_constant(ev, definition);
+    for (size_t i = 0; !definition->broken && i < definition->guarantee_count; i++)
+        definition->guarantees[i].standing = CLAUSE_PROVED;
+}
+
+typedef struct {
+    Definition *definition;
+    guint next; // of its uses
+} Visit;
+
+static void visit(GArray *stack, Definition *definition) {
+    if (definition->uses && !definition->visited)
+        g_array_append_vals(stack, &(Visit){definition, 0}, 1);
+    definition->visited = definition->uses != NULL;
+}
+
+static void check_with_uses(Evaluator *ev, Definition *root) {
+    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(Visit));
+    visit(stack, root);
+    while (stack->len > 0) {
+        Visit *top = &g_array_index(stack, Visit, stack->len - 1);
+        if (top->next < top->definition->uses->len) {
+            visit(stack, top->definition->uses->pdata[top->next++]);
+        } else {
+            check_definition(ev, top->definition);
+            g_array_set_size(stack, stack->len - 1);
+        }
+    }
+}
+
+static void check_assertion(Evaluator *ev, const Node *assertion, const Scope *scope) {
+    const Node *node = assertion->children[0];
+    ev->user_node = ev->checking_library ? NULL : node;
+    if (!resolve_expression(ev, node, scope))
+        return;
+    const Formula *condition = as_condition(ev, evaluate_operand(ev, node, scope));
+    if (condition && !formula_is_closed(condition))
+        needs(ev, node->span, condition);
+    if (!condition || !formula_is_closed(condition))
+        report_need(ev);
+    else if (condition->kind == FORMULA_FALSE)
+        fail(ev, node->span, "assertion failed: %s%s", node_text(ev, node),
+             explain(ev, node, scope));
+}
+
+static void check_declarations(Evaluator *ev, Module *module) {
+    for (guint i = 0; i < module->declarations->len && ev->steps <= LIMIT_STEPS; i++) {
+        const Node *node = module->declarations->pdata[i];
+        if (node->kind == NODE_ASSERT)
+            check_assertion(ev, node, &module->scope);
+        else if (node->kind != NODE_IMPORT)
+            check_with_uses(ev, g_hash_table_lookup(module->names, node->name));
+    }
+    ev->user_node = NULL;
+}
+
+bool check_module(Evaluator *ev, Module *module) {
+    size_t errors = diagnostics_error_count(ev->diagnostics);
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    g_ptr_array_add(pending, module);
+    for (guint i = 0; i < pending->len; i++) {
+        Module *next = pending->pdata[i];
+        for (guint j = 0; j < next->imports->len; j++)
+            if (!g_ptr_array_find(pending, next->imports->pdata[j], NULL))
+                g_ptr_array_add(pending, next->imports->pdata[j]);
+        for (guint j = 0; j < next->definitions->len; j++) {
+            Definition *definition = next->definitions->pdata[j];
+            definition->broken = !resolve_definition(ev, definition);
+        }
+    }
+    for (guint i = pending->len; i-- > 0;)
+        check_declarations(ev, pending->pdata[i]);
+    return diagnostics_error_count(ev->diagnostics) == errors;
+}
+
+bool check_exports(Evaluator *ev, const Module *module) {
+    bool sound = true;
+    for (guint i = 0; i < module->definitions->len; i++) {
+        const Definition *definition = module->definitions->pdata[i];
+        ev->user_node = definition->node;
+        if (definition->node->exported && !first_unbound(definition, NULL))
+            sound = check_constant(ev, definition) && sound;
+    }
+    ev->user_node = NULL;
+    return sound;
+}

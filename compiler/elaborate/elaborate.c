@@ -1,0 +1,284 @@
+// The entry points.
+#include "elaborate/elaborate.h"
+
+#include <string.h>
+
+#include "elaborate/check.h"
+#include "elaborate/coerce.h"
+#include "elaborate/describe.h"
+#include "elaborate/external.h"
+#include "elaborate/family.h"
+#include "elaborate/lists.h"
+#include "elaborate/memo.h"
+#include "elaborate/obligation.h"
+#include "elaborate/promise.h"
+#include "elaborate/subject.h"
+#include "symbolic/print.h"
+#include "symbolic/valuation.h"
+
+Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics) {
+    Arena *arena = graphs_arena(graphs);
+    Evaluator *ev = ARENA_NEW(arena, Evaluator, 1);
+    *ev = (Evaluator){.arena = arena, .diagnostics = diagnostics, .graphs = graphs};
+    ev->algebra = algebra_new(arena);
+    ev->terms = terms_new(ev->algebra, graphs);
+    ev->expressions = expressions_new(arena);
+    ev->modules = arena_pointer_array(arena);
+    ev->files = arena_pointer_array(arena);
+    ev->memo = memo_table_new(arena);
+    ev->externals = arena_hash_table(arena, g_str_hash, g_str_equal);
+    ev->reported = arena_hash_table(arena, g_str_hash, g_str_equal);
+    ev->patience = formula_variable(ev->algebra, "patience", SORT_OBJECT);
+    start_run(ev);
+    return ev;
+}
+
+const GPtrArray *elaborator_files(const Elaborator *elaborator) {
+    return elaborator->files;
+}
+
+Terms *elaborator_terms(const Elaborator *elaborator) {
+    return elaborator->terms;
+}
+
+Target target_from_argument(Arena *arena, const char *argument, const char *const *bindings) {
+    Target target = {.kind = TARGET_FILE, .text = argument, .bindings = bindings};
+    const char *colon = strrchr(argument, ':');
+    if (colon && colon - argument >= 3 && g_ascii_strncasecmp(colon - 3, ".nn", 3) == 0 &&
+        !strchr(colon, '/')) {
+        target.text = arena_printf(arena, "%.*s", (int)(colon - argument), argument);
+        target.definition = colon + 1;
+    }
+    return target;
+}
+
+static Span span_of(const Subject *subject) {
+    return subject->node ? subject->node->span : NO_SPAN;
+}
+
+// The subject's network with every parameter bound.
+static const Term *closed_network(Evaluator *ev, const Subject *subject) {
+    if (!subject->definition)
+        return subject->network;
+    const Node *unbound = first_unbound(subject->definition, subject->bound);
+    if (unbound) {
+        fail(ev, unbound->span, "'%s' needs a value for '%s': pass -D %s=VALUE%s", subject->name,
+             unbound->name, unbound->name,
+             unbound->span.source->builtin ? "" : ", or give it a default");
+        return NULL;
+    }
+    Value value = family_member(ev, subject->definition, subject->bound);
+    if (!value.kind)
+        report_need(ev);
+    return as_network(ev, operand_of(value, subject->node));
+}
+
+const GArray *elaborate_networks(Elaborator *ev, const Target *target) {
+    start_run(ev);
+    const GArray *subjects = subjects_of(ev, target);
+    GArray *networks = arena_array(ev->arena, sizeof(NamedNetwork));
+    for (guint i = 0; subjects && i < subjects->len; i++) {
+        const Subject *subject = &g_array_index(subjects, Subject, i);
+        ev->user_node = subject->node;
+        const Term *term = closed_network(ev, subject);
+        NamedNetwork network = {target->kind == TARGET_EXPRESSION ? "net" : subject->name,
+                                term ? instantiate(ev, term, span_of(subject)) : NULL,
+                                span_of(subject)};
+        if (network.graph)
+            g_array_append_val(networks, network);
+    }
+    return subjects && networks->len == subjects->len ? networks : NULL;
+}
+
+// "(N: nat, R = 2)"; with `all_bound`, the defaults stand for the parameters left.
+static const char *heading_parameters(Evaluator *ev, const Subject *subject, bool all_bound) {
+    const Node *parameters = subject->definition ? subject->definition->function.parameters : NULL;
+    if (!parameters)
+        return "";
+    g_autoptr(GString) text = g_string_new("");
+    for (size_t i = 0; i < parameters->count; i++) {
+        const Node *parameter = parameters->children[i];
+        const Node *given = subject->bound[i].node;
+        const Node *type = given || all_bound ? NULL : parameter->children[0];
+        const Node *value = given ? given : parameter->children[1];
+        g_string_append_printf(text, "%s%s%s%s%s%s", i ? ", " : "", parameter->name,
+                               type ? ": " : "", type ? node_text(ev, type) : "",
+                               value ? " = " : "", value ? node_text(ev, value) : "");
+    }
+    return arena_printf(ev->arena, "(%s)", text->str);
+}
+
+static const char *requirements_text(Evaluator *ev, const Definition *definition) {
+    g_autoptr(GString) text = g_string_new("");
+    const Node *clauses = definition->node->children[PART_CLAUSES];
+    for (size_t i = 0; i < clauses->count; i++) {
+        const Node *clause = clauses->children[i];
+        for (size_t j = 0; clause->kind == NODE_REQUIRES && j < clause->count; j++)
+            g_string_append_printf(text, "%s%s", text->len ? ", " : "",
+                                   span_text(ev->arena, clause->children[j]->span));
+    }
+    return text->len ? arena_printf(ev->arena, "%s", text->str) : NULL;
+}
+
+static Family *family_new(Evaluator *ev, const Subject *subject, const Term *term, bool all_bound) {
+    Family *family = ARENA_NEW(ev->arena, Family, 1);
+    *family = (Family){.name = subject->name, .term = term, .assumptions = known(ev)};
+    family->heading =
+        arena_printf(ev->arena, "%s%s", subject->name, heading_parameters(ev, subject, all_bound));
+    family->at_defaults = all_bound ? family : NULL;
+    if (!term)
+        return family;
+    family->heading = arena_printf(ev->arena, "%s: %s -> %s", family->heading,
+                                   formula_text(ev->algebra, simplified(ev, term->inputs)),
+                                   formula_text(ev->algebra, simplified(ev, term->outputs)));
+    Promise promise = promise_of(ev, term);
+    if (promise.goal) {
+        family->claim.within = promise.within;
+        family->claim.target = goal_text(ev, promise.goal);
+        family->claim.domain = intervals_text(ev, promise.domain);
+        family->claim.standing = promise.standing;
+    }
+    return family;
+}
+
+static const char *obstacle_text(Evaluator *ev, const Family *family) {
+    for (size_t i = 0; i < family->free_count; i++) {
+        const char *name = family->free_names[i];
+        const char *wanted = ev->needed->kind == FORMULA_VARIABLE ? ev->needed->name : "";
+        if (g_str_equal(wanted, name) ||
+            g_str_has_suffix(wanted, arena_printf(ev->arena, "(%s)", name)))
+            return arena_printf(ev->arena,
+                                "there is no formula in '%s'; give it a value with -D %s=VALUE",
+                                name, name);
+    }
+    return arena_printf(ev->arena,
+                        "there is no formula with '%s' free; give the parameters values with -D",
+                        family->free_names[0]);
+}
+
+static Family *open_family(Evaluator *ev, const Subject *subject, const GPtrArray *free_names) {
+    OpenFamily open = family_open(ev, subject->definition, subject->bound);
+    const Term *term = as_network(ev, operand_of(open.value, subject->node));
+    Family *family = term || ev->needed ? family_new(ev, subject, term, false) : NULL;
+    if (family) {
+        family->requirements = requirements_text(ev, subject->definition);
+        family->free_count = free_names->len;
+        family->free_names = (const char *const *)free_names->pdata;
+        family->obstacle = term ? NULL : obstacle_text(ev, family);
+    }
+    family_close(ev, &open);
+    return family;
+}
+
+static const Family *family_of(Evaluator *ev, const Subject *subject) {
+    GPtrArray *free_names = arena_pointer_array(ev->arena);
+    const Function *function = subject->definition ? &subject->definition->function : NULL;
+    for (size_t i = 0; function && i < parameter_count(function); i++)
+        if (!subject->bound[i].value.kind)
+            g_ptr_array_add(free_names, (gpointer)function->parameters->children[i]->name);
+
+    const Family *member = NULL;
+    if (!function || !first_unbound(subject->definition, subject->bound)) {
+        const Term *term = closed_network(ev, subject);
+        member = term ? family_new(ev, subject, term, true) : NULL;
+        if (!member || free_names->len == 0)
+            return member;
+    }
+    Family *family = open_family(ev, subject, free_names);
+    if (family)
+        family->at_defaults = member;
+    return family;
+}
+
+const GPtrArray *elaborate_families(Elaborator *ev, const Target *target) {
+    start_run(ev);
+    const GArray *subjects = subjects_of(ev, target);
+    GPtrArray *families = arena_pointer_array(ev->arena);
+    for (guint i = 0; subjects && i < subjects->len; i++) {
+        ev->user_node = g_array_index(subjects, Subject, i).node;
+        const Family *family = family_of(ev, &g_array_index(subjects, Subject, i));
+        if (family)
+            g_ptr_array_add(families, (gpointer)family);
+    }
+    return subjects && families->len == subjects->len ? families : NULL;
+}
+
+static const GArray *clause_reports(Evaluator *ev, const Module *module) {
+    GArray *reports = arena_array(ev->arena, sizeof(ClauseReport));
+    for (guint i = 0; module && i < module->definitions->len; i++) {
+        const Definition *definition = module->definitions->pdata[i];
+        for (size_t j = 0; j < definition->guarantee_count; j++) {
+            const Guarantee *guarantee = &definition->guarantees[j];
+            Span span = guarantee->condition->span;
+            ClauseReport report = {definition->node->name, span_text(ev->arena, span), span,
+                                   guarantee->standing};
+            g_array_append_val(reports, report);
+        }
+    }
+    return reports;
+}
+
+const GArray *elaborate_check(Elaborator *ev, const Target *target) {
+    start_run(ev);
+    if (target->kind == TARGET_EXPRESSION ||
+        (target->kind == TARGET_FILE && model_is_file_name(target->text)))
+        return subjects_of(ev, target) ? clause_reports(ev, NULL) : NULL;
+    const Module *module = module_of_target(ev, target);
+    return module && check_exports(ev, module) ? clause_reports(ev, module) : NULL;
+}
+
+const GArray *elaborate_check_library(Elaborator *ev) {
+    start_run(ev);
+    ev->checking_library = true;
+    bool sound = check_module(ev, module_of_library(ev));
+    ev->checking_library = false;
+    return sound ? clause_reports(ev, ev->library) : NULL;
+}
+
+static bool fill_number(Evaluator *ev, Operand operand, Constant *constant) {
+    g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
+    g_autoptr(GError) error = NULL;
+    const Formula *formula = as_number(ev, operand);
+    const fmpq *number = formula ? valuation_rational(valuation, formula, &error) : NULL;
+    if (!number)
+        return error && fail_with(ev, operand.span, error);
+    *constant = (Constant){.kind = CONSTANT_NUMBER, .exact = formula->kind == FORMULA_NUMBER};
+    constant->number = arena_copy_rationals(ev->arena, number, 1);
+    return true;
+}
+
+static bool fill_constant(Evaluator *ev, Operand operand, Constant *constant) {
+    Value value = operand.value;
+    if (value.kind == VALUE_BOOL) {
+        *constant = (Constant){.kind = CONSTANT_BOOL, .truth = value.formula->kind == FORMULA_TRUE};
+        return formula_is_closed(value.formula) || needs(ev, operand.span, value.formula);
+    }
+    if (value.kind == VALUE_NETWORK) {
+        *constant = (Constant){.kind = CONSTANT_NETWORK, .network = value.term};
+        return true;
+    }
+    if (value.kind != VALUE_LIST)
+        return fill_number(ev, operand, constant);
+    const List *list = list_written(ev, value.list, operand.span);
+    if (!list || !descend(ev, operand.span))
+        return false;
+    Constant *items = ARENA_NEW(ev->arena, Constant, list->count);
+    *constant = (Constant){.kind = CONSTANT_LIST, .count = list->count, .items = items};
+    bool filled = spend(ev, operand.span, list->count);
+    for (size_t i = 0; filled && i < list->count; i++)
+        filled = fill_constant(ev, operand_inside(list->items[i], operand.span), &items[i]);
+    ascend(ev);
+    return filled;
+}
+
+const Constant *elaborate_constant(Elaborator *ev, const char *expression,
+                                   const char *const *bindings) {
+    start_run(ev);
+    Operand operand = evaluate_text(ev, expression, bindings);
+    Constant *constant = ARENA_NEW(ev->arena, Constant, 1);
+    ev->user_node = operand.node;
+    if (operand.value.kind && fill_constant(ev, operand, constant))
+        return constant;
+    report_need(ev);
+    return NULL;
+}

@@ -1,0 +1,175 @@
+// Reporting, and counting toward the limits. What goes wrong inside the library is reported at
+// the user's call.
+#include "elaborate/evaluator.h"
+
+#include <stdarg.h>
+
+#include "elaborate/limits.h"
+#include "symbolic/print.h"
+
+void start_run(Evaluator *ev) {
+    context_enter(ev);
+    ev->steps = 0;
+    ev->step_ceiling = LIMIT_STEPS;
+    ev->needed = NULL;
+    ev->user_node = NULL;
+    g_hash_table_remove_all(ev->reported);
+}
+
+bool context_is_closed(const Evaluator *ev) {
+    return !ev->context.family && !ev->context.guard;
+}
+
+Context context_enter(Evaluator *ev) {
+    Context outer = ev->context;
+    const Formula *truth = formula_bool(ev->algebra, true);
+    ev->context = (Context){.assumptions = truth, .facts = truth};
+    return outer;
+}
+
+static bool is_library(Span span) {
+    return span.source && span.source->builtin;
+}
+
+static Span users_span(const Evaluator *ev, Span span) {
+    return ev->user_node && (!span.source || is_library(span)) ? ev->user_node->span : span;
+}
+
+// Whether this is the first message of its severity about that place.
+static bool claim_place(Evaluator *ev, Severity severity, Span span) {
+    g_autofree char *key =
+        g_strdup_printf("%d %p %zu %zu", severity, (const void *)span.source, span.start, span.end);
+    ev->call_notes = 0;
+    ev->noting = !span.source || !g_hash_table_contains(ev->reported, key);
+    if (ev->noting)
+        g_hash_table_add(ev->reported, arena_printf(ev->arena, "%s", key));
+    return ev->noting;
+}
+
+static void report(Evaluator *ev, Severity severity, Span span, const char *message) {
+    Span place = users_span(ev, span);
+    if (!claim_place(ev, severity, place))
+        return;
+    diagnostics_add(ev->diagnostics, severity, place, "%s", message);
+    if (is_library(span) && !is_library(place))
+        note(ev, span, "in the library, here");
+}
+
+static bool is_excused(Evaluator *ev, Span span) {
+    ev->needed = ev->excuse;
+    ev->needed_at = users_span(ev, span);
+    ev->noting = false;
+    return ev->excuse != NULL;
+}
+
+bool fail(Evaluator *ev, Span span, const char *format, ...) {
+    if (is_excused(ev, span))
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    report(ev, SEVERITY_ERROR, span, message);
+    return false;
+}
+
+bool fail_with(Evaluator *ev, Span span, const GError *error) {
+    if (!error_has_position(error))
+        return fail(ev, span, "%s", error->message);
+    if (!is_excused(ev, span) && claim_place(ev, SEVERITY_ERROR, span)) {
+        diagnostics_add_gerror(ev->diagnostics, span, error);
+        if (span.source)
+            note(ev, span, "read from here");
+    }
+    return false;
+}
+
+bool fail_silently(Evaluator *ev) {
+    ev->needed = NULL;
+    ev->noting = false;
+    return false;
+}
+
+bool needs(Evaluator *ev, Span span, const Formula *formula) {
+    is_excused(ev, span);
+    // The oldest variable is the outermost, and the others may well depend on it.
+    ev->needed = formula->variables->count > 0 ? formula->variables->items[0] : formula;
+    return false;
+}
+
+void add_warning(Evaluator *ev, Span span, const char *message) {
+    report(ev, SEVERITY_WARNING, span, message);
+}
+
+void note(Evaluator *ev, Span span, const char *format, ...) {
+    if (!ev->noting)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    diagnostics_note(ev->diagnostics, span, "%s", message);
+}
+
+void report_need(Evaluator *ev) {
+    if (ev->needed)
+        fail(ev, ev->needed_at, "this needs the exact value of %s, which nnc can't work out",
+             formula_brief(ev->algebra, ev->needed));
+}
+
+bool spend(Evaluator *ev, Span span, size_t steps) {
+    bool reported = ev->steps > LIMIT_STEPS;
+    ev->steps += steps;
+    if (ev->steps <= ev->step_ceiling)
+        return true;
+    if (ev->steps <= LIMIT_STEPS)
+        return needs(ev, span, ev->patience);
+    fail_silently(ev);
+    if (!reported) {
+        report(ev, SEVERITY_ERROR, span,
+               arena_printf(ev->arena, "evaluation is past the limit of %d steps", LIMIT_STEPS));
+    }
+    return false;
+}
+
+bool refuse_recursion(Evaluator *ev, Span span, const char *message) {
+    // It may be endless only because the test that ends it could not be decided.
+    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer)
+        if (!formula_is_closed(guard->condition))
+            return needs(ev, span, guard->condition);
+    if (ev->excuse == ev->patience)
+        return needs(ev, span, ev->patience);
+    fail_silently(ev);
+    report(ev, SEVERITY_ERROR, span, message);
+    return false;
+}
+
+bool descend(Evaluator *ev, Span span) {
+    if (ev->depth == LIMIT_EVALUATION_DEPTH) {
+        return refuse_recursion(ev, span,
+                                arena_printf(ev->arena,
+                                             "evaluation nests past the limit of %d levels",
+                                             LIMIT_EVALUATION_DEPTH));
+    }
+    if (!spend(ev, span, 1))
+        return false;
+    ev->depth++;
+    return true;
+}
+
+void ascend(Evaluator *ev) {
+    ev->depth--;
+}
+
+Attempt attempt_begin(Evaluator *ev, size_t steps, bool quiet) {
+    Attempt attempt = {ev->step_ceiling, ev->excuse};
+    ev->step_ceiling = MIN(ev->step_ceiling, ev->steps + steps);
+    if (quiet)
+        ev->excuse = ev->patience;
+    return attempt;
+}
+
+void attempt_end(Evaluator *ev, Attempt attempt) {
+    ev->step_ceiling = attempt.step_ceiling;
+    ev->excuse = attempt.excuse;
+}

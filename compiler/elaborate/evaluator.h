@@ -1,0 +1,107 @@
+// The evaluator's state, and the two ways in which evaluation fails.
+//
+// A function that fails gives NO_VALUE, NULL or false. Either it has reported an error, or it needs
+// a variable to be a number, which `needed` then names. If that is a generator's index, the
+// generator is unrolled and tried again; if it is a parameter, the family has no closed form.
+#pragma once
+
+#include "elaborate/elaborate.h"
+#include "elaborate/value.h"
+
+// An enclosing `if` that could not be decided, or a generator whose index is free.
+typedef struct Guard Guard;
+struct Guard {
+    const Formula *condition; // under which the code inside runs at all
+    IndexRange range;         // `index` is NULL for an `if`
+    const Guard *outer;
+    const Formula *outer_assumptions, *outer_excuse;
+};
+
+typedef struct Frame Frame;
+struct Frame {
+    const Definition *definition;
+    const Guard *guard; // the innermost one at the call
+    const Frame *outer;
+};
+
+// What is free, and what is known of it. A call with closed arguments starts a context afresh.
+typedef struct {
+    bool family;                // some variables are parameters, which can't be enumerated
+    bool warns;                 // of what fails for only some of their values
+    const Formula *assumptions; // from `requires` and the guards
+    const Formula *facts;       // unproved, but true of each member that can be built
+    const Guard *guard;
+    const Frame *frame;
+    const Definition *subject; // the family under check, if any
+    GArray *descents;          // a Descent for each of its recursive calls
+} Context;
+
+typedef struct {
+    const Scope *scope; // with the recursive call's arguments
+    const Formula *known;
+} Descent;
+
+struct Elaborator {
+    Arena *arena;
+    Diagnostics *diagnostics;
+    Graphs *graphs;
+    Algebra *algebra;
+    Terms *terms;
+    Expressions *expressions;
+
+    Function *builtins;
+    Module *library;
+    bool checking_library;
+    GPtrArray *modules, *files;
+    GHashTable *memo;      // of calls and of items of lists
+    GHashTable *externals; // networks from `load` and `approx`
+
+    Context context;
+    const Formula *needed; // after a failure; NULL if it was an error
+    Span needed_at;
+    // Unless NULL, an error may not be real for the values that matter. It is not reported, and
+    // this variable is needed instead.
+    const Formula *excuse;
+    const Formula *patience; // what is needed when an attempt runs out of steps
+
+    size_t steps, step_ceiling, depth, calls;
+    const Node *user_node; // the innermost one outside the library, or NULL
+    GHashTable *reported;  // the places of messages, so that each gets one
+    bool noting;           // the last message was shown, so its notes are too
+    size_t call_notes;     // how many of those name an enclosing call
+    const char *witness;   // see `holds` in obligation.h
+};
+
+// Begins the work of one entry point: its own steps, and its own messages.
+void start_run(Evaluator *ev);
+
+// Whether a closure or a lazy list made now holds nothing free.
+bool context_is_closed(const Evaluator *ev);
+// Starts a context in which nothing is free yet, and gives the old one for the caller to restore.
+Context context_enter(Evaluator *ev);
+
+// Each of these four is false.
+bool fail(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool fail_with(Evaluator *ev, Span span, const GError *error);
+bool fail_silently(Evaluator *ev); // the cause was reported earlier
+bool needs(Evaluator *ev, Span span, const Formula *formula);
+
+void add_warning(Evaluator *ev, Span span, const char *message);
+void note(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
+// Reports, for a failure that nothing will retry, what was needed.
+void report_need(Evaluator *ev);
+
+// These fail at the limits. A successful `descend` is undone by `ascend`.
+bool spend(Evaluator *ev, Span span, size_t steps);
+bool descend(Evaluator *ev, Span span);
+void ascend(Evaluator *ev);
+bool refuse_recursion(Evaluator *ev, Span span, const char *message);
+
+// An evaluation that may run out of steps, and if `quiet` may go wrong, without any error.
+typedef struct {
+    size_t step_ceiling;
+    const Formula *excuse;
+} Attempt;
+
+Attempt attempt_begin(Evaluator *ev, size_t steps, bool quiet);
+void attempt_end(Evaluator *ev, Attempt attempt);

@@ -1,0 +1,203 @@
+// `load`, `approx` and `realize`. Each needs numbers, and the first two remember their results.
+#include "elaborate/external.h"
+
+#include <string.h>
+
+#include "approx/approx.h"
+#include "elaborate/arithmetic.h"
+#include "elaborate/describe.h"
+#include "elaborate/lists.h"
+#include "elaborate/module.h"
+#include "elaborate/obligation.h"
+#include "elaborate/promise.h"
+#include "network/evaluate.h"
+#include "network/instantiate.h"
+#include "symbolic/valuation.h"
+
+const Graph *instantiate(Evaluator *ev, const Term *term, Span span) {
+    g_autoptr(GError) error = NULL;
+    const Graph *graph = term_instantiate(ev->terms, term, &error);
+    if (!graph)
+        fail_with(ev, span, error);
+    return graph;
+}
+
+const Term *load_model(Evaluator *ev, const char *path, LoadOptions options, Span span) {
+    const char *key = arena_printf(ev->arena, "load %d %zu %s %s", options.raw, strlen(path), path,
+                                   options.output ? options.output : "");
+    const Term *term = g_hash_table_lookup(ev->externals, key);
+    if (term)
+        return term;
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+    const Graph *graph = model_load(ev->graphs, path, options, files, &error);
+    for (guint i = 0; i < files->len; i++)
+        record_file(ev, files->pdata[i]);
+    if (!graph) {
+        fail_with(ev, span, error);
+        return NULL;
+    }
+    term = term_graph(ev->terms, graph);
+    g_hash_table_insert(ev->externals, (gpointer)key, (gpointer)term);
+    return term;
+}
+
+static const char *as_string(Evaluator *ev, Operand operand) {
+    if (operand.value.kind == VALUE_STRING)
+        return operand.value.literal->name;
+    fail_kind(ev, operand, "a string");
+    return NULL;
+}
+
+Value run_load(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
+    const Operand *arguments = call->arguments;
+    const char *file = as_string(ev, arguments[0]);
+    LoadOptions options = {0};
+    if (file && arguments[1].value.kind) {
+        options.output = as_string(ev, arguments[1]);
+        file = options.output ? file : NULL;
+    }
+    if (file && arguments[2].value.kind) {
+        const Formula *raw = as_condition(ev, arguments[2]);
+        if (!raw || (!formula_is_closed(raw) && !needs(ev, arguments[2].span, raw)))
+            return NO_VALUE;
+        options.raw = raw->kind == FORMULA_TRUE;
+    }
+    if (!file)
+        return NO_VALUE;
+    // A path is relative to the file that spells it, which need not be the one that loads it.
+    const Node *literal = arguments[0].value.literal;
+    return value_of(VALUE_NETWORK,
+                    load_model(ev, path_beside(ev, literal), options, arguments[0].span));
+}
+
+static bool are_closed(Evaluator *ev, const Formula *const *numbers, size_t count, Span span) {
+    for (size_t i = 0; i < count; i++)
+        if (!formula_is_closed(numbers[i]))
+            return needs(ev, span, numbers[i]);
+    return true;
+}
+
+// The expressions that the function gives at inputs that stand for any numbers.
+static bool trace_outputs(Evaluator *ev, const Goal *goal, size_t inputs, GPtrArray *outputs) {
+    g_autofree Value *point = g_new(Value, inputs);
+    for (size_t i = 0; i < inputs; i++)
+        point[i] = value_of(VALUE_TRACE, expression_input(ev->expressions, i));
+    const List *results = goal_apply(ev, goal, point, inputs);
+    for (size_t i = 0; results && i < results->count; i++) {
+        const Expression *output =
+            as_trace(ev, operand_inside(results->items[i], goal->function.span));
+        if (!output)
+            return false;
+        g_ptr_array_add(outputs, (gpointer)output);
+    }
+    return results &&
+           (outputs->len > 0 || fail(ev, goal->function.span, "this function gives no outputs"));
+}
+
+static const char *approx_key(Evaluator *ev, const GPtrArray *outputs, Domain domain,
+                              const Formula *eps) {
+    g_autoptr(GString) key = g_string_new("approx");
+    g_string_append_printf(key, " %u %zu", eps->id, domain.count);
+    for (size_t i = 0; i < 2 * domain.count; i++)
+        g_string_append_printf(key, " %u", domain.ends[i]->id);
+    for (guint i = 0; i < outputs->len; i++)
+        g_string_append_printf(key, " %zu", ((const Expression *)outputs->pdata[i])->id);
+    return arena_printf(ev->arena, "%s", key->str);
+}
+
+static const ApproxResult *approximate(Evaluator *ev, const Call *call, const GPtrArray *outputs,
+                                       Domain domain, const Formula *eps) {
+    const char *key = approx_key(ev, outputs, domain, eps);
+    ApproxResult *result = g_hash_table_lookup(ev->externals, key);
+    if (result)
+        return result;
+    result = ARENA_NEW(ev->arena, ApproxResult, 1);
+    g_autoptr(GError) error = NULL;
+    fmpq *tolerance = arena_rationals(ev->arena, 1);
+    ApproxRequest request = {(const Expression *const *)outputs->pdata, outputs->len,
+                             domain_box(ev, domain, domain.count, &error), tolerance};
+    if (!request.domain || !round_toward(ev, tolerance, eps, MPFR_RNDD, &error) ||
+        !approx_build(ev->graphs, &request, result, &error)) {
+        const Node *blame = result->blame ? result->blame : call->node;
+        fail_with(ev, blame->span, error);
+        return NULL;
+    }
+    g_hash_table_insert(ev->externals, (gpointer)key, result);
+    return result;
+}
+
+Value run_approx(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
+    const Operand *arguments = call->arguments;
+    Domain domain;
+    Goal *goal = goal_new(ev, arguments[0]);
+    const Formula *eps = goal ? as_tolerance(ev, arguments[2]) : NULL;
+    if (!eps || !as_domain(ev, arguments[1], &domain) ||
+        !are_closed(ev, domain.ends, 2 * domain.count, arguments[1].span) ||
+        !are_closed(ev, &eps, 1, arguments[2].span))
+        return NO_VALUE;
+    if (domain.shared)
+        domain = domain_spread(ev, domain, goal_arity(goal));
+    g_autoptr(GPtrArray) outputs = g_ptr_array_new();
+    const ApproxResult *result = trace_outputs(ev, goal, domain.count, outputs)
+                                     ? approximate(ev, call, outputs, domain, eps)
+                                     : NULL;
+    if (!result)
+        return NO_VALUE;
+    Promise promise = {.name = "approx",
+                       .domain = domain,
+                       .goal = goal,
+                       .standing = STANDING_PROVED,
+                       .within = formula_number(ev->algebra, result->within)};
+    return value_of(VALUE_NETWORK,
+                    promise_label(ev, term_graph(ev->terms, result->graph), promise));
+}
+
+static List *realize(Evaluator *ev, const Term *network, Operand point, Span span) {
+    size_t count = 0;
+    const Formula **numbers = list_numbers(ev, as_list(ev, point), point.span, &count);
+    if (!numbers || !are_closed(ev, numbers, count, point.span))
+        return NULL;
+    if (!value_is_closed(value_of(VALUE_NETWORK, network))) {
+        needs(ev, span, network->variables->count ? network->variables->items[0] : network->depth);
+        return NULL;
+    }
+    const Graph *graph = instantiate(ev, network, span);
+    if (!graph)
+        return NULL;
+    g_autoptr(Arena) scratch = arena_new();
+    g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
+    g_autoptr(GError) error = NULL;
+    fmpq *x = arena_rationals(scratch, count);
+    fmpq *y = arena_rationals(scratch, graph->outputs);
+    for (size_t i = 0; i < count && !error; i++) {
+        const fmpq *input = valuation_rational(valuation, numbers[i], &error);
+        if (input)
+            fmpq_set(x + i, input);
+    }
+    if (error || !graph_evaluate(graph, y, x, NULL, &error)) {
+        fail_with(ev, span, error);
+        return NULL;
+    }
+    Value *items = ARENA_NEW(scratch, Value, graph->outputs);
+    for (size_t i = 0; i < graph->outputs; i++)
+        items[i] = value_of(VALUE_NUMBER, formula_number(ev->algebra, y + i));
+    return list_of(ev, items, graph->outputs);
+}
+
+Value run_realize(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
+    Operand point = call->arguments[1];
+    const Term *network = as_network(ev, call->arguments[0]);
+    List *inputs = network ? as_list(ev, point) : NULL;
+    const Formula *length = inputs ? list_length(ev, inputs, point.span) : NULL;
+    if (!length ||
+        !DEMAND(ev, formula_equal(ev->algebra, length, network->inputs), point.span, false,
+                "the network takes %s, but this point has %s",
+                count_text(ev, network->inputs, "input"), count_text(ev, length, "number")))
+        return NO_VALUE;
+    List *outputs = realize(ev, network, point, call->node->span);
+    if (!outputs && failed_for_parameter(ev))
+        outputs = list_unknown(ev, opaque_formula(ev, SORT_OBJECT, node_text(ev, call->node)),
+                               network->outputs);
+    return value_of(VALUE_LIST, outputs);
+}

@@ -1,0 +1,219 @@
+// A claim's function is evaluated at many points. So it is applied once, to variables, and the
+// formulas that come back are evaluated; only if that fails is it applied at each point.
+#include "elaborate/goal.h"
+
+#include "elaborate/builtins.h"
+#include "elaborate/call.h"
+#include "elaborate/coerce.h"
+#include "elaborate/describe.h"
+#include "elaborate/limits.h"
+#include "elaborate/lists.h"
+#include "elaborate/obligation.h"
+#include "symbolic/print.h"
+#include "symbolic/valuation.h"
+
+enum { COMPILED_INPUTS = 1024 };
+
+Goal *goal_new(Evaluator *ev, Operand function) {
+    if (function.value.kind != VALUE_FUNCTION && function.value.kind != VALUE_UNKNOWN) {
+        fail_kind(ev, function, "a function");
+        note(ev, NO_SPAN, "a function is written 'x => ...' or '(x, y) => ...'");
+        return NULL;
+    }
+    Goal *goal = ARENA_NEW(ev->arena, Goal, 1);
+    goal->function = function;
+    return goal;
+}
+
+static const Function *function_of(const Goal *goal) {
+    return goal->function.value.kind == VALUE_FUNCTION ? goal->function.value.function : NULL;
+}
+
+static bool takes_list(const Goal *goal) {
+    const Function *function = function_of(goal);
+    return function && parameter_count(function) == 1 &&
+           type_of(function->parameters->children[0]->children[0]) == TYPE_LIST;
+}
+
+size_t goal_arity(const Goal *goal) {
+    const Function *function = function_of(goal);
+    if (!function || function->builtin)
+        return function ? function->builtin->required : 1;
+    size_t count = parameter_count(function);
+    while (count > 1 && function->parameters->children[count - 1]->children[1])
+        count--;
+    return count;
+}
+
+static bool check_inputs(Evaluator *ev, const Goal *goal, const Formula *inputs) {
+    const Function *function = function_of(goal);
+    if (!function || takes_list(goal) || (function->builtin && function->builtin->variadic))
+        return true;
+    const Formula *arity = formula_integer(ev->algebra, (slong)goal_arity(goal));
+    if (holds(ev, formula_equal(ev->algebra, arity, inputs), goal->function.span, false))
+        return true;
+    bool goes_on = complain(ev, goal->function.span, "this function takes %s, but there %s %s",
+                            count_text(ev, arity, "number"), formula_is_one(inputs) ? "is" : "are",
+                            count_text(ev, inputs, "input"));
+    note(ev, NO_SPAN, "name one parameter for each input, or take them all as '(x: list) => ...'");
+    return goes_on;
+}
+
+static Value call_with(Evaluator *ev, const Goal *goal, const Value *values, size_t count) {
+    g_autofree Operand *arguments = g_new(Operand, count);
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = operand_inside(values[i], goal->function.span);
+    return call_value(ev, goal->function, arguments, count, goal->function.node);
+}
+
+const List *goal_apply(Evaluator *ev, const Goal *goal, const Value *point, size_t count) {
+    if (!check_inputs(ev, goal, formula_integer(ev->algebra, (slong)count)))
+        return NULL;
+    Value list = value_of(VALUE_LIST, takes_list(goal) ? list_of(ev, point, count) : NULL);
+    Value result = list.kind ? call_with(ev, goal, &list, 1) : call_with(ev, goal, point, count);
+    if (result.kind == VALUE_LIST)
+        return list_written(ev, result.list, goal->function.span);
+    return result.kind ? list_of(ev, &result, 1) : NULL;
+}
+
+static bool check_outputs(Evaluator *ev, const Goal *goal, const List *results,
+                          const Formula *outputs) {
+    Span span = goal->function.span;
+    for (size_t i = 0; i < results->count; i++)
+        if (!as_number(ev, operand_inside(results->items[i], span)))
+            return false;
+    const Formula *count = formula_integer(ev->algebra, (slong)results->count);
+    return (results->count == 1 && results->items[0].kind == VALUE_UNKNOWN) ||
+           DEMAND(ev, formula_equal(ev->algebra, count, outputs), span, false,
+                  "this function gives %s, but the network has %s", count_text(ev, count, "number"),
+                  count_text(ev, outputs, "output"));
+}
+
+static const char *input_name(const Goal *goal, size_t place) {
+    const Function *function = function_of(goal);
+    return function && place < parameter_count(function)
+               ? function->parameters->children[place]->name
+               : "x";
+}
+
+static const List *input_variables(Evaluator *ev, const Goal *goal, size_t count) {
+    g_autofree Value *inputs = g_new(Value, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = takes_list(goal)
+                               ? arena_printf(ev->arena, "%s[%zu]", input_name(goal, 0), i + 1)
+                               : input_name(goal, i);
+        inputs[i] = value_of(VALUE_NUMBER, formula_variable(ev->algebra, name, SORT_REAL));
+    }
+    return list_of(ev, inputs, count);
+}
+
+// The inputs are free like a family's parameters, but nothing is proved about them.
+static Context enter_with_free_inputs(Evaluator *ev) {
+    Context outer = context_enter(ev);
+    ev->context.family = true;
+    return outer;
+}
+
+// False after an error; a function without such a form is none.
+static bool compile(Evaluator *ev, Goal *goal, size_t inputs, bool quiet) {
+    goal->compiled = true;
+    if (inputs > COMPILED_INPUTS)
+        return true;
+    Context outer = enter_with_free_inputs(ev);
+    Attempt attempt = attempt_begin(ev, BUDGET_FAMILY_STEPS, quiet);
+    goal->inputs = input_variables(ev, goal, inputs);
+    goal->outputs = goal_apply(ev, goal, goal->inputs->items, inputs);
+    attempt_end(ev, attempt);
+    ev->context = outer;
+    return goal->outputs || ev->needed;
+}
+
+bool goal_check(Evaluator *ev, Goal *goal, const Term *network) {
+    slong inputs = 0;
+    if (!check_inputs(ev, goal, network->inputs))
+        return false;
+    if (!formula_get_integer(network->inputs, &inputs))
+        return true;
+    return compile(ev, goal, inputs, false) &&
+           (!goal->outputs || check_outputs(ev, goal, goal->outputs, network->outputs));
+}
+
+// The library's functions speak of its parameters, so they are shown with those put in.
+static const char *applied_text(Evaluator *ev, const Goal *goal) {
+    Context outer = enter_with_free_inputs(ev);
+    Attempt attempt = attempt_begin(ev, BUDGET_SAMPLE_STEPS, true);
+    Value result = NO_VALUE;
+    if (takes_list(goal)) {
+        Value inputs = value_of(VALUE_LIST, list_parameter(ev, input_name(goal, 0)));
+        result = call_with(ev, goal, &inputs, 1);
+    } else {
+        const List *inputs = input_variables(ev, goal, goal_arity(goal));
+        result = call_with(ev, goal, inputs->items, inputs->count);
+    }
+    attempt_end(ev, attempt);
+    ev->context = outer;
+    bool numeric = result.kind == VALUE_NUMBER || result.kind == VALUE_UNKNOWN;
+    return numeric ? formula_brief(ev->algebra, result.formula) : NULL;
+}
+
+const char *goal_text(Evaluator *ev, Goal *goal) {
+    const Function *function = function_of(goal);
+    const Node *written =
+        function && function->body && !function->definition ? function->body : goal->function.node;
+    if (!goal->text && written->span.source->builtin)
+        goal->text = applied_text(ev, goal);
+    if (!goal->text)
+        goal->text = span_text(ev->arena, written->span);
+    return goal->text;
+}
+
+static bool enclose_formulas(const BoundGoal *bound, const List *formulas, const fmpq *x,
+                             arb_ptr outputs, slong bits, GError **error) {
+    g_autoptr(Valuation) valuation = valuation_new(bound->ev->algebra);
+    for (size_t i = 0; i < bound->index_count; i++)
+        valuation_bind(valuation, bound->indexes[i], bound->values[i]->number);
+    for (size_t i = 0; x && i < bound->inputs; i++)
+        valuation_bind(valuation, bound->goal->inputs->items[i].formula, x + i);
+    for (size_t i = 0; i < bound->outputs; i++)
+        if (formulas->items[i].kind != VALUE_NUMBER ||
+            !valuation_ball(valuation, outputs + i, formulas->items[i].formula, bits, error))
+            return false;
+    return true;
+}
+
+static bool enclose_by_applying(const BoundGoal *bound, const fmpq *x, arb_ptr outputs,
+                                slong bits) {
+    Evaluator *ev = bound->ev;
+    g_autofree Value *point = g_new(Value, bound->inputs);
+    for (size_t i = 0; i < bound->inputs; i++)
+        point[i] = value_of(VALUE_NUMBER, formula_number(ev->algebra, x + i));
+    const List *results = goal_apply(ev, bound->goal, point, bound->inputs);
+    if (!results || !check_outputs(ev, bound->goal, results,
+                                   formula_integer(ev->algebra, (slong)bound->outputs))) {
+        report_need(ev);
+        return false;
+    }
+    g_autoptr(GError) error = NULL;
+    return enclose_formulas(bound, results, NULL, outputs, bits, &error) ||
+           fail(ev, bound->goal->function.span, "%s",
+                error ? error->message : "this function has no value here");
+}
+
+bool goal_enclose(void *data, arb_ptr outputs, const fmpq *x, slong bits, GError **error) {
+    const BoundGoal *bound = data;
+    Evaluator *ev = bound->ev;
+    Goal *goal = bound->goal;
+    start_run(ev);
+    if (!goal->compiled)
+        compile(ev, goal, bound->inputs, true);
+    if (goal->outputs && goal->outputs->count == bound->outputs &&
+        enclose_formulas(bound, goal->outputs, x, outputs, bits, NULL))
+        return true;
+
+    Diagnostics *shared = ev->diagnostics;
+    g_autoptr(Diagnostics) own = diagnostics_new();
+    ev->diagnostics = own;
+    bool enclosed = enclose_by_applying(bound, x, outputs, bits);
+    ev->diagnostics = shared;
+    return enclosed || diagnostics_to_gerror(own, error);
+}

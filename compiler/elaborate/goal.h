@@ -1,0 +1,33 @@
+// The function that a network is meant to approximate.
+#pragma once
+
+#include "elaborate/evaluator.h"
+
+typedef struct {
+    Operand function;
+    const char *text; // once that was needed
+    // Its outputs as formulas in variables that stand for the inputs, if it has such a form.
+    bool compiled;
+    const List *inputs, *outputs;
+} Goal;
+
+Goal *goal_new(Evaluator *ev, Operand function);
+// How many inputs it names; 1 if it takes them as a list.
+size_t goal_arity(const Goal *goal);
+// Its outputs at a point, as a written list.
+const List *goal_apply(Evaluator *ev, const Goal *goal, const Value *point, size_t count);
+// Checks that it has the network's inputs and outputs, as far as that is quick.
+bool goal_check(Evaluator *ev, Goal *goal, const Term *network);
+// "x^2"
+const char *goal_text(Evaluator *ev, Goal *goal);
+
+// A goal with the values of the generators' indexes that it may mention.
+typedef struct {
+    Evaluator *ev;
+    Goal *goal;
+    size_t inputs, outputs, index_count;
+    const Formula *const *indexes, *const *values;
+} BoundGoal;
+
+// Its `data` is a BoundGoal.
+ClaimTarget goal_enclose;

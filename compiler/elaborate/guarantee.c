@@ -1,0 +1,220 @@
+// Proving and refuting `ensures`. All of a definition's clauses start as induction hypotheses; any
+// that can't be proved is dropped and the rest are proved again, so no proof rests on an open
+// clause. A counterexample counts only once the network has been built at it.
+#include "elaborate/guarantee.h"
+
+#include "elaborate/coerce.h"
+#include "elaborate/describe.h"
+#include "elaborate/evaluate.h"
+#include "elaborate/family.h"
+#include "elaborate/limits.h"
+#include "elaborate/obligation.h"
+#include "elaborate/recursion.h"
+#include "symbolic/prove.h"
+
+// The search for counterexamples tries so many tuples of small values, and builds so many.
+enum { SAMPLE_VALUES = 7, SAMPLES_TRIED = 400, SAMPLES_BUILT = 24 };
+
+typedef enum { SAMPLE_REFUSED, SAMPLE_PASSED, SAMPLE_FAILED } SampleResult;
+
+static const Node *parameter_of(const Definition *definition, size_t place) {
+    return definition->function.parameters->children[place];
+}
+
+static bool has_plain_parameters(const Definition *definition) {
+    for (size_t i = 0; i < parameter_count(&definition->function); i++)
+        if (type_of(parameter_of(definition, i)->children[0]) > TYPE_BOOL)
+            return false;
+    return true;
+}
+
+static void refute(Evaluator *ev, const Definition *definition, const Node *condition,
+                   const char *values, const char *reason) {
+    fail(ev, condition->span, "for %s: '%s' ensures %s%s", values, definition->node->name,
+         node_text(ev, condition), *reason ? reason : ", but that is false");
+}
+
+static const char *arguments_text(Evaluator *ev, const Definition *definition,
+                                  const Operand *arguments) {
+    const char *text = "";
+    for (size_t i = 0; i < parameter_count(&definition->function); i++)
+        text = arena_printf(ev->arena, "%s%s%s = %s", text, i ? ", " : "",
+                            parameter_of(definition, i)->name, value_text(ev, arguments[i].value));
+    return text;
+}
+
+// Builds one member, and reports each open clause that it breaks.
+static SampleResult try_sample(Evaluator *ev, const Definition *definition,
+                               const Operand *arguments) {
+    const Function *function = &definition->function;
+    Call call = {function, definition->node->name, definition->node, parameter_count(function),
+                 arguments};
+    g_autofree bool *broken = g_new0(bool, definition->guarantee_count);
+    Context outer = context_enter(ev);
+    Attempt attempt = attempt_begin(ev, BUDGET_SAMPLE_STEPS, true);
+    const Scope *scope = bind_parameters(ev, &call);
+    Value value = scope && meet_requirements(ev, definition, scope, &call)
+                      ? definition_value(ev, definition, scope)
+                      : NO_VALUE;
+    scope = value.kind ? scope_of_result(ev, scope, value) : NULL;
+    for (size_t i = 0; scope && i < definition->guarantee_count; i++) {
+        const Guarantee *guarantee = &definition->guarantees[i];
+        Value truth = guarantee->assumed ? NO_VALUE : evaluate(ev, guarantee->condition, scope);
+        broken[i] = truth.kind == VALUE_BOOL && truth.formula->kind == FORMULA_FALSE;
+    }
+    attempt_end(ev, attempt);
+
+    SampleResult result = scope ? SAMPLE_PASSED : SAMPLE_REFUSED;
+    for (size_t i = 0; i < definition->guarantee_count; i++) {
+        const Node *condition = definition->guarantees[i].condition;
+        if (broken[i]) {
+            refute(ev, definition, condition, arguments_text(ev, definition, arguments),
+                   explain(ev, condition, scope));
+            result = SAMPLE_FAILED;
+        }
+    }
+    ev->context = outer;
+    return result;
+}
+
+static Operand sample_value(Evaluator *ev, const Node *parameter, size_t rank) {
+    static const int fractions[][SAMPLE_VALUES][2] = {
+        [TYPE_NAT] = {{1, 1}, {0, 1}, {2, 1}, {3, 1}, {4, 1}, {5, 1}, {9, 1}},
+        [TYPE_INT] = {{1, 1}, {0, 1}, {-1, 1}, {2, 1}, {3, 1}, {-2, 1}, {5, 1}},
+        [TYPE_REAL] = {{2, 1}, {1, 2}, {1, 1}, {0, 1}, {-1, 1}, {9, 2}, {1, 10}},
+    };
+    Type type = type_of(parameter->children[0]);
+    if (type == TYPE_BOOL)
+        return operand_inside(value_of(VALUE_BOOL, formula_bool(ev->algebra, rank % 2)),
+                              parameter->span);
+    const Formula *number =
+        formula_divide(ev->algebra, formula_integer(ev->algebra, fractions[type][rank][0]),
+                       formula_integer(ev->algebra, fractions[type][rank][1]));
+    return operand_inside(value_of(VALUE_NUMBER, number), parameter->span);
+}
+
+typedef struct {
+    Evaluator *ev;
+    const Definition *definition;
+    Operand *arguments;
+    size_t tried, built;
+    bool failed;
+} Search;
+
+// Tries each way to give the parameters from `place` on ranks that add up to `total`.
+static void search_ranks(Search *search, size_t place, size_t total) {
+    size_t count = parameter_count(&search->definition->function);
+    if (place == count) {
+        SampleResult result = try_sample(search->ev, search->definition, search->arguments);
+        search->tried++;
+        search->built += result != SAMPLE_REFUSED;
+        search->failed = result == SAMPLE_FAILED;
+        return;
+    }
+    size_t room = (count - place - 1) * (SAMPLE_VALUES - 1);
+    for (size_t rank = total > room ? total - room : 0; rank <= MIN(total, SAMPLE_VALUES - 1);
+         rank++) {
+        if (search->failed || search->tried == SAMPLES_TRIED || search->built == SAMPLES_BUILT)
+            return;
+        search->arguments[place] =
+            sample_value(search->ev, parameter_of(search->definition, place), rank);
+        search_ranks(search, place + 1, total - rank);
+    }
+}
+
+static bool small_members_pass(Evaluator *ev, const Definition *definition) {
+    size_t count = parameter_count(&definition->function);
+    g_autofree Operand *arguments = g_new(Operand, count);
+    Search search = {ev, definition, arguments, 0, 0, false};
+    for (size_t total = 0; total <= count * (SAMPLE_VALUES - 1); total++)
+        search_ranks(&search, 0, total);
+    return !search.failed;
+}
+
+// False if the counterexample is real, and has been reported.
+static bool survives(Evaluator *ev, const OpenFamily *family, const Node *condition,
+                     Counterexample found) {
+    const Definition *definition = family->definition;
+    if (!has_plain_parameters(definition)) {
+        if (ev->context.descents->len > 0)
+            return true; // a hypothesis that is too weak refutes nothing
+        refute(ev, definition, condition,
+               found.count ? assignment_text(ev, found.variables, found.values, found.count)
+                           : "all arguments",
+               explain(ev, condition, scope_of_result(ev, family->scope, family->value)));
+        return false;
+    }
+    size_t count = parameter_count(&definition->function);
+    g_autofree Operand *arguments = g_new(Operand, count);
+    for (size_t i = 0; i < count; i++) {
+        const Node *parameter = parameter_of(definition, i);
+        arguments[i] = sample_value(ev, parameter, 0);
+        for (size_t j = 0; j < found.count; j++)
+            if (found.variables[j] == scope_find(family->scope, parameter->name)->value.formula)
+                arguments[i].value.formula = found.values[j];
+    }
+    return try_sample(ev, definition, arguments) != SAMPLE_FAILED;
+}
+
+// Clears `assumed` unless the clause is proved. False after an error.
+static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee) {
+    const Formula *facts = ev->context.facts;
+    const Scope *scope = scope_of_result(ev, family->scope, family->value);
+    const Formula *goal = as_condition(ev, evaluate_operand(ev, guarantee->condition, scope));
+    Counterexample found = {0};
+    Verdict verdict = goal ? formula_prove(ev->algebra, goal, known(ev), &found) : VERDICT_UNKNOWN;
+    ev->context.facts = facts;
+    guarantee->assumed = verdict == VERDICT_PROVED;
+    if (!goal)
+        return ev->needed != NULL;
+    return verdict != VERDICT_REFUTED || survives(ev, family, guarantee->condition, found);
+}
+
+static void assume_all(Definition *definition, bool assumed) {
+    for (size_t i = 0; i < definition->guarantee_count; i++) {
+        definition->guarantees[i].standing = CLAUSE_CHECKED_AT_USE;
+        definition->guarantees[i].assumed = assumed;
+    }
+}
+
+static size_t count_assumed(const Definition *definition) {
+    size_t count = 0;
+    for (size_t i = 0; i < definition->guarantee_count; i++)
+        count += definition->guarantees[i].assumed;
+    return count;
+}
+
+// One round of proofs from the clauses still assumed. False after an error.
+static bool prove_round(Evaluator *ev, Definition *definition, bool *inductive) {
+    OpenFamily family = family_open(ev, definition, NULL);
+    bool sound = family.value.kind || ev->needed;
+    *inductive = ev->context.descents->len > 0;
+    if (!family.value.kind ||
+        (*inductive && count_assumed(definition) > 0 && !recursion_descends(ev, family.scope)))
+        assume_all(definition, false);
+    for (size_t i = 0; i < definition->guarantee_count; i++)
+        if (definition->guarantees[i].assumed)
+            sound = prove_guarantee(ev, &family, &definition->guarantees[i]) && sound;
+    family_close(ev, &family);
+    return sound;
+}
+
+bool check_family(Evaluator *ev, Definition *definition) {
+    assume_all(definition, true);
+    bool inductive = false;
+    size_t hypotheses = 0;
+    do {
+        hypotheses = count_assumed(definition);
+        if (!prove_round(ev, definition, &inductive)) {
+            assume_all(definition, false);
+            return false;
+        }
+    } while (inductive && count_assumed(definition) < hypotheses);
+
+    for (size_t i = 0; i < definition->guarantee_count; i++)
+        if (definition->guarantees[i].assumed)
+            definition->guarantees[i].standing =
+                inductive ? CLAUSE_PROVED_BY_INDUCTION : CLAUSE_PROVED;
+    return count_assumed(definition) == definition->guarantee_count ||
+           !has_plain_parameters(definition) || small_members_pass(ev, definition);
+}

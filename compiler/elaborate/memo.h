@@ -1,0 +1,18 @@
+// The results of calls, and of the items of lazy lists.
+#pragma once
+
+#include "elaborate/evaluator.h"
+
+typedef struct {
+    const void *owner;          // the definition or the list
+    const Formula *assumptions; // under which free arguments were evaluated
+    size_t count;
+    Value *arguments;
+    Value result;
+    bool running;
+} Memo;
+
+GHashTable *memo_table_new(Arena *arena);
+// The entry for these arguments; a new one has no result.
+Memo *memo_entry(Evaluator *ev, const void *owner, const Operand *arguments, size_t count,
+                 bool closed);

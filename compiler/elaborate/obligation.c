@@ -1,0 +1,188 @@
+// Judging conditions. With nothing free but the indexes of generators, a condition is tried at
+// every index. In a family it is an error if false for all parameters, a warning if some values
+// are found that break it, and otherwise left to each use, where everything is a number.
+#include "elaborate/obligation.h"
+
+#include <stdarg.h>
+
+#include "elaborate/describe.h"
+#include "symbolic/prove.h"
+
+static void push_guard(Evaluator *ev, Guard *guard, const Formula *assumption) {
+    Context *context = &ev->context;
+    guard->outer = context->guard;
+    guard->outer_assumptions = context->assumptions;
+    guard->outer_excuse = ev->excuse;
+    context->guard = guard;
+    context->assumptions = formula_and(ev->algebra, context->assumptions, assumption);
+    if (ev->excuse)
+        return;
+    // A branch of a callee may be wrong for these arguments, and yet never be taken with them.
+    const Variables *variables = guard->condition->variables;
+    if (variables->count == 0)
+        ev->excuse = guard->range.index;
+    else if (context->frame && context->frame->outer)
+        ev->excuse = variables->items[0];
+}
+
+void guard_open(Evaluator *ev, Guard *guard, const Formula *condition) {
+    *guard = (Guard){.condition = condition};
+    push_guard(ev, guard, condition);
+}
+
+void guard_open_range(Evaluator *ev, Guard *guard, const char *name, const Formula *low,
+                      const Formula *high) {
+    Algebra *algebra = ev->algebra;
+    const Formula *index = formula_variable(algebra, name, SORT_INT);
+    *guard = (Guard){.condition = formula_at_most(algebra, low, high), .range = {index, low, high}};
+    // The body of an empty composition still gives its dimension, so assume nothing absurd.
+    push_guard(ev, guard,
+               guard->condition->kind == FORMULA_FALSE
+                   ? formula_at_most(algebra, low, index)
+                   : formula_between(algebra, low, index, high));
+}
+
+void guard_close(Evaluator *ev, const Guard *guard) {
+    ev->context.guard = guard->outer;
+    ev->context.assumptions = guard->outer_assumptions;
+    ev->excuse = guard->outer_excuse;
+}
+
+bool is_index(const Evaluator *ev, const Formula *variable) {
+    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer)
+        if (guard->range.index == variable)
+            return true;
+    return false;
+}
+
+bool is_enumerable(const Evaluator *ev, const Formula *formula) {
+    if (!ev->context.family)
+        return true;
+    const Variables *variables = formula->variables;
+    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer) {
+        if (guard->range.index && variables_contain(variables, guard->range.index)) {
+            variables = variables_without(ev->algebra, variables, guard->range.index);
+            variables = variables_union(ev->algebra, variables, guard->condition->variables);
+        }
+    }
+    return variables->count == 0;
+}
+
+bool failed_for_parameter(const Evaluator *ev) {
+    return ev->needed && ev->needed != ev->patience && !is_enumerable(ev, ev->needed);
+}
+
+void collect_indexes(const Evaluator *ev, GPtrArray *indexes) {
+    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer)
+        if (guard->range.index)
+            formulas_add(indexes, guard->range.index);
+}
+
+const Formula *opaque_formula(Evaluator *ev, Sort sort, const char *name) {
+    g_autoptr(GPtrArray) indexes = g_ptr_array_new();
+    collect_indexes(ev, indexes);
+    const Formula *head = formula_variable(ev->algebra, name, SORT_OBJECT);
+    if (indexes->len == 0 && sort == SORT_OBJECT)
+        return head;
+    return formula_call(ev->algebra, sort, head, (const Formula *const *)indexes->pdata,
+                        indexes->len);
+}
+
+const Formula *known(const Evaluator *ev) {
+    return formula_and(ev->algebra, ev->context.assumptions, ev->context.facts);
+}
+
+const Formula *simplified(const Evaluator *ev, const Formula *formula) {
+    return formula_is_closed(formula) ? formula : formula_simplify(ev->algebra, formula, known(ev));
+}
+
+static bool is_provable(const Evaluator *ev, const Formula *goal) {
+    return formula_prove(ev->algebra, goal, known(ev), NULL) == VERDICT_PROVED;
+}
+
+const Formula *decide(const Evaluator *ev, const Formula *condition) {
+    condition = simplified(ev, condition);
+    if (formula_is_closed(condition) || condition->opaque || !ev->context.subject)
+        return condition;
+    if (is_provable(ev, condition))
+        return formula_bool(ev->algebra, true);
+    if (is_provable(ev, formula_not(ev->algebra, condition)))
+        return formula_bool(ev->algebra, false);
+    return condition;
+}
+
+void learn(Evaluator *ev, const Formula *condition) {
+    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer) {
+        if (guard->range.index && formula_depends_on(condition, guard->range.index))
+            return;
+        condition = formula_implies(ev->algebra, guard->condition, condition);
+    }
+    if (condition->kind != FORMULA_UNDEFINED)
+        ev->context.facts = formula_and(ev->algebra, ev->context.facts, condition);
+}
+
+static bool holds_at_each_index(const Evaluator *ev, const Formula *condition) {
+    const Formula *everywhere = condition;
+    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer) {
+        if (!guard->range.index)
+            everywhere = formula_implies(ev->algebra, guard->condition, everywhere);
+        else if (formula_depends_on(everywhere, guard->range.index))
+            everywhere = formula_over(ev->algebra, FORMULA_ALL_OVER, guard->range, everywhere);
+    }
+    if (everywhere->kind == FORMULA_UNDEFINED && !formula_is_closed(condition))
+        return is_provable(ev, condition); // there are too many to try
+    return everywhere->kind == FORMULA_TRUE;
+}
+
+const char *assignment_text(Evaluator *ev, const Formula *const *variables,
+                            const Formula *const *values, size_t count) {
+    g_autoptr(GString) text = g_string_new("");
+    for (size_t i = 0; i < count; i++)
+        g_string_append_printf(text, "%s%s = %s", i ? ", " : "", variables[i]->name,
+                               number_text(ev, values[i]));
+    return arena_printf(ev->arena, "%s", text->str);
+}
+
+static bool holds_in_family(Evaluator *ev, const Formula *condition, bool inherited) {
+    if (condition->opaque)
+        return true;
+    if (is_provable(ev, formula_not(ev->algebra, condition)))
+        return is_provable(ev, condition); // both, where no parameters lead
+    Counterexample found = {0};
+    Verdict verdict = ev->context.warns && !inherited
+                          ? formula_prove(ev->algebra, condition, known(ev), &found)
+                          : VERDICT_UNKNOWN;
+    if (verdict != VERDICT_PROVED)
+        learn(ev, condition);
+    if (verdict == VERDICT_REFUTED)
+        ev->witness = assignment_text(ev, found.variables, found.values, found.count);
+    return verdict != VERDICT_REFUTED;
+}
+
+bool holds(Evaluator *ev, const Formula *condition, Span span, bool inherited) {
+    ev->witness = NULL;
+    condition = simplified(ev, condition);
+    if (condition->kind == FORMULA_TRUE)
+        return true;
+    if (!ev->context.family)
+        return holds_at_each_index(ev, condition);
+    if (condition->kind == FORMULA_FALSE)
+        return false;
+    // The library's own tests check its families.
+    bool trusted = span.source && span.source->builtin && !ev->checking_library;
+    if (trusted || !ev->context.subject || condition->kind == FORMULA_UNDEFINED)
+        return true;
+    return holds_in_family(ev, condition, inherited);
+}
+
+bool complain(Evaluator *ev, Span span, const char *format, ...) {
+    const char *witness = ev->witness;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!witness)
+        return fail(ev, span, "%s", message);
+    add_warning(ev, span, arena_printf(ev->arena, "for %s: %s", witness, message));
+    return true;
+}

@@ -1,0 +1,45 @@
+// Conditions that must hold, and the guards under which they are judged.
+#pragma once
+
+#include "elaborate/evaluator.h"
+
+// Guards are closed in the reverse of the order in which they were opened.
+void guard_open(Evaluator *ev, Guard *guard, const Formula *condition);
+// Makes a new index, which is `guard->range.index`.
+void guard_open_range(Evaluator *ev, Guard *guard, const char *name, const Formula *low,
+                      const Formula *high);
+void guard_close(Evaluator *ev, const Guard *guard);
+
+// Whether `variable` is the index of an open generator.
+bool is_index(const Evaluator *ev, const Formula *variable);
+// Whether unrolling generators would give `formula` a value.
+bool is_enumerable(const Evaluator *ev, const Formula *formula);
+// After a failure: whether it was only for want of a free parameter's value.
+bool failed_for_parameter(const Evaluator *ev);
+// A value about which nothing is known; it may differ at each index of the open generators.
+const Formula *opaque_formula(Evaluator *ev, Sort sort, const char *name);
+// Adds the index of each open generator to `indexes`.
+void collect_indexes(const Evaluator *ev, GPtrArray *indexes);
+
+// The assumptions and the facts.
+const Formula *known(const Evaluator *ev);
+const Formula *simplified(const Evaluator *ev, const Formula *formula);
+// FORMULA_TRUE or FORMULA_FALSE if what is known settles the condition; else an equal condition.
+const Formula *decide(const Evaluator *ev, const Formula *condition);
+// Records what is true, here, of every member of the family that can be built.
+void learn(Evaluator *ev, const Formula *condition);
+
+// Whether there is nothing to say against `condition`: it is true, or is left for each use to
+// check. If it fails for only some parameters, `witness` names such values, and is else NULL.
+// An `inherited` condition only passes on a demand to the caller, and gets no such warning.
+bool holds(Evaluator *ev, const Formula *condition, Span span, bool inherited);
+// Reports what `holds` found. True if that is just a warning.
+bool complain(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+// Whether evaluation may go on. The message is made only if it is needed.
+#define DEMAND(ev, condition, span, inherited, ...)                                                \
+    (holds(ev, condition, span, inherited) || complain(ev, span, __VA_ARGS__))
+
+// "n = 2, d = 0"
+const char *assignment_text(Evaluator *ev, const Formula *const *variables,
+                            const Formula *const *values, size_t count);

@@ -1,0 +1,11 @@
+// The checks that need no evaluation: every name and type exists, in branches never taken too.
+#pragma once
+
+#include "elaborate/module.h"
+
+// Both report all that they find. The first also fills in the definition's `uses`.
+bool resolve_definition(Evaluator *ev, Definition *definition);
+bool resolve_expression(Evaluator *ev, const Node *node, const Scope *scope);
+
+// Reports an unknown `word`, a `what`, with the best of the spellings offered. False.
+bool fail_unknown(Evaluator *ev, Span span, const char *what, const Spelling *spelling);

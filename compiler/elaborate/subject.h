@@ -1,0 +1,19 @@
+// What a target comes to: definitions with the values that -D gives their parameters, or networks.
+#pragma once
+
+#include "elaborate/module.h"
+
+typedef struct {
+    const char *name;
+    const Node *node;             // to point at, or NULL for a model file
+    const Definition *definition; // with an operand in `bound` for each parameter; or else:
+    Operand *bound;
+    const Term *network;
+} Subject;
+
+// At least one Subject, or NULL.
+const GArray *subjects_of(Evaluator *ev, const Target *target);
+// The checked module of a file or of source text.
+Module *module_of_target(Evaluator *ev, const Target *target);
+// An expression's value over the library's names and the bindings.
+Operand evaluate_text(Evaluator *ev, const char *text, const char *const *bindings);
