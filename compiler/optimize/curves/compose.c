@@ -21,8 +21,8 @@ static bool compose_on_hull(Arena *arena, const Polyline *outer, Curve inner, Ex
         if (!fmpq_is_zero(reached->slopes))
             curve_append_waves(arena, waves, inner, reached->slopes);
         const Polyline *base = polyline_hold(arena, inner.base, hull);
-        *result =
-            (Curve){polyline_compose(arena, reached, base), waves->len, (WaveTerm *)waves->data};
+        *result = (Curve){polyline_compose(arena, reached, base), waves->len,
+                          (WaveTerm *)waves->data, NULL};
         return true;
     }
     if (!curve_is_level_wave(inner))

@@ -14,6 +14,8 @@ size_t curve_size(Curve curve) {
 }
 
 Extent curve_hull(Curve curve) {
+    if (curve.totals)
+        return curve.totals->hull;
     Extent hull = curve.waves[0].wave->window;
     for (size_t i = 1; i < curve.wave_count; i++)
         hull = extent_join(hull, curve.waves[i].wave->window);
@@ -21,6 +23,8 @@ Extent curve_hull(Curve curve) {
 }
 
 const fmpq *curve_waves_value(Arena *arena, Curve curve, const fmpq *x) {
+    if (curve.totals && curve.totals->nested && wave_starts_cycle(arena, curve.waves[0].wave, x))
+        return EXACT_ZERO;
     fmpq *sum = arena_rationals(arena, 1);
     for (size_t i = 0; i < curve.wave_count; i++)
         fmpq_addmul(sum, curve.waves[i].weight, wave_value(arena, curve.waves[i].wave, x));
@@ -33,13 +37,8 @@ const fmpq *curve_value(Arena *arena, Curve curve, const fmpq *x) {
 }
 
 Extent curve_hull_range(Arena *arena, Curve curve) {
-    Extent hull = curve_hull(curve), ripple = {EXACT_ZERO, EXACT_ZERO};
-    fmpq *steepest = arena_rationals(arena, 1);
-    for (size_t i = 0; i < curve.wave_count; i++) {
-        WaveTerm term = curve.waves[i];
-        ripple = extent_add(arena, ripple, term.weight, term.wave->range);
-        fmpq_addmul(steepest, exact_abs(arena, term.weight), term.wave->steepest);
-    }
+    Extent hull = curve.totals->hull, ripple = curve.totals->range;
+    const fmpq *steepest = curve.totals->steepest;
     const Polyline *base = curve.base;
     const fmpq *left = hull.low, *left_value = curve_value(arena, curve, left);
     Extent range = {left_value, left_value};
@@ -81,7 +80,7 @@ bool curve_is_level_wave(Curve curve) {
 }
 
 Curve curve_with_wave(Arena *arena, const Polyline *base, WaveTerm term) {
-    return (Curve){base, term.wave != NULL, arena_copy(arena, &term, 1, sizeof term)};
+    return (Curve){base, term.wave != NULL, arena_copy(arena, &term, 1, sizeof term), NULL};
 }
 
 Curve curve_settle(Arena *arena, Curve curve) {
@@ -202,7 +201,8 @@ Curve curve_sum(Arena *arena, const Curve *parts, const fmpq *weights, size_t co
     // wave stays whole, since only then does it compose.
     if (waves->len > 1 && split_tents(arena, waves))
         add_equal_periods(arena, waves, &base);
-    return settle_sum(arena, (Curve){polyline_sum_end(&base), waves->len, (WaveTerm *)waves->data});
+    return settle_sum(arena,
+                      (Curve){polyline_sum_end(&base), waves->len, (WaveTerm *)waves->data, NULL});
 }
 
 Curve curve_substitute(Arena *arena, Curve curve, const fmpq *slope, const fmpq *intercept) {
@@ -217,5 +217,5 @@ Curve curve_substitute(Arena *arena, Curve curve, const fmpq *slope, const fmpq 
                             ? curve_waves_value(arena, curve, curve_hull(curve).high)
                             : EXACT_ZERO;
     const Polyline *base = polyline_compose(arena, curve.base, inner);
-    return (Curve){polyline_scale(arena, base, EXACT_ONE, level), curve.wave_count, waves};
+    return (Curve){polyline_scale(arena, base, EXACT_ONE, level), curve.wave_count, waves, NULL};
 }

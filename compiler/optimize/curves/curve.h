@@ -5,10 +5,22 @@
 
 #include "optimize/curves/wave.h"
 
+// What the first waves of a curve come to. A series shares these with the one it grew from, so
+// that a further term costs no arithmetic on the earlier ones.
+typedef struct WaveTotals {
+    const struct WaveTotals *previous;
+    WaveTerm last;
+    Extent hull, range;
+    const fmpq *steepest;
+    bool nested; // one window, and each period a multiple of the next
+    guint hash;
+} WaveTotals;
+
 typedef struct {
     const Polyline *base;
     size_t wave_count;
-    const WaveTerm *waves; // longest period first
+    const WaveTerm *waves;    // longest period first
+    const WaveTotals *totals; // of all the waves, for a kept curve; else NULL
 } Curve;
 
 // The operations below put their results in `arena`, and may point into their arguments.
@@ -38,7 +50,8 @@ size_t curve_size(Curve curve);
 Extent curve_hull(Curve curve);
 const fmpq *curve_waves_value(Arena *arena, Curve curve, const fmpq *x);
 const fmpq *curve_value(Arena *arena, Curve curve, const fmpq *x);
-// Contains the values on the hull; exact where the base is steeper than all the waves together.
+// Contains a kept curve's values on its hull; exact where the base is steeper than all the waves
+// together.
 Extent curve_hull_range(Arena *arena, Curve curve);
 // Contains the values on `extent`, given the result of curve_hull_range.
 Extent curve_range(Arena *arena, Curve curve, Extent hull_range, Extent extent);

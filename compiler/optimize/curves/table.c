@@ -3,7 +3,7 @@
 struct CurveTable {
     Arena *arena;
     GHashTable *curves;
-    GHashTable *weights; // a series shares all but one weight with the one it grew from
+    GHashTable *totals; // by the address of their last weight
 };
 
 static guint hash_curve(const void *curve) {
@@ -15,7 +15,8 @@ static gboolean equal_curves(const void *left, const void *right) {
     bool equal = a.wave_count == b.wave_count && polyline_equal(a.base, b.base);
     for (size_t i = 0; equal && i < a.wave_count; i++)
         equal = wave_equal(a.waves[i].wave, b.waves[i].wave) &&
-                fmpq_equal(a.waves[i].weight, b.waves[i].weight);
+                (a.waves[i].weight == b.waves[i].weight ||
+                 fmpq_equal(a.waves[i].weight, b.waves[i].weight));
     return equal;
 }
 
@@ -33,15 +34,60 @@ static const fmpq *leading_factor(Curve curve) {
     return curve.waves[0].weight;
 }
 
-static const KeptCurve *keep(CurveTable *table, Arena *scratch, KeptCurve key) {
+// The totals of as many of the first waves as a kept curve has too; *count is how many.
+static const WaveTotals *known_totals(const CurveTable *table, Curve curve, size_t *count) {
+    for (*count = curve.wave_count; *count > 0; --*count) {
+        const WaveTotals *known =
+            g_hash_table_lookup(table->totals, curve.waves[*count - 1].weight);
+        size_t left = *count;
+        const WaveTotals *link = known;
+        for (; link && left && link->last.weight == curve.waves[left - 1].weight &&
+               link->last.wave == curve.waves[left - 1].wave;
+             link = link->previous)
+            left--;
+        if (!link && !left)
+            return known;
+    }
+    return NULL;
+}
+
+static guint hash_term(guint hash, WaveTerm term) {
+    return hash_combine(hash_combine(hash, term.wave->hash), rational_hash(term.weight));
+}
+
+static const WaveTotals *keep_term(CurveTable *table, const WaveTotals *previous, WaveTerm term) {
+    Arena *arena = table->arena;
+    const Wave *wave = wave_keep(arena, term.wave);
+    WaveTotals *totals = ARENA_NEW(arena, WaveTotals, 1);
+    *totals = previous ? *previous
+                       : (WaveTotals){.hull = wave->window,
+                                      .range = {EXACT_ZERO, EXACT_ZERO},
+                                      .steepest = EXACT_ZERO,
+                                      .nested = true};
+    if (previous) {
+        const Wave *longer = previous->last.wave;
+        totals->nested &= fmpq_equal(longer->window.low, wave->window.low) &&
+                          fmpq_equal(longer->window.high, wave->window.high) &&
+                          exact_is_integer(exact_div(arena, longer->period, wave->period));
+    }
+    totals->previous = previous;
+    totals->last = (WaveTerm){exact_copy(arena, term.weight), wave};
+    totals->hull = extent_join(totals->hull, wave->window);
+    totals->range = extent_add(arena, totals->range, term.weight, wave->range);
+    totals->steepest =
+        exact_mul_add(arena, exact_abs(arena, term.weight), wave->steepest, totals->steepest);
+    totals->hash = hash_term(totals->hash, term);
+    g_hash_table_insert(table->totals, (void *)totals->last.weight, totals);
+    return totals;
+}
+
+// The key's totals are those of its first `known` waves.
+static const KeptCurve *keep(CurveTable *table, Arena *scratch, KeptCurve key, size_t known) {
     Arena *arena = table->arena;
     WaveTerm *waves = arena_copy(arena, key.curve.waves, key.curve.wave_count, sizeof(WaveTerm));
-    for (size_t i = 0; i < key.curve.wave_count; i++) {
-        waves[i].wave = wave_keep(arena, waves[i].wave);
-        if (!g_hash_table_contains(table->weights, waves[i].weight)) {
-            waves[i].weight = exact_copy(arena, waves[i].weight);
-            g_hash_table_add(table->weights, (void *)waves[i].weight);
-        }
+    for (size_t i = known; i < key.curve.wave_count; i++) {
+        key.curve.totals = keep_term(table, key.curve.totals, waves[i]);
+        waves[i] = key.curve.totals->last;
     }
     key.curve.base = polyline_scale(arena, key.curve.base, EXACT_ONE, EXACT_ZERO);
     key.curve.waves = waves;
@@ -58,16 +104,20 @@ const KeptCurve *curve_table_keep(CurveTable *table, Curve curve, fmpq *factor, 
     fmpq_set(factor, leading_factor(curve));
     fmpq_set(offset, curve.base->count ? curve.base->values : curve.base->intercept);
     const fmpq *inverse = exact_div(scratch, EXACT_ONE, factor);
-    const Polyline *base = polyline_scale(scratch, curve.base, inverse,
-                                          exact_neg(scratch, exact_mul(scratch, offset, inverse)));
-    WaveTerm *waves = arena_copy(scratch, curve.waves, curve.wave_count, sizeof(WaveTerm));
-    KeptCurve key = {.curve = {base, curve.wave_count, waves}, .hash = polyline_hash(base)};
-    for (size_t i = 0; i < curve.wave_count; i++) {
-        if (!fmpq_is_one(inverse))
-            waves[i].weight = exact_mul(scratch, waves[i].weight, inverse);
-        key.hash = hash_combine(hash_combine(key.hash, waves[i].wave->hash),
-                                rational_hash(waves[i].weight));
+    KeptCurve key = {.curve = curve};
+    key.curve.base = polyline_scale(scratch, curve.base, inverse,
+                                    exact_neg(scratch, exact_mul(scratch, offset, inverse)));
+    if (!fmpq_is_one(inverse)) {
+        GArray *waves = arena_array(scratch, sizeof(WaveTerm));
+        curve_append_waves(scratch, waves, curve, inverse);
+        key.curve.waves = (const WaveTerm *)waves->data;
     }
+    size_t known = 0;
+    key.curve.totals = known_totals(table, key.curve, &known);
+    key.hash = known ? key.curve.totals->hash : 0;
+    for (size_t i = known; i < curve.wave_count; i++)
+        key.hash = hash_term(key.hash, key.curve.waves[i]);
+    key.hash = hash_combine(key.hash, polyline_hash(key.curve.base));
     const KeptCurve *kept = g_hash_table_lookup(table->curves, &key);
-    return kept ? kept : keep(table, scratch, key);
+    return kept ? kept : keep(table, scratch, key, known);
 }

@@ -124,6 +124,10 @@ static const fmpq *periodic_value(Arena *arena, const Wave *wave, const fmpq *x)
     return fmpq_is_zero(along) ? along : polyline_value(arena, wave->cycle, along);
 }
 
+bool wave_starts_cycle(Arena *arena, const Wave *wave, const fmpq *x) {
+    return fmpq_is_zero(phase(arena, wave, extent_clamp(wave->window, x)));
+}
+
 const fmpq *wave_value(Arena *arena, const Wave *wave, const fmpq *x) {
     return periodic_value(arena, wave, extent_clamp(wave->window, x));
 }
@@ -179,7 +183,7 @@ bool wave_is_tents(Arena *arena, const Wave *wave) {
     return cycle->count == 3 && fmpq_is_zero(cycle->knots) &&
            fmpq_equal(cycle->knots + 2, wave->period) &&
            fmpq_equal(exact_shift(arena, cycle->knots + 1, 1), wave->period) &&
-           fmpq_is_zero(phase(arena, wave, wave->window.high));
+           wave_starts_cycle(arena, wave, wave->window.high);
 }
 
 WaveTerm wave_substitute(Arena *arena, WaveTerm term, const Polyline *inner) {
@@ -201,7 +205,7 @@ WaveTerm wave_substitute(Arena *arena, WaveTerm term, const Polyline *inner) {
 
 bool wave_split_tents(Arena *arena, WaveTerm term, WaveTerm *tents, WaveTerm *rest) {
     const Wave *wave = term.wave;
-    if (wave->cycle->count <= 3 || !fmpq_is_zero(phase(arena, wave, wave->window.high)))
+    if (wave->cycle->count <= 3 || !wave_starts_cycle(arena, wave, wave->window.high))
         return false;
     const fmpq *middle = exact_shift(arena, wave->period, -1);
     const fmpq *slope = exact_div(arena, polyline_value(arena, wave->cycle, middle), middle);

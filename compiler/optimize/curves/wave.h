@@ -29,6 +29,8 @@ WaveTerm wave_from_line(Arena *arena, const Polyline *line, Extent window, const
 bool wave_find_in_line(Arena *arena, const Polyline *line, Extent *window, const fmpq **period);
 const Wave *wave_keep(Arena *arena, const Wave *wave);
 
+// Whether x, held within the window, is a whole number of periods into it.
+bool wave_starts_cycle(Arena *arena, const Wave *wave, const fmpq *x);
 const fmpq *wave_value(Arena *arena, const Wave *wave, const fmpq *x);
 // The periodic function on `extent`, within the window or not, and constant beyond `extent`.
 const Polyline *wave_unroll(Arena *arena, const Wave *wave, Extent extent);
