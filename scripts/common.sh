@@ -32,8 +32,8 @@ need_packages() {
 # Makes $venv hold the Python packages of the tests and linters.
 need_python() {
     need_packages python3 python3-dev python3-venv
-    cmp -s scripts/requirements.txt "$venv/requirements.txt" && return
+    cmp -s tests/requirements.txt "$venv/requirements.txt" && return
     python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements.txt >&2
-    cp scripts/requirements.txt "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt >&2
+    cp tests/requirements.txt "$venv"
 }

@@ -2,6 +2,7 @@
 #include "nnc.h"
 
 #include "driver/build.h"
+#include "driver/cost_report.h"
 #include "driver/options.h"
 
 // A saved network is this GVariant: nnc's version, the triple, the symbol, and the object.
@@ -97,7 +98,7 @@ nnc_result *nnc_cost(const struct nnc_request *request) {
     nnc_result *result = result_new();
     Target target;
     if (read_target(result->job, request, &target))
-        result->text = "[]";
+        result->text = cost_report(result->job, &target, request->name, COST_JSON);
     return result;
 }
 

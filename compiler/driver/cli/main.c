@@ -6,9 +6,6 @@
 
 #include "support/spelling.h"
 
-#pragma weak command_check
-#pragma weak command_cost
-#pragma weak command_verify
 #pragma weak command_limits
 #pragma weak command_plot
 
