@@ -3,7 +3,7 @@
 
 #include "support/rational.h"
 
-enum { DECIMAL_BYTES = 32, DECIMAL_EXACT_DIGITS = 40 };
+enum { DECIMAL_BYTES = 32, DECIMAL_EXACT_DIGITS = 40, DECIMAL_MAX_EXPONENT = 100000 };
 
 // The shortest text that reads back as `value` in `type`: "0.1", "1e-07", "nan". Gives its length.
 size_t decimal_format(char text[DECIMAL_BYTES], double value, FloatType type);

@@ -4,10 +4,6 @@
 #include "support/error.h"
 #include "support/rational.h"
 
-// An error of this domain has a position: its message is a whole diagnostic, "file:line:col:
-// error: ..." with the line and a caret, and is printed as it is. Other errors are NNC_ERROR.
-#define POINTS_ERROR g_quark_from_static_string("nnc-points-error")
-
 typedef enum { POINTS_CSV, POINTS_NPY } PointFormat;
 
 // POINTS_NPY for a name that ends in .npy.

@@ -1,0 +1,36 @@
+// What the readers of both formats share: their input, and the rows they fill.
+#pragma once
+
+#include "formats/points.h"
+
+typedef struct {
+    FILE *stream;
+    const char *name;
+    size_t columns;
+} PointInput;
+
+typedef struct {
+    bool exact; // the values are fmpq; else of `type`
+    FloatType type;
+    void *values;
+    size_t capacity, count; // of rows
+} Batch;
+
+static inline void batch_store(Batch *batch, size_t index, double value) {
+    if (batch->type == FLOAT_F32)
+        ((float *)batch->values)[index] = (float)value;
+    else
+        ((double *)batch->values)[index] = value;
+}
+
+typedef struct CsvReader CsvReader;
+CsvReader *csv_reader_new(PointInput input);
+void csv_reader_free(CsvReader *reader);
+bool csv_reader_read(CsvReader *reader, Batch *batch, GError **error);
+
+#define NPY_MAGIC "\x93NUMPY"
+
+typedef struct NpyReader NpyReader;
+NpyReader *npy_reader_new(PointInput input, GError **error);
+void npy_reader_free(NpyReader *reader);
+bool npy_reader_read(NpyReader *reader, Batch *batch, GError **error);
