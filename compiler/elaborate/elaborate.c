@@ -37,7 +37,7 @@ const GPtrArray *elaborator_files(const Elaborator *elaborator) {
     return elaborator->files;
 }
 
-Terms *elaborator_terms(const Elaborator *elaborator) {
+Terms *elaborator_terms(Elaborator *elaborator) {
     return elaborator->terms;
 }
 

@@ -45,7 +45,7 @@ struct Formula;
 struct Term;
 
 // The table that holds the terms of families and constants.
-struct Terms *elaborator_terms(const Elaborator *elaborator);
+struct Terms *elaborator_terms(Elaborator *elaborator);
 
 // A network whose parameters without a binding are variables.
 typedef struct Family Family;
