@@ -2,5 +2,8 @@
 #pragma once
 
 enum {
-    LIMIT_BENCH_BYTES = 1 << 30, // of the inputs and outputs of one batch
+    LIMIT_BENCH_BYTES = 1 << 30,            // of the inputs and outputs of one batch
+    LIMIT_ARCHITECTURE_LAYERS = 20000,      // for `nnc limits`; for `nnc plot`, runs of equal width
+    LIMIT_CAPACITY_BUILT_NEURONS = 1000000, // `nnc limits` doesn't build a larger ReLU network
+    LIMIT_SWEEP_VALUES = 1000,              // of `nnc plot --sweep`
 };

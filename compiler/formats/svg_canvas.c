@@ -142,7 +142,7 @@ static void label_tick(char text[TICK_BYTES], const Axis *axis, double value, do
 }
 
 Ticks axis_ticks(const Axis *axis, double spacing) {
-    double step = round_step((axis->high - axis->low) * spacing / fabs(axis->end - axis->start));
+    double step = round_step((axis->high - axis->low) / fabs(axis->end - axis->start) * spacing);
     if (axis->logarithmic || axis->whole)
         step = fmax(step, 1);
     Ticks ticks = {0};

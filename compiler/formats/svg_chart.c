@@ -27,13 +27,14 @@ static void append_classes(GString *classes, const Series *series, bool dense) {
 
 // Entries run from the right of the y label, and wrap. With no `out` it only gives the height.
 static int draw_legend(GString *out, const Chart *chart, int top) {
-    double x = LEFT + SVG_LETTER_WIDTH * (double)strlen(chart->y_label);
+    double x = LEFT + 12;
     int y = top + LEGEND_LINE / 2;
     for (size_t i = 0; i < chart->count; i++) {
         const Series *series = &chart->series[i];
         if (!series->label)
             continue;
-        double width = SAMPLE_LENGTH + 18 + 6.4 * MIN(strlen(series->label), LEGEND_LETTERS);
+        double width =
+            SAMPLE_LENGTH + 20 + 6.6 * MIN(g_utf8_strlen(series->label, -1), LEGEND_LETTERS);
         if (x + width > RIGHT + 12) {
             x = LEFT;
             y += LEGEND_LINE;
