@@ -5,8 +5,9 @@
 #include "driver/cost_report.h"
 #include "driver/options.h"
 
-// A saved network is this GVariant: nnc's version, the triple, the symbol, and the object.
-#define SAVED_TYPE "(sssay)"
+// A saved network is this GVariant: the object, the symbol, and nnc's version. The object is first,
+// since the loader needs it aligned.
+#define SAVED_TYPE "(ayss)"
 
 struct nnc_result {
     Job *job;
@@ -128,9 +129,9 @@ static GBytes *save_network(nnc_result *result) {
         job_generate(result->job, result->network, &result->prepared, 1, &(CodegenOptions){0});
     if (!module)
         return NULL;
-    g_autoptr(GVariant) saved = g_variant_ref_sink(
-        g_variant_new("(sss@ay)", NNC_VERSION, module->triple, module->symbols[0],
-                      g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, module->code, TRUE)));
+    GVariant *code = g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, module->code, TRUE);
+    g_autoptr(GVariant) saved =
+        g_variant_ref_sink(g_variant_new("(@ayss)", code, module->symbols[0], NNC_VERSION));
     return g_variant_get_data_as_bytes(saved);
 }
 
@@ -150,7 +151,7 @@ nnc_result *nnc_restore(const void *bytes, size_t size) {
     const char *version, *symbol;
     CodegenModule module = {.network_count = 1, .symbols = &symbol};
     g_autoptr(GVariant) code = NULL;
-    g_variant_get(saved, "(&s&s&s@ay)", &version, &module.triple, &symbol, &code);
+    g_variant_get(saved, "(@ay&s&s)", &code, &symbol, &version);
     if (!g_str_equal(version, NNC_VERSION)) {
         diagnostics_error(job->diagnostics, NO_SPAN,
                           "these bytes are not a network saved by nnc " NNC_VERSION);
