@@ -40,38 +40,45 @@ static bool compose_on_hull(Arena *arena, const Polyline *outer, Curve inner, Ex
     return true;
 }
 
-// A single wave of |x| or the like is one wave again, if its two mirror images fit together.
-static bool compose_across_kink(Arena *arena, Curve outer, const Polyline *inner, Curve *result) {
-    if (outer.wave_count != 1 || inner->count != 1 ||
-        fmpq_sgn(inner->slopes) * fmpq_sgn(inner->slopes + 1) >= 0)
+// One period, from `start`, of the term on the line through a sloping piece of `inner`.
+static const Polyline *image_on_piece(Arena *arena, WaveTerm term, const Polyline *inner,
+                                      size_t piece, const fmpq *start, const fmpq **period) {
+    const fmpq *slope = inner->slopes + piece;
+    const fmpq *intercept =
+        exact_sub(arena, inner->values + piece, exact_mul(arena, slope, inner->knots + piece));
+    WaveTerm image = wave_substitute(arena, term, polyline_affine(arena, slope, intercept));
+    *period = image.wave->period;
+    const Polyline *cycle =
+        wave_unroll(arena, image.wave, (Extent){start, exact_add(arena, start, *period)});
+    return polyline_scale(arena, cycle, image.weight,
+                          exact_neg(arena, exact_mul(arena, image.weight, cycle->intercept)));
+}
+
+// A single wave of a fold, such as |x| or a hat, is one wave again if its images fit together.
+static bool compose_with_fold(Arena *arena, Curve outer, const Polyline *inner, Curve *result) {
+    if (outer.wave_count != 1 || inner->count > FREE_KNOTS)
         return false;
-    const fmpq *kink = inner->knots;
-    WaveTerm halves[2];
-    for (int right = 0; right < 2; right++) {
-        const fmpq *slope = inner->slopes + right;
-        const fmpq *intercept = exact_sub(arena, inner->values, exact_mul(arena, slope, kink));
-        halves[right] =
-            wave_substitute(arena, outer.waves[0], polyline_affine(arena, slope, intercept));
+    const Polyline *fold =
+        polyline_compose(arena, polyline_clamp(arena, outer.waves[0].wave->window), inner);
+    const Polyline *cycle = NULL;
+    const fmpq *period = NULL;
+    for (size_t piece = 1; piece < fold->count; piece++) {
+        if (!fmpq_equal(exact_abs(arena, fold->slopes + piece), exact_abs(arena, fold->slopes + 1)))
+            return false;
+        const Polyline *image =
+            image_on_piece(arena, outer.waves[0], fold, piece, fold->knots, &period);
+        if (cycle && !polyline_equal(cycle, image))
+            return false;
+        cycle = image;
     }
-    Extent window = {halves[0].wave->window.low, halves[1].wave->window.high};
-    if (fmpq_cmp(halves[0].wave->window.high, kink) < 0 || fmpq_cmp(window.low, kink) >= 0)
+    if (!cycle)
         return false;
-    const fmpq *period = halves[0].wave->period;
-    Extent cycle = {kink, exact_add(arena, kink, period)};
-    const Polyline *gap =
-        polyline_add(arena, wave_unroll(arena, halves[0].wave, cycle),
-                     exact_neg(arena, exact_div(arena, halves[1].weight, halves[0].weight)),
-                     wave_unroll(arena, halves[1].wave, cycle));
-    if (gap->count || !fmpq_equal(period, halves[1].wave->period))
-        return false;
-    Extent first = {window.low, exact_add(arena, window.low, period)};
-    WaveTerm joined =
-        wave_from_line(arena, wave_unroll(arena, halves[0].wave, first), window, period);
-    joined.weight = exact_mul(arena, joined.weight, halves[0].weight);
-    const fmpq *level = curve_waves_value(arena, outer, polyline_value(arena, inner, window.low));
-    const Polyline *base = polyline_compose(arena, outer.base, inner);
+    Extent window = {fold->knots, fold->knots + fold->count - 1};
+    const Polyline *base =
+        polyline_scale(arena, polyline_compose(arena, outer.base, inner), EXACT_ONE,
+                       curve_waves_value(arena, outer, fold->intercept));
     *result = curve_settle(
-        arena, curve_with_wave(arena, polyline_scale(arena, base, EXACT_ONE, level), joined));
+        arena, curve_with_wave(arena, base, wave_from_line(arena, cycle, window, period)));
     return true;
 }
 
@@ -103,5 +110,5 @@ static bool compose_with_line(Arena *arena, const Polyline *outer, Curve inner,
 bool curve_compose(Arena *arena, Curve outer, Curve inner, Extent inner_hull_range, Curve *result) {
     if (outer.wave_count == 0)
         return compose_with_line(arena, outer.base, inner, inner_hull_range, result);
-    return inner.wave_count == 0 && compose_across_kink(arena, outer, inner.base, result);
+    return inner.wave_count == 0 && compose_with_fold(arena, outer, inner.base, result);
 }
