@@ -3,7 +3,8 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Literal
+from decimal import Decimal
+from typing import Any, Literal
 
 from ._request import Error, Target, request
 
@@ -35,6 +36,15 @@ class Cost:
     error: Measure | None
 
 
+def _measure(entry: dict[str, Any] | None) -> Measure | None:
+    if entry is None or entry["formula"] is None:
+        return None
+    formula = entry["formula"]
+    # The JSON rounds a count past 2^63, but its formula has every digit.
+    value = int(Decimal(formula)) if formula.isdigit() else entry["value"]
+    return Measure(entry["relation"], formula, value)
+
+
 def cost(
     target: Target,
     parameters: Mapping[str, object] | None = None,
@@ -50,12 +60,6 @@ def cost(
         names = ", ".join(report["name"] for report in reports)
         raise Error(f"the target exports {names}; name one of them as export")
     report = reports[0]
-    measures: dict[str, Measure | None] = {}
-    for field in fields(Cost)[2:]:
-        entry = report.get(field.name)
-        known = entry and entry["formula"] is not None
-        measures[field.name] = (
-            Measure(entry["relation"], entry["formula"], entry["value"]) if known else None
-        )
+    measures = {field.name: _measure(report.get(field.name)) for field in fields(Cost)[2:]}
     layers = report["layers"] and [(width, count) for width, count in report["layers"]]
     return Cost(report["name"], layers, **measures)
