@@ -173,7 +173,7 @@ static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *
 static void assume_all(Definition *definition, bool assumed) {
     for (size_t i = 0; i < definition->guarantee_count; i++) {
         definition->guarantees[i].standing = CLAUSE_CHECKED_AT_USE;
-        definition->guarantees[i].assumed = assumed;
+        definition->guarantees[i].assumed = assumed && !definition->guarantees[i].waived;
     }
 }
 

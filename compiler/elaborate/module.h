@@ -9,6 +9,7 @@ typedef struct {
     const Node *condition;
     ClauseStanding standing;
     bool assumed; // a recursive call may be taken to meet it
+    bool waived;  // no proof is attempted
 } Guarantee;
 
 struct Definition {
