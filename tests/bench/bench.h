@@ -25,4 +25,9 @@ ArbLayers *bench_arb_new(const char *expression, long bits);
 void bench_arb_run(ArbLayers *network, size_t rows, const double *x, double *y);
 void bench_arb_free(ArbLayers *network);
 
+// `key` begins with the seed. The path is read at the time step / steps.
+double bench_uniform(const long *key, size_t count);
+void bench_brownian(const long *key, size_t count, long step, long steps, size_t dimension,
+                    double *path);
+
 #pragma GCC visibility pop

@@ -25,6 +25,7 @@ SECTIONS = (
     "models",
     "startup",
     "wide",
+    "mckean_vlasov",
     "python",
     "threads",
     "shapes",
