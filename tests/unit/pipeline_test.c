@@ -55,7 +55,7 @@ static void check_variants(const char *expression, FloatType io) {
 static void products(void **state) {
     (void)state;
     check_variants("product(8, 2, 1e-3)", FLOAT_F64);
-    check_variants("product(3, 1, 0.1)", FLOAT_F32);
+    check_variants("product(3, 1.25, 0.1)", FLOAT_F32);
     check_variants("product(27, 1.1, 1e-3)", FLOAT_F64);
     check_variants("pair_products(19, 5, 3)", FLOAT_F64);
 }
