@@ -128,7 +128,7 @@ GArray *arrange_sum(Algebra *algebra, const Formula *sum) {
     while (leader < ranked->len &&
            looks_negative(algebra, g_array_index(ranked, RankedGroup, leader).group.terms))
         leader++;
-    leader %= ranked->len;
+    leader = leader < ranked->len ? leader : 0;
     for (guint i = 0; i < ranked->len; i++)
         all[i] = g_array_index(ranked, RankedGroup, i == 0 ? leader : i - (i <= leader)).group;
     return groups;

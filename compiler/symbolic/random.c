@@ -131,7 +131,7 @@ const Formula *normal_draw(Algebra *algebra, FormulaKind kind, const Formula *co
     for (size_t i = 0; i < count; i++)
         if (!formula_is_closed(args[i]))
             return algebra_intern(algebra, kind, args, count);
-    g_autofree const fmpq **numbers = g_new(const fmpq *, count);
+    g_autofree const fmpq **numbers = g_new0(const fmpq *, count);
     for (size_t i = 0; i < count; i++) {
         if (!formula_is_number(args[i]))
             return formula_undefined(algebra, "a random draw needs rational arguments");
