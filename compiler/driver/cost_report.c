@@ -2,7 +2,6 @@
 #include "driver/cost_report.h"
 
 #include "driver/cost_sheet.h"
-Terms *elaborator_terms(Elaborator *elaborator);
 #include "symbolic/interval.h"
 #include "symbolic/polish.h"
 #include "symbolic/print.h"
