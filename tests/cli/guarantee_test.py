@@ -123,7 +123,7 @@ class Arithmetic(GuaranteeTest):
         for precision in ("f64", "100"):
             values = self.run_rows("multiply(6, 2)", rows, "--precision", precision)
             exacts = self.run_rows("multiply(6, 2)", rows[:2], "--exact")
-            for value, exact in zip(values, exacts):
+            for value, exact in zip(values[:2], exacts, strict=True):
                 self.assertAlmostEqual(float(value), float(exact), delta=1e-8)
             self.assertEqual(values[2], "nan")
 
