@@ -15,13 +15,9 @@ typedef struct {
     Value to, from, weights, biases;
 } DenseAddresses;
 
-// Each size of layer needs its own code to skip zeros; past this many, it is not worth the wait.
-enum { MOST_SKIPPING_SIZES = 24 };
-
 // With narrower vectors, loads are scarcer than multiply-adds.
 static inline bool skips_in_tiles(const Emitter *e) {
-    size_t sizes = e->schedule->dense_sizes;
-    return e->variant->vector_bytes >= 32 && sizes > 0 && sizes <= MOST_SKIPPING_SIZES;
+    return e->variant->vector_bytes >= 32 && e->schedule->may_skip;
 }
 
 // `spare` has the step's dense_spare_slots.

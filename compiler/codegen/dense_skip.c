@@ -71,8 +71,7 @@ static Value sum_over_points(const Emitter *e, Value counts) {
 // The other kernel rounds the points up to whole passes.
 static Value costs_more(const Emitter *e, const Skipping *plan, Value nonzeros) {
     size_t pass = (size_t)PASS_VECTORS * native_lanes(e);
-    Value rounded = LLVMBuildAnd(e->builder, size_add(e, e->points, size_constant(e, pass - 1)),
-                                 size_constant(e, -pass), "");
+    Value rounded = size_round_down(e, size_add(e, e->points, size_constant(e, pass - 1)), pass);
     Value cost =
         size_add(e, size_times(e, nonzeros, plan->each), size_times(e, e->points, plan->fixed));
     return LLVMBuildICmp(e->builder, LLVMIntUGT, cost, size_times(e, rounded, plan->plain), "");

@@ -69,8 +69,7 @@ static void emit_pass(const Emitter *e, const Kernel *kernel, unsigned first_row
     while (pass.chains * rows * (e->lanes / native_lanes(e)) < BUSY_SUMS * 3 / 4)
         pass.chains *= 2;
     start_sums(e, kernel, &pass);
-    Value whole = LLVMBuildAnd(e->builder, kernel->columns,
-                               LLVMConstNot(size_constant(e, pass.chains - 1)), "");
+    Value whole = size_round_down(e, kernel->columns, pass.chains);
     add_columns(e, kernel, &pass, size_constant(e, 0), whole, pass.chains);
     if (pass.chains > 1)
         add_columns(e, kernel, &pass, whole, kernel->columns, 1);

@@ -192,6 +192,10 @@ Value size_times(const Emitter *e, Value a, size_t factor) {
     return factor == 1 ? a : LLVMBuildNUWMul(e->builder, a, size_constant(e, factor), "");
 }
 
+Value size_round_down(const Emitter *e, Value a, size_t unit) {
+    return LLVMBuildAnd(e->builder, a, LLVMConstNot(size_constant(e, unit - 1)), "");
+}
+
 Value size_compare(const Emitter *e, LLVMIntPredicate predicate, Value a, size_t b) {
     return LLVMBuildICmp(e->builder, predicate, a, LLVMConstInt(LLVMTypeOf(a), b, false), "");
 }

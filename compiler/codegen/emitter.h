@@ -86,6 +86,8 @@ LLVMTypeRef size_type(const Emitter *e);
 Value size_constant(const Emitter *e, uint64_t value);
 Value size_add(const Emitter *e, Value a, Value b);
 Value size_times(const Emitter *e, Value a, size_t factor);
+// To a multiple of a power of two.
+Value size_round_down(const Emitter *e, Value a, size_t unit);
 Value size_compare(const Emitter *e, LLVMIntPredicate predicate, Value a, size_t b);
 Value byte_address(const Emitter *e, Value base, Value bytes);
 // Of base[index * stride], and of base[index], in numbers.

@@ -99,6 +99,7 @@ static uint32_t add_step(Draft *draft, StepKind kind, const uint32_t *operands, 
         kind.flags |= STEP_IN_PLACE;
     if (kind.op == STEP_DENSE && mostly_rectified(draft, operands, count))
         kind.flags |= STEP_AFTER_RELU;
+    draft->lowering->schedule->may_skip |= dense_may_skip(&kind);
     Step step = {kind, draft->operands->len, draft->closed_constants, draft->origins->len, 0};
     g_array_append_val(draft->steps, step);
     g_array_append_vals(draft->operands, operands, count);

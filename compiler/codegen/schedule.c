@@ -16,6 +16,9 @@ enum {
     EPOCH_WEIGHT = 320,
 };
 
+// Each size of layer needs its own code to skip zeros; past this many, it is not worth the wait.
+enum { MOST_SKIPPING_SIZES = 24 };
+
 size_t step_weight(const Schedule *schedule, const StepKind *kind) {
     switch (kind->op) {
     case STEP_LINEAR:
@@ -153,6 +156,7 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatTy
     schedule->pool = pool_new(arena, type);
     schedule->shapes = arena_pointer_array(arena);
     uint32_t entry = lower_program(arena, schedule, program);
+    schedule->may_skip &= schedule->dense_sizes <= MOST_SKIPPING_SIZES;
 
     size_t budget = STRAIGHT_WEIGHT_OF_PROGRAM;
     for (guint i = 0; i < schedule->shapes->len; i++) {

@@ -108,6 +108,7 @@ typedef struct {
     const Shape *entry;
     uint32_t entry_record;
     size_t dense_sizes; // distinct, each with code of its own
+    bool may_skip;      // in some dense step
 } Schedule;
 
 // Dense weights are packed in panels of this many rows, each panel column by column.

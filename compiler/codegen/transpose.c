@@ -8,7 +8,7 @@
 
 #include "codegen/rows.h"
 
-enum { PIECE_BYTES = 16, MOST_COLUMNS = 4, UNROLLED_GROUPS = 4 };
+enum { PIECE_BYTES = 16, MOST_COLUMNS = 4, UNROLLED_GROUPS = 4, UNROLLED_STRIPS = 4 };
 
 // One vector's worth of rows.
 typedef struct {
@@ -124,28 +124,47 @@ static void move_strip(const Strip *strip) {
         move(strip, size_constant(e, MIN(done, strip->width - n)));
 }
 
-static void move_tile(const Emitter *e, FloatType io, size_t width, Value slots, Value rows,
-                      bool loading, Value *squares) {
+static Strip tile_strip(const Emitter *e, FloatType io, size_t width, Value slots, Value rows,
+                        bool loading) {
     Strip strip = {.e = with_lanes(e, native_lanes(e)),
                    .slot_lanes = e->lanes,
                    .width = width,
                    .columns = PIECE_BYTES / float_bytes(e->type),
-                   .squares = squares,
+                   .slots = slots,
+                   .rows = rows,
                    .loading = loading};
     strip.io = with_type(&strip.e, io);
-    unsigned lanes = strip.e.lanes, unrolled = width > UNROLLED_GROUPS * strip.columns ? 1 : 4;
-    unrolled = MIN(unrolled * lanes, e->lanes);
-    Loop loop = {.index = size_constant(e, 0)};
-    if (unrolled < e->lanes)
-        loop = loop_until(e, e->lanes, unrolled);
-    for (unsigned first = 0; first < unrolled; first += lanes) {
-        strip.slots = address_at(e, strided_address(e, slots, loop.index, 1), first);
-        strip.rows = address_at(&strip.io, strided_address(&strip.io, rows, loop.index, width),
-                                first * width);
+    return strip;
+}
+
+static Strip strip_from(const Strip *strip, Value row) {
+    Strip later = *strip;
+    later.slots = strided_address(&strip->e, strip->slots, row, 1);
+    later.rows = strided_address(&strip->io, strip->rows, row, strip->width);
+    return later;
+}
+
+static bool is_wide(const Strip *strip) {
+    return strip->width > UNROLLED_GROUPS * strip->columns;
+}
+
+static void move_strips(const Strip *first, Value rows) {
+    Loop loop = loop_between(&first->e, size_constant(&first->e, 0), rows, first->e.lanes);
+    Strip strip = strip_from(first, loop.index);
+    move_strip(&strip);
+    loop_end(&first->e, &loop);
+}
+
+static void move_tile(const Strip *first) {
+    const Emitter *e = &first->e;
+    if (is_wide(first) || first->slot_lanes > UNROLLED_STRIPS * e->lanes) {
+        move_strips(first, size_constant(e, first->slot_lanes));
+        return;
+    }
+    for (size_t row = 0; row < first->slot_lanes; row += e->lanes) {
+        Strip strip = strip_from(first, size_constant(e, row));
         move_strip(&strip);
     }
-    if (unrolled < e->lanes)
-        loop_end(e, &loop);
 }
 
 // A sum of squares at most this has no term from past the limit, however it was rounded. Where the
@@ -163,7 +182,9 @@ Value load_tile(const Emitter *e, const RowFormat *format, Value slots, Value x)
     Value squares[MOST_COLUMNS] = {NULL};
     for (size_t i = 0; i < count; i++)
         squares[i] = variable_new(e, number(&io, -0.0));
-    move_tile(e, format->type, format->inputs, slots, x, true, squares);
+    Strip strip = tile_strip(e, format->type, format->inputs, slots, x, true);
+    strip.squares = squares;
+    move_tile(&strip);
     Value sum = variable_get(e, squares[0]);
     for (size_t i = 1; i < count; i++)
         sum = add(e, sum, variable_get(e, squares[i]));
@@ -172,37 +193,45 @@ Value load_tile(const Emitter *e, const RowFormat *format, Value slots, Value x)
 }
 
 void store_tile(const Emitter *e, const RowFormat *format, Value y, Value slots) {
-    move_tile(e, format->type, format->outputs, slots, y, false, NULL);
+    Strip strip = tile_strip(e, format->type, format->outputs, slots, y, false);
+    move_tile(&strip);
 }
 
 void transpose_to_slots(const Emitter *e, Value slots, Value rows, size_t width) {
-    move_tile(e, e->type, width, slots, rows, true, NULL);
+    Strip strip = tile_strip(e, e->type, width, slots, rows, true);
+    move_tile(&strip);
 }
 
-static void move_short_tile(const Emitter *e, FloatType type, size_t width, Value slots, Value rows,
-                            Value count, bool loading) {
-    const Emitter scalar = with_lanes(e, 1), io = with_type(&scalar, type);
-    Loop column = loop_until(e, width, 1);
-    Value slot = slot_address(e, slots, column.index);
-    if (loading)
-        store_slot(e, slot, number(e, 0));
-    Value top = strided_address(&io, rows, column.index, 1);
-    Loop row = loop_between(e, size_constant(e, 0), count, 1);
-    Value inside = strided_address(e, slot, row.index, 1);
-    Value outside = strided_address(&io, top, row.index, width);
-    if (loading)
-        store_numbers(&scalar, inside, convert(&scalar, load_unaligned(&io, outside)));
+// Wide rows go by whole strips as far as they can, and the rest number by number.
+static void move_short_tile(const Strip *first, Value count) {
+    const Emitter scalar = with_lanes(&first->e, 1), io = with_lanes(&first->io, 1), *e = &scalar;
+    Value moved = size_constant(e, 0);
+    if (is_wide(first)) {
+        moved = size_round_down(e, count, first->e.lanes);
+        move_strips(first, moved);
+    }
+    Loop row = loop_between(e, moved, count, 1);
+    Strip rest = strip_from(first, row.index);
+    Loop column = loop_until(e, first->width, 1);
+    Value inside = slot_of(&rest, column.index, 0), outside = piece_of(&rest, column.index, 0);
+    if (first->loading)
+        store_numbers(e, inside, convert(e, load_unaligned(&io, outside)));
     else
-        store_unaligned(&io, outside, convert(&io, load_numbers(&scalar, inside)));
-    loop_end(e, &row);
+        store_unaligned(&io, outside, convert(&io, load_numbers(e, inside)));
     loop_end(e, &column);
+    loop_end(e, &row);
 }
 
 void load_short_tile(const Emitter *e, const RowFormat *format, Value slots, Value x, Value count) {
-    move_short_tile(e, format->type, format->inputs, slots, x, count, true);
+    Loop loop = loop_until(e, format->inputs, 1);
+    store_slot(e, slot_address(e, slots, loop.index), number(e, 0));
+    loop_end(e, &loop);
+    Strip strip = tile_strip(e, format->type, format->inputs, slots, x, true);
+    move_short_tile(&strip, count);
 }
 
 void store_short_tile(const Emitter *e, const RowFormat *format, Value y, Value slots,
                       Value count) {
-    move_short_tile(e, format->type, format->outputs, slots, y, count, false);
+    Strip strip = tile_strip(e, format->type, format->outputs, slots, y, false);
+    move_short_tile(&strip, count);
 }

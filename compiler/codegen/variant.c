@@ -112,8 +112,7 @@ static void run_points(const Emitter *e, const Batch *batch, Value point) {
 
 static void run_tiles(const Emitter *e, const Batch *batch, Value point) {
     const RowFormat *format = batch->format;
-    Value whole =
-        LLVMBuildAnd(e->builder, batch->count, LLVMConstNot(size_constant(e, e->lanes - 1)), "");
+    Value whole = size_round_down(e, batch->count, e->lanes);
     Loop loop = loop_between(e, size_constant(e, 0), whole, e->lanes);
     Batch tile = rows_from(e, batch, loop.index);
     Value doubtful = load_tile(e, format, tile.work, tile.x);
