@@ -56,15 +56,14 @@ static void settle_claim(const Graph *graph, Contract *contract) {
     }
 }
 
-// Stops at 1. A network too large to evaluate exactly in passing gets one estimate.
-static double largest_sampled_output(const IrProgram *program, const Contract *contract) {
+double contract_sample_outputs(const IrProgram *program, const Contract *contract, double enough) {
     g_autoptr(Arena) arena = arena_new();
     Sampler *sampler = sampler_new(arena, contract->domain, contract->io, 0);
     size_t outputs = ir_entry(program)->output_count;
     double *x = ARENA_NEW(arena, double, sampler->count), largest = 0;
     fmpq *exact = arena_rationals(arena, sampler->count), *y = arena_rationals(arena, outputs);
     Trace trace = {.most_work = SAMPLING_WORK};
-    for (int i = 0; i < SAMPLED_POINTS && largest < 1; i++) {
+    for (int i = 0; i < SAMPLED_POINTS && largest < enough; i++) {
         sampler_draw(sampler, i < 8 && i % 2 ? SAMPLE_CORNER : SAMPLE_RANDOM, x);
         sampler_to_rationals(sampler, x, exact);
         if (!trace_program(&trace, program, y, exact))
@@ -93,7 +92,7 @@ static void tolerance_from_claim(Arena *arena, const Label *label, Contract *con
 
 static void tolerance_from_type(Arena *arena, const IrProgram *program, Contract *contract) {
     double root = sqrt(contract->io == FLOAT_F32 ? FLT_EPSILON : DBL_EPSILON);
-    double largest = largest_sampled_output(program, contract);
+    double largest = contract_sample_outputs(program, contract, 1);
     const char *source = contract->io == FLOAT_F32 ? "the square root of f32's epsilon"
                                                    : "the square root of f64's epsilon";
     if (largest > 0 && largest < 1)

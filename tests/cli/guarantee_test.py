@@ -5,6 +5,7 @@ import math
 import random
 import re
 import unittest
+from decimal import Decimal
 from fractions import Fraction
 
 from harness import CommandTest
@@ -39,7 +40,7 @@ class GuaranteeTest(CommandTest):
         return Fraction(found[1])
 
     def run_rows(self, expression: str, rows: list[list[float]], *options: str) -> list[str]:
-        text = "".join(",".join(map(repr, row)) + "\n" for row in rows)
+        text = "".join(",".join(str(Decimal(x)) for x in row) + "\n" for row in rows)
         return self.nnc("run", "-e", expression, "-", *options, input=text).stdout.split()
 
     def assert_right(
@@ -76,7 +77,7 @@ class WhereDoubleFails(GuaranteeTest):
     def test_the_sine_of_a_long_sum(self) -> None:
         draw = random.Random(2)
         rows = [[draw.uniform(0, 4) for _ in range(100)] for _ in range(3)] + [[4.0] * 100]
-        targets = [sine(sum(map(Fraction, row), Fraction())) for row in rows]
+        targets = [sine(2**100 * sum(map(Fraction, row), Fraction())) for row in rows]
         self.assert_right("periodic_sum(sin, 100, 0, 4, 0.1)", rows, targets)
 
     def test_a_thousand_factors(self) -> None:
@@ -145,7 +146,7 @@ class Rules(GuaranteeTest):
     def test_the_tolerance(self) -> None:
         for expression, expected in (
             ("product(4, 2, 1e-3)", 1e-5),
-            ("affine([[1, 1]]) @ parallel(align([product(2, 2, 0.1), product(2, 2, 1e-4)]))", 1e-6),
+            ("affine([[1, 1]]) @ parallel(align([product(4, 2, 0.1), product(4, 2, 1e-4)]))", 1e-6),
             ("5 * relu(1)", 2**-26),
             ("relu(1) / 1024", 2**-36),
         ):
