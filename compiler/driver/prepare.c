@@ -1,5 +1,6 @@
 #include "driver/prepare.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "driver/contract.h"
@@ -10,6 +11,7 @@
 #include "optimize/optimize.h"
 
 enum { SPOT_POINTS = 128, SPOT_WORK = 1 << 20, SPOT_FIRST_WORK = 1 << 26 };
+enum { NEAR_OVERFLOW_BITS = 16, MOST_TARGET_SHOWN = 60 };
 
 const char *prepare_bound_text(Arena *arena, double bound) {
     if (isinf(bound))
@@ -34,6 +36,13 @@ static const char *arithmetic_source(const Prepared *prepared, const PrepareOpti
                                                : "the cheapest within the tolerance";
 }
 
+static const char *shortened(Arena *arena, const char *text) {
+    if (g_utf8_strlen(text, -1) <= MOST_TARGET_SHOWN)
+        return text;
+    int bytes = (int)(g_utf8_offset_to_pointer(text, MOST_TARGET_SHOWN) - text);
+    return arena_printf(arena, "%.*s...", bytes, text);
+}
+
 static const char *write_report(Arena *arena, const Prepared *prepared,
                                 const PrepareOptions *options, size_t spot_points) {
     const Contract *contract = &prepared->contract;
@@ -45,7 +54,7 @@ static const char *write_report(Arena *arena, const Prepared *prepared,
         g_string_append_printf(text, "  claim       within %s of %s (%s, checked at %zu point%s)\n",
                                prepare_bound_text(arena, rational_to_float(contract->claim->within,
                                                                            FLOAT_F64, MPFR_RNDU)),
-                               contract->claim->text,
+                               shortened(arena, contract->claim->text),
                                prepare_standing_name(contract->claim->standing), spot_points,
                                spot_points == 1 ? "" : "s");
     g_string_append_printf(
@@ -62,6 +71,13 @@ static const char *write_report(Arena *arena, const Prepared *prepared,
     return arena_printf(arena, "%s", text->str);
 }
 
+// Ranges can be loose by many powers of two, so some sampled output must come near as well.
+static bool output_may_overflow(const Prepared *prepared) {
+    double near = ldexp(prepared->plan->io == FLOAT_F32 ? FLT_MAX : DBL_MAX, -NEAR_OVERFLOW_BITS);
+    return prepared->plan->output_may_overflow &&
+           contract_sample_outputs(prepared->program, &prepared->contract, near) >= near;
+}
+
 static void warn_of_plan(Arena *arena, const Prepared *prepared) {
     const Plan *plan = prepared->plan;
     double tolerance = prepared->contract.tolerance;
@@ -74,7 +90,7 @@ static void warn_of_plan(Arena *arena, const Prepared *prepared) {
                         arena_printf(arena, "in %s %s the tolerance of %.3g; see --precision auto",
                                      plan_arithmetic_name(arena, plan), finding, tolerance));
     }
-    if (plan->output_may_overflow && isfinite(tolerance))
+    if (output_may_overflow(prepared))
         g_ptr_array_add(prepared->warnings,
                         arena_printf(arena,
                                      "on the domain an output may be past the range of %s, and "

@@ -118,6 +118,7 @@ class Arithmetic(GuaranteeTest):
         options = ("--io", "f32")
         self.assertIn("an infinity", self.report("-e", "product(130, 2, 1)", *options))
         self.assertEqual(self.run_rows("product(130, 2, 1)", [[2.0] * 130], *options), ["inf"])
+        self.assertNotIn("warning", self.report("-e", "product(100, 2, 1)", *options))
 
     def test_far_points_are_right_or_nan(self) -> None:
         rows = [[1e3, -7.0], [1e5, 1e5], [1e308, 1e308]]
