@@ -43,7 +43,7 @@ static bool append_group(Recipe *recipe, Combination *sum, Summand *summands, si
     Step *group = step_sum(recipe, &(Combination){summands, count, count, {0, 1}});
     if (!group)
         return false;
-    subdivide_range(recipe, group, DEMAND_NOTHING);
+    subdivide_range(recipe, group);
     combination_append(sum, group->id, &(fmpq){1, 1});
     return true;
 }
@@ -100,7 +100,7 @@ static Line line_of(Step *step) {
 
 static Step *square(Recipe *recipe, Step *step) {
     if (step)
-        subdivide_range(recipe, step, DEMAND_NOTHING);
+        subdivide_range(recipe, step);
     return step_apply(recipe, STEP_SQUARE, step, NULL);
 }
 
@@ -128,8 +128,8 @@ Step *algebra_multiply(Recipe *recipe, Step *a, Step *b) {
         return algebra_scale(recipe, step_rational_value(b), a);
     if (line_of(a).base == line_of(b).base)
         return complete_square(recipe, line_of(a), line_of(b));
-    subdivide_range(recipe, a, DEMAND_NOTHING);
-    subdivide_range(recipe, b, DEMAND_NOTHING);
+    subdivide_range(recipe, a);
+    subdivide_range(recipe, b);
     return step_apply(recipe, STEP_PRODUCT, a, b);
 }
 

@@ -79,7 +79,8 @@ static const fmpq *claim_of(Arena *arena, const Recipe *recipe, const Choice *ch
     for (size_t i = 0; i < recipe->output_count; i++)
         worst = amount_max(worst, choices[recipe->outputs[i]->id].error);
     fmpq *within = arena_rationals(arena, 1);
-    if (amount_is_zero(worst))
+    // A claim of 0 gets a default rounding tolerance of up to 2^-26, which a finer eps can't allow.
+    if (amount_is_zero(worst) && (fmpq_is_zero(eps) || fmpq_cmp(eps, &(fmpq){1, 1 << 26}) >= 0))
         return within;
     amount_to_rational(within, worst);
     fmpq_div(within, within, eps);

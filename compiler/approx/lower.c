@@ -93,15 +93,17 @@ static bool demand(Lowering *lowering, Step *step, Demand wanted, const char *su
     static const char *const musts[] = {[DEMAND_NONNEGATIVE] = "must not be negative",
                                         [DEMAND_POSITIVE] = "must be positive",
                                         [DEMAND_NONZERO] = "must not be 0"};
-    DemandResult result = subdivide_range(lowering->recipe, step, wanted);
+    g_auto(Hull) seen = HULL_ZERO;
+    DemandResult result = subdivide_for(lowering->recipe, step, wanted, &seen);
     if (result == DEMAND_MET)
         return true;
-    double low = rational_to_float(&step->range->low, FLOAT_F64, MPFR_RNDN);
-    double high = rational_to_float(&step->range->high, FLOAT_F64, MPFR_RNDN);
+    const Hull *shown = result == DEMAND_BROKEN ? &seen : step->range;
+    double low = rational_to_float(&shown->low, FLOAT_F64, MPFR_RNDN);
+    double high = rational_to_float(&shown->high, FLOAT_F64, MPFR_RNDN);
     if (result == DEMAND_BROKEN)
         return FAIL(lowering->error, ERROR_INPUT,
-                    "this is undefined on part of the domain: %s %s, but ranges over about "
-                    "[%.3g, %.3g]",
+                    "this is undefined on part of the domain: %s %s, but takes the values from "
+                    "%.3g to %.3g",
                     subject, musts[wanted], low, high);
     return FAIL(lowering->error, ERROR_INPUT,
                 "cannot prove that this is defined on the whole domain: %s %s, but is only known "
@@ -152,7 +154,7 @@ static Step *lower_chain(Lowering *lowering, const Expression *last) {
 
 static Step *function(Recipe *recipe, StepKind kind, Step *argument) {
     if (argument)
-        subdivide_range(recipe, argument, DEMAND_NOTHING);
+        subdivide_range(recipe, argument);
     return step_apply(recipe, kind, argument, NULL);
 }
 

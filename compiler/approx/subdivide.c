@@ -184,7 +184,7 @@ static void search_range(Search *search, Demand demand) {
     cell_free(whole);
 }
 
-DemandResult subdivide_range(Recipe *recipe, Step *step, Demand demand) {
+DemandResult subdivide_for(Recipe *recipe, Step *step, Demand demand, Hull *seen) {
     bool spare = recipe_has_spare_work(recipe);
     g_auto(Search) search = {.cone = {0}, .seen = HULL_ZERO, .floor = {0, 1}};
     if (demand == DEMAND_NONNEGATIVE) {
@@ -210,5 +210,10 @@ DemandResult subdivide_range(Recipe *recipe, Step *step, Demand demand) {
         g_auto(Cone) below = cone_of(recipe, step->pivot, NULL);
         reached = below.tree;
     }
+    hull_copy(seen, &search.seen);
     return reached && !meets(&search, &search.seen, demand) ? DEMAND_BROKEN : DEMAND_UNKNOWN;
+}
+
+void subdivide_range(Recipe *recipe, Step *step) {
+    subdivide_for(recipe, step, DEMAND_NOTHING, NULL);
 }

@@ -12,6 +12,10 @@ typedef enum {
     DEMAND_UNKNOWN, // the search gave up
 } DemandResult;
 
-// Searches briefly, or as long as it takes to settle a demand. An argument that touches 0 can't be
-// told from one that passes it by a rounding error, so DEMAND_NONNEGATIVE allows that much.
-DemandResult subdivide_range(Recipe *recipe, Step *step, Demand demand);
+// Searches briefly.
+void subdivide_range(Recipe *recipe, Step *step);
+
+// Searches as long as it takes to settle the demand. If that is broken, `seen` is an interval of
+// values that the step takes. An argument that touches 0 can't be told from one that passes it by
+// a rounding error, so DEMAND_NONNEGATIVE allows that much.
+DemandResult subdivide_for(Recipe *recipe, Step *step, Demand demand, Hull *seen);

@@ -109,9 +109,10 @@ const Architecture *architecture_of(Job *job, const Target *target) {
 }
 
 const char *figure_text(Arena *arena, const fmpq *value, mpfr_rnd_t direction) {
-    bool short_integer = fmpz_is_one(fmpq_denref(value)) && fabs(fmpq_get_d(value)) < 1e15;
+    double size = fabs(rational_to_float(value, FLOAT_F64, MPFR_RNDZ));
+    int digits = size >= 1e4 && size < 1e15 ? (int)log10(size) + 1 : 4;
     g_autoptr(GString) text = g_string_new("");
-    decimal_append_rational(text, value, short_integer ? 15 : 4, direction);
+    decimal_append_rational(text, value, digits, direction);
     return arena_printf(arena, "%s", text->str);
 }
 

@@ -28,5 +28,5 @@ const fmpq *architecture_hidden_layers(Job *job, const Term *term);
 
 // "10, 32 x 2, 1", cut short if there are many runs.
 const char *architecture_text(Arena *arena, const Architecture *architecture);
-// Whole numbers of up to 15 digits in full; others to 4 digits, rounded as told.
+// To 4 digits, or to all those before the point if there are at most 15; rounded as told.
 const char *figure_text(Arena *arena, const fmpq *value, mpfr_rnd_t direction);

@@ -5,5 +5,6 @@ enum {
     LIMIT_BENCH_BYTES = 1 << 30,            // of the inputs and outputs of one batch
     LIMIT_ARCHITECTURE_LAYERS = 20000,      // for `nnc limits`; for `nnc plot`, runs of equal width
     LIMIT_CAPACITY_BUILT_NEURONS = 1000000, // `nnc limits` doesn't build a larger ReLU network
+    LIMIT_PLOT_POINTS = 1 << 20,            // of one picture
     LIMIT_SWEEP_VALUES = 1000,              // of `nnc plot --sweep`
 };

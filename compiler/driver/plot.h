@@ -8,6 +8,7 @@ typedef struct {
     const char *name; // the title, or NULL for the network's
     size_t inputs[2]; // those that vary, from 1; 0 for none, and both 0 for the first two
     size_t output;    // from 1
+    size_t samples;   // along each axis; 0 for the default
     const char *at;   // "x1,x2,...": where the other inputs are held; or NULL
 } FunctionPlot;
 

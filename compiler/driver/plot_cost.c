@@ -121,8 +121,8 @@ static const char *const *bindings_at(const Sweep *sweep, size_t index,
 }
 
 static const Term *network_at(Sweep *sweep, size_t index) {
-    if (!sweep->target->text) {
-        sweep->network = sweep->plot->function->formula;
+    if (sweep->problem && !sweep->target->text) {
+        sweep->network = sweep->problem->function->formula;
         return problem_term(sweep->problem);
     }
     Target target = *sweep->target;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "driver/domain.h"
+#include "driver/limits.h"
 #include "formats/decimal.h"
 #include "formats/svg.h"
 #include "network/evaluate.h"
@@ -50,7 +51,10 @@ static bool choose_axes(Slice *slice, const FunctionPlot *plot, GError **error) 
                     plot->output, graph->outputs);
     bool chosen = plot->inputs[0] > 0;
     slice->axes = chosen ? 1 + (plot->inputs[1] > 0) : MIN(graph->inputs, 2);
-    slice->side = slice->axes == 1 ? CURVE_SAMPLES : MAP_SIDE;
+    slice->side = plot->samples ? plot->samples : slice->axes == 1 ? CURVE_SAMPLES : MAP_SIDE;
+    if (slice->side < 2 || sample_count(slice) > LIMIT_PLOT_POINTS)
+        return FAIL(error, ERROR_INPUT, "--samples must be at least 2, and make at most %d points",
+                    LIMIT_PLOT_POINTS);
     slice->output = plot->output - 1;
     const Box *domain = slice->prepared->contract.domain;
     for (size_t axis = 0; axis < slice->axes; axis++) {
@@ -82,13 +86,22 @@ static bool choose_point(Slice *slice, const char *at, GError **error) {
 }
 
 static bool sample_network(Slice *slice, const struct nn_info *native, GError **error) {
-    slice->value = ARENA_NEW(slice->job->arena, double, sample_count(slice));
-    g_autofree double *y = g_new(double, native->outputs);
-    for (size_t i = 0; i < sample_count(slice); i++) {
-        move_to(slice, i);
-        if (native->point(slice->point, y) != 0)
+    enum { BATCH = 64 };
+    Arena *arena = slice->job->arena;
+    size_t count = sample_count(slice);
+    double *x = ARENA_NEW(arena, double, BATCH * native->inputs);
+    double *y = ARENA_NEW(arena, double, BATCH * native->outputs);
+    slice->value = ARENA_NEW(arena, double, count);
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t rows = MIN(BATCH, count - first);
+        for (size_t row = 0; row < rows; row++) {
+            move_to(slice, first + row);
+            memcpy(x + row * native->inputs, slice->point, native->inputs * sizeof *x);
+        }
+        if (native->batch(rows, x, y) != 0)
             return FAIL(error, ERROR_SYSTEM, "out of memory");
-        slice->value[i] = y[slice->output];
+        for (size_t row = 0; row < rows; row++)
+            slice->value[first + row] = y[row * native->outputs + slice->output];
     }
     return true;
 }
@@ -122,7 +135,8 @@ static bool sample_target(Slice *slice, GError **error) {
         if (!claim->target(claim->data, truth, x, bits, NULL))
             arb_indeterminate(wanted);
         arb_set_d(got, slice->value[i]);
-        if (exact && (sampled = graph_evaluate(slice->graph, y, x, NULL, error), sampled))
+        sampled = !exact || graph_evaluate(slice->graph, y, x, NULL, error);
+        if (exact)
             arb_set_fmpq(got, &y[slice->output], bits);
         arb_sub(got, got, wanted, bits);
         slice->target[i] = arf_get_d(arb_midref(wanted), ARF_RND_NEAR);

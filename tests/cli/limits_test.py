@@ -114,7 +114,8 @@ class LimitsTest(CommandTest):
             let of_sum(f, d, eps) = params(f) >= max(
               sine_sum_bound(H(f), d, 0, 4, eps), sine_sum_sharp_bound(H(f), d, 0, 4, eps)) > 0
             let cases = [[d, eps] for d in [1, 2, 5, 12] for eps in [0.5, 0.01]]
-            assert all(of_product(periodic_product(sin, c[1], 3.5, c[2]), c[1], c[2]) for c in cases)
+            assert all(of_product(periodic_product(sin, c[1], 3.5, c[2]), c[1], c[2])
+                       for c in cases)
             assert all(of_sum(periodic_sum(sin, c[1], 0, 4, c[2]), c[1], c[2]) for c in cases)
             # `approx` comes far nearer to the bounds than the library does.
             let lean(d, eps) =

@@ -73,8 +73,9 @@ class PlotTest(CommandTest):
 
     def test_a_heat_map_of_a_slice(self) -> None:
         network = ("-e", "affine([[0, 0, 0], [1, 5, 2]], [0, 100])", "--component", "2")
-        picture = self.plot(*network, "--inputs", "3,1", "--at", "0,0.25,0")
+        picture = self.plot(*network, "--inputs", "3,1", "--at", "0,0.25,0", "--samples", "9")
         rows = shades(next(picture.iter(f"{SVG}image")))
+        self.assertEqual(len(rows), 9)
         corners = [rows[-1][0], rows[0][0], rows[-1][-1], rows[0][-1]]
         self.assertEqual(corners, [0, 21, 41, 62])
         self.assertIn("x2 = 0.25", texts(picture)[1])
@@ -85,7 +86,7 @@ class PlotTest(CommandTest):
         self.assertEqual(len(set(points(wiring, "node"))), 7)
         self.assertEqual(len(points(wiring, "c0 thin faint")), 2 * 4)
         self.assertEqual(len(points(wiring, "c1 thin faint")), 2 * 1)
-        self.assertIn("4×1000000", texts(self.plot("-e", "unit_square(10^6)", "--layers")))
+        self.assertIn("4\u00d71000000", texts(self.plot("-e", "unit_square(10^6)", "--layers")))
 
     def test_a_sweep_beside_its_bounds(self) -> None:
         picture = self.plot("--function", "sine-sum", "--sweep", "d=2..40")
@@ -112,6 +113,7 @@ class PlotTest(CommandTest):
         self.assert_refused("two that differ", *plot, "--inputs", "1,1", status=2)
         self.assert_refused("names input 3", *plot, "--inputs", "3")
         self.assert_refused("names output 3", *plot, "--component", "3")
+        self.assert_refused("--samples", *plot, "--samples", "1025")
         self.assert_refused("--at", *plot, "--at", "1")
         self.assert_refused("list of 2 to", *plot, "--sweep", "d=3")
         self.assertEqual(self.files(), {})

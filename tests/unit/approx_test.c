@@ -237,7 +237,9 @@ static void piecewise_linear_formulas_are_exact(void **state) {
     assert_int_equal(checked_size("x0 x1 max x2 max x3 max", "-1 1 -1 2 -3 1 0 1", -1).depth, 3);
     checked_size("x0 x1 - abs x2 min 1/2 max x0 + x1 abs", "-1 1 -2 2 0 3", -1);
     checked_size("x0 x1 * x1 +", "3 3 -1 1", -1);
-    g_auto(Case) c;
+    g_auto(Case) c, fine;
+    assert_true(build(&fine, "x0 abs", "-1 1", 20));
+    assert_false(fmpq_is_zero(fine.result.within));
     assert_true(build(&c, "x0 abs", "-1 1", 3));
     assert_true(fmpq_is_zero(c.result.within));
 }
@@ -295,6 +297,7 @@ static void refusals_blame_the_subexpression(void **state) {
         {"x0 x0 3 ^ - sqrt 0 *", "0 101/100", 3, "sqrt", "undefined"},
         {"x0 sqrt", "-1 10000000000000000000000000000000000000000", 3, "sqrt", "undefined"},
         {"x0 1/2 ^ 1 +", "-1 1", 3, "^", "fractional power"},
+        {"x0 x0 * x0 - ln", "1/2 2", 3, "ln", "values from -0.25 to 2"},
         {"x0 0 /", "0 1", 3, "/", "divisor"},
         {"x0 x0 * 2 x0 * - 1 + sqrt", "0 3", 3, "sqrt", "cannot prove"},
         {"x0 exp exp 1 +", "0 10", 3, "exp", "too large"},

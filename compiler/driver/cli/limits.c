@@ -44,7 +44,7 @@ static void print_json(json_t *value) {
     json_decref(value);
 }
 
-static json_t *describe_capacity(Arena *arena, const Capacity *capacity) {
+static json_t *describe_capacity(Arena *arena, const char *name, const Capacity *capacity) {
     json_t *layers = json_array(), *growth = json_object();
     for (size_t i = 0; i < capacity->architecture->run_count; i++) {
         const NumberedRun *run = &capacity->architecture->runs[i];
@@ -55,8 +55,8 @@ static json_t *describe_capacity(Arena *arena, const Capacity *capacity) {
         json_object_set_new(growth, rate->key,
                             json_pack("{ss ss ss}", "growth", rate->growth, "lipschitz_error",
                                       rate->lipschitz_error, "entropy", rate->entropy));
-    return json_pack("{ss so so so so so so so so so so so}", "name", capacity->architecture->name,
-                     "layers", layers, "params", json_figure(arena, "=", capacity->params), "eps",
+    return json_pack("{ss so so so so so so so so so so so}", "name", name, "layers", layers,
+                     "params", json_figure(arena, "=", capacity->params), "eps",
                      json_number(capacity->eps, MPFR_RNDN), "weight_bound",
                      json_number(capacity->weight_bound, MPFR_RNDN), "input_bound",
                      json_number(capacity->input_bound, MPFR_RNDN), "pieces",
@@ -73,13 +73,13 @@ static void print_figure(Arena *arena, const char *name, const char *relation, c
            meaning);
 }
 
-static void print_capacity(Arena *arena, const Capacity *capacity) {
+static void print_capacity(Arena *arena, const char *name, const Capacity *capacity) {
     const char *eps = figure_text(arena, capacity->eps, MPFR_RNDN);
     const char *w = figure_text(arena, capacity->weight_bound, MPFR_RNDN);
     const char *reach = figure_text(arena, capacity->input_bound, MPFR_RNDN);
     const char *inputs = figure_text(arena, capacity->architecture->runs[0].width, MPFR_RNDN);
-    printf("%s: layers %s\n  for any %s parameters in [-%s, %s], and inputs in [-%s, %s]\n",
-           capacity->architecture->name, architecture_text(arena, capacity->architecture),
+    printf("%s: layers %s\n  for any %s parameters in [-%s, %s], and inputs in [-%s, %s]\n", name,
+           architecture_text(arena, capacity->architecture),
            figure_text(arena, capacity->params, MPFR_RNDN), w, w, reach, reach);
     if (capacity->pieces)
         print_figure(arena, "pieces", "<=", capacity->pieces, "linear pieces along any line");
@@ -109,14 +109,18 @@ static Status report_capacities(Cli *cli, const CapacityOptions *options) {
     const GArray *capacities = capacities_of(cli->job, &cli->target, options);
     if (!capacities)
         return STATUS_FAULT;
+    if (cli->name && capacities->len > 1)
+        return cli_usage_error(cli, "--name takes one network, but %u are exported",
+                               capacities->len);
     json_t *objects = cli->json ? json_array() : NULL;
     for (size_t i = 0; i < capacities->len; i++) {
         const Capacity *capacity = &g_array_index(capacities, Capacity, i);
+        const char *name = cli->name ? cli->name : capacity->architecture->name;
         if (objects) {
-            json_array_append_new(objects, describe_capacity(arena, capacity));
+            json_array_append_new(objects, describe_capacity(arena, name, capacity));
         } else {
             fputs(i > 0 ? "\n" : "", stdout);
-            print_capacity(arena, capacity);
+            print_capacity(arena, name, capacity);
         }
     }
     if (objects)

@@ -3,7 +3,7 @@
 #include "driver/cli/cli.h"
 
 typedef struct {
-    const char *inputs, *component, *at, *sweep, *measure, *function;
+    const char *inputs, *component, *at, *samples, *sweep, *measure, *function;
     gboolean layers;
 } Typed;
 
@@ -15,7 +15,8 @@ static Status draw_function(Cli *cli, const Typed *typed, GString *svg) {
             return STATUS_USAGE;
     if (typed->inputs && plot.inputs[0] == plot.inputs[1])
         return cli_usage_error(cli, "--inputs takes one input, or two that differ");
-    if (!cli_parse_count(cli, "--component", typed->component, G_MAXINT32, &plot.output))
+    if (!cli_parse_count(cli, "--component", typed->component, G_MAXINT32, &plot.output) ||
+        !cli_parse_count(cli, "--samples", typed->samples, G_MAXINT32, &plot.samples))
         return STATUS_USAGE;
     return plot_function(cli->job, &cli->target, &plot, svg) ? STATUS_OK : STATUS_FAULT;
 }
@@ -40,12 +41,12 @@ static Status draw_cost(Cli *cli, const Typed *typed, GString *svg) {
 }
 
 static Status draw(Cli *cli, const Typed *typed, GString *svg) {
-    bool sliced = typed->inputs || typed->component || typed->at;
+    bool sliced = typed->inputs || typed->component || typed->at || typed->samples;
     if (!typed->sweep && (typed->measure || typed->function))
         return cli_usage_error(cli, "--measure and --function need --sweep, as in --sweep d=2..32");
     if (sliced + (typed->sweep != NULL) + typed->layers > 1)
         return cli_usage_error(cli, "choose one picture: --layers, --sweep, or the function "
-                                    "(with --inputs, --component and --at)");
+                                    "(with --inputs, --component, --at and --samples)");
     if (!cli->target.text && !typed->function)
         return cli_usage_error(cli, "no target: give a file or -e");
     if (typed->sweep)
@@ -64,6 +65,7 @@ Status command_plot(Cli *cli) {
          "X1,X2,..."},
         {"component", 0, 0, G_OPTION_ARG_FILENAME, &typed.component, "Draw this output, from 1",
          "K"},
+        {"samples", 0, 0, G_OPTION_ARG_FILENAME, &typed.samples, "Points along each axis", "N"},
         {"layers", 0, 0, G_OPTION_ARG_NONE, &typed.layers, "Draw the layers", NULL},
         {"sweep", 0, 0, G_OPTION_ARG_FILENAME, &typed.sweep,
          "Draw a cost as a parameter takes these values", "NAME=LIST"},
