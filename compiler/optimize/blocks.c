@@ -7,8 +7,7 @@ enum {
     LEAST_DENSE_WEIGHTS = 24,
     MOST_ENTRIES_A_WEIGHT = 3,
     LEAST_SPARSE_WEIGHTS = 2048, // from here on, weights are data however sparse they are
-    LEAST_LONE_ROW = 128,
-    LEAST_LONE_ROW_AFTER_BLOCK = 16,
+    LEAST_LONE_ROW = 16,
     LEAST_ROWS_WITH_SKIPS = 4,
 };
 
@@ -146,8 +145,9 @@ static bool forms_block(Blocks *blocks, const GPtrArray *rows, const GPtrArray *
                           is_dense(weights - skips, rows->len, columns->len - skips);
     if (rows->len == 1) {
         const Column *last = g_ptr_array_index(columns, columns->len - 1);
-        bool after_block = slot_of(blocks->emitter, last->node)->in_block;
-        return weights >= (after_block ? LEAST_LONE_ROW_AFTER_BLOCK : LEAST_LONE_ROW);
+        // A lone row is a layer only if what it reads is one.
+        return weights >= LEAST_LONE_ROW &&
+               (last->node->kind == NODE_INPUT || slot_of(blocks->emitter, last->node)->in_block);
     }
     return blocks->split_skips || is_dense(weights, rows->len, columns->len) ||
            weights >= LEAST_SPARSE_WEIGHTS;

@@ -9,8 +9,9 @@
 #include "support/error.h"
 
 enum {
-    INLINE_BUDGET = 200,        // operands, over all the like parts in one place
-    SHARED_INLINE_BUDGET = 256, // operands of a part that is used in several places
+    INLINE_BUDGET = 200,          // operands, over all the like parts in one place
+    GLUE_INLINE_BUDGET = 1 << 14, // the same for glue: parts that are used once and make calls
+    SHARED_INLINE_BUDGET = 256,   // operands of a part that is used in several places
     COLLAPSIBLE_COST_A_PORT = 16,
     MOST_UNROLLED_REPEATS = 1 << 14,
     MOST_UNROLLED_BITS = 1 << 16,
@@ -21,7 +22,7 @@ typedef struct {
     guint shape;                // equal for parts that differ only in their constants
     Flow *summary;
     size_t cost; // the operands in the summary
-    bool linear, has_instructions;
+    bool linear, has_calls, copied;
     const IrFunction *function;
     const Form *constant_arguments, *constant_results; // the last such use; kept with the summary
 } Part;
@@ -30,6 +31,7 @@ typedef struct {
     Arena *arena;
     CurveTable *curves;
     GHashTable *parts; // by graph
+    GHashTable *glue;  // the shapes, with their numbers of siblings, that turned out to be glue
     Lowering *lower;
     void *data;
     GError **error;
@@ -103,7 +105,7 @@ static Part *summarize(Tracer *tracer, const Graph *graph) {
         const Node *node = part->summary->live[i];
         part->cost += node->kind == NODE_SUM ? node->operands->count : node->operand_count;
         part->linear &= node->kind == NODE_SUM;
-        part->has_instructions |= node->kind == NODE_INSTRUCTION && node->operand_count != 2;
+        part->has_calls |= node->kind == NODE_INSTRUCTION && node->instruction->op == IR_CALL;
     }
     return part;
 }
@@ -153,7 +155,7 @@ static void inline_on_constants(Part *part, Flow *flow, const Form *x, Form *y) 
 // A horizon of 0 is set to the present. If not, the new nodes are simply left dead.
 static bool collapses(const Part *part, Flow *flow, const Form *x, Form *y, size_t *horizon) {
     const Flow *summary = part->summary;
-    if (part->has_instructions ||
+    if (part->has_calls ||
         part->cost > COLLAPSIBLE_COST_A_PORT * (summary->input_count + summary->output_count))
         return false;
     g_autofree Form *sealed = g_new(Form, summary->input_count);
@@ -195,16 +197,24 @@ static bool is_within_limits(const Tracer *tracer, const Flow *flow) {
 // One use of a part, among `alike` of its shape.
 static bool use(Tracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, const Form *x,
                 Form *y) {
-    // A function of one value is a single curve on its own input, whatever it is given here.
-    if (is_leaf(graph) || (alike == 1 && graph->inputs > 1 && part_of(tracer, graph)->places == 1))
+    if (is_leaf(graph))
         return trace(tracer, flow, graph, x, y);
-    Part *part = summarize(tracer, graph);
-    if (!part)
+    Part *part = part_of(tracer, graph);
+    void *family = GUINT_TO_POINTER(hash_combine(part->shape, alike));
+    bool once = part->places == 1 && !part->copied;
+    // A function of one value is a single curve on its own input, whatever it is given here.
+    if (once && ((alike == 1 && graph->inputs > 1) || g_hash_table_contains(tracer->glue, family)))
+        return trace(tracer, flow, graph, x, y);
+    if (!summarize(tracer, graph))
         return false;
-    bool dear = (alike > 1 && part->cost > INLINE_BUDGET / alike) ||
+    // The constants of glue are needed once either way, and inlined they fold with its neighbours'.
+    bool glue = once && part->has_calls && part->cost <= GLUE_INLINE_BUDGET / alike;
+    if (glue)
+        g_hash_table_add(tracer->glue, family);
+    bool dear = (alike > 1 && part->cost > INLINE_BUDGET / alike && !glue) ||
                 (part->places > 1 && part->cost > SHARED_INLINE_BUDGET);
     size_t horizon = 0;
-    if (all_constant(x, graph->inputs) && (!dear || !part->has_instructions))
+    if (all_constant(x, graph->inputs) && (!dear || !part->has_calls))
         inline_on_constants(part, flow, x, y);
     else if (!dear || part->linear)
         replay_inline(flow, part->summary, x, y);
@@ -267,6 +277,8 @@ static bool trace_sum(Tracer *tracer, Flow *flow, const Graph *graph, const Form
 
 static bool trace_copies(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
     const Graph *part = graph->parts[0];
+    if (!is_leaf(part))
+        part_of(tracer, part)->copied = true;
     for (uint64_t i = 0; i < graph->count; i++)
         if (!use(tracer, flow, part, graph->count, x + i * part->inputs, y + i * part->outputs))
             return false;
@@ -374,8 +386,13 @@ static void free_summary(void *graph, void *part, void *unused) {
 }
 
 Flow *trace_graph(Arena *arena, const Graph *graph, Lowering *lower, void *data, GError **error) {
-    Tracer tracer = {
-        arena, curve_table_new(arena), arena_hash_table(arena, NULL, NULL), lower, data, error};
+    Tracer tracer = {.arena = arena,
+                     .curves = curve_table_new(arena),
+                     .parts = arena_hash_table(arena, NULL, NULL),
+                     .glue = arena_hash_table(arena, NULL, NULL),
+                     .lower = lower,
+                     .data = data,
+                     .error = error};
     Flow *flow = survey(&tracer, graph) ? trace_alone(&tracer, graph) : NULL;
     g_hash_table_foreach(tracer.parts, free_summary, NULL);
     return flow;
