@@ -9,6 +9,8 @@ typedef struct {
     bool raw;           // .nnet: the bare layers, with no clipping or scaling
 } LoadOptions;
 
+// In either case; `extension` starts with its dot.
+bool path_has_extension(const char *path, const char *extension);
 // Whether the name ends in .onnx or .nnet, in either case.
 bool model_is_file_name(const char *path);
 

@@ -1,0 +1,75 @@
+// A network as loose neurons, each reading any earlier ones: what a model's operators are traced
+// into before it is arranged in layers. Matrices are never multiplied here. A sum that feeds
+// further sums becomes a linear neuron, and merging the two is left to the graph.
+#pragma once
+
+#include "network/graph.h"
+
+// When a value is ready: after `level` activations, and then `step` linear neurons.
+typedef struct {
+    uint32_t level, step;
+} Moment;
+
+enum { ROWS_MIXED = -1 };
+
+// Neurons that are read together.
+typedef struct {
+    size_t count;
+    const uint32_t *neurons;
+    Moment ready;
+    int64_t row; // of the batch that they all come from, or ROWS_MIXED
+    guint hash;  // of how they are computed, alike in every row
+} Sources;
+
+// bias + the sum of weights[i] * sources->neurons[i]. Forms share their sources and weights.
+typedef struct {
+    const Sources *sources; // NULL for a constant
+    const fmpq *weights, *bias;
+    guint weights_hash;
+} Form;
+
+typedef enum { NEURON_INPUT, NEURON_LINEAR, NEURON_ACTIVE } NeuronKind;
+
+typedef struct {
+    NeuronKind kind;
+    Activation activation;
+    uint32_t group_start, group_count; // the neurons of its softmax, or else itself
+    Form argument;
+    const Sources *self;
+} Neuron;
+
+typedef struct {
+    Arena *arena;
+    GArray *neurons; // of Neuron, each after those it reads
+    size_t weights;  // made so far, for the caller to limit
+} Circuit;
+
+Circuit circuit_new(Arena *arena);
+static inline const Neuron *circuit_neuron(const Circuit *circuit, size_t index) {
+    return &g_array_index(circuit->neurons, Neuron, index);
+}
+
+// Input number `place` of a row of the batch.
+Form circuit_input(Circuit *circuit, size_t row, size_t place);
+// `value` must be finite.
+Form circuit_constant(Circuit *circuit, double value);
+Form circuit_add(Circuit *circuit, Form a, Form b);
+Form circuit_scale(Circuit *circuit, Form form, const fmpq *factor);
+Form circuit_negate(Circuit *circuit, Form form);
+// The same value as a single neuron, or a constant.
+Form circuit_name(Circuit *circuit, Form form);
+// In place; a softmax is over all `count` forms.
+void circuit_activate(Circuit *circuit, Activation activation, Form *forms, size_t count);
+
+// forms[0], forms[stride], ... as neurons, for many weighted sums to read.
+const Sources *circuit_gather(Circuit *circuit, const Form *forms, size_t count, size_t stride);
+// A sum with these finite weights and no bias, whose `sources` the caller sets.
+Form circuit_weights(Circuit *circuit, const double *weights, size_t count, size_t stride);
+
+// Whether `form` reads only that row of the batch, and as `model` reads row 0.
+bool form_repeats(Form form, size_t row, Form model);
+
+// The layers that compute `outputs` from the input neurons of row 0, or of every row. Each neuron
+// lies as early as it can, and passes the activations before its last reader as a ReLU pair.
+const Graph *circuit_to_graph(const Circuit *circuit, Graphs *graphs, const Form *outputs,
+                              size_t count, bool first_row_only, GError **error);

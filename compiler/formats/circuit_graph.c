@@ -1,0 +1,181 @@
+// Arranges a circuit in stages, one for each moment at which some needed neuron is ready. A stage
+// is an affine map, with activations after it if its moment begins a level. Its outputs are its own
+// neurons and then the earlier ones that a later stage reads.
+#include "formats/circuit.h"
+#include "formats/limits.h"
+
+typedef struct {
+    const Circuit *circuit;
+    Graphs *graphs;
+    uint64_t *last_read; // the moment of each neuron's last reader; 0 if it is not needed
+    size_t *column;      // of each neuron in `state`
+    GArray *state;       // the neurons that the last stage gave
+    GPtrArray *chain;    // of Graph
+    size_t weights;
+} Staging;
+
+static const fmpq ONE = {1, 1}, MINUS_ONE = {-1, 1};
+
+static uint64_t moment_of(const Circuit *circuit, uint32_t neuron) {
+    Moment ready = circuit_neuron(circuit, neuron)->self->ready;
+    return (uint64_t)ready.level << 32 | ready.step;
+}
+
+static bool spend(Staging *staging, size_t weights, GError **error) {
+    staging->weights += weights;
+    return staging->weights <= MODEL_MAX_WEIGHTS ||
+           FAIL(error, ERROR_LIMIT, "its layers have more than the limit of %d weights",
+                MODEL_MAX_WEIGHTS);
+}
+
+static bool mark_read(Staging *staging, Form form, uint64_t moment, GError **error) {
+    size_t count = form.sources ? form.sources->count : 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *last = staging->last_read + form.sources->neurons[i];
+        *last = MAX(*last, moment);
+    }
+    return spend(staging, count, error);
+}
+
+static int compare_neurons(const void *left, const void *right, void *circuit) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    uint64_t first = moment_of(circuit, a), second = moment_of(circuit, b);
+    return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
+}
+
+// Lists the needed neurons, inputs aside, in the order of their moments.
+static bool schedule(Staging *staging, GArray *needed, GError **error) {
+    const Circuit *circuit = staging->circuit;
+    for (uint32_t end = circuit->neurons->len; end > 0;) {
+        const Neuron *last = circuit_neuron(circuit, end - 1);
+        bool read = false;
+        for (uint32_t i = last->group_start; i < end; i++)
+            read |= staging->last_read[i] != 0;
+        for (uint32_t i = last->group_start; read && last->kind != NEURON_INPUT && i < end; i++) {
+            g_array_append_val(needed, i);
+            if (!mark_read(staging, circuit_neuron(circuit, i)->argument, moment_of(circuit, i),
+                           error))
+                return false;
+        }
+        end = last->group_start;
+    }
+    g_array_sort_with_data(needed, compare_neurons, (void *)circuit);
+    return true;
+}
+
+static void add_form(const Staging *staging, AffineBuilder *builder, Form form) {
+    for (size_t i = 0; form.sources && i < form.sources->count; i++)
+        affine_builder_add(builder, staging->column[form.sources->neurons[i]], form.weights + i);
+    affine_builder_end_row(builder, form.bias);
+}
+
+static void add_selection(AffineBuilder *builder, size_t column, const fmpq *weight) {
+    affine_builder_add(builder, column, weight);
+    affine_builder_end_row(builder, NULL);
+}
+
+static void append_map(Staging *staging, AffineBuilder *builder) {
+    const Affine *map = affine_builder_finish(builder, graphs_arena(staging->graphs));
+    g_ptr_array_add(staging->chain, (void *)graph_affine(staging->graphs, map));
+}
+
+static void append_activations(Staging *staging, const uint32_t *neurons, size_t count,
+                               size_t carried) {
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        const Neuron *first = circuit_neuron(staging->circuit, neurons[start]);
+        end = start + first->group_count;
+        while (first->activation != ACTIVATION_SOFTMAX && end < count &&
+               circuit_neuron(staging->circuit, neurons[end])->activation == first->activation)
+            end++;
+        g_ptr_array_add(runs,
+                        (void *)graph_activation(staging->graphs, first->activation, end - start));
+    }
+    if (carried)
+        g_ptr_array_add(runs,
+                        (void *)graph_activation(staging->graphs, ACTIVATION_RELU, 2 * carried));
+    g_ptr_array_add(staging->chain, (void *)graph_combine(staging->graphs, GRAPH_PARALLEL,
+                                                          (const Graph **)runs->pdata, runs->len));
+    if (!carried)
+        return;
+    AffineBuilder *rejoined = affine_builder_new(count + 2 * carried);
+    for (size_t i = 0; i < count; i++)
+        add_selection(rejoined, i, &ONE);
+    for (size_t i = 0; i < carried; i++) {
+        affine_builder_add(rejoined, count + 2 * i, &ONE);
+        add_selection(rejoined, count + 2 * i + 1, &MINUS_ONE);
+    }
+    append_map(staging, rejoined);
+}
+
+static void set_state(Staging *staging, GArray *state) {
+    g_array_set_size(staging->state, 0);
+    g_array_append_vals(staging->state, state->data, state->len);
+    for (size_t i = 0; i < state->len; i++)
+        staging->column[g_array_index(state, uint32_t, i)] = i;
+}
+
+static void append_stage(Staging *staging, const uint32_t *neurons, size_t count) {
+    uint64_t moment = moment_of(staging->circuit, neurons[0]);
+    bool active = circuit_neuron(staging->circuit, neurons[0])->kind == NEURON_ACTIVE;
+    g_autoptr(GArray) next = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_array_append_vals(next, neurons, count);
+    AffineBuilder *builder = affine_builder_new(staging->state->len);
+    for (size_t i = 0; i < count; i++)
+        add_form(staging, builder, circuit_neuron(staging->circuit, neurons[i])->argument);
+    for (size_t column = 0; column < staging->state->len; column++) {
+        uint32_t earlier = g_array_index(staging->state, uint32_t, column);
+        if (staging->last_read[earlier] <= moment)
+            continue;
+        g_array_append_val(next, earlier);
+        add_selection(builder, column, &ONE);
+        if (active)
+            add_selection(builder, column, &MINUS_ONE);
+    }
+    append_map(staging, builder);
+    if (active)
+        append_activations(staging, neurons, count, next->len - count);
+    set_state(staging, next);
+}
+
+const Graph *circuit_to_graph(const Circuit *circuit, Graphs *graphs, const Form *outputs,
+                              size_t count, bool first_row_only, GError **error) {
+    g_autoptr(Arena) scratch = arena_new();
+    Staging staging = {circuit,
+                       graphs,
+                       ARENA_NEW(scratch, uint64_t, circuit->neurons->len),
+                       ARENA_NEW(scratch, size_t, circuit->neurons->len),
+                       arena_array(scratch, sizeof(uint32_t)),
+                       arena_pointer_array(scratch),
+                       0};
+    for (size_t i = 0; i < count; i++)
+        if (!mark_read(&staging, outputs[i], UINT64_MAX, error))
+            return NULL;
+    GArray *needed = arena_array(scratch, sizeof(uint32_t));
+    if (!schedule(&staging, needed, error))
+        return NULL;
+
+    GArray *inputs = arena_array(scratch, sizeof(uint32_t));
+    for (uint32_t i = 0; i < circuit->neurons->len; i++) {
+        const Neuron *neuron = circuit_neuron(circuit, i);
+        if (neuron->kind == NEURON_INPUT && (!first_row_only || neuron->self->row == 0))
+            g_array_append_val(inputs, i);
+    }
+    set_state(&staging, inputs);
+
+    const uint32_t *order = (const uint32_t *)needed->data;
+    for (size_t start = 0, end = 0; start < needed->len; start = end) {
+        while (end < needed->len &&
+               moment_of(circuit, order[end]) == moment_of(circuit, order[start]))
+            end++;
+        if (!spend(&staging, 8 * (size_t)staging.state->len, error))
+            return NULL;
+        append_stage(&staging, order + start, end - start);
+    }
+    AffineBuilder *last = affine_builder_new(staging.state->len);
+    for (size_t i = 0; i < count; i++)
+        add_form(&staging, last, outputs[i]);
+    append_map(&staging, last);
+    return graph_combine(graphs, GRAPH_COMPOSE, (const Graph **)staging.chain->pdata,
+                         staging.chain->len);
+}

@@ -1,0 +1,141 @@
+// Activations. Those that are piecewise linear become sums of ReLUs in a single layer.
+#include <float.h>
+#include <math.h>
+
+#include "formats/onnx/operators.h"
+
+const Tensor *tensor_activate(Tracer *tracer, Activation activation, const Tensor *tensor,
+                              size_t axis) {
+    if (tensor && tensor->numbers && activation == ACTIVATION_RELU)
+        return tensor_combine(tracer, ARITHMETIC_MAX, tensor,
+                              tensor_scalar(tracer, tensor->type, 0));
+    Tensor *y = tensor_as_forms(tracer, tensor);
+    if (!y || !y->count)
+        return y;
+    bool grouped = activation == ACTIVATION_SOFTMAX;
+    size_t length = grouped ? y->shape.dims[axis] : y->count;
+    size_t inner = grouped ? shape_span(&y->shape, axis + 1, y->shape.rank) : 1;
+    g_autofree Form *group = g_new(Form, length);
+    for (size_t vector = 0; vector < y->count / length; vector++) {
+        Form *first = y->forms + vector / inner * length * inner + vector % inner;
+        for (size_t i = 0; i < length; i++)
+            group[i] = first[i * inner];
+        circuit_activate(&tracer->circuit, activation, group, length);
+        for (size_t i = 0; i < length; i++)
+            first[i * inner] = group[i];
+    }
+    return y;
+}
+
+const Tensor *onnx_activation(const Call *call) {
+    return tensor_activate(call->tracer, call->variant, call->inputs[0], 0);
+}
+
+// Before opset 13 a softmax spans its axis and all later ones.
+const Tensor *onnx_softmax(const Call *call) {
+    Tracer *tracer = call->tracer;
+    const Tensor *x = call->inputs[0];
+    const Shape *shape = &x->shape;
+    bool flattens = call->opset < 13;
+    size_t axis = 0;
+    if (!call_axis(call, call_integer(call, "axis", flattens ? 1 : -1), shape->rank, shape->rank,
+                   &axis))
+        return NULL;
+    if (!flattens)
+        return tensor_activate(tracer, ACTIVATION_SOFTMAX, x, axis);
+    Shape flat = {2, {shape_span(shape, 0, axis), shape_span(shape, axis, shape->rank)}};
+    x = tensor_activate(tracer, ACTIVATION_SOFTMAX, tensor_reshape(tracer, x, flat), 1);
+    return tensor_reshape(tracer, x, *shape);
+}
+
+// Each element as one neuron, since two ReLUs are about to read it.
+static const Tensor *named(Tracer *tracer, const Tensor *x) {
+    if (!x || x->numbers)
+        return x;
+    Tensor *y = tensor_as_forms(tracer, x);
+    for (size_t i = 0; y && i < y->count; i++)
+        y->forms[i] = circuit_name(&tracer->circuit, y->forms[i]);
+    return y;
+}
+
+// relu(a - b)
+static const Tensor *excess(Tracer *tracer, const Tensor *a, const Tensor *b) {
+    return tensor_activate(tracer, ACTIVATION_RELU,
+                           tensor_combine(tracer, ARITHMETIC_SUBTRACT, a, b), 0);
+}
+
+// relu(x) - slope * relu(-x)
+static const Tensor *rectify(Tracer *tracer, const Tensor *x, const Tensor *slope) {
+    const Tensor *zero = tensor_scalar(tracer, x->type, 0);
+    x = named(tracer, x);
+    const Tensor *above = excess(tracer, x, zero), *below = excess(tracer, zero, x);
+    return tensor_combine(tracer, ARITHMETIC_SUBTRACT, above,
+                          tensor_combine(tracer, ARITHMETIC_MULTIPLY, below, slope));
+}
+
+static const Tensor *rectify_by(const Call *call, double slope) {
+    const Tensor *x = call->inputs[0];
+    return rectify(call->tracer, x, tensor_scalar(call->tracer, x->type, slope));
+}
+
+const Tensor *onnx_leaky_relu(const Call *call) {
+    return rectify_by(call, call_real(call, "alpha", 0.01));
+}
+
+const Tensor *onnx_abs(const Call *call) {
+    return rectify_by(call, -1);
+}
+
+// Before opset 7 a list of slopes has one for each channel.
+const Tensor *onnx_prelu(const Call *call) {
+    const Tensor *x = call->inputs[0], *slope = call_constant(call, 1, "slope");
+    if (slope && call->opset < 7 && slope->shape.rank == 1)
+        slope = tensor_align(call->tracer, slope, 1, x->shape.rank);
+    return rectify(call->tracer, x, tensor_expand(call->tracer, slope, x->shape));
+}
+
+// The largest floats stand for no bound, and would only cancel.
+static const Tensor *clamp(Tracer *tracer, const Tensor *x, double low, double high) {
+    if (!x)
+        return NULL;
+    double largest = x->type == ONNX_TYPE(DOUBLE) ? DBL_MAX : FLT_MAX;
+    bool floored = !(low <= -largest), capped = !(high >= largest);
+    const Tensor *floor = tensor_scalar(tracer, x->type, low > high ? high : low);
+    const Tensor *cap = tensor_scalar(tracer, x->type, high);
+    if (!floored || !capped || x->numbers) {
+        x = floored ? tensor_combine(tracer, ARITHMETIC_MAX, x, floor) : x;
+        return capped ? tensor_combine(tracer, ARITHMETIC_MIN, x, cap) : x;
+    }
+    x = named(tracer, x);
+    const Tensor *raised = tensor_combine(tracer, ARITHMETIC_ADD, excess(tracer, x, floor), floor);
+    return tensor_combine(tracer, ARITHMETIC_SUBTRACT, raised, excess(tracer, x, cap));
+}
+
+// An attribute before opset 11, and an input since.
+static bool clip_bound(const Call *call, const char *name, size_t input, double *bound) {
+    if (!call_input(call, input)) {
+        double given = call_real(call, name, *bound);
+        *bound = fabs(given) >= FLT_MAX ? copysign(INFINITY, given) : given;
+        return true;
+    }
+    const Tensor *scalar = tensor_reshape(call->tracer, call_constant(call, input, name), (Shape){0});
+    if (scalar)
+        *bound = scalar->numbers[0];
+    return scalar;
+}
+
+const Tensor *onnx_clip(const Call *call) {
+    double low = -INFINITY, high = INFINITY;
+    if (!clip_bound(call, "min", 1, &low) || !clip_bound(call, "max", 2, &high))
+        return NULL;
+    return clamp(call->tracer, call->inputs[0], low, high);
+}
+
+const Tensor *onnx_hard_sigmoid(const Call *call) {
+    Tracer *tracer = call->tracer;
+    const Tensor *x = call->inputs[0];
+    const Tensor *alpha = tensor_scalar(tracer, x->type, call_real(call, "alpha", 0.2));
+    const Tensor *beta = tensor_scalar(tracer, x->type, call_real(call, "beta", 0.5));
+    x = tensor_combine(tracer, ARITHMETIC_MULTIPLY, x, alpha);
+    return clamp(tracer, tensor_combine(tracer, ARITHMETIC_ADD, x, beta), 0, 1);
+}

@@ -1,0 +1,185 @@
+// Arithmetic element by element. Constants are folded in their own type, as a runtime would fold
+// them; whatever depends on the input is exact, and must stay piecewise linear.
+#include <math.h>
+
+#include "formats/onnx/operators.h"
+
+static double combine_numbers(Arithmetic operation, double a, double b) {
+    switch (operation) {
+    case ARITHMETIC_SUBTRACT:
+        return a - b;
+    case ARITHMETIC_MULTIPLY:
+        return a * b;
+    case ARITHMETIC_DIVIDE:
+        return a / b;
+    case ARITHMETIC_MAX:
+        return a > b || isnan(a) ? a : b;
+    case ARITHMETIC_MIN:
+        return a < b || isnan(a) ? a : b;
+    case ARITHMETIC_POWER:
+        return pow(a, b);
+    case ARITHMETIC_EQUAL:
+        return a == b;
+    default:
+        return a + b;
+    }
+}
+
+// max(a, b) = b + relu(a - b) and min(a, b) = b - relu(b - a).
+static Form extreme(Circuit *circuit, Form a, Form b, bool largest) {
+    b = circuit_name(circuit, b);
+    Form gap = circuit_add(circuit, largest ? a : b, circuit_negate(circuit, largest ? b : a));
+    circuit_activate(circuit, ACTIVATION_RELU, &gap, 1);
+    return circuit_add(circuit, b, largest ? gap : circuit_negate(circuit, gap));
+}
+
+static bool combine_forms(Tracer *tracer, Arithmetic operation, Form *a, Form b) {
+    Circuit *circuit = &tracer->circuit;
+    bool commutes = operation == ARITHMETIC_MULTIPLY || operation == ARITHMETIC_MAX ||
+                    operation == ARITHMETIC_MIN;
+    if (commutes && !a->sources) {
+        Form constant = *a;
+        *a = b;
+        b = constant;
+    }
+    if (operation == ARITHMETIC_ADD || operation == ARITHMETIC_SUBTRACT) {
+        *a = circuit_add(circuit, *a, operation == ARITHMETIC_ADD ? b : circuit_negate(circuit, b));
+    } else if (operation == ARITHMETIC_MAX || operation == ARITHMETIC_MIN) {
+        *a = extreme(circuit, *a, b, operation == ARITHMETIC_MAX);
+    } else if (b.sources || (operation != ARITHMETIC_MULTIPLY && operation != ARITHMETIC_DIVIDE)) {
+        return tracer_fail(tracer, ERROR_INPUT,
+                           "it is not piecewise linear in the model's input, so no layer can "
+                           "express it");
+    } else if (operation == ARITHMETIC_MULTIPLY) {
+        *a = circuit_scale(circuit, *a, b.bias);
+    } else if (fmpq_is_zero(b.bias)) {
+        return tracer_fail(tracer, ERROR_INPUT, "it divides by zero");
+    } else {
+        g_auto(Rational) inverse = RATIONAL_ZERO;
+        fmpq_inv(inverse, b.bias);
+        *a = circuit_scale(circuit, *a, inverse);
+    }
+    return true;
+}
+
+const Tensor *tensor_combine(Tracer *tracer, Arithmetic operation, const Tensor *a,
+                             const Tensor *b) {
+    if (!a || !b)
+        return NULL;
+    Shape shape = a->shape;
+    if (!shape_broadcast(tracer, &shape, &b->shape))
+        return NULL;
+    if (a->numbers && b->numbers) {
+        int type = operation == ARITHMETIC_EQUAL ? ONNX_TYPE(BOOL) : a->type;
+        a = tensor_expand(tracer, a, shape);
+        b = tensor_expand(tracer, b, shape);
+        Tensor *result = a && b ? tensor_new(tracer, shape, type, true) : NULL;
+        for (size_t i = 0; result && i < result->count; i++)
+            result->numbers[i] =
+                type_round(type, combine_numbers(operation, a->numbers[i], b->numbers[i]));
+        return result;
+    }
+    if (operation == ARITHMETIC_DIVIDE && type_is_integer(a->type))
+        return tracer_fail(tracer, ERROR_INPUT, "no layer can express a division of integers");
+    Tensor *result = tensor_as_forms(tracer, tensor_expand(tracer, a, shape));
+    b = tensor_expand(tracer, b->forms ? b : tensor_as_forms(tracer, b), shape);
+    for (size_t i = 0; result && b && i < result->count; i++)
+        if (!combine_forms(tracer, operation, result->forms + i, b->forms[i]))
+            return NULL;
+    return b ? result : NULL;
+}
+
+// As a balanced tree, since each level of maxima costs a layer.
+static const Tensor *combine_all(Tracer *tracer, Arithmetic operation, const Tensor *const *operands,
+                                 size_t count) {
+    if (count == 1)
+        return operands[0];
+    if (operation == ARITHMETIC_MEAN) {
+        const Tensor *sum = combine_all(tracer, ARITHMETIC_ADD, operands, count);
+        return tensor_combine(tracer, ARITHMETIC_DIVIDE, sum,
+                              tensor_scalar(tracer, ONNX_TYPE(DOUBLE), (double)count));
+    }
+    const Tensor *left = combine_all(tracer, operation, operands, count / 2);
+    const Tensor *right = combine_all(tracer, operation, operands + count / 2, count - count / 2);
+    return tensor_combine(tracer, operation, left, right);
+}
+
+const Tensor *onnx_arithmetic(const Call *call) {
+    if (!call_attribute(call, "axis"))
+        return combine_all(call->tracer, call->variant, call->inputs, call->input_count);
+    // Before opset 7 the second operand could be laid along the first from a given axis.
+    size_t axis = 0, rank = call->inputs[0]->shape.rank;
+    if (!call_axis(call, call_integer(call, "axis", 0), rank, rank, &axis))
+        return NULL;
+    return tensor_combine(call->tracer, call->variant, call->inputs[0],
+                          tensor_align(call->tracer, call->inputs[1], axis, rank));
+}
+
+static const Tensor *with_scalar(const Call *call, Arithmetic operation, double scalar) {
+    const Tensor *x = call->inputs[0];
+    return tensor_combine(call->tracer, operation, x, tensor_scalar(call->tracer, x->type, scalar));
+}
+
+const Tensor *onnx_negate(const Call *call) {
+    return with_scalar(call, ARITHMETIC_MULTIPLY, -1);
+}
+
+const Tensor *onnx_square_root(const Call *call) {
+    return with_scalar(call, ARITHMETIC_POWER, 0.5);
+}
+
+const Tensor *onnx_reciprocal(const Call *call) {
+    return with_scalar(call, ARITHMETIC_POWER, -1);
+}
+
+const Tensor *onnx_where(const Call *call) {
+    Tracer *tracer = call->tracer;
+    const Tensor *condition = call_constant(call, 0, "condition");
+    const Tensor *yes = call->inputs[1], *no = call->inputs[2];
+    Shape shape = yes->shape;
+    if (!condition || !shape_broadcast(tracer, &shape, &no->shape) ||
+        !shape_broadcast(tracer, &shape, &condition->shape))
+        return NULL;
+    bool constant = yes->numbers && no->numbers;
+    condition = tensor_expand(tracer, condition, shape);
+    yes = tensor_expand(tracer, constant ? yes : tensor_as_forms(tracer, yes), shape);
+    no = tensor_expand(tracer, constant ? no : tensor_as_forms(tracer, no), shape);
+    Tensor *result = condition && yes && no ? tensor_new(tracer, shape, yes->type, constant) : NULL;
+    for (size_t i = 0; result && i < result->count; i++)
+        tensor_copy(result, i, condition->numbers[i] != 0 ? yes : no, i, 1);
+    return result;
+}
+
+static const Tensor *reduce_axis(Tracer *tracer, Arithmetic operation, const Tensor *x,
+                                 size_t axis) {
+    size_t count = x->shape.dims[axis];
+    if (count == 0)
+        return tracer_fail(tracer, ERROR_INPUT, "it reduces an empty axis");
+    if (!tracer_spend(tracer, (double)count, false))
+        return NULL;
+    int64_t strides[MODEL_MAX_RANK];
+    shape_strides(&x->shape, strides);
+    Shape shape = x->shape;
+    shape.dims[axis] = 1;
+    g_autofree const Tensor **slices = g_new(const Tensor *, count);
+    for (size_t i = 0; i < count; i++)
+        slices[i] = tensor_view(tracer, x, shape, (int64_t)i * strides[axis], strides);
+    return combine_all(tracer, operation, slices, count);
+}
+
+const Tensor *onnx_reduce(const Call *call) {
+    const Tensor *x = call->inputs[0];
+    const Shape shape = x->shape;
+    Integers axes;
+    bool reduced[MODEL_MAX_RANK] = {false};
+    if (!call_integers(call, "axes", 1, &axes) || !call_axes(call, axes, shape.rank, reduced))
+        return NULL;
+    bool all = axes.count == 0 && !call_integer(call, "noop_with_empty_axes", 0);
+    Shape kept = {0};
+    for (size_t axis = 0; x && axis < shape.rank; axis++)
+        if (all || reduced[axis])
+            x = reduce_axis(call->tracer, call->variant, x, axis);
+        else
+            kept.dims[kept.rank++] = shape.dims[axis];
+    return call_integer(call, "keepdims", 1) ? x : tensor_reshape(call->tracer, x, kept);
+}

@@ -1,0 +1,203 @@
+// The spellings of a dense layer. Each is a constant matrix applied along one axis of a tensor.
+#include <math.h>
+
+#include "formats/onnx/operators.h"
+
+// Entry (row, column) is numbers[row * row_stride + column * column_stride].
+typedef struct {
+    const Tensor *tensor;
+    size_t rows, columns, row_stride, column_stride;
+} Matrix;
+
+// A constant of rank 1 is one row; leading dimensions of 1 are ignored.
+static bool matrix_of(Tracer *tracer, const Tensor *tensor, bool transposed, Matrix *matrix) {
+    const Shape *shape = &tensor->shape;
+    if (!tensor->numbers)
+        return tracer_fail(tracer, ERROR_INPUT,
+                           "both factors depend on the model's input, which no layer can express");
+    if (shape->rank == 0 || (shape->rank > 2 && shape_span(shape, 0, shape->rank - 2) != 1))
+        return tracer_fail(tracer, ERROR_INPUT, "its weights, of shape %s, are not one matrix",
+                           shape_text(tracer, shape));
+    size_t columns = shape->dims[shape->rank - 1], rows = shape_span(shape, 0, shape->rank - 1);
+    *matrix = transposed && shape->rank > 1 ? (Matrix){tensor, columns, rows, 1, columns}
+                                            : (Matrix){tensor, rows, columns, columns, 1};
+    return true;
+}
+
+static void multiply_constants(Matrix matrix, const Tensor *x, size_t inner, Tensor *y) {
+    for (size_t i = 0; i < y->count; i++) {
+        size_t row = i / inner % matrix.rows, outer = i / inner / matrix.rows;
+        double sum = 0;
+        for (size_t k = 0; k < matrix.columns; k++)
+            sum += matrix.tensor->numbers[row * matrix.row_stride + k * matrix.column_stride] *
+                   x->numbers[(outer * matrix.columns + k) * inner + i % inner];
+        y->numbers[i] = type_round(y->type, sum);
+    }
+}
+
+static void multiply_forms(Circuit *circuit, Matrix matrix, const Tensor *x, size_t inner,
+                           Tensor *y) {
+    g_autofree Form *rows = g_new(Form, matrix.rows);
+    for (size_t row = 0; row < matrix.rows; row++)
+        rows[row] = circuit_weights(circuit, matrix.tensor->numbers + row * matrix.row_stride,
+                                    matrix.columns, matrix.column_stride);
+    for (size_t vector = 0; vector < y->count / matrix.rows; vector++) {
+        size_t outer = vector / inner, offset = vector % inner;
+        const Sources *sources = circuit_gather(
+            circuit, x->forms + outer * matrix.columns * inner + offset, matrix.columns, inner);
+        for (size_t row = 0; row < matrix.rows; row++) {
+            rows[row].sources = sources;
+            y->forms[(outer * matrix.rows + row) * inner + offset] = rows[row];
+        }
+    }
+}
+
+// Replaces `axis` of x by the matrix's rows; a matrix of rank 1 removes the axis.
+static const Tensor *apply_along(Tracer *tracer, Matrix matrix, const Tensor *x, size_t axis) {
+    if (axis >= x->shape.rank || x->shape.dims[axis] != matrix.columns || !matrix.tensor->count)
+        return tracer_fail(tracer, ERROR_INPUT,
+                           "weights of shape %s don't fit an input of shape %s",
+                           shape_text(tracer, &matrix.tensor->shape),
+                           shape_text(tracer, &x->shape));
+    if (matrix.tensor->count + tracer->circuit.weights > MODEL_MAX_WEIGHTS)
+        return tracer_fail(tracer, ERROR_LIMIT, "the model is past the limit of %d weights",
+                           MODEL_MAX_WEIGHTS);
+    Shape shape = x->shape;
+    shape.dims[axis] = matrix.rows;
+    size_t inner = shape_span(&shape, axis + 1, shape.rank);
+    if (matrix.tensor->shape.rank == 1) {
+        shape.rank--;
+        for (size_t later = axis; later < shape.rank; later++)
+            shape.dims[later] = shape.dims[later + 1];
+    }
+    Tensor *y = tensor_new(tracer, shape, x->type, x->numbers);
+    double work = x->numbers ? (double)x->count * (double)matrix.rows / 8 : (double)x->count;
+    if (!y || !tracer_spend(tracer, work, x->numbers) || !tensor_check_finite(tracer, matrix.tensor))
+        return NULL;
+    if (x->numbers)
+        multiply_constants(matrix, x, inner, y);
+    else
+        multiply_forms(&tracer->circuit, matrix, x, inner, y);
+    return y;
+}
+
+const Tensor *tensor_project(Tracer *tracer, const Tensor *x, const Tensor *weights,
+                             bool transposed) {
+    Matrix matrix;
+    if (!x || !weights || !matrix_of(tracer, weights, !transposed, &matrix))
+        return NULL;
+    return apply_along(tracer, matrix, x, x->shape.rank - 1);
+}
+
+static const Tensor *matrix_product(Tracer *tracer, const Tensor *a, const Tensor *b) {
+    if (!a || !b)
+        return NULL;
+    Matrix matrix;
+    const Tensor *y = b->numbers ? tensor_project(tracer, a, b, false)
+                      : matrix_of(tracer, a, false, &matrix)
+                          ? apply_along(tracer, matrix, b, MAX(b->shape.rank, 2) - 2)
+                          : NULL;
+    if (!y)
+        return NULL;
+    // Leading dimensions of 1 on the weights carry over to the result.
+    size_t rank = MAX(MAX(a->shape.rank, b->shape.rank), 2);
+    rank -= (a->shape.rank == 1) + (b->shape.rank == 1);
+    Shape padding = {.rank = rank};
+    for (size_t axis = 0; axis < rank; axis++)
+        padding.dims[axis] = 1;
+    return shape_broadcast(tracer, &padding, &y->shape) ? tensor_reshape(tracer, y, padding) : NULL;
+}
+
+const Tensor *onnx_matmul(const Call *call) {
+    return matrix_product(call->tracer, call->inputs[0], call->inputs[1]);
+}
+
+// Old exporters give Gemm tensors of any rank, and mean them flattened after the batch.
+static const Tensor *gemm_operand(Tracer *tracer, const Tensor *tensor, bool transposed) {
+    const Shape *shape = &tensor->shape;
+    size_t split = shape->rank > 1 ? 1 : 0;
+    Shape flat = {2, {shape_span(shape, 0, split), shape_span(shape, split, shape->rank)}};
+    tensor = tensor_reshape(tracer, tensor, flat);
+    return tensor && transposed ? tensor_transpose(tracer, tensor, (const size_t[]){1, 0}) : tensor;
+}
+
+static const Tensor *scaled(Tracer *tracer, const Tensor *tensor, double factor) {
+    if (!tensor || factor == 1)
+        return tensor;
+    return tensor_combine(tracer, ARITHMETIC_MULTIPLY, tensor,
+                          tensor_scalar(tracer, tensor->type, factor));
+}
+
+const Tensor *onnx_gemm(const Call *call) {
+    Tracer *tracer = call->tracer;
+    const Tensor *a = gemm_operand(tracer, call->inputs[0], call_integer(call, "transA", 0));
+    const Tensor *b = call->inputs[1], *c = call_input(call, 2);
+    bool transposed = call_integer(call, "transB", 0);
+    const Tensor *y = b->numbers
+                          ? tensor_project(tracer, a, gemm_operand(tracer, b, false), transposed)
+                          : matrix_product(tracer, a, gemm_operand(tracer, b, transposed));
+    y = scaled(tracer, y, call_real(call, "alpha", 1));
+    if (!y || !c)
+        return y;
+    c = tensor_expand(tracer, scaled(tracer, c, call_real(call, "beta", 1)), y->shape);
+    return tensor_combine(tracer, ARITHMETIC_ADD, y, c);
+}
+
+static bool covers_whole_input(const Call *call, const Shape *input, const Shape *kernel) {
+    Integers pads, dilations;
+    call_integers(call, "pads", SIZE_MAX, &pads);
+    call_integers(call, "dilations", SIZE_MAX, &dilations);
+    bool padded = g_str_has_prefix(call_text(call, "auto_pad", "NOTSET"), "SAME");
+    bool covers = call_integer(call, "group", 1) == 1 && input->rank == kernel->rank;
+    for (size_t i = 0; i < pads.count; i++)
+        covers &= pads.values[i] == 0;
+    for (size_t axis = 2; axis < input->rank; axis++) {
+        bool spread = axis - 2 < dilations.count && dilations.values[axis - 2] != 1;
+        covers &= input->dims[axis] == kernel->dims[axis] &&
+                  (input->dims[axis] == 1 || (!padded && !spread));
+    }
+    return covers && input->rank >= 2;
+}
+
+const Tensor *onnx_conv(const Call *call) {
+    Tracer *tracer = call->tracer;
+    const Tensor *x = call->inputs[0], *kernel = call_constant(call, 1, "kernel");
+    if (!kernel)
+        return NULL;
+    if (!covers_whole_input(call, &x->shape, &kernel->shape))
+        return tracer_fail(tracer, ERROR_INPUT,
+                           "this is a real convolution (kernel %s, input %s); only a Conv that "
+                           "covers its whole input, unpadded, is a dense layer",
+                           shape_text(tracer, &kernel->shape), shape_text(tracer, &x->shape));
+    const Tensor *y = tensor_project(tracer, gemm_operand(tracer, x, false),
+                                     gemm_operand(tracer, kernel, false), true);
+    if (y && call_input(call, 2))
+        y = tensor_combine(tracer, ARITHMETIC_ADD, y,
+                           tensor_expand(tracer, call->inputs[2], y->shape));
+    return tensor_align(tracer, y, 0, x->shape.rank);
+}
+
+// (x - mean) * scale / sqrt(variance + epsilon) + bias, the factor rounded to a double.
+const Tensor *onnx_batch_normalization(const Call *call) {
+    Tracer *tracer = call->tracer;
+    const Tensor *x = call->inputs[0], *scale = call_constant(call, 1, "scale");
+    const Tensor *variance = call_constant(call, 4, "variance");
+    if (call_integer(call, "training_mode", 0) || (call->opset < 14 && call->node->n_output > 1))
+        return tracer_fail(tracer, ERROR_INPUT,
+                           "it was exported in training mode; export after model.eval()");
+    variance = scale ? tensor_expand(tracer, variance, scale->shape) : NULL;
+    Tensor *factor = variance ? tensor_new(tracer, scale->shape, ONNX_TYPE(DOUBLE), true) : NULL;
+    if (!factor)
+        return NULL;
+    double epsilon = call_real(call, "epsilon", 1e-5);
+    for (size_t i = 0; i < factor->count; i++)
+        factor->numbers[i] = scale->numbers[i] / sqrt(variance->numbers[i] + epsilon);
+    const Tensor *operands[] = {call->inputs[3], factor, call->inputs[2]};
+    const Arithmetic steps[] = {ARITHMETIC_SUBTRACT, ARITHMETIC_MULTIPLY, ARITHMETIC_ADD};
+    const Shape shape = x->shape;
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        const Tensor *operand = tensor_align(tracer, operands[i], 1, shape.rank);
+        x = tensor_combine(tracer, steps[i], x, tensor_expand(tracer, operand, shape));
+    }
+    return x;
+}

@@ -1,0 +1,229 @@
+// The table of operators. Each row lists every attribute that any opset gives the operator, so an
+// attribute from a later opset, which might change its meaning, is refused and never ignored.
+#include "formats/onnx/operators.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MANY = 0 };
+
+typedef struct {
+    const char *name;
+    Operator *run;
+    uint8_t least_inputs, most_inputs; // MANY: any number, none left out
+    int variant;
+    const char *attributes; // each between blanks
+} Row;
+
+#define OLD_BROADCAST " axis broadcast "
+#define REDUCTION " axes keepdims noop_with_empty_axes "
+
+static const Row STANDARD[] = {
+    {"Gemm", onnx_gemm, 2, 3, 0, " alpha beta transA transB broadcast "},
+    {"MatMul", onnx_matmul, 2, 2, 0, ""},
+    {"Conv", onnx_conv, 2, 3, 0, " auto_pad dilations group kernel_shape pads strides "},
+    {"BatchNormalization", onnx_batch_normalization, 5, 5, 0,
+     " epsilon is_test momentum spatial training_mode "},
+
+    {"Add", onnx_arithmetic, 2, 2, ARITHMETIC_ADD, OLD_BROADCAST},
+    {"Sub", onnx_arithmetic, 2, 2, ARITHMETIC_SUBTRACT, OLD_BROADCAST},
+    {"Mul", onnx_arithmetic, 2, 2, ARITHMETIC_MULTIPLY, OLD_BROADCAST},
+    {"Div", onnx_arithmetic, 2, 2, ARITHMETIC_DIVIDE, OLD_BROADCAST},
+    {"Pow", onnx_arithmetic, 2, 2, ARITHMETIC_POWER, OLD_BROADCAST},
+    {"Equal", onnx_arithmetic, 2, 2, ARITHMETIC_EQUAL, OLD_BROADCAST},
+    {"Sum", onnx_arithmetic, 1, MANY, ARITHMETIC_ADD, ""},
+    {"Mean", onnx_arithmetic, 1, MANY, ARITHMETIC_MEAN, ""},
+    {"Max", onnx_arithmetic, 1, MANY, ARITHMETIC_MAX, ""},
+    {"Min", onnx_arithmetic, 1, MANY, ARITHMETIC_MIN, ""},
+    {"Neg", onnx_negate, 1, 1, 0, ""},
+    {"Sqrt", onnx_square_root, 1, 1, 0, ""},
+    {"Reciprocal", onnx_reciprocal, 1, 1, 0, ""},
+    {"Where", onnx_where, 3, 3, 0, ""},
+    {"ReduceSum", onnx_reduce, 1, 2, ARITHMETIC_ADD, REDUCTION},
+    {"ReduceMean", onnx_reduce, 1, 2, ARITHMETIC_MEAN, REDUCTION},
+    {"ReduceProd", onnx_reduce, 1, 2, ARITHMETIC_MULTIPLY, REDUCTION},
+    {"ReduceMax", onnx_reduce, 1, 2, ARITHMETIC_MAX, REDUCTION},
+    {"ReduceMin", onnx_reduce, 1, 2, ARITHMETIC_MIN, REDUCTION},
+
+    {"Relu", onnx_activation, 1, 1, ACTIVATION_RELU, ""},
+    {"Sigmoid", onnx_activation, 1, 1, ACTIVATION_SIGMOID, ""},
+    {"Tanh", onnx_activation, 1, 1, ACTIVATION_TANH, ""},
+    {"Softmax", onnx_softmax, 1, 1, 0, " axis "},
+    {"LeakyRelu", onnx_leaky_relu, 1, 1, 0, " alpha "},
+    {"PRelu", onnx_prelu, 2, 2, 0, ""},
+    {"Abs", onnx_abs, 1, 1, 0, ""},
+    {"Clip", onnx_clip, 1, 3, 0, " min max "},
+    {"HardSigmoid", onnx_hard_sigmoid, 1, 1, 0, " alpha beta "},
+
+    {"Identity", onnx_identity, 1, 1, 0, ""},
+    {"Dropout", onnx_dropout, 1, 3, 0, " is_test ratio seed "},
+    {"Cast", onnx_cast, 1, 1, 0, " to saturate round_mode "},
+    {"CastLike", onnx_cast, 2, 2, 0, " saturate round_mode "},
+    {"Constant", onnx_constant, 0, 1, 0, " value value_float value_floats value_int value_ints "},
+    {"ConstantOfShape", onnx_constant_of_shape, 1, 1, 0, " value "},
+    {"Shape", onnx_shape, 1, 1, 0, " start end "},
+    {"Flatten", onnx_flatten, 1, 1, 0, " axis "},
+    {"Reshape", onnx_reshape, 1, 2, 0, " shape allowzero "},
+    {"Squeeze", onnx_squeeze, 1, 2, 0, " axes "},
+    {"Unsqueeze", onnx_unsqueeze, 1, 2, 0, " axes "},
+    {"Expand", onnx_expand, 2, 2, 0, ""},
+    {"Transpose", onnx_transpose, 1, 1, 0, " perm "},
+    {"Gather", onnx_gather, 2, 2, 0, " axis "},
+    {"Concat", onnx_concat, 1, MANY, 0, " axis "},
+    {"Split", onnx_split, 1, 2, 0, " axis split num_outputs "},
+    {"Slice", onnx_slice, 1, 5, 0, " starts ends axes "},
+    {0},
+};
+
+static const Row MACHINE_LEARNING[] = {
+    {"Scaler", onnx_scaler, 1, 1, 0, " offset scale "},
+    {"LinearRegressor", onnx_linear_regressor, 1, 1, 0,
+     " coefficients intercepts post_transform targets "},
+    {"LinearClassifier", onnx_linear_classifier, 1, 1, 0,
+     " classlabels_ints classlabels_strings coefficients intercepts multi_class post_transform "},
+    {"Normalizer", onnx_normalizer, 1, 1, 0, " norm "},
+    {"ArrayFeatureExtractor", onnx_feature_extractor, 2, 2, 0, ""},
+    {"ZipMap", onnx_identity, 1, 1, 0, " classlabels_int64s classlabels_strings "},
+    {0},
+};
+
+static const Row *find_row(const Onnx__NodeProto *node) {
+    const char *domain = node->domain ? node->domain : "";
+    const Row *row = !*domain || g_str_equal(domain, "ai.onnx") ? STANDARD
+                     : g_str_equal(domain, "ai.onnx.ml")        ? MACHINE_LEARNING
+                                                                : NULL;
+    for (; row && row->name; row++)
+        if (g_strcmp0(row->name, node->op_type) == 0)
+            return row;
+    return NULL;
+}
+
+bool operator_is_known(const Onnx__NodeProto *node) {
+    return find_row(node);
+}
+
+static bool check_signature(const Call *call, const Row *row) {
+    Tracer *tracer = call->tracer;
+    if (row->most_inputs != MANY && call->input_count > row->most_inputs)
+        return tracer_fail(tracer, ERROR_INPUT, "it has too many inputs");
+    size_t required = row->most_inputs == MANY ? MAX(call->input_count, 1) : row->least_inputs;
+    for (size_t i = 0; i < required; i++)
+        if (!call_input(call, i))
+            return tracer_fail(tracer, ERROR_INPUT, "its input number %zu is missing", i + 1);
+    for (size_t i = 0; i < call->node->n_attribute; i++) {
+        const char *name = tracer_quote(tracer, call->node->attribute[i]->name);
+        // Opset 1 has this hint about memory on most operators.
+        if (!g_str_equal(name, "consumed_inputs") &&
+            !strstr(row->attributes, arena_printf(tracer->arena, " %s ", name)))
+            return tracer_fail(tracer, ERROR_INPUT, "its attribute \"%s\" is not supported", name);
+    }
+    return true;
+}
+
+bool operator_run(Call *call) {
+    const Row *row = find_row(call->node);
+    if (!row)
+        return tracer_fail(call->tracer, ERROR_INPUT,
+                           "this operator is not supported: nnc compiles fully connected networks "
+                           "with ReLU-like, sigmoid, tanh and softmax activations");
+    call->variant = row->variant;
+    if (check_signature(call, row))
+        call->outputs[0] = row->run(call);
+    return !call->tracer->error;
+}
+
+const Tensor *call_input(const Call *call, size_t index) {
+    return index < call->input_count ? call->inputs[index] : NULL;
+}
+
+const Onnx__AttributeProto *call_attribute(const Call *call, const char *name) {
+    for (size_t i = 0; i < call->node->n_attribute; i++)
+        if (g_strcmp0(call->node->attribute[i]->name, name) == 0)
+            return call->node->attribute[i];
+    return NULL;
+}
+
+// Writers built on proto3 leave a zero out, so only another field's presence shows a wrong type.
+static const Onnx__AttributeProto *scalar_attribute(const Call *call, const char *name, bool real) {
+    const Onnx__AttributeProto *attribute = call_attribute(call, name);
+    if (attribute && ((real ? attribute->has_i && !attribute->has_f
+                            : attribute->has_f && !attribute->has_i) ||
+                      attribute->s.len || attribute->t || attribute->n_ints || attribute->n_floats))
+        return tracer_fail(call->tracer, ERROR_INPUT, "its attribute \"%s\" should be %s", name,
+                           real ? "a float" : "an integer");
+    return attribute;
+}
+
+int64_t call_integer(const Call *call, const char *name, int64_t fallback) {
+    const Onnx__AttributeProto *attribute = scalar_attribute(call, name, false);
+    return attribute ? attribute->i : fallback;
+}
+
+double call_real(const Call *call, const char *name, double fallback) {
+    const Onnx__AttributeProto *attribute = scalar_attribute(call, name, true);
+    return attribute ? attribute->f : (float)fallback;
+}
+
+const char *call_text(const Call *call, const char *name, const char *fallback) {
+    const Onnx__AttributeProto *attribute = call_attribute(call, name);
+    if (!attribute || !attribute->s.len)
+        return fallback;
+    return arena_printf(call->tracer->arena, "%.*s", (int)attribute->s.len, attribute->s.data);
+}
+
+const Tensor *call_reals(const Call *call, const char *name, double fallback) {
+    const Onnx__AttributeProto *attribute = call_attribute(call, name);
+    if (!attribute || !attribute->n_floats)
+        return tensor_scalar(call->tracer, ONNX_TYPE(FLOAT), fallback);
+    Tensor *list =
+        tensor_new(call->tracer, (Shape){1, {attribute->n_floats}}, ONNX_TYPE(FLOAT), true);
+    for (size_t i = 0; list && i < list->count; i++)
+        list->numbers[i] = attribute->floats[i];
+    return list;
+}
+
+const Tensor *call_constant(const Call *call, size_t index, const char *what) {
+    if (!call->inputs[index]->numbers)
+        return tracer_fail(call->tracer, ERROR_INPUT, "its %s must not depend on the model's input",
+                           what);
+    return call->inputs[index];
+}
+
+int64_t saturated_integer(double value) {
+    return isnan(value) ? 0 : (int64_t)CLAMP(value, -0x1p62, 0x1p62);
+}
+
+bool call_integers(const Call *call, const char *name, size_t input, Integers *list) {
+    if (!call_input(call, input)) {
+        const Onnx__AttributeProto *attribute = call_attribute(call, name);
+        *list = attribute ? (Integers){true, attribute->n_ints, attribute->ints} : (Integers){0};
+        return true;
+    }
+    const Tensor *tensor = call_constant(call, input, name);
+    if (!tensor || !tracer_spend(call->tracer, (double)tensor->count, true))
+        return false;
+    int64_t *values = ARENA_NEW(call->tracer->arena, int64_t, tensor->count);
+    for (size_t i = 0; i < tensor->count; i++)
+        values[i] = saturated_integer(tensor->numbers[i]);
+    *list = (Integers){true, tensor->count, values};
+    return true;
+}
+
+bool call_axis(const Call *call, int64_t axis, size_t rank, size_t limit, size_t *result) {
+    *result = (size_t)(axis < 0 ? axis + (int64_t)rank : axis);
+    return *result < limit ||
+           tracer_fail(call->tracer, ERROR_INPUT,
+                       "there is no axis %" G_GINT64_FORMAT " in a tensor of rank %zu", axis, rank);
+}
+
+bool call_axes(const Call *call, Integers list, size_t rank, bool marked[MODEL_MAX_RANK]) {
+    for (size_t i = 0; i < list.count; i++) {
+        size_t axis = 0;
+        if (!call_axis(call, list.values[i], rank, rank, &axis))
+            return false;
+        if (marked[axis])
+            return tracer_fail(call->tracer, ERROR_INPUT, "it lists axis %zu twice", axis);
+        marked[axis] = true;
+    }
+    return true;
+}

@@ -1,0 +1,84 @@
+// The ONNX operators that nnc knows, and what they see of their node.
+#pragma once
+
+#include "formats/onnx/tensor.h"
+
+typedef struct {
+    Tracer *tracer;
+    const Storage *storage;
+    const Onnx__NodeProto *node;
+    int64_t opset;
+    int variant;                 // from the operator's row of the table
+    size_t input_count;          // the required inputs are there; an optional one may be NULL
+    const Tensor *const *inputs;
+    const Tensor **outputs;      // for those past the first
+} Call;
+
+// Gives the first output.
+typedef const Tensor *Operator(const Call *call);
+
+// Runs the node, whose inputs and opset are set. Outputs that nnc does not compute stay NULL.
+bool operator_run(Call *call);
+bool operator_is_known(const Onnx__NodeProto *node);
+
+typedef enum {
+    ARITHMETIC_ADD,
+    ARITHMETIC_SUBTRACT,
+    ARITHMETIC_MULTIPLY,
+    ARITHMETIC_DIVIDE,
+    ARITHMETIC_MAX,
+    ARITHMETIC_MIN,
+    ARITHMETIC_POWER,
+    ARITHMETIC_EQUAL,
+    ARITHMETIC_MEAN, // of many operands only
+} Arithmetic;
+
+// With NumPy's broadcasting.
+const Tensor *tensor_combine(Tracer *tracer, Arithmetic operation, const Tensor *a,
+                             const Tensor *b);
+// `activation` on each element, or a softmax along `axis`.
+const Tensor *tensor_activate(Tracer *tracer, Activation activation, const Tensor *tensor,
+                              size_t axis);
+const Tensor *tensor_gather(Tracer *tracer, const Tensor *tensor, size_t axis,
+                            const Tensor *indices);
+const Tensor *tensor_concatenate(Tracer *tracer, const Tensor *const *parts, size_t count,
+                                 size_t axis);
+// x times the constant matrix `weights`, or its transpose, along x's last axis.
+const Tensor *tensor_project(Tracer *tracer, const Tensor *x, const Tensor *weights,
+                             bool transposed);
+
+Operator onnx_gemm, onnx_matmul, onnx_conv, onnx_batch_normalization;
+Operator onnx_arithmetic, onnx_negate, onnx_square_root, onnx_reciprocal, onnx_reduce, onnx_where;
+Operator onnx_activation, onnx_softmax, onnx_leaky_relu, onnx_prelu, onnx_abs, onnx_clip,
+    onnx_hard_sigmoid;
+Operator onnx_identity, onnx_dropout, onnx_cast, onnx_constant, onnx_constant_of_shape, onnx_shape,
+    onnx_flatten, onnx_reshape, onnx_squeeze, onnx_unsqueeze, onnx_expand;
+Operator onnx_transpose, onnx_gather, onnx_concat, onnx_split, onnx_slice;
+Operator onnx_scaler, onnx_linear_regressor, onnx_linear_classifier, onnx_normalizer,
+    onnx_feature_extractor;
+
+// Attributes and arguments.
+
+typedef struct {
+    bool given;
+    size_t count;
+    const int64_t *values;
+} Integers;
+
+const Tensor *call_input(const Call *call, size_t index); // NULL if it is left out
+const Onnx__AttributeProto *call_attribute(const Call *call, const char *name);
+int64_t call_integer(const Call *call, const char *name, int64_t fallback);
+double call_real(const Call *call, const char *name, double fallback);
+const char *call_text(const Call *call, const char *name, const char *fallback);
+// A list of floats as a vector; the scalar `fallback` if there is none.
+const Tensor *call_reals(const Call *call, const char *name, double fallback);
+// A list that older opsets give as the attribute `name`, and newer ones as a constant input.
+bool call_integers(const Call *call, const char *name, size_t input, Integers *list);
+// An axis counted from the end if negative, which must be below `limit`.
+bool call_axis(const Call *call, int64_t axis, size_t rank, size_t limit, size_t *result);
+// Marks each listed axis.
+bool call_axes(const Call *call, Integers list, size_t rank, bool marked[MODEL_MAX_RANK]);
+// Fails unless the input is a constant; `what` names it.
+const Tensor *call_constant(const Call *call, size_t index, const char *what);
+// The nearest 64-bit integer; NaN gives 0.
+int64_t saturated_integer(double value);

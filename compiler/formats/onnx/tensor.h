@@ -1,0 +1,76 @@
+// The tensors of an ONNX graph while it is traced: constants hold numbers, and the others hold a
+// form of the circuit for each element. A function that gives NULL has set the tracer's error, and
+// one that is given NULL gives NULL.
+#pragma once
+
+#include <onnx.pb-c.h>
+
+#include "formats/circuit.h"
+#include "formats/limits.h"
+
+#define ONNX_TYPE(name) ONNX__TENSOR_PROTO__DATA_TYPE__##name
+
+typedef struct {
+    size_t rank;
+    size_t dims[MODEL_MAX_RANK];
+} Shape;
+
+typedef struct {
+    Shape shape;
+    size_t count;
+    int type;        // an ONNX data type
+    double *numbers; // exactly one of these two is set
+    Form *forms;
+} Tensor;
+
+typedef struct {
+    Arena *arena;
+    Circuit circuit;
+    size_t constants, values; // elements made so far
+    GError *error;            // the first failure
+} Tracer;
+
+// Sets the tracer's error unless it has one, and gives NULL.
+void *tracer_fail(Tracer *tracer, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+// A name from the file, safe to print between double quotes.
+const char *tracer_quote(Tracer *tracer, const char *name);
+// Pays for `count` elements, or for as much work.
+bool tracer_spend(Tracer *tracer, double count, bool constant);
+
+// The product of the dimensions from `start` up to `end`, or SIZE_MAX if that is too large.
+size_t shape_span(const Shape *shape, size_t start, size_t end);
+const char *shape_text(Tracer *tracer, const Shape *shape);
+bool shape_from_integers(Tracer *tracer, Shape *shape, const int64_t *dims, size_t rank);
+// Row-major, in elements.
+void shape_strides(const Shape *shape, int64_t *strides);
+
+bool type_is_integer(int type);
+// The nearest number of that type; integers are cut toward zero. Half floats are kept as f32.
+double type_round(int type, double value);
+
+Tensor *tensor_new(Tracer *tracer, Shape shape, int type, bool constant);
+const Tensor *tensor_scalar(Tracer *tracer, int type, double value);
+const Tensor *tensor_reshape(Tracer *tracer, const Tensor *tensor, Shape shape);
+void tensor_copy(Tensor *to, size_t to_start, const Tensor *from, size_t from_start, size_t count);
+// Element (i, j, ...) of the result is element start + i * strides[0] + j * strides[1] + ...
+const Tensor *tensor_view(Tracer *tracer, const Tensor *tensor, Shape shape, int64_t start,
+                          const int64_t *strides);
+// `order` has the old axis for each new one.
+const Tensor *tensor_transpose(Tracer *tracer, const Tensor *tensor, const size_t *order);
+// Widens `shape` by NumPy's rule so that `other` broadcasts to it.
+bool shape_broadcast(Tracer *tracer, Shape *shape, const Shape *other);
+const Tensor *tensor_expand(Tracer *tracer, const Tensor *tensor, Shape shape);
+// With trailing dimensions of 1, so that its first axis meets `axis` of a tensor of rank `rank`.
+const Tensor *tensor_align(Tracer *tracer, const Tensor *tensor, size_t axis, size_t rank);
+bool tensor_check_finite(Tracer *tracer, const Tensor *constant);
+// A copy that holds forms and may be changed.
+Tensor *tensor_as_forms(Tracer *tracer, const Tensor *tensor);
+
+// Where a model's tensors are stored.
+typedef struct {
+    const char *folder;
+    GPtrArray *files; // external files that were read, or NULL
+    Arena *files_arena;
+} Storage;
+
+const Tensor *tensor_decode(Tracer *tracer, const Storage *storage, const Onnx__TensorProto *proto);
