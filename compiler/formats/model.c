@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "formats/limits.h"
+#include "formats/model_limits.h"
 #include "formats/nnet.h"
 #include "formats/onnx/onnx.h"
 

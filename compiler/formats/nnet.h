@@ -10,4 +10,4 @@ const Graph *nnet_read(Graphs *graphs, const Source *source, bool raw, Label *la
                        GError **error);
 
 // The layers must have ReLUs only.
-GBytes *nnet_write(const Layers *layers, const ExportOptions *options, GError **error);
+GBytes *nnet_write(const Layers *layers, const ExportOptions *options);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "formats/decimal.h"
-#include "formats/limits.h"
+#include "formats/model_limits.h"
 #include "formats/nnet.h"
 #include "support/diagnostics.h"
 
@@ -57,7 +57,8 @@ static bool parse_field(Reader *reader, Span field, fmpq *value) {
 
 static bool read_numbers(Reader *reader, Arena *arena, const char *what, Numbers *numbers) {
     if (!next_line(reader))
-        return fail_at(reader->error, (Span){reader->line.source, reader->line.end, reader->line.end},
+        return fail_at(reader->error,
+                       (Span){reader->line.source, reader->line.end, reader->line.end},
                        "the file ends before %s", what);
     size_t start = reader->rest, count = 0;
     Span field;
@@ -77,7 +78,8 @@ static bool read_numbers(Reader *reader, Arena *arena, const char *what, Numbers
 
 static bool count_at(Reader *reader, Numbers numbers, size_t index, size_t *count) {
     if (index >= numbers.count)
-        return fail_at(reader->error, numbers.line, "this line has only %zu numbers", numbers.count);
+        return fail_at(reader->error, numbers.line, "this line has only %zu numbers",
+                       numbers.count);
     const fmpq *value = numbers.values + index;
     if (!fmpz_is_one(fmpq_denref(value)) || fmpq_sgn(value) <= 0 ||
         fmpq_cmp_ui(value, MODEL_MAX_VALUES) > 0)
@@ -116,12 +118,13 @@ static bool read_layer(Reader *reader, size_t layer, size_t rows, size_t columns
                            "a bias of layer %zu should be here, but this line has %zu numbers",
                            layer, biases.count);
         for (size_t column = 0; column < columns; column++)
-            affine_builder_add(builder, column, g_array_index(weights, Numbers, row).values + column);
+            affine_builder_add(builder, column,
+                               g_array_index(weights, Numbers, row).values + column);
         affine_builder_end_row(builder, biases.values);
     }
     Arena *home = graphs_arena(reader->graphs);
-    append(reader, graph_affine(reader->graphs,
-                                affine_builder_finish(g_steal_pointer(&builder), home)));
+    append(reader,
+           graph_affine(reader->graphs, affine_builder_finish(g_steal_pointer(&builder), home)));
     return true;
 }
 

@@ -20,7 +20,7 @@ const Tensor *tensor_activate(Tracer *tracer, Activation activation, const Tenso
         Form *first = y->forms + vector / inner * length * inner + vector % inner;
         for (size_t i = 0; i < length; i++)
             group[i] = first[i * inner];
-        circuit_activate(&tracer->circuit, activation, group, length);
+        wiring_activate(&tracer->wiring, activation, group, length);
         for (size_t i = 0; i < length; i++)
             first[i * inner] = group[i];
     }
@@ -54,7 +54,7 @@ static const Tensor *named(Tracer *tracer, const Tensor *x) {
         return x;
     Tensor *y = tensor_as_forms(tracer, x);
     for (size_t i = 0; y && i < y->count; i++)
-        y->forms[i] = circuit_name(&tracer->circuit, y->forms[i]);
+        y->forms[i] = wiring_name(&tracer->wiring, y->forms[i]);
     return y;
 }
 
@@ -118,7 +118,8 @@ static bool clip_bound(const Call *call, const char *name, size_t input, double 
         *bound = fabs(given) >= FLT_MAX ? copysign(INFINITY, given) : given;
         return true;
     }
-    const Tensor *scalar = tensor_reshape(call->tracer, call_constant(call, input, name), (Shape){0});
+    const Tensor *scalar =
+        tensor_reshape(call->tracer, call_constant(call, input, name), (Shape){0});
     if (scalar)
         *bound = scalar->numbers[0];
     return scalar;

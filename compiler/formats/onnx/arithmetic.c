@@ -26,15 +26,15 @@ static double combine_numbers(Arithmetic operation, double a, double b) {
 }
 
 // max(a, b) = b + relu(a - b) and min(a, b) = b - relu(b - a).
-static Form extreme(Circuit *circuit, Form a, Form b, bool largest) {
-    b = circuit_name(circuit, b);
-    Form gap = circuit_add(circuit, largest ? a : b, circuit_negate(circuit, largest ? b : a));
-    circuit_activate(circuit, ACTIVATION_RELU, &gap, 1);
-    return circuit_add(circuit, b, largest ? gap : circuit_negate(circuit, gap));
+static Form extreme(Wiring *wiring, Form a, Form b, bool largest) {
+    b = wiring_name(wiring, b);
+    Form gap = wiring_add(wiring, largest ? a : b, wiring_negate(wiring, largest ? b : a));
+    wiring_activate(wiring, ACTIVATION_RELU, &gap, 1);
+    return wiring_add(wiring, b, largest ? gap : wiring_negate(wiring, gap));
 }
 
 static bool combine_forms(Tracer *tracer, Arithmetic operation, Form *a, Form b) {
-    Circuit *circuit = &tracer->circuit;
+    Wiring *wiring = &tracer->wiring;
     bool commutes = operation == ARITHMETIC_MULTIPLY || operation == ARITHMETIC_MAX ||
                     operation == ARITHMETIC_MIN;
     if (commutes && !a->sources) {
@@ -43,21 +43,21 @@ static bool combine_forms(Tracer *tracer, Arithmetic operation, Form *a, Form b)
         b = constant;
     }
     if (operation == ARITHMETIC_ADD || operation == ARITHMETIC_SUBTRACT) {
-        *a = circuit_add(circuit, *a, operation == ARITHMETIC_ADD ? b : circuit_negate(circuit, b));
+        *a = wiring_add(wiring, *a, operation == ARITHMETIC_ADD ? b : wiring_negate(wiring, b));
     } else if (operation == ARITHMETIC_MAX || operation == ARITHMETIC_MIN) {
-        *a = extreme(circuit, *a, b, operation == ARITHMETIC_MAX);
+        *a = extreme(wiring, *a, b, operation == ARITHMETIC_MAX);
     } else if (b.sources || (operation != ARITHMETIC_MULTIPLY && operation != ARITHMETIC_DIVIDE)) {
         return tracer_fail(tracer, ERROR_INPUT,
                            "it is not piecewise linear in the model's input, so no layer can "
                            "express it");
     } else if (operation == ARITHMETIC_MULTIPLY) {
-        *a = circuit_scale(circuit, *a, b.bias);
+        *a = wiring_scale(wiring, *a, b.bias);
     } else if (fmpq_is_zero(b.bias)) {
         return tracer_fail(tracer, ERROR_INPUT, "it divides by zero");
     } else {
         g_auto(Rational) inverse = RATIONAL_ZERO;
         fmpq_inv(inverse, b.bias);
-        *a = circuit_scale(circuit, *a, inverse);
+        *a = wiring_scale(wiring, *a, inverse);
     }
     return true;
 }
@@ -90,8 +90,8 @@ const Tensor *tensor_combine(Tracer *tracer, Arithmetic operation, const Tensor 
 }
 
 // As a balanced tree, since each level of maxima costs a layer.
-static const Tensor *combine_all(Tracer *tracer, Arithmetic operation, const Tensor *const *operands,
-                                 size_t count) {
+static const Tensor *combine_all(Tracer *tracer, Arithmetic operation,
+                                 const Tensor *const *operands, size_t count) {
     if (count == 1)
         return operands[0];
     if (operation == ARITHMETIC_MEAN) {

@@ -48,10 +48,10 @@ const Tensor *onnx_linear_classifier(const Call *call) {
     return NULL;
 }
 
-static const Neuron *sole_neuron(const Circuit *circuit, Form form) {
+static const Neuron *sole_neuron(const Wiring *wiring, Form form) {
     bool plain = form.sources && form.sources->count == 1 && fmpq_is_one(form.weights) &&
                  fmpq_is_zero(form.bias);
-    return plain ? circuit_neuron(circuit, form.sources->neurons[0]) : NULL;
+    return plain ? wiring_neuron(wiring, form.sources->neurons[0]) : NULL;
 }
 
 static bool are_opposite(Form a, Form b) {
@@ -65,10 +65,10 @@ static bool are_opposite(Form a, Form b) {
 }
 
 // Whether the forms are a whole softmax, or the sigmoids of z and -z.
-static bool add_up_to_one(const Circuit *circuit, const Form *forms, size_t count) {
-    const Neuron *first = sole_neuron(circuit, forms[0]);
+static bool add_up_to_one(const Wiring *wiring, const Form *forms, size_t count) {
+    const Neuron *first = sole_neuron(wiring, forms[0]);
     for (size_t i = 0; i < count; i++) {
-        const Neuron *neuron = sole_neuron(circuit, forms[i]);
+        const Neuron *neuron = sole_neuron(wiring, forms[i]);
         if (!neuron || neuron->kind != NEURON_ACTIVE || neuron != first + i ||
             neuron->activation != first->activation)
             return false;
@@ -85,7 +85,7 @@ const Tensor *onnx_normalizer(const Call *call) {
     bool idle = x->forms && x->shape.rank && g_str_equal(call_text(call, "norm", "MAX"), "L1");
     size_t classes = idle ? x->shape.dims[x->shape.rank - 1] : 0;
     for (size_t start = 0; idle && start < x->count; start += classes)
-        idle = add_up_to_one(&call->tracer->circuit, x->forms + start, classes);
+        idle = add_up_to_one(&call->tracer->wiring, x->forms + start, classes);
     return idle ? x : tracer_fail(call->tracer, ERROR_INPUT, "no layer can divide by a norm");
 }
 

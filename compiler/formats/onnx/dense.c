@@ -17,7 +17,7 @@ static bool matrix_of(Tracer *tracer, const Tensor *tensor, bool transposed, Mat
                            "both factors depend on the model's input, which no layer can express");
     if (shape->rank == 0 || (shape->rank > 2 && shape_span(shape, 0, shape->rank - 2) != 1))
         return tracer_fail(tracer, ERROR_INPUT, "its weights, of shape %s, are not one matrix",
-                           shape_text(tracer, shape));
+                           shape_show(tracer, shape));
     size_t columns = shape->dims[shape->rank - 1], rows = shape_span(shape, 0, shape->rank - 1);
     *matrix = transposed && shape->rank > 1 ? (Matrix){tensor, columns, rows, 1, columns}
                                             : (Matrix){tensor, rows, columns, columns, 1};
@@ -35,16 +35,16 @@ static void multiply_constants(Matrix matrix, const Tensor *x, size_t inner, Ten
     }
 }
 
-static void multiply_forms(Circuit *circuit, Matrix matrix, const Tensor *x, size_t inner,
+static void multiply_forms(Wiring *wiring, Matrix matrix, const Tensor *x, size_t inner,
                            Tensor *y) {
     g_autofree Form *rows = g_new(Form, matrix.rows);
     for (size_t row = 0; row < matrix.rows; row++)
-        rows[row] = circuit_weights(circuit, matrix.tensor->numbers + row * matrix.row_stride,
-                                    matrix.columns, matrix.column_stride);
+        rows[row] = wiring_weights(wiring, matrix.tensor->numbers + row * matrix.row_stride,
+                                   matrix.columns, matrix.column_stride);
     for (size_t vector = 0; vector < y->count / matrix.rows; vector++) {
         size_t outer = vector / inner, offset = vector % inner;
-        const Sources *sources = circuit_gather(
-            circuit, x->forms + outer * matrix.columns * inner + offset, matrix.columns, inner);
+        const Sources *sources = wiring_gather(
+            wiring, x->forms + outer * matrix.columns * inner + offset, matrix.columns, inner);
         for (size_t row = 0; row < matrix.rows; row++) {
             rows[row].sources = sources;
             y->forms[(outer * matrix.rows + row) * inner + offset] = rows[row];
@@ -55,11 +55,10 @@ static void multiply_forms(Circuit *circuit, Matrix matrix, const Tensor *x, siz
 // Replaces `axis` of x by the matrix's rows; a matrix of rank 1 removes the axis.
 static const Tensor *apply_along(Tracer *tracer, Matrix matrix, const Tensor *x, size_t axis) {
     if (axis >= x->shape.rank || x->shape.dims[axis] != matrix.columns || !matrix.tensor->count)
-        return tracer_fail(tracer, ERROR_INPUT,
-                           "weights of shape %s don't fit an input of shape %s",
-                           shape_text(tracer, &matrix.tensor->shape),
-                           shape_text(tracer, &x->shape));
-    if (matrix.tensor->count + tracer->circuit.weights > MODEL_MAX_WEIGHTS)
+        return tracer_fail(
+            tracer, ERROR_INPUT, "weights of shape %s don't fit an input of shape %s",
+            shape_show(tracer, &matrix.tensor->shape), shape_show(tracer, &x->shape));
+    if (matrix.tensor->count + tracer->wiring.weights > MODEL_MAX_WEIGHTS)
         return tracer_fail(tracer, ERROR_LIMIT, "the model is past the limit of %d weights",
                            MODEL_MAX_WEIGHTS);
     Shape shape = x->shape;
@@ -72,12 +71,13 @@ static const Tensor *apply_along(Tracer *tracer, Matrix matrix, const Tensor *x,
     }
     Tensor *y = tensor_new(tracer, shape, x->type, x->numbers);
     double work = x->numbers ? (double)x->count * (double)matrix.rows / 8 : (double)x->count;
-    if (!y || !tracer_spend(tracer, work, x->numbers) || !tensor_check_finite(tracer, matrix.tensor))
+    if (!y || !tracer_spend(tracer, work, x->numbers) ||
+        !tensor_check_finite(tracer, matrix.tensor))
         return NULL;
     if (x->numbers)
         multiply_constants(matrix, x, inner, y);
     else
-        multiply_forms(&tracer->circuit, matrix, x, inner, y);
+        multiply_forms(&tracer->wiring, matrix, x, inner, y);
     return y;
 }
 
@@ -168,7 +168,7 @@ const Tensor *onnx_conv(const Call *call) {
         return tracer_fail(tracer, ERROR_INPUT,
                            "this is a real convolution (kernel %s, input %s); only a Conv that "
                            "covers its whole input, unpadded, is a dense layer",
-                           shape_text(tracer, &kernel->shape), shape_text(tracer, &x->shape));
+                           shape_show(tracer, &kernel->shape), shape_show(tracer, &x->shape));
     const Tensor *y = tensor_project(tracer, gemm_operand(tracer, x, false),
                                      gemm_operand(tracer, kernel, false), true);
     if (y && call_input(call, 2))

@@ -12,4 +12,4 @@
 const Graph *onnx_read(Graphs *graphs, GBytes *bytes, const char *folder, const char *output,
                        GPtrArray *files, Label *label, GError **error);
 
-GBytes *onnx_write(const Layers *layers, const ExportOptions *options, GError **error);
+GBytes *onnx_write(const Layers *layers, const ExportOptions *options);

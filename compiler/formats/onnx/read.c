@@ -58,7 +58,7 @@ static bool read_domain(Arena *arena, const Onnx__ModelProto *model, size_t inpu
 static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model, const Storage *storage,
                             const char *output, Label *label, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
-    Tracer tracer = {.arena = scratch, .circuit = circuit_new(scratch)};
+    Tracer tracer = {.arena = scratch, .wiring = wiring_new(scratch)};
     Trace trace;
     if (!onnx_trace(&tracer, storage, model, output, &trace)) {
         g_propagate_error(error, tracer.error);
@@ -66,8 +66,8 @@ static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model, const
     }
     label->typed = true;
     label->stored_type = trace.input_type == ONNX_TYPE(DOUBLE) ? FLOAT_F64 : FLOAT_F32;
-    const Graph *graph = circuit_to_graph(&tracer.circuit, graphs, (const Form *)trace.outputs->data,
-                                          trace.outputs->len, trace.one_row, error);
+    const Graph *graph = wiring_to_graph(&tracer.wiring, graphs, (const Form *)trace.outputs->data,
+                                         trace.outputs->len, trace.one_row, error);
     return graph && read_domain(graphs_arena(graphs), model, graph->inputs, label, error) ? graph
                                                                                           : NULL;
 }

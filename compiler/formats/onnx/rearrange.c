@@ -11,8 +11,8 @@ const Tensor *onnx_transpose(const Call *call) {
         return tracer_fail(call->tracer, ERROR_INPUT, "it orders %zu axes of a tensor with %zu",
                            given.count, rank);
     for (size_t axis = 0; axis < rank; axis++)
-        order[axis] = given.given ? (size_t)(given.values[axis] + (int64_t)rank) % rank
-                                  : rank - 1 - axis;
+        order[axis] =
+            given.given ? (size_t)(given.values[axis] + (int64_t)rank) % rank : rank - 1 - axis;
     return tensor_transpose(call->tracer, call->inputs[0], order);
 }
 
@@ -69,14 +69,15 @@ const Tensor *tensor_concatenate(Tracer *tracer, const Tensor *const *parts, siz
             fits = other == axis || own->dims[other] == shape.dims[other];
         if (!fits)
             return tracer_fail(tracer, ERROR_INPUT, "it can't join the shapes %s and %s",
-                               shape_text(tracer, &parts[0]->shape), shape_text(tracer, own));
+                               shape_show(tracer, &parts[0]->shape), shape_show(tracer, own));
         shape.dims[axis] += own->dims[axis];
         constant &= parts[i]->numbers != NULL;
     }
     Tensor *result = tensor_new(tracer, shape, parts[0]->type, constant);
     size_t whole = shape_span(&shape, axis, shape.rank), done = 0;
     for (size_t i = 0; result && i < count; i++) {
-        const Tensor *part = constant || parts[i]->forms ? parts[i] : tensor_as_forms(tracer, parts[i]);
+        const Tensor *part =
+            constant || parts[i]->forms ? parts[i] : tensor_as_forms(tracer, parts[i]);
         if (!part)
             return NULL;
         size_t length = shape_span(&part->shape, axis, shape.rank);
@@ -141,13 +142,15 @@ const Tensor *onnx_slice(const Call *call) {
         return NULL;
     if (!starts.given || ends.count != starts.count || (axes.given && axes.count != starts.count) ||
         (steps.given && steps.count != starts.count))
-        return tracer_fail(call->tracer, ERROR_INPUT, "its starts, ends, axes and steps don't match");
+        return tracer_fail(call->tracer, ERROR_INPUT,
+                           "its starts, ends, axes and steps don't match");
     Shape shape = x->shape;
     int64_t strides[MODEL_MAX_RANK], first = 0;
     shape_strides(&shape, strides);
     for (size_t i = 0; i < starts.count; i++) {
         size_t axis = 0;
-        if (!call_axis(call, axes.given ? axes.values[i] : (int64_t)i, shape.rank, shape.rank, &axis))
+        if (!call_axis(call, axes.given ? axes.values[i] : (int64_t)i, shape.rank, shape.rank,
+                       &axis))
             return NULL;
         int64_t start = starts.values[i], step = steps.given ? steps.values[i] : 1;
         if (step == 0)

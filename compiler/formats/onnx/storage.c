@@ -85,7 +85,8 @@ static uint8_t *read_external(Tracer *tracer, const Storage *storage,
     if (!complete)
         return tracer_fail(tracer, ERROR_INPUT, "cannot read its data file \"%s\": %s",
                            tracer_quote(tracer, location), g_strerror(failure));
-    if (storage->files && !g_ptr_array_find_with_equal_func(storage->files, path, g_str_equal, NULL))
+    if (storage->files &&
+        !g_ptr_array_find_with_equal_func(storage->files, path, g_str_equal, NULL))
         g_ptr_array_add(storage->files, (void *)path);
     return g_steal_pointer(&data);
 }
@@ -123,7 +124,7 @@ const Tensor *tensor_decode(Tracer *tracer, const Storage *storage,
     size_t count = shape_span(&shape, 0, shape.rank);
     if (count > MODEL_MAX_CONSTANTS)
         return tracer_fail(tracer, ERROR_LIMIT, "its shape %s is past the limit of %d elements",
-                           shape_text(tracer, &shape), MODEL_MAX_CONSTANTS);
+                           shape_show(tracer, &shape), MODEL_MAX_CONSTANTS);
 
     double unused = 0;
     const uint8_t *bytes = proto->raw_data.len ? proto->raw_data.data : NULL;
@@ -135,7 +136,7 @@ const Tensor *tensor_decode(Tracer *tracer, const Storage *storage,
     } else if (bytes ? proto->raw_data.len != count * type.bytes
                      : typed_field(proto, 0, &unused) != count) {
         return tracer_fail(tracer, ERROR_INPUT, "it has the shape %s but holds %zu numbers",
-                           shape_text(tracer, &shape),
+                           shape_show(tracer, &shape),
                            bytes ? proto->raw_data.len / type.bytes
                                  : typed_field(proto, 0, &unused));
     }

@@ -22,7 +22,7 @@ bool tracer_spend(Tracer *tracer, double count, bool constant) {
     if ((double)*made + count > limit)
         return tracer_fail(tracer, ERROR_LIMIT, "the model's %s are past the limit of %d elements",
                            constant ? "constants" : "computed tensors", limit);
-    if (tracer->circuit.weights > MODEL_MAX_WEIGHTS)
+    if (tracer->wiring.weights > MODEL_MAX_WEIGHTS)
         return tracer_fail(tracer, ERROR_LIMIT, "the model is past the limit of %d weights",
                            MODEL_MAX_WEIGHTS);
     *made += (size_t)count;
@@ -37,7 +37,7 @@ size_t shape_span(const Shape *shape, size_t start, size_t end) {
     return span;
 }
 
-const char *shape_text(Tracer *tracer, const Shape *shape) {
+const char *shape_show(Tracer *tracer, const Shape *shape) {
     g_autoptr(GString) text = g_string_new("");
     for (size_t axis = 0; axis < shape->rank; axis++)
         g_string_append_printf(text, "%s%zu", axis ? ", " : "", shape->dims[axis]);
@@ -108,7 +108,7 @@ const Tensor *tensor_reshape(Tracer *tracer, const Tensor *tensor, Shape shape) 
         return NULL;
     if (shape_span(&shape, 0, shape.rank) != tensor->count)
         return tracer_fail(tracer, ERROR_INPUT, "a tensor of shape %s can't take the shape %s",
-                           shape_text(tracer, &tensor->shape), shape_text(tracer, &shape));
+                           shape_show(tracer, &tensor->shape), shape_show(tracer, &shape));
     Tensor *result = arena_copy(tracer->arena, tensor, 1, sizeof *tensor);
     result->shape = shape;
     return result;
@@ -156,7 +156,7 @@ static size_t dimension_from_end(const Shape *shape, size_t back) {
 
 static void *mismatch(Tracer *tracer, const Shape *a, const Shape *b) {
     return tracer_fail(tracer, ERROR_INPUT, "the shapes %s and %s don't fit each other",
-                       shape_text(tracer, a), shape_text(tracer, b));
+                       shape_show(tracer, a), shape_show(tracer, b));
 }
 
 bool shape_broadcast(Tracer *tracer, Shape *shape, const Shape *other) {
@@ -210,7 +210,7 @@ Tensor *tensor_as_forms(Tracer *tracer, const Tensor *tensor) {
         return NULL;
     Tensor *copy = tensor_new(tracer, tensor->shape, tensor->type, false);
     for (size_t i = 0; copy && i < copy->count; i++)
-        copy->forms[i] = tensor->numbers ? circuit_constant(&tracer->circuit, tensor->numbers[i])
+        copy->forms[i] = tensor->numbers ? wiring_constant(&tracer->wiring, tensor->numbers[i])
                                          : tensor->forms[i];
     return copy;
 }

@@ -1,14 +1,11 @@
 // The tensors of an ONNX graph while it is traced: constants hold numbers, and the others hold a
-// form of the circuit for each element. A function that gives NULL has set the tracer's error, and
+// form of the wiring for each element. A function that gives NULL has set the tracer's error, and
 // one that is given NULL gives NULL.
 #pragma once
 
-#include <onnx.pb-c.h>
-
-#include "formats/circuit.h"
-#include "formats/limits.h"
-
-#define ONNX_TYPE(name) ONNX__TENSOR_PROTO__DATA_TYPE__##name
+#include "formats/model_limits.h"
+#include "formats/onnx/builder.h"
+#include "formats/wiring.h"
 
 typedef struct {
     size_t rank;
@@ -25,7 +22,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    Circuit circuit;
+    Wiring wiring;
     size_t constants, values; // elements made so far
     GError *error;            // the first failure
 } Tracer;
@@ -39,7 +36,7 @@ bool tracer_spend(Tracer *tracer, double count, bool constant);
 
 // The product of the dimensions from `start` up to `end`, or SIZE_MAX if that is too large.
 size_t shape_span(const Shape *shape, size_t start, size_t end);
-const char *shape_text(Tracer *tracer, const Shape *shape);
+const char *shape_show(Tracer *tracer, const Shape *shape);
 bool shape_from_integers(Tracer *tracer, Shape *shape, const int64_t *dims, size_t rank);
 // Row-major, in elements.
 void shape_strides(const Shape *shape, int64_t *strides);

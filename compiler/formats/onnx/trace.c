@@ -9,8 +9,8 @@ typedef struct {
     const Onnx__NodeProto *producer;
     const Onnx__TensorProto *initializer;
     const Tensor *tensor;
-    bool open, done;    // its producer is waiting for inputs; its producer has run
-    size_t next_input;  // of the open producer
+    bool open, done;   // its producer is waiting for inputs; its producer has run
+    size_t next_input; // of the open producer
 } Slot;
 
 typedef struct {
@@ -111,7 +111,7 @@ static bool define_inputs(Run *run, Trace *trace) {
         Tensor *tensor = g_ptr_array_index(inputs, i);
         size_t each = tensor->count / run->batch;
         for (size_t k = 0; k < tensor->count; k++)
-            tensor->forms[k] = circuit_input(&run->tracer->circuit, k / each, place + k % each);
+            tensor->forms[k] = wiring_input(&run->tracer->wiring, k / each, place + k % each);
         place += each;
     }
     return inputs->len || tracer_fail(run->tracer, ERROR_INPUT, "the model has no input");
@@ -189,7 +189,8 @@ static const Tensor *demand(Run *run, const char *name) {
 static bool is_worth_cutting(const Run *run, const char *name) {
     const Slot *slot = slot_of(run, name);
     const Tensor *tensor = slot ? slot->tensor : NULL;
-    const Sources *sources = tensor && tensor->forms && tensor->count ? tensor->forms->sources : NULL;
+    const Sources *sources =
+        tensor && tensor->forms && tensor->count ? tensor->forms->sources : NULL;
     return sources && (sources->count > 1 || sources->ready.level > 0);
 }
 
@@ -248,7 +249,8 @@ static bool collect_outputs(Run *run, const char *cut, Trace *trace) {
     g_autoptr(GPtrArray) tensors = g_ptr_array_new();
     trace->one_row = true;
     for (size_t i = 0; i < (cut ? 1 : run->graph->n_output); i++) {
-        Tensor *tensor = tensor_as_forms(tracer, demand(run, cut ? cut : run->graph->output[i]->name));
+        Tensor *tensor =
+            tensor_as_forms(tracer, demand(run, cut ? cut : run->graph->output[i]->name));
         if (!tensor) {
             const char *useful = tracer->error->code == ERROR_INPUT ? useful_cut(run) : NULL;
             if (useful)

@@ -42,34 +42,34 @@ typedef struct {
     Arena *arena;
     GArray *neurons; // of Neuron, each after those it reads
     size_t weights;  // made so far, for the caller to limit
-} Circuit;
+} Wiring;
 
-Circuit circuit_new(Arena *arena);
-static inline const Neuron *circuit_neuron(const Circuit *circuit, size_t index) {
-    return &g_array_index(circuit->neurons, Neuron, index);
+Wiring wiring_new(Arena *arena);
+static inline const Neuron *wiring_neuron(const Wiring *wiring, size_t index) {
+    return &g_array_index(wiring->neurons, Neuron, index);
 }
 
 // Input number `place` of a row of the batch.
-Form circuit_input(Circuit *circuit, size_t row, size_t place);
+Form wiring_input(Wiring *wiring, size_t row, size_t place);
 // `value` must be finite.
-Form circuit_constant(Circuit *circuit, double value);
-Form circuit_add(Circuit *circuit, Form a, Form b);
-Form circuit_scale(Circuit *circuit, Form form, const fmpq *factor);
-Form circuit_negate(Circuit *circuit, Form form);
+Form wiring_constant(Wiring *wiring, double value);
+Form wiring_add(Wiring *wiring, Form a, Form b);
+Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor);
+Form wiring_negate(Wiring *wiring, Form form);
 // The same value as a single neuron, or a constant.
-Form circuit_name(Circuit *circuit, Form form);
+Form wiring_name(Wiring *wiring, Form form);
 // In place; a softmax is over all `count` forms.
-void circuit_activate(Circuit *circuit, Activation activation, Form *forms, size_t count);
+void wiring_activate(Wiring *wiring, Activation activation, Form *forms, size_t count);
 
 // forms[0], forms[stride], ... as neurons, for many weighted sums to read.
-const Sources *circuit_gather(Circuit *circuit, const Form *forms, size_t count, size_t stride);
+const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, size_t stride);
 // A sum with these finite weights and no bias, whose `sources` the caller sets.
-Form circuit_weights(Circuit *circuit, const double *weights, size_t count, size_t stride);
+Form wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride);
 
 // Whether `form` reads only that row of the batch, and as `model` reads row 0.
 bool form_repeats(Form form, size_t row, Form model);
 
 // The layers that compute `outputs` from the input neurons of row 0, or of every row. Each neuron
 // lies as early as it can, and passes the activations before its last reader as a ReLU pair.
-const Graph *circuit_to_graph(const Circuit *circuit, Graphs *graphs, const Form *outputs,
-                              size_t count, bool first_row_only, GError **error);
+const Graph *wiring_to_graph(const Wiring *wiring, Graphs *graphs, const Form *outputs,
+                             size_t count, bool first_row_only, GError **error);

@@ -1,11 +1,11 @@
-// Arranges a circuit in stages, one for each moment at which some needed neuron is ready. A stage
+// Arranges a wiring in stages, one for each moment at which some needed neuron is ready. A stage
 // is an affine map, with activations after it if its moment begins a level. Its outputs are its own
 // neurons and then the earlier ones that a later stage reads.
-#include "formats/circuit.h"
-#include "formats/limits.h"
+#include "formats/model_limits.h"
+#include "formats/wiring.h"
 
 typedef struct {
-    const Circuit *circuit;
+    const Wiring *wiring;
     Graphs *graphs;
     uint64_t *last_read; // the moment of each neuron's last reader; 0 if it is not needed
     size_t *column;      // of each neuron in `state`
@@ -16,8 +16,8 @@ typedef struct {
 
 static const fmpq ONE = {1, 1}, MINUS_ONE = {-1, 1};
 
-static uint64_t moment_of(const Circuit *circuit, uint32_t neuron) {
-    Moment ready = circuit_neuron(circuit, neuron)->self->ready;
+static uint64_t moment_of(const Wiring *wiring, uint32_t neuron) {
+    Moment ready = wiring_neuron(wiring, neuron)->self->ready;
     return (uint64_t)ready.level << 32 | ready.step;
 }
 
@@ -37,29 +37,29 @@ static bool mark_read(Staging *staging, Form form, uint64_t moment, GError **err
     return spend(staging, count, error);
 }
 
-static int compare_neurons(const void *left, const void *right, void *circuit) {
+static int compare_neurons(const void *left, const void *right, void *wiring) {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    uint64_t first = moment_of(circuit, a), second = moment_of(circuit, b);
+    uint64_t first = moment_of(wiring, a), second = moment_of(wiring, b);
     return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
 }
 
 // Lists the needed neurons, inputs aside, in the order of their moments.
 static bool schedule(Staging *staging, GArray *needed, GError **error) {
-    const Circuit *circuit = staging->circuit;
-    for (uint32_t end = circuit->neurons->len; end > 0;) {
-        const Neuron *last = circuit_neuron(circuit, end - 1);
+    const Wiring *wiring = staging->wiring;
+    for (uint32_t end = wiring->neurons->len; end > 0;) {
+        const Neuron *last = wiring_neuron(wiring, end - 1);
         bool read = false;
         for (uint32_t i = last->group_start; i < end; i++)
             read |= staging->last_read[i] != 0;
         for (uint32_t i = last->group_start; read && last->kind != NEURON_INPUT && i < end; i++) {
             g_array_append_val(needed, i);
-            if (!mark_read(staging, circuit_neuron(circuit, i)->argument, moment_of(circuit, i),
+            if (!mark_read(staging, wiring_neuron(wiring, i)->argument, moment_of(wiring, i),
                            error))
                 return false;
         }
         end = last->group_start;
     }
-    g_array_sort_with_data(needed, compare_neurons, (void *)circuit);
+    g_array_sort_with_data(needed, compare_neurons, (void *)wiring);
     return true;
 }
 
@@ -83,10 +83,10 @@ static void append_activations(Staging *staging, const uint32_t *neurons, size_t
                                size_t carried) {
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
     for (size_t start = 0, end = 0; start < count; start = end) {
-        const Neuron *first = circuit_neuron(staging->circuit, neurons[start]);
+        const Neuron *first = wiring_neuron(staging->wiring, neurons[start]);
         end = start + first->group_count;
         while (first->activation != ACTIVATION_SOFTMAX && end < count &&
-               circuit_neuron(staging->circuit, neurons[end])->activation == first->activation)
+               wiring_neuron(staging->wiring, neurons[end])->activation == first->activation)
             end++;
         g_ptr_array_add(runs,
                         (void *)graph_activation(staging->graphs, first->activation, end - start));
@@ -116,13 +116,13 @@ static void set_state(Staging *staging, GArray *state) {
 }
 
 static void append_stage(Staging *staging, const uint32_t *neurons, size_t count) {
-    uint64_t moment = moment_of(staging->circuit, neurons[0]);
-    bool active = circuit_neuron(staging->circuit, neurons[0])->kind == NEURON_ACTIVE;
+    uint64_t moment = moment_of(staging->wiring, neurons[0]);
+    bool active = wiring_neuron(staging->wiring, neurons[0])->kind == NEURON_ACTIVE;
     g_autoptr(GArray) next = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_array_append_vals(next, neurons, count);
     AffineBuilder *builder = affine_builder_new(staging->state->len);
     for (size_t i = 0; i < count; i++)
-        add_form(staging, builder, circuit_neuron(staging->circuit, neurons[i])->argument);
+        add_form(staging, builder, wiring_neuron(staging->wiring, neurons[i])->argument);
     for (size_t column = 0; column < staging->state->len; column++) {
         uint32_t earlier = g_array_index(staging->state, uint32_t, column);
         if (staging->last_read[earlier] <= moment)
@@ -138,13 +138,13 @@ static void append_stage(Staging *staging, const uint32_t *neurons, size_t count
     set_state(staging, next);
 }
 
-const Graph *circuit_to_graph(const Circuit *circuit, Graphs *graphs, const Form *outputs,
-                              size_t count, bool first_row_only, GError **error) {
+const Graph *wiring_to_graph(const Wiring *wiring, Graphs *graphs, const Form *outputs,
+                             size_t count, bool first_row_only, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
-    Staging staging = {circuit,
+    Staging staging = {wiring,
                        graphs,
-                       ARENA_NEW(scratch, uint64_t, circuit->neurons->len),
-                       ARENA_NEW(scratch, size_t, circuit->neurons->len),
+                       ARENA_NEW(scratch, uint64_t, wiring->neurons->len),
+                       ARENA_NEW(scratch, size_t, wiring->neurons->len),
                        arena_array(scratch, sizeof(uint32_t)),
                        arena_pointer_array(scratch),
                        0};
@@ -156,8 +156,8 @@ const Graph *circuit_to_graph(const Circuit *circuit, Graphs *graphs, const Form
         return NULL;
 
     GArray *inputs = arena_array(scratch, sizeof(uint32_t));
-    for (uint32_t i = 0; i < circuit->neurons->len; i++) {
-        const Neuron *neuron = circuit_neuron(circuit, i);
+    for (uint32_t i = 0; i < wiring->neurons->len; i++) {
+        const Neuron *neuron = wiring_neuron(wiring, i);
         if (neuron->kind == NEURON_INPUT && (!first_row_only || neuron->self->row == 0))
             g_array_append_val(inputs, i);
     }
@@ -166,7 +166,7 @@ const Graph *circuit_to_graph(const Circuit *circuit, Graphs *graphs, const Form
     const uint32_t *order = (const uint32_t *)needed->data;
     for (size_t start = 0, end = 0; start < needed->len; start = end) {
         while (end < needed->len &&
-               moment_of(circuit, order[end]) == moment_of(circuit, order[start]))
+               moment_of(wiring, order[end]) == moment_of(wiring, order[start]))
             end++;
         if (!spend(&staging, 8 * (size_t)staging.state->len, error))
             return NULL;

@@ -1,9 +1,9 @@
-#include "formats/circuit.h"
+#include "formats/wiring.h"
 
 static const fmpq ZERO = {0, 1}, ONE = {1, 1}, MINUS_ONE = {-1, 1};
 
-Circuit circuit_new(Arena *arena) {
-    return (Circuit){arena, arena_array(arena, sizeof(Neuron)), 0};
+Wiring wiring_new(Arena *arena) {
+    return (Wiring){arena, arena_array(arena, sizeof(Neuron)), 0};
 }
 
 static guint form_hash(Form form) {
@@ -28,70 +28,70 @@ static void absorb(Sources *whole, const Sources *part) {
     whole->count += part->count;
 }
 
-static Form add_neuron(Circuit *circuit, Neuron neuron, Sources self) {
-    uint32_t index = circuit->neurons->len;
+static Form add_neuron(Wiring *wiring, Neuron neuron, Sources self) {
+    uint32_t index = wiring->neurons->len;
     if (neuron.group_count == 0) {
         neuron.group_start = index;
         neuron.group_count = 1;
     }
     self.count = 1;
-    self.neurons = arena_copy(circuit->arena, &index, 1, sizeof index);
-    neuron.self = arena_copy(circuit->arena, &self, 1, sizeof self);
-    g_array_append_val(circuit->neurons, neuron);
+    self.neurons = arena_copy(wiring->arena, &index, 1, sizeof index);
+    neuron.self = arena_copy(wiring->arena, &self, 1, sizeof self);
+    g_array_append_val(wiring->neurons, neuron);
     return (Form){neuron.self, &ONE, &ZERO, 0};
 }
 
-Form circuit_input(Circuit *circuit, size_t row, size_t place) {
-    return add_neuron(circuit, (Neuron){.kind = NEURON_INPUT},
+Form wiring_input(Wiring *wiring, size_t row, size_t place) {
+    return add_neuron(wiring, (Neuron){.kind = NEURON_INPUT},
                       (Sources){.row = (int64_t)row, .hash = hash_combine(1, place)});
 }
 
-Form circuit_constant(Circuit *circuit, double value) {
-    fmpq *bias = arena_rationals(circuit->arena, 1);
+Form wiring_constant(Wiring *wiring, double value) {
+    fmpq *bias = arena_rationals(wiring->arena, 1);
     rational_set_double(bias, value);
     return (Form){.bias = bias};
 }
 
-static Form add_linear_neuron(Circuit *circuit, Form form) {
+static Form add_linear_neuron(Wiring *wiring, Form form) {
     Sources self = {0};
     absorb(&self, form.sources);
     self.ready.step++;
     self.hash = form_hash(form);
-    return add_neuron(circuit, (Neuron){.kind = NEURON_LINEAR, .argument = form}, self);
+    return add_neuron(wiring, (Neuron){.kind = NEURON_LINEAR, .argument = form}, self);
 }
 
 static bool is_neuron(Form form) {
     return form.sources && form.weights == &ONE && fmpq_is_zero(form.bias);
 }
 
-Form circuit_name(Circuit *circuit, Form form) {
-    return !form.sources || is_neuron(form) ? form : add_linear_neuron(circuit, form);
+Form wiring_name(Wiring *wiring, Form form) {
+    return !form.sources || is_neuron(form) ? form : add_linear_neuron(wiring, form);
 }
 
 // Long sums are named rather than copied, so that the work follows the number of neurons.
-static Form shortened(Circuit *circuit, Form form) {
-    return form.sources && form.sources->count > 8 ? circuit_name(circuit, form) : form;
+static Form shortened(Wiring *wiring, Form form) {
+    return form.sources && form.sources->count > 8 ? wiring_name(wiring, form) : form;
 }
 
-Form circuit_add(Circuit *circuit, Form a, Form b) {
+Form wiring_add(Wiring *wiring, Form a, Form b) {
     Form sum = a.sources ? a : b;
     if (a.sources && b.sources) {
-        a = shortened(circuit, a);
-        b = shortened(circuit, b);
-        Sources *both = ARENA_NEW(circuit->arena, Sources, 1);
+        a = shortened(wiring, a);
+        b = shortened(wiring, b);
+        Sources *both = ARENA_NEW(wiring->arena, Sources, 1);
         absorb(both, a.sources);
         absorb(both, b.sources);
-        uint32_t *neurons = ARENA_NEW(circuit->arena, uint32_t, both->count);
-        fmpq *weights = arena_rationals(circuit->arena, both->count);
+        uint32_t *neurons = ARENA_NEW(wiring->arena, uint32_t, both->count);
+        fmpq *weights = arena_rationals(wiring->arena, both->count);
         for (size_t i = 0, split = a.sources->count; i < both->count; i++) {
             neurons[i] = i < split ? a.sources->neurons[i] : b.sources->neurons[i - split];
             fmpq_set(weights + i, i < split ? a.weights + i : b.weights + (i - split));
         }
         both->neurons = neurons;
-        circuit->weights += both->count;
+        wiring->weights += both->count;
         sum = (Form){both, weights, NULL, hash_combine(a.weights_hash + 1, b.weights_hash)};
     }
-    fmpq *bias = arena_rationals(circuit->arena, 1);
+    fmpq *bias = arena_rationals(wiring->arena, 1);
     fmpq_add(bias, a.bias, b.bias);
     sum.bias = bias;
     return sum;
@@ -102,52 +102,52 @@ static bool is_long(const fmpq *value) {
     return fmpq_height_bits(value) > 256;
 }
 
-Form circuit_scale(Circuit *circuit, Form form, const fmpq *factor) {
+Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor) {
     if (fmpq_is_one(factor))
         return form;
-    form = shortened(circuit, form);
+    form = shortened(wiring, form);
     if (form.sources && (is_long(form.weights) || is_long(form.bias)))
-        form = circuit_name(circuit, form);
+        form = wiring_name(wiring, form);
     size_t count = form.sources ? form.sources->count : 0;
-    fmpq *scaled = arena_rationals(circuit->arena, count + 1);
+    fmpq *scaled = arena_rationals(wiring->arena, count + 1);
     for (size_t i = 0; i <= count; i++)
         fmpq_mul(scaled + i, i < count ? form.weights + i : form.bias, factor);
-    circuit->weights += count;
+    wiring->weights += count;
     return (Form){form.sources, scaled, scaled + count,
                   hash_combine(form.weights_hash, rational_hash(factor))};
 }
 
-Form circuit_negate(Circuit *circuit, Form form) {
-    return circuit_scale(circuit, form, &MINUS_ONE);
+Form wiring_negate(Wiring *wiring, Form form) {
+    return wiring_scale(wiring, form, &MINUS_ONE);
 }
 
-static void activate_group(Circuit *circuit, Activation activation, Form *forms, size_t count) {
+static void activate_group(Wiring *wiring, Activation activation, Form *forms, size_t count) {
     Sources group = {0};
     for (size_t i = 0; i < count; i++) {
         absorb(&group, forms[i].sources);
         group.hash = hash_combine(group.hash, form_hash(forms[i]));
     }
     group.ready = (Moment){group.ready.level + 1, 0};
-    Neuron neuron = {NEURON_ACTIVE, activation, circuit->neurons->len, count, {0}, NULL};
+    Neuron neuron = {NEURON_ACTIVE, activation, wiring->neurons->len, count, {0}, NULL};
     for (size_t i = 0; i < count; i++) {
         group.hash = hash_combine(group.hash, activation);
         neuron.argument = forms[i];
-        forms[i] = add_neuron(circuit, neuron, group);
+        forms[i] = add_neuron(wiring, neuron, group);
     }
 }
 
-void circuit_activate(Circuit *circuit, Activation activation, Form *forms, size_t count) {
+void wiring_activate(Wiring *wiring, Activation activation, Form *forms, size_t count) {
     size_t group = activation == ACTIVATION_SOFTMAX ? count : 1;
     for (size_t i = 0; i < count; i += group)
-        activate_group(circuit, activation, forms + i, group);
+        activate_group(wiring, activation, forms + i, group);
 }
 
-const Sources *circuit_gather(Circuit *circuit, const Form *forms, size_t count, size_t stride) {
-    Sources *all = ARENA_NEW(circuit->arena, Sources, 1);
-    uint32_t *neurons = ARENA_NEW(circuit->arena, uint32_t, count);
+const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, size_t stride) {
+    Sources *all = ARENA_NEW(wiring->arena, Sources, 1);
+    uint32_t *neurons = ARENA_NEW(wiring->arena, uint32_t, count);
     for (size_t i = 0; i < count; i++) {
         Form form = forms[i * stride];
-        const Sources *self = (is_neuron(form) ? form : add_linear_neuron(circuit, form)).sources;
+        const Sources *self = (is_neuron(form) ? form : add_linear_neuron(wiring, form)).sources;
         neurons[i] = self->neurons[0];
         absorb(all, self);
     }
@@ -155,13 +155,13 @@ const Sources *circuit_gather(Circuit *circuit, const Form *forms, size_t count,
     return all;
 }
 
-Form circuit_weights(Circuit *circuit, const double *weights, size_t count, size_t stride) {
-    fmpq *exact = arena_rationals(circuit->arena, count);
+Form wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride) {
+    fmpq *exact = arena_rationals(wiring->arena, count);
     guint hash = 0;
     for (size_t i = 0; i < count; i++) {
         rational_set_double(exact + i, weights[i * stride]);
         hash = hash_combine(hash, rational_hash(exact + i));
     }
-    circuit->weights += count;
+    wiring->weights += count;
     return (Form){NULL, exact, &ZERO, hash};
 }

@@ -1,0 +1,188 @@
+// Before a network is handed to someone else's arithmetic, its layers are run as a runtime would
+// run them, rounding after every operation, and compared with the exact evaluator.
+#include "formats/export.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "formats/model_limits.h"
+#include "formats/nnet.h"
+#include "formats/onnx/onnx.h"
+#include "network/evaluate.h"
+
+enum { MOST_SAMPLES = 256, FEWEST_SAMPLES = 4, SAMPLED_WEIGHTS = 1 << 21, SAMPLE_SEED = 1 };
+
+typedef struct {
+    const Layers *layers;
+    FloatType type;
+    double **entries; // of each layer: its biases, then its nonzero weights
+    size_t width, nonzeros;
+} Rounded;
+
+static const char *type_name(FloatType type) {
+    return type == FLOAT_F32 ? "f32" : "f64";
+}
+
+static const char *wider_type(FloatType type) {
+    return type == FLOAT_F32 ? "use --io f64" : "build native code instead, as .o, .a or .so";
+}
+
+static bool check_size(const Layers *layers, const ExportOptions *options, GError **error) {
+    double entries = 0;
+    for (size_t k = 0; k < layers->count; k++)
+        entries +=
+            (double)layers->layers[k].map->rows * ((double)layers->layers[k].map->columns + 1);
+    return entries <= MODEL_MAX_WEIGHTS ||
+           FAIL(error, ERROR_LIMIT,
+                "the network is too large for %s: its dense layers hold %.0f numbers, past the "
+                "limit of %d; native code (.o, .a or .so) stores no zeros",
+                options->format == EXPORT_ONNX ? "ONNX" : ".nnet", entries, MODEL_MAX_WEIGHTS);
+}
+
+static bool round_entry(const fmpq *entry, FloatType type, size_t layer, double *rounded,
+                        GError **error) {
+    *rounded = rational_to_float(entry, type, MPFR_RNDN);
+    bool tiny = fabs(*rounded) < (type == FLOAT_F32 ? FLT_MIN : DBL_MIN);
+    if (!isinf(*rounded) && (!tiny || rational_to_float(entry, type, MPFR_RNDD) ==
+                                          rational_to_float(entry, type, MPFR_RNDU)))
+        return true;
+    return FAIL(error, ERROR_INPUT, "a weight of layer %zu, about 2^%ld, %s %s; %s", layer + 1,
+                (long)rational_floor_log2(entry), tiny ? "underflows" : "overflows",
+                type_name(type), wider_type(type));
+}
+
+static bool round_layers(Arena *arena, Rounded *rounded, GError **error) {
+    rounded->entries = ARENA_NEW(arena, double *, rounded->layers->count);
+    for (size_t k = 0; k < rounded->layers->count; k++) {
+        const Affine *map = rounded->layers->layers[k].map;
+        size_t count = map->rows + affine_nonzeros(map);
+        rounded->entries[k] = ARENA_NEW(arena, double, count);
+        rounded->width = MAX(rounded->width, MAX(map->rows, map->columns));
+        rounded->nonzeros += count;
+        for (size_t i = 0; i < count; i++)
+            if (!round_entry(i < map->rows ? map->bias + i : map->weight + (i - map->rows),
+                             rounded->type, k, rounded->entries[k] + i, error))
+                return false;
+    }
+    return true;
+}
+
+static double narrow(FloatType type, double value) {
+    return type == FLOAT_F32 ? (float)value : value;
+}
+
+static void activate(NeuronRun run, FloatType type, double *values) {
+    double largest = -INFINITY, total = 0;
+    for (size_t i = 0; i < run.count; i++)
+        largest = fmax(largest, values[i]);
+    for (size_t i = 0; i < run.count; i++) {
+        double z = values[i];
+        values[i] = run.activation == ACTIVATION_RELU      ? (z < 0 ? 0 : z)
+                    : run.activation == ACTIVATION_TANH    ? tanh(z)
+                    : run.activation == ACTIVATION_SIGMOID ? 1 / (1 + exp(-z))
+                                                           : exp(z - largest);
+        total += values[i];
+    }
+    for (size_t i = 0; i < run.count; i++)
+        values[i] = narrow(type, values[i] / (run.activation == ACTIVATION_SOFTMAX ? total : 1));
+}
+
+// Gives the one of the two buffers that holds the outputs. A dense runtime multiplies by zeros too,
+// so one overflow spoils the whole point, and then this gives NULL.
+static const double *run_layers(const Rounded *rounded, double *x, double *y) {
+    for (size_t k = 0; k < rounded->layers->count; k++) {
+        const Layer *layer = rounded->layers->layers + k;
+        const Affine *map = layer->map;
+        const double *biases = rounded->entries[k], *weights = biases + map->rows;
+        for (size_t row = 0; row < map->rows; row++) {
+            double sum = 0;
+            for (size_t i = map->row_start[row]; i < map->row_start[row + 1]; i++)
+                sum = narrow(rounded->type,
+                             sum + narrow(rounded->type, weights[i] * x[map->column[i]]));
+            y[row] = narrow(rounded->type, sum + biases[row]);
+            if (!isfinite(y[row]))
+                return NULL;
+        }
+        for (size_t i = 0, done = 0; i < layer->run_count; done += layer->runs[i++].count)
+            activate(layer->runs[i], rounded->type, y + done);
+        double *spare = x;
+        x = y;
+        y = spare;
+    }
+    return x;
+}
+
+// In turn: anywhere, near a corner, where values are largest, and near the upper corner.
+static double sample_input(GRand *random, const Box *domain, size_t input, size_t sample,
+                           FloatType type) {
+    double low = rational_to_float(domain->low + input, type, MPFR_RNDU);
+    double high = rational_to_float(domain->high + input, type, MPFR_RNDD);
+    double share = g_rand_double(random);
+    if (sample % 2)
+        share = sample % 8 == 1 || g_rand_boolean(random) ? 1 - share / 64 : share / 64;
+    return narrow(type, low * (1 - share) + high * share);
+}
+
+static bool sample_error(Arena *arena, const Graph *graph, const Rounded *rounded,
+                         const Box *domain, double *worst, GError **error) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(SAMPLE_SEED);
+    double *buffers = ARENA_NEW(arena, double, 2 * rounded->width);
+    fmpq *x = arena_rationals(arena, graph->inputs), *y = arena_rationals(arena, graph->outputs);
+    g_auto(Rational) gap = RATIONAL_ZERO;
+    size_t samples = CLAMP(SAMPLED_WEIGHTS / (rounded->nonzeros + 1), FEWEST_SAMPLES, MOST_SAMPLES);
+    *worst = 0;
+    for (size_t sample = 0; sample < samples; sample++) {
+        bool finite = true;
+        for (size_t i = 0; finite && i < graph->inputs; i++) {
+            buffers[i] = sample_input(random, domain, i, sample, rounded->type);
+            finite = isfinite(buffers[i]);
+            rational_set_double(x + i, finite ? buffers[i] : 0);
+        }
+        const double *outputs =
+            finite ? run_layers(rounded, buffers, buffers + rounded->width) : NULL;
+        if (!outputs)
+            return FAIL(error, ERROR_INPUT, "the layers overflow %s on the domain; %s",
+                        type_name(rounded->type), wider_type(rounded->type));
+        if (!graph_evaluate(graph, y, x, NULL, error))
+            return false;
+        for (size_t i = 0; i < graph->outputs; i++) {
+            rational_set_double(gap, outputs[i]);
+            fmpq_sub(gap, gap, y + i);
+            *worst = fmax(*worst, fabs(rational_to_float(gap, FLOAT_F64, MPFR_RNDN)));
+        }
+    }
+    return true;
+}
+
+static bool check_error(double worst, const ExportOptions *options, GError **error) {
+    double tolerance =
+        options->tolerance ? rational_to_float(options->tolerance, FLOAT_F64, MPFR_RNDN) : INFINITY;
+    return worst <= tolerance ||
+           FAIL(error, ERROR_INPUT,
+                "run layer by layer in %s, the network is off by %.3g at a sampled point, past the "
+                "tolerance of %.3g; %s, or accept the error with --tolerance",
+                type_name(options->type), worst, tolerance, wider_type(options->type));
+}
+
+GBytes *export_network(const Graph *graph, const ExportOptions *options, double *sampled_error,
+                       GError **error) {
+    if (options->format == EXPORT_NNET && graph->smooth) {
+        g_set_error(error, NNC_ERROR, ERROR_INPUT,
+                    "a .nnet file holds only ReLUs, and this network has smooth activations; "
+                    "write .onnx");
+        return NULL;
+    }
+    g_autoptr(Arena) arena = arena_new();
+    Rounded rounded = {.layers = graph_layers(arena, graph, LAYERS_MAX_ENTRIES, error),
+                       .type = options->type};
+    if (!rounded.layers) {
+        g_prefix_error(error, "the network is too large to export: ");
+        return NULL;
+    }
+    if (!check_size(rounded.layers, options, error) || !round_layers(arena, &rounded, error) ||
+        !sample_error(arena, graph, &rounded, options->domain, sampled_error, error) ||
+        !check_error(*sampled_error, options, error))
+        return NULL;
+    return options->format == EXPORT_ONNX ? onnx_write(rounded.layers, options)
+                                          : nnet_write(rounded.layers, options);
+}

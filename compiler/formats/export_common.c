@@ -1,0 +1,31 @@
+#include "formats/export_common.h"
+
+#include "formats/decimal.h"
+
+void export_round_row(const Affine *map, size_t row, FloatType type, double *entries) {
+    for (size_t column = 0; column < map->columns; column++)
+        entries[column] = 0;
+    for (size_t k = map->row_start[row]; k < map->row_start[row + 1]; k++)
+        entries[map->column[k]] = rational_to_float(map->weight + k, type, MPFR_RNDN);
+    entries[map->columns] = rational_to_float(map->bias + row, type, MPFR_RNDN);
+}
+
+void export_append_bound(GString *out, const fmpq *bound, mpfr_rnd_t direction) {
+    decimal_append_rational(out, bound, 17, direction);
+}
+
+char *export_claim_text(const Claim *claim) {
+    static const char *const standings[] = {
+        [STANDING_CLAIMED] = "claimed", [STANDING_LEMMA] = "lemma", [STANDING_PROVED] = "proved"};
+    GString *text = g_string_new("within ");
+    export_append_bound(text, claim->within, MPFR_RNDU);
+    g_string_append_printf(text, " of %s (%s)", claim->text, standings[claim->standing]);
+    return g_string_free(text, FALSE);
+}
+
+void export_append_comment(GString *out, const char *marker, const char *text) {
+    g_string_append(out, marker);
+    for (; *text; text++)
+        g_string_append_c(out, g_ascii_iscntrl(*text) ? ' ' : *text);
+    g_string_append_c(out, '\n');
+}

@@ -1,0 +1,16 @@
+// What the writers share: rounded weights, and the domain and claim as text.
+#pragma once
+
+#include "formats/export.h"
+
+// The columns of a row, zeros too, and then its bias, each the nearest number of `type`.
+void export_round_row(const Affine *map, size_t row, FloatType type, double *entries);
+
+// Rounded in `direction` where 17 digits don't hold it.
+void export_append_bound(GString *out, const fmpq *bound, mpfr_rnd_t direction);
+
+// "within 0.001 of x => x^2 (lemma)", on one line.
+char *export_claim_text(const Claim *claim) G_GNUC_WARN_UNUSED_RESULT;
+
+// Appends `marker`, `text` with its control characters made blanks, and a line break.
+void export_append_comment(GString *out, const char *marker, const char *text);
