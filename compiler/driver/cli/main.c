@@ -6,9 +6,6 @@
 
 #include "support/spelling.h"
 
-#pragma weak command_limits
-#pragma weak command_plot
-
 static const Command commands[] = {
     {"check", "FILE...", "Check types, clauses and assertions", command_check},
     {"cost", "TARGET [--json]", "Print a network's measures, as formulas and as numbers",
