@@ -43,7 +43,7 @@ static bool meet_requirement(Evaluator *ev, const Node *node, const Scope *scope
     if (call && !holds(ev, condition, call->node->span, is_inherited(ev, condition, call))) {
         const char *name = is_private(call->name) ? public_name(ev, call) : call->name;
         bool goes_on = complain(ev, call->node->span, "'%s' requires %s%s", name,
-                                node_text(ev, node), explain(ev, node, scope));
+                                requirement_text(ev, node), explain(ev, node, scope));
         note(ev, node->span, "required here");
         if (!goes_on)
             return false;

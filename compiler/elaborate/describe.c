@@ -73,6 +73,15 @@ const char *node_text(Evaluator *ev, const Node *node) {
     return cut ? arena_printf(ev->arena, "%.*s...", SHORT_TEXT, text) : text;
 }
 
+const char *requirement_text(Evaluator *ev, const Node *condition) {
+    Span span = condition->span;
+    const char *rest = span.source->text + span.end;
+    rest += strspn(rest, ", ");
+    if (!span.source->builtin || *rest != '#')
+        return node_text(ev, condition);
+    return g_strstrip(arena_printf(ev->arena, "%.*s", (int)strcspn(rest + 1, "\n"), rest + 1));
+}
+
 static void describe_operand(Evaluator *ev, Operand operand, GString *out) {
     if (operand.value.kind == VALUE_LIST)
         list_written(ev, operand.value.list, operand.span);
@@ -115,8 +124,8 @@ static bool find_false_item(Evaluator *ev, const Node *generator, size_t clause,
     for (size_t i = 0; list && i < list->count; i++) {
         const Scope *inner = scope_bind(ev->arena, scope, loop->name, list->items[i]);
         if (find_false_item(ev, generator, clause + 1, inner, out)) {
-            g_string_append_printf(out, "%s %s = %s", out->len ? " at" : "not at", loop->name,
-                                   value_text(ev, list->items[i]));
+            g_string_append_printf(out, "%s %s = %s", out->len ? " at" : "that fails at",
+                                   loop->name, value_text(ev, list->items[i]));
             return true;
         }
     }

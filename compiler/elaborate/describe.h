@@ -10,6 +10,8 @@ const char *value_text(Evaluator *ev, Value value);
 const char *shape_text(Evaluator *ev, const Term *term);
 // The node's source, cut short if it is long.
 const char *node_text(Evaluator *ev, const Node *node);
+// A required condition: its source, or in the library the comment that ends its line.
+const char *requirement_text(Evaluator *ev, const Node *condition);
 // "3 inputs"
 const char *count_text(Evaluator *ev, const Formula *count, const char *noun);
 

@@ -203,6 +203,15 @@ const GPtrArray *elaborate_families(Elaborator *ev, const Target *target) {
     return subjects && families->len == subjects->len ? families : NULL;
 }
 
+const char *clause_standing_name(ClauseStanding standing) {
+    static const char *const words[] = {
+        [CLAUSE_PROVED] = "proved",
+        [CLAUSE_PROVED_BY_INDUCTION] = "proved by induction",
+        [CLAUSE_CHECKED_AT_USE] = "checked at each use",
+    };
+    return words[standing];
+}
+
 static const GArray *clause_reports(Evaluator *ev, const Module *module) {
     GArray *reports = arena_array(ev->arena, sizeof(ClauseReport));
     for (guint i = 0; module && i < module->definitions->len; i++) {

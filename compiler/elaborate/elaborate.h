@@ -73,6 +73,8 @@ const GPtrArray *elaborate_families(Elaborator *elaborator, const Target *target
 
 typedef enum { CLAUSE_PROVED, CLAUSE_PROVED_BY_INDUCTION, CLAUSE_CHECKED_AT_USE } ClauseStanding;
 
+const char *clause_standing_name(ClauseStanding standing);
+
 typedef struct {
     const char *definition;
     const char *text; // one condition of an `ensures`

@@ -2,16 +2,11 @@
 #include "driver/cli/cli.h"
 
 static void print_standings(const GArray *reports) {
-    static const char *const words[] = {
-        [CLAUSE_PROVED] = "proved",
-        [CLAUSE_PROVED_BY_INDUCTION] = "proved by induction",
-        [CLAUSE_CHECKED_AT_USE] = "checked at each use",
-    };
     for (guint i = 0; i < reports->len; i++) {
         const ClauseReport *report = &g_array_index(reports, ClauseReport, i);
         printf("%s:%zu: %s ensures %s: %s\n", report->span.source->name,
                span_position(report->span).line, report->definition, report->text,
-               words[report->standing]);
+               clause_standing_name(report->standing));
     }
 }
 
