@@ -42,35 +42,42 @@ static void check_definition(Evaluator *ev, Definition *definition) {
 }
 
 typedef struct {
-    Definition *definition;
-    guint next; // of its uses
+    Definition *definition; // NULL for the roots
+    GPtrArray *uses;
+    guint next;
 } Visit;
 
-static void visit(GArray *stack, Definition *definition) {
-    if (definition->uses && !definition->visited)
-        g_array_append_vals(stack, &(Visit){definition, 0}, 1);
-    definition->visited = definition->uses != NULL;
+static void visit(Evaluator *ev, GArray *stack, Definition *definition) {
+    if (definition->visited || (definition->node->span.source->builtin && !ev->checking_library))
+        return;
+    Visit next = {definition, arena_pointer_array(ev->arena), 0};
+    definition->visited = true;
+    definition->broken = !resolve_definition(ev, definition, next.uses);
+    g_array_append_val(stack, next);
 }
 
-static void check_with_uses(Evaluator *ev, Definition *root) {
+// All the names are resolved before anything is evaluated, since the uses may form a cycle.
+static void check_reachable(Evaluator *ev, GPtrArray *roots) {
     g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(Visit));
-    visit(stack, root);
+    g_autoptr(GPtrArray) order = g_ptr_array_new();
+    g_array_append_vals(stack, &(Visit){NULL, roots, 0}, 1);
     while (stack->len > 0) {
         Visit *top = &g_array_index(stack, Visit, stack->len - 1);
-        if (top->next < top->definition->uses->len) {
-            visit(stack, top->definition->uses->pdata[top->next++]);
-        } else {
-            check_definition(ev, top->definition);
-            g_array_set_size(stack, stack->len - 1);
+        if (top->next < top->uses->len) {
+            visit(ev, stack, top->uses->pdata[top->next++]);
+            continue;
         }
+        if (top->definition)
+            g_ptr_array_add(order, top->definition);
+        g_array_set_size(stack, stack->len - 1);
     }
+    for (guint i = 0; i < order->len; i++)
+        check_definition(ev, order->pdata[i]);
 }
 
 static void check_assertion(Evaluator *ev, const Node *assertion, const Scope *scope) {
     const Node *node = assertion->children[0];
     ev->user_node = ev->checking_library ? NULL : node;
-    if (!resolve_expression(ev, node, scope))
-        return;
     const Formula *condition = as_condition(ev, evaluate_operand(ev, node, scope));
     if (condition && !formula_is_closed(condition))
         needs(ev, node->span, condition);
@@ -84,10 +91,14 @@ static void check_assertion(Evaluator *ev, const Node *assertion, const Scope *s
 static void check_declarations(Evaluator *ev, Module *module) {
     for (guint i = 0; i < module->declarations->len && ev->steps <= LIMIT_STEPS; i++) {
         const Node *node = module->declarations->pdata[i];
-        if (node->kind == NODE_ASSERT)
+        g_autoptr(GPtrArray) uses = g_ptr_array_new();
+        bool asserts =
+            node->kind == NODE_ASSERT && resolve_expression(ev, node, &module->scope, uses);
+        if (node->kind == NODE_NET || node->kind == NODE_VALUE)
+            g_ptr_array_add(uses, g_hash_table_lookup(module->names, node->name));
+        check_reachable(ev, uses);
+        if (asserts)
             check_assertion(ev, node, &module->scope);
-        else if (node->kind != NODE_IMPORT)
-            check_with_uses(ev, g_hash_table_lookup(module->names, node->name));
     }
     ev->user_node = NULL;
 }
@@ -101,10 +112,6 @@ bool check_module(Evaluator *ev, Module *module) {
         for (guint j = 0; j < next->imports->len; j++)
             if (!g_ptr_array_find(pending, next->imports->pdata[j], NULL))
                 g_ptr_array_add(pending, next->imports->pdata[j]);
-        for (guint j = 0; j < next->definitions->len; j++) {
-            Definition *definition = next->definitions->pdata[j];
-            definition->broken = !resolve_definition(ev, definition);
-        }
     }
     for (guint i = pending->len; i-- > 0;)
         check_declarations(ev, pending->pdata[i]);

@@ -19,7 +19,7 @@ static Value evaluate_number(Evaluator *ev, const Node *node) {
     Span span = node->span;
     g_auto(Rational) number = RATIONAL_ZERO;
     if (!decimal_parse_exact(number, span.source->text + span.start, span.end - span.start)) {
-        fail(ev, span, "this number's exponent is past the limit");
+        fail(ev, span, "this number's exponent is past the limit of %d", DECIMAL_MAX_EXPONENT);
         return NO_VALUE;
     }
     return value_of(VALUE_NUMBER, defined(ev, formula_number(ev->algebra, number), NULL, 0, span));

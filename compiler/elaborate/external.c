@@ -191,7 +191,8 @@ Value run_realize(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
     List *inputs = network ? as_list(ev, point) : NULL;
     const Formula *length = inputs ? list_length(ev, inputs, point.span) : NULL;
     if (!length ||
-        !DEMAND(ev, formula_equal(ev->algebra, length, network->inputs), point.span, false,
+        !DEMAND(ev, formula_equal(ev->algebra, length, network->inputs), point.span,
+                length->kind == FORMULA_VARIABLE || network->inputs->kind == FORMULA_VARIABLE,
                 "the network takes %s, but this point has %s",
                 count_text(ev, network->inputs, "input"), count_text(ev, length, "number")))
         return NO_VALUE;

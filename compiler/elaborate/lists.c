@@ -370,9 +370,13 @@ Value list_index(Evaluator *ev, Operand list_operand, Operand position_operand) 
     List *list = as_list(ev, list_operand);
     const Formula *position = list ? as_whole(ev, position_operand, "a position") : NULL;
     const Formula *length = position ? list_length(ev, list, span) : NULL;
+    // Indexing a free list tells the caller how long it must be, unless the position depends on
+    // that.
+    bool inherited = length && length->kind == FORMULA_VARIABLE &&
+                     !variables_contain(parameters_behind(ev, position), length);
     if (!length ||
         !DEMAND(ev, formula_between(ev->algebra, formula_integer(ev->algebra, 1), position, length),
-                span, false, "there is no item %s in a list of %s%s", number_text(ev, position),
+                span, inherited, "there is no item %s in a list of %s%s", number_text(ev, position),
                 count_text(ev, length, "item"),
                 formula_is_zero(position) ? ": positions count from 1" : ""))
         return NO_VALUE;

@@ -17,9 +17,8 @@ struct Definition {
     Function function;
     size_t guarantee_count;
     Guarantee *guarantees;
-    GPtrArray *uses; // the definitions that it names
-    bool visited;    // by the checker
-    bool broken;     // an error in it was reported
+    bool visited; // by the checker
+    bool broken;  // an error in it was reported
 };
 
 struct Module {

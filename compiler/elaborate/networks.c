@@ -36,8 +36,7 @@ static void note_composition_mend(Evaluator *ev, Side outer, Side inner) {
     const char *outer_text = node_text(ev, outer.operand.node);
     const Formula *ratio = formula_divide(ev->algebra, inner.value, outer.value);
     slong copies = 0;
-    if (inner.operand.value.term->inputs == outer.operand.value.term->outputs &&
-        inner.operand.value.term->inputs != inner.value)
+    if (inner.operand.value.term->inputs == outer.operand.value.term->outputs)
         note(ev, NO_SPAN, "the network on the right runs first; did you mean '%s @ %s'?",
              node_text(ev, inner.operand.node), outer_text);
     else if (formula_get_integer(ratio, &copies) || formula_is_one(outer.value))

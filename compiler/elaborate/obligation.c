@@ -55,9 +55,7 @@ bool is_index(const Evaluator *ev, const Formula *variable) {
     return false;
 }
 
-bool is_enumerable(const Evaluator *ev, const Formula *formula) {
-    if (!ev->context.family)
-        return true;
+const Variables *parameters_behind(const Evaluator *ev, const Formula *formula) {
     const Variables *variables = formula->variables;
     for (const Guard *guard = ev->context.guard; guard; guard = guard->outer) {
         if (guard->range.index && variables_contain(variables, guard->range.index)) {
@@ -65,7 +63,11 @@ bool is_enumerable(const Evaluator *ev, const Formula *formula) {
             variables = variables_union(ev->algebra, variables, guard->condition->variables);
         }
     }
-    return variables->count == 0;
+    return variables;
+}
+
+bool is_enumerable(const Evaluator *ev, const Formula *formula) {
+    return !ev->context.family || parameters_behind(ev, formula)->count == 0;
 }
 
 bool failed_for_parameter(const Evaluator *ev) {

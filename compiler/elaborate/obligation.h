@@ -12,6 +12,8 @@ void guard_close(Evaluator *ev, const Guard *guard);
 
 // Whether `variable` is the index of an open generator.
 bool is_index(const Evaluator *ev, const Formula *variable);
+// Its variables, with each index replaced by the variables of its range.
+const Variables *parameters_behind(const Evaluator *ev, const Formula *formula);
 // Whether unrolling generators would give `formula` a value.
 bool is_enumerable(const Evaluator *ev, const Formula *formula);
 // After a failure: whether it was only for want of a free parameter's value.

@@ -143,9 +143,8 @@ static void check_clauses_once(Resolver *resolver, const Node *clauses) {
     }
 }
 
-bool resolve_definition(Evaluator *ev, Definition *definition) {
-    definition->uses = arena_pointer_array(ev->arena);
-    Resolver resolver = {ev, definition->uses, true};
+bool resolve_definition(Evaluator *ev, const Definition *definition, GPtrArray *uses) {
+    Resolver resolver = {ev, uses, true};
     const Node *node = definition->node;
     const Scope *scope =
         resolve_parameters(&resolver, node->children[PART_PARAMETERS], definition->function.scope);
@@ -155,8 +154,8 @@ bool resolve_definition(Evaluator *ev, Definition *definition) {
     return resolver.sound;
 }
 
-bool resolve_expression(Evaluator *ev, const Node *node, const Scope *scope) {
-    Resolver resolver = {ev, NULL, true};
+bool resolve_expression(Evaluator *ev, const Node *node, const Scope *scope, GPtrArray *uses) {
+    Resolver resolver = {ev, uses, true};
     resolve(&resolver, node, scope);
     return resolver.sound;
 }

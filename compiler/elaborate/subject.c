@@ -17,7 +17,7 @@ static const Node *parse_text(Evaluator *ev, const char *origin, const char *tex
 }
 
 static Operand evaluate_whole(Evaluator *ev, const Node *node, const Scope *scope) {
-    if (!node || !resolve_expression(ev, node, scope))
+    if (!node || !resolve_expression(ev, node, scope, NULL))
         return (Operand){0};
     Operand operand = evaluate_operand(ev, node, scope);
     if (!operand.value.kind)
