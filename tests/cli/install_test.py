@@ -51,7 +51,8 @@ class InstallTest(CommandTest):
         for name in ["nnc", "nnrt"]:
             library = os.path.join(self.environment["LD_LIBRARY_PATH"], f"lib{name}.so")
             symbols = self.call("nm", "-D", "--defined-only", "-j", library).stdout.split()
-            self.assertEqual({symbol.split("_")[0] for symbol in symbols}, {name})
+            prefixes = {symbol.split("_")[0] for symbol in symbols if symbol[0] != "_"}
+            self.assertEqual(prefixes, {name})
             self.assertEqual("LLVM" in self.call("ldd", library).stdout, name == "nnc")
 
     def test_pkg_config(self) -> None:

@@ -115,10 +115,10 @@ class CompileTest(unittest.TestCase):
         self.assertRaisesRegex(nnc.Error, "a, b", nnc.compile, path)
 
     def test_parameters(self) -> None:
-        source = "export net f(w: list, io: real, on_: bool) = affine(w, [if on_ then io else 0])"
-        for weights in [np.array([[0.5, 2]]), [[Fraction(1, 2), np.int8(2)]], "[[1/2, 2]]"]:
+        source = "export net f(w: list, io: real, up: bool) = affine([w], [if up then io else 0])"
+        for weights in [np.array([0.5, 2]), [Fraction(1, 2), np.int8(2)], "[1/2, 2]"]:
             assert_array_equal(
-                nnc.compile(source, {"io": 0.25}, w=weights, on_=True)([1, 1]), [2.75]
+                nnc.compile(source, {"io": 0.25}, w=weights, up=True)([1, 1]), [2.75]
             )
         self.assertEqual(nnc.cost("scale", beta=0.1), nnc.cost("scale", beta="1/10"))
         self.assertRaises(ValueError, nnc.compile, "scale", beta=np.nan)
