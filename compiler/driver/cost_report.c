@@ -6,21 +6,36 @@
 #include "symbolic/polish.h"
 #include "symbolic/print.h"
 
-enum {
-    LONG_FORMULA_BYTES = 72, // past this, growth is shown too
-    FORMULA_MAX_BYTES = 20000,
-};
+enum { FORMULA_MAX_BYTES = 20000 };
 
-// Gathers the variables given to networks that have no name a reader could paste: recursive calls,
+// The whole-number arguments that a recursive call changes, or else all that a call is given.
+static const Variables *steering_variables(Algebra *algebra, const Formula *call,
+                                           const Variables *free) {
+    const Variables *steering = variables_none(algebra);
+    for (size_t i = 1; i < call->count; i++) {
+        const Formula *argument = call->args[i];
+        bool changed = !variables_contain(free, argument);
+        if (changed && formula_has_integer_sort(argument) && argument->kind != FORMULA_LIST)
+            steering = variables_union(algebra, steering, argument->variables);
+    }
+    return steering->count ? steering : call->variables;
+}
+
+// Gathers the variables behind networks that have no name a reader could paste: recursive calls,
 // and those whose weights would be needed. True if there is such a network.
-static bool find_unnamed(Algebra *algebra, const Formula *x, const Variables **variables) {
+static bool find_unnamed(Algebra *algebra, const Formula *x, const Variables *free,
+                         const Variables **variables, GHashTable *seen) {
+    if (!x->opaque || !g_hash_table_add(seen, (gpointer)x))
+        return false;
     if (x->kind == FORMULA_CALL && x->sort == SORT_OBJECT) {
-        *variables = variables_union(algebra, *variables, x->variables);
+        *variables = variables_union(algebra, *variables, steering_variables(algebra, x, free));
         return true;
     }
     bool found = false;
-    for (size_t i = 0; x->opaque && i < (x->kind == FORMULA_BOUNDED ? 1 : x->count); i++)
-        found |= find_unnamed(algebra, x->args[i], variables);
+    for (size_t i = 0; i < (x->kind == FORMULA_BOUNDED ? 1 : x->count); i++)
+        found |= find_unnamed(algebra, x->args[i], free, variables, seen);
+    if (formula_binds(x) && variables_contain(*variables, x->args[0]))
+        *variables = variables_union(algebra, *variables, x->args[2]->variables);
     return found;
 }
 
@@ -39,17 +54,6 @@ static const char *ask_for_values(Arena *arena, const Family *family, const Vari
     return arena_printf(arena, "%s", text->str);
 }
 
-// A bound that is hard to read gives way to a number that bounds it.
-static Estimate readable(Algebra *algebra, Estimate estimate, const Formula *assumptions) {
-    if (estimate.exact || formula_is_closed(estimate.value))
-        return estimate;
-    const Formula *most = formula_interval(algebra, estimate.value, assumptions).high.value;
-    if (most &&
-        formula_text_length(algebra, estimate.value, LONG_FORMULA_BYTES) == LONG_FORMULA_BYTES)
-        estimate.value = most;
-    return estimate;
-}
-
 static Estimate estimate_row(Terms *terms, const Family *family, size_t row) {
     if (!family || !family->term)
         return (Estimate){NULL, false};
@@ -65,18 +69,21 @@ static void fill_formula(Terms *terms, const Family *family, size_t index, CostR
         row->obstacle = family->obstacle;
         return;
     }
-    estimate.value = formula_polish(algebra, estimate.value, family->assumptions);
-    if (index == MEASURE_SIZE)
-        estimate = readable(algebra, estimate, family->assumptions);
-    size_t length = formula_text_length(algebra, estimate.value, FORMULA_MAX_BYTES);
+    if (index == MEASURE_SIZE && !estimate.exact)
+        estimate.value = formula_polish_bound(algebra, estimate.value, family->assumptions);
     const Variables *unnamed = variables_none(algebra);
-    if (estimate.value->kind == FORMULA_UNDEFINED || length == FORMULA_MAX_BYTES ||
-        find_unnamed(algebra, estimate.value, &unnamed)) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    size_t length = FORMULA_MAX_BYTES;
+    if (!find_unnamed(algebra, estimate.value, estimate.value->variables, &unnamed, seen)) {
+        estimate.value = formula_polish(algebra, estimate.value, family->assumptions);
+        length = formula_text_length(algebra, estimate.value, FORMULA_MAX_BYTES);
+    }
+    if (length == FORMULA_MAX_BYTES || estimate.value->kind == FORMULA_UNDEFINED) {
         row->obstacle = ask_for_values(algebra_arena(algebra), family, unnamed);
         return;
     }
     row->formula = estimate;
-    if (length > LONG_FORMULA_BYTES && index != COST_ERROR)
+    if (length > FORMULA_LONG_BYTES && index < MEASURE_SIZE)
         row->growth = formula_growth(algebra, estimate.value, family->assumptions);
     if (row->growth && 2 * formula_text_length(algebra, row->growth, length) > length)
         row->growth = NULL;

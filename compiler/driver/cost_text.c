@@ -42,12 +42,14 @@ static void write_run(GString *out, Algebra *algebra, const Formula *width, cons
 
 static void write_opaque(GString *out, Algebra *algebra, const Profile *profile) {
     const char *name = formula_text(algebra, profile->network->formulas[0]);
-    const Formula *own = formula_variable(
-        algebra, arena_printf(algebra_arena(algebra), "layers(%s)[k]", name), SORT_NAT);
+    const Formula *own =
+        formula_variable(algebra,
+                         arena_printf(algebra_arena(algebra), "layers(%s)[2..%s]", name,
+                                      formula_text(algebra, profile->network->depth)),
+                         SORT_NAT);
     const Formula *width =
         formula_add(algebra, formula_multiply(algebra, profile->times, own), profile->width);
-    g_string_append_printf(out, "(%s for k in 2..%s)", formula_text(algebra, width),
-                           formula_text(algebra, profile->network->depth));
+    write_operand(out, algebra, width);
 }
 
 static void write_profile(GString *out, Algebra *algebra, const Profile *profile) {
@@ -155,8 +157,10 @@ static void write_row(GString *out, const CostSheet *sheet, size_t index) {
                              ? exact && row->formula.exact
                          : number_leads ? exact
                                         : row->formula.exact;
-    g_string_append_printf(out, "  %-8s%s %s", row->name, leads_exactly ? " =" : "<=",
-                           number_leads ? number : formula_text(algebra, row->formula.value));
+    g_string_append_printf(
+        out, "  %-8s%s %s", row->name, leads_exactly ? " =" : "<=",
+        number_leads ? number
+                     : formula_text_with_lets(algebra, row->formula.value, family->assumptions));
     if (!row->formula.value)
         g_string_append(out, " at the defaults");
     if (index == COST_ERROR)

@@ -16,7 +16,7 @@ static const Formula *at_least(Algebra *algebra, const Formula *value, slong lea
     return formula_binary(algebra, FORMULA_BOUNDED, value, formula_integer(algebra, least));
 }
 
-const Formula *opaque_measure(Terms *terms, const Formula *object, Measure measure) {
+const Formula *object_measure(Terms *terms, const Formula *object, Measure measure) {
     Algebra *algebra = terms->algebra;
     const Formula *call = formula_call(algebra, measure == MEASURE_SIZE ? SORT_REAL : SORT_NAT,
                                        formula_symbol(algebra, measure_name(measure)), &object, 1);
@@ -32,13 +32,31 @@ const Formula *opaque_measure(Terms *terms, const Formula *object, Measure measu
     return at_least(algebra, call, measure <= MEASURE_PARAMS);
 }
 
-const Formula *opaque_layer(Terms *terms, const Formula *object, const Formula *position) {
+const Formula *opaque_measure(Terms *terms, const Term *network, Measure measure) {
+    Algebra *algebra = terms->algebra;
+    const Formula *unknown = object_measure(terms, network->formulas[0], measure), *least = NULL;
+    if (measure == MEASURE_WIDTH)
+        least = formula_binary(algebra, FORMULA_MAX, network->inputs, network->outputs);
+    if (measure == MEASURE_NEURONS)
+        least = formula_offset(algebra, network->depth, -1);
+    if (measure == MEASURE_PARAMS) {
+        const Formula *last =
+            formula_offset(algebra, opaque_layer(terms, network, network->depth), 1);
+        least = formula_add(algebra, formula_multiply(algebra, network->outputs, last),
+                            opaque_measure(terms, network, MEASURE_NEURONS));
+    }
+    return least && unknown->kind == FORMULA_BOUNDED
+               ? formula_binary(algebra, FORMULA_BOUNDED, unknown->args[0], least)
+               : unknown;
+}
+
+const Formula *opaque_layer(Terms *terms, const Term *network, const Formula *position) {
     Algebra *algebra = terms->algebra;
     const Formula *list =
-        formula_call(algebra, SORT_NAT, formula_symbol(algebra, "layers"), &object, 1);
+        formula_call(algebra, SORT_NAT, formula_symbol(algebra, "layers"), network->formulas, 1);
     const Formula *bounded[] = {formula_binary(algebra, FORMULA_INDEX, list, position),
                                 formula_integer(algebra, 1),
-                                opaque_measure(terms, object, MEASURE_WIDTH)};
+                                opaque_measure(terms, network, MEASURE_WIDTH)};
     return formula_apply(algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
 }
 
@@ -136,7 +154,7 @@ static Estimate estimate_lazily(Terms *terms, const Term *term, Measure measure,
     const Term *bare = without_labels(term);
     Estimate estimate = {NULL, false};
     if (bare->kind == TERM_OPAQUE && measure > MEASURE_DEPTH)
-        estimate = (Estimate){opaque_measure(terms, bare->formulas[0], measure), true};
+        estimate = (Estimate){opaque_measure(terms, bare, measure), true};
     else if (measure == MEASURE_SIZE)
         estimate.value = term_size_bound(terms, term, assumptions);
     else
@@ -171,7 +189,7 @@ const Formula *term_measure(Terms *terms, const Term *term, Measure measure,
     g_autofree char *name = g_strdup_printf("<network %u>", without_labels(term)->id);
     const Formula *object = formula_call(algebra, SORT_OBJECT, formula_symbol(algebra, name),
                                          term->variables->items, term->variables->count);
-    const Formula *unknown = opaque_measure(terms, object, measure);
+    const Formula *unknown = object_measure(terms, object, measure);
     if (estimate.value->kind == FORMULA_UNDEFINED)
         return unknown;
     return formula_apply(algebra, FORMULA_BOUNDED,

@@ -65,9 +65,9 @@ static Bound bound_graph(Setting setting, const Term *term) {
 
 static Bound bound_opaque(Setting setting, const Term *term) {
     Algebra *algebra = setting.algebra;
-    const Formula *size = opaque_measure(setting.terms, term->formulas[0], MEASURE_SIZE);
-    const Formula *line = formula_multiply(
-        algebra, size, opaque_measure(setting.terms, term->formulas[0], MEASURE_WIDTH));
+    const Formula *size = opaque_measure(setting.terms, term, MEASURE_SIZE);
+    const Formula *line =
+        formula_multiply(algebra, size, opaque_measure(setting.terms, term, MEASURE_WIDTH));
     return (Bound){{{size, formula_multiply(algebra, size, term->inputs), line, size}},
                    {{size, line, formula_multiply(algebra, size, term->outputs), size}},
                    size};

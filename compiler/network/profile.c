@@ -134,11 +134,14 @@ typedef struct {
 
 static const Profile *profile_of(Scene scene, Unrolled *unrolled, const Term *term);
 
+static const Formula *at_indices(Scene scene, const Unrolled *unrolled, const Formula *formula) {
+    return formula_substitute(
+        scene.algebra, formula, (const Formula *const *)unrolled->indices->pdata,
+        (const Formula *const *)unrolled->values->pdata, unrolled->indices->len);
+}
+
 static const Formula *bind(Scene scene, const Unrolled *unrolled, const Formula *formula) {
-    return scene_simplify(
-        scene, formula_substitute(
-                   scene.algebra, formula, (const Formula *const *)unrolled->indices->pdata,
-                   (const Formula *const *)unrolled->values->pdata, unrolled->indices->len));
+    return scene_simplify(scene, at_indices(scene, unrolled, formula));
 }
 
 // `parts` are the profiles of the operands as written.
@@ -243,10 +246,11 @@ static const Profile *profile_anew(Scene scene, Unrolled *unrolled, const Term *
         return profile_of_choice(scene, unrolled, term);
     case TERM_OPAQUE:
         return profile_opaque(scene,
-                              term_opaque(scene.terms, bind(scene, unrolled, term->formulas[0]),
-                                          bind(scene, unrolled, term->inputs),
-                                          bind(scene, unrolled, term->outputs),
-                                          bind(scene, unrolled, term->depth)),
+                              term_opaque(scene.terms,
+                                          at_indices(scene, unrolled, term->formulas[0]),
+                                          at_indices(scene, unrolled, term->inputs),
+                                          at_indices(scene, unrolled, term->outputs),
+                                          at_indices(scene, unrolled, term->depth)),
                               one, zero);
     case TERM_GRAPH:
         return profile_of_graph(scene, term);

@@ -107,8 +107,8 @@ const Formula *profile_width_at(Terms *terms, const Profile *profile, const Form
         return formula_if(algebra, profile->condition, profile_width_at(terms, parts[0], position),
                           profile_width_at(terms, parts[1], position));
     default: {
-        const Formula *own = opaque_layer(terms, profile->network->formulas[0],
-                                          formula_offset(algebra, position, 2));
+        const Formula *own =
+            opaque_layer(terms, profile->network, formula_offset(algebra, position, 2));
         return formula_add(algebra, formula_multiply(algebra, profile->times, own), profile->width);
     }
     }

@@ -113,17 +113,15 @@ static Tally tally_chain(Terms *terms, const Profile *chain, const Formula *befo
 static Tally tally_opaque(Terms *terms, const Profile *profile, const Formula *before) {
     Algebra *algebra = terms->algebra;
     const Term *f = profile->network;
-    const Formula *object = f->formulas[0], *a = profile->times, *c = profile->width;
-    const Formula *neurons = opaque_measure(terms, object, MEASURE_NEURONS);
-    const Formula *first = opaque_layer(terms, object, formula_integer(algebra, 2));
-    const Formula *last = opaque_layer(terms, object, f->depth);
+    const Formula *a = profile->times, *c = profile->width;
+    const Formula *neurons = opaque_measure(terms, f, MEASURE_NEURONS);
+    const Formula *first = opaque_layer(terms, f, formula_integer(algebra, 2));
+    const Formula *last = opaque_layer(terms, f, f->depth);
     const Formula *output_map =
         formula_multiply(algebra, f->outputs, formula_offset(algebra, last, 1));
-    const Formula *own_weights =
-        formula_subtract(algebra, opaque_measure(terms, object, MEASURE_PARAMS),
-                         formula_add(algebra, neurons, output_map));
-    const Formula *stretched[] = {first, last, f->inputs,
-                                  opaque_measure(terms, object, MEASURE_WIDTH)};
+    const Formula *own_weights = formula_subtract(algebra, opaque_measure(terms, f, MEASURE_PARAMS),
+                                                  formula_add(algebra, neurons, output_map));
+    const Formula *stretched[] = {first, last, f->inputs, opaque_measure(terms, f, MEASURE_WIDTH)};
     for (size_t i = 0; i < G_N_ELEMENTS(stretched); i++)
         stretched[i] = formula_add(algebra, formula_multiply(algebra, a, stretched[i]), c);
 

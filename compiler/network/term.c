@@ -359,9 +359,9 @@ const Term *term_opaque(Terms *terms, const Formula *object, const Formula *inpu
                         const Formula *outputs, const Formula *depth) {
     return intern(
         terms, (Term){.kind = TERM_OPAQUE,
-                      .inputs = inputs ? inputs : opaque_measure(terms, object, MEASURE_INPUTS),
-                      .outputs = outputs ? outputs : opaque_measure(terms, object, MEASURE_OUTPUTS),
-                      .depth = depth ? depth : opaque_measure(terms, object, MEASURE_DEPTH),
+                      .inputs = inputs ? inputs : object_measure(terms, object, MEASURE_INPUTS),
+                      .outputs = outputs ? outputs : object_measure(terms, object, MEASURE_OUTPUTS),
+                      .depth = depth ? depth : object_measure(terms, object, MEASURE_DEPTH),
                       .formula_count = 1,
                       .formulas = &object});
 }

@@ -19,9 +19,11 @@ struct Terms {
 };
 
 // A measure of a network that is known only by name.
-const Formula *opaque_measure(Terms *terms, const Formula *object, Measure measure);
-// layers(object)[position]
-const Formula *opaque_layer(Terms *terms, const Formula *object, const Formula *position);
+const Formula *object_measure(Terms *terms, const Formula *object, Measure measure);
+// The same of a TERM_OPAQUE, with the lower bound that its other measures give.
+const Formula *opaque_measure(Terms *terms, const Term *network, Measure measure);
+// layers(network)[position]
+const Formula *opaque_layer(Terms *terms, const Term *network, const Formula *position);
 
 // The layers of a TERM_GRAPH; NULL if they are too many to write out.
 const Layers *term_graph_layers(Terms *terms, const Term *term);

@@ -68,6 +68,8 @@ static inline size_t rational_bits(const fmpq *value) {
 // A term of a sum is its coefficient, a number, times its monomial.
 const Formula *coefficient_part(Algebra *algebra, const Formula *term);
 const Formula *monomial_part(Algebra *algebra, const Formula *term);
+// A factor of the term that is of this kind, or NULL.
+const Formula *factor_of_kind(const Formula *term, FormulaKind kind);
 // The term that is a number, or zero.
 const Formula *constant_term(Algebra *algebra, const Formula *sum);
 // The coefficient of a monomial in a sum, or zero.
@@ -96,6 +98,9 @@ const Formula *normal_comparison(Algebra *algebra, FormulaKind kind, const Formu
 const Formula *normal_not(Algebra *algebra, const Formula *x);
 const Formula *normal_connective(Algebra *algebra, FormulaKind kind, const Formula *const *args,
                                  size_t count);
+
+// A condition on which an `if` in `x` turns, or with `of_extrema` a max or min too; or NULL.
+const Formula *find_case(Algebra *algebra, const Formula *x, bool of_extrema);
 
 // The sum over a range in closed form as far as it has one.
 const Formula *closed_sum(Algebra *algebra, IndexRange range, const Formula *body);

@@ -1,8 +1,10 @@
 #include "symbolic/arrange.h"
 
+#include <string.h>
+
 #include "symbolic/algebra.h"
 
-enum { GROUPING_MIN_TERMS = 5, GROUPING_MAX_TERMS = 200, BASE_MAX_BITS = 10 };
+enum { GROUPING_MIN_TERMS = 4, GROUPING_MAX_TERMS = 200, BASE_MAX_BITS = 10 };
 
 bool looks_negative(Algebra *algebra, const Formula *x) {
     Operands terms = operands_of(FORMULA_ADD, &x);
@@ -87,6 +89,53 @@ static GArray *group_by(Algebra *algebra, const Formula *sum, const Formula *bas
     return groups;
 }
 
+// Joins groups whose terms are the same or opposite: a*(x + y) - b*(x + y).
+static void join_alike(Algebra *algebra, GArray *groups) {
+    for (guint i = groups->len; i-- > 1;) {
+        Group later = g_array_index(groups, Group, i);
+        for (guint j = 0; later.terms->kind == FORMULA_ADD && j < i; j++) {
+            Group *earlier = &g_array_index(groups, Group, j);
+            bool same = earlier->terms == later.terms;
+            if (!same && earlier->terms != formula_negate(algebra, later.terms))
+                continue;
+            if (!same && looks_negative(algebra, earlier->terms))
+                *earlier =
+                    (Group){formula_subtract(algebra, later.common, earlier->common), later.terms};
+            else
+                earlier->common =
+                    (same ? formula_add : formula_subtract)(algebra, earlier->common, later.common);
+            g_array_remove_index(groups, i);
+            break;
+        }
+    }
+}
+
+const Formula *join_sums(Algebra *algebra, const Formula *sum) {
+    g_autoptr(GPtrArray) terms = g_ptr_array_new();
+    formulas_add_flat(terms, FORMULA_ADD, sum);
+    for (guint i = 0; sum->binders > 0 && i < terms->len; i++) {
+        const Formula *first = monomial_part(algebra, terms->pdata[i]), *body = algebra->zero;
+        guint joined = 0;
+        for (guint j = terms->len; first->kind == FORMULA_SUM_OVER && j-- > i;) {
+            const Formula *term = terms->pdata[j], *other = monomial_part(algebra, term);
+            if (other->kind != FORMULA_SUM_OVER ||
+                memcmp(other->args, first->args, 3 * sizeof first) != 0)
+                continue;
+            body = formula_add(
+                algebra, body,
+                formula_multiply(algebra, coefficient_part(algebra, term), other->args[3]));
+            joined++;
+            if (j > i)
+                g_ptr_array_remove_index(terms, j);
+        }
+        if (joined > 1)
+            terms->pdata[i] = (gpointer)algebra_intern(
+                algebra, FORMULA_SUM_OVER,
+                (const Formula *[]){first->args[0], first->args[1], first->args[2], body}, 4);
+    }
+    return terms->len < sum->count ? formula_apply_list(algebra, FORMULA_ADD, terms) : sum;
+}
+
 // The grouping with the fewest groups.
 static GArray *best_grouping(Algebra *algebra, const Formula *sum) {
     GArray *best = group_by(algebra, sum, NULL);
@@ -106,6 +155,7 @@ static GArray *best_grouping(Algebra *algebra, const Formula *sum) {
         g_array_unref(better ? best : groups);
         best = better ? groups : best;
     }
+    join_alike(algebra, best);
     return best;
 }
 

@@ -8,6 +8,10 @@ typedef struct {
     const Formula *common, *terms;
 } Group;
 
+// The sum with its multiples of sums over one range made one. That is no normal form: only print
+// it.
+const Formula *join_sums(Algebra *algebra, const Formula *sum);
+
 // The terms of a sum (Group), the fastest growing first. A lone term has 1 in common.
 GArray *arrange_sum(Algebra *algebra, const Formula *sum);
 

@@ -90,8 +90,10 @@ static Interval enclose_structure(Algebra *algebra, Query query) {
         return interval_hull(enclose_where(algebra, query, args[1], args[0]),
                              enclose_where(algebra, query, args[2], formula_not(algebra, args[0])));
     case FORMULA_BOUNDED:
-        return (Interval){enclose_part(algebra, query, args[1]).low,
-                          enclose_part(algebra, query, args[x->count == 3 ? 2 : 0]).high};
+        return interval_meet(
+            enclose_part(algebra, query, args[0]),
+            (Interval){enclose_part(algebra, query, args[1]).low,
+                       enclose_part(algebra, query, args[x->count == 3 ? 2 : 0]).high});
     default:
         if (x->kind >= FORMULA_ABS && x->kind <= FORMULA_TANH)
             return interval_apply(algebra, x->kind, enclose_part(algebra, query, args[0]));
@@ -170,6 +172,42 @@ static Interval use_definition(Algebra *algebra, Query query, const Formula *ter
     return result;
 }
 
+// A sum with a variable that several terms share taken out, as in d*n - d*k.
+static Interval use_common_factor(Algebra *algebra, Query query, const Formula *variable) {
+    const Formula *slope = NULL, *rest = NULL;
+    size_t sharing = 0;
+    for (size_t i = 0; i < query.formula->count; i++)
+        sharing += formula_depends_on(query.formula->args[i], variable);
+    if (sharing < 2 || !split_linear(algebra, query.formula, variable, &slope, &rest))
+        return at_least(NULL, true);
+    query.effort--;
+    return interval_add(algebra, enclose_part(algebra, query, rest),
+                        interval_multiply(algebra, enclose_part(algebra, query, slope),
+                                          enclose_part(algebra, query, variable)));
+}
+
+// A product with a factor b^(m * ceil(y)), as one with b^(m * y): R / 2^ceil(log2(R)) is near 1.
+static Interval use_rounded_exponent(Algebra *algebra, Query query, const Formula *power) {
+    Operands terms = operands_of(FORMULA_ADD, power->args + 1);
+    for (size_t i = 0; i < terms.count; i++) {
+        const Formula *rounded = factor_of_kind(terms.items[i], FORMULA_CEIL);
+        if (!rounded)
+            continue;
+        const Formula *times = formula_divide(algebra, terms.items[i], rounded);
+        const Formula *excess =
+            formula_multiply(algebra, times, formula_subtract(algebra, rounded, rounded->args[0]));
+        const Formula *rest = formula_multiply(
+            algebra, query.formula,
+            formula_power(algebra, power->args[0], formula_negate(algebra, excess)));
+        Interval gap = interval_multiply(algebra, enclose_part(algebra, query, times),
+                                         (Interval){{algebra->zero, false}, {algebra->one, true}});
+        return interval_multiply(
+            algebra, interval_power(algebra, interval_point(power->args[0]), gap),
+            enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
+    }
+    return at_least(NULL, true);
+}
+
 static Interval enclose(Algebra *algebra, Query query) {
     const Formula *x = query.formula;
     if (formula_is_number(x) || x->kind == FORMULA_UNDEFINED)
@@ -192,6 +230,12 @@ static Interval enclose(Algebra *algebra, Query query) {
         if (terms.count > 1 && query.effort > 0)
             result = interval_meet(result, use_definition(algebra, query, terms.items[i]));
     }
+    bool may_factor = terms.count > 1 && terms.count <= REWRITE_MAX_TERMS && query.effort > 1;
+    for (size_t i = 0; may_factor && i < x->variables->count; i++)
+        result = interval_meet(result, use_common_factor(algebra, query, x->variables->items[i]));
+    for (size_t i = 0; x->kind == FORMULA_MULTIPLY && query.effort > 0 && i < x->count; i++)
+        if (x->args[i]->kind == FORMULA_POWER && formula_is_positive_number(x->args[i]->args[0]))
+            result = interval_meet(result, use_rounded_exponent(algebra, query, x->args[i]));
     if (formula_has_integer_sort(x))
         result = interval_of_integers(algebra, result);
     memo_store(algebra, algebra->intervals, query,

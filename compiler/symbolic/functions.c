@@ -47,7 +47,10 @@ static const Formula *normal_abs(Algebra *algebra, const Formula *x) {
     const Formula *last = x->kind == FORMULA_ADD ? x->args[x->count - 1] : x;
     if (fmpq_sgn(coefficient_part(algebra, last)->number) < 0)
         return normal_abs(algebra, formula_negate(algebra, x));
-    const Formula *content = content_of(algebra, x);
+    const Formula *content = content_of(algebra, x), *power = factor_of_kind(x, FORMULA_POWER);
+    if (power && formula_is_positive_number(power->args[0]))
+        return formula_multiply(
+            algebra, power, formula_unary(algebra, FORMULA_ABS, formula_divide(algebra, x, power)));
     const Formula *rest = formula_divide(algebra, x, content);
     return formula_multiply(algebra, content, algebra_intern(algebra, FORMULA_ABS, &rest, 1));
 }

@@ -52,12 +52,23 @@ static const Formula *smooth_over(Growth *growth, const Formula *x) {
     return sum->binders < x->binders ? mixture(growth, &sum, 1) : x;
 }
 
+// Whether it is `n == 3` or the like, which has no bearing on growth.
+static bool is_one_point(const Formula *condition) {
+    if (condition->kind != FORMULA_IS_ZERO)
+        return false;
+    Operands terms = operands_of(FORMULA_ADD, condition->args);
+    return terms.items[terms.count - 1]->kind == FORMULA_VARIABLE &&
+           (terms.count == 1 || (terms.count == 2 && formula_is_number(terms.items[0])));
+}
+
 static const Formula *smooth_anew(Growth *growth, const Formula *x) {
     Algebra *algebra = growth->algebra;
     if (formula_is_closed(x) || x->kind == FORMULA_BOUNDED)
         return x;
     if (x->kind == FORMULA_FLOOR || x->kind == FORMULA_CEIL)
         return formula_add(algebra, smooth(growth, x->args[0]), new_bounded(growth));
+    if (x->kind == FORMULA_IF && is_one_point(x->args[0]))
+        return smooth(growth, x->args[2]);
     if (x->kind == FORMULA_IF || x->kind == FORMULA_MOD)
         return mixture(growth, x->args + 1, x->count - 1);
     if (x->kind == FORMULA_MAX || x->kind == FORMULA_MIN || x->kind == FORMULA_ABS)

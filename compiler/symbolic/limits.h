@@ -21,6 +21,6 @@ enum {
     // Past these a statement is neither proved nor refuted.
     SIMPLIFY_MAX_STEPS = 4000, // intervals worked out for one formula, before only plain ones are
     SEARCH_MAX_POINTS = 400,
-    SOLVER_RESOURCE_LIMIT = 600000, // Z3's rlimit, which counts steps and not time
+    SOLVER_RESOURCE_LIMIT = 100000, // Z3's rlimit, which counts steps and not time
     SOLVER_MAX_NODES = 3000,
 };

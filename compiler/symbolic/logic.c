@@ -162,3 +162,18 @@ const Formula *formula_or(Algebra *algebra, const Formula *x, const Formula *y) 
 const Formula *formula_implies(Algebra *algebra, const Formula *premise, const Formula *x) {
     return formula_or(algebra, formula_not(algebra, premise), x);
 }
+
+const Formula *find_case(Algebra *algebra, const Formula *x, bool of_extrema) {
+    enum { CASE_MAX_HEIGHT = 16 };
+    if (formula_binds(x) || x->kind == FORMULA_BOUNDED || formula_is_closed(x) ||
+        x->height > CASE_MAX_HEIGHT)
+        return NULL;
+    const Formula *found = NULL;
+    for (size_t i = 0; i < x->count && !found; i++)
+        found = find_case(algebra, x->args[i], of_extrema);
+    if (x->kind == FORMULA_IF && !x->args[0]->forked && !(of_extrema && found))
+        return x->args[0];
+    if (!found && of_extrema && (x->kind == FORMULA_MAX || x->kind == FORMULA_MIN))
+        return formula_at_most(algebra, x->args[0], x->args[1]);
+    return found;
+}

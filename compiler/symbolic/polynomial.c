@@ -34,6 +34,14 @@ const Formula *monomial_part(Algebra *algebra, const Formula *term) {
                : algebra_intern(algebra, FORMULA_MULTIPLY, term->args + 1, term->count - 1);
 }
 
+const Formula *factor_of_kind(const Formula *term, FormulaKind kind) {
+    Operands factors = operands_of(FORMULA_MULTIPLY, &term);
+    for (size_t i = 0; i < factors.count; i++)
+        if (factors.items[i]->kind == kind)
+            return factors.items[i];
+    return NULL;
+}
+
 const Formula *constant_term(Algebra *algebra, const Formula *sum) {
     const Formula *first = operands_of(FORMULA_ADD, &sum).items[0];
     return formula_is_number(first) ? first : algebra->zero;

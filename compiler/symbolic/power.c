@@ -75,11 +75,12 @@ static const Formula *power_of_positive_number(Algebra *algebra, const Formula *
     exponent = formula_subtract(algebra, exponent, whole);
     Operands terms = operands_of(FORMULA_ADD, &exponent);
     for (size_t i = 0; i < terms.count; i++) {
-        const Formula *term = terms.items[i], *monomial = monomial_part(algebra, term);
-        if (base == algebra->two && monomial->kind == FORMULA_LOG2)
-            product = formula_multiply(
-                algebra, product,
-                formula_power(algebra, monomial->args[0], coefficient_part(algebra, term)));
+        const Formula *term = terms.items[i],
+                      *logarithm = base == algebra->two ? factor_of_kind(term, FORMULA_LOG2) : NULL;
+        if (logarithm)
+            product = formula_multiply(algebra, product,
+                                       formula_power(algebra, logarithm->args[0],
+                                                     formula_divide(algebra, term, logarithm)));
         else
             kept = formula_add(algebra, kept, term);
     }

@@ -3,10 +3,16 @@
 #include "symbolic/prove.h"
 
 #include "symbolic/algebra.h"
+#include "symbolic/arrange.h"
 #include "symbolic/interval.h"
 #include "symbolic/solver.h"
 
-enum { FIRST_SEARCH_POINTS = 24, CANDIDATE_COUNT = 8, SEARCH_MAX_STEPS = 200000 };
+enum {
+    FIRST_SEARCH_POINTS = 24,
+    CANDIDATE_COUNT = 8,
+    SEARCH_MAX_STEPS = 200000,
+    REDUCTION_MAX_STEPS = 120
+};
 
 typedef struct {
     Verdict verdict;
@@ -95,6 +101,133 @@ static bool try_solver_point(const Search *search) {
     return any && is_counterexample(search);
 }
 
+// A positive factor that clears a denominator of the sum, or NULL.
+static const Formula *find_denominator(Algebra *algebra, const Formula *sum,
+                                       const Formula *assumptions) {
+    Operands terms = operands_of(FORMULA_ADD, &sum);
+    for (size_t i = 0; i < terms.count; i++) {
+        Operands factors = operands_of(FORMULA_MULTIPLY, terms.items + i);
+        for (size_t j = 0; j < factors.count; j++) {
+            const Formula *factor = factors.items[j];
+            if (factor->kind == FORMULA_POWER && looks_negative(algebra, factor->args[1]) &&
+                surely_positive(algebra, factor->args[0], assumptions))
+                return formula_divide(algebra, algebra->one, factor);
+        }
+    }
+    return NULL;
+}
+
+// Conditions that together imply an inequality, each without one of its maxima, cases or unknowns.
+// The inequality itself if it has none.
+static const Formula *take_apart(Algebra *algebra, const Formula *goal) {
+    Operands terms = operands_of(FORMULA_ADD, goal->args);
+    for (size_t i = 0; i < terms.count; i++) {
+        const Formula *atom = monomial_part(algebra, terms.items[i]);
+        const Formula *factor = coefficient_part(algebra, terms.items[i]);
+        bool subtracted = fmpq_sgn(factor->number) < 0;
+        bool unknown = atom->kind == FORMULA_BOUNDED && atom->count == 3 && subtracted &&
+                       atom->args[0]->kind == FORMULA_CALL;
+        if (atom->kind != FORMULA_IF && atom->kind != (subtracted ? FORMULA_MAX : FORMULA_MIN) &&
+            !unknown)
+            continue;
+        const Formula *rest = formula_subtract(algebra, goal->args[0], terms.items[i]);
+        g_autoptr(GPtrArray) cases = g_ptr_array_new();
+        if (atom->kind == FORMULA_IF)
+            formulas_add(cases, atom->args[0]);
+        for (size_t j = unknown ? 2 : cases->len; j < atom->count; j++)
+            formulas_add(cases, formula_unary(
+                                    algebra, goal->kind,
+                                    formula_add(algebra, rest,
+                                                formula_multiply(algebra, factor, atom->args[j]))));
+        return formula_apply_list(algebra, atom->kind == FORMULA_IF ? FORMULA_IF : FORMULA_AND,
+                                  cases);
+    }
+    return goal;
+}
+
+static const Formula *clear_denominator(Algebra *algebra, const Formula *goal,
+                                        const Formula *assumptions) {
+    const Formula *denominator = find_denominator(algebra, goal->args[0], assumptions);
+    if (!denominator)
+        return goal;
+    Operands terms = operands_of(FORMULA_ADD, goal->args);
+    g_autoptr(GPtrArray) cleared = g_ptr_array_new();
+    for (size_t i = 0; i < terms.count; i++)
+        formulas_add(cleared, formula_multiply(algebra, terms.items[i], denominator));
+    return formula_unary(algebra, goal->kind, formula_apply_list(algebra, FORMULA_ADD, cleared));
+}
+
+// A condition that implies the goal, and is what simplification leaves of its pieces.
+static const Formula *reduce(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                             int *steps) {
+    goal = formula_simplify(algebra, goal, assumptions);
+    if (formula_is_closed(goal) || --*steps < 0)
+        return goal;
+    if (goal->kind == FORMULA_IS_POSITIVE || goal->kind == FORMULA_IS_NONNEGATIVE) {
+        const Formula *pieces = take_apart(algebra, goal);
+        if (pieces != goal && pieces->kind != FORMULA_UNDEFINED)
+            return reduce(algebra, pieces, assumptions, steps);
+        const Formula *split = find_case(algebra, goal, true);
+        bool in_both =
+            split &&
+            reduce(algebra, goal, formula_and(algebra, assumptions, split), steps) ==
+                algebra->truth &&
+            reduce(algebra, goal, formula_and(algebra, assumptions, formula_not(algebra, split)),
+                   steps) == algebra->truth;
+        pieces = in_both ? algebra->truth : clear_denominator(algebra, goal, assumptions);
+        return pieces == goal || pieces->kind == FORMULA_UNDEFINED
+                   ? goal
+                   : reduce(algebra, pieces, assumptions, steps);
+    }
+    if (goal->kind != FORMULA_AND && goal->kind != FORMULA_OR)
+        return goal;
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    formulas_add_flat(parts, goal->kind, goal);
+    for (guint i = parts->len; i-- > 0;) {
+        const Formula *part = g_ptr_array_steal_index(parts, i), *there = assumptions;
+        if (goal->kind == FORMULA_OR)
+            there =
+                formula_and(algebra, there,
+                            formula_not(algebra, formula_apply_list(algebra, FORMULA_OR, parts)));
+        g_ptr_array_insert(parts, (gint)i, (gpointer)reduce(algebra, part, there, steps));
+    }
+    return formula_apply_list(algebra, goal->kind, parts);
+}
+
+// The assumptions that bear on the goal, directly or through other assumptions.
+static const Formula *relevant_part(Algebra *algebra, const Formula *assumptions,
+                                    const Formula *goal) {
+    Operands facts = operands_of(FORMULA_AND, &assumptions);
+    const Formula *kept = algebra->truth, *before = NULL;
+    while (kept != before) {
+        before = kept;
+        const Variables *reached = variables_union(algebra, goal->variables, kept->variables);
+        for (size_t i = 0; i < facts.count; i++) {
+            const Variables *own = facts.items[i]->variables;
+            if (variables_union(algebra, reached, own)->count < reached->count + own->count ||
+                own->count == 0)
+                kept = formula_and(algebra, kept, facts.items[i]);
+        }
+    }
+    return kept;
+}
+
+// Small problems suit Z3 best, so it gets each conjunct alone.
+static bool solver_proves(const Search *search, const Formula *goal) {
+    Algebra *algebra = search->algebra;
+    Operands parts = operands_of(FORMULA_AND, &goal);
+    for (size_t i = 0; goal != algebra->truth && i < parts.count; i++) {
+        const Formula *part = parts.items[i];
+        const Formula *known = formula_is_closed(part)
+                                   ? search->assumptions
+                                   : relevant_part(algebra, search->assumptions, part);
+        if (!solver_excludes(algebra, formula_not(algebra, part), known, search->variables,
+                             search->values))
+            return false;
+    }
+    return true;
+}
+
 static Outcome decide(Algebra *algebra, const Formula *goal, const Formula *simple,
                       const Formula *assumptions) {
     const Variables *variables = variables_union(algebra, goal->variables, assumptions->variables);
@@ -104,8 +237,8 @@ static Outcome decide(Algebra *algebra, const Formula *goal, const Formula *simp
     bool testable = !goal->opaque && !assumptions->opaque;
     if (testable && search_points(&search, 0, FIRST_SEARCH_POINTS))
         return refuted;
-    if (solver_excludes(algebra, formula_not(algebra, simple), assumptions, variables,
-                        search.values))
+    int steps = REDUCTION_MAX_STEPS;
+    if (solver_proves(&search, reduce(algebra, simple, assumptions, &steps)))
         return (Outcome){.verdict = VERDICT_PROVED};
     if (testable && (try_solver_point(&search) ||
                      search_points(&search, FIRST_SEARCH_POINTS, SEARCH_MAX_POINTS)))

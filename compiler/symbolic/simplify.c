@@ -188,9 +188,12 @@ static const Formula *simplify_once(Algebra *algebra, const Formula *x,
         return simplify_connective(algebra, x, assumptions);
     if (formula_binds(x))
         return simplify_over(algebra, x, assumptions);
+    // Bounds stay as they are, so that one unknown stays one formula.
     g_autofree const Formula **args = g_new(const Formula *, x->count);
     for (size_t i = 0; i < x->count; i++)
-        args[i] = formula_simplify(algebra, x->args[i], assumptions);
+        args[i] = i > 0 && x->kind == FORMULA_BOUNDED
+                      ? x->args[i]
+                      : formula_simplify(algebra, x->args[i], assumptions);
     const Formula *result = simplify_root(algebra, formula_rebuild(algebra, x, args), assumptions);
     bool may_be_pinned = result->kind == FORMULA_VARIABLE || result->kind == FORMULA_FLOOR ||
                          result->kind == FORMULA_CEIL || result->kind == FORMULA_BOUNDED;

@@ -9,7 +9,13 @@
 #include "symbolic/algebra.h"
 #include "symbolic/interval.h"
 
-enum { EXPANDED_MAX_EXPONENT = 12, CURVE_MAX_POINTS = 16, NUMERAL_MAX_BITS = 8192 };
+enum {
+    EXPANDED_MAX_EXPONENT = 12,
+    CURVE_MAX_POINTS = 16,
+    NUMERAL_MAX_BITS = 8192,
+    COMPLETE_MAX_VARIABLES = 3,
+    COMPLETE_MAX_DEGREE = 4
+};
 
 struct Solver {
     Z3_context z3;
@@ -181,6 +187,9 @@ static void describe(Translation *translation, const Formula *x) {
                             formula_multiply(algebra,
                                              formula_unary(algebra, FORMULA_LN, algebra->two),
                                              formula_unary(algebra, FORMULA_LOG2, args[0]))));
+    if (x->kind == FORMULA_BOUNDED)
+        state(translation, algebra->truth,
+              formula_at_most(algebra, args[1], alias_of(translation, x)));
     if (x->kind == FORMULA_BOUNDED && x->count == 3)
         state(translation, algebra->truth,
               formula_at_most(algebra, alias_of(translation, x),
@@ -195,7 +204,8 @@ static Z3_ast fresh_number(Z3_context z3, bool whole) {
 static Z3_ast translate_unknown(Translation *translation, const Formula *x) {
     Z3_context z3 = translation->z3;
     Z3_ast unknown =
-        x->sort == SORT_BOOL
+        x->kind == FORMULA_BOUNDED ? translate(translation, x->args[0])
+        : x->sort == SORT_BOOL
             ? Z3_mk_fresh_const(z3, "p", Z3_mk_bool_sort(z3))
             : fresh_number(z3, surely_whole(translation->algebra, x, translation->assumptions));
     g_hash_table_insert(translation->translated, (gpointer)x, unknown);
@@ -303,13 +313,42 @@ static const Formula *read_value(Translation *translation, Z3_model model,
     return formula_number(translation->algebra, number);
 }
 
-static Z3_solver new_solver(Z3_context z3) {
+// Of a polynomial, or of a condition on polynomials; more than COMPLETE_MAX_DEGREE otherwise.
+static slong degree_of(const Formula *x) {
+    slong degree = x->kind == FORMULA_VARIABLE, times = 1;
+    if (x->count == 0)
+        return formula_is_number(x) && rational_bits(x->number) > 32 ? COMPLETE_MAX_DEGREE + 1
+                                                                     : degree;
+    if (!is_native(x) || (x->kind > FORMULA_POWER && x->sort != SORT_BOOL) || x->height > 6 ||
+        x->count > 16)
+        return COMPLETE_MAX_DEGREE + 1;
+    if (x->kind == FORMULA_POWER)
+        formula_get_integer(x->args[1], &times);
+    for (size_t i = 0; i < x->count; i++) {
+        slong part = degree_of(x->args[i]);
+        degree = x->kind == FORMULA_MULTIPLY ? degree + part : MAX(degree, part);
+    }
+    return degree * times;
+}
+
+// The complete procedure for nonlinear arithmetic can run for minutes between two counted steps,
+// so it only gets small polynomial problems.
+static bool suits_complete_procedure(Algebra *algebra, const Formula *claim,
+                                     const Formula *assumptions) {
+    const Formula *problem = formula_and(algebra, claim, assumptions);
+    return problem->variables->count <= COMPLETE_MAX_VARIABLES &&
+           degree_of(problem) <= COMPLETE_MAX_DEGREE;
+}
+
+static Z3_solver new_solver(Z3_context z3, bool complete) {
     Z3_solver solver = Z3_mk_simple_solver(z3);
     Z3_solver_inc_ref(z3, solver);
     Z3_params params = Z3_mk_params(z3);
     Z3_params_inc_ref(z3, params);
     Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "rlimit"), SOLVER_RESOURCE_LIMIT);
     Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
+
+    Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "arith.nl.nra"), complete);
     Z3_solver_set_params(z3, solver, params);
     Z3_params_dec_ref(z3, params);
     return solver;
@@ -321,8 +360,14 @@ bool solver_excludes(Algebra *algebra, const Formula *claim, const Formula *assu
     g_autoptr(GHashTable) translated = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) axioms = g_ptr_array_new();
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(CurvePoint));
-    Translation translation = {algebra,    z3,     new_solver(z3), assumptions,
-                               translated, axioms, points};
+    Translation translation = {
+        algebra,
+        z3,
+        new_solver(z3, suits_complete_procedure(algebra, claim, assumptions)),
+        assumptions,
+        translated,
+        axioms,
+        points};
     formulas_add(axioms, claim);
     formulas_add_flat(axioms, FORMULA_AND, assumptions);
     for (guint i = 0; i < axioms->len; i++)
