@@ -7,7 +7,7 @@
 #include "formats/nnet.h"
 #include "support/diagnostics.h"
 
-static const char SEPARATORS[] = ",; \t\"";
+static const char SEPARATORS[] = ", \t";
 
 typedef struct {
     Graphs *graphs;

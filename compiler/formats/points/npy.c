@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "formats/binary.h"
 #include "formats/points/batch.h"
 #include "formats/points/limits.h"
 
@@ -10,9 +11,8 @@ enum { CHUNK_BYTES = 1 << 16 };
 
 struct NpyReader {
     PointInput input;
-    char kind; // 'f', 'i', 'u' or 'b'
-    size_t item_bytes;
-    bool big_endian, fortran_order;
+    BinaryType type;
+    bool fortran_order;
     size_t rank, shape[NPY_MAX_DIMENSIONS];
     size_t rows, next_row;
     FILE *spool; // a copy of a pipe that must be read out of order
@@ -84,9 +84,11 @@ static bool parse_header(NpyReader *reader, const char *header, GError **error) 
         return FAIL_NPY(reader, error,
                         "the array holds neither floats of up to 64 bits nor integers; save it "
                         "with .astype(float)");
-    reader->big_endian = type[0] == '>';
-    reader->kind = type[1];
-    reader->item_bytes = type[2] - '0';
+    reader->type.big_endian = type[0] == '>';
+    reader->type.kind = type[1] == 'f'   ? BINARY_FLOAT
+                        : type[1] == 'i' ? BINARY_SIGNED
+                                         : BINARY_UNSIGNED;
+    reader->type.bytes = type[2] - '0';
     reader->fortran_order = *order == 'T';
     return read_shape(reader, shape, error);
 }
@@ -120,44 +122,21 @@ NpyReader *npy_reader_new(PointInput input, GError **error) {
                : NULL;
 }
 
-static double float_from_bits(uint64_t bits, size_t bytes) {
-    if (bytes == 2) {
-        int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-        double size = exponent == 31
-                          ? (fraction ? NAN : INFINITY)
-                          : ldexp(fraction + (exponent ? 1024 : 0), MAX(exponent, 1) - 25);
-        return bits >> 15 ? -size : size;
-    }
-    union {
-        uint32_t bits;
-        float value;
-    } single = {(uint32_t)bits};
-    union {
-        uint64_t bits;
-        double value;
-    } twice = {bits};
-    return bytes == 4 ? single.value : twice.value;
-}
-
 // False for a float that is not finite where a rational is wanted.
 static bool store_item(const NpyReader *reader, const unsigned char *item, Batch *batch,
                        size_t index) {
-    size_t bytes = reader->item_bytes;
-    uint64_t bits =
-        reader->kind == 'i' && item[reader->big_endian ? 0 : bytes - 1] >> 7 ? ~0ULL : 0;
-    for (size_t i = 0; i < bytes; i++)
-        bits = bits << 8 | item[reader->big_endian ? i : bytes - 1 - i];
+    uint64_t bits = binary_bits(reader->type, item);
     g_auto(Rational) integer = RATIONAL_ZERO;
     fmpq *exact = batch->exact ? (fmpq *)batch->values + index : integer;
-    if (reader->kind == 'f') {
-        double value = float_from_bits(bits, bytes);
+    if (reader->type.kind == BINARY_FLOAT) {
+        double value = binary_value(reader->type, bits);
         if (!batch->exact)
             batch_store(batch, index, value);
         else if (isfinite(value))
             rational_set_double(exact, value);
         return !batch->exact || isfinite(value);
     }
-    if (reader->kind == 'i')
+    if (reader->type.kind == BINARY_SIGNED)
         fmpq_set_si(exact, (slong)bits, 1);
     else
         fmpq_set_ui(exact, bits, 1);
@@ -167,7 +146,7 @@ static bool store_item(const NpyReader *reader, const unsigned char *item, Batch
 }
 
 static bool read_bytes(const NpyReader *reader, void *bytes, size_t items, GError **error) {
-    return fread(bytes, reader->item_bytes, items, reader->input.stream) == items ||
+    return fread(bytes, reader->type.bytes, items, reader->input.stream) == items ||
            FAIL_NPY(reader, error, "the file ends before the %zu points that its header promises",
                     reader->rows);
 }
@@ -175,18 +154,18 @@ static bool read_bytes(const NpyReader *reader, void *bytes, size_t items, GErro
 // Reads `count` items into the batch's values `first`, `first` + `stride`, ...
 static bool read_items(NpyReader *reader, Batch *batch, size_t first, size_t stride, size_t count,
                        GError **error) {
-    bool as_stored = !batch->exact && stride == 1 && reader->kind == 'f' &&
-                     reader->big_endian == (G_BYTE_ORDER == G_BIG_ENDIAN) &&
-                     reader->item_bytes == (batch->type == FLOAT_F32 ? 4 : 8);
+    bool as_stored = !batch->exact && stride == 1 && reader->type.kind == BINARY_FLOAT &&
+                     reader->type.big_endian == (G_BYTE_ORDER == G_BIG_ENDIAN) &&
+                     reader->type.bytes == float_bytes(batch->type);
     if (as_stored)
         return read_bytes(reader, batch->values, count, error);
     for (size_t done = 0; done < count;) {
-        size_t items = MIN(count - done, CHUNK_BYTES / reader->item_bytes);
+        size_t items = MIN(count - done, CHUNK_BYTES / reader->type.bytes);
         if (!read_bytes(reader, reader->chunk, items, error))
             return false;
         for (size_t i = 0; i < items; i++, done++) {
             size_t index = first + done * stride;
-            if (!store_item(reader, reader->chunk + i * reader->item_bytes, batch, index))
+            if (!store_item(reader, reader->chunk + i * reader->type.bytes, batch, index))
                 return FAIL_NPY(reader, error, "point %zu has a value that is not finite",
                                 reader->next_row + index / reader->input.columns + 1);
         }
@@ -209,7 +188,7 @@ bool npy_reader_read(NpyReader *reader, Batch *batch, GError **error) {
         return false;
     for (size_t column = 0; reader->fortran_order && rows && column < columns; column++) {
         size_t item = stored_column(reader, column) * reader->rows + reader->next_row;
-        if (fseeko(reader->input.stream, reader->data_start + (off_t)(item * reader->item_bytes),
+        if (fseeko(reader->input.stream, reader->data_start + (off_t)(item * reader->type.bytes),
                    SEEK_SET) != 0)
             return FAIL_NPY(reader, error, "the file is shorter than its header promises");
         if (!read_items(reader, batch, column, columns, rows, error))

@@ -1,7 +1,9 @@
 // Points as CSV, or as a C-ordered .npy array of shape (points, columns).
 #include <errno.h>
 
+#include "formats/binary.h"
 #include "formats/decimal.h"
+#include "formats/model.h"
 #include "formats/points/batch.h"
 
 // The header has one length for any shape, so that it can be rewritten in place.
@@ -16,19 +18,14 @@ struct PointWriter {
 };
 
 PointFormat point_format_of(const char *path) {
-    const char *ending = strrchr(path, '.');
-    return ending && g_ascii_strcasecmp(ending, ".npy") == 0 ? POINTS_NPY : POINTS_CSV;
-}
-
-static size_t item_bytes(const PointWriter *writer) {
-    return writer->type == FLOAT_F32 ? sizeof(float) : sizeof(double);
+    return path_has_extension(path, ".npy") ? POINTS_NPY : POINTS_CSV;
 }
 
 static void write_npy_header(const PointWriter *writer) {
     g_autofree char *fields =
         g_strdup_printf("{'descr': '%cf%zu', 'fortran_order': False, 'shape': (%zu, %zu), }",
-                        G_BYTE_ORDER == G_BIG_ENDIAN ? '>' : '<', item_bytes(writer), writer->rows,
-                        writer->columns);
+                        G_BYTE_ORDER == G_BIG_ENDIAN ? '>' : '<', float_bytes(writer->type),
+                        writer->rows, writer->columns);
     int length = NPY_HEADER_BYTES - NPY_PREFIX_BYTES;
     fprintf(writer->stream, "%s%c%c%c%c%-*s\n", NPY_MAGIC, 1, 0, length, 0, length - 1, fields);
 }
@@ -64,7 +61,7 @@ static void end_cell(const PointWriter *writer, size_t index) {
 bool point_writer_write(PointWriter *writer, const void *rows, size_t count, GError **error) {
     size_t values = count * writer->columns;
     if (writer->format == POINTS_NPY)
-        return write_rows(writer, rows, values * item_bytes(writer), count, error);
+        return write_rows(writer, rows, values * float_bytes(writer->type), count, error);
     g_string_truncate(writer->text, 0);
     for (size_t i = 0; i < values; i++) {
         char text[DECIMAL_BYTES];
@@ -79,7 +76,7 @@ bool point_writer_write(PointWriter *writer, const void *rows, size_t count, GEr
 bool point_writer_write_exact(PointWriter *writer, const fmpq *rows, size_t count, GError **error) {
     size_t values = count * writer->columns;
     if (writer->format == POINTS_NPY) {
-        g_autofree void *floats = g_malloc_n(values, item_bytes(writer));
+        g_autofree void *floats = g_malloc_n(values, float_bytes(writer->type));
         Batch batch = {.type = writer->type, .values = floats};
         for (size_t i = 0; i < values; i++)
             batch_store(&batch, i, rational_to_float(rows + i, writer->type, MPFR_RNDN));
