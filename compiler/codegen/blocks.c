@@ -86,16 +86,14 @@ static void emit_dense(const Emitter *e, const StepKind *kind, Constants constan
 }
 
 static void emit_call(const Emitter *e, const StepKind *kind, Value record, Value to, Value frame) {
-    const Shape *callee = schedule_shape(e->schedule, kind->callee);
-    Value function = shape_function(e, callee), outputs = slot_at(e, frame, callee->output_slot);
+    Value function = shape_function(e, schedule_shape(e->schedule, kind->callee));
+    Value arguments[] = {frame, record, e->points};
     if (kind->iterations > 1) {
         Loop loop = loop_repeat(e, kind->iterations - 1);
-        call(e, function, (Value[]){frame, record, e->points});
-        copy_slots(e, frame, outputs, kind->result_count);
+        copy_slots(e, frame, call(e, function, arguments), kind->result_count);
         loop_end(e, &loop);
     }
-    call(e, function, (Value[]){frame, record, e->points});
-    copy_slots(e, to, outputs, kind->result_count);
+    copy_slots(e, to, call(e, function, arguments), kind->result_count);
 }
 
 void emit_block_step(const Emitter *e, const StepKind *kind, Constants constants, Value to,
@@ -113,13 +111,13 @@ void emit_block_step(const Emitter *e, const StepKind *kind, Constants constants
 
 Value shape_function(const Emitter *e, const Shape *shape) {
     Emitter inner;
-    if (function_open(&inner, e, "vppz", "shape%u", shape->index)) {
+    const Runner *runner = shape->runner;
+    if (function_open(&inner, e, "pppz", "%s%u", runner ? "runner" : "shape",
+                      runner ? shape->height : shape->index)) {
+        Value frame = parameter(&inner, 0), record = parameter(&inner, 1);
         inner.points = parameter(&inner, 2);
-        if (shape->tabled)
-            emit_tabled_body(&inner, shape, parameter(&inner, 0), parameter(&inner, 1));
-        else
-            emit_straight_body(&inner, shape, parameter(&inner, 0), parameter(&inner, 1));
-        function_close(&inner, NULL);
+        function_close(&inner, runner ? emit_tabled_body(&inner, runner, frame, record)
+                                      : emit_straight_body(&inner, shape, frame, record));
     }
     return inner.function;
 }

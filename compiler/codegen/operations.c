@@ -72,13 +72,15 @@ static Value emit_clamp(const Emitter *e, const StepKind *kind, Constants consta
 // The limit is a multiple of h, so past it the term in u is zero.
 static Value emit_chord(const Emitter *e, Constants constants, Value v) {
     Value size = absolute(e, v), capped = at_most(e, size, constant_number(e, constants, 0));
-    Value square = multiply(e, capped, size);
     if (is_fixed_at(constants, 2, 0))
-        return square;
-    Value t = multiply(e, capped, constant_number(e, constants, 1));
+        return multiply(e, capped, size);
+    bool unit = is_fixed_at(constants, 2, 1);
+    Value t = unit ? capped : multiply(e, capped, constant_number(e, constants, 1));
     Value u = e->variant->rounds ? subtract(e, t, round_down(e, t)) : distance_to_integer(e, t);
     Value bulge = fused_add(e, negate(e, u), u, u);
-    return fused_add(e, bulge, constant_number(e, constants, 2), square);
+    if (unit)
+        return fused_add(e, capped, size, bulge);
+    return fused_add(e, bulge, constant_number(e, constants, 2), multiply(e, capped, size));
 }
 
 Value emit_leaky(const Emitter *e, Value z, Value slope) {

@@ -51,6 +51,7 @@ size_t step_weight(const Schedule *schedule, const StepKind *kind) {
 static void add_work(const Schedule *schedule, Shape *shape, const StepKind *kind) {
     if (kind->op == STEP_INLINE || kind->op == STEP_CALL) {
         const Shape *callee = schedule_shape(schedule, kind->callee);
+        shape->height = MAX(shape->height, callee->height + 1);
         shape->scalar_work += (double)kind->iterations * callee->scalar_work;
         shape->dense_work += (double)kind->iterations * callee->dense_work;
     } else if (kind->op == STEP_DENSE) {
@@ -125,6 +126,8 @@ static void find_fixed_constants(Arena *arena, const Schedule *schedule, Shape *
 
 static uint32_t write_record(Pool *pool, const Shape *shape, const double *constants) {
     pool_open(pool, false);
+    if (shape->runner)
+        pool_add_offset(pool, shape->wiring);
     for (uint32_t s = 0; s < shape->step_count; s++) {
         const Step *step = shape->steps + s;
         for (uint32_t i = 0; i < step->kind.constant_count; i++) {
@@ -140,14 +143,60 @@ static uint32_t write_record(Pool *pool, const Shape *shape, const double *const
     return pool_close(pool);
 }
 
-static void write_records(Arena *arena, Pool *pool, Shape *shape) {
+uint32_t number_places(int32_t *places, size_t count) {
     int32_t words = 0;
-    for (uint32_t i = 0; i < shape->constant_count; i++)
-        if (shape->places[i] != FIXED)
-            shape->places[i] = words++;
+    for (size_t i = 0; i < count; i++)
+        if (places[i] != FIXED)
+            places[i] = words++;
+    return words;
+}
+
+static void write_records(Arena *arena, Pool *pool, Shape *shape) {
+    if (shape->runner)
+        shape_write_wiring(pool, shape);
+    bool needed = number_places(shape->places, shape->constant_count) > 0 || shape->runner;
     shape->records = ARENA_NEW(arena, uint32_t, shape->functions->len);
-    for (guint f = 0; words > 0 && f < shape->functions->len; f++)
+    for (guint f = 0; needed && f < shape->functions->len; f++)
         shape->records[f] = write_record(pool, shape, shape->functions->pdata[f]);
+}
+
+typedef struct {
+    size_t each, all;
+} Budget;
+
+static bool fits_straight(Arena *arena, const Schedule *schedule, Shape *shape, Budget *budget) {
+    size_t allowed = MIN(budget->each, budget->all), weight = shape->weight;
+    if (weight <= allowed)
+        weight += RELOAD_WEIGHT * divide_into_epochs(arena, schedule, shape);
+    if (weight > allowed)
+        return false;
+    budget->all -= weight;
+    return true;
+}
+
+static void schedule_height(Arena *arena, const Schedule *schedule, Shape **shapes, size_t count,
+                            Budget *budget) {
+    Runner *runner = NULL;
+    for (size_t i = 0; i < count; i++) {
+        Shape *shape = shapes[i];
+        find_fixed_constants(arena, schedule, shape);
+        if (shape->inlined && shape != schedule->entry)
+            continue;
+        if (!fits_straight(arena, schedule, shape, budget)) {
+            shape->runner = runner = runner ? runner : runner_new(arena, shape);
+            shape_classify(arena, schedule, shape);
+        }
+        shape_assign_slots(arena, schedule, shape);
+    }
+    if (runner)
+        runner_close(runner);
+    for (size_t i = 0; i < count; i++)
+        write_records(arena, schedule->pool, shapes[i]);
+}
+
+static gint compare_heights(gconstpointer left, gconstpointer right) {
+    const Shape *a = *(Shape *const *)left, *b = *(Shape *const *)right;
+    return (a->height > b->height) - (a->height < b->height);
 }
 
 const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatType type,
@@ -157,23 +206,16 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatTy
     schedule->shapes = arena_pointer_array(arena);
     uint32_t entry = lower_program(arena, schedule, program);
     schedule->may_skip &= schedule->dense_sizes <= MOST_SKIPPING_SIZES;
+    schedule->by_height = arena_pointer_array(arena);
+    g_ptr_array_extend(schedule->by_height, schedule->shapes, NULL, NULL);
+    g_ptr_array_sort(schedule->by_height, compare_heights);
 
-    size_t budget = STRAIGHT_WEIGHT_OF_PROGRAM;
-    for (guint i = 0; i < schedule->shapes->len; i++) {
-        Shape *shape = schedule->shapes->pdata[i];
-        if (!shape->inlined || shape == schedule->entry) {
-            size_t allowed = frugal ? FRUGAL_WEIGHT : MIN(budget, STRAIGHT_WEIGHT);
-            size_t weight = shape->weight;
-            if (weight <= allowed)
-                weight += RELOAD_WEIGHT * divide_into_epochs(arena, schedule, shape);
-            shape->tabled = weight > allowed;
-            budget -= shape->tabled || frugal ? 0 : weight;
-            shape_assign_slots(arena, schedule, shape);
-        }
-        find_fixed_constants(arena, schedule, shape);
-        if (shape->tabled)
-            shape_tabulate(arena, schedule->pool, shape);
-        write_records(arena, schedule->pool, shape);
+    Budget budget = {frugal ? FRUGAL_WEIGHT : STRAIGHT_WEIGHT, STRAIGHT_WEIGHT_OF_PROGRAM};
+    Shape **shapes = (Shape **)schedule->by_height->pdata;
+    for (size_t first = 0, end = 0; first < schedule->shapes->len; first = end) {
+        while (end < schedule->shapes->len && shapes[end]->height == shapes[first]->height)
+            end++;
+        schedule_height(arena, schedule, shapes + first, end - first, &budget);
     }
     schedule->entry_record = schedule->entry->records[entry];
     return schedule;

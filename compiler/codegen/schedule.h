@@ -5,8 +5,8 @@
 // function's record, which the caller passes. Values live in the numbered slots of a frame: one
 // number a slot for one point, and a few vectors a slot for a tile of points.
 //
-// A short shape becomes straight-line code. A long one is tabled: its steps are data, and its code
-// is one loop for each kind of step, so that code stops growing with the description.
+// A short shape becomes straight-line code. A long one is tabled: its steps are data for a runner,
+// which has one loop for each class of step, so that code stops growing with the description.
 #pragma once
 
 #include "codegen/pool.h"
@@ -64,16 +64,26 @@ typedef struct {
 
 enum { FIXED = -1 };
 
-// The steps of a tabled shape that share a loop.
+// The tabled steps that share a loop.
 typedef struct {
     StepKind kind;
+    uint32_t index;
     bool ragged; // linear steps of any length: the tables give it, and hold every constant
     const double *constants;
     int32_t *places; // counted from the step's own part of the record
     uint32_t record_words;
 } StepClass;
 
+typedef struct Shape Shape;
+
+// The code of all the tabled shapes of one height. None of them calls another, so no call recurses.
 typedef struct {
+    const Shape *first; // stands for them all as a callee
+    GPtrArray *classes;
+    GHashTable *known;
+} Runner;
+
+struct Shape {
     uint32_t index, input_count, output_count, value_count;
     uint32_t step_count, operand_count, constant_count;
     Step *steps;
@@ -81,8 +91,9 @@ typedef struct {
     bool outputs_in_place;
     guint hash;
 
-    size_t weight; // about the instructions of its straight-line code
-    bool inlined, tabled;
+    size_t weight;   // about the instructions of its straight-line code
+    uint32_t height; // of its tree of calls
+    bool inlined;
     double scalar_work, dense_work; // operations and multiply-adds in one run, callees included
 
     GPtrArray *functions;    // the constants of each, as doubles
@@ -96,15 +107,18 @@ typedef struct {
     uint32_t staging, output_slot;
     size_t frame_slots;
 
-    // Tabled: runs of (class, count, then the operand and result slots of each step), then ~0, then
-    // the outputs' slots. A ragged step starts with its length; a block step has one result slot.
-    GArray *classes;
-    uint32_t wiring; // the offset of those
-} Shape;
+    // A tabled shape's records start with the offset of its wiring. That is `staging`; runs of
+    // (class, count, then the operand and result slots of each step); END_OF_WIRING; the number of
+    // outputs to gather, and their slots; and `output_slot`. A ragged step starts with its length,
+    // and a block step has one result slot.
+    Runner *runner; // NULL unless tabled
+    const StepClass **classes;
+    uint32_t wiring;
+};
 
 typedef struct {
     Pool *pool;
-    GPtrArray *shapes; // callees first
+    GPtrArray *shapes, *by_height;
     const Shape *entry;
     uint32_t entry_record;
     size_t dense_sizes; // distinct, each with code of its own
@@ -160,4 +174,10 @@ uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *progra
 size_t step_weight(const Schedule *schedule, const StepKind *kind);
 void shape_weigh(const Schedule *schedule, Shape *shape);
 void shape_assign_slots(Arena *arena, const Schedule *schedule, Shape *shape);
-void shape_tabulate(Arena *arena, Pool *pool, Shape *shape);
+// Numbers the places that are not FIXED, and counts them.
+uint32_t number_places(int32_t *places, size_t count);
+// A runner is closed once all its shapes are classified, and then their wiring is written.
+Runner *runner_new(Arena *arena, const Shape *first);
+void shape_classify(Arena *arena, const Schedule *schedule, Shape *shape);
+void runner_close(Runner *runner);
+void shape_write_wiring(Pool *pool, Shape *shape);

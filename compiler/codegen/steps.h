@@ -43,13 +43,13 @@ void emit_block_step(const Emitter *e, const StepKind *kind, Constants constants
                      Value from, Value staging);
 
 // straight.c and tabled.c: a shape's body. Its inputs are in the first slots of the frame, and it
-// leaves its outputs from its `output_slot` on.
-void emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value record);
-void emit_tabled_body(const Emitter *e, const Shape *shape, Value frame, Value record);
+// gives the place of its outputs.
+Value emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value record);
+Value emit_tabled_body(const Emitter *e, const Runner *runner, Value frame, Value record);
 // A shape that is inlined, on values in registers.
 void emit_inlined(const Emitter *e, const Shape *shape, Value record, const Value *inputs,
                   Value *outputs);
 
-// blocks.c: void (frame, record, points). Ask for callees before their callers, or it recurses as
-// deeply as they nest.
+// blocks.c: outputs (frame, record, points). Ask for callees before their callers, or it recurses
+// as deeply as they nest.
 Value shape_function(const Emitter *e, const Shape *shape);

@@ -81,7 +81,7 @@ static void emit_epoch_apart(const Body *body, const Step *first, const Step *en
     call(body->e, inner.function, (Value[]){body->frame, body->record, body->e->points});
 }
 
-void emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value record) {
+Value emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value record) {
     Value *values = ARENA_NEW(e->arena, Value, shape->value_count);
     uint32_t *epochs = ARENA_NEW(e->arena, uint32_t, shape->value_count);
     Body body = {e, shape, frame, record, values, epochs, 0};
@@ -97,6 +97,7 @@ void emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value
             emit_epoch(&body, first, end);
         first = end;
     } while (first < last);
+    return slot_at(e, frame, shape->output_slot);
 }
 
 void emit_inlined(const Emitter *e, const Shape *shape, Value record, const Value *inputs,

@@ -1,5 +1,5 @@
-// A shape as loops over its tables: one loop for each class of steps, and a switch that leads from
-// run to run. Two cursors advance, one through the wiring and one through the record.
+// A runner, as loops over a shape's tables: one loop for each class of steps, and a switch that
+// leads from run to run. Two cursors advance, one through the wiring and one through the record.
 #include "codegen/steps.h"
 
 typedef struct {
@@ -25,9 +25,9 @@ static Value next_words(const Cursors *at, size_t count) {
     return words;
 }
 
-static void gather(const Cursors *at, size_t count) {
+static void gather(const Cursors *at, Value count) {
     const Emitter *e = at->e;
-    Loop loop = loop_until(e, count, 1);
+    Loop loop = loop_between(e, size_constant(e, 0), count, 1);
     store_slot(e, slot_address(e, at->staging, loop.index), load_slot(e, next_slot(at)));
     loop_end(e, &loop);
 }
@@ -69,7 +69,7 @@ static void emit_step(const Cursors *at, const StepClass *class) {
         if (kind->flags & STEP_IN_PLACE)
             from = next_slot(at);
         else
-            gather(at, kind->operand_count);
+            gather(at, size_constant(e, kind->operand_count));
         emit_block_step(e, kind, constants, next_slot(at), from, at->staging);
         return;
     }
@@ -82,22 +82,23 @@ static void emit_step(const Cursors *at, const StepClass *class) {
         store_slot(e, next_slot(at), results[i]);
 }
 
-void emit_tabled_body(const Emitter *e, const Shape *shape, Value frame, Value record) {
-    Cursors at = {e, frame, slot_at(e, frame, shape->staging),
-                  variable_new(e, address_at(e, e->pool, shape->wiring)), variable_new(e, record)};
+Value emit_tabled_body(const Emitter *e, const Runner *runner, Value frame, Value record) {
+    Cursors at = {.e = e, .frame = frame, .record = variable_new(e, record)};
+    at.wiring = variable_new(e, strided_address(e, e->pool, load_index(e, next_words(&at, 1)), 1));
+    at.staging = next_slot(&at);
     LLVMBasicBlockRef next_run = block_new(e), done = block_new(e);
     if_end(e, next_run);
-    Value choice = LLVMBuildSwitch(e->builder, next_index(&at), done, shape->classes->len);
-    for (guint i = 0; i < shape->classes->len; i++) {
+    Value choice = LLVMBuildSwitch(e->builder, next_index(&at), done, runner->classes->len);
+    for (guint i = 0; i < runner->classes->len; i++) {
         LLVMBasicBlockRef run = block_new(e);
         LLVMAddCase(choice, size_constant(e, i), run);
         LLVMPositionBuilderAtEnd(e->builder, run);
         Loop loop = loop_between(e, size_constant(e, 0), next_index(&at), 1);
-        emit_step(&at, &g_array_index(shape->classes, StepClass, i));
+        emit_step(&at, runner->classes->pdata[i]);
         loop_end(e, &loop);
         LLVMBuildBr(e->builder, next_run);
     }
     LLVMPositionBuilderAtEnd(e->builder, done);
-    if (!shape->outputs_in_place)
-        gather(&at, shape->output_count);
+    gather(&at, next_index(&at));
+    return next_slot(&at);
 }

@@ -30,7 +30,7 @@ static unsigned tile_lanes(const Emitter *e) {
     else if (skips_in_tiles(e) && schedule->pool->bytes->len > FIRST_CACHE_BYTES)
         vectors = SKIPPING_SLOT_BYTES / vector_bytes;
     else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES &&
-             (schedule->entry->tabled || schedule->entry->weight <= SHORT_WEIGHT))
+             (schedule->entry->runner || schedule->entry->weight <= SHORT_WEIGHT))
         vectors = 4;
     while (vectors > 1 && vectors * frame_bytes > LARGE_FRAME_BYTES)
         vectors /= 2;
@@ -54,17 +54,18 @@ static size_t rows_worth_a_tile(const Emitter *e) {
 }
 
 static void emit_callees(const Emitter *e) {
-    for (uint32_t i = 0; i < e->schedule->entry->index; i++)
-        if (!schedule_shape(e->schedule, i)->inlined)
-            shape_function(e, schedule_shape(e->schedule, i));
+    for (guint i = 0; i < e->schedule->by_height->len; i++) {
+        const Shape *shape = e->schedule->by_height->pdata[i];
+        if (!shape->inlined)
+            shape_function(e, shape);
+    }
 }
 
 // Gives the outputs' slots.
 static Value run_entry(const Emitter *e, Value frame, Value points) {
     const Schedule *schedule = e->schedule;
-    call(e, shape_function(e, schedule->entry),
-         (Value[]){frame, address_at(e, e->pool, schedule->entry_record), points});
-    return slot_at(e, frame, schedule->entry->output_slot);
+    return call(e, shape_function(e, schedule->entry),
+                (Value[]){frame, address_at(e, e->pool, schedule->entry_record), points});
 }
 
 static Value close_for_callers(Emitter *e) {

@@ -1,5 +1,6 @@
-// Turns the steps of a tabled shape into data: it sorts them into classes, and writes their slots
-// as the table that schedule.h describes. A constant stays fixed only if its whole class agrees.
+// Turns the steps of tabled shapes into data: it sorts them into their runner's classes, and writes
+// their slots as the table that schedule.h describes. A constant stays fixed only if its whole
+// class agrees.
 #include <string.h>
 
 #include "codegen/schedule.h"
@@ -9,7 +10,7 @@ enum { UNROLLED_TERMS = 6 };
 
 typedef struct {
     StepKind kind;
-    uint64_t unit_weights; // a bit for each weight that is fixed at 1, which so stays out of tables
+    uint64_t plain_sum; // its weights are all 1, and so stay out of the tables
 } ClassKey;
 
 static guint key_hash(gconstpointer key) {
@@ -22,45 +23,75 @@ static gboolean key_equal(gconstpointer a, gconstpointer b) {
     return memcmp(a, b, sizeof(ClassKey)) == 0;
 }
 
+Runner *runner_new(Arena *arena, const Shape *first) {
+    Runner runner = {.first = first,
+                     .classes = arena_pointer_array(arena),
+                     .known = arena_hash_table(arena, key_hash, key_equal)};
+    return arena_copy(arena, &runner, 1, sizeof runner);
+}
+
 static bool is_ragged(const StepKind *kind) {
     return kind->op == STEP_LINEAR && kind->operand_count > UNROLLED_TERMS;
 }
 
-static ClassKey class_key(const Shape *shape, const Step *step) {
+// The rectified rows of a sparse map are left together, in long runs.
+static bool is_plain_sum(const Shape *shape, const Step *step) {
+    bool plain = step->kind.op == STEP_LINEAR && !(step->kind.flags & STEP_RECTIFIED);
+    for (uint32_t i = 1; plain && i < step->kind.constant_count; i++)
+        plain = shape->places[step->first_constant + i] == FIXED &&
+                shape->constants[step->first_constant + i] == 1;
+    return plain;
+}
+
+static ClassKey class_key(const Schedule *schedule, const Shape *shape, const Step *step) {
     ClassKey key = {.kind = step->kind};
     if (is_ragged(&step->kind)) {
         key.kind.operand_count = UNROLLED_TERMS + 1;
         key.kind.constant_count = 0;
-    } else if (step->kind.op == STEP_LINEAR && shape->functions->len > 1) {
-        for (uint32_t i = 1; i < step->kind.constant_count; i++) {
-            uint32_t at = step->first_constant + i;
-            key.unit_weights |= (uint64_t)(shape->places[at] == FIXED && shape->constants[at] == 1)
-                                << i;
-        }
+    } else if (step->kind.op == STEP_CALL) {
+        const Runner *runner = schedule_shape(schedule, step->kind.callee)->runner;
+        key.kind.callee = runner ? runner->first->index : step->kind.callee;
+    } else {
+        key.plain_sum = is_plain_sum(shape, step);
     }
     return key;
 }
 
-static uint32_t classify(Arena *arena, Shape *shape, GHashTable *known, const Step *step) {
-    ClassKey key = class_key(shape, step);
+static const StepClass *classify(Arena *arena, const Schedule *schedule, const Shape *shape,
+                                 const Step *step) {
+    Runner *runner = shape->runner;
+    ClassKey key = class_key(schedule, shape, step);
     const double *constants = shape->constants + step->first_constant;
     const int32_t *places = shape->places + step->first_constant;
-    gpointer index = NULL;
-    if (!g_hash_table_lookup_extended(known, &key, NULL, &index)) {
-        index = GUINT_TO_POINTER(shape->classes->len);
-        g_hash_table_insert(known, g_memdup2(&key, sizeof key), index);
-        StepClass class = {.kind = key.kind,
-                           .ragged = is_ragged(&key.kind),
-                           .constants = constants,
-                           .places =
-                               arena_copy(arena, places, key.kind.constant_count, sizeof *places)};
-        g_array_append_val(shape->classes, class);
+    StepClass *class = g_hash_table_lookup(runner->known, &key);
+    if (!class) {
+        class = ARENA_NEW(arena, StepClass, 1);
+        *class = (StepClass){
+            .kind = key.kind,
+            .index = runner->classes->len,
+            .ragged = is_ragged(&key.kind),
+            .constants = constants,
+            .places = arena_copy(arena, places, key.kind.constant_count, sizeof *places)};
+        g_hash_table_insert(runner->known, arena_copy(arena, &key, 1, sizeof key), class);
+        g_ptr_array_add(runner->classes, class);
     }
-    StepClass *class = &g_array_index(shape->classes, StepClass, GPOINTER_TO_UINT(index));
     for (uint32_t i = 0; i < key.kind.constant_count; i++)
         if (places[i] != FIXED || constants[i] != class->constants[i])
             class->places[i] = 0;
-    return GPOINTER_TO_UINT(index);
+    return class;
+}
+
+void shape_classify(Arena *arena, const Schedule *schedule, Shape *shape) {
+    shape->classes = ARENA_NEW(arena, const StepClass *, shape->step_count);
+    for (uint32_t i = 0; i < shape->step_count; i++)
+        shape->classes[i] = classify(arena, schedule, shape, shape->steps + i);
+}
+
+void runner_close(Runner *runner) {
+    for (guint c = 0; c < runner->classes->len; c++) {
+        StepClass *class = runner->classes->pdata[c];
+        class->record_words = number_places(class->places, class->kind.constant_count);
+    }
 }
 
 static void add_index(Pool *pool, uint32_t index) {
@@ -80,31 +111,23 @@ static void write_step(Pool *pool, Shape *shape, const Step *step, const StepCla
         shape->places[step->first_constant + i] = class->ragged ? 0 : class->places[i];
 }
 
-void shape_tabulate(Arena *arena, Pool *pool, Shape *shape) {
-    g_autoptr(GHashTable) known = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
-    uint32_t *classes = ARENA_NEW(arena, uint32_t, shape->step_count);
-    shape->classes = arena_array(arena, sizeof(StepClass));
-    for (uint32_t i = 0; i < shape->step_count; i++)
-        classes[i] = classify(arena, shape, known, shape->steps + i);
-    for (guint c = 0; c < shape->classes->len; c++) {
-        StepClass *class = &g_array_index(shape->classes, StepClass, c);
-        for (uint32_t i = 0; i < class->kind.constant_count; i++)
-            if (class->places[i] != FIXED)
-                class->places[i] = (int32_t)class->record_words++;
-    }
-
+void shape_write_wiring(Pool *pool, Shape *shape) {
     pool_open(pool, false);
+    add_index(pool, shape->staging);
     for (uint32_t i = 0, end = 0; i < shape->step_count;) {
-        while (end < shape->step_count && classes[end] == classes[i])
+        const StepClass *class = shape->classes[i];
+        while (end < shape->step_count && shape->classes[end] == class)
             end++;
-        const StepClass *class = &g_array_index(shape->classes, StepClass, classes[i]);
-        add_index(pool, classes[i]);
+        add_index(pool, class->index);
         add_index(pool, end - i);
         for (; i < end; i++)
             write_step(pool, shape, shape->steps + i, class);
     }
     add_index(pool, END_OF_WIRING);
-    for (uint32_t i = 0; !shape->outputs_in_place && i < shape->output_count; i++)
+    uint32_t gathered = shape->outputs_in_place ? 0 : shape->output_count;
+    add_index(pool, gathered);
+    for (uint32_t i = 0; i < gathered; i++)
         add_index(pool, shape->slots[shape->outputs[i]]);
+    add_index(pool, shape->output_slot);
     shape->wiring = pool_close(pool);
 }

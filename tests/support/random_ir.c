@@ -153,8 +153,9 @@ static IrInstruction some_instruction(Maker *maker, bool blocks) {
         made.operand_count = 2;
     } else if (made.op == IR_CHORD) {
         made.chord.grid =
-            choice == 0 ? -600 : -1 - (slong)below(maker->constants, choice == 1 ? 4 : 70);
-        made.chord.limit = fraction(maker->arena, 1, 1 + below(maker->constants, 2));
+            choice == 0 ? -600 : -(slong)below(maker->constants, choice == 1 ? 4 : 70);
+        made.chord.limit =
+            fraction(maker->arena, 1, made.chord.grid == 0 ? 1 : 1 + below(maker->constants, 2));
     } else if (made.op == IR_CURVE) {
         made.curve = some_curve(maker);
     } else if (made.op == IR_SOFTMAX) {

@@ -212,6 +212,37 @@ static const IrProgram *many_functions(Arena *arena, uint32_t count) {
     return ir_finish(builder);
 }
 
+// A chain of `count` long functions, no two wired alike.
+static const IrProgram *many_wirings(Arena *arena, uint32_t count) {
+    enum { STEPS = 1700 };
+    g_autoptr(GRand) rand = g_rand_new_with_seed(count);
+    IrBuilder *builder = ir_builder_new(arena);
+    const IrFunction **functions = ARENA_NEW(arena, const IrFunction *, count);
+    IrValue value = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        ir_begin_function(builder, 1);
+        for (value = 0; value < STEPS;) {
+            const IrValue operands[] = {value, g_rand_int_range(rand, 0, (int)value + 1)};
+            IrInstruction step = {.op = value % 3 ? IR_MAX : IR_LINEAR,
+                                  .operand_count = value % 3 ? 2 : 1,
+                                  .operands = operands};
+            step.linear.weights = EXACT_MINUS_ONE;
+            step.linear.bias = exact_integer(arena, g_rand_int_range(rand, -9, 9));
+            value = ir_append(builder, step);
+        }
+        functions[i] = ir_end_function(builder, &value, 1);
+    }
+    ir_begin_function(builder, 1);
+    value = 0;
+    for (uint32_t i = 0; i < count; i++)
+        value = ir_append(builder, (IrInstruction){.op = IR_CALL,
+                                                   .operand_count = 1,
+                                                   .operands = &value,
+                                                   .call = {functions[i], 1}});
+    ir_end_function(builder, &value, 1);
+    return ir_finish(builder);
+}
+
 static size_t instruction_count(Arena *arena, const IrProgram *program) {
     CodegenNetwork network = native_network(arena, "f", program, FLOAT_F64, FLOAT_F64);
     Samples samples = native_samples(arena, program, 2);
@@ -230,6 +261,8 @@ static void code_does_not_grow_with_the_data(void **state) {
     g_autoptr(Arena) arena = arena_new();
     assert_true(instruction_count(arena, many_functions(arena, 20000)) <
                 2 * instruction_count(arena, many_functions(arena, 2000)));
+    assert_true(instruction_count(arena, many_wirings(arena, 150)) <
+                2 * instruction_count(arena, many_wirings(arena, 50)));
     assert_true(instruction_count(arena, relu_layers(arena, 20, 800)) <
                 2 * instruction_count(arena, relu_layers(arena, 20, 80)));
 }

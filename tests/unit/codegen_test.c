@@ -57,6 +57,27 @@ static void tabled_programs(void **state) {
         (RandomIr){.instructions = 120, .widest = 12, .shapes = 3, .smooth = true}, 3);
 }
 
+// A small stack gets all but the shortest functions tabled, so that runners call runners.
+static void frugal_programs(void **state) {
+    (void)state;
+    for (unsigned seed = 0; seed < 3; seed++) {
+        g_autoptr(Arena) arena = arena_new();
+        const RandomIr options = {.inputs = 2,
+                                  .outputs = 3,
+                                  .instructions = 40,
+                                  .widest = 12,
+                                  .shapes = 8,
+                                  .smooth = true};
+        const IrProgram *program = random_ir_program(arena, seed, options);
+        CodegenNetwork network = native_network(arena, "frugal", program, FLOAT_F64, FLOAT_F64);
+        Samples samples = native_samples(arena, program, 2);
+        native_assert_matches(
+            native_load(arena, &network,
+                        (CodegenOptions){.host_variant_only = true, .max_stack = 1500}),
+            &samples, native_tolerance(&network));
+    }
+}
+
 static void dense_layers_of_odd_widths(void **state) {
     (void)state;
     static const uint32_t widths[][4] = {
@@ -105,6 +126,7 @@ int main(void) {
         cmocka_unit_test(tabled_programs),
         cmocka_unit_test(dense_layers_of_odd_widths),
         cmocka_unit_test(wide_layers),
+        cmocka_unit_test(frugal_programs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
