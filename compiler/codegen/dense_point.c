@@ -90,7 +90,7 @@ static void add_folding(const Emitter *e, Band *band, Value biases) {
 }
 
 static bool skipping_pays(const Emitter *e, const StepKind *kind, unsigned vectors) {
-    bool far = e->schedule->pool->bytes->len > FIRST_CACHE_BYTES;
+    bool far = e->schedule->dense_bytes > FIRST_CACHE_BYTES;
     return dense_may_skip(kind) && e->schedule->may_skip &&
            vectors >= (far ? VECTORS_TO_SKIP / 2 : VECTORS_TO_SKIP);
 }

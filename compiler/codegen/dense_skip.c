@@ -150,7 +150,7 @@ static void emit_band(const Emitter *e, const Skipping *plan, DenseAddresses at,
     Value own = strided_address(e, sums, point.index, plan->height);
     band.operands = strided_address(e, operands, point.index, 1);
     band_start(&rows, &band, choose(e, first, at.biases, own));
-    if (e->schedule->pool->bytes->len > SECOND_CACHE_BYTES)
+    if (e->schedule->dense_bytes > SECOND_CACHE_BYTES)
         prefetch_share(e, plan, next, point.index);
     band_add_marked_columns(&rows, &band, NULL, point_mask(e, plan, words, point.index));
     band_store(&rows, &band, own, rectify ? floor : NULL);

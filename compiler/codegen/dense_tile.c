@@ -118,7 +118,7 @@ static Value kernel_function(const Emitter *outer, unsigned rows) {
                      rows,
                      e->lanes,
                      NULL};
-    if (rows == PANEL_ROWS && e->schedule->pool->bytes->len > SECOND_CACHE_BYTES)
+    if (rows == PANEL_ROWS && e->schedule->dense_bytes > SECOND_CACHE_BYTES)
         kernel.next_weights = parameter(e, 7);
     e->lanes = MIN(e->lanes, PASS_VECTORS * native_lanes(e));
     if (e->lanes == kernel.slot_lanes)

@@ -257,6 +257,8 @@ static uint32_t add_kernel(Draft *draft, MapState *state, const IrInstruction *d
         state->weights = pack_weights(draft->pool, map);
         state->biases = pack_row_values(draft->pool, map->bias, map->rows);
         state->packed = true;
+        draft->lowering->schedule->dense_bytes +=
+            map->rows * map->columns * float_bytes(draft->pool->type);
     }
     bool leaky = dense->dense.activation == IR_ACTIVATION_LEAKY;
     add_constant(draft, state->weights);

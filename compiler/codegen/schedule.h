@@ -122,6 +122,7 @@ typedef struct {
     const Shape *entry;
     uint32_t entry_record;
     size_t dense_sizes; // distinct, each with code of its own
+    size_t dense_bytes; // of all the packed weights
     bool may_skip;      // in some dense step
 } Schedule;
 

@@ -16,6 +16,7 @@ enum {
     // Tables past this stream from far away, and a larger tile makes more of each weight.
     CACHED_TABLE_BYTES = 2 << 20,
     STREAMING_SLOT_BYTES = 256,
+    MOST_VECTORS = 8,
     // Skipping zeros goes better when more points share each block of weights.
     SKIPPING_SLOT_BYTES = 128,
 };
@@ -25,9 +26,9 @@ static unsigned tile_lanes(const Emitter *e) {
     const Schedule *schedule = e->schedule;
     size_t vector_bytes = e->variant->vector_bytes;
     size_t frame_bytes = schedule->entry->frame_slots * vector_bytes, vectors = 2;
-    if (schedule->dense_sizes > 0 && schedule->pool->bytes->len > CACHED_TABLE_BYTES)
-        vectors = STREAMING_SLOT_BYTES / vector_bytes;
-    else if (skips_in_tiles(e) && schedule->pool->bytes->len > FIRST_CACHE_BYTES)
+    if (schedule->dense_bytes > CACHED_TABLE_BYTES)
+        vectors = MIN(STREAMING_SLOT_BYTES / vector_bytes, MOST_VECTORS);
+    else if (skips_in_tiles(e) && schedule->dense_bytes > FIRST_CACHE_BYTES)
         vectors = SKIPPING_SLOT_BYTES / vector_bytes;
     else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES &&
              (schedule->entry->runner || schedule->entry->weight <= SHORT_WEIGHT))
@@ -45,7 +46,7 @@ static size_t rows_worth_a_tile(const Emitter *e) {
     double point = overhead + moved + entry->scalar_work + 2 * entry->dense_work / lanes;
     double vectors = e->lanes / lanes, rest = vectors * (moved + entry->scalar_work);
     // Even a few points gain from sharing weights that are not in the first-level cache.
-    size_t table_bytes = e->schedule->pool->bytes->len;
+    size_t table_bytes = e->schedule->dense_bytes;
     if (skips_in_tiles(e) && table_bytes > 2 * FIRST_CACHE_BYTES && 4 * rest < point)
         return table_bytes > SECOND_CACHE_BYTES ? 3 : 6;
     double tile = 4 * overhead + rest + MIN(vectors, PASS_VECTORS) * entry->dense_work;
