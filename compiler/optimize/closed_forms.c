@@ -112,23 +112,31 @@ static Form wave_form(const Site *site, const Wave *wave) {
         &folded, polyline_compose(scratch, cycle, polyline_affine(scratch, wave->period, axis)));
 }
 
-// How many of the last waves are tents in one window, each half as long and a quarter as high as
-// the one before.
-static size_t parabolic_waves(Arena *scratch, const WaveTerm *waves, size_t count) {
-    size_t run = count && wave_is_tents(scratch, waves[count - 1].wave);
-    for (; run && run < count; run++) {
-        WaveTerm coarse = waves[count - 1 - run], fine = waves[count - run];
-        if (!fmpq_equal(coarse.weight, exact_shift(scratch, fine.weight, 2)) ||
-            !fmpq_equal(coarse.wave->period, exact_shift(scratch, fine.wave->period, 1)) ||
-            !fmpq_equal(coarse.wave->window.low, fine.wave->window.low) ||
-            !fmpq_equal(coarse.wave->window.high, fine.wave->window.high) ||
-            !wave_is_tents(scratch, coarse.wave))
-            break;
+// The tents, ending with the last of the waves, that share a window and are each half as long and
+// a quarter as high as the one before. Gives how many there are, and the first of them; if they
+// are enough for a chord instruction, takes them out, and else gives 0.
+static size_t take_parabolic_waves(Arena *scratch, GArray *waves, WaveTerm *coarsest) {
+    g_autoptr(GArray) rest = g_array_new(FALSE, FALSE, sizeof(WaveTerm));
+    *coarsest = g_array_index(waves, WaveTerm, waves->len - 1);
+    size_t run = wave_is_tents(scratch, coarsest->wave);
+    for (size_t i = waves->len - 1; run && i-- > 0;) {
+        WaveTerm term = g_array_index(waves, WaveTerm, i);
+        if (fmpq_equal(term.wave->window.low, coarsest->wave->window.low) &&
+            fmpq_equal(term.wave->window.high, coarsest->wave->window.high) &&
+            fmpq_equal(term.weight, exact_shift(scratch, coarsest->weight, 2)) &&
+            fmpq_equal(term.wave->period, exact_shift(scratch, coarsest->wave->period, 1)) &&
+            wave_is_tents(scratch, term.wave)) {
+            *coarsest = term;
+            run++;
+        } else {
+            g_array_prepend_val(rest, term);
+        }
     }
-    const Wave *coarsest = run ? waves[count - run].wave : NULL;
-    return run > 1 && wave_fits(scratch, coarsest, coarsest->window, (size_t)2 * MOST_COARSE_CHORDS)
-               ? run
-               : 0;
+    if (run < 2 ||
+        !wave_fits(scratch, coarsest->wave, coarsest->wave->window, (size_t)2 * MOST_COARSE_CHORDS))
+        return 0;
+    g_array_append_vals(g_array_set_size(waves, 0), rest->data, rest->len);
+    return run;
 }
 
 // curvature * (z - vertex)^2, by its chords.
@@ -222,20 +230,29 @@ static Form curve_form(void *data, Flow *flow, const Node *source, Form root) {
                  extent_add(scratch, (Extent){origin, origin}, inverse, node_root(source)->bounds)};
     Curve curve = curve_substitute(scratch, source->curve->curve, root.weights, root.bias);
 
-    size_t levels = parabolic_waves(scratch, curve.waves, curve.wave_count), count = 0;
-    size_t others = curve.wave_count - levels;
-    Form *parts = ARENA_NEW(scratch, Form, others + 2);
-    for (size_t i = 0; i < others; i++) {
-        const Wave *wave = curve.waves[i].wave;
-        if (levels && wave_fits(scratch, wave, wave->window, UNROLLED_WAVE_KNOTS))
-            curve.base = polyline_add(scratch, curve.base, curve.waves[i].weight,
-                                      wave_unroll(scratch, wave, wave->window));
+    GArray *waves = arena_array(scratch, sizeof(WaveTerm));
+    curve_append_waves(scratch, waves, curve, EXACT_ONE);
+    Form *parts = ARENA_NEW(scratch, Form, curve.wave_count + 1);
+    size_t count = 0;
+    bool has_chords = false;
+    while (waves->len) {
+        WaveTerm term;
+        size_t levels = take_parabolic_waves(scratch, waves, &term);
+        if (levels) {
+            parts[count++] = chord_form(&site, &curve.base, term, levels);
+            has_chords = true;
+            continue;
+        }
+        term = g_array_index(waves, WaveTerm, waves->len - 1);
+        g_array_set_size(waves, waves->len - 1);
+        // The first terms of a series, however they were found, cancel against its coarse chords.
+        if (has_chords && wave_fits(scratch, term.wave, term.wave->window, UNROLLED_WAVE_KNOTS))
+            curve.base = polyline_add(scratch, curve.base, term.weight,
+                                      wave_unroll(scratch, term.wave, term.wave->window));
         else
             parts[count++] =
-                flow_affine(flow, curve.waves[i].weight, wave_form(&site, wave), EXACT_ZERO);
+                flow_affine(flow, term.weight, wave_form(&site, term.wave), EXACT_ZERO);
     }
-    if (levels)
-        parts[count++] = chord_form(&site, &curve.base, curve.waves[others], levels);
     parts[count++] = line_form(&site, curve.base);
     for (size_t i = 0; i < count; i++)
         flow_add(flow, EXACT_ONE, parts[i]);

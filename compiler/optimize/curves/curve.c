@@ -128,17 +128,32 @@ static bool add_waves(Arena *arena, const WaveTerm *terms, size_t count, Polylin
     return true;
 }
 
-static int longer_period_first(const void *a, const void *b) {
-    return wave_compare_periods(((const WaveTerm *)b)->wave, ((const WaveTerm *)a)->wave);
+static int by_period_and_window(const void *left, const void *right) {
+    const Wave *a = ((const WaveTerm *)left)->wave, *b = ((const WaveTerm *)right)->wave;
+    int order = wave_compare_periods(b, a);
+    return order ? order : fmpq_cmp(a->window.low, b->window.low);
+}
+
+static bool within_period(Arena *arena, const Wave *wave, const fmpq *a, const fmpq *b) {
+    return fmpq_cmp(exact_abs(arena, exact_sub(arena, a, b)), wave->period) < 0;
+}
+
+// Bumps of one period add up wherever they lie. Among several periods, shifted series stay apart,
+// and only the neurons of one hat, whose windows nearly agree, are added.
+static bool belong_together(Arena *arena, const Wave *a, const Wave *b, bool one_period) {
+    return wave_compare_periods(a, b) == 0 &&
+           (one_period || (within_period(arena, a, a->window.low, b->window.low) &&
+                           within_period(arena, a, a->window.high, b->window.high)));
 }
 
 static void add_equal_periods(Arena *arena, GArray *list, PolylineSum *base) {
-    g_array_sort(list, longer_period_first);
+    g_array_sort(list, by_period_and_window);
     WaveTerm *terms = (WaveTerm *)list->data;
-    size_t kept = 0;
-    for (size_t first = 0, end = 0; first < list->len; first = end) {
-        while (end < list->len &&
-               (end == first || !longer_period_first(terms + first, terms + end)))
+    size_t kept = 0, count = list->len;
+    bool one_period = count && wave_compare_periods(terms[0].wave, terms[count - 1].wave) == 0;
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count &&
+               belong_together(arena, terms[first].wave, terms[end].wave, one_period))
             end++;
         WaveTerm sum = {0};
         if (end - first > 1 && add_waves(arena, terms + first, end - first, base, &sum)) {
@@ -149,9 +164,9 @@ static void add_equal_periods(Arena *arena, GArray *list, PolylineSum *base) {
                 terms[kept++] = terms[i];
         }
     }
-    if (kept < list->len) {
+    if (kept < count) {
         g_array_set_size(list, kept);
-        g_array_sort(list, longer_period_first);
+        g_array_sort(list, by_period_and_window);
     }
 }
 
