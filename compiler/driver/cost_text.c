@@ -49,7 +49,7 @@ static void write_opaque(GString *out, Algebra *algebra, const Profile *profile)
                          SORT_NAT);
     const Formula *width =
         formula_add(algebra, formula_multiply(algebra, profile->times, own), profile->width);
-    write_operand(out, algebra, width);
+    g_string_append(out, formula_text(algebra, width));
 }
 
 static void write_profile(GString *out, Algebra *algebra, const Profile *profile) {

@@ -100,7 +100,7 @@ const Profile *profile_chain(Scene scene, IndexRange range, bool descending, con
 const Profile *profile_if(Scene scene, const Formula *condition, const Profile *then,
                           const Profile *otherwise) {
     const Formula *length = formula_if(scene.algebra, condition, then->length, otherwise->length);
-    if (then == otherwise)
+    if (then == otherwise || condition->kind == FORMULA_TRUE)
         return then;
     if (then->kind == PROFILE_RUN && otherwise->kind == PROFILE_RUN) {
         const Formula *width =
@@ -169,6 +169,34 @@ static const Profile *profile_at_index(Scene scene, Unrolled *unrolled, const Te
     return profile;
 }
 
+// A chain is much easier to count if its body is never empty, and often only one end's is.
+static const Profile *profile_of_chain(Scene scene, Unrolled *unrolled, const Term *term,
+                                       IndexRange range, const Profile *body) {
+    Algebra *algebra = scene.algebra;
+    const Formula *has_layers = formula_less(algebra, formula_integer(algebra, 0), body->length);
+    bool never_empty =
+        scene_simplify(scene_where(scene, formula_in_range(algebra, range)), has_layers)->kind ==
+        FORMULA_TRUE;
+    for (int at_high = 0; !never_empty && at_high < 2; at_high++) {
+        IndexRange rest = {range.index, formula_offset(algebra, range.low, !at_high),
+                           formula_offset(algebra, range.high, -at_high)};
+        Scene inside = scene_where(scene, formula_in_range(algebra, rest));
+        if (scene_simplify(inside, has_layers)->kind != FORMULA_TRUE)
+            continue;
+        const Formula *nonempty = formula_at_most(algebra, range.low, range.high);
+        const Profile *end = profile_at_index(scene_where(scene, nonempty), unrolled, term,
+                                              at_high ? range.high : range.low);
+        g_autoptr(GPtrArray) parts = g_ptr_array_new();
+        g_ptr_array_add(parts,
+                        (gpointer)profile_chain(scene, rest, true,
+                                                profile_of(inside, unrolled, term->parts[0])));
+        g_ptr_array_insert(parts, !at_high,
+                           (gpointer)profile_if(scene, nonempty, end, profile_empty(scene)));
+        return profile_sequence(scene, parts);
+    }
+    return profile_chain(scene, range, true, body);
+}
+
 static const Profile *profile_of_generator(Scene scene, Unrolled *unrolled, const Term *term) {
     Algebra *algebra = scene.algebra;
     IndexRange range = {term->formulas[0], bind(scene, unrolled, term->formulas[1]),
@@ -196,7 +224,8 @@ static const Profile *profile_of_generator(Scene scene, Unrolled *unrolled, cons
     }
     const Profile *body =
         profile_of(scene_where(scene, formula_in_range(algebra, range)), unrolled, term->parts[0]);
-    return chained ? profile_chain(scene, range, true, body) : profile_add_over(scene, range, body);
+    return chained ? profile_of_chain(scene, unrolled, term, range, body)
+                   : profile_add_over(scene, range, body);
 }
 
 static const Profile *profile_of_graph(Scene scene, const Term *term) {

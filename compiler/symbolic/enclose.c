@@ -172,14 +172,29 @@ static Interval use_definition(Algebra *algebra, Query query, const Formula *ter
     return result;
 }
 
+static bool has_factor(const Formula *term, const Formula *variable) {
+    Operands factors = operands_of(FORMULA_MULTIPLY, &term);
+    for (size_t i = 0; i < factors.count; i++) {
+        const Formula *factor = factors.items[i];
+        if (factor == variable ||
+            (factor->kind == FORMULA_POWER && factor->args[0] == variable &&
+             formula_is_number(factor->args[1]) && factor->args[1]->sort == SORT_NAT))
+            return true;
+    }
+    return false;
+}
+
 // A sum with a variable that several terms share taken out, as in d*n - d*k.
 static Interval use_common_factor(Algebra *algebra, Query query, const Formula *variable) {
-    const Formula *slope = NULL, *rest = NULL;
-    size_t sharing = 0;
+    g_autoptr(GPtrArray) sharing = g_ptr_array_new();
     for (size_t i = 0; i < query.formula->count; i++)
-        sharing += formula_depends_on(query.formula->args[i], variable);
-    if (sharing < 2 || !split_linear(algebra, query.formula, variable, &slope, &rest))
+        if (has_factor(query.formula->args[i], variable))
+            formulas_add(sharing, query.formula->args[i]);
+    if (sharing->len < 2)
         return at_least(NULL, true);
+    const Formula *shared = formula_apply_list(algebra, FORMULA_ADD, sharing);
+    const Formula *slope = formula_divide(algebra, shared, variable),
+                  *rest = formula_subtract(algebra, query.formula, shared);
     query.effort--;
     return interval_add(algebra, enclose_part(algebra, query, rest),
                         interval_multiply(algebra, enclose_part(algebra, query, slope),
@@ -230,7 +245,7 @@ static Interval enclose(Algebra *algebra, Query query) {
         if (terms.count > 1 && query.effort > 0)
             result = interval_meet(result, use_definition(algebra, query, terms.items[i]));
     }
-    bool may_factor = terms.count > 1 && terms.count <= REWRITE_MAX_TERMS && query.effort > 1;
+    bool may_factor = terms.count > 1 && terms.count <= REWRITE_MAX_TERMS && query.effort > 0;
     for (size_t i = 0; may_factor && i < x->variables->count; i++)
         result = interval_meet(result, use_common_factor(algebra, query, x->variables->items[i]));
     for (size_t i = 0; x->kind == FORMULA_MULTIPLY && query.effort > 0 && i < x->count; i++)

@@ -34,6 +34,7 @@ typedef struct {
     GHashTable *translated;
     GPtrArray *axioms; // conditions yet to be translated
     GArray *points;
+    bool over_reals; // forgets which unknowns are whole
 } Translation;
 
 static Z3_ast translate(Translation *translation, const Formula *x);
@@ -207,7 +208,8 @@ static Z3_ast translate_unknown(Translation *translation, const Formula *x) {
         x->kind == FORMULA_BOUNDED ? translate(translation, x->args[0])
         : x->sort == SORT_BOOL
             ? Z3_mk_fresh_const(z3, "p", Z3_mk_bool_sort(z3))
-            : fresh_number(z3, surely_whole(translation->algebra, x, translation->assumptions));
+            : fresh_number(z3, !translation->over_reals &&
+                                   surely_whole(translation->algebra, x, translation->assumptions));
     g_hash_table_insert(translation->translated, (gpointer)x, unknown);
     if (g_hash_table_size(translation->translated) < SOLVER_MAX_NODES)
         describe(translation, x);
@@ -336,38 +338,35 @@ static slong degree_of(const Formula *x) {
 static bool suits_complete_procedure(Algebra *algebra, const Formula *claim,
                                      const Formula *assumptions) {
     const Formula *problem = formula_and(algebra, claim, assumptions);
-    return problem->variables->count <= COMPLETE_MAX_VARIABLES &&
-           degree_of(problem) <= COMPLETE_MAX_DEGREE;
+    slong degree = degree_of(problem);
+    return problem->variables->count <= COMPLETE_MAX_VARIABLES && degree > 1 &&
+           degree <= COMPLETE_MAX_DEGREE;
 }
 
 static Z3_solver new_solver(Z3_context z3, bool complete) {
-    Z3_solver solver = Z3_mk_simple_solver(z3);
+    Z3_solver solver = complete ? Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_NRA"))
+                                : Z3_mk_simple_solver(z3);
     Z3_solver_inc_ref(z3, solver);
     Z3_params params = Z3_mk_params(z3);
     Z3_params_inc_ref(z3, params);
     Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "rlimit"), SOLVER_RESOURCE_LIMIT);
     Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
 
-    Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "arith.nl.nra"), complete);
+    if (!complete)
+        Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "arith.nl.nra"), false);
     Z3_solver_set_params(z3, solver, params);
     Z3_params_dec_ref(z3, params);
     return solver;
 }
 
-bool solver_excludes(Algebra *algebra, const Formula *claim, const Formula *assumptions,
-                     const Variables *variables, const Formula **values) {
+static bool excludes(Algebra *algebra, const Formula *claim, const Formula *assumptions,
+                     const Variables *variables, const Formula **values, bool complete) {
     Z3_context z3 = context_of(algebra);
     g_autoptr(GHashTable) translated = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) axioms = g_ptr_array_new();
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(CurvePoint));
     Translation translation = {
-        algebra,
-        z3,
-        new_solver(z3, suits_complete_procedure(algebra, claim, assumptions)),
-        assumptions,
-        translated,
-        axioms,
-        points};
+        algebra, z3, new_solver(z3, complete), assumptions, translated, axioms, points, complete};
     formulas_add(axioms, claim);
     formulas_add_flat(axioms, FORMULA_AND, assumptions);
     for (guint i = 0; i < axioms->len; i++)
@@ -386,4 +385,11 @@ bool solver_excludes(Algebra *algebra, const Formula *claim, const Formula *assu
         Z3_model_dec_ref(z3, model);
     Z3_solver_dec_ref(z3, translation.solver);
     return answer == Z3_L_FALSE;
+}
+
+bool solver_excludes(Algebra *algebra, const Formula *claim, const Formula *assumptions,
+                     const Variables *variables, const Formula **values) {
+    return (suits_complete_procedure(algebra, claim, assumptions) &&
+            excludes(algebra, claim, assumptions, variables, values, true)) ||
+           excludes(algebra, claim, assumptions, variables, values, false);
 }

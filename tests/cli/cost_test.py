@@ -1,0 +1,136 @@
+"""nnc cost: known formulas, and formulas pasted back beside the networks that they describe."""
+
+import json
+import unittest
+from typing import Any
+
+from harness import ROOT, CommandTest
+
+MEASURES = ("inputs", "outputs", "depth", "width", "params", "neurons", "nonzeros", "size")
+FAMILIES = """
+net widen(i: nat): i -> i + 1 = affine([[1 / i for c in 1..i] for r in 1..i + 1]) @ relu(i)
+net funnel(n: nat) = compose(widen(n + 1 - i) for i in 1..n)
+net stair(n: nat) = compose(repeat(identity(1), i) @ repeat(relu(1), n - i) for i in 0..n)
+net rungs(n: nat) = compose(repeat(identity(1), i) @ repeat(relu(1), i) for i in 0..n)
+net ramp(n: nat) requires n >= 1 = parallel(extend(repeat(relu(1), i), n + 1) for i in 1..n)
+net crossed(n: nat, m: nat)
+  = parallel(repeat(relu(1), n) @ repeat(identity(1), m),
+             repeat(identity(2), m) @ repeat(relu(2), n))
+net residual(f: net, k: nat) requires depth(f) >= 2, inputs(f) == outputs(f)
+  = repeat(f + extend(identity(inputs(f)), depth(f)), k)
+net after(f: net, g: net) requires inputs(f) == outputs(g) = f @ g
+net beside(f: net, g: net) requires depth(f) == depth(g) = parallel(f, copies(g, 2))
+net tower(n: nat): 1 -> 1 = if n == 0 then identity(1) else relu(1) @ tower(n - 1)
+"""
+NETWORKS = ("3 * eye(1)", "identity(1)", "square(2, 3)", "sawtooth(7, 1/4)")
+MEMBERS: dict[str, list[dict[str, object]]] = {
+    "funnel": [{"n": n} for n in (0, 1, 2, 7)],
+    "stair": [{"n": n} for n in (0, 1, 4)],
+    "rungs": [{"n": n} for n in (0, 1, 4)],
+    "ramp": [{"n": n} for n in (1, 2, 5)],
+    "crossed": [{"n": n, "m": m} for n in (0, 1, 3) for m in (0, 1, 2)],
+    "residual": [{"f": f, "k": k} for f in NETWORKS[1:] for k in (0, 1, 3)],
+    "after": [{"f": f, "g": g} for f in NETWORKS for g in NETWORKS],
+    "beside": [{"f": f, "g": f"extend(2 * eye(2), depth({f}))"} for f in NETWORKS],
+    "halve_size": [{"f": f} for f in (*NETWORKS, "multiply(1, 2)", "identity(3)")],
+    "extend": [{"f": f, "L": f"depth({f}) + {more}"} for f in NETWORKS for more in (0, 2)],
+    "scale": [{"beta": beta, "L": 3} for beta in (-8, 0.1)] + [{"beta": 1, "L": 0}],
+    "maximum": [{"d": d} for d in (1, 2, 5, 8)],
+    "takagi": [{"cs": "[1/2]"}, {"cs": "[1, -3, 1/4]"}],
+    "product_tree": [{"k": k, "R": 1.5, "eps": 0.01} for k in (1, 2, 4)],
+    "product": [
+        {"d": d, "R": 3, "eps": 0.1, "gamma": 0.5, "beta": beta}
+        for d in (1, 2, 5)
+        for beta in (1, 5)
+    ],
+}
+
+
+class CostTest(CommandTest):
+    def cost(self, *arguments: str) -> Any:
+        (report,) = json.loads(self.nnc("cost", "--json", *arguments).stdout)
+        return report
+
+    def test_the_papers_formulas(self) -> None:
+        square = self.cost("-e", "square")
+        self.assertEqual(square["params"]["formula"], "20*N + 6*ceil(log2(R)) + 15")
+        self.assertEqual(square["size"], {"relation": "<=", "formula": "4", "value": None})
+        self.assertEqual(
+            square["layers"],
+            [["1", "1"], ["2", "2"], ["4", "N"], ["2", "ceil(log2(R)) + 1"], ["1", "1"]],
+        )
+        self.assertEqual(
+            self.cost("-e", "pair_products")["params"]["formula"],
+            "N*(144*d^2 + 12*d) + ceil(log2(R))*(36*d^2 + 6*d) + 162*d^2 + 37*d",
+        )
+        product = self.cost("-e", "product", "-D", "R=2", "-D", "gamma=1", "-D", "beta=1")
+        self.assertEqual(product["params"]["growth"], "d^3 + d^2*log2(1/eps)")
+
+    def test_formulas_paste_back(self) -> None:
+        self.write("families.nn", FAMILIES)
+        checks = [FAMILIES]
+        for name, members in MEMBERS.items():
+            own = f"net {name}(" in FAMILIES
+            report = self.cost(f"families.nn:{name}") if own else self.cost("-e", name)
+            parameters = ", ".join(members[0])
+            for measure in MEASURES:
+                row = report[measure]
+                relation = {"=": "==", "<=": "<="}[row["relation"]]
+                if measure in ("depth", "params", "neurons"):
+                    self.assertEqual(relation, "==", name)
+                checks.append(f"let {name}_{measure}({parameters}) = {row['formula']}")
+                for member in members:
+                    values = ", ".join(map(str, member.values()))
+                    checks.append(
+                        f"assert {measure}({name}({values})) {relation} {name}_{measure}({values})"
+                    )
+        self.write("pasted.nn", "\n".join(checks))
+        self.nnc("check", "pasted.nn")
+
+    def test_named_parts_paste_back(self) -> None:
+        lines = self.nnc("cost", "-e", "product").stdout.splitlines()
+        (formula,) = (line.split(" = ", 1)[1] for line in lines if line.startswith("  params"))
+        self.assertTrue(formula.startswith("let k = ceil(log2(d)) in "))
+        self.write(
+            "pasted.nn",
+            f"let count(d, R, eps, gamma, beta) = {formula}\n"
+            "assert count(11, 3, 0.01, 1, 2) == params(product(11, 3, 0.01, 1, 2))",
+        )
+        self.nnc("check", "pasted.nn")
+
+    def test_huge_networks_are_counted_exactly(self) -> None:
+        report = self.cost("-e", "product(10^6, 2, 1e-6)")
+        self.assertEqual(report["params"]["formula"], "27672818557196797825")
+        self.assertEqual(len(report["layers"]), 83)
+        self.assertEqual(report["size"]["relation"], "<=")
+        self.write("families.nn", FAMILIES)
+        n = 10**9
+        report = self.cost("families.nn:funnel", "-D", f"n={n}")
+        self.assertEqual(report["neurons"]["formula"], str(n * (n + 1) // 2))
+        # Periods 2 and 3 side by side: widths 4, 2, 3, 3, 3, 2, over and over.
+        two, three = "relu(1) @ identity(1)", "relu(1) @ relu(1) @ identity(1)"
+        report = self.cost("-e", f"parallel(repeat({two}, 3 * {n}), repeat({three}, 2 * {n}))")
+        self.assertEqual(report["neurons"]["formula"], str(17 * n))
+        self.assertEqual(report["width"]["value"], 4)
+
+    def test_defaults_give_numbers(self) -> None:
+        example = str(ROOT / "examples" / "polynomial.nn")
+        free, bound = self.cost(example), self.cost(example, "-D", "degree=6", "-D", "N=10")
+        self.assertEqual(free["depth"]["formula"], "degree*N + 8*degree + 1")
+        for measure in MEASURES:
+            self.assertEqual(free[measure]["value"], bound[measure]["value"])
+
+    def test_a_recursion_asks_for_its_parameter(self) -> None:
+        self.write("families.nn", FAMILIES)
+        row = self.cost("families.nn:tower")["width"]
+        self.assertEqual((row["formula"], row["note"]), (None, "no formula: needs -D n"))
+        self.assertEqual(self.cost("families.nn:tower", "-D", "n=3")["depth"]["value"], 5)
+
+    def test_refusals(self) -> None:
+        self.assert_refused("not both", "cost", "-e", "square", "--json", "--latex", status=2)
+        self.assert_refused("bits", "cost", "-e", "relu(2^2^2^2^2^2)")
+        self.assert_refused("MB to build", "run", "-e", "product(10^6, 2, 1e-6)", "--at", "1")
+
+
+if __name__ == "__main__":
+    unittest.main()
