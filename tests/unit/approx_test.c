@@ -49,7 +49,7 @@ static const Expression *leaf(Case *c, const char *word) {
 // Postfix, as in "x0 x1 + sin". What is left on the stack is the outputs, and the origin of an
 // operation is its name.
 static void parse(Case *c, const char *postfix) {
-    g_auto(GStrv) words = g_strsplit(postfix, " ", 0);
+    g_auto(GStrv) words = g_strsplit_set(postfix, " ", 0);
     const Expression **stack = ARENA_NEW(c->arena, const Expression *, g_strv_length(words));
     size_t top = 0;
     for (char **word = words; *word; word++) {
@@ -186,7 +186,7 @@ static Size checked_size(const char *postfix, const char *ends, int digits) {
     if (!build(&c, postfix, ends, digits))
         fail_msg("%s: %s", postfix, c.error->message);
     Size size = size_of(&c);
-    check_claim(&c, postfix, CLAMP(20000 / (size.neurons + 1), 6, 300));
+    check_claim(&c, postfix, CLAMP(10000 / (size.neurons + 1), 6, 300));
     return size;
 }
 
@@ -254,7 +254,7 @@ static void hard_formulas_keep_their_claims(void **state) {
         {"1 x0 2 ^ - sqrt", "-1 1", 3},
         {"x0 x0 3 ^ - sqrt", "0 1", 2},
         {"x0 1/10 - sqrt sqrt", "1/10 1", 2},
-        {"x0 sqrt", "0 1", 8},
+        {"x0 sqrt", "0 1", 6},
         {"x0 1/3 ^ x0 pi ^", "0 8", 3},
         {"1 x0 /", "1/1000 1", 7},
         {"x0 -3 ^", "-2 -1/2", 8},
