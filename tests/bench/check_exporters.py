@@ -187,7 +187,9 @@ def main() -> int:
         ]:
             results = {case.name: fault(case, folder) for case in cases}
             faults = [f"{case}: {text}" for case, text in results.items() if text]
-            print(*faults, f"{len(results) - len(faults)} of {len(results)} {title} match", sep="\n")
+            print(
+                *faults, f"{len(results) - len(faults)} of {len(results)} {title} match", sep="\n"
+            )
             failures += len(faults) if results else 1
     return 1 if failures else 0
 

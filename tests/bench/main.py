@@ -93,6 +93,7 @@ def run_sections(session: Session, words: list[str]) -> tuple[dict[str, Findings
         name, _, session.row_filter = word.partition(":")
         print(name, file=sys.stderr, flush=True)
         start, found = time.perf_counter(), findings.setdefault(name, Findings())
+        session.notes = found.notes
         try:
             importlib.import_module(f"sections.{name}").run(session, found)
         except Skipped as reason:

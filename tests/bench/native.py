@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from ctypes import c_double, c_float, c_size_t, c_uint32, c_void_p
 from pathlib import Path
+from string import Template
 
 import numpy as np
 from layers import Layers
@@ -108,7 +109,7 @@ def compile_c(session: Session, text: str, layers: Layers) -> PointFunction:
     source, code, library = session.path(".c"), session.path(".o"), session.path(".so")
     source.write_text(text)
     flags = "-O3", "-march=native", "-ffast-math", "-funroll-loops", "-fvisibility=hidden"
-    session.call("cc", *flags, "-fPIC", "-c", source, "-o", code)
+    session.compile_peer("cc", *flags, "-fPIC", "-c", source, "-o", code)
     # Linking with -ffast-math would set flush-to-zero for every contestant in this process.
     session.call("cc", "-shared", code, "-o", library, "-lm")
     point = ctypes.cast(ctypes.CDLL(str(library)).point, c_void_p)
@@ -118,19 +119,30 @@ def compile_c(session: Session, text: str, layers: Layers) -> PointFunction:
 POINT_HEADING = '__attribute__((visibility("default"))) int point(const void *x, void *y)'
 C_TYPES = {"float32": "float", "float64": "double"}
 C_ACTIVATIONS = {"relu": "z < 0 ? 0 : z", "tanh": "tanh(z)", "sigmoid": "1 / (1 + exp(-z))"}
-# A layer is sums of columns where it has the outputs to fill vectors, and else dot products.
-LAYER_BY_COLUMNS = """
-    for (int j = 0; j < {outputs}; j++) v{next}[j] = b{k}[j];
-    for (int i = 0; i < {inputs}; i++)
-        for (int j = 0; j < {outputs}; j++) v{next}[j] += w{k}[i * {outputs} + j] * v{k}[i];
+C_PRELUDE = """#include <tgmath.h>
+typedef {real} real;
+#define LAYER static inline __attribute__(({inlining})) void
 """
-LAYER_BY_ROWS = """
-    for (int j = 0; j < {outputs}; j++) {{
-        real sum = b{k}[j];
-        for (int i = 0; i < {inputs}; i++) sum += w{k}[j * {inputs} + i] * v{k}[i];
-        v{next}[j] = sum;
-    }}
-"""
+LAYER = Template("""
+LAYER $name(const real *restrict w, const real *restrict b, const real *restrict x,
+            real *restrict y) {
+    $loops
+    for (int j = 0; j < $outputs; j++) { real z = y[j]; y[j] = $activation; }
+}
+""")
+LEAST_BY_COLUMNS = 16  # outputs; fewer would not fill the vectors
+LAYER_BY_COLUMNS = Template("""
+    for (int j = 0; j < $outputs; j++) y[j] = b[j];
+    for (int i = 0; i < $inputs; i++)
+        for (int j = 0; j < $outputs; j++) y[j] += w[i * $outputs + j] * x[i];
+""")
+LAYER_BY_ROWS = Template("""
+    for (int j = 0; j < $outputs; j++) {
+        real sum = b[j];
+        for (int i = 0; i < $inputs; i++) sum += w[j * $inputs + i] * x[i];
+        y[j] = sum;
+    }
+""")
 
 
 def c_constant(session: Session, name: str, values: Array) -> str:
@@ -141,30 +153,36 @@ def c_constant(session: Session, name: str, values: Array) -> str:
     return f'__asm__("{assembly}");\nextern const real {name}[{values.size}] {attributes};\n'
 
 
+def c_layer(name: str, inputs: int, outputs: int, activation: str) -> str:
+    order = LAYER_BY_COLUMNS if outputs >= LEAST_BY_COLUMNS else LAYER_BY_ROWS
+    loops = order.substitute(inputs=inputs, outputs=outputs)
+    return LAYER.substitute(name=name, loops=loops, outputs=outputs, activation=activation)
+
+
 def plain_loops(session: Session, layers: Layers) -> Engine:
-    """The loops that a C programmer would write, with every size a constant."""
-    head = f"#include <string.h>\n#include <tgmath.h>\ntypedef {C_TYPES[layers.dtype.name]} real;\n"
-    body = "const real *restrict v0 = x;\n"
+    """The loops that a C programmer would write: a function for each size of layer."""
+    # Inlining hundreds of layers into one function takes the C compiler many minutes.
+    inlining = "noipa" if len(layers.maps) > 8 else "always_inline"
+    head = C_PRELUDE.format(real=C_TYPES[layers.dtype.name], inlining=inlining)
+    functions, body = {}, "const real *v0 = x;\n"
     for k, (weights, bias) in enumerate(layers.maps):
         outputs, inputs = weights.shape
-        by_columns = outputs >= 16
-        head += c_constant(session, f"w{k}", weights.T if by_columns else weights)
+        last = k + 1 == len(layers.maps)
+        name = "last_layer" if last else f"layer_{inputs}_{outputs}"
+        activation = "z" if last else C_ACTIVATIONS[layers.activation]
+        functions[name] = c_layer(name, inputs, outputs, activation)
+        head += c_constant(session, f"w{k}", weights.T if outputs >= LEAST_BY_COLUMNS else weights)
         head += c_constant(session, f"b{k}", bias)
-        loops = LAYER_BY_COLUMNS if by_columns else LAYER_BY_ROWS
-        body += f"_Alignas(64) real v{k + 1}[{outputs}];"
-        body += loops.format(k=k, next=k + 1, inputs=inputs, outputs=outputs)
-        if k + 1 < len(layers.maps):
-            body += f"for (int j = 0; j < {outputs}; j++) {{ real z = v{k + 1}[j]; "
-            body += f"v{k + 1}[j] = {C_ACTIVATIONS[layers.activation]}; }}\n"
-    last = f"v{len(layers.maps)}"
-    body += f"memcpy(y, {last}, sizeof {last});\nreturn 0;\n"
-    return compile_c(session, f"{head}{POINT_HEADING} {{\n{body}}}\n", layers)
+        body += f"real *v{k + 1} = y;" if last else f"_Alignas(64) real v{k + 1}[{outputs}];"
+        body += f"{name}(w{k}, b{k}, v{k}, v{k + 1});\n"
+    text = f"{head}{''.join(functions.values())}{POINT_HEADING} {{\n{body}return 0;\n}}\n"
+    return compile_c(session, text, layers)
 
 
 def emx_onnx_cgen(session: Session, layers: Layers) -> Engine:
     model = session.path(".c")
     generator = Path(sys.executable).with_name("emx-onnx-cgen")
-    session.call(
+    session.compile_peer(
         *(generator, "compile", layers.path, model, "--model-name", "model"),
         *("--input-dim", "batch=1", "--large-temp-threshold", "0", "--large-weight-threshold", "0"),
     )

@@ -4,6 +4,7 @@ Inputs are put in each one's own format before the clock starts. Each is importe
 """
 
 import importlib.util
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import scipy.sparse
 from layers import ACTIVATIONS, Layers
 from native import emx_onnx_cgen, plain_loops
 from race import BATCHES, Array, Engine, Run
-from session import Session
+from session import PEER_COMPILE_SECONDS, Session, TooSlow
 
 ORT, JAX, TORCH, SCIPY, IREE = "ONNX Runtime", "JAX", "PyTorch", "SciPy CSR", "IREE"
 EMX, LOOPS = "emx-onnx-cgen", "C loops"
@@ -77,6 +78,9 @@ class Iree(Engine):
 
     batches = BATCHES[:1]
     FLAGS = (
+        "--iree-input-type=stablehlo",
+        "--iree-hal-target-device=local",
+        "--iree-hal-local-target-device-backends=llvm-cpu",
         "--iree-llvmcpu-target-cpu=host",
         "--iree-opt-level=O3",
         "--iree-opt-data-tiling",
@@ -84,23 +88,24 @@ class Iree(Engine):
         "--iree-input-demote-f64-to-f32=false",
     )
 
-    def __init__(self, layers: Layers) -> None:
-        self.jax = Jax(layers)
+    def __init__(self, session: Session, layers: Layers) -> None:
+        self.code = {rows: self.compile(session, layers, rows) for rows in (*self.batches, 1)}
+
+    def compile(self, session: Session, layers: Layers, rows: int) -> bytes:
+        source, code = session.path(".mlir"), session.path(".vmfb")
+        x = np.zeros((rows, layers.widths[0]), layers.dtype)
+        source.write_text(Jax(layers).lower(x).as_text())
+        compiler = Path(sys.executable).with_name("iree-compile")
+        session.compile_peer(compiler, *self.FLAGS, source, "-o", code)
+        return code.read_bytes()
 
     def batch(self, x: Array) -> Run:
-        from iree import compiler, runtime
+        from iree import runtime
 
-        code = compiler.compile_str(
-            self.jax.lower(x).as_text(),
-            target_backends=["llvm-cpu"],
-            input_type="stablehlo",
-            extra_args=self.FLAGS,
-        )
         config = runtime.Config("local-sync")
-        module = runtime.load_vm_module(
-            runtime.VmModule.copy_buffer(config.vm_instance, code), config
-        )
-        main, points = module["main"], runtime.asdevicearray(config.device, x)
+        module = runtime.VmModule.copy_buffer(config.vm_instance, self.code[len(x)])
+        main = runtime.load_vm_module(module, config)["main"]
+        points = runtime.asdevicearray(config.device, x)
         return Run.of(len(x), lambda: main(points))
 
 
@@ -160,7 +165,7 @@ MAKERS: dict[str, Callable[[Session, Layers], Engine]] = {
     JAX: lambda _, layers: Jax(layers),
     TORCH: lambda _, layers: Torch(layers),
     SCIPY: lambda _, layers: SparseProducts(layers),
-    IREE: lambda _, layers: Iree(layers),
+    IREE: Iree,
     EMX: emx_onnx_cgen,
     LOOPS: plain_loops,
 }
@@ -174,5 +179,14 @@ def installed() -> list[str]:
 
 
 def make_peers(session: Session, layers: Layers, names: Iterable[str]) -> dict[str, Engine]:
-    """Those of `names` that the command line allows."""
-    return {name: MAKERS[name](session, layers) for name in names if name in session.peers}
+    """Those of `names` that the command line allows, and that compile in time."""
+    peers = {}
+    for name in filter(session.peers.__contains__, names):
+        try:
+            peers[name] = MAKERS[name](session, layers)
+        except TooSlow:
+            session.notes.append(
+                f"{name} did not compile the network of {layers.params:,} parameters"
+                f" within {PEER_COMPILE_SECONDS} s."
+            )
+    return peers

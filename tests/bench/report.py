@@ -49,6 +49,7 @@ def race_cells(times: Mapping[str, float], ratio: float | None) -> dict[str, str
 class Findings:
     tables: dict[str, list[dict[str, str]]] = field(default_factory=dict)  # by caption
     targets: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def add_row(self, caption: str, cells: dict[str, str]) -> None:
         self.tables.setdefault(caption, []).append(cells)
@@ -67,4 +68,5 @@ class Findings:
         self.add_target(work, text, figure(measured) + unit, measured <= target)
 
     def text(self) -> str:
-        return "\n".join(f"{caption}:\n\n{markdown(rows)}" for caption, rows in self.tables.items())
+        tables = [f"{caption}:\n\n{markdown(rows)}" for caption, rows in self.tables.items()]
+        return "\n".join(tables + [f"{note}\n" for note in self.notes])

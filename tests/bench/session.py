@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import TypeVar
 
 HERE = Path(__file__).resolve().parent
+PEER_COMPILE_SECONDS = 40
+TIMED_OUT = 124  # the status that `timeout` gives
 Row = TypeVar("Row")
 
 
@@ -21,6 +23,10 @@ class BenchError(Exception):
 
 class Skipped(Exception):
     """A section lacks something that it needs."""
+
+
+class TooSlow(Exception):
+    """A peer did not compile within PEER_COMPILE_SECONDS."""
 
 
 @dataclass
@@ -39,6 +45,7 @@ class Session:
     models: Path | None
     processors: list[int]  # all that we may use; this process keeps to the last
     row_filter: str = ""
+    notes: list[str] = field(default_factory=list)  # for under the running section's tables
     _serial: Iterator[int] = field(default_factory=itertools.count)
 
     @property
@@ -61,10 +68,15 @@ class Session:
 
     def call(self, *command: str | Path) -> str:
         done = subprocess.run(command, capture_output=True, text=True, cwd=self.scratch)
+        if done.returncode == TIMED_OUT:
+            raise TooSlow
         if done.returncode != 0:
             words = " ".join(map(str, command))
             raise BenchError(f"{words} gave status {done.returncode}:\n{done.stdout}{done.stderr}")
         return done.stdout
+
+    def compile_peer(self, *command: str | Path) -> None:
+        self.call("timeout", str(PEER_COMPILE_SECONDS), *command)
 
     def usage(self, *arguments: str | Path, most: int = 5) -> Usage:
         """Runs nnc from start to end: a few times if it is quick, keeping the best."""
