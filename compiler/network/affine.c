@@ -2,10 +2,11 @@
 // reducing a fraction costs far more than multiplying two integers.
 #include "network/affine.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "support/rational.h"
+
+#include <flint/fmpq_mat.h>
 
 typedef struct {
     size_t column;
@@ -134,7 +135,9 @@ void affine_builder_add_row(AffineBuilder *builder, const Affine *map, size_t ro
                             size_t first_column, const fmpq *factor) {
     g_auto(Rational) product = RATIONAL_ZERO;
     for (size_t k = map->row_start[row]; k < map->row_start[row + 1]; k++) {
-        if (factor)
+        if (factor && fmpq_is_pm1(factor))
+            (fmpq_is_one(factor) ? fmpq_set : fmpq_neg)(product, map->weight + k);
+        else if (factor)
             fmpq_mul(product, factor, map->weight + k);
         affine_builder_add(builder, first_column + map->column[k],
                            factor ? product : map->weight + k);
@@ -179,25 +182,64 @@ const Affine *affine_scale(Arena *arena, const Affine *map, const fmpq *weight_f
     return affine_builder_finish(builder, arena);
 }
 
+static size_t count_products(const Affine *outer, const Affine *inner) {
+    size_t products = 0;
+    for (size_t k = 0; k < affine_nonzeros(outer); k++)
+        products += inner->row_start[outer->column[k] + 1] - inner->row_start[outer->column[k]];
+    return products;
+}
+
+// What FLINT's matrix product costs, in sparse products.
+static double dense_work(const Affine *outer, const Affine *inner) {
+    double rows = (double)outer->rows, middle = (double)inner->rows,
+           columns = (double)inner->columns;
+    return rows * middle * columns / 32 + 2 * (rows * middle + middle * columns + rows * columns);
+}
+
+size_t affine_compose_work(const Affine *outer, const Affine *inner) {
+    return (size_t)MIN((double)count_products(outer, inner), dense_work(outer, inner));
+}
+
+static void init_matrix(fmpq_mat_t matrix, const Affine *map) {
+    fmpq_mat_init(matrix, map->rows, map->columns);
+    for (size_t row = 0; row < map->rows; row++)
+        for (size_t k = map->row_start[row]; k < map->row_start[row + 1]; k++)
+            fmpq_set(fmpq_mat_entry(matrix, row, map->column[k]), map->weight + k);
+}
+
+static void add_dense_product(AffineBuilder *builder, const Affine *outer, const Affine *inner,
+                              const fmpq *bias) {
+    fmpq_mat_t left, right, product;
+    init_matrix(left, outer);
+    init_matrix(right, inner);
+    fmpq_mat_init(product, outer->rows, inner->columns);
+    fmpq_mat_mul(product, left, right);
+    for (size_t row = 0; row < outer->rows; row++) {
+        for (size_t column = 0; column < inner->columns; column++)
+            affine_builder_add(builder, column, fmpq_mat_entry(product, row, column));
+        affine_builder_end_row(builder, bias + row);
+    }
+    fmpq_mat_clear(left);
+    fmpq_mat_clear(right);
+    fmpq_mat_clear(product);
+}
+
 const Affine *affine_compose(Arena *arena, const Affine *outer, const Affine *inner) {
     g_assert(outer->columns == inner->rows);
     g_autoptr(Arena) scratch = arena_new();
     fmpq *bias = arena_rationals(scratch, outer->rows);
     affine_apply(outer, bias, inner->bias);
     AffineBuilder *builder = affine_builder_new(inner->columns);
+    if (dense_work(outer, inner) < (double)count_products(outer, inner)) {
+        add_dense_product(builder, outer, inner, bias);
+        return affine_builder_finish(builder, arena);
+    }
     for (size_t row = 0; row < outer->rows; row++) {
         for (size_t k = outer->row_start[row]; k < outer->row_start[row + 1]; k++)
             affine_builder_add_row(builder, inner, outer->column[k], 0, outer->weight + k);
         affine_builder_end_row(builder, bias + row);
     }
     return affine_builder_finish(builder, arena);
-}
-
-size_t affine_compose_work(const Affine *outer, const Affine *inner) {
-    size_t products = 0;
-    for (size_t k = 0; k < affine_nonzeros(outer); k++)
-        products += inner->row_start[outer->column[k] + 1] - inner->row_start[outer->column[k]];
-    return products;
 }
 
 bool affine_equal(const Affine *a, const Affine *b) {

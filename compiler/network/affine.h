@@ -39,7 +39,7 @@ const Affine *affine_scale(Arena *arena, const Affine *map, const fmpq *weight_f
                            const fmpq *bias_factor);
 // x -> outer(inner(x))
 const Affine *affine_compose(Arena *arena, const Affine *outer, const Affine *inner);
-// The number of products that affine_compose would take.
+// Roughly how long affine_compose would take, in products of two weights.
 size_t affine_compose_work(const Affine *outer, const Affine *inner);
 
 bool affine_equal(const Affine *a, const Affine *b);

@@ -4,7 +4,7 @@
 
 #include "network/graph_limits.h"
 
-enum { ENTRIES_PER_MAP = 8, PRODUCTS_PER_ENTRY = 2 };
+enum { ENTRIES_PER_MAP = 8 };
 
 static const Affine UNIT = {
     .rows = 1,
@@ -208,9 +208,7 @@ static const Affine *compose_group(BlockStore *store, const Cursor *outer, const
     if (!first || !second)
         return NULL;
     double products = (double)affine_compose_work(second, first);
-    double entries = MIN(products, (double)second->rows * (double)first->columns);
-    if (!block_store_spend(store,
-                           MAX(entries, products / PRODUCTS_PER_ENTRY) + (double)second->rows))
+    if (!block_store_spend(store, products + (double)second->rows))
         return NULL;
     return admit(store, affine_compose(store->arena, second, first));
 }

@@ -49,6 +49,20 @@ static void layers_realize_the_graph(void **state) {
     }
 }
 
+static void wide_maps_compose(void **state) {
+    (void)state;
+    g_autoptr(Arena) arena = arena_new();
+    RandomGraphs *source = random_graphs_new(arena, 1);
+    const Affine *inner = random_affine(source, 40, 50), *outer = random_affine(source, 30, 40);
+    const fmpq *x = random_point(source, 50);
+    fmpq *middle = arena_rationals(arena, 40), *y = arena_rationals(arena, 60);
+    affine_apply(inner, middle, x);
+    affine_apply(outer, y, middle);
+    affine_apply(affine_compose(arena, outer, inner), y + 30, x);
+    for (size_t i = 0; i < 30; i++)
+        assert_true(fmpq_equal(y + i, y + 30 + i));
+}
+
 static void count_entries(const fmpq *entries, size_t count, fmpq *size, slong *nonzeros) {
     g_auto(Rational) magnitude = RATIONAL_ZERO;
     for (size_t i = 0; i < count; i++) {
@@ -181,6 +195,7 @@ static void the_visitor_sees_each_labelled_input(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layers_realize_the_graph),
+        cmocka_unit_test(wide_maps_compose),
         cmocka_unit_test(measures_match_the_layers),
         cmocka_unit_test(huge_counts_are_measured_but_not_written_out),
         cmocka_unit_test(evaluation_stops_at_a_fixed_point_or_a_limit),

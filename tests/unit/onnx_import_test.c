@@ -50,6 +50,7 @@ static const Value VALUES[] = {
     {"opset 6; input x [1,2,2]; float c [2] 10 20; y = Add x c broadcast=1 axis=1; output y",
      "1 2 3 4", "11 12 23 24"},
 
+    {"input x [2,-1]; " WT "y = MatMul w x; output y", "1 -2", "-7 -8 -9"},
     {"input x [4,2]; " W "y = MatMul x w; output y", "1 -2", "-7 -8 -9"},
     {"input x [2,2]; float c [2,1] 0 10; y = Add x c; output y", "1 2 3 4", "1 2 13 14"},
     {"input x [2,2]; y = Transpose x; output y", "1 2 3 4", "1 3 2 4"},
@@ -123,7 +124,7 @@ static const Refusal REFUSALS[] = {
     {X "raw w [2,500000000000] 1; y = Gemm x w", "*limit*"},
     {"input x [1000000,1000000]; output x", "*limit*"},
     {X "int s [2] 1000000 1000000; c = ConstantOfShape s; y = Add x c", "*limit*"},
-    {"input x [1,-1]; output x", "*no fixed length*"},
+    {"input x [-1,-1]; output x", "*no fixed length*"},
     {X "y = Gemm x w", "*nothing in the file defines*\"w\""},
     {X "y = Gemm x", "*input number 2 is missing"},
     {X "y = Add x z; z = Relu y", "*cycle"},

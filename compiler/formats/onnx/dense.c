@@ -177,7 +177,7 @@ const Tensor *onnx_conv(const Call *call) {
     return tensor_align(tracer, y, 0, x->shape.rank);
 }
 
-// (x - mean) * scale / sqrt(variance + epsilon) + bias, the factor rounded to a double.
+// (x - mean) * scale / sqrt(variance + epsilon) + bias, the factor folded like any constant.
 const Tensor *onnx_batch_normalization(const Call *call) {
     Tracer *tracer = call->tracer;
     const Tensor *x = call->inputs[0], *scale = call_constant(call, 1, "scale");
@@ -186,12 +186,13 @@ const Tensor *onnx_batch_normalization(const Call *call) {
         return tracer_fail(tracer, ERROR_INPUT,
                            "it was exported in training mode; export after model.eval()");
     variance = scale ? tensor_expand(tracer, variance, scale->shape) : NULL;
-    Tensor *factor = variance ? tensor_new(tracer, scale->shape, ONNX_TYPE(DOUBLE), true) : NULL;
+    Tensor *factor = variance ? tensor_new(tracer, scale->shape, scale->type, true) : NULL;
     if (!factor)
         return NULL;
     double epsilon = call_real(call, "epsilon", 1e-5);
     for (size_t i = 0; i < factor->count; i++)
-        factor->numbers[i] = scale->numbers[i] / sqrt(variance->numbers[i] + epsilon);
+        factor->numbers[i] =
+            type_round(scale->type, scale->numbers[i] / sqrt(variance->numbers[i] + epsilon));
     const Tensor *operands[] = {call->inputs[3], factor, call->inputs[2]};
     const Arithmetic steps[] = {ARITHMETIC_SUBTRACT, ARITHMETIC_MULTIPLY, ARITHMETIC_ADD};
     const Shape shape = x->shape;

@@ -70,13 +70,13 @@ static Tensor *declare_input(Tracer *tracer, const Onnx__ValueInfoProto *input) 
     if (!type || !type->shape || type->elem_type == ONNX_TYPE(STRING))
         return tracer_fail(tracer, ERROR_INPUT,
                            "the input \"%s\" is not a tensor of numbers with a stated shape", name);
-    size_t rank = type->shape->n_dim;
+    size_t rank = type->shape->n_dim, open_axes = 0;
     int64_t dims[MODEL_MAX_RANK];
     for (size_t axis = 0; axis < MIN(rank, MODEL_MAX_RANK); axis++) {
         const Onnx__TensorShapeProto__Dimension *dim = type->shape->dim[axis];
         bool fixed = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE &&
                      dim->dim_value > 0;
-        if (!fixed && axis > 0)
+        if (!fixed && ++open_axes > 1)
             return tracer_fail(tracer, ERROR_INPUT,
                                "axis %zu of the input \"%s\" has no fixed length; only the batch "
                                "axis may be left open",
