@@ -102,6 +102,64 @@ static void harsh_programs_keep_their_bounds(void **state) {
     assert_true(judged > turns / 2);
 }
 
+static IrValue append_sum(Arena *arena, IrBuilder *builder, const IrValue *operands,
+                          const int *numerators, uint32_t count, int denominator) {
+    fmpq *weights = arena_rationals(arena, count);
+    for (uint32_t i = 0; i < count; i++)
+        fmpq_set_si(&weights[i], numerators[i], denominator);
+    return ir_append(builder, (IrInstruction){.op = IR_LINEAR,
+                                              .operand_count = count,
+                                              .operands = operands,
+                                              .linear = {weights, EXACT_ZERO}});
+}
+
+// (xy)z, each product from three chords on operands divided by `divisor`.
+static const IrProgram *two_products(Arena *arena, int divisor, slong grid) {
+    IrBuilder *builder = ir_builder_new(arena);
+    ir_begin_function(builder, 3);
+    IrValue product = 0;
+    for (IrValue next = 1; next < 3; next++) {
+        IrValue v[3] = {append_sum(arena, builder, &product, (int[]){1}, 1, divisor),
+                        append_sum(arena, builder, &next, (int[]){1}, 1, divisor)};
+        v[2] = append_sum(arena, builder, v, (int[]){1, 1}, 2, 1);
+        for (size_t i = 0; i < 3; i++)
+            v[i] = ir_append(builder, (IrInstruction){.op = IR_CHORD,
+                                                      .operand_count = 1,
+                                                      .operands = &v[i],
+                                                      .chord = {grid, EXACT_ONE}});
+        int square = divisor * divisor;
+        product = append_sum(arena, builder, v, (int[]){-square, -square, square}, 3, 2);
+    }
+    ir_end_function(builder, &product, 1);
+    return ir_finish(builder);
+}
+
+// The chords are coarse or fine, and their operands within the limit, at it, or past it.
+static void products_keep_their_bounds_and_ranges(void **state) {
+    (void)state;
+    static const double domains[][2] = {{-1, 1}, {0.5, 1.5}, {-0.01, 0.02}};
+    for (unsigned turn = 0; turn < 12 * rounds(); turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        const IrProgram *program =
+            two_products(arena, 2 + (int)turn % 5, -1 - 7 * (slong)(turn % 4));
+        const Box *domain = judge_box(arena, 3, domains[turn % 3][0], domains[turn % 3][1]);
+        const Plan *plan =
+            judge_plan(arena, program, domain, FLOAT_F64, turn / 3 % 2 ? "f32" : "30", 1);
+        double worst = judge_domain(judge_load(arena, program, plan, NULL), program, domain, 200);
+        assert_true(0 < worst && worst <= plan->rounding_bound);
+        fmpq *y = arena_rationals(arena, 1);
+        for (int high = 0; high < 2; high++) {
+            ir_interpret(ir_entry(program), y, high ? domain->high : domain->low);
+            assert_true(plan->output_low[0] <= rational_to_float(y, FLOAT_F64, MPFR_RNDD));
+            assert_true(plan->output_high[0] >= rational_to_float(y, FLOAT_F64, MPFR_RNDU));
+        }
+    }
+    g_autoptr(Arena) arena = arena_new();
+    const Plan *plan = judge_plan(arena, two_products(arena, 2, -20), judge_box(arena, 3, -1, 1),
+                                  FLOAT_F64, "f64", 1);
+    assert_true(plan->output_high[0] < 1.001 && plan->output_low[0] > -1.001);
+}
+
 // One operation on the inputs; a linear one has the weights 1/3 and -5/7.
 static const IrProgram *single_operation(Arena *arena, IrOp op, IrCurveForm form) {
     static const IrValue operands[] = {0, 1};
@@ -154,6 +212,7 @@ int main(void) {
         cmocka_unit_test(floating_point_keeps_its_bound),
         cmocka_unit_test(fixed_point_keeps_its_bound),
         cmocka_unit_test(harsh_programs_keep_their_bounds),
+        cmocka_unit_test(products_keep_their_bounds_and_ranges),
         cmocka_unit_test(a_weakened_lemma_is_caught),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 #include "optimize/analysis/analysis.h"
 
 #include "optimize/analysis/limits.h"
+#include "optimize/analysis/quadratic.h"
 #include "optimize/analysis/real_map.h"
 
 // A function's latest call. The parts of a tree are mostly called with the same bounds.
@@ -246,8 +247,6 @@ static void analyze_instruction(Analysis *analysis, const Site *site) {
     else
         for (size_t i = 0; i < instruction->result_count; i++)
             site->results[i] = analyze_scalar(analysis, site, i);
-    for (size_t i = 0; site->formats && i < instruction->result_count; i++)
-        record(site->formats, i, site->results[i]);
     analysis->work += 4 * (instruction->operand_count + instruction->result_count);
 }
 
@@ -264,7 +263,7 @@ static void analyze_function(Analysis *analysis, const IrFunction *function, con
     WideFormat *formats = question->formats ? question->formats[function->index] : NULL;
     g_autofree Bounds *values = g_new0(Bounds, function->value_count + most_operands(function) + 1);
     Bounds *operands = values + function->value_count;
-    bool entry = function == ir_entry(analysis->program);
+    bool entry = function == ir_entry(analysis->program), has_chords = false;
     for (size_t i = 0; i < function->input_count; i++) {
         Rounding *rounding = rounding_at(analysis, formats, i);
         values[i] = record(formats, i,
@@ -278,6 +277,14 @@ static void analyze_function(Analysis *analysis, const IrFunction *function, con
         analyze_instruction(analysis,
                             &(Site){instruction, formats ? formats + instruction->result : NULL,
                                     operands, values + instruction->result});
+        has_chords |= instruction->op == IR_CHORD;
+        if (has_chords && instruction->op == IR_LINEAR && !stopped(analysis)) {
+            Frame frame = {function, values, question->exact ? NULL : formats, &analysis->rounding};
+            values[instruction->result] =
+                lemma_quadratic(&frame, instruction, values[instruction->result]);
+        }
+        for (size_t j = 0; formats && j < instruction->result_count; j++)
+            record(formats, instruction->result + j, values[instruction->result + j]);
     }
     for (size_t i = 0; i < function->output_count; i++)
         outputs[i] = values[function->outputs[i]];
