@@ -92,6 +92,7 @@ class Arithmetic(GuaranteeTest):
         for expression in (
             "product(8, 2, 1e-3)",
             "product(16, 2, 1e-3)",
+            "product(24, 2, 1e-3)",
             "periodic_product(sin, 4, 3.5, 0.1)",
         ):
             with self.subTest(expression):
@@ -116,9 +117,9 @@ class Arithmetic(GuaranteeTest):
 
     def test_an_output_that_can_overflow(self) -> None:
         options = ("--io", "f32")
-        self.assertIn("an infinity", self.report("-e", "product(130, 2, 1)", *options))
-        self.assertEqual(self.run_rows("product(130, 2, 1)", [[2.0] * 130], *options), ["inf"])
-        self.assertNotIn("warning", self.report("-e", "product(100, 2, 1)", *options))
+        self.assertIn("an infinity", self.report("-e", "product(130, 2, 0.5)", *options))
+        self.assertEqual(self.run_rows("product(130, 2, 0.5)", [[2.0] * 130], *options), ["inf"])
+        self.assertNotIn("warning", self.report("-e", "product(100, 2, 0.5)", *options))
 
     def test_far_points_are_right_or_nan(self) -> None:
         rows = [[1e3, -7.0], [1e5, 1e5], [1e308, 1e308]]
