@@ -136,9 +136,40 @@ const Formula *join_sums(Algebra *algebra, const Formula *sum) {
     return terms->len < sum->count ? formula_apply_list(algebra, FORMULA_ADD, terms) : sum;
 }
 
+// The sum as (v + c) * slope + a number, for a variable v and an integer c; or NULL.
+static GArray *group_by_shifted_variable(Algebra *algebra, const Formula *sum) {
+    for (size_t i = 0; sum->count <= GROUPING_MAX_TERMS && i < sum->variables->count; i++) {
+        const Formula *variable = sum->variables->items[i], *slope = NULL, *rest = NULL;
+        if (!formula_has_integer_sort(variable) ||
+            !split_linear(algebra, sum, variable, &slope, &rest) || formula_is_number(slope) ||
+            formula_is_number(rest))
+            continue;
+        const Formula *last = slope->kind == FORMULA_ADD ? slope->args[slope->count - 1] : slope;
+        const Formula *shift =
+            formula_divide(algebra, coefficient_of(algebra, rest, monomial_part(algebra, last)),
+                           coefficient_part(algebra, last));
+        rest = formula_subtract(algebra, rest, formula_multiply(algebra, shift, slope));
+        if (!formula_is_number(rest) || !formula_is_whole_number(shift) ||
+            looks_negative(algebra, slope))
+            continue;
+        const Formula *shifted = formula_add(algebra, variable, shift);
+        GArray *groups = g_array_new(FALSE, FALSE, sizeof(Group));
+        Group product =
+            slope->kind == FORMULA_ADD ? (Group){shifted, slope} : (Group){slope, shifted};
+        g_array_append_val(groups, product);
+        if (rest != algebra->zero)
+            g_array_append_val(groups, ((Group){algebra->one, rest}));
+        return groups;
+    }
+    return NULL;
+}
+
 // The grouping with the fewest groups.
 static GArray *best_grouping(Algebra *algebra, const Formula *sum) {
-    GArray *best = group_by(algebra, sum, NULL);
+    GArray *best = group_by_shifted_variable(algebra, sum);
+    if (best)
+        return best;
+    best = group_by(algebra, sum, NULL);
     if (sum->count < GROUPING_MIN_TERMS || sum->count > GROUPING_MAX_TERMS)
         return best;
     g_autoptr(GPtrArray) bases = g_ptr_array_new();

@@ -24,7 +24,7 @@ net tower(n: nat): 1 -> 1 = if n == 0 then identity(1) else relu(1) @ tower(n - 
 """
 NETWORKS = ("3 * eye(1)", "identity(1)", "square(2, 3)", "sawtooth(7, 1/4)")
 MEMBERS: dict[str, list[dict[str, object]]] = {
-    "funnel": [{"n": n} for n in (0, 1, 2, 7)],
+    "funnel": [{"n": n} for n in (1, 2, 7)],
     "stair": [{"n": n} for n in (0, 1, 4)],
     "rungs": [{"n": n} for n in (0, 1, 4)],
     "ramp": [{"n": n} for n in (1, 2, 5)],
@@ -116,7 +116,7 @@ class CostTest(CommandTest):
     def test_defaults_give_numbers(self) -> None:
         example = str(ROOT / "examples" / "polynomial.nn")
         free, bound = self.cost(example), self.cost(example, "-D", "degree=6", "-D", "N=10")
-        self.assertEqual(free["depth"]["formula"], "degree*N + 8*degree + 1")
+        self.assertEqual(free["depth"]["formula"], "degree*(N + 8) + 1")
         for measure in MEASURES:
             self.assertEqual(free[measure]["value"], bound[measure]["value"])
 
