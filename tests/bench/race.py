@@ -1,7 +1,8 @@
 """Times contestants side by side, and checks their answers.
 
 They take short turns, so that a slow spell of the machine falls on all of them. The best turn
-counts, since other work only ever adds time.
+counts, since other work only ever adds time. The clock is the process's own: on the wall's, a busy
+machine would interrupt the slow contestants' long calls, and spare the fast ones.
 """
 
 import math
@@ -64,9 +65,9 @@ def require_agreement(who: object, found: Array, expected: Array, relative: floa
 
 
 def seconds_of(run: Run, passes: int) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     run.repeat(passes)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def race(session: Session, runs: Mapping[Key, Run]) -> dict[Key, float]:

@@ -90,10 +90,10 @@ class Recursion:
         columns, total, seconds = np.ascontiguousarray(x.T), np.zeros((1, len(x))), 0.0
         for path in range(1, self.paths + 1):
             level = self.draw(self.n, Fraction(1), (path,))
-            start = time.perf_counter()
+            start = time.process_time()
             end = self.evaluate(level, columns, np.empty_like(columns))
             total += np.maximum(self.payoff @ end, 0)
-            seconds += time.perf_counter() - start
+            seconds += time.process_time() - start
         return total.T / self.paths, seconds
 
 
@@ -107,9 +107,9 @@ def run(session: Session, findings: Findings) -> None:
     compiled = Compiled(session, source)
     x = compiled.sample(ROWS)
     expected, theirs = recursion.mean(x)
-    start = time.perf_counter()
+    start = time.process_time()
     found = compiled(x)
-    ours = time.perf_counter() - start
+    ours = time.process_time() - start
     require_agreement("nnc", found, expected)
 
     build = compiled.usage
