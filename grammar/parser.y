@@ -101,7 +101,11 @@ parameters
 
 parameter
   : NAME default                     { $$ = node_named(NEW(PARAMETER, @$, 2, NULL, $2), $1); }
-  | NAME ':' type default            { $$ = node_named(NEW(PARAMETER, @$, 2, $3, $4), $1); }
+  | typed_parameter
+  ;
+
+typed_parameter
+  : NAME ':' type default            { $$ = node_named(NEW(PARAMETER, @$, 2, $3, $4), $1); }
   ;
 
 default
@@ -209,7 +213,7 @@ items
 
 item
   : expression
-  | NAME ':' type                    { $$ = node_named(NEW(PARAMETER, @$, 2, $3, NULL), $1); }
+  | typed_parameter
   ;
 
 expressions

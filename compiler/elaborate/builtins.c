@@ -44,8 +44,8 @@ static Value run_length(Evaluator *ev, const Call *call, int variant G_GNUC_UNUS
     return value_of(VALUE_NUMBER, list ? list_length(ev, list, call->node->span) : NULL);
 }
 
-// An argument of unknown kind is taken for a number.
 static Value run_is_list(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
+    ev->context.guessed |= call->arguments[0].value.kind == VALUE_UNKNOWN && !ev->checking_library;
     return value_of(VALUE_BOOL,
                     formula_bool(ev->algebra, call->arguments[0].value.kind == VALUE_LIST));
 }

@@ -38,8 +38,11 @@ static const char *public_name(const Evaluator *ev, const Call *call) {
 static bool meet_requirement(Evaluator *ev, const Node *node, const Scope *scope,
                              const Call *call) {
     const Formula *condition = as_condition(ev, evaluate_operand(ev, node, scope));
-    if (!condition)
-        return failed_for_parameter(ev); // each use will check it
+    if (!condition) {
+        // Each use will check it, and it may rule out any values that a warning would name.
+        ev->context.warns = false;
+        return failed_for_parameter(ev);
+    }
     if (call && !holds(ev, condition, call->node->span, is_inherited(ev, condition, call))) {
         const char *name = is_private(call->name) ? public_name(ev, call) : call->name;
         bool goes_on = complain(ev, call->node->span, "'%s' requires %s%s", name,
@@ -122,7 +125,7 @@ static void note_call(Evaluator *ev, const Call *call, const Scope *scope) {
     if (!ev->noting || call->node->span.source->builtin || call->count == 0 ||
         call->function->body->span.source->builtin)
         return;
-    if (ev->call_notes++ >= NOTED_CALLS && ev->calls > 0)
+    if (ev->call_notes++ >= NOTED_CALLS && ev->calls > 1)
         return;
     g_autoptr(GString) arguments = g_string_new("");
     for (size_t i = 0; i < call->count; i++) {
@@ -150,12 +153,9 @@ static Value run_definition(Evaluator *ev, const Call *call) {
     const Formula *control = recursion_control(ev, definition);
     if (control)
         return recursion_stand_in(ev, call, scope, control);
-    if (!enter_call(ev, call))
-        return NO_VALUE;
     Value value = definition_value(ev, definition, scope);
     if (value.kind && !ev->context.family && !meet_guarantees(ev, definition, scope, value))
         value = NO_VALUE;
-    ev->calls--;
     if (!value.kind)
         note_call(ev, call, scope);
     return value;
@@ -197,11 +197,7 @@ static Value call_definition(Evaluator *ev, const Call *call) {
 
 static Value call_lambda(Evaluator *ev, const Call *call) {
     const Scope *scope = bind_parameters(ev, call);
-    if (!scope || !enter_call(ev, call))
-        return NO_VALUE;
-    Value value = evaluate(ev, call->function->body, scope);
-    ev->calls--;
-    return value;
+    return scope ? evaluate(ev, call->function->body, scope) : NO_VALUE;
 }
 
 Value call_function(Evaluator *ev, const Call *call) {
@@ -215,7 +211,12 @@ Value call_function(Evaluator *ev, const Call *call) {
         return NO_VALUE;
     if (builtin)
         return builtin->run(ev, &matched, builtin->variant);
-    return call->function->definition ? call_definition(ev, &matched) : call_lambda(ev, &matched);
+    if (!enter_call(ev, call))
+        return NO_VALUE;
+    Value value =
+        call->function->definition ? call_definition(ev, &matched) : call_lambda(ev, &matched);
+    ev->calls--;
+    return value;
 }
 
 G_GNUC_NO_INLINE

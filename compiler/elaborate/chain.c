@@ -91,6 +91,7 @@ static Value evaluate_power(Evaluator *ev, const Node *chain, const Operand *ope
 }
 
 // `size <= c` is first tried on a bound, which needs no weights.
+G_GNUC_NO_INLINE
 static bool is_below_by_bound(Evaluator *ev, const Node *chain, const Scope *scope) {
     Operator op = chain->children[1]->joiner;
     bool reversed = op == OPERATOR_GREATER || op == OPERATOR_AT_LEAST;
@@ -144,6 +145,7 @@ static Value evaluate_logic(Evaluator *ev, const Node *chain, const Scope *scope
     return value_of(VALUE_BOOL, either ? formula_not(algebra, open) : open);
 }
 
+G_GNUC_NO_INLINE
 static Value combine(Evaluator *ev, const Node *chain, Operand *operands) {
     switch (chain->children[1]->joiner) {
     case OPERATOR_RANGE:
@@ -162,12 +164,7 @@ static Value combine(Evaluator *ev, const Node *chain, Operand *operands) {
     }
 }
 
-Value evaluate_chain(Evaluator *ev, const Node *chain, const Scope *scope) {
-    Operator op = chain->children[1]->joiner;
-    if (op == OPERATOR_AND || op == OPERATOR_OR)
-        return evaluate_logic(ev, chain, scope);
-    if (operator_compares(op))
-        return evaluate_comparison(ev, chain, scope);
+static Value evaluate_operands(Evaluator *ev, const Node *chain, const Scope *scope) {
     g_autofree Operand *operands = g_new0(Operand, chain->count);
     for (size_t i = 0; i < chain->count; i++) {
         const Node *node = chain->children[i];
@@ -178,4 +175,12 @@ Value evaluate_chain(Evaluator *ev, const Node *chain, const Scope *scope) {
             return NO_VALUE;
     }
     return combine(ev, chain, operands);
+}
+
+Value evaluate_chain(Evaluator *ev, const Node *chain, const Scope *scope) {
+    Operator op = chain->children[1]->joiner;
+    Rule *rule = op == OPERATOR_AND || op == OPERATOR_OR ? evaluate_logic
+                 : operator_compares(op)                 ? evaluate_comparison
+                                                         : evaluate_operands;
+    return rule(ev, chain, scope);
 }

@@ -15,7 +15,7 @@ Operand evaluate_operand(Evaluator *ev, const Node *node, const Scope *scope) {
     return operand_of(evaluate(ev, node, scope), node);
 }
 
-static Value evaluate_number(Evaluator *ev, const Node *node) {
+static Value evaluate_number(Evaluator *ev, const Node *node, const Scope *scope G_GNUC_UNUSED) {
     Span span = node->span;
     g_auto(Rational) number = RATIONAL_ZERO;
     if (!decimal_parse_exact(number, span.source->text + span.start, span.end - span.start)) {
@@ -34,16 +34,17 @@ static Value evaluate_global(Evaluator *ev, const Node *node, const Scope *scope
     return call_function(ev, &(Call){function, node->name, node, 0, NULL});
 }
 
-static Value evaluate_name(Evaluator *ev, const Node *node, const Scope *scope, bool called) {
+static Value evaluate_name(Evaluator *ev, const Node *node, const Scope *scope) {
     const Scope *local = scope_find(scope, node->name);
     if (local)
         return local->value;
     Measurement measurement;
-    if (!called && measures_this_network(node, scope, &measurement))
+    if (measures_this_network(node, scope, &measurement))
         return measure(ev, measurement, node->span);
     return evaluate_global(ev, node, scope);
 }
 
+G_GNUC_NO_INLINE
 static Value join_branches(Evaluator *ev, const Formula *condition, const Value sides[2],
                            Span span) {
     ValueKind kind = sides[0].kind == VALUE_UNKNOWN ? sides[1].kind : sides[0].kind;
@@ -104,7 +105,7 @@ static Value evaluate_branch(Evaluator *ev, const void *data, size_t side) {
 
 static Value evaluate_if(Evaluator *ev, const Node *node, const Scope *scope) {
     const Formula *condition = as_condition(ev, evaluate_operand(ev, node->children[0], scope));
-    if (condition && formula_is_closed(condition))
+    if (condition && (condition->kind == FORMULA_TRUE || condition->kind == FORMULA_FALSE))
         return evaluate(ev, node->children[condition->kind == FORMULA_TRUE ? 1 : 2], scope);
     return condition ? choose_branch(ev, condition, evaluate_branch, &(Conditional){node, scope},
                                      node->children[0]->span)
@@ -152,9 +153,9 @@ static Value evaluate_call(Evaluator *ev, const Node *node, const Scope *scope) 
     const Node *head = node->children[0];
     // The callee, then its arguments.
     g_autofree Operand *operands = g_new(Operand, node->count);
-    operands[0] = operand_of(head->kind == NODE_NAME ? evaluate_name(ev, head, scope, true)
-                                                     : evaluate(ev, head, scope),
-                             head);
+    bool global = head->kind == NODE_NAME && !scope_find(scope, head->name);
+    operands[0] =
+        operand_of(global ? evaluate_global(ev, head, scope) : evaluate(ev, head, scope), head);
     for (size_t i = 1; i < node->count && operands[i - 1].value.kind; i++) {
         const Node *argument = node->children[i];
         bool named = argument->kind == NODE_NAMED;
@@ -168,38 +169,35 @@ static Value evaluate_call(Evaluator *ev, const Node *node, const Scope *scope) 
     return call_value(ev, operands[0], operands + 1, node->count - 1, node);
 }
 
-static Value evaluate_node(Evaluator *ev, const Node *node, const Scope *scope) {
-    switch (node->kind) {
-    case NODE_NUMBER:
-        return evaluate_number(ev, node);
-    case NODE_STRING:
-        return value_of(VALUE_STRING, node);
-    case NODE_NAME:
-        return evaluate_name(ev, node, scope, false);
-    case NODE_NEGATE:
-        return negate_value(ev, evaluate_operand(ev, node->children[0], scope), node);
-    case NODE_NOT:
-        return evaluate_not(ev, node, scope);
-    case NODE_CHAIN:
-        return evaluate_chain(ev, node, scope);
-    case NODE_IF:
-        return evaluate_if(ev, node, scope);
-    case NODE_LET:
-        return evaluate_let(ev, node, scope);
-    case NODE_LAMBDA:
-        return evaluate_lambda(ev, node, scope);
-    case NODE_CALL:
-        return evaluate_call(ev, node, scope);
-    case NODE_INDEX:
-        return evaluate_index(ev, node, scope);
-    case NODE_LIST:
-        return evaluate_list(ev, node, scope);
-    case NODE_GENERATOR:
-        return value_of(VALUE_LIST, list_generate(ev, node, scope));
-    default:
-        g_assert_not_reached();
-    }
+static Value evaluate_string(Evaluator *ev G_GNUC_UNUSED, const Node *node,
+                             const Scope *scope G_GNUC_UNUSED) {
+    return value_of(VALUE_STRING, node);
 }
+
+static Value evaluate_negation(Evaluator *ev, const Node *node, const Scope *scope) {
+    return negate_value(ev, evaluate_operand(ev, node->children[0], scope), node);
+}
+
+static Value evaluate_generator(Evaluator *ev, const Node *node, const Scope *scope) {
+    return value_of(VALUE_LIST, list_generate(ev, node, scope));
+}
+
+// A table, unlike a switch, keeps each rule's locals out of the frames of the others.
+static Rule *const rules[] = {
+    [NODE_NUMBER] = evaluate_number,
+    [NODE_STRING] = evaluate_string,
+    [NODE_NAME] = evaluate_name,
+    [NODE_NEGATE] = evaluate_negation,
+    [NODE_NOT] = evaluate_not,
+    [NODE_CHAIN] = evaluate_chain,
+    [NODE_IF] = evaluate_if,
+    [NODE_LET] = evaluate_let,
+    [NODE_LAMBDA] = evaluate_lambda,
+    [NODE_CALL] = evaluate_call,
+    [NODE_INDEX] = evaluate_index,
+    [NODE_LIST] = evaluate_list,
+    [NODE_GENERATOR] = evaluate_generator,
+};
 
 Value evaluate(Evaluator *ev, const Node *node, const Scope *scope) {
     node = node_unwrap(node);
@@ -208,7 +206,7 @@ Value evaluate(Evaluator *ev, const Node *node, const Scope *scope) {
     const Node *outer = ev->user_node;
     if (!node->span.source->builtin)
         ev->user_node = node;
-    Value value = evaluate_node(ev, node, scope);
+    Value value = rules[node->kind](ev, node, scope);
     ev->user_node = outer;
     ascend(ev);
     return value;

@@ -6,6 +6,8 @@
 // In a scope with this name, a measure's bare name means the measure of its value.
 #define THIS_NETWORK "this network"
 
+typedef Value Rule(Evaluator *ev, const Node *node, const Scope *scope);
+
 Value evaluate(Evaluator *ev, const Node *node, const Scope *scope);
 Operand evaluate_operand(Evaluator *ev, const Node *node, const Scope *scope);
 

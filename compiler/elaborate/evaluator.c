@@ -151,7 +151,14 @@ bool descend(Evaluator *ev, Span span) {
                                              "evaluation nests past the limit of %d levels",
                                              LIMIT_EVALUATION_DEPTH));
     }
-    if (!spend(ev, span, 1))
+    const Guard *guard = ev->context.guard;
+    if (guard && guard->load > BUDGET_GUARDS) {
+        while (guard->outer)
+            guard = guard->outer;
+        return needs(ev, span, guard->range.index ? guard->range.index : guard->condition);
+    }
+    // Work under guards is slower, and takes more memory.
+    if (!spend(ev, span, 1 + (guard ? guard->load / GUARDS_AN_INDEX : 0)))
         return false;
     ev->depth++;
     return true;

@@ -14,6 +14,7 @@ struct Guard {
     const Formula *condition; // under which the code inside runs at all
     IndexRange range;         // `index` is NULL for an `if`
     const Guard *outer;
+    size_t load; // of this and the outer ones, toward BUDGET_GUARDS
     const Formula *outer_assumptions, *outer_excuse;
 };
 
@@ -26,8 +27,9 @@ struct Frame {
 
 // What is free, and what is known of it. A call with closed arguments starts a context afresh.
 typedef struct {
-    bool family;                // some variables are parameters, which can't be enumerated
-    bool warns;                 // of what fails for only some of their values
+    bool family;  // some variables are parameters, which can't be enumerated
+    bool warns;   // of what fails for only some of their values
+    bool guessed; // an unknown was taken for a number, so proofs don't cover every use
     const Formula *assumptions; // from `requires` and the guards
     const Formula *facts;       // unproved, but true of each member that can be built
     const Guard *guard;

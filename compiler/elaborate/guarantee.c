@@ -136,8 +136,9 @@ static bool survives(Evaluator *ev, const OpenFamily *family, const Node *condit
                      Counterexample found) {
     const Definition *definition = family->definition;
     if (!has_plain_parameters(definition)) {
-        if (ev->context.descents->len > 0)
-            return true; // a hypothesis that is too weak refutes nothing
+        // What is known may be too weak: a hypothesis, or a `requires` that has no form.
+        if (ev->context.descents->len > 0 || !ev->context.warns)
+            return true;
         refute(ev, definition, condition,
                found.count ? assignment_text(ev, found.variables, found.values, found.count)
                            : "all arguments",
@@ -189,7 +190,7 @@ static bool prove_round(Evaluator *ev, Definition *definition, bool *inductive) 
     OpenFamily family = family_open(ev, definition, NULL);
     bool sound = family.value.kind || ev->needed;
     *inductive = ev->context.descents->len > 0;
-    if (!family.value.kind ||
+    if (!family.value.kind || ev->context.guessed ||
         (*inductive && count_assumed(definition) > 0 && !recursion_descends(ev, family.scope)))
         assume_all(definition, false);
     for (size_t i = 0; i < definition->guarantee_count; i++)

@@ -3,11 +3,15 @@
 
 enum {
     LIMIT_STEPS = 10000000,        // expressions evaluated; long numbers and lists count for more
-    LIMIT_RECURSION = 2000,        // calls inside one another
-    LIMIT_EVALUATION_DEPTH = 8000, // expressions inside one another, through all those calls
+    LIMIT_RECURSION = 1500,        // calls inside one another
+    LIMIT_EVALUATION_DEPTH = 5000, // expressions inside one another, through all those calls
     LIMIT_LIST_ITEMS = 2000000,    // of a list that has to be written out
     LIMIT_FILES = 1000,            // reached through `import`
 
+    // Unsettled conditions around an expression, with a free index counting for several. Past this
+    // it is evaluated with numbers instead.
+    BUDGET_GUARDS = 128,
+    GUARDS_AN_INDEX = 10,
     BUDGET_FAMILY_STEPS = 500000, // to evaluate one definition with its parameters free
     BUDGET_SAMPLE_STEPS = 20000,  // to evaluate it at one sample of them
 };

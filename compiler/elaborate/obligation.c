@@ -6,11 +6,14 @@
 #include <stdarg.h>
 
 #include "elaborate/describe.h"
+#include "elaborate/limits.h"
 #include "symbolic/prove.h"
 
 static void push_guard(Evaluator *ev, Guard *guard, const Formula *assumption) {
     Context *context = &ev->context;
     guard->outer = context->guard;
+    guard->load =
+        (guard->outer ? guard->outer->load : 0) + (guard->range.index ? GUARDS_AN_INDEX : 1);
     guard->outer_assumptions = context->assumptions;
     guard->outer_excuse = ev->excuse;
     context->guard = guard;
