@@ -8,3 +8,5 @@ foreach(page ${pages})
   # The examples' own programs are not sanitized, though the libraries that they link may be.
   set_tests_properties(docs_${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=verify_asan_link_order=0)
 endforeach()
+
+add_test(NAME docs_references COMMAND Python::Interpreter ${CMAKE_CURRENT_LIST_DIR}/references_test.py)
