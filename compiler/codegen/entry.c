@@ -48,7 +48,7 @@ static bool add_variants(Arena *arena, Entries *entries, const Target *target,
          e.variant++) {
         e.scope = g_strdelimit(arena_printf(arena, "%s.%s.", entries->e.scope, e.variant->name),
                                "-", '_');
-        add_variant(entries, emit_float_variant(&e, &format, !entries->policy.frugal));
+        add_variant(entries, emit_float_variant(&e, &format));
     }
     return true;
 }
@@ -103,7 +103,7 @@ static Value emit_with_scratch(const Entries *entries, int entry) {
     if (bytes <= entries->policy.stack_scratch) {
         *work = LLVMBuildAlloca(e->builder,
                                 LLVMArrayType2(LLVMInt8TypeInContext(e->context), bytes), "");
-        LLVMSetAlignment(*work, CACHE_LINE_BYTES);
+        LLVMSetAlignment(*work, variant_alignment(e->variant));
     } else {
         if (batch)
             return_if(e, size_compare(e, LLVMIntEQ, arguments[0], 0), status(e, 0));

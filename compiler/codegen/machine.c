@@ -11,9 +11,7 @@
 #include "codegen/emitter.h"
 
 enum {
-    // Beside a frame: the return address, and what aligning the stack for vectors may skip.
-    CALL_BYTES = 8,
-    ALIGNMENT_BYTES = 64,
+    RETURN_ADDRESS_BYTES = 8,
     // For code that is not ours: malloc and free, and the compiler's helpers for arithmetic.
     LIBC_BYTES = 512,
     HELPER_BYTES = 64,
@@ -182,7 +180,9 @@ static size_t deepest_stack(const Machine *machine, GHashTable *known, Value fun
         }
     }
     size_t frame = GPOINTER_TO_SIZE(g_hash_table_lookup(machine->frames, function));
-    deepest += CALL_BYTES + frame + (frame >= ALIGNMENT_BYTES / 2 ? ALIGNMENT_BYTES : 0);
+    // A frame that can hold a vector may skip some bytes to align it.
+    size_t alignment = variant_alignment(machine->target->variants);
+    deepest += RETURN_ADDRESS_BYTES + frame + (frame >= alignment / 2 ? alignment : 0);
     g_hash_table_insert(known, function, GSIZE_TO_POINTER(deepest));
     return deepest;
 }

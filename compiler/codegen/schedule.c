@@ -202,6 +202,7 @@ static gint compare_heights(gconstpointer left, gconstpointer right) {
 const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatType type,
                                  bool frugal) {
     Schedule *schedule = ARENA_NEW(arena, Schedule, 1);
+    schedule->frugal = frugal;
     schedule->pool = pool_new(arena, type);
     schedule->shapes = arena_pointer_array(arena);
     uint32_t entry = lower_program(arena, schedule, program);

@@ -123,6 +123,7 @@ typedef struct {
     uint32_t entry_record;
     size_t dense_sizes; // distinct, each with code of its own
     size_t dense_bytes; // of all the packed weights
+    bool frugal;        // it is never emitted for tiles
     bool may_skip;      // in some dense step
 } Schedule;
 

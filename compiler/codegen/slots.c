@@ -125,7 +125,7 @@ static void place_values(Arena *arena, Shape *shape) {
 static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
     if (kind->op == STEP_CALL)
         return schedule_shape(schedule, kind->callee)->frame_slots;
-    return gathered_slots(kind) + dense_spare_slots(kind);
+    return gathered_slots(kind) + (schedule->frugal ? 0 : dense_spare_slots(kind));
 }
 
 void shape_assign_slots(Arena *arena, const Schedule *schedule, Shape *shape) {

@@ -12,6 +12,11 @@ typedef struct {
     bool dirties_upper_halves;  // x86 code that must end with vzeroupper
 } Variant;
 
+// Of scratch memory, and the most that a stack frame asks for.
+static inline unsigned variant_alignment(const Variant *variant) {
+    return variant->vector_bytes > 0 ? 64 : 8;
+}
+
 typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_ARM } Architecture;
 
 // The portable x86 variants, in the order of their levels in dispatch.c.

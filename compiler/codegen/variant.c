@@ -146,7 +146,7 @@ static Value batch_function(const Emitter *outer, const RowFormat *format, Value
     return close_for_callers(e);
 }
 
-VariantCode emit_float_variant(const Emitter *e, const RowFormat *format, bool tiles) {
+VariantCode emit_float_variant(const Emitter *e, const RowFormat *format) {
     Emitter single = with_lanes(e, 1);
     emit_callees(&single);
     VariantCode code = {.point = point_function(&single, format, NULL),
@@ -154,7 +154,7 @@ VariantCode emit_float_variant(const Emitter *e, const RowFormat *format, bool t
 
     g_autofree char *scope = g_strconcat(e->scope, "tile.", NULL);
     Emitter tile = single;
-    if (tiles && e->variant->vector_bytes > 0) {
+    if (!e->schedule->frugal && e->variant->vector_bytes > 0) {
         tile.lanes = tile_lanes(e);
         tile.scope = scope;
         emit_callees(&tile);

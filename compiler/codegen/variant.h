@@ -4,13 +4,13 @@
 #include "codegen/rows.h"
 #include "codegen/wide/wide.h"
 
-// `work` is aligned to a cache line.
+// `work` has the variant's alignment.
 typedef struct {
     Value point;                     // void (x, y, work)
     Value batch;                     // void (n, x, y, work)
     size_t point_bytes, batch_bytes; // at `work`
 } VariantCode;
 
-// Without tiles a batch goes point by point, in the least memory.
-VariantCode emit_float_variant(const Emitter *e, const RowFormat *format, bool tiles);
+// With a frugal schedule a batch goes point by point, in the least memory.
+VariantCode emit_float_variant(const Emitter *e, const RowFormat *format);
 VariantCode emit_wide_variant(const Emitter *e, const RowFormat *format, const WideBody *body);
