@@ -105,7 +105,7 @@ static bool fill_sheet(Job *job, CostSheet *sheet) {
                 return false;
             }
             row->number.value = NULL;
-            row->obstacle = number->name;
+            row->obstacle = arena_printf(job->arena, "no bound: %s", number->name);
         }
         if (family->free_count == 0)
             row->formula = row->number;

@@ -169,6 +169,21 @@ static const Profile *profile_at_index(Scene scene, Unrolled *unrolled, const Te
     return profile;
 }
 
+// A generator's operands one by one, if they are at most `most`; else NULL.
+static const Profile *write_out(Scene scene, Unrolled *unrolled, const Term *term, IndexRange range,
+                                slong most) {
+    slong operands = 0;
+    if (!formula_get_integer(scene_simplify(scene, range_count(scene.algebra, range)), &operands) ||
+        operands > most || *scene.steps >= PROFILE_MAX_STEPS)
+        return NULL;
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    for (slong i = 0; i < operands; i++) {
+        const Formula *value = formula_offset(scene.algebra, range.low, i);
+        g_ptr_array_add(parts, (gpointer)profile_at_index(scene, unrolled, term, value));
+    }
+    return join(scene, term->operation, parts);
+}
+
 // A chain is much easier to count if its body is never empty, and often only one end's is.
 static const Profile *profile_of_chain(Scene scene, Unrolled *unrolled, const Term *term,
                                        IndexRange range, const Profile *body) {
@@ -194,7 +209,9 @@ static const Profile *profile_of_chain(Scene scene, Unrolled *unrolled, const Te
                            (gpointer)profile_if(scene, nonempty, end, profile_empty(scene)));
         return profile_sequence(scene, parts);
     }
-    return profile_chain(scene, range, true, body);
+    const Profile *written =
+        never_empty ? NULL : write_out(scene, unrolled, term, range, PROFILE_MAX_STEPS / 4);
+    return written ? written : profile_chain(scene, range, true, body);
 }
 
 static const Profile *profile_of_generator(Scene scene, Unrolled *unrolled, const Term *term) {
@@ -211,17 +228,12 @@ static const Profile *profile_of_generator(Scene scene, Unrolled *unrolled, cons
         return chained ? profile_repeat(scene, body, count)
                        : profile_stretch(scene, body, count, formula_integer(algebra, 0));
     }
-    slong operands = 0;
+
     bool numeric = term->shape_variables->count <= unrolled->indices->len;
-    if (formula_get_integer(count, &operands) && *scene.steps < PROFILE_MAX_STEPS &&
-        operands <= (numeric ? PROFILE_MAX_UNROLLED : 4 * SEQUENCE_MAX_PARTS)) {
-        g_autoptr(GPtrArray) parts = g_ptr_array_new();
-        for (slong i = 0; i < operands; i++)
-            g_ptr_array_add(parts,
-                            (gpointer)profile_at_index(scene, unrolled, term,
-                                                       formula_offset(algebra, range.low, i)));
-        return join(scene, term->operation, parts);
-    }
+    const Profile *written = write_out(scene, unrolled, term, range,
+                                       numeric ? PROFILE_MAX_UNROLLED : 4 * SEQUENCE_MAX_PARTS);
+    if (written)
+        return written;
     const Profile *body =
         profile_of(scene_where(scene, formula_in_range(algebra, range)), unrolled, term->parts[0]);
     return chained ? profile_of_chain(scene, unrolled, term, range, body)

@@ -15,6 +15,7 @@ enum {
     UNROLLING_MAX_TERMS = 64, // of a sum whose terms hold variables
     SUM_MAX_DEGREE = 40,
     PERFECT_POWER_MAX_BITS = 4096,
+    SPLIT_EXPONENT_MAX_BITS = 14, // of the c in b^(n + c), which otherwise becomes b^c * b^n
 
     WEIGHT_BITS = 256, // to which an irrational weight is rounded
 

@@ -71,6 +71,8 @@ static const Formula *power_of_positive_number(Algebra *algebra, const Formula *
     const Formula *order = NULL, *base = simplest_root(algebra, number->number, &order);
     exponent = formula_multiply(algebra, exponent, order);
     const Formula *whole = formula_unary(algebra, FORMULA_FLOOR, constant_term(algebra, exponent));
+    if (!formula_is_closed(exponent) && rational_bits(whole->number) > SPLIT_EXPONENT_MAX_BITS)
+        whole = algebra->zero;
     const Formula *product = formula_power(algebra, base, whole), *kept = algebra->zero;
     exponent = formula_subtract(algebra, exponent, whole);
     Operands terms = operands_of(FORMULA_ADD, &exponent);

@@ -21,7 +21,7 @@ const char *formula_text(Algebra *algebra, const Formula *formula) {
 }
 
 const char *formula_brief(Algebra *algebra, const Formula *formula) {
-    return render_kept(algebra, formula, NOTATION_TEXT, BRIEF_BYTES);
+    return render_kept(algebra, formula, NOTATION_BRIEF, BRIEF_BYTES);
 }
 
 const char *formula_latex(Algebra *algebra, const Formula *formula) {

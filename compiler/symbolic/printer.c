@@ -39,7 +39,7 @@ static const char *const TEMPLATES[][2] = {
 };
 
 static void put(Printer *printer, const char *text, const char *latex) {
-    g_string_append(printer->out, printer->notation == NOTATION_TEXT ? text : latex);
+    g_string_append(printer->out, printer->notation != NOTATION_LATEX ? text : latex);
 }
 
 static void open_if(Printer *printer, bool needed) {
@@ -72,7 +72,7 @@ static void print_latex_word(GString *out, const char *word, size_t length) {
 
 // A name may be an expression such as `depth(f)`.
 static void print_name(Printer *printer, const char *name) {
-    if (printer->notation == NOTATION_TEXT) {
+    if (printer->notation != NOTATION_LATEX) {
         g_string_append(printer->out, name);
         return;
     }
@@ -124,7 +124,7 @@ static void print_template(Printer *printer, const Formula *x) {
         printer_choose_name(printer, index, "ijkl");
     }
     size_t next = 0;
-    for (const char *c = TEMPLATES[x->kind][printer->notation]; *c; c++) {
+    for (const char *c = TEMPLATES[x->kind][printer->notation == NOTATION_LATEX]; *c; c++) {
         if (*c != '$') {
             g_string_append_c(printer->out, *c);
         } else if (*++c == '*') {
@@ -148,7 +148,7 @@ static void print_template(Printer *printer, const Formula *x) {
 
 static void print_integer(Printer *printer, const fmpz *value) {
     enum { SHOWN_DIGITS = 6 };
-    if (printer->limit > BRIEF_BYTES || fmpz_bits(value) <= BRIEF_NUMBER_BITS) {
+    if (printer->notation != NOTATION_BRIEF || fmpz_bits(value) <= BRIEF_NUMBER_BITS) {
         g_autofree char *digits = g_malloc(fmpz_sizeinbase(value, 10) + 2);
         g_string_append(printer->out, fmpz_get_str(digits, 10, value));
         return;
@@ -175,7 +175,7 @@ static void print_factor(Printer *printer, Factor factor, Level level) {
         printer_write(printer, factor.base, LEVEL_ATOM);
         put(printer, "^", "^{");
         printer_write(printer, factor.exponent,
-                      printer->notation == NOTATION_TEXT ? LEVEL_ATOM : LEVEL_ANY);
+                      printer->notation != NOTATION_LATEX ? LEVEL_ATOM : LEVEL_ANY);
         put(printer, "", "}");
         close_if(printer, level > LEVEL_POWER);
     }

@@ -3,7 +3,8 @@
 
 #include "symbolic/algebra.h"
 
-typedef enum { NOTATION_TEXT, NOTATION_LATEX } Notation;
+// Brief is text with long numbers rounded.
+typedef enum { NOTATION_TEXT, NOTATION_BRIEF, NOTATION_LATEX } Notation;
 
 typedef enum {
     LEVEL_ANY,

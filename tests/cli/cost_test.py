@@ -2,6 +2,7 @@
 
 import json
 import unittest
+from itertools import pairwise
 from typing import Any
 
 from harness import ROOT, CommandTest
@@ -112,6 +113,17 @@ class CostTest(CommandTest):
         report = self.cost("-e", f"parallel(repeat({two}, 3 * {n}), repeat({three}, 2 * {n}))")
         self.assertEqual(report["neurons"]["formula"], str(17 * n))
         self.assertEqual(report["width"]["value"], 4)
+
+    def test_long_irregular_generators(self) -> None:
+        part = "repeat(identity(1), mod(i, 3)) @ repeat(relu(1), mod(i, 2))"
+        widths = [w for i in range(1, 6001) for w in [2] * (i % 3) + [1] * (i % 2)]
+        layers = [1, *reversed(widths), 1]
+        report = self.cost("-e", f"compose({part} for i in 1..6000)")
+        self.assertEqual(report["params"]["value"], sum((a + 1) * b for a, b in pairwise(layers)))
+
+    def test_long_fractions_are_shown_rounded_up(self) -> None:
+        self.assertIn("size    <= 3.1416\n", self.nnc("cost", "-e", "affine([[pi]])").stdout)
+        self.assertIn("size     = 1/3\n", self.nnc("cost", "-e", "affine([[1/3]])").stdout)
 
     def test_defaults_give_numbers(self) -> None:
         example = str(ROOT / "examples" / "polynomial.nn")
