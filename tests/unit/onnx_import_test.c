@@ -29,6 +29,9 @@ static const Value VALUES[] = {
     {X W "float b [1] 1; y = Gemm x w b", "1 -2", "-6 -7 -8"},
     {X W "float b [1,3] 1 2 4; y = Gemm x w b", "1 -2", "-6 -6 -5"},
     {X W "y = Gemm w x transA=1 transB=1", "1 -2", "-7 -8 -9"},
+    {"opset 29; input x [1,2,2]; float w [2,1] 1 10; y = Gemm x w transA=1; output y", "1 2 3 4",
+     "31 42"},
+    {X W "float b [] nan; y = Gemm x w b beta=0.0", "1 -2", "-7 -8 -9"},
     {"opset 6; input x [1,1,1,2]; " WT B "y = Gemm x w b transB=1 broadcast=1; output y", "1 -2",
      "3 12 21"},
 

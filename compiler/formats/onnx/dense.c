@@ -112,13 +112,25 @@ const Tensor *onnx_matmul(const Call *call) {
     return matrix_product(call->tracer, call->inputs[0], call->inputs[1]);
 }
 
-// Old exporters give Gemm tensors of any rank, and mean them flattened after the batch.
-static const Tensor *gemm_operand(Tracer *tracer, const Tensor *tensor, bool transposed) {
+static const Tensor *flattened(Tracer *tracer, const Tensor *tensor) {
     const Shape *shape = &tensor->shape;
     size_t split = shape->rank > 1 ? 1 : 0;
     Shape flat = {2, {shape_span(shape, 0, split), shape_span(shape, split, shape->rank)}};
-    tensor = tensor_reshape(tracer, tensor, flat);
-    return tensor && transposed ? tensor_transpose(tracer, tensor, (const size_t[]){1, 0}) : tensor;
+    return tensor_reshape(tracer, tensor, flat);
+}
+
+// Since opset 29 leading axes are kept. Before, only matrices were allowed, but old exporters wrote
+// tensors of any rank and meant them flattened after the batch.
+static const Tensor *gemm_operand(const Call *call, size_t index, bool transposed) {
+    const Tensor *tensor = call->inputs[index];
+    if (call->opset < 29)
+        tensor = flattened(call->tracer, tensor);
+    if (!tensor || !transposed || tensor->shape.rank < 2)
+        return tensor;
+    size_t order[MODEL_MAX_RANK], last = tensor->shape.rank - 1;
+    for (size_t axis = 0; axis <= last; axis++)
+        order[axis] = axis + 1 < last ? axis : 2 * last - 1 - axis;
+    return tensor_transpose(call->tracer, tensor, order);
 }
 
 static const Tensor *scaled(Tracer *tracer, const Tensor *tensor, double factor) {
@@ -130,16 +142,17 @@ static const Tensor *scaled(Tracer *tracer, const Tensor *tensor, double factor)
 
 const Tensor *onnx_gemm(const Call *call) {
     Tracer *tracer = call->tracer;
-    const Tensor *a = gemm_operand(tracer, call->inputs[0], call_integer(call, "transA", 0));
+    const Tensor *a = gemm_operand(call, 0, call_integer(call, "transA", 0));
     const Tensor *b = call->inputs[1], *c = call_input(call, 2);
     bool transposed = call_integer(call, "transB", 0);
     const Tensor *y = b->numbers
-                          ? tensor_project(tracer, a, gemm_operand(tracer, b, false), transposed)
-                          : matrix_product(tracer, a, gemm_operand(tracer, b, transposed));
+                          ? tensor_project(tracer, a, gemm_operand(call, 1, false), transposed)
+                          : matrix_product(tracer, a, gemm_operand(call, 1, transposed));
     y = scaled(tracer, y, call_real(call, "alpha", 1));
-    if (!y || !c)
+    double beta = call_real(call, "beta", 1);
+    if (!y || !c || beta == 0)
         return y;
-    c = tensor_expand(tracer, scaled(tracer, c, call_real(call, "beta", 1)), y->shape);
+    c = tensor_expand(tracer, scaled(tracer, c, beta), y->shape);
     return tensor_combine(tracer, ARITHMETIC_ADD, y, c);
 }
 
@@ -169,8 +182,7 @@ const Tensor *onnx_conv(const Call *call) {
                            "this is a real convolution (kernel %s, input %s); only a Conv that "
                            "covers its whole input, unpadded, is a dense layer",
                            shape_show(tracer, &kernel->shape), shape_show(tracer, &x->shape));
-    const Tensor *y = tensor_project(tracer, gemm_operand(tracer, x, false),
-                                     gemm_operand(tracer, kernel, false), true);
+    const Tensor *y = tensor_project(tracer, flattened(tracer, x), flattened(tracer, kernel), true);
     if (y && call_input(call, 2))
         y = tensor_combine(tracer, ARITHMETIC_ADD, y,
                            tensor_expand(tracer, call->inputs[2], y->shape));
