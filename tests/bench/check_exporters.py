@@ -7,6 +7,7 @@ cases must give theirs, and nnc's exports must pass the checker and agree in ONN
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -31,10 +32,10 @@ from torch import nn
 
 Array = NDArray[np.floating]
 FEATURES = 6
-OPERATORS = set(
-    """Gemm MatMul BatchNormalization Add Sub Mul Div Sum Mean Max Min Neg ReduceSum ReduceMean
-    ReduceMax ReduceMin Relu Sigmoid Tanh Softmax LeakyRelu PRelu Abs Clip HardSigmoid Identity
-    Flatten Reshape Squeeze Unsqueeze Expand Transpose Gather Concat Split Slice""".split()
+OPERATORS = re.compile(
+    "Gemm|MatMul|BatchNormalization|Add|Sub|Mul|Div|Neg|(Reduce)?(Sum|Mean|Max|Min)|"
+    "(Leaky|P)?Relu|(Hard)?Sigmoid|Tanh|Softmax|Abs|Clip|Identity|Flatten|Reshape|Squeeze|"
+    "Unsqueeze|Expand|Transpose|Gather|Concat|Split|Slice"
 )
 EXPORTS = [
     ("product(4, 2, 1e-2)", 4, "f64"),
@@ -126,7 +127,7 @@ def operator_cases(folder: Path) -> Iterator[Case]:
     """ONNX's cases of one supported operator on floats, all inputs but the first made constant."""
     for case in node_cases.collect_testcases(None):
         graph = case.model.graph
-        if len(graph.node) != 1 or graph.node[0].op_type not in OPERATORS:
+        if len(graph.node) != 1 or not OPERATORS.fullmatch(graph.node[0].op_type):
             continue
         inputs, outputs = case.data_sets[0]
         x = inputs[0]
