@@ -2,6 +2,9 @@
 // and the walk is repeated at a higher precision until the outputs' radii are small enough.
 #include "network/evaluate.h"
 
+// Keeps the frames of the recursion small.
+#define NOT_INLINED __attribute__((noinline))
+
 enum {
     DEFAULT_BITS = 160,
     GUARD_BITS = 64,
@@ -94,7 +97,7 @@ static void magnitude_above(mag_t bound, const fmpq *value) {
     mag_div_fmpz(bound, bound, fmpq_denref(value));
 }
 
-static bool apply_affine(Evaluator *evaluator, const Affine *map, Vector y, Vector x) {
+static NOT_INLINED bool apply_affine(Evaluator *evaluator, const Affine *map, Vector y, Vector x) {
     if (!spend_arithmetic(evaluator, x, affine_nonzeros(map), map->rows))
         return false;
     affine_apply(map, y.value, x.value);
@@ -157,7 +160,8 @@ static bool apply_smooth(Evaluator *evaluator, Activation activation, Vector y) 
     return true;
 }
 
-static bool apply_activation(Evaluator *evaluator, Activation activation, Vector y, Vector x) {
+static NOT_INLINED bool apply_activation(Evaluator *evaluator, Activation activation, Vector y,
+                                         Vector x) {
     vector_set(y, x);
     if (activation != ACTIVATION_RELU)
         return apply_smooth(evaluator, activation, y);
@@ -165,7 +169,7 @@ static bool apply_activation(Evaluator *evaluator, Activation activation, Vector
     return true;
 }
 
-static bool apply_factor(Evaluator *evaluator, const fmpq *factor, Vector y) {
+static NOT_INLINED bool apply_factor(Evaluator *evaluator, const fmpq *factor, Vector y) {
     if (!spend_arithmetic(evaluator, y, y.count, y.count))
         return false;
     mag_t bound;
@@ -180,7 +184,7 @@ static bool apply_factor(Evaluator *evaluator, const fmpq *factor, Vector y) {
     return true;
 }
 
-static bool apply_damping(Evaluator *evaluator, uint64_t depth, Vector y) {
+static NOT_INLINED bool apply_damping(Evaluator *evaluator, uint64_t depth, Vector y) {
     if (depth > GRAPH_MAX_NUMBER_BITS)
         return too_long(evaluator);
     g_auto(Rational) factor = {{1, 1}};
@@ -190,7 +194,7 @@ static bool apply_damping(Evaluator *evaluator, uint64_t depth, Vector y) {
 
 static bool walk(Evaluator *evaluator, const Graph *graph, Vector y, Vector x);
 
-static bool walk_chain(Evaluator *evaluator, const Graph *graph, Vector y, Vector x) {
+static NOT_INLINED bool walk_chain(Evaluator *evaluator, const Graph *graph, Vector y, Vector x) {
     bool repeated = graph->kind == GRAPH_REPEAT;
     uint64_t count = repeated ? graph->count : graph->part_count;
     g_auto(Vector) even = {0};
@@ -212,7 +216,8 @@ static bool walk_chain(Evaluator *evaluator, const Graph *graph, Vector y, Vecto
     return true;
 }
 
-static bool walk_side_by_side(Evaluator *evaluator, const Graph *graph, Vector y, Vector x) {
+static NOT_INLINED bool walk_side_by_side(Evaluator *evaluator, const Graph *graph, Vector y,
+                                          Vector x) {
     bool copied = graph->kind == GRAPH_COPIES;
     uint64_t count = copied ? graph->count : graph->part_count;
     size_t input = 0, output = 0;
@@ -226,7 +231,7 @@ static bool walk_side_by_side(Evaluator *evaluator, const Graph *graph, Vector y
     return true;
 }
 
-static bool walk_sum(Evaluator *evaluator, const Graph *graph, Vector y, Vector x) {
+static NOT_INLINED bool walk_sum(Evaluator *evaluator, const Graph *graph, Vector y, Vector x) {
     g_auto(Vector) term = {0};
     if (!vector_reset(evaluator, &term, y.count) || !walk(evaluator, graph->parts[0], y, x))
         return false;
