@@ -14,7 +14,7 @@ import scipy.sparse
 from layers import ACTIVATIONS, Layers
 from native import emx_onnx_cgen, plain_loops
 from race import BATCHES, Array, Engine, Run
-from session import PEER_COMPILE_SECONDS, Session, TooSlow
+from session import NotCompiled, Session
 
 ORT, JAX, TORCH, SCIPY, IREE = "ONNX Runtime", "JAX", "PyTorch", "SciPy CSR", "IREE"
 EMX, LOOPS = "emx-onnx-cgen", "C loops"
@@ -179,14 +179,12 @@ def installed() -> list[str]:
 
 
 def make_peers(session: Session, layers: Layers, names: Iterable[str]) -> dict[str, Engine]:
-    """Those of `names` that the command line allows, and that compile in time."""
+    """Those of `names` that the command line allows, and that compile the network."""
     peers = {}
     for name in filter(session.peers.__contains__, names):
         try:
             peers[name] = MAKERS[name](session, layers)
-        except TooSlow:
-            session.notes.append(
-                f"{name} did not compile the network of {layers.params:,} parameters"
-                f" within {PEER_COMPILE_SECONDS} s."
-            )
+        except NotCompiled as reason:
+            network = f"the network of {layers.params:,} parameters"
+            session.notes.append(f"{name} did not compile {network}: {reason}.")
     return peers

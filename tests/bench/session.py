@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 HERE = Path(__file__).resolve().parent
-PEER_COMPILE_SECONDS = 40
+PEER_COMPILE_SECONDS = 30
 TIMED_OUT = 124  # the status that `timeout` gives
 Row = TypeVar("Row")
 
@@ -25,8 +25,8 @@ class Skipped(Exception):
     """A section lacks something that it needs."""
 
 
-class TooSlow(Exception):
-    """A peer did not compile within PEER_COMPILE_SECONDS."""
+class NotCompiled(Exception):
+    """A peer's compiler failed, or took more than PEER_COMPILE_SECONDS."""
 
 
 @dataclass
@@ -68,15 +68,18 @@ class Session:
 
     def call(self, *command: str | Path) -> str:
         done = subprocess.run(command, capture_output=True, text=True, cwd=self.scratch)
-        if done.returncode == TIMED_OUT:
-            raise TooSlow
         if done.returncode != 0:
             words = " ".join(map(str, command))
             raise BenchError(f"{words} gave status {done.returncode}:\n{done.stdout}{done.stderr}")
         return done.stdout
 
     def compile_peer(self, *command: str | Path) -> None:
-        self.call("timeout", str(PEER_COMPILE_SECONDS), *command)
+        limited = "timeout", str(PEER_COMPILE_SECONDS), *command
+        status = subprocess.run(limited, stdout=subprocess.DEVNULL, cwd=self.scratch).returncode
+        if status == TIMED_OUT:
+            raise NotCompiled(f"it took more than {PEER_COMPILE_SECONDS} s")
+        if status != 0:
+            raise NotCompiled(f"its compiler gave status {status}")
 
     def usage(self, *arguments: str | Path, most: int = 5) -> Usage:
         """Runs nnc from start to end: a few times if it is quick, keeping the best."""

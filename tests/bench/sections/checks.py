@@ -6,6 +6,7 @@ import sys
 from report import Findings
 from session import HERE, Session
 
+MOST_SECONDS = 150
 # The script, and a package that it needs.
 CHECKS = {
     "Models freshly exported by PyTorch and skl2onnx": ("check_exporters.py", "skl2onnx"),
@@ -17,6 +18,6 @@ def run(session: Session, findings: Findings) -> None:
     for name, (script, package) in session.rows(CHECKS):
         installed = importlib.util.find_spec(package)
         if installed:
-            session.call(sys.executable, HERE / script, session.nnc)
+            session.call("timeout", str(MOST_SECONDS), sys.executable, HERE / script, session.nnc)
         result = "passed" if installed else f"not run, since {package} is missing"
         findings.add_row("Agreement", {"Check": name, "Result": result})
