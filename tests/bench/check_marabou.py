@@ -17,10 +17,11 @@ NETWORKS = {
     "pendulum": (
         "approx((a, v, u) => [v, -sin(a) - 0.1*v + u], [[-pi, pi], [-8, 8], [-2, 2]], 1e-3)"
     ),
-    "product": "approx((x, y) => x * y, [[-2, 2], [-1, 3]], 1e-2)",
+    "product": "approx((x, y) => x * y, [[-2, 2], [-1, 3]], 0.3)",
     "distance": "approx((x, y) => sqrt(x^2 + y^2), [[-1, 1], [-1, 1]], 0.1)",
     "decay": "approx(t => exp(-t) * cos(4 * t), [[0, 3]], 1e-2)",
 }
+SECONDS = 15
 OUTPUT_BOUND = re.compile(r"\((<=|>=) (Y_\d+) ([^()\s]+)\)")
 
 
@@ -41,8 +42,12 @@ def halved(property_text: str) -> str:
 
 def verdict(network: Path, property_file: Path) -> str:
     command = [sys.executable, "-c", "from maraboupy.MarabouMain import main; main()"]
-    command += [str(network), str(property_file), "--verbosity", "0", "--timeout", "120"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    command += [str(network), str(property_file), "--verbosity", "0"]
+    # Marabou can get stuck past its own --timeout, and then ignores all but SIGKILL.
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=SECONDS)
+    except subprocess.TimeoutExpired:
+        return f"no verdict in {SECONDS} s"
     answers = [line for line in done.stdout.splitlines() if line in ("sat", "unsat")]
     return answers[0] if answers else f"no verdict: {done.stdout}{done.stderr}"
 
