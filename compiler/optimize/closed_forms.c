@@ -8,6 +8,7 @@
 
 enum {
     UNROLLED_WAVE_KNOTS = 32,
+    MOST_FOLDED_KNOTS = 96, // past this, an even function is a table or a search either way
     MOST_COARSE_CHORDS = 256,
     // Counting in steps of the grid saves two products, while the squares stay in range of f32.
     MOST_BITS_IN_GRID_UNITS = 40,
@@ -81,6 +82,16 @@ static Form line_form(const Site *site, const Polyline *line) {
         return flow_affine(site->flow, line->slopes + 1,
                            clamped(site, (Extent){line->knots, line->knots + 1}),
                            exact_sub(site->scratch, line->values, rise));
+    }
+    const fmpq *axis = line->count <= MOST_FOLDED_KNOTS ? polyline_axis(site->scratch, line) : NULL;
+    if (axis) {
+        Site folded = *site;
+        folded.z =
+            flow_rectifier(site->flow, EXACT_MINUS_ONE, rescale(site, site->z, axis, EXACT_ONE));
+        folded.bounds = (Extent){EXACT_ZERO, NULL};
+        return line_form(
+            &folded,
+            polyline_compose(site->scratch, line, polyline_affine(site->scratch, EXACT_ONE, axis)));
     }
     KnotTableUse use = knot_tables_for_line(site->forms->tables, site->scratch, line);
     return table_form(site, use, rescale(site, site->z, use.origin, use.unit));
@@ -167,13 +178,15 @@ static Parabola fit_parabola(Arena *scratch, const Polyline *base, WaveTerm coar
     return parabola;
 }
 
-// Whether, past this end of the window, the base goes on as the chord instruction does.
+// Whether, past this end of the window, the base goes on as the chord instruction does, or steeper.
 static bool tail_matches(Arena *scratch, const Polyline *base, Parabola parabola, const fmpq *end,
                          bool right) {
     const fmpq *reach = right ? parabola.limit : exact_neg(scratch, parabola.limit);
     size_t piece = (right ? polyline_piece_after : polyline_piece_before)(base, end);
     return fmpq_equal(exact_sub(scratch, end, parabola.vertex), reach) &&
-           fmpq_equal(base->slopes + piece, exact_mul(scratch, parabola.curvature, reach));
+           fmpq_cmp(exact_div(scratch, base->slopes + piece,
+                              exact_mul(scratch, parabola.curvature, reach)),
+                    EXACT_ONE) >= 0;
 }
 
 // The chords of (z - vertex)^2 on the wave's grid, with z held at the ends in `held`.
@@ -219,6 +232,19 @@ static Form chord_form(const Site *site, const Polyline **base, WaveTerm coarse,
         unary(site, chord, rescale(site, operand, parabola.vertex, unit)), EXACT_ZERO);
 }
 
+// The first terms of a series, however they were found, must cancel against its coarse chords.
+static const Polyline *unroll_short_waves(Arena *scratch, const Polyline *base, GArray *waves) {
+    for (size_t i = waves->len; i-- > 0;) {
+        WaveTerm term = g_array_index(waves, WaveTerm, i);
+        if (wave_fits(scratch, term.wave, term.wave->window, UNROLLED_WAVE_KNOTS)) {
+            base = polyline_add(scratch, base, term.weight,
+                                wave_unroll(scratch, term.wave, term.wave->window));
+            g_array_remove_index(waves, i);
+        }
+    }
+    return base;
+}
+
 static Form curve_form(void *data, Flow *flow, const Node *source, Form root) {
     g_autoptr(Arena) scratch = arena_new();
     root = flow_seal(flow, root);
@@ -234,24 +260,18 @@ static Form curve_form(void *data, Flow *flow, const Node *source, Form root) {
     curve_append_waves(scratch, waves, curve, EXACT_ONE);
     Form *parts = ARENA_NEW(scratch, Form, curve.wave_count + 1);
     size_t count = 0;
-    bool has_chords = false;
     while (waves->len) {
         WaveTerm term;
         size_t levels = take_parabolic_waves(scratch, waves, &term);
         if (levels) {
+            curve.base = unroll_short_waves(scratch, curve.base, waves);
             parts[count++] = chord_form(&site, &curve.base, term, levels);
-            has_chords = true;
-            continue;
-        }
-        term = g_array_index(waves, WaveTerm, waves->len - 1);
-        g_array_set_size(waves, waves->len - 1);
-        // The first terms of a series, however they were found, cancel against its coarse chords.
-        if (has_chords && wave_fits(scratch, term.wave, term.wave->window, UNROLLED_WAVE_KNOTS))
-            curve.base = polyline_add(scratch, curve.base, term.weight,
-                                      wave_unroll(scratch, term.wave, term.wave->window));
-        else
+        } else {
+            term = g_array_index(waves, WaveTerm, waves->len - 1);
+            g_array_set_size(waves, waves->len - 1);
             parts[count++] =
                 flow_affine(flow, term.weight, wave_form(&site, term.wave), EXACT_ZERO);
+        }
     }
     parts[count++] = line_form(&site, curve.base);
     for (size_t i = 0; i < count; i++)

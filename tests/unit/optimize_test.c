@@ -259,6 +259,7 @@ static void hats_get_closed_forms(void **state) {
             assert_in_range(ir_entry(optimized(&b, graph))->instruction_count, 1, 8);
         }
     }
+    assert_operations_however_built(&b, square(&b, 1, 20), "abs chord clamp");
     const Graph *parabola = series(&b, 0, relu(&b), 1, "-1/4", "1/4", 30);
     const Graph *shifted = COMBINE(&b, GRAPH_SUM, parabola, CHAIN(&b, map(&b, "1 1/3"), parabola));
     assert_in_range(ir_entry(optimized(&b, flattened(&b, shifted)))->instruction_count, 1, 12);

@@ -186,6 +186,16 @@ Extent polyline_range(Arena *arena, const Polyline *line, Extent extent) {
                     leftward > 0 || rightward > 0 ? NULL : range.high};
 }
 
+const fmpq *polyline_axis(Arena *arena, const Polyline *line) {
+    size_t last = line->count - 1;
+    const fmpq *twice = exact_add(arena, line->knots, line->knots + last);
+    for (size_t i = 0; i <= last; i++)
+        if (!fmpq_equal(exact_add(arena, line->knots + i, line->knots + last - i), twice) ||
+            !fmpq_is_zero(exact_add(arena, line->slopes + i, line->slopes + last + 1 - i)))
+            return NULL;
+    return exact_shift(arena, twice, -1);
+}
+
 bool polyline_is_flat(const Polyline *line, Extent extent) {
     size_t end = 0, first = knots_inside(line, extent, &end);
     return first == end && fmpq_is_zero(line->slopes + first);

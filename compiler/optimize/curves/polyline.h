@@ -50,6 +50,8 @@ size_t polyline_piece_after(const Polyline *line, const fmpq *x);
 size_t polyline_piece_before(const Polyline *line, const fmpq *x);
 const fmpq *polyline_value(Arena *arena, const Polyline *line, const fmpq *x);
 Extent polyline_range(Arena *arena, const Polyline *line, Extent extent);
+// The point about which a line with knots is even, or NULL.
+const fmpq *polyline_axis(Arena *arena, const Polyline *line);
 // Whether it is constant between two finite ends.
 bool polyline_is_flat(const Polyline *line, Extent extent);
 
