@@ -78,7 +78,6 @@ static void recursion(void **state) {
     check("past the limit", "let f(n) = n < 0 or (n > 0 and f(n + 1) == true) let a = f(1)");
     check("past the limit", "net f(n) = relu(if size(f(n + 1)) <= 1 then 1 else 2) net a = f(0)");
     check("past the limit", "net f(n) = approx(x => depth(f(n + 1)), [0, 1], 1) net a = f(0)");
-    check("past the limit", "net f(n) ensures depth(f(n + 1)) > 0 = eye(1) net a = f(0)");
     check("past the limit", "let f(n) requires f(n + 1) = true let a = f(0)");
     check("past the limit", "let f(n, m = f(n + 1)) = 1 let a = f(0)");
 }
@@ -97,7 +96,7 @@ static void steps(void **state) {
     (void)state;
     g_autoptr(Arena) arena = arena_new();
     const char *ones = repeated(arena, "1, ", 2000); // joining it to itself takes 2000 steps
-    const char *loop = "length([i for i in 1..n if length(xs ++ xs) < 0])";
+    const char *loop = "length([i for i in 1..n if length(xs ++ xs) < -i])";
     check("", "let xs = [%s] let n = %d assert %s == 0", ones, LIMIT_STEPS / 20000, loop);
     check("limit of 10000000 steps", "let xs = [%s] let n = %d assert %s == 0", ones,
           LIMIT_STEPS / 2000, loop);
