@@ -33,6 +33,9 @@ static const Formula *value_at(const Search *search, const Formula *formula) {
 
 static bool is_counterexample(const Search *search) {
     Algebra *algebra = search->algebra;
+    for (size_t i = 0; i < search->variables->count; i++)
+        if (search->values[i]->sort > search->variables->items[i]->sort)
+            return false;
     // One small budget for all the long sums of a point.
     size_t steps_before = algebra->enumeration_steps;
     algebra->enumerations++;

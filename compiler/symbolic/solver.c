@@ -176,8 +176,11 @@ static void describe(Translation *translation, const Formula *x) {
     const Formula *const *args = x->args;
     if (x->sort > SORT_REAL || formula_is_number(x))
         return;
-    if (x->kind != FORMULA_VARIABLE || x->sort == SORT_NAT)
+    if (x->kind != FORMULA_VARIABLE)
         state_interval(translation, x);
+    if (x->sort == SORT_NAT)
+        state(translation, algebra->truth,
+              formula_at_most(algebra, algebra->zero, alias_of(translation, x)));
     if (x->kind == FORMULA_POWER)
         describe_power(translation, x);
     if (x->kind == FORMULA_LOG2)

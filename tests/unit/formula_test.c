@@ -232,6 +232,14 @@ static void the_prover_knows_rounding_and_powers(void **state) {
     }
 }
 
+// Only a negative n meets these assumptions.
+static void counterexamples_respect_sorts(void **state) {
+    Desk *desk = *state;
+    const Formula *assumptions = read_formula(desk, "n 1 + i <= x i == and i 0 < and");
+    assert_int_equal(formula_prove(desk->algebra, read_formula(desk, "1 n <="), assumptions, NULL),
+                     VERDICT_PROVED);
+}
+
 static void numbers_need_no_solver(void **state) {
     Desk *desk = *state;
     formula_simplify(desk->algebra, read_formula(desk, "1 R log2 ceil <="),
@@ -264,6 +272,7 @@ int main(void) {
         DESK_TEST(formulas_read_well),
         DESK_TEST(growth_keeps_the_dominant_terms),
         DESK_TEST(the_prover_knows_rounding_and_powers),
+        DESK_TEST(counterexamples_respect_sorts),
         DESK_TEST(numbers_need_no_solver),
         DESK_TEST(irrational_weights_have_256_bits),
     };

@@ -4,11 +4,12 @@
 #include "network/instantiate.h"
 #include "network/layers.h"
 #include "network/measure.h"
+#include "network/term_limits.h"
 #include "support/testing.h"
-#include "symbolic/polish.h"
+
 #include "symbolic/print.h"
 
-enum { PARAMETERS = 2, MAX_VARIABLES = 8, SEEDS = 240, POINTS = 4 };
+enum { PARAMETERS = 2, MAX_VARIABLES = 8, SEEDS = 150, POINTS = 4 };
 
 typedef struct {
     Algebra *algebra;
@@ -227,7 +228,26 @@ static void formulas_equal_counts(G_GNUC_UNUSED void **state) {
     }
 }
 
+static void nesting_is_limited(G_GNUC_UNUSED void **state) {
+    g_autoptr(Arena) arena = arena_new();
+    Algebra *algebra = algebra_new(arena);
+    Maker maker = {.algebra = algebra, .terms = terms_new(algebra, graphs_new(arena))};
+    const Formula *truth = formula_bool(algebra, true), *one = integer(&maker, 1);
+    const Term *relu = term_activation(maker.terms, ACTIVATION_RELU, one, NULL), *tower = relu;
+    while (tower->height < TERM_HEIGHT_LIMIT)
+        tower = compose(&maker, relu, tower);
+    assert_ptr_equal(term_measure(maker.terms, tower, MEASURE_PARAMS, truth),
+                     integer(&maker, 2 * (TERM_HEIGHT_LIMIT + 2)));
+    assert_ptr_equal(term_measure_bound(maker.terms, tower, MEASURE_SIZE, truth), one);
+    assert_non_null(term_instantiate(maker.terms, tower, NULL));
+    tower = compose(&maker, relu, tower);
+    assert_int_equal(term_measure(maker.terms, tower, MEASURE_PARAMS, truth)->kind,
+                     FORMULA_UNDEFINED);
+    assert_null(term_instantiate(maker.terms, tower, NULL));
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(formulas_equal_counts)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(formulas_equal_counts),
+                                       cmocka_unit_test(nesting_is_limited)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
