@@ -285,7 +285,7 @@ static bool has_curve_of(Form form, const Node *root) {
 }
 
 // A running total of several series is sealed at each layer. It opens when one of them goes on.
-static void open_totals(Flow *flow, Form *form) {
+static bool open_total(Flow *flow, Form *form) {
     for (uint32_t i = 0; form->count > 1 && form->count <= SHORT_FORM && i < form->count; i++) {
         const Node *total = form->nodes[i];
         if (total->kind != NODE_SUM || total->operands->count > SHORT_FORM)
@@ -298,15 +298,17 @@ static void open_totals(Flow *flow, Form *form) {
         if (goes_on) {
             Form terms = flow_combine(flow, sum, EXACT_MINUS_ONE, form_of_node(total));
             *form = flow_combine(flow, *form, form->weights + i, terms);
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 void merge_neurons(Flow *flow, Form *forms, size_t count) {
     do {
         for (size_t row = 0; row < count; row++) {
-            open_totals(flow, forms + row);
+            while (open_total(flow, forms + row))
+                continue;
             rewrite(flow, forms + row, gather_root);
         }
     } while (merge_curves(flow, forms, count));
