@@ -12,6 +12,7 @@
 #include "elaborate/module.h"
 #include "elaborate/networks.h"
 #include "elaborate/obligation.h"
+#include "symbolic/valuation.h"
 
 static Value run_constant(Evaluator *ev, const Call *call G_GNUC_UNUSED, int kind) {
     return kind == FORMULA_PI
@@ -48,6 +49,22 @@ static Value run_is_list(Evaluator *ev, const Call *call, int variant G_GNUC_UNU
     ev->context.guessed |= call->arguments[0].value.kind == VALUE_UNKNOWN && !ev->checking_library;
     return value_of(VALUE_BOOL,
                     formula_bool(ev->algebra, call->arguments[0].value.kind == VALUE_LIST));
+}
+
+// The rational that a number becomes as a weight, for claims that must hold exactly.
+static Value run_weight(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
+    Span span = call->node->span;
+    const Formula *number = as_number(ev, call->arguments[0]);
+    if (!number || !is_enumerable(ev, number))
+        return value_of(VALUE_NUMBER, number);
+    if (!formula_is_closed(number) && !needs(ev, span, number))
+        return NO_VALUE;
+    g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
+    g_autoptr(GError) error = NULL;
+    const fmpq *weight = valuation_rational(valuation, number, &error);
+    if (!weight && !fail_with(ev, span, error))
+        return NO_VALUE;
+    return value_of(VALUE_NUMBER, formula_number(ev->algebra, weight));
 }
 
 static Value apply_formula(Evaluator *ev, FormulaKind kind, const GPtrArray *operands, Span span) {
@@ -211,6 +228,7 @@ static const Builtin builtins[] = {
     FIXED("brownian", run_brownian, 0, 4, "seed", "key", "d", "t"),
     FIXED("length", run_length, 0, 1, "xs"),
     FIXED("_is_list", run_is_list, 0, 1, "x"),
+    FIXED("_weight", run_weight, 0, 1, "x"),
     FOLDING("sum", SUM),
     FOLDING("prod", PRODUCT),
     FOLDING("min", MIN),

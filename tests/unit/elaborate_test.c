@@ -1,6 +1,7 @@
 // The front end's interface: targets, bindings, labels and families.
 #include <string.h>
 
+#include "network/evaluate.h"
 #include "network/measure.h"
 #include "support/language.h"
 #include "support/testing.h"
@@ -89,6 +90,25 @@ static void claims_keep_their_standing(void **state) {
         if (cases[i].standing != STANDING_PROVED)
             assert_rational(&language, label->claim->within, "9/64");
         assert_true(target_at(label->claim, testing_rational(language.arena, "3/2"), NULL) == 2.25);
+    }
+}
+
+static void exact_claims_speak_of_the_rounded_weights(void **state) {
+    (void)state;
+    static const char *const sources[] = {"export net f = sawtooth(3, pi)",
+                                          "export net f = takagi([pi, 1 / sqrt(2)])"};
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        g_auto(Language) language = language_open();
+        const Graph *graph =
+            g_array_index(networks(&language, sources[i], NULL), NamedNetwork, 0).graph;
+        const fmpq *x = testing_rational(language.arena, "3/10");
+        fmpq *y = arena_rationals(language.arena, 1);
+        assert_true(graph_evaluate(graph, y, x, NULL, NULL));
+        arb_t target;
+        arb_init(target);
+        assert_true(graph->label->claim->target(graph->label->claim->data, target, x, 1024, NULL));
+        assert_true(arb_contains_fmpq(target, y) && arb_rel_accuracy_bits(target) > 512);
+        arb_clear(target);
     }
 }
 
@@ -201,6 +221,7 @@ int main(void) {
         cmocka_unit_test(exports_take_bindings_and_defaults),
         cmocka_unit_test(arguments_name_a_file_and_a_network),
         cmocka_unit_test(claims_keep_their_standing),
+        cmocka_unit_test(exact_claims_speak_of_the_rounded_weights),
         cmocka_unit_test(a_claim_does_not_spread_past_its_domain),
         cmocka_unit_test(targets_without_a_formula_are_applied_at_each_point),
         cmocka_unit_test(claims_inside_a_generator_know_their_index),

@@ -100,8 +100,7 @@ static void steps(void **state) {
     check("", "let xs = [%s] let n = %d assert %s == 0", ones, LIMIT_STEPS / 20000, loop);
     check("limit of 10000000 steps", "let xs = [%s] let n = %d assert %s == 0", ones,
           LIMIT_STEPS / 2000, loop);
-    check("past the limit",
-          "let f(x, n) = if n == 0 then x else f(x * x, n - 1) let a = f(3, 100)");
+    check("bits", "let f(x, n) = if n == 0 then x else f(x * x, n - 1) let a = f(3, 100)");
     check("past the limit",
           "let f(xs, n) = if n == 0 then xs else f(xs ++ xs, n - 1) let a = f([1], 100)");
 }
