@@ -15,10 +15,6 @@ typedef struct {
     size_t open_start, open_padding;
 } Pool;
 
-static inline unsigned float_bytes(FloatType type) {
-    return type == FLOAT_F32 ? 4 : 8;
-}
-
 Pool *pool_new(Arena *arena, FloatType type);
 
 // A table is opened, filled and closed. Closing gives its offset, or that of an earlier equal one.

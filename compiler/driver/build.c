@@ -89,7 +89,7 @@ static bool write_model(Job *job, const NamedNetwork *network, const BuildReques
         job->report,
         "%s: %zu -> %zu\n  rounding    %.3g at worst in %s at sampled points; no proof\n",
         network->name, network->graph->inputs, network->graph->outputs, sampled_error,
-        contract.io == FLOAT_F32 ? "f32" : "f64");
+        float_name(contract.io));
     return write_file(job, request->output, model);
 }
 

@@ -95,7 +95,7 @@ static void warn_of_plan(Arena *arena, const Prepared *prepared) {
                         arena_printf(arena,
                                      "on the domain an output may be past the range of %s, and "
                                      "would then be an infinity",
-                                     plan->io == FLOAT_F32 ? "f32" : "f64"));
+                                     float_name(plan->io)));
 }
 
 static bool spot_check(const Prepared *prepared, size_t *points, GError **error) {

@@ -20,9 +20,5 @@ uint64_t binary_bits(BinaryType type, const uint8_t *bytes);
 // Exact, but for integers past 2^53.
 double binary_value(BinaryType type, uint64_t bits);
 
-static inline size_t float_bytes(FloatType type) {
-    return type == FLOAT_F32 ? sizeof(float) : sizeof(double);
-}
-
 // Stores `value`, which `type` holds exactly, with the least significant byte first.
 void binary_store(uint8_t *bytes, FloatType type, double value);

@@ -19,10 +19,6 @@ typedef struct {
     size_t width, nonzeros;
 } Rounded;
 
-static const char *type_name(FloatType type) {
-    return type == FLOAT_F32 ? "f32" : "f64";
-}
-
 static const char *wider_type(FloatType type) {
     return type == FLOAT_F32 ? "use --io f64" : "build native code instead, as .o, .a or .so";
 }
@@ -48,7 +44,7 @@ static bool round_entry(const fmpq *entry, FloatType type, size_t layer, double 
         return true;
     return FAIL(error, ERROR_INPUT, "a weight of layer %zu, about 2^%ld, %s %s; %s", layer + 1,
                 (long)rational_floor_log2(entry), tiny ? "underflows" : "overflows",
-                type_name(type), wider_type(type));
+                float_name(type), wider_type(type));
 }
 
 static bool round_layers(Arena *arena, Rounded *rounded, GError **error) {
@@ -142,7 +138,7 @@ static bool sample_error(Arena *arena, const Graph *graph, const Rounded *rounde
             finite ? run_layers(rounded, buffers, buffers + rounded->width) : NULL;
         if (!outputs)
             return FAIL(error, ERROR_INPUT, "the layers overflow %s on the domain; %s",
-                        type_name(rounded->type), wider_type(rounded->type));
+                        float_name(rounded->type), wider_type(rounded->type));
         if (!graph_evaluate(graph, y, x, NULL, error))
             return false;
         for (size_t i = 0; i < graph->outputs; i++) {
@@ -161,7 +157,7 @@ static bool check_error(double worst, const ExportOptions *options, GError **err
            FAIL(error, ERROR_INPUT,
                 "run layer by layer in %s, the network is off by %.3g at a sampled point, past the "
                 "tolerance of %.3g; %s, or accept the error with --tolerance",
-                type_name(options->type), worst, tolerance, wider_type(options->type));
+                float_name(options->type), worst, tolerance, wider_type(options->type));
 }
 
 GBytes *export_network(const Graph *graph, const ExportOptions *options, double *sampled_error,

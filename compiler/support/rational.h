@@ -7,6 +7,14 @@
 
 typedef enum { FLOAT_F64, FLOAT_F32 } FloatType;
 
+static inline size_t float_bytes(FloatType type) {
+    return type == FLOAT_F32 ? sizeof(float) : sizeof(double);
+}
+
+static inline const char *float_name(FloatType type) {
+    return type == FLOAT_F32 ? "f32" : "f64";
+}
+
 // Depends on the value alone, so hash order is the same in every run.
 guint rational_hash(const fmpq *value);
 

@@ -133,7 +133,7 @@ bool wide_plan_complete(Arena *arena, const IrProgram *program, slong bits, doub
     Rounding io = rounding_for_float(plan->io);
     if (bits == 0 && tolerance < 4 * io.tiny)
         return FAIL(error, ERROR_INPUT, "the tolerance %g is below what %s outputs can hold",
-                    tolerance, plan->io == FLOAT_F32 ? "f32" : "f64");
+                    tolerance, float_name(plan->io));
 
     g_autoptr(Analysis) analysis = analysis_new(program);
     Planner planner = {.program = program, .analysis = analysis, .plan = plan};
