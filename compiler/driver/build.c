@@ -166,6 +166,21 @@ static bool write_library(Job *job, const CodegenModule *module, const BuildRequ
     return library ? write_file(job, request->output, library) : job_fail(job, error);
 }
 
+// The user named only the object, so a header of their own must not be lost to it.
+static bool write_header(Job *job, const char *path, const CodegenModule *module) {
+    g_autofree char *old = NULL;
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(path, &old, NULL, NULL) &&
+        *old && !strstr(old, CODEGEN_HEADER_START)) {
+        diagnostics_error(
+            job->diagnostics, NO_SPAN,
+            "the header would replace %s, which nnc did not write; move that file, or "
+            "give the output another name",
+            path);
+        return false;
+    }
+    return write_bytes(job, path, module->header, strlen(module->header));
+}
+
 static bool write_code(Job *job, const Unit *unit, const BuildRequest *request) {
     const char *path = request->output;
     OutputKind kind = output_kind(path);
@@ -181,7 +196,7 @@ static bool write_code(Job *job, const Unit *unit, const BuildRequest *request) 
     const char *header = arena_printf(job->arena, "%.*s.h", (int)(strrchr(path, '.') - path), path);
     return (kind == OUTPUT_OBJECT ? write_file(job, path, module->code)
                                   : write_library(job, module, request)) &&
-           write_bytes(job, header, module->header, strlen(module->header));
+           write_header(job, header, module);
 }
 
 static bool build_code(Job *job, const Target *target, const BuildRequest *request) {

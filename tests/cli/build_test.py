@@ -28,6 +28,12 @@ class BuildTest(CommandTest):
                 self.call("cc", "main.c", f"./{output}", "-o", "main")
                 self.call("./main")
 
+    def test_a_header_of_the_users_is_kept(self) -> None:
+        self.write("mine.h", "int mine(void);\n")
+        self.assert_refused("which nnc did not write", *SQUARE, "-o", "mine.o")
+        self.assertEqual(self.read("mine.h"), "int mine(void);\n")
+        self.assertFalse((self.folder / "mine.o").exists())
+
     def test_cross_libraries(self) -> None:
         self.write("pair.nn", PAIR)
         self.write("main.c", MAIN)
