@@ -160,6 +160,8 @@ static bool stream_rows(Run *run) {
 
 static void warn_of_points(const Run *run) {
     Diagnostics *diagnostics = run->job->diagnostics;
+    if (run->total == 0)
+        diagnostics_warning(diagnostics, NO_SPAN, "%s holds no points", run->request->points);
     if (run->outside > 0)
         diagnostics_warning(diagnostics, NO_SPAN,
                             "%zu of %zu point%s %s outside the domain, where no bound is promised; "

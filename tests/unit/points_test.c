@@ -33,7 +33,7 @@ static void csv_is_read_as_people_save_it(void **state) {
         "1.5,-2\n3,4e1\n",
         "\xEF\xBB\xBF"
         "1.5,-2\r\n3,4E+01",
-        "1.5,-2\r3,40\r",
+        "1.5,\u22122\r3,40\r",
         "Run 5\n\nx,y\n1.5, -2\n,\n\n# note\n\"3\",\"40\",\n",
         "sep=;\nx;y\n1,5;-2\n3;40\n",
         "x\ty\n1,5\t-2\n3\t40\n",
@@ -53,6 +53,8 @@ static void doubtful_csv_is_refused_with_its_position(void **state) {
     assert_reads("1,2\n3,abc\n", 2, "points:2:3: error: 'abc' is not a number");
     assert_reads("1,abc\n3,4\n", 2, "points:1:3: error: 'abc' is not a number");
     assert_reads("1.5x\n2\n", 1, "points:1:1: error: '1.5x' is not a number");
+    assert_reads("#DIV/0!,2\n3,4\n", 2, "points:1:1: error: '#DIV/0!' is not a number");
+    assert_reads("1\n#N/A\n", 1, "points:2:1: error: '#N/A' is not a number");
     assert_reads("NA,NA\n1,2\n", 2, "points:1:1: error: 'NA' is not a number");
     assert_reads("1,2\r\n\r\n3\r\n", 2, "points:3:1: error: this row has 1 value, but");
     assert_reads("1,,3\n", 3, "points:1:3: error: a cell is empty");

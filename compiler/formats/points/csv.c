@@ -60,6 +60,7 @@ static bool read_line(CsvReader *reader) {
     reader->after_return = byte == '\r';
     if (reader->line_number++ == 0 && g_str_has_prefix(line->str, "\xEF\xBB\xBF"))
         g_string_erase(line, 0, 3);
+    g_string_replace(line, "\u2212", "-", 0); // the typeset minus
     return byte != EOF || line->len;
 }
 
@@ -117,13 +118,19 @@ static bool starts_like_number(const char *text) {
     return g_ascii_isdigit(text[*text == '.' || *text == ',']);
 }
 
+// Such as #DIV/0! or #N/A, in any language: a cell that is lost, not a comment.
+static bool is_spreadsheet_error(const char *text) {
+    return *text == '#' && g_regex_match_simple("^#(N/?[ADV]|[^ ,;\\t|a-z]+[!?])([,;\\t|]|$)", text,
+                                                G_REGEX_RAW, 0);
+}
+
 // A number, a mangled one, or the mark of a missing one: such a cell is no title.
 static bool is_datum(const char *text) {
-    static const char *const missing[] = {"na", "n/a", "#n/a", "null", "none", "?", NULL};
+    static const char *const missing[] = {"na", "n/a", "null", "none", "?", NULL};
     double unused = 0;
     g_autofree char *lower = g_ascii_strdown(text, -1);
     return decimal_parse(&unused, text, strlen(text), FLOAT_F64) ||
-           g_strv_contains(missing, lower) ||
+           g_strv_contains(missing, lower) || is_spreadsheet_error(text) ||
            (starts_like_number(text) && (strlen(text) < 8 || !strchr(text, ' ')));
 }
 
@@ -235,7 +242,7 @@ bool csv_reader_read(CsvReader *reader, Batch *batch, GError **error) {
         if (!is_text(reader, error))
             return false;
         const char *start = reader->line->str + strspn(reader->line->str, " \t");
-        if (!*start || (*start == '#' && !g_str_has_prefix(start, "#N/A")))
+        if (!*start || (*start == '#' && !is_spreadsheet_error(start)))
             continue;
         if (!reader->separator && !survey_line(reader, error))
             return false;
