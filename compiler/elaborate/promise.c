@@ -6,6 +6,7 @@
 #include "elaborate/coerce.h"
 #include "elaborate/describe.h"
 #include "elaborate/evaluate.h"
+#include "elaborate/keeps.h"
 #include "elaborate/lists.h"
 #include "elaborate/obligation.h"
 #include "support/error.h"
@@ -223,20 +224,22 @@ static bool read_claim(Evaluator *ev, const Node *clause, const Scope *scope, co
     return promise->within != NULL;
 }
 
-static bool read_kept(Evaluator *ev, const Node *node, const Scope *scope, const Term *network,
-                      Promise *promise) {
+static const Term *read_kept(Evaluator *ev, const Node *node, const Scope *scope,
+                             const Term *network, Promise *promise) {
     const Term *kept = as_network(ev, evaluate_operand(ev, node, scope));
     if (!kept)
-        return false;
+        return NULL;
     *promise = promise_of(ev, kept);
-    // Nothing has checked a user's word that the two functions are the same.
+    // A user's word that the two functions are the same is only sampled.
     if (!node->span.source->builtin && kept != network)
         promise->standing = STANDING_CLAIMED;
     const Formula *alike =
         formula_and(ev->algebra, formula_equal(ev->algebra, kept->inputs, network->inputs),
                     formula_equal(ev->algebra, kept->outputs, network->outputs));
     return DEMAND(ev, alike, node->span, false, "a network that is %s can't keep one that is %s",
-                  shape_text(ev, network), shape_text(ev, kept));
+                  shape_text(ev, network), shape_text(ev, kept))
+               ? kept
+               : NULL;
 }
 
 static bool lies_within(Evaluator *ev, Domain inner, Domain outer) {
@@ -263,12 +266,16 @@ const Term *promise_attach(Evaluator *ev, const Node *definition, const Scope *s
     scope = scope_of_result(ev, scope, value_of(VALUE_NETWORK, network));
 
     Promise promise = claim || keeps ? (Promise){0} : promise_of(ev, network);
-    if ((keeps && !read_kept(ev, keeps->children[0], scope, network, &promise)) ||
-        (claim && !read_claim(ev, claim, scope, network, &promise)))
+    const Term *kept =
+        keeps ? read_kept(ev, keeps->children[0], scope, network, &promise) : network;
+    if (!kept || (claim && !read_claim(ev, claim, scope, network, &promise)))
         return NULL;
     const Node *domain = on ? on->children[0] : claim ? claim->children[1] : NULL;
     Domain inherited = promise.domain;
     if (domain && !read_domain(ev, domain, scope, network, &promise.domain))
+        return NULL;
+    if (keeps && !keeps->span.source->builtin &&
+        !keeps_holds(ev, keeps->children[0]->span, network, kept, promise.domain))
         return NULL;
     // An inherited claim says nothing of points outside its own domain.
     if (domain && !claim && !lies_within(ev, promise.domain, inherited))

@@ -146,9 +146,9 @@ const Onnx__AttributeProto *call_attribute(const Call *call, const char *name) {
 // Writers built on proto3 leave a zero out, so only another field's presence shows a wrong type.
 static const Onnx__AttributeProto *scalar_attribute(const Call *call, const char *name, bool real) {
     const Onnx__AttributeProto *attribute = call_attribute(call, name);
-    if (attribute && ((real ? attribute->has_i && !attribute->has_f
-                            : attribute->has_f && !attribute->has_i) ||
-                      attribute->s.len || attribute->t || attribute->n_ints || attribute->n_floats))
+    if (attribute &&
+        ((real ? attribute->has_i && !attribute->has_f : attribute->has_f && !attribute->has_i) ||
+         attribute->s.len || attribute->t || attribute->n_ints || attribute->n_floats))
         return tracer_fail(call->tracer, ERROR_INPUT, "its attribute \"%s\" should be %s", name,
                            real ? "a float" : "an integer");
     return attribute;

@@ -8,10 +8,10 @@ typedef struct {
     const Storage *storage;
     const Onnx__NodeProto *node;
     int64_t opset;
-    int variant;                 // from the operator's row of the table
-    size_t input_count;          // the required inputs are there; an optional one may be NULL
+    int variant;        // from the operator's row of the table
+    size_t input_count; // the required inputs are there; an optional one may be NULL
     const Tensor *const *inputs;
-    const Tensor **outputs;      // for those past the first
+    const Tensor **outputs; // for those past the first
 } Call;
 
 // Gives the first output.

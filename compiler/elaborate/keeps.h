@@ -1,0 +1,8 @@
+// A spot check of a user's `keeps`.
+#pragma once
+
+#include "elaborate/promise.h"
+
+// Compares two networks of one shape at seeded points of the domain, if both are closed and small
+// enough to build at once. False, with the point reported, if they differ.
+bool keeps_holds(Evaluator *ev, Span span, const Term *network, const Term *kept, Domain domain);
