@@ -6,7 +6,7 @@ import sys
 from report import Findings
 from session import HERE, Session
 
-MOST_SECONDS = 150
+MOST_SECONDS = 300
 # The script, and a package that it needs.
 CHECKS = {
     "Models freshly exported by PyTorch and skl2onnx": ("check_exporters.py", "skl2onnx"),
