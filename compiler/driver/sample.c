@@ -53,7 +53,7 @@ static void draw_mixed(const Sampler *sampler, double *x) {
     }
     int span = sampler->type == FLOAT_F32 ? 100 : 1000;
     for (int left = g_rand_int_range(random, 1, 4); left > 0; left--) {
-        size_t i = g_rand_int(random) % count;
+        size_t i = g_rand_int_range(random, 0, (gint32)MIN(count, G_MAXINT32));
         int depth = g_rand_boolean(random) ? (int)MIN(count, 1000) + 8 : 64;
         x[i] = ldexp(x[i], -g_rand_int_range(random, 0, MIN(depth, span)));
     }

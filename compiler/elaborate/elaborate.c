@@ -33,12 +33,12 @@ Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics) {
     return ev;
 }
 
-const GPtrArray *elaborator_files(const Elaborator *elaborator) {
-    return elaborator->files;
+const GPtrArray *elaborator_files(const Elaborator *ev) {
+    return ev->files;
 }
 
-Terms *elaborator_terms(Elaborator *elaborator) {
-    return elaborator->terms;
+Terms *elaborator_terms(Elaborator *ev) {
+    return ev->terms;
 }
 
 Target target_from_argument(Arena *arena, const char *argument, const char *const *bindings) {

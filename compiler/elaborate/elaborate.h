@@ -12,7 +12,7 @@ typedef struct Elaborator Elaborator;
 Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics);
 
 // The paths (const char *) of the sources and models read so far, in order, each once.
-const GPtrArray *elaborator_files(const Elaborator *elaborator);
+const GPtrArray *elaborator_files(const Elaborator *ev);
 
 typedef enum {
     TARGET_FILE,       // `text` is the path of a .nn, .onnx or .nnet file
@@ -39,13 +39,13 @@ typedef struct {
 
 // The target's networks (NamedNetwork, at least one) with every parameter bound, or NULL. A file
 // is checked as a whole first.
-const GArray *elaborate_networks(Elaborator *elaborator, const Target *target);
+const GArray *elaborate_networks(Elaborator *ev, const Target *target);
 
 struct Formula;
 struct Term;
 
 // The table that holds the terms of families and constants.
-struct Terms *elaborator_terms(Elaborator *elaborator);
+struct Terms *elaborator_terms(Elaborator *ev);
 
 // A network whose parameters without a binding are variables.
 typedef struct Family Family;
@@ -69,7 +69,7 @@ struct Family {
 };
 
 // The target's families (const Family *, at least one), or NULL.
-const GPtrArray *elaborate_families(Elaborator *elaborator, const Target *target);
+const GPtrArray *elaborate_families(Elaborator *ev, const Target *target);
 
 typedef enum { CLAUSE_PROVED, CLAUSE_PROVED_BY_INDUCTION, CLAUSE_CHECKED_AT_USE } ClauseStanding;
 
@@ -84,9 +84,9 @@ typedef struct {
 
 // Checks every declaration and assertion of a file and of its imports. Gives a ClauseReport for
 // each `ensures` condition of the file itself, or NULL.
-const GArray *elaborate_check(Elaborator *elaborator, const Target *target);
+const GArray *elaborate_check(Elaborator *ev, const Target *target);
 // The same for the library, which is otherwise trusted.
-const GArray *elaborate_check_library(Elaborator *elaborator);
+const GArray *elaborate_check_library(Elaborator *ev);
 
 // A value with nothing free.
 typedef enum { CONSTANT_NUMBER, CONSTANT_BOOL, CONSTANT_LIST, CONSTANT_NETWORK } ConstantKind;
@@ -104,5 +104,5 @@ struct Constant {
 
 // Evaluates an expression over the library's names and the "name=EXPR" `bindings` (ended by
 // NULL; or NULL). NULL on failure.
-const Constant *elaborate_constant(Elaborator *elaborator, const char *expression,
+const Constant *elaborate_constant(Elaborator *ev, const char *expression,
                                    const char *const *bindings);

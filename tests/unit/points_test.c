@@ -31,8 +31,7 @@ static void csv_is_read_as_people_save_it(void **state) {
     (void)state;
     static const char *const files[] = {
         "1.5,-2\n3,4e1\n",
-        "\xEF\xBB\xBF"
-        "1.5,-2\r\n3,4E+01",
+        "\uFEFF1.5,-2\r\n3,4E+01",
         "1.5,\u22122\r3,40\r",
         "Run 5\n\nx,y\n1.5, -2\n,\n\n# note\n\"3\",\"40\",\n",
         "sep=;\nx;y\n1,5;-2\n3;40\n",

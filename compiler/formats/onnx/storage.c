@@ -130,7 +130,8 @@ const Tensor *tensor_decode(Tracer *tracer, const Storage *storage,
     const uint8_t *bytes = proto->raw_data.len ? proto->raw_data.data : NULL;
     g_autofree uint8_t *external = NULL;
     if (proto->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL) {
-        bytes = external = read_external(tracer, storage, proto, count * type.bytes);
+        external = read_external(tracer, storage, proto, count * type.bytes);
+        bytes = external;
         if (!bytes)
             return NULL;
     } else if (bytes ? proto->raw_data.len != count * type.bytes
