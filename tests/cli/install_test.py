@@ -15,7 +15,6 @@ class InstallTest(CommandTest):
         [packages] = self.prefix.rglob("pkgconfig")
         self.environment["PKG_CONFIG_PATH"] = str(packages)
         self.environment["LD_LIBRARY_PATH"] = str(packages.parent)
-        self.environment["ASAN_OPTIONS"] = "verify_asan_link_order=0"
 
     def test_cmake_rebuilds_when_an_import_or_a_model_changes(self) -> None:
         def change(name: str, text: str) -> None:

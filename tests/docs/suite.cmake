@@ -1,6 +1,10 @@
 # One test for each page, which runs its examples.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+if(NNC_SANITIZE)
+  # Their programs host libnnc, which they can't do when only it is sanitized.
+  list(FILTER pages EXCLUDE REGEX "/(install|python)\\.md$")
+endif()
 foreach(page ${pages})
   cmake_path(GET page STEM name)
   add_test(NAME docs_${name} COMMAND Python::Interpreter ${CMAKE_CURRENT_LIST_DIR}/run_page.py
