@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 // A multiple of every vector width, so that no share but the last ends in a partial vector.
-enum { ROW_STEP = 64 };
-static const double SHARE_SECONDS = 50e-6;
+enum { ROW_STEP = 64, FEWEST_SHARES = 8 };
+static const double SHARE_SECONDS = 15e-6;
 
 static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
@@ -48,7 +48,8 @@ int nnrt_run(const struct nn_info *info, size_t n, const void *x, void *y, int t
         return 1;
     const Batch batch = {info, x, y};
     size_t share = run_first_share(&batch, n, work), shares = (n + share - 1) / share;
-#pragma omp parallel for schedule(guided) num_threads(threads) if (shares > 2)
+    // Share by share, since processors that other work also uses are not equally fast.
+#pragma omp parallel for schedule(dynamic) num_threads(threads) if (shares >= FEWEST_SHARES)
     for (size_t i = 1; i < shares; i++)
         run_rows(&batch, i * share, smaller(share, n - i * share),
                  work + omp_get_thread_num() * info->work_bytes);
