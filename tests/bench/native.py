@@ -119,9 +119,10 @@ def compile_c(session: Session, text: str, layers: Layers) -> PointFunction:
 POINT_HEADING = '__attribute__((visibility("default"))) int point(const void *x, void *y)'
 C_TYPES = {"float32": "float", "float64": "double"}
 C_ACTIVATIONS = {"relu": "z < 0 ? 0 : z", "tanh": "tanh(z)", "sigmoid": "1 / (1 + exp(-z))"}
+INLINE = "inline __attribute__((always_inline))"
 C_PRELUDE = """#include <tgmath.h>
 typedef {real} real;
-#define LAYER static inline __attribute__(({inlining})) void
+#define LAYER static {inlining} void
 """
 LAYER = Template("""
 LAYER $name(const real *restrict w, const real *restrict b, const real *restrict x,
@@ -162,7 +163,7 @@ def c_layer(name: str, inputs: int, outputs: int, activation: str) -> str:
 def plain_loops(session: Session, layers: Layers) -> Engine:
     """The loops that a C programmer would write: a function for each size of layer."""
     # Inlining hundreds of layers into one function takes the C compiler many minutes.
-    inlining = "noipa" if len(layers.maps) > 8 else "always_inline"
+    inlining = "__attribute__((noipa))" if len(layers.maps) > 8 else INLINE
     head = C_PRELUDE.format(real=C_TYPES[layers.dtype.name], inlining=inlining)
     functions, body = {}, "const real *v0 = x;\n"
     for k, (weights, bias) in enumerate(layers.maps):

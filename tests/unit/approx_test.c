@@ -1,6 +1,8 @@
 // Networks from `approx`, evaluated exactly, against their formulas in ball arithmetic.
 #include "support/testing.h"
 
+#include <math.h>
+
 #include "approx/approx.h"
 #include "network/evaluate.h"
 #include "network/layers.h"
