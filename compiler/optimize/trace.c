@@ -186,6 +186,11 @@ static void call(Tracer *tracer, Part *part, Flow *flow, uint64_t iterations, co
 }
 
 static bool is_within_limits(const Tracer *tracer, const Flow *flow) {
+    if (curve_table_most_waves(tracer->curves) > OPTIMIZE_MAX_SERIES_TERMS)
+        return FAIL(
+            tracer->error, ERROR_LIMIT,
+            "the network sums more than %d iterated hats of one value, the most that nnc compiles",
+            OPTIMIZE_MAX_SERIES_TERMS);
     if (flow->nodes->len > OPTIMIZE_MAX_NODES || flow->term_count > OPTIMIZE_MAX_TERMS)
         return FAIL(tracer->error, ERROR_LIMIT,
                     "the network expands to more than %d values or %d weights, the most that nnc "
@@ -312,6 +317,8 @@ static bool trace_repeat(Tracer *tracer, Flow *flow, const Graph *graph, const F
             call(tracer, part, flow, left, state, y);
             break;
         }
+        if (!is_within_limits(tracer, flow))
+            return false;
         if (all_equal(state, y, width))
             break;
         memcpy(state, y, width * sizeof(Form));

@@ -34,6 +34,9 @@ class BuildTest(CommandTest):
         self.assertEqual(self.read("mine.h"), "int mine(void);\n")
         self.assertFalse((self.folder / "mine.o").exists())
 
+    def test_a_series_past_the_limit_is_refused(self) -> None:
+        self.assert_refused("5000 iterated hats", "build", "-e", "unit_square(20000)", "-o", "x.o")
+
     def test_cross_libraries(self) -> None:
         self.write("pair.nn", PAIR)
         self.write("main.c", MAIN)

@@ -2,6 +2,7 @@
 
 struct CurveTable {
     Arena *arena;
+    size_t most_waves;
     GHashTable *curves;
     GHashTable *totals; // by the address of their last weight
 };
@@ -22,9 +23,13 @@ static gboolean equal_curves(const void *left, const void *right) {
 
 CurveTable *curve_table_new(Arena *arena) {
     CurveTable *table = ARENA_NEW(arena, CurveTable, 1);
-    *table = (CurveTable){arena, arena_hash_table(arena, hash_curve, equal_curves),
+    *table = (CurveTable){arena, 0, arena_hash_table(arena, hash_curve, equal_curves),
                           arena_hash_table(arena, NULL, NULL)};
     return table;
+}
+
+size_t curve_table_most_waves(const CurveTable *table) {
+    return table->most_waves;
 }
 
 static const fmpq *leading_factor(Curve curve) {
@@ -92,6 +97,7 @@ static const KeptCurve *keep(CurveTable *table, Arena *scratch, KeptCurve key, s
     key.curve.base = polyline_scale(arena, key.curve.base, EXACT_ONE, EXACT_ZERO);
     key.curve.waves = waves;
     key.size = curve_size(key.curve);
+    table->most_waves = MAX(table->most_waves, key.curve.wave_count);
     if (key.curve.wave_count)
         key.hull_range = extent_copy(arena, curve_hull_range(scratch, key.curve));
     KeptCurve *kept = arena_copy(arena, &key, 1, sizeof key);

@@ -14,5 +14,8 @@ typedef struct CurveTable CurveTable;
 
 CurveTable *curve_table_new(Arena *arena);
 
+// The most waves that any kept curve has.
+size_t curve_table_most_waves(const CurveTable *table);
+
 // Gives the kept curve for which curve = factor * kept + offset. `curve` must not be affine.
 const KeptCurve *curve_table_keep(CurveTable *table, Curve curve, fmpq *factor, fmpq *offset);
