@@ -65,10 +65,6 @@ Algebra *terms_algebra(Terms *terms) {
     return terms->algebra;
 }
 
-Graphs *terms_graphs(Terms *terms) {
-    return terms->graphs;
-}
-
 static void note_formula(Algebra *algebra, Term *node, const Formula *formula, bool shapes) {
     node->variables = variables_union(algebra, node->variables, formula->variables);
     if (shapes)

@@ -57,7 +57,6 @@ struct Term {
 typedef struct Terms Terms;
 Terms *terms_new(Algebra *algebra, Graphs *graphs);
 Algebra *terms_algebra(Terms *terms);
-Graphs *terms_graphs(Terms *terms);
 
 typedef enum {
     OBLIGATION_FITS,         // `left` inputs of operand `part` - 1 == `right` outputs of `part`

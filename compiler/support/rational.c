@@ -28,16 +28,6 @@ void rational_set_double(fmpq *result, double value) {
         rational_shift(result, result, exponent - 53 + zeros);
 }
 
-static bool integer_is_power_of_two(const fmpz *value) {
-    return !fmpz_is_zero(value) && fmpz_val2(value) + 1 == fmpz_bits(value);
-}
-
-bool rational_is_power_of_two(const fmpq *value, slong *exponent) {
-    *exponent = (slong)fmpz_bits(fmpq_numref(value)) - (slong)fmpz_bits(fmpq_denref(value));
-    return integer_is_power_of_two(fmpq_numref(value)) &&
-           integer_is_power_of_two(fmpq_denref(value));
-}
-
 slong rational_floor_log2(const fmpq *value) {
     slong guess = (slong)fmpz_bits(fmpq_numref(value)) - (slong)fmpz_bits(fmpq_denref(value));
     g_auto(Integer) numerator = INTEGER_ZERO;

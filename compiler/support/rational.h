@@ -31,8 +31,5 @@ double rational_to_float(const fmpq *value, FloatType type, mpfr_rnd_t direction
 // result = value * 2^exponent
 void rational_shift(fmpq *result, const fmpq *value, slong exponent);
 
-// Whether |value| is 2^*exponent.
-bool rational_is_power_of_two(const fmpq *value, slong *exponent);
-
 // floor(log2(|value|)) of a nonzero value.
 slong rational_floor_log2(const fmpq *value);

@@ -12,10 +12,6 @@ static const struct {
 #undef X
 };
 
-const char *operator_spelling(Operator op) {
-    return operators[op].spelling;
-}
-
 bool operator_compares(Operator op) {
     return operators[op].precedence == operators[OPERATOR_EQUAL].precedence;
 }

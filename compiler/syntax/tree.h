@@ -28,7 +28,6 @@ typedef enum {
 #undef X
 } Operator;
 
-const char *operator_spelling(Operator op);
 bool operator_compares(Operator op);
 
 // Each kind with its children; one marked ? may be NULL.
