@@ -5,11 +5,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define NN_ABI_VERSION 1
+#define NN_ABI_VERSION 2
 
 /* The type of the values behind x and y. Each constant is the size of one value. */
 enum nn_type { NN_F32 = 4, NN_F64 = 8 };
 
+/* What approximation_bound rests on. nnc has proved it only if this is NN_PROVED. */
+enum nn_standing { NN_NO_CLAIM, NN_CLAIMED, NN_LEMMA, NN_PROVED };
+
+/* A new version only appends fields. */
 struct nn_info {
     uint32_t abi_version; /* NN_ABI_VERSION */
     uint32_t type;        /* an nn_type */
@@ -23,6 +27,8 @@ struct nn_info {
     int (*point)(const void *x, void *y);
     int (*batch)(size_t n, const void *x, void *y);
     void (*batch_with)(size_t n, const void *x, void *y, void *work);
+    /* From version 2. */
+    uint32_t approximation_standing; /* an nn_standing */
 };
 
 #endif

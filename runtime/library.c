@@ -1,6 +1,6 @@
 // Opens a shared object and finds its networks: the exported objects named *_info that have the
-// size of an nn_info. The loader gets a private copy, since it would otherwise hand back an older
-// build that is still open under the same path.
+// size of some version of nn_info. The loader gets a private copy, since it would otherwise hand
+// back an older build that is still open under the same path.
 #include "nn_runtime.h"
 
 #include <dlfcn.h>
@@ -62,16 +62,23 @@ static const char *find_symbols(const nnrt_library *library, SymbolTable *table)
     return whole ? NULL : NOT_SHARED;
 }
 
+// The version of nn_info that has this size, or 0.
+static uint32_t version_of_size(size_t size) {
+    if (size == offsetof(struct nn_info, approximation_standing))
+        return 1;
+    return size == sizeof(struct nn_info) ? NN_ABI_VERSION : 0;
+}
+
 // The symbol's name if it is a network's, or else NULL.
 static const char *network_symbol(const SymbolTable *table, const ElfW(Sym) * symbol) {
     if (ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT || symbol->st_shndx == SHN_UNDEF ||
-        symbol->st_size != sizeof(struct nn_info) || symbol->st_name >= table->name_bytes)
+        !version_of_size(symbol->st_size) || symbol->st_name >= table->name_bytes)
         return NULL;
     const char *name = table->names + symbol->st_name, *suffix = strrchr(name, '_');
     return suffix && strcmp(suffix, "_info") == 0 ? name : NULL;
 }
 
-static const char *add_network(nnrt_library *library, const char *symbol) {
+static const char *add_network(nnrt_library *library, const char *symbol, size_t size) {
     if (!library->handle) {
         char path[32];
         snprintf(path, sizeof path, "/proc/self/fd/%d", library->copy);
@@ -80,7 +87,7 @@ static const char *add_network(nnrt_library *library, const char *symbol) {
     const struct nn_info *info = library->handle ? dlsym(library->handle, symbol) : NULL;
     if (!info)
         return dlerror();
-    if (info->abi_version != NN_ABI_VERSION)
+    if (info->abi_version != version_of_size(size))
         return "another version of nnc built it; build it again";
     library->networks[library->count++] = info;
     return NULL;
@@ -107,7 +114,7 @@ static const char *load_networks(nnrt_library *library) {
         return strerror(ENOMEM);
     for (size_t i = 0; i < table.count && !reason; i++) {
         const char *symbol = network_symbol(&table, &table.symbols[i]);
-        reason = symbol ? add_network(library, symbol) : NULL;
+        reason = symbol ? add_network(library, symbol, table.symbols[i].st_size) : NULL;
     }
     qsort(library->networks, library->count, sizeof *library->networks, compare_names);
     return reason || library->count > 0 ? reason : "it holds no network built by nnc";

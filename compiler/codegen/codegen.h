@@ -18,6 +18,7 @@ typedef struct {
     const Plan *plan;
     const double *domain_low, *domain_high; // one of each for every input
     double approximation_bound;             // negative if there is no claim
+    Standing standing;                      // of that claim
     const char *description;                // any text, for a comment in the header; may be NULL
 } CodegenNetwork;
 

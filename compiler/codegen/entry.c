@@ -129,6 +129,13 @@ static Value emit_batch_with(const Entries *entries) {
     return e->function;
 }
 
+static enum nn_standing public_standing(const CodegenNetwork *network) {
+    static const enum nn_standing standings[] = {[STANDING_CLAIMED] = NN_CLAIMED,
+                                                 [STANDING_LEMMA] = NN_LEMMA,
+                                                 [STANDING_PROVED] = NN_PROVED};
+    return network->approximation_bound < 0 ? NN_NO_CLAIM : standings[network->standing];
+}
+
 // The fields of struct nn_info, in order.
 static void emit_info(const Emitter *e, const CodegenNetwork *network, const NetworkCode *code) {
     const IrFunction *function = ir_entry(network->program);
@@ -149,7 +156,8 @@ static void emit_info(const Emitter *e, const CodegenNetwork *network, const Net
                       number(&wide, network->approximation_bound),
                       code->entries[ENTRY_POINT],
                       code->entries[ENTRY_BATCH],
-                      code->entries[ENTRY_BATCH_WITH]};
+                      code->entries[ENTRY_BATCH_WITH],
+                      status(e, public_standing(network))};
     Value contents = LLVMConstStructInContext(e->context, fields, G_N_ELEMENTS(fields), false);
     g_autofree char *symbol = g_strconcat(e->scope, symbol_suffixes[ENTRY_INFO], NULL);
     Value info = LLVMAddGlobal(e->module, LLVMTypeOf(contents), symbol);

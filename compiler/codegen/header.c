@@ -34,6 +34,14 @@ static void define_bound(GString *out, const char *prefix, const char *name, dou
     g_string_append(out, isinf(value) || strpbrk(text, ".e") ? "\n" : ".0\n");
 }
 
+static void define_claim(GString *out, const char *prefix, const CodegenNetwork *network) {
+    g_string_append_printf(out, "/* The approximation bound is %s. */\n",
+                           standing_text(network->standing));
+    define_bound(out, prefix, "APPROXIMATION", network->approximation_bound);
+    g_string_append_printf(out, "#define %s_APPROXIMATION_PROVED %d\n", prefix,
+                           network->standing == STANDING_PROVED);
+}
+
 static void describe_domain(GString *out, const CodegenNetwork *network, const char *symbol) {
     const double *low = network->domain_low, *high = network->domain_high;
     for (size_t i = 1; i < ir_entry(network->program)->input_count; i++) {
@@ -67,7 +75,7 @@ static void declare_network(GString *out, const CodegenModule *module,
                            module->stack_bytes[index], upper, module->work_bytes[index]);
     define_bound(out, upper, "ROUNDING", network->plan->rounding_bound);
     if (network->approximation_bound >= 0)
-        define_bound(out, upper, "APPROXIMATION", network->approximation_bound);
+        define_claim(out, upper, network);
     g_string_append_printf(out,
                            "int %s(const %s *x, %s *y);\n"
                            "int %s_batch(size_t n, const %s *x, %s *y);\n"

@@ -15,7 +15,7 @@ static const char reserved[] =
     " static_cast struct switch template this thread_local throw true try typedef typeid typename"
     " typeof typeof_unqual union unsigned using virtual void volatile wchar_t while xor xor_eq"
     " main malloc free memcpy memmove memset size_t uint32_t offsetof NULL"
-    " NN_INFO_H NN_ABI_VERSION NN_F32 NN_F64 ";
+    " NN_INFO_H NN_ABI_VERSION NN_F32 NN_F64 NN_NO_CLAIM NN_CLAIMED NN_LEMMA NN_PROVED ";
 
 static bool is_c_name(const char *text) {
     return !g_ascii_isdigit(*text) &&
@@ -46,8 +46,13 @@ static bool claim_all(Arena *arena, GHashTable *owners, const char *symbol, cons
         if (!claim(owners, identifier, name, error))
             return false;
     }
-    static const char *const macros[] = {"INPUTS",     "OUTPUTS",        "STACK_BYTES",
-                                         "WORK_BYTES", "ROUNDING_BOUND", "APPROXIMATION_BOUND"};
+    static const char *const macros[] = {"INPUTS",
+                                         "OUTPUTS",
+                                         "STACK_BYTES",
+                                         "WORK_BYTES",
+                                         "ROUNDING_BOUND",
+                                         "APPROXIMATION_BOUND",
+                                         "APPROXIMATION_PROVED"};
     g_autofree char *upper = g_ascii_strup(symbol, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(macros); i++) {
         const char *identifier = arena_printf(arena, "%s_%s", upper, macros[i]);

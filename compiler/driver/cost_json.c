@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "driver/cost_sheet.h"
-#include "driver/prepare.h"
 #include "symbolic/print.h"
 
 static json_t *text_or_null(const char *text) {
@@ -66,8 +65,9 @@ static json_t *json_of_sheet(const CostSheet *sheet) {
     if (claimed->claim.within) {
         json_object_set_new(error, "target", text_or_null(claimed->claim.target));
         json_object_set_new(error, "domain", text_or_null(claimed->claim.domain));
-        json_object_set_new(error, "standing",
-                            json_string(prepare_standing_name(claimed->claim.standing)));
+        json_object_set_new(error, "standing", json_string(standing_name(claimed->claim.standing)));
+        json_object_set_new(error, "verdict",
+                            json_string(standing_verdict(claimed->claim.standing)));
     }
     json_object_set_new(object, row->name, error);
     return object;

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "driver/cost_sheet.h"
-#include "driver/prepare.h"
 #include "formats/decimal.h"
 #include "network/profile.h"
 #include "symbolic/print.h"
@@ -135,10 +134,9 @@ static const char *number_text(const CostSheet *sheet, const CostRow *row, bool 
 }
 
 static void write_claim(GString *out, const Family *family) {
-    g_string_append_printf(out, "    from %s%s%s (%s)", family->claim.target,
-                           family->claim.domain ? " on " : "",
-                           family->claim.domain ? family->claim.domain : "",
-                           prepare_standing_name(family->claim.standing));
+    g_string_append_printf(
+        out, "    from %s%s%s (%s)", family->claim.target, family->claim.domain ? " on " : "",
+        family->claim.domain ? family->claim.domain : "", standing_text(family->claim.standing));
 }
 
 static void write_row(GString *out, const CostSheet *sheet, size_t index) {
@@ -211,6 +209,9 @@ void cost_write_latex(GString *out, const CostSheet *sheet) {
         g_string_append_printf(rows, "%s  \\operatorname{%s} &%s %s", rows->len ? " \\\\\n" : "",
                                row->name, row->formula.exact ? "=" : "\\le",
                                formula_latex(algebra, row->formula.value));
+        if (SHOWN_ROWS[i] == COST_ERROR)
+            g_string_append_printf(rows, " \\quad \\text{(%s)}",
+                                   standing_text(family->claim.standing));
         if (row->growth)
             g_string_append_printf(rows, " \\\\\n  &= O\\left(%s\\right)",
                                    formula_latex(algebra, row->growth));

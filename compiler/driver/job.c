@@ -101,6 +101,7 @@ static CodegenNetwork describe_for_codegen(Arena *arena, const char *name,
         .domain_low = prepared->plan->low,
         .domain_high = prepared->plan->high,
         .approximation_bound = claim ? rational_to_float(claim->within, FLOAT_F64, MPFR_RNDU) : -1,
+        .standing = claim ? claim->standing : STANDING_CLAIMED,
         .description = claim ? arena_printf(arena, "approximates %s", claim->text) : NULL,
     };
 }

@@ -148,13 +148,14 @@ nnc_result *nnc_restore(const void *bytes, size_t size) {
     GVariant *saved = g_variant_ref_sink(
         g_variant_new_from_bytes(G_VARIANT_TYPE(SAVED_TYPE), result->saved, FALSE));
     arena_defer(job->arena, (GDestroyNotify)g_variant_unref, saved);
+    static const char *const readable[] = {"0.1.0", NNC_VERSION, NULL};
     const char *version, *symbol;
     CodegenModule module = {.network_count = 1, .symbols = &symbol};
     g_autoptr(GVariant) code = NULL;
     g_variant_get(saved, "(@ay&s&s)", &code, &symbol, &version);
-    if (!g_str_equal(version, NNC_VERSION)) {
+    if (!g_strv_contains(readable, version)) {
         diagnostics_error(job->diagnostics, NO_SPAN,
-                          "these bytes are not a network saved by nnc " NNC_VERSION);
+                          "these bytes are not a network saved by nnc " NNC_VERSION " or earlier");
         return result;
     }
     module.code = g_variant_get_data_as_bytes(code);

@@ -167,18 +167,15 @@ static void append_held_inputs(GString *text, const Slice *slice) {
 }
 
 static const char *subtitle(const Slice *slice) {
-    static const char *const standings[] = {[STANDING_CLAIMED] = "claimed",
-                                            [STANDING_LEMMA] = "by a lemma",
-                                            [STANDING_PROVED] = "proved"};
     Arena *arena = slice->job->arena;
     const Claim *claim = slice->prepared->contract.claim;
     g_autoptr(GString) text = g_string_new("");
     if (claim && fmpq_is_zero(claim->within)) {
-        g_string_append_printf(text, "equal to its target (%s)", standings[claim->standing]);
+        g_string_append_printf(text, "equal to its target (%s)", standing_text(claim->standing));
     } else if (claim) {
         g_string_append(text, "within ");
         decimal_append_rational(text, claim->within, 3, MPFR_RNDU);
-        g_string_append_printf(text, " of its target (%s)", standings[claim->standing]);
+        g_string_append_printf(text, " of its target (%s)", standing_text(claim->standing));
     } else {
         g_string_append_printf(text, "on %s", domain_text(arena, slice->prepared->contract.domain));
     }

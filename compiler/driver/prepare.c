@@ -23,12 +23,6 @@ const char *prepare_bound_text(Arena *arena, double bound) {
     return arena_printf(arena, "%s", text->str);
 }
 
-const char *prepare_standing_name(Standing standing) {
-    static const char *const names[] = {
-        [STANDING_CLAIMED] = "claimed", [STANDING_LEMMA] = "lemma", [STANDING_PROVED] = "proved"};
-    return names[standing];
-}
-
 static const char *arithmetic_source(const Prepared *prepared, const PrepareOptions *options) {
     if (options->precision.kind != PRECISION_AUTO)
         return "from --precision";
@@ -51,11 +45,11 @@ static const char *write_report(Arena *arena, const Prepared *prepared,
     g_string_append_printf(text, "  domain      %s (%s)\n", domain_text(arena, contract->domain),
                            contract->domain_source);
     if (contract->claim)
-        g_string_append_printf(text, "  claim       within %s of %s (%s, checked at %zu point%s)\n",
+        g_string_append_printf(text, "  claim       within %s of %s (%s; checked at %zu point%s)\n",
                                prepare_bound_text(arena, rational_to_float(contract->claim->within,
                                                                            FLOAT_F64, MPFR_RNDU)),
                                shortened(arena, contract->claim->text),
-                               prepare_standing_name(contract->claim->standing), spot_points,
+                               standing_text(contract->claim->standing), spot_points,
                                spot_points == 1 ? "" : "s");
     g_string_append_printf(
         text, "  tolerance   %s (%s)\n",

@@ -44,4 +44,3 @@ const Prepared *prepare_network(Arena *arena, const Graph *graph, const PrepareO
 
 // For reports: three digits, rounded up, or "none" for an infinite bound.
 const char *prepare_bound_text(Arena *arena, double bound);
-const char *prepare_standing_name(Standing standing);

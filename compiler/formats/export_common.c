@@ -15,11 +15,9 @@ void export_append_bound(GString *out, const fmpq *bound, mpfr_rnd_t direction) 
 }
 
 char *export_claim_text(const Claim *claim) {
-    static const char *const standings[] = {
-        [STANDING_CLAIMED] = "claimed", [STANDING_LEMMA] = "lemma", [STANDING_PROVED] = "proved"};
     GString *text = g_string_new("within ");
     export_append_bound(text, claim->within, MPFR_RNDU);
-    g_string_append_printf(text, " of %s (%s)", claim->text, standings[claim->standing]);
+    g_string_append_printf(text, " of %s (%s)", claim->text, standing_text(claim->standing));
     return g_string_free(text, FALSE);
 }
 

@@ -9,7 +9,7 @@ void export_round_row(const Affine *map, size_t row, FloatType type, double *ent
 // Rounded in `direction` where 17 digits don't hold it.
 void export_append_bound(GString *out, const fmpq *bound, mpfr_rnd_t direction);
 
-// "within 0.001 of x => x^2 (lemma)", on one line.
+// "within 0.001 of x^2 (proved)", on one line.
 char *export_claim_text(const Claim *claim) G_GNUC_WARN_UNUSED_RESULT;
 
 // Appends `marker`, `text` with its control characters made blanks, and a line break.

@@ -1,6 +1,7 @@
 // What a definition says about a network beyond its weights: its domain and its claim.
 #pragma once
 
+#include "network/standing.h"
 #include "support/arena.h"
 #include "support/rational.h"
 
@@ -9,8 +10,6 @@ typedef struct {
     size_t count;
     const fmpq *low, *high;
 } Box;
-
-typedef enum { STANDING_CLAIMED, STANDING_LEMMA, STANDING_PROVED } Standing;
 
 // Encloses each output of a claim's target function at the point `x`.
 typedef bool ClaimTarget(void *data, arb_ptr outputs, const fmpq *x, slong bits, GError **error);

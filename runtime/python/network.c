@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <structmember.h>
 
+#include "network/standing.h"
 #include "nn_runtime.h"
 
 typedef struct {
@@ -124,13 +125,23 @@ static PyObject *network_call(PyObject *self, PyObject *arguments, PyObject *key
     return y;
 }
 
+// Version 1 does not say what its claim rests on, so that counts as only claimed.
+static const char *claim_standing(const struct nn_info *info) {
+    if (info->approximation_bound < 0)
+        return NULL;
+    uint32_t standing = info->abi_version >= 2 ? info->approximation_standing : NN_CLAIMED;
+    return standing_name(standing == NN_PROVED  ? STANDING_PROVED
+                         : standing == NN_LEMMA ? STANDING_LEMMA
+                                                : STANDING_CLAIMED);
+}
+
 static PyObject *network_describe(PyObject *self, PyObject *Py_UNUSED(arguments)) {
     const struct nn_info *info = ((Network *)self)->info;
     Py_ssize_t bytes = (Py_ssize_t)(info->inputs * sizeof(double));
-    return Py_BuildValue("snnIddy#y#", info->name, (Py_ssize_t)info->inputs,
+    return Py_BuildValue("snnIddzy#y#", info->name, (Py_ssize_t)info->inputs,
                          (Py_ssize_t)info->outputs, info->type, info->rounding_bound,
-                         info->approximation_bound, info->domain_low, bytes, info->domain_high,
-                         bytes);
+                         info->approximation_bound, claim_standing(info), info->domain_low, bytes,
+                         info->domain_high, bytes);
 }
 
 static void network_free(PyObject *self) {

@@ -40,11 +40,31 @@ static void print_worst(Arena *arena, const Verified *verified, const char *titl
     putchar('\n');
 }
 
+// Samples refute, but never prove.
+static const char *verdict_of(const Verified *verified) {
+    const Claim *claim = verified->prepared->contract.claim;
+    if (!verified->passed)
+        return "refuted";
+    if (isinf(verified->prepared->plan->rounding_bound))
+        return "open";
+    return standing_verdict(claim ? claim->standing : STANDING_PROVED);
+}
+
+static const char *headline(const Verified *verified) {
+    const Claim *claim = verified->prepared->contract.claim;
+    if (!verified->passed)
+        return "FAILED (refuted)";
+    if (claim && claim->standing != STANDING_PROVED)
+        return "open (no counterexample was found, which does not prove the claim)";
+    return isinf(verified->prepared->plan->rounding_bound) ? "open (no rounding bound is proved)"
+                                                           : "ok";
+}
+
 static void print_text(Arena *arena, const Verified *verified) {
     const Prepared *prepared = verified->prepared;
     const Searched *searched = &verified->result.searched;
     const Claim *claim = prepared->contract.claim;
-    printf("%s: %s\n", verified->name, verified->passed ? "ok" : "FAILED");
+    printf("%s: %s\n", verified->name, headline(verified));
     printf("  %-14s %s\n", "domain", domain_text(arena, prepared->contract.domain));
     printf("  %-14s %s\n", "arithmetic", plan_arithmetic_name(arena, prepared->plan));
     printf("  %-14s %zu, and %zu through the unoptimized network\n", "points", searched->points,
@@ -53,7 +73,7 @@ static void print_text(Arena *arena, const Verified *verified) {
                 "proved");
     if (searched->approximation.found)
         print_worst(arena, verified, "approximation", &searched->approximation,
-                    claimed_bound(claim), prepare_standing_name(claim->standing));
+                    claimed_bound(claim), standing_text(claim->standing));
     fflush(stdout);
 }
 
@@ -80,13 +100,13 @@ static json_t *describe(Arena *arena, const Verified *verified, uint32_t seed) {
     json_t *approximation =
         searched->approximation.found
             ? describe_worst(verified, &searched->approximation, claimed_bound(claim),
-                             prepare_standing_name(claim->standing))
+                             standing_name(claim->standing))
             : json_null();
     return json_pack(
-        "{sssbsssIsIsIsoso}", "name", verified->name, "ok", verified->passed, "arithmetic",
-        plan_arithmetic_name(arena, prepared->plan), "seed", (json_int_t)seed, "points",
-        (json_int_t)searched->points, "unoptimized_points", (json_int_t)verified->result.repeated,
-        "rounding",
+        "{sssbsssssIsIsIsoso}", "name", verified->name, "ok", verified->passed, "verdict",
+        verdict_of(verified), "arithmetic", plan_arithmetic_name(arena, prepared->plan), "seed",
+        (json_int_t)seed, "points", (json_int_t)searched->points, "unoptimized_points",
+        (json_int_t)verified->result.repeated, "rounding",
         describe_worst(verified, &searched->rounding, prepared->plan->rounding_bound, "proved"),
         "approximation", approximation);
 }

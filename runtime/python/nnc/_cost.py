@@ -19,6 +19,8 @@ class Measure:
     relation: Literal["=", "<="]
     formula: str
     value: int | float | None
+    verdict: Literal["proved", "open"] = "proved"  # only an error can be open
+    standing: Literal["proved", "lemma", "claimed"] = "proved"
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ def _measure(entry: dict[str, Any] | None) -> Measure | None:
     formula = entry["formula"]
     # The JSON rounds a count past 2^63, but its formula has every digit.
     value = int(Decimal(formula)) if formula.isdigit() else entry["value"]
-    return Measure(entry["relation"], formula, value)
+    claim = {key: entry[key] for key in ("verdict", "standing") if key in entry}
+    return Measure(entry["relation"], formula, value, **claim)
 
 
 def cost(

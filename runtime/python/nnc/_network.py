@@ -19,7 +19,8 @@ class Network(_core.Network):
     """A compiled network. It maps an array of shape (..., inputs) to one of shape (..., outputs).
 
     On the domain, each output is within `rounding_bound`, plus half a unit in its last place, of
-    the exact network's. `approximation_bound` is the exact network's distance from its target.
+    the exact network's. `approximation_bound` is the exact network's distance from its target,
+    which nnc has proved only if `approximation_verdict` is "proved".
     """
 
     __module__ = "nnc"
@@ -31,8 +32,15 @@ class Network(_core.Network):
     domain: NDArray[np.float64]  # a row [low, high] for each input
     rounding_bound: float
     approximation_bound: float | None
+    approximation_standing: Literal["proved", "lemma", "claimed"] | None
     report: str  # the domain, tolerance and arithmetic, and why; empty if it was loaded
     _loaded: bool
+
+    @property
+    def approximation_verdict(self) -> Literal["proved", "open"] | None:
+        if self.approximation_standing is None:
+            return None
+        return "proved" if self.approximation_standing == "proved" else "open"
 
     def __repr__(self) -> str:
         return f"<nnc.Network {self.name}: {self.inputs} -> {self.outputs}, {self.dtype}>"
@@ -50,7 +58,9 @@ def _networks(owner: object, *, loaded: bool, report: str, threads: int) -> list
         net = _core.network(Network, owner, index)
         if net is None:
             break
-        net.name, net.inputs, net.outputs, size, net.rounding_bound, claim, *ends = net._describe()
+        described = net._describe()
+        net.name, net.inputs, net.outputs, size, net.rounding_bound = described[:5]
+        claim, net.approximation_standing, *ends = described[5:]
         net.dtype = np.dtype(f"f{size}")
         net.domain = np.column_stack([np.frombuffer(end) for end in ends])
         net.approximation_bound = None if claim < 0 else claim
