@@ -1,15 +1,15 @@
 # What users get: the nnc command, libnnc, the runtime, and the Python extension.
 include(GNUInstallDirs)
-find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
 option(NNC_PYTHON "Build the Python extension; it needs NumPy" OFF)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
 add_library(nnc_runtime_objects OBJECT ${runtime_sources})
 target_include_directories(nnc_runtime_objects PUBLIC include)
 target_compile_definitions(nnc_runtime_objects PRIVATE _GNU_SOURCE)
-target_link_libraries(nnc_runtime_objects PUBLIC OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+target_link_libraries(nnc_runtime_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_sources(nnc_stages PRIVATE $<TARGET_OBJECTS:nnc_runtime_objects>)
-target_link_libraries(nnc_stages PRIVATE OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+target_link_libraries(nnc_stages PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB command_sources CONFIGURE_DEPENDS compiler/driver/cli/*.c)
 add_executable(nnc ${command_sources})
@@ -36,7 +36,7 @@ target_link_options(nnc_compiler PRIVATE LINKER:--exclude-libs,ALL)
 if(NNC_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
   Python_add_library(nnc_python MODULE WITH_SOABI runtime/python/module.c runtime/python/network.c)
-  target_link_libraries(nnc_python PRIVATE nnc_stages Python::NumPy OpenMP::OpenMP_C)
+  target_link_libraries(nnc_python PRIVATE nnc_stages Python::NumPy)
   target_link_options(nnc_python PRIVATE LINKER:--exclude-libs,ALL)
   # The folder python/ of the build is a whole package, for PYTHONPATH.
   set(package ${PROJECT_BINARY_DIR}/python/nnc)

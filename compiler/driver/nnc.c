@@ -24,12 +24,20 @@ static nnc_result *result_new(void) {
     return result;
 }
 
+// FLINT, Arb and MPFR keep caches for each thread, and lose them when it ends. So every call that
+// may fill them empties them; numbers that are in use stay valid, in any thread.
+static nnc_result *leave(nnc_result *result) {
+    flint_cleanup();
+    return result;
+}
+
 void nnc_free(nnc_result *result) {
     if (!result)
         return;
     g_bytes_unref(result->saved);
     job_free(result->job);
     g_free(result);
+    leave(NULL);
 }
 
 static bool read_target(Job *job, const struct nnc_request *request, Target *target) {
@@ -68,7 +76,7 @@ nnc_result *nnc_compile(const struct nnc_request *request) {
         result->text = result->prepared->report;
         result->info = job_load(job, result->network, result->prepared);
     }
-    return result;
+    return leave(result);
 }
 
 nnc_result *nnc_build(const struct nnc_request *request, const char *output) {
@@ -92,7 +100,7 @@ nnc_result *nnc_build(const struct nnc_request *request, const char *output) {
     if (error)
         job_fail(job, error);
     outputs_abandon(job->outputs);
-    return result;
+    return leave(result);
 }
 
 nnc_result *nnc_cost(const struct nnc_request *request) {
@@ -100,7 +108,7 @@ nnc_result *nnc_cost(const struct nnc_request *request) {
     Target target;
     if (read_target(result->job, request, &target))
         result->text = cost_report(result->job, &target, request->name, COST_JSON);
-    return result;
+    return leave(result);
 }
 
 int nnc_failed(const nnc_result *result) {
@@ -138,6 +146,7 @@ static GBytes *save_network(nnc_result *result) {
 const void *nnc_save(nnc_result *result, size_t *size) {
     if (!result->saved)
         result->saved = save_network(result);
+    leave(result);
     return result->saved ? g_bytes_get_data(result->saved, size) : NULL;
 }
 
@@ -156,12 +165,12 @@ nnc_result *nnc_restore(const void *bytes, size_t size) {
     if (!g_strv_contains(readable, version)) {
         diagnostics_error(job->diagnostics, NO_SPAN,
                           "these bytes are not a network saved by nnc " NNC_VERSION " or earlier");
-        return result;
+        return leave(result);
     }
     module.code = g_variant_get_data_as_bytes(code);
     arena_defer(job->arena, (GDestroyNotify)g_bytes_unref, module.code);
     result->info = job_load_module(job, &module);
-    return result;
+    return leave(result);
 }
 
 const char *nnc_version(void) {

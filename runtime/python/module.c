@@ -3,7 +3,6 @@
 #include "binding.h"
 
 #include <limits.h>
-#include <omp.h>
 #include <stdbool.h>
 
 #include "nn_runtime.h"
@@ -127,19 +126,12 @@ static PyObject *core_network(PyObject *Py_UNUSED(module), PyObject *arguments) 
     return info ? network_new(type, owner, info) : Py_NewRef(Py_None);
 }
 
-// A forked child would wait for ever on OpenMP threads that only its parent has.
-static PyObject *core_end_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
-    omp_pause_resource_all(omp_pause_soft);
-    Py_RETURN_NONE;
-}
-
 static PyMethodDef functions[] = {
     {"request", (PyCFunction)(void (*)(void))core_request, METH_VARARGS | METH_KEYWORDS, NULL},
     {"restore", core_restore, METH_O, NULL},
     {"save", core_save, METH_O, NULL},
     {"open", core_open, METH_O, NULL},
     {"network", core_network, METH_VARARGS, NULL},
-    {"end_threads", core_end_threads, METH_NOARGS, NULL},
     {0},
 };
 

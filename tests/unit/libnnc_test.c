@@ -1,6 +1,10 @@
 // libnnc and the runtime, through their public headers alone.
 #include "support/testing.h"
 
+#include <malloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <glib/gstdio.h>
 
 #include "nn_runtime.h"
@@ -86,31 +90,85 @@ static int add_with_own_scratch(size_t n, const void *x, void *y) {
     return 0;
 }
 
-static void threads_run_each_row_once(void **state) {
-    (void)state;
+static bool runs_each_row_once(size_t n, int threads) {
     const struct nn_info info = {.type = NN_F64,
                                  .inputs = 1,
                                  .outputs = 1,
                                  .work_bytes = sizeof(double),
                                  .batch = add_with_own_scratch,
                                  .batch_with = add_slowly};
+    g_autofree double *x = g_new(double, n), *y = g_new0(double, n);
+    for (size_t i = 0; i < n; i++)
+        x[i] = (double)i + 1;
+    bool right = nnrt_run(&info, n, x, y, threads) == 0;
+    for (size_t i = 0; i < n; i++)
+        right &= y[i] == x[i];
+    return right;
+}
+
+static void threads_run_each_row_once(void **state) {
+    (void)state;
     static const size_t sizes[] = {0, 1, 64, 65, 128, 129, 193, 1000, 4096};
-    for (size_t s = 0; s < G_N_ELEMENTS(sizes); s++) {
-        for (int threads = 0; threads <= 4; threads++) {
-            size_t n = sizes[s];
-            g_autofree double *x = g_new(double, n), *y = g_new0(double, n);
-            for (size_t i = 0; i < n; i++)
-                x[i] = (double)i + 1;
-            assert_int_equal(nnrt_run(&info, n, x, y, threads), 0);
-            for (size_t i = 0; i < n; i++)
-                assert_true(y[i] == x[i]);
-        }
+    for (size_t s = 0; s < G_N_ELEMENTS(sizes); s++)
+        for (int threads = 0; threads <= 4; threads++)
+            assert_true(runs_each_row_once(sizes[s], threads));
+}
+
+static void threads_run_after_a_fork(void **state) {
+    (void)state;
+    assert_true(runs_each_row_once(4096, 3));
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        _exit(!runs_each_row_once(4096, 3));
     }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
+// Its large numbers and its sine fill the caches of FLINT and Arb.
+static void *compile_one(void *unused) {
+    (void)unused;
+    return nnc_compile(&(struct nnc_request){.expression = "affine([[3 + 7^-90], [sin(1)]])"});
+}
+
+static void *save_one(void *result) {
+    return (void *)nnc_save(result, &(size_t){0});
+}
+
+static void *free_one(void *result) {
+    nnc_free(result);
+    return NULL;
+}
+
+static void *in_thread(GThreadFunc function, void *data) {
+    return g_thread_join(g_thread_new(NULL, function, data));
+}
+
+// A sanitizer's heap is not libc's, but then it reports the leaks itself.
+static void short_threads_leak_nothing(void **state) {
+    (void)state;
+    enum { WARM_UP = 4, ROUNDS = 8, SLACK_BYTES = 100 << 10 };
+    size_t before = 0;
+    for (int round = -WARM_UP; round < ROUNDS; round++) {
+        if (round == 0)
+            before = mallinfo2().uordblks;
+        nnc_result *result = in_thread(compile_one, NULL);
+        assert_non_null(in_thread(save_one, result));
+        double y[2];
+        assert_int_equal(nnc_network(result)->point(&(double){0.5}, y), 0);
+        assert_true(y[0] == 1.5);
+        in_thread(free_one, result);
+    }
+    assert_in_range(mallinfo2().uordblks, 0, before + SLACK_BYTES);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_run_each_row_once),
+        cmocka_unit_test(threads_run_after_a_fork),
+        cmocka_unit_test(short_threads_leak_nothing),
         cmocka_unit_test(compiles_saves_and_restores),
         cmocka_unit_test(refuses_bad_requests),
         cmocka_unit_test(runtime_opens_what_was_built),

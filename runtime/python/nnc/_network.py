@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from . import _core
 from ._request import Error, Target, accept, request
 
-os.register_at_fork(before=_core.end_threads)
-
 
 class Network(_core.Network):
     """A compiled network. It maps an array of shape (..., inputs) to one of shape (..., outputs).
