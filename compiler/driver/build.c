@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "driver/depfile.h"
 #include "driver/link.h"
 #include "formats/export.h"
 
@@ -221,35 +222,11 @@ static bool build_model(Job *job, const Target *target, const BuildRequest *requ
                                                           : write_model(job, network, request));
 }
 
-static void append_make_word(GString *rules, const char *path) {
-    for (; *path; path++) {
-        if (strchr(" \t#:", *path))
-            g_string_append_c(rules, '\\');
-        if (*path == '$')
-            g_string_append_c(rules, '$');
-        g_string_append_c(rules, *path);
-    }
-}
-
-// Each input also gets an empty rule, so that make goes on when one is no longer there.
 static bool write_depfile(Job *job, const BuildRequest *request) {
-    const GPtrArray *files = elaborator_files(job->elaborator);
-    g_autoptr(GString) rule = g_string_new(NULL);
-    g_autoptr(GString) empty_rules = g_string_new(NULL);
-    append_make_word(rule, request->output);
-    g_string_append_c(rule, ':');
-    for (guint i = 0; i < files->len; i++) {
-        append_make_word(g_string_append_c(rule, ' '), files->pdata[i]);
-        append_make_word(empty_rules, files->pdata[i]);
-        g_string_append(empty_rules, ":\n");
-    }
-    if (strchr(rule->str, '\n')) {
-        diagnostics_error(job->diagnostics, NO_SPAN,
-                          "a depfile cannot name a file with a line break in its name");
-        return false;
-    }
-    g_string_append_printf(rule, "\n%s", empty_rules->str);
-    return write_bytes(job, request->depfile, rule->str, rule->len);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) rules =
+        depfile_rules(request->output, elaborator_files(job->elaborator), &error);
+    return rules ? write_file(job, request->depfile, rules) : job_fail(job, error);
 }
 
 bool build_target(Job *job, const Target *target, const BuildRequest *request) {

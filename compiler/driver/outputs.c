@@ -15,6 +15,7 @@ struct Output {
     char *destination; // NULL for scratch files and direct writes
     char *temporary;   // NULL for direct writes, and once renamed
     FILE *stream;
+    struct stat old; // of the file that it replaces or writes to; else all zeros
     Output *next;
 };
 
@@ -61,7 +62,7 @@ void outputs_free(Outputs *outputs) {
             fclose(output->stream);
         g_free(output->shown);
         g_free(output->temporary);
-        free(output->destination);
+        g_free(output->destination);
         g_free(output);
     }
     g_free(outputs->scratch_folder);
@@ -73,14 +74,56 @@ void outputs_protect(Outputs *outputs, const char *path) {
     g_ptr_array_add(outputs->inputs, g_strdup(path));
 }
 
+static bool same_file(const struct stat *a, const struct stat *b) {
+    return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static bool is_input(const Outputs *outputs, const struct stat *file) {
     for (guint i = 0; i < outputs->inputs->len; i++) {
+        const char *path = outputs->inputs->pdata[i];
         struct stat input;
-        if (stat(outputs->inputs->pdata[i], &input) == 0 && input.st_dev == file->st_dev &&
-            input.st_ino == file->st_ino)
+        int failed = g_str_equal(path, "-") ? fstat(STDIN_FILENO, &input) : stat(path, &input);
+        if (!failed && same_file(&input, file))
             return true;
     }
     return false;
+}
+
+static bool collide(const Output *a, const Output *b) {
+    if (!a->destination && !b->destination)
+        return false;
+    return same_file(&a->old, &b->old) || g_strcmp0(a->destination, b->destination) == 0;
+}
+
+static bool check_distinct(const Outputs *outputs, const Output *output, GError **error) {
+    if (is_input(outputs, &output->old))
+        return FAIL(error, ERROR_INPUT, "%s is also an input; choose another name for the output",
+                    output->shown);
+    for (const Output *other = output->next; other; other = other->next)
+        if (collide(output, other))
+            return FAIL(error, ERROR_INPUT,
+                        "the outputs %s and %s are the same file; choose another name for one",
+                        other->shown, output->shown);
+    return true;
+}
+
+// The one name of the file that writing to `path` would make or change. NULL sets errno.
+static char *resolve(const char *path) {
+    enum { MOST_LINKS = 40 };
+    g_autofree char *current = g_strdup(path);
+    for (int links = 0; links < MOST_LINKS; links++) {
+        g_autofree char *folder = g_path_get_dirname(current);
+        g_autofree char *link = g_file_read_link(current, NULL);
+        if (!link) {
+            g_autofree char *name = g_path_get_basename(current);
+            g_autofree char *real_folder = *current ? realpath(folder, NULL) : NULL;
+            return real_folder ? g_build_filename(real_folder, name, NULL) : NULL;
+        }
+        g_free(current);
+        current = g_build_filename(g_path_is_absolute(link) ? "" : folder, link, NULL);
+    }
+    errno = ELOOP;
+    return NULL;
 }
 
 static Output *add_output(Outputs *outputs, const char *shown) {
@@ -105,38 +148,35 @@ static bool open_temporary(Output *output, GError **error) {
     return output->stream || cannot_write(output->shown, error);
 }
 
-// Replacing a file keeps its permissions, and the links that lead to it.
-static bool open_replacement(Output *output, const char *path, const struct stat *old,
-                             GError **error) {
-    output->destination = old ? realpath(path, NULL) : strdup(path);
-    if (!output->destination || (old && access(path, W_OK) != 0))
-        return cannot_write(path, error);
-    if (!open_temporary(output, error))
-        return false;
-    if (old)
-        fchmod(fileno(output->stream), old->st_mode & 0777);
-    return true;
-}
-
+// Replacing a file keeps its permissions, and the symbolic links that lead to it.
 static bool open_output(Outputs *outputs, Output *output, const char *path, GError **error) {
-    struct stat old;
-    if (stat(path, &old) != 0)
-        return open_replacement(output, path, NULL, error);
-    if (!S_ISREG(old.st_mode)) {
+    bool exists = stat(path, &output->old) == 0;
+    if (exists && !S_ISREG(output->old.st_mode)) {
         output->stream = fopen(path, "wbe");
         return output->stream || cannot_write(path, error);
     }
-    if (is_input(outputs, &old))
-        return FAIL(error, ERROR_INPUT, "%s is also an input; choose another name for the output",
-                    path);
-    return open_replacement(output, path, &old, error);
+    output->destination = resolve(path);
+    if (!output->destination || (exists && access(path, W_OK) != 0))
+        return cannot_write(path, error);
+    if (!check_distinct(outputs, output, error) || !open_temporary(output, error))
+        return false;
+    if (exists)
+        fchmod(fileno(output->stream), output->old.st_mode & 0777);
+    return true;
+}
+
+static bool open_standard(Outputs *outputs, Output *output, GError **error) {
+    output->stream = stdout;
+    return fstat(STDOUT_FILENO, &output->old) == 0 ? check_distinct(outputs, output, error)
+                                                   : cannot_write(output->shown, error);
 }
 
 FILE *outputs_open(Outputs *outputs, const char *path, GError **error) {
-    if (g_str_equal(path, "-"))
-        return add_output(outputs, "standard output")->stream = stdout;
-    Output *output = add_output(outputs, path);
-    return open_output(outputs, output, path, error) ? output->stream : NULL;
+    bool standard = g_str_equal(path, "-");
+    Output *output = add_output(outputs, standard ? "standard output" : path);
+    bool opened = standard ? open_standard(outputs, output, error)
+                           : open_output(outputs, output, path, error);
+    return opened ? output->stream : NULL;
 }
 
 bool outputs_write(Outputs *outputs, const char *path, const void *bytes, size_t size,
@@ -176,8 +216,9 @@ static bool move_into_place(Output *output, GError **error) {
 }
 
 bool outputs_commit(Outputs *outputs, GError **error) {
+    // A job may have read more files since it opened an output.
     for (Output *output = outputs->first; output; output = output->next)
-        if (!close_output(output, error))
+        if (!check_distinct(outputs, output, error) || !close_output(output, error))
             return false;
     sigset_t before = hold_signals();
     bool moved = true;

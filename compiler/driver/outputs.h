@@ -13,10 +13,11 @@ Outputs *outputs_new(void);
 void outputs_free(Outputs *outputs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outputs, outputs_free)
 
-// Notes a file that the job reads, which no output may then replace.
+// Notes a file that the job reads, which no output may then change. "-" is standard input.
 void outputs_protect(Outputs *outputs, const char *path);
 
 // A stream that `outputs` closes. "-" is standard output; devices and pipes are written directly.
+// It refuses a file that is, under any name, an input or another output.
 FILE *outputs_open(Outputs *outputs, const char *path, GError **error);
 bool outputs_write(Outputs *outputs, const char *path, const void *bytes, size_t size,
                    GError **error);
