@@ -136,6 +136,14 @@ static enum nn_standing public_standing(const CodegenNetwork *network) {
     return network->approximation_bound < 0 ? NN_NO_CLAIM : standings[network->standing];
 }
 
+// The loader may bind an exported name to another library's function; a local one it cannot.
+static Value local_alias(const Emitter *e, Value function) {
+    g_autofree char *name = g_strconcat(LLVMGetValueName2(function, &(size_t){0}), ".local", NULL);
+    Value alias = LLVMAddAlias2(e->module, LLVMGlobalGetValueType(function), 0, function, name);
+    LLVMSetLinkage(alias, LLVMInternalLinkage);
+    return alias;
+}
+
 // The fields of struct nn_info, in order.
 static void emit_info(const Emitter *e, const CodegenNetwork *network, const NetworkCode *code) {
     const IrFunction *function = ir_entry(network->program);
@@ -154,9 +162,9 @@ static void emit_info(const Emitter *e, const CodegenNetwork *network, const Net
                       high,
                       number(&wide, network->plan->rounding_bound),
                       number(&wide, network->approximation_bound),
-                      code->entries[ENTRY_POINT],
-                      code->entries[ENTRY_BATCH],
-                      code->entries[ENTRY_BATCH_WITH],
+                      local_alias(e, code->entries[ENTRY_POINT]),
+                      local_alias(e, code->entries[ENTRY_BATCH]),
+                      local_alias(e, code->entries[ENTRY_BATCH_WITH]),
                       status(e, public_standing(network))};
     Value contents = LLVMConstStructInContext(e->context, fields, G_N_ELEMENTS(fields), false);
     g_autofree char *symbol = g_strconcat(e->scope, symbol_suffixes[ENTRY_INFO], NULL);

@@ -12,9 +12,10 @@
 
 enum {
     RETURN_ADDRESS_BYTES = 8,
-    // For code that is not ours: malloc and free, and the compiler's helpers for arithmetic.
-    LIBC_BYTES = 512,
-    HELPER_BYTES = 64,
+    // For code that is not ours. A first malloc in glibc may count the processors, or enter the
+    // loader, which saves every vector register.
+    LIBC_BYTES = 6 << 10,
+    HELPER_BYTES = 128, // the C compiler's routines for arithmetic
 };
 
 void machine_initialize(void) {
@@ -107,6 +108,26 @@ static void mark_functions(const Machine *machine, const char *name, const char 
             function_attribute(f, name, value);
 }
 
+static void set_module_flag(const Machine *machine, const char *name) {
+    Value one = LLVMConstInt(LLVMInt32TypeInContext(machine->context), 1, false);
+    LLVMAddModuleFlag(machine->module, LLVMModuleFlagBehaviorOverride, name, strlen(name),
+                      LLVMValueAsMetadata(one));
+}
+
+// A linker turns CET, BTI and PAC off for a whole program if one object lacks their note. Their
+// instructions do nothing on CPUs without them.
+static void protect_branches(const Machine *machine) {
+    if (machine->target->architecture == ARCHITECTURE_X86_64) {
+        set_module_flag(machine, "cf-protection-branch");
+        set_module_flag(machine, "cf-protection-return");
+    } else if (machine->target->architecture == ARCHITECTURE_AARCH64) {
+        set_module_flag(machine, "branch-target-enforcement");
+        set_module_flag(machine, "sign-return-address");
+        mark_functions(machine, "branch-target-enforcement", "");
+        mark_functions(machine, "sign-return-address", "non-leaf");
+    }
+}
+
 static bool prepare(const Machine *machine, bool tidy, GError **error) {
     const Target *target = machine->target;
     mark_functions(machine, "nounwind", "0");
@@ -116,6 +137,7 @@ static bool prepare(const Machine *machine, bool tidy, GError **error) {
         mark_functions(machine, "uwtable", "2");
         mark_functions(machine, "probe-stack", "inline-asm");
     }
+    protect_branches(machine);
     char *message = NULL;
     if (LLVMVerifyModule(machine->module, LLVMReturnStatusAction, &message))
         return fail_with(message, error);

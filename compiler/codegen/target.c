@@ -127,6 +127,8 @@ static bool choose_native(Arena *arena, Target *target, GError **error) {
     return true;
 }
 
+static const char SOFT_FLOAT[] = "+soft-float,-fpregs";
+
 static bool adopt_family(Arena *arena, const CpuFamily *family, const char *cpu, Target *target,
                          GError **error) {
     target->variants[0] = *family->variant;
@@ -134,7 +136,7 @@ static bool adopt_family(Arena *arena, const CpuFamily *family, const char *cpu,
     target->variants[0].features = "";
     // A Cortex-M may have no floating-point unit; only the triple promises one.
     if (family->thumb && !g_str_has_suffix(target->triple, "hf"))
-        target->variants[0].features = "+soft-float,-fpregs";
+        target->variants[0].features = SOFT_FLOAT;
     if (family->thumb)
         target->triple = arena_printf(arena, "%s%s", family->thumb, strchr(target->triple, '-'));
     else if (matches("^thumbv", target->triple))
@@ -167,20 +169,32 @@ static bool choose_named(Arena *arena, const char *cpu, Target *target, GError *
                 spelling.best ? arena_printf(arena, "; did you mean '%s'?", spelling.best) : "");
 }
 
-// A Thumb triple stands for the first CPU of its family.
+// The least that a triple promises. LLVM's defaults, and most CPUs, have optional parts as well.
 static bool choose_portable_arm(Arena *arena, Target *target, GError **error) {
-    for (const CpuFamily *family = families; family < families + G_N_ELEMENTS(families); family++) {
-        if (family->thumb && g_str_has_prefix(target->triple, family->thumb)) {
-            int length = (int)strcspn(family->names, " ");
-            return adopt_family(arena, family, arena_printf(arena, "%.*s", length, family->names),
-                                target, error);
-        }
+    static const struct {
+        const char *pattern;
+        const char *cpu;  // one with no optional part, or else NULL
+        const char *unit; // without such a CPU: the smallest floating-point unit
+    } baselines[] = {
+        {"^thumbv6m-", "cortex-m0", NULL},
+        {"^thumbv7m-", "cortex-m3", NULL},
+        {"^thumbv7em-", "cortex-m4", NULL},
+        {"^thumbv8m\\.base-", "cortex-m23", NULL},
+        {"^thumbv8(\\.1)?m\\.main-", NULL, "+fp-armv8d16sp"},
+        {"^armv7r-", NULL, "+vfp3d16sp"},
+        {"^armv7[al]?-", NULL, "-neon,-d32,+vfp3d16"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(baselines); i++) {
+        if (!matches(baselines[i].pattern, target->triple))
+            continue;
+        if (baselines[i].cpu)
+            return choose_named(arena, baselines[i].cpu, target, error);
+        target->variants[0] = scalar;
+        target->variants[0].features =
+            g_str_has_suffix(target->triple, "hf") ? baselines[i].unit : SOFT_FLOAT;
+        return true;
     }
-    if (!g_str_has_prefix(target->triple, "armv7"))
-        return FAIL(error, ERROR_INPUT, "%s needs a CPU, such as --cpu cortex-m4", target->triple);
-    target->variants[0] = scalar;
-    target->variants[0].features = g_str_has_suffix(target->triple, "hf") ? "+vfp3d16,-neon" : "";
-    return true;
+    return FAIL(error, ERROR_INPUT, "%s needs a CPU, such as --cpu cortex-m4", target->triple);
 }
 
 static bool choose_emulated(Arena *arena, const char *name, Target *target, GError **error) {

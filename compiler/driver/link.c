@@ -45,10 +45,11 @@ GBytes *link_archive(Outputs *outputs, const CodegenModule *module, GError **err
     return link_with(&(Tool){"AR", "ar", "rcsD"}, outputs, module, error);
 }
 
-// GNU tools leave the vendor out of their names.
+// GNU tools leave the vendor, and Arm's version, out of their names.
 static char *cross_compiler(const char *triple) {
     g_auto(GStrv) parts = g_strsplit(triple, "-", 3);
-    return g_strjoin("-", parts[0], parts[g_strv_length(parts) - 1], "gcc", NULL);
+    const char *processor = g_str_has_prefix(triple, "armv") ? "arm" : parts[0];
+    return g_strjoin("-", processor, parts[g_strv_length(parts) - 1], "gcc", NULL);
 }
 
 GBytes *link_shared(Outputs *outputs, const CodegenModule *module, bool cross, GError **error) {
@@ -58,5 +59,6 @@ GBytes *link_shared(Outputs *outputs, const CodegenModule *module, bool cross, G
         return NULL;
     }
     g_autofree char *compiler = cross ? cross_compiler(module->triple) : g_strdup("cc");
-    return link_with(&(Tool){"CC", compiler, "-shared -o"}, outputs, module, error);
+    // The code needs no start files, and a system's may lack the notes for CET and BTI.
+    return link_with(&(Tool){"CC", compiler, "-shared -nostartfiles -o"}, outputs, module, error);
 }

@@ -87,10 +87,8 @@ typedef struct {
     int status;
 } Worker;
 
-// The first allocation of a thread, and the first call of malloc, are not the network's.
 static void *work(void *data) {
     Worker *worker = data;
-    g_free(g_malloc(1));
     unsigned char *top = __builtin_frame_address(0);
     const size_t own_frame = 512;
     for (volatile unsigned char *at = worker->stack; at < top - own_frame; at++)
@@ -143,7 +141,7 @@ static void ten_threads_stay_within_the_stated_stack(void **state) {
     (void)state;
     check_threads(300, 0);
     check_threads(1100, 0);
-    check_threads(300, 2048);
+    check_threads(300, 8192);
 }
 
 static bool mentions(const CodegenModule *module, const char *text) {

@@ -150,6 +150,28 @@ static void cortex_m4f_runs_without_libc(void **state) {
         "-ffreestanding -nostdlib" STRICT "main.c a.o b.o -lgcc && qemu-arm ./main");
 }
 
+// The Cortex-R5F has VFPv3-D16, and the R5 no floating-point unit.
+static void arm_triples_run_on_their_baselines(void **state) {
+    (void)state;
+    need("arm-none-eabi-gcc");
+    need("qemu-arm");
+    static const struct {
+        const char *triple, *flags, *cpu;
+    } cases[] = {
+        {"armv7-linux-gnueabihf", "armv7+fp -mfloat-abi=hard", "cortex-r5f"},
+        {"armv7-linux-gnueabi", "armv7 -mfloat-abi=soft", "cortex-r5"},
+        {"thumbv8m.main-none-eabihf", "armv8-m.main+fp -mfloat-abi=hard", "max"},
+        {"thumbv6m-none-eabi", "armv6s-m", "cortex-r5"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *commands = g_strdup_printf(
+            "arm-none-eabi-gcc -O1 -mthumb -march=%s -ffreestanding -nostdlib" STRICT
+            "main.c a.o b.o -lgcc && qemu-arm -cpu %s ./main",
+            cases[i].flags, cases[i].cpu);
+        check_program((CodegenOptions){.target = cases[i].triple}, commands);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_objects_link_and_run_under_valgrind),
@@ -157,6 +179,7 @@ int main(void) {
         cmocka_unit_test(portable_code_runs_on_older_x86),
         cmocka_unit_test(aarch64_runs),
         cmocka_unit_test(cortex_m4f_runs_without_libc),
+        cmocka_unit_test(arm_triples_run_on_their_baselines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
