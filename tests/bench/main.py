@@ -1,12 +1,11 @@
 """Times nnc beside its peers, and fails if their answers differ. scripts/bench starts it.
 
-With no section named, and without --quick or --peers, it rewrites docs/performance.md.
+It prints every table. With no section named, and without --quick, --peers or --against, it also
+puts a few of their figures in docs/performance.md.
 """
 
 import argparse
-import dataclasses
 import importlib
-import json
 import os
 import sys
 import tempfile
@@ -35,6 +34,7 @@ SECTIONS = (
     "scaling",
     "streaming",
     "checks",
+    "against",
 )
 
 
@@ -51,8 +51,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="fewer turns, smaller files, and only three peers")
     add("--peers", metavar="A,B", help="parts of the peers' names, such as onnx,jax; or none")
     add("--models", type=Path, metavar="DIR", help="a folder of .onnx and .nnet files")
-    add("--write", action="store_true", help="put these sections in the last whole run's page")
+    add("--against", type=Path, metavar="NNC", help="time this build beside another build's nnc")
+    add("--write", action="store_true", help="put these sections' figures in the page")
     options = parser.parse_args()
+    if options.against:
+        options.sections = options.sections or ["against"]
     for word in options.sections:
         if word.partition(":")[0] not in SECTIONS:
             parser.error(f"there is no section {word}; try {', '.join(SECTIONS)}")
@@ -108,29 +111,22 @@ def run_sections(session: Session, words: list[str]) -> tuple[dict[str, Findings
     return findings, failed
 
 
-def merge_with_last_run(store: Path, findings: dict[str, Findings]) -> dict[str, Findings]:
-    stored = json.loads(store.read_text()) if store.exists() else {}
-    stored |= {name: dataclasses.asdict(found) for name, found in findings.items()}
-    store.write_text(json.dumps(stored, indent=1))
-    return {name: Findings(**stored[name]) for name in SECTIONS if name in stored}
-
-
 def main() -> int:
     options, processors = parse_arguments(), keep_to_one_processor()
     import page
 
     build, models = options.build.resolve(), options.models and options.models.resolve()
+    other = options.against and options.against.resolve()
     with tempfile.TemporaryDirectory(dir=build) as scratch:
         peers = choose_peers(options)
-        session = Session(build, Path(scratch), options.quick, peers, models, processors)
+        session = Session(
+            build, build / "nnc", other, Path(scratch), options.quick, peers, models, processors
+        )
         findings, failed = run_sections(session, options.sections or list(SECTIONS))
-        print(f"## targets\n\n{page.targets_table(findings)}")
         if options.write:
-            store = build / "findings.json"
-            if not options.sections:
-                store.unlink(missing_ok=True)
-            sound = {name: found for name, found in findings.items() if name not in failed}
-            page.rewrite(session, merge_with_last_run(store, sound))
+            parts = page.excerpts({name: findings[name] for name in findings if name not in failed})
+            if parts:
+                page.rewrite(parts | {"machine": page.machine(session)})
     if failed:
         print(f"error: these sections failed: {', '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

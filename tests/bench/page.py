@@ -1,16 +1,46 @@
-"""Rewrites the generated parts of docs/performance.md, which lie between pairs of comments."""
+"""Puts a few of the figures in docs/performance.md, between its pairs of comments."""
 
 import importlib.metadata
 import platform
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from report import Findings, markdown
+from report import NNC, Findings, markdown
 from session import HERE, BenchError, Session
 
 PAGE = HERE.parents[1] / "docs" / "performance.md"
 PACKAGES = ("onnxruntime", "jax", "torch", "scipy", "numpy", "iree-base-compiler", "emx-onnx-cgen")
+LEAD = "nnc's lead"
+
+
+@dataclass
+class Excerpt:
+    columns: dict[str, tuple[int, str]]  # by heading: which of the section's tables, and its column
+    rows: str = ""  # a pattern for their names
+
+
+RACES = {"Batch": (0, NNC), "Batch lead": (0, LEAD), "One point": (1, NNC), "Point lead": (1, LEAD)}
+EXCERPTS = {
+    "constructed": Excerpt(RACES),
+    "wide": Excerpt({"Bits": (0, "Bits"), "Batch": (0, NNC), "Lead": (0, LEAD)}, "^`p"),
+    "dense": Excerpt(RACES),
+    "models": Excerpt(
+        {
+            "Batch": (0, f"Batch: {NNC}"),
+            "Batch lead": (0, "Batch: lead"),
+            "One point": (0, f"One point: {NNC}"),
+            "Point lead": (0, "One point: lead"),
+        },
+        r"^(acasxu_1_1\.nnet|cartpole|mnist_fc)",
+    ),
+    "commands": Excerpt(
+        {"Milliseconds": (0, "Milliseconds"), "MB": (0, "MB")},
+        r"10\^6|(build|verify) -e 'product\((8|1000),",
+    ),
+    "scaling": Excerpt({"Seconds": (0, "Seconds"), "MB": (0, "MB")}, "^[19]"),
+}
 
 
 def processor_field(name: str) -> str:
@@ -25,25 +55,32 @@ def machine(session: Session) -> str:
     if family := processor_field("cpu family"):
         name += f" (family {family}, model {processor_field('model')})"
     versions = {d.name.replace("_", "-"): d.version for d in importlib.metadata.distributions()}
-    facts = {
-        "Processor": f"{name}, {len(session.processors)} cores"
-        + (", virtual" if "hypervisor" in flags else ""),
-        "Widest vectors": widest.upper().removesuffix("F"),
-        "System": platform.freedesktop_os_release()["PRETTY_NAME"],
-        "nnc": session.call(session.nnc, "--version").splitlines()[0],
-        "C compiler": session.call("cc", "--version").splitlines()[0],
-        "Peers": ", ".join(f"{p} {versions[p]}" for p in PACKAGES if p in versions),
-    }
-    return markdown({"Part": part, "This run": fact} for part, fact in facts.items())
+    peers = ", ".join(f"{p} {versions[p]}" for p in PACKAGES if p in versions)
+    tools = (session.call(tool, "--version").splitlines()[0] for tool in (session.nnc, "cc"))
+    kind = "virtual cores" if "hypervisor" in flags else "cores"
+    return (
+        f"{name}, {len(session.processors)} {kind} with {widest.upper().removesuffix('F')}. "
+        f"{', '.join(tools)}, {peers}.\n"
+    )
 
 
-def targets_table(findings: Mapping[str, Findings]) -> str:
-    return markdown(target for found in findings.values() for target in found.targets)
+def short_table(excerpt: Excerpt, found: Findings) -> str:
+    """A section's tables have the same rows, each named in its first cell."""
+    tables, rows = list(found.tables.values()), []
+    for index, row in enumerate(tables[0] if tables else []):
+        heading, name = next(iter(row.items()))
+        if re.search(excerpt.rows, name):
+            cells = {to: tables[t][index][of] for to, (t, of) in excerpt.columns.items()}
+            rows.append({heading: name, **cells})
+    return markdown(rows)
 
 
-def rewrite(session: Session, findings: Mapping[str, Findings]) -> None:
-    parts = {name: found.text() for name, found in findings.items()}
-    parts |= {"machine": machine(session), "targets": targets_table(findings)}
+def excerpts(findings: Mapping[str, Findings]) -> dict[str, str]:
+    names = [name for name in EXCERPTS if name in findings]
+    return {name: text for name in names if (text := short_table(EXCERPTS[name], findings[name]))}
+
+
+def rewrite(parts: Mapping[str, str]) -> None:
     page = PAGE.read_text()
     for name, text in parts.items():
         before, opening, rest = page.partition(f"<!-- begin {name} -->\n")

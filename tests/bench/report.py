@@ -1,4 +1,4 @@
-"""A section's findings, as Markdown tables and as targets that were met or missed."""
+"""A section's findings, as Markdown tables."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -48,24 +48,10 @@ def race_cells(times: Mapping[str, float], ratio: float | None) -> dict[str, str
 @dataclass
 class Findings:
     tables: dict[str, list[dict[str, str]]] = field(default_factory=dict)  # by caption
-    targets: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def add_row(self, caption: str, cells: dict[str, str]) -> None:
         self.tables.setdefault(caption, []).append(cells)
-
-    def add_target(self, work: str, target: str, measured: str, met: bool) -> None:
-        result = "met" if met else "**missed**"
-        self.targets.append({"Work": work, "Target": target, "Measured": measured, "": result})
-
-    def at_least(self, work: str, target: float, measured: float | None, unit: str = "x") -> None:
-        if measured is not None:
-            text = f"at least {target:g}{unit}"
-            self.add_target(work, text, figure(measured) + unit, measured >= target)
-
-    def at_most(self, work: str, target: float, measured: float, unit: str) -> None:
-        text = f"at most {target:,g}{unit}"
-        self.add_target(work, text, figure(measured) + unit, measured <= target)
 
     def text(self) -> str:
         tables = [f"{caption}:\n\n{markdown(rows)}" for caption, rows in self.tables.items()]

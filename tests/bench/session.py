@@ -39,6 +39,8 @@ class Usage:
 @dataclass
 class Session:
     build: Path
+    nnc: Path
+    other: Path | None  # another build's nnc
     scratch: Path
     quick: bool
     peers: list[str]
@@ -47,10 +49,6 @@ class Session:
     row_filter: str = ""
     notes: list[str] = field(default_factory=list)  # for under the running section's tables
     _serial: Iterator[int] = field(default_factory=itertools.count)
-
-    @property
-    def nnc(self) -> Path:
-        return self.build / "nnc"
 
     @cached_property
     def helpers(self) -> ctypes.CDLL:

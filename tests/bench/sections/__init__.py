@@ -1,1 +1,1 @@
-"""One module for each section of docs/performance.md."""
+"""One module for each section that scripts/bench can run."""

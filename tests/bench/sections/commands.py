@@ -32,27 +32,26 @@ def product_runs() -> dict[str, tuple[int, float]]:
 
 
 HUGE_COST = "cost -e 'product(10^6, 2, 1e-6)' --json"
-# Each with its targets, if any, in seconds and in megabytes.
-COMMANDS: dict[str, tuple[float, float] | None] = {
-    f"check {EXAMPLE.name}": None,
-    "cost -e square": (0.1, 500),
-    "cost -e product": None,
-    "cost -e 'product(8, 2, 1e-3)'": None,
-    HUGE_COST: (1.5, 500),
-    "build -e 'product(8, 2, 1e-3)' -o out.o": None,
-    "build -e 'product(80, 2, 1e-3)' -o out.o": None,
-    "build -e 'product(1000, 2, 1e-6)' -o out.o": (10, 1000),
-    "build -e 'periodic_product(sin, 4, 3.5, 0.1)' -o out.o": None,
-    "build -e 'periodic_product(sin, 40, 3.5, 0.1)' -o out.o": None,
-    "verify -e 'product(8, 2, 1e-3)'": None,
-    "verify -e 'product(80, 2, 1e-3)'": None,
-    **dict.fromkeys(product_runs()),
-}
+COMMANDS = (
+    f"check {EXAMPLE.name}",
+    "cost -e square",
+    "cost -e product",
+    "cost -e 'product(8, 2, 1e-3)'",
+    HUGE_COST,
+    "build -e 'product(8, 2, 1e-3)' -o out.o",
+    "build -e 'product(80, 2, 1e-3)' -o out.o",
+    "build -e 'product(1000, 2, 1e-6)' -o out.o",
+    "build -e 'periodic_product(sin, 4, 3.5, 0.1)' -o out.o",
+    "build -e 'periodic_product(sin, 40, 3.5, 0.1)' -o out.o",
+    "verify -e 'product(8, 2, 1e-3)'",
+    "verify -e 'product(80, 2, 1e-3)'",
+    *product_runs(),
+)
 
 
 def run(session: Session, findings: Findings) -> None:
     (session.scratch / EXAMPLE.name).write_text(EXAMPLE.read_text())
-    for command, targets in session.rows(COMMANDS):
+    for command, _ in session.rows(dict.fromkeys(COMMANDS)):
         words, product = shlex.split(command), product_runs().get(command)
         if product:
             words.append("--at=" + ",".join(map(str, point(product[0]))))
@@ -64,6 +63,3 @@ def run(session: Session, findings: Findings) -> None:
         name = code(f"nnc {command}")
         cells = {"Milliseconds": figure(1e3 * usage.seconds), "MB": figure(usage.megabytes)}
         findings.add_row("From start to end", {"Command": name, **cells})
-        if targets:
-            findings.at_most(f"{name}, time", targets[0], usage.seconds, " s")
-            findings.at_most(f"{name}, memory", targets[1], usage.megabytes, " MB")

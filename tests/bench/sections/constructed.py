@@ -7,16 +7,16 @@ from race import race_batches, race_points
 from report import NNC, Findings, code, lead, race_cells
 from session import Session
 
-# The options of the build, and the target for a batch.
-NETWORKS = {
-    "product(8, 2, 1e-3)": ((), 150),
-    "product(32, 2, 1e-3)": (("--precision", "f64"), 600),
-    "periodic_product(sin, 4, 3.5, 0.1)": ((), 300),
+# The options of the build.
+NETWORKS: dict[str, tuple[str, ...]] = {
+    "product(8, 2, 1e-3)": (),
+    "product(32, 2, 1e-3)": ("--precision", "f64"),
+    "periodic_product(sin, 4, 3.5, 0.1)": (),
 }
 
 
 def run(session: Session, findings: Findings) -> None:
-    for expression, (options, target) in session.rows(NETWORKS):
+    for expression, options in session.rows(NETWORKS):
         compiled = Compiled(session, "-e", expression, *options)
         layers = exported_layers(session, "-e", expression)
         engines = {NNC: compiled, **make_peers(session, layers, (*RUNTIMES, LOOPS))}
@@ -26,10 +26,8 @@ def run(session: Session, findings: Findings) -> None:
 
         times = race_batches(session, engines, x, expected)
         findings.add_row("In a batch", {"Network": name, **race_cells(times, lead(times))})
-        findings.at_least(f"{name}, batch", target, lead(times))
 
         times = race_points(session, engines, x, expected)
         ratio = lead(times, RUNTIMES)
         caption = "One point a call, with the lead over the best runtime"
         findings.add_row(caption, {"Network": name, **race_cells(times, ratio)})
-        findings.at_least(f"{name}, one point, against the runtimes", 200, ratio)

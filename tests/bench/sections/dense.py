@@ -1,7 +1,5 @@
 """Dense networks with random weights in f32, against the peers and the processor's FMA peak."""
 
-import statistics
-
 from layers import random_layers
 from native import Compiled, fma_peak
 from peers import GENERATED_C, IREE, JAX, ORT, TORCH, make_peers
@@ -10,18 +8,16 @@ from report import NNC, Findings, figure, lead, race_cells
 from session import Session
 
 PEAK = "At the FMA peak"
-# The widths, and the targets for a batch: the lead, and the percentage of the peak.
 SHAPES = {
-    "4, 32, 32, 2": ([4, 32, 32, 2], 2, None),
-    "5, 50 x 6, 5 (as ACAS Xu)": ([5, *[50] * 6, 5], 1.4, None),
-    "32, 128 x 3, 8": ([32, 128, 128, 128, 8], 1, 90),
-    "784, 256, 256, 10": ([784, 256, 256, 10], 1, 90),
+    "4, 32, 32, 2": [4, 32, 32, 2],
+    "5, 50 x 6, 5 (as ACAS Xu)": [5, *[50] * 6, 5],
+    "32, 128 x 3, 8": [32, 128, 128, 128, 8],
+    "784, 256, 256, 10": [784, 256, 256, 10],
 }
 
 
 def run(session: Session, findings: Findings) -> None:
-    point_leads = []
-    for name, (widths, target, peak_target) in session.rows(SHAPES):
+    for name, widths in session.rows(SHAPES):
         layers = random_layers(session, widths)
         compiled = Compiled(session, layers.path)
         peers = make_peers(session, layers, (ORT, JAX, TORCH, IREE, *GENERATED_C))
@@ -37,15 +33,8 @@ def run(session: Session, findings: Findings) -> None:
         share = 100 * peak / times[NNC]
         cells = {PEAK: figure(peak), "nnc's share of it": f"{share:.0f}%"}
         findings.add_row("In a batch", {"Layers": name, **race_cells(times, lead(times)), **cells})
-        findings.at_least(f"Dense {name}, batch", target, lead(times))
-        if peak_target:
-            findings.at_least(f"Dense {name}, share of the FMA peak", peak_target, share, "%")
 
         times = race_points(session, engines, x, expected)
         ratio = lead(times, GENERATED_C)
         caption = "One point a call, with the lead over generated C"
         findings.add_row(caption, {"Layers": name, **race_cells(times, ratio)})
-        point_leads += [ratio] if ratio else []
-    if len(point_leads) == len(SHAPES):
-        work = "Dense, one point, against generated C, geometric mean"
-        findings.at_least(work, 2, statistics.geometric_mean(point_leads))

@@ -61,5 +61,4 @@ def run(session: Session, findings: Findings) -> None:
             both = best_by_name(race(session, pair).items())
             ratio = both[NNC] / both[counterpart]
             cells["Time over the library's network"] = f"{figure(ratio)}x"
-            findings.at_most(f"{name}, time over the library's network", 2, ratio, "x")
         findings.add_row("In a batch", cells)

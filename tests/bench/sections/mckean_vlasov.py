@@ -117,6 +117,3 @@ def run(session: Session, findings: Findings) -> None:
     cells |= {"nnc's lead": f"{figure(theirs / ours)}x", "Build": figure(build.seconds)}
     cells["Build, MB"] = figure(build.megabytes)
     findings.add_row(f"In seconds, for one batch of {ROWS:,}", cells)
-    findings.at_least("McKean-Vlasov, batch, against NumPy", 2, theirs / ours)
-    findings.at_most("McKean-Vlasov, build time", 60, build.seconds, " s")
-    findings.at_most("McKean-Vlasov, build memory", 2000, build.megabytes, " MB")

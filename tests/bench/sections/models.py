@@ -12,8 +12,6 @@ from race import POINTS, Array, Engine, race_batches, race_points, require_agree
 from report import NNC, Findings, figure
 from session import Session, Skipped
 
-SMALL = 20_000  # parameters
-
 
 def with_free_batch(path: Path) -> bytes:
     """Many exporters fix the batch at one row, which would be unfair to ONNX Runtime."""
@@ -47,7 +45,6 @@ def run(session: Session, findings: Findings) -> None:
     if not session.models:
         raise Skipped("it needs --models")
     paths = sorted(p for p in session.models.rglob("*") if p.suffix in (".onnx", ".nnet"))
-    batch_leads, point_leads = {}, {}
     for name, path in session.rows({str(p.relative_to(session.models)): p for p in paths}):
         compiled, peer = contestants(session, path)
         x = compiled.sample()
@@ -65,14 +62,3 @@ def run(session: Session, findings: Findings) -> None:
             cells |= {f"{call}: {who}": figure(nanoseconds) for who, nanoseconds in times.items()}
             cells[f"{call}: lead"] = f"{figure(times[ORT] / times[NNC])}x"
         findings.add_row("In f32", cells)
-        batch_leads[name] = batches[ORT] / batches[NNC]
-        if params < SMALL:
-            point_leads[name] = points[ORT] / points[NNC]
-
-    for work, target, leads in (
-        ("Trained models, batch", 1, batch_leads),
-        (f"Trained models under {SMALL:,} parameters, one point", 8, point_leads),
-    ):
-        if leads:
-            worst = min(leads, key=leads.__getitem__)
-            findings.at_least(f"{work}, the worst ({worst})", target, leads[worst])

@@ -33,11 +33,6 @@ def time_network(session: Session, findings: Findings, name: str, network: Netwo
     times = checked_race(session, runs, layers(x[: BATCHES[-1]]))
     cells = {key: figure(nanoseconds) for key, nanoseconds in times.items()}
     findings.add_row("With a new array for each result", {"Network": name, **cells})
-    findings.at_most(
-        f"{name}, batch, Python's time over C's", 1.1, times[BATCH] / times[C_BATCH], "x"
-    )
-    ratio = min(times[PEER_RUN], times[PEER_BOUND]) / times[POINT]
-    findings.at_least(f"{name}, one point from Python, against {ORT}", 3, ratio)
 
 
 def run(session: Session, findings: Findings) -> None:

@@ -10,7 +10,6 @@ WIDTHS = {"1 million": 500, "3 million": 866, "10 million": 1581}  # of four squ
 
 
 def run(session: Session, findings: Findings) -> None:
-    seconds, megabytes = [], []  # for each weight
     for _, width in session.rows(WIDTHS):
         layers = random_layers(session, [width] * 5)
         compiled = Compiled(session, layers.path)
@@ -20,9 +19,3 @@ def run(session: Session, findings: Findings) -> None:
         cells = {"Seconds": figure(usage.seconds), "MB": figure(usage.megabytes)}
         cells["MB of output"] = figure(compiled.path.stat().st_size / 2**20)
         findings.add_row("`nnc build model.onnx`", {"Weights": f"{layers.weights:,}", **cells})
-        seconds.append(usage.seconds / layers.weights)
-        megabytes.append(usage.megabytes / layers.weights)
-    if len(seconds) == len(WIDTHS):
-        for what, costs in (("time", seconds), ("memory", megabytes)):
-            work = f"Build {what} for each weight, at 10 million over that at 1 million"
-            findings.at_most(work, 1.2, costs[-1] / costs[0], "x")

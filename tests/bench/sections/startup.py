@@ -31,5 +31,3 @@ def run(session: Session, findings: Findings) -> None:
         theirs = min(compile_seconds(jax, x) for _ in range(3))
         cells = {"`nnc run`": figure(1e3 * usage.seconds), "JAX compiles": figure(1e3 * theirs)}
         findings.add_row("In milliseconds", {"Network": code(expression), **cells})
-        work = f"`nnc run` on {code(expression)}, time over JAX's compile time"
-        findings.at_most(work, 1, usage.seconds / theirs, "x")

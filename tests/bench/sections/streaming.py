@@ -23,7 +23,6 @@ FORMATS: dict[str, tuple[Reader, Writer]] = {
 def run(session: Session, findings: Findings) -> None:
     most = 100_000 if session.quick else 1_000_000
     for suffix, (read, write) in session.rows(FORMATS):
-        megabytes = []
         for rows in (most // 10, most):
             x = np.random.default_rng(1).uniform(-2, 2, (rows, INPUTS))
             points, results = session.path(suffix), session.path(suffix)
@@ -39,6 +38,3 @@ def run(session: Session, findings: Findings) -> None:
             cells = {"File": suffix, "Rows": f"{rows:,}", "Seconds": figure(usage.seconds)}
             cells |= {"MB": figure(usage.megabytes), "NumPy's I/O alone": figure(numpy_seconds)}
             findings.add_row(f"`nnc run -e '{EXPRESSION}' IN -o OUT`, compiling included", cells)
-            megabytes.append(usage.megabytes)
-        work = f"`nnc run` on {most:,} rows of {suffix}, memory over that on a tenth"
-        findings.at_most(work, 1.2, megabytes[1] / megabytes[0], "x")

@@ -55,7 +55,6 @@ def against_arb(session: Session, findings: Findings) -> None:
             times = checked_race(session, {NNC: compiled.batch(x), ARB: arb}, compiled(x))
         cells = {"Network": code(expression), "Bits": f"{bits:,}"}
         findings.add_row("In a batch", cells | race_cells(times, lead(times)))
-        findings.at_least(f"{code(expression)}, against Arb", 10, lead(times))
 
 
 def unit_size(session: Session, findings: Findings) -> None:
@@ -70,8 +69,6 @@ def unit_size(session: Session, findings: Findings) -> None:
             cells = {NNC: figure(times[expression])}
             cells["Rounding bound"] = f"{build.info.rounding_bound:.2e}"
             findings.add_row("With every weight at most 1", {"Network": code(expression), **cells})
-        work = f"{code(resized)}, time over the plain network's"
-        findings.at_most(work, 1.1, times[resized] / times[plain], "x")
 
 
 def run(session: Session, findings: Findings) -> None:
