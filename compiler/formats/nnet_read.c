@@ -5,6 +5,7 @@
 #include "formats/decimal.h"
 #include "formats/model_limits.h"
 #include "formats/nnet.h"
+#include "network/operation.h"
 #include "support/diagnostics.h"
 
 static const char SEPARATORS[] = ", \t";
@@ -196,27 +197,19 @@ static bool read_header(Reader *reader, bool raw, Header *header) {
            (!header->scaled || check_scaling(reader, header));
 }
 
-// clip(x) = low + relu(x - low) - relu(x - high)
 static void append_clipping(Reader *reader, const Box *limits) {
-    Arena *arena = graphs_arena(reader->graphs);
-    AffineBuilder *before = affine_builder_new(limits->count);
-    AffineBuilder *after = affine_builder_new(2 * limits->count);
-    g_auto(Rational) bias = RATIONAL_ZERO;
-    for (size_t i = 0; i < limits->count; i++) {
-        for (size_t end = 0; end < 2; end++) {
-            fmpq_neg(bias, (end ? limits->high : limits->low) + i);
-            affine_builder_add(before, i, &(fmpq){1, 1});
-            affine_builder_end_row(before, bias);
-            affine_builder_add(after, 2 * i + end, &(fmpq){end ? -1 : 1, 1});
-        }
-        affine_builder_end_row(after, limits->low + i);
-    }
-    append(reader, graph_affine(reader->graphs, affine_builder_finish(before, arena)));
-    append(reader, graph_activation(reader->graphs, ACTIVATION_RELU, 2 * limits->count));
-    append(reader, graph_affine(reader->graphs, affine_builder_finish(after, arena)));
+    Operation *clamps = ARENA_NEW(reader->scratch, Operation, limits->count);
+    for (size_t i = 0; i < limits->count; i++)
+        clamps[i] = (Operation){OPERATION_CLAMP, .low = limits->low + i, .high = limits->high + i};
+    append(reader, operation_layer(reader->graphs, clamps, limits->count));
 }
 
-// (x - mean) / range for the inputs, and y * range + mean for the outputs.
+static void append_diagonal(Reader *reader, size_t count, const fmpq *scales, const fmpq *shifts) {
+    append(reader, graph_affine(reader->graphs, affine_diagonal(graphs_arena(reader->graphs), count,
+                                                                scales, shifts)));
+}
+
+// (x - mean) / range for the inputs, in two steps, and y * range + mean for the outputs.
 static void append_scaling(Reader *reader, const Header *header, bool outputs) {
     size_t count = outputs ? header->outputs : header->inputs;
     fmpq *scales = arena_rationals(reader->scratch, 2 * count), *shifts = scales + count;
@@ -227,11 +220,11 @@ static void append_scaling(Reader *reader, const Header *header, bool outputs) {
         if (outputs)
             continue;
         fmpq_inv(scales + i, scales + i);
-        fmpq_mul(shifts + i, shifts + i, scales + i);
         fmpq_neg(shifts + i, shifts + i);
     }
-    append(reader, graph_affine(reader->graphs, affine_diagonal(graphs_arena(reader->graphs), count,
-                                                                scales, shifts)));
+    if (!outputs)
+        append_diagonal(reader, count, NULL, shifts);
+    append_diagonal(reader, count, scales, outputs ? shifts : NULL);
 }
 
 static bool read_layers(Reader *reader, const Header *header) {

@@ -68,12 +68,31 @@ Form wiring_name(Wiring *wiring, Form form) {
     return !form.sources || is_neuron(form) ? form : add_linear_neuron(wiring, form);
 }
 
+// Whether the sum has a term that needs no rounding, so that what cancels in it may cancel exactly.
+static bool is_nearly_exact(Form form) {
+    if (form.sources->count == 1 && fmpq_is_zero(form.bias))
+        return false;
+    for (size_t i = 0; i < form.sources->count; i++)
+        if (!fmpq_is_zero(form.weights + i) && rational_digits(form.weights + i) <= 1)
+            return true;
+    return false;
+}
+
+static Form settled(Wiring *wiring, Form form) {
+    return form.sources && is_nearly_exact(form) ? wiring_name(wiring, form) : form;
+}
+
 // Long sums are named rather than copied, so that the work follows the number of neurons.
 static Form shortened(Wiring *wiring, Form form) {
     return form.sources && form.sources->count > 8 ? wiring_name(wiring, form) : form;
 }
 
 Form wiring_add(Wiring *wiring, Form a, Form b) {
+    // A layer's bias belongs to its sum.
+    if (a.sources && (b.sources || a.sources->added || !fmpq_is_zero(a.bias)))
+        a = settled(wiring, a);
+    if (b.sources && (a.sources || b.sources->added || !fmpq_is_zero(b.bias)))
+        b = settled(wiring, b);
     Form sum = a.sources ? a : b;
     if (a.sources && b.sources) {
         a = shortened(wiring, a);
@@ -88,6 +107,7 @@ Form wiring_add(Wiring *wiring, Form a, Form b) {
             fmpq_set(weights + i, i < split ? a.weights + i : b.weights + (i - split));
         }
         both->neurons = neurons;
+        both->added = true;
         wiring->weights += both->count;
         sum = (Form){both, weights, NULL, hash_combine(a.weights_hash + 1, b.weights_hash)};
     }
@@ -102,11 +122,17 @@ static bool is_long(const fmpq *value) {
     return fmpq_height_bits(value) > 256;
 }
 
+// Its product with another weight might leave the range of f32.
+static bool is_extreme(const fmpq *value) {
+    return !fmpq_is_zero(value) && labs(rational_floor_log2(value)) > 40;
+}
+
 Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor) {
     if (fmpq_is_one(factor))
         return form;
-    form = shortened(wiring, form);
-    if (form.sources && (is_long(form.weights) || is_long(form.bias)))
+    form = shortened(wiring, settled(wiring, form));
+    if (form.sources && (is_long(form.weights) || is_long(form.bias) || is_extreme(factor) ||
+                         is_extreme(form.weights)))
         form = wiring_name(wiring, form);
     size_t count = form.sources ? form.sources->count : 0;
     fmpq *scaled = arena_rationals(wiring->arena, count + 1);
@@ -128,7 +154,7 @@ static void activate_group(Wiring *wiring, Activation activation, Form *forms, s
         group.hash = hash_combine(group.hash, form_hash(forms[i]));
     }
     group.ready = (Moment){group.ready.level + 1, 0};
-    Neuron neuron = {NEURON_ACTIVE, activation, wiring->neurons->len, count, {0}, NULL};
+    Neuron neuron = {NEURON_ACTIVE, activation, wiring->neurons->len, count, .self = NULL};
     for (size_t i = 0; i < count; i++) {
         group.hash = hash_combine(group.hash, activation);
         neuron.argument = forms[i];
@@ -140,6 +166,25 @@ void wiring_activate(Wiring *wiring, Activation activation, Form *forms, size_t 
     size_t group = activation == ACTIVATION_SOFTMAX ? count : 1;
     for (size_t i = 0; i < count; i += group)
         activate_group(wiring, activation, forms + i, group);
+}
+
+Form wiring_operate(Wiring *wiring, Operation operation, const Form *operands) {
+    Neuron neuron = {.kind = NEURON_OPERATION,
+                     .argument = operands[0],
+                     .operation = arena_copy(wiring->arena, &operation, 1, sizeof operation)};
+    Sources self = {0};
+    absorb(&self, operands[0].sources);
+    if (operation_arity(&operation) == 2) {
+        neuron.second = arena_copy(wiring->arena, operands + 1, 1, sizeof(Form));
+        absorb(&self, operands[1].sources);
+    }
+    self.ready = (Moment){self.ready.level + 1, 0};
+    self.hash = hash_combine(form_hash(operands[0]), neuron.second ? form_hash(operands[1]) : 0);
+    const fmpq *constants[] = {operation.low, operation.high, operation.slope};
+    for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
+        self.hash =
+            hash_combine(self.hash, constants[i] ? rational_hash(constants[i]) : operation.kind);
+    return add_neuron(wiring, neuron, self);
 }
 
 const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, size_t stride) {

@@ -3,7 +3,7 @@
 // further sums becomes a linear neuron, and merging the two is left to the graph.
 #pragma once
 
-#include "network/graph.h"
+#include "network/operation.h"
 
 // When a value is ready: after `level` activations, and then `step` linear neurons.
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
     Moment ready;
     int64_t row; // of the batch that they all come from, or ROWS_MIXED
     guint hash;  // of how they are computed, alike in every row
+    bool added;  // they are the terms of an addition, and not the columns of a matrix
 } Sources;
 
 // bias + the sum of weights[i] * sources->neurons[i]. Forms share their sources and weights.
@@ -28,7 +29,7 @@ typedef struct {
     guint weights_hash;
 } Form;
 
-typedef enum { NEURON_INPUT, NEURON_LINEAR, NEURON_ACTIVE } NeuronKind;
+typedef enum { NEURON_INPUT, NEURON_LINEAR, NEURON_ACTIVE, NEURON_OPERATION } NeuronKind;
 
 typedef struct {
     NeuronKind kind;
@@ -36,6 +37,8 @@ typedef struct {
     uint32_t group_start, group_count; // the neurons of its softmax, or else itself
     Form argument;
     const Sources *self;
+    const Operation *operation;
+    const Form *second; // the other argument of an operation that has two
 } Neuron;
 
 typedef struct {
@@ -53,6 +56,7 @@ static inline const Neuron *wiring_neuron(const Wiring *wiring, size_t index) {
 Form wiring_input(Wiring *wiring, size_t row, size_t place);
 // `value` must be finite.
 Form wiring_constant(Wiring *wiring, double value);
+// A sum that is nearly exact, such as x - 1000, is named before anything more is done to it.
 Form wiring_add(Wiring *wiring, Form a, Form b);
 Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor);
 Form wiring_negate(Wiring *wiring, Form form);
@@ -60,6 +64,8 @@ Form wiring_negate(Wiring *wiring, Form form);
 Form wiring_name(Wiring *wiring, Form form);
 // In place; a softmax is over all `count` forms.
 void wiring_activate(Wiring *wiring, Activation activation, Form *forms, size_t count);
+// `operation` of as many forms as it takes. Its constants must live as long as the wiring.
+Form wiring_operate(Wiring *wiring, Operation operation, const Form *operands);
 
 // forms[0], forms[stride], ... as neurons, for many weighted sums to read.
 const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, size_t stride);

@@ -14,7 +14,7 @@ typedef struct {
     size_t weights;
 } Staging;
 
-static const fmpq ONE = {1, 1}, MINUS_ONE = {-1, 1};
+static const fmpq ONE = {1, 1};
 
 static uint64_t moment_of(const Wiring *wiring, uint32_t neuron) {
     Moment ready = wiring_neuron(wiring, neuron)->self->ready;
@@ -40,6 +40,9 @@ static bool mark_read(Staging *staging, Form form, uint64_t moment, GError **err
 static int compare_neurons(const void *left, const void *right, void *wiring) {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     uint64_t first = moment_of(wiring, a), second = moment_of(wiring, b);
+    int a_kind = wiring_neuron(wiring, a)->kind, b_kind = wiring_neuron(wiring, b)->kind;
+    if (first == second && a_kind != b_kind)
+        return a_kind - b_kind;
     return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
 }
 
@@ -53,8 +56,10 @@ static bool schedule(Staging *staging, GArray *needed, GError **error) {
             read |= staging->last_read[i] != 0;
         for (uint32_t i = last->group_start; read && last->kind != NEURON_INPUT && i < end; i++) {
             g_array_append_val(needed, i);
-            if (!mark_read(staging, wiring_neuron(wiring, i)->argument, moment_of(wiring, i),
-                           error))
+            const Neuron *neuron = wiring_neuron(wiring, i);
+            uint64_t moment = moment_of(wiring, i);
+            if (!mark_read(staging, neuron->argument, moment, error) ||
+                (neuron->second && !mark_read(staging, *neuron->second, moment, error)))
                 return false;
         }
         end = last->group_start;
@@ -69,43 +74,39 @@ static void add_form(const Staging *staging, AffineBuilder *builder, Form form) 
     affine_builder_end_row(builder, form.bias);
 }
 
-static void add_selection(AffineBuilder *builder, size_t column, const fmpq *weight) {
-    affine_builder_add(builder, column, weight);
-    affine_builder_end_row(builder, NULL);
-}
-
 static void append_map(Staging *staging, AffineBuilder *builder) {
     const Affine *map = affine_builder_finish(builder, graphs_arena(staging->graphs));
     g_ptr_array_add(staging->chain, (void *)graph_affine(staging->graphs, map));
 }
 
+// The neurons' operations come after their activations, and then the values that are carried.
 static void append_activations(Staging *staging, const uint32_t *neurons, size_t count,
                                size_t carried) {
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
-    for (size_t start = 0, end = 0; start < count; start = end) {
+    g_autoptr(GArray) operations = g_array_new(FALSE, FALSE, sizeof(Operation));
+    size_t active = 0;
+    while (active < count && !wiring_neuron(staging->wiring, neurons[active])->operation)
+        active++;
+    for (size_t start = 0, end = 0; start < active; start = end) {
         const Neuron *first = wiring_neuron(staging->wiring, neurons[start]);
         end = start + first->group_count;
-        while (first->activation != ACTIVATION_SOFTMAX && end < count &&
+        while (first->activation != ACTIVATION_SOFTMAX && end < active &&
                wiring_neuron(staging->wiring, neurons[end])->activation == first->activation)
             end++;
         g_ptr_array_add(runs,
                         (void *)graph_activation(staging->graphs, first->activation, end - start));
     }
-    if (carried)
-        g_ptr_array_add(runs,
-                        (void *)graph_activation(staging->graphs, ACTIVATION_RELU, 2 * carried));
+    const Operation carry = {OPERATION_LEAKY, .slope = &ONE};
+    for (size_t i = active; i < count + carried; i++)
+        g_array_append_vals(
+            operations, i < count ? wiring_neuron(staging->wiring, neurons[i])->operation : &carry,
+            1);
+    if (operations->len)
+        g_ptr_array_add(runs, (void *)operation_layer(staging->graphs,
+                                                      (const Operation *)operations->data,
+                                                      operations->len));
     g_ptr_array_add(staging->chain, (void *)graph_combine(staging->graphs, GRAPH_PARALLEL,
                                                           (const Graph **)runs->pdata, runs->len));
-    if (!carried)
-        return;
-    AffineBuilder *rejoined = affine_builder_new(count + 2 * carried);
-    for (size_t i = 0; i < count; i++)
-        add_selection(rejoined, i, &ONE);
-    for (size_t i = 0; i < carried; i++) {
-        affine_builder_add(rejoined, count + 2 * i, &ONE);
-        add_selection(rejoined, count + 2 * i + 1, &MINUS_ONE);
-    }
-    append_map(staging, rejoined);
 }
 
 static void set_state(Staging *staging, GArray *state) {
@@ -117,20 +118,23 @@ static void set_state(Staging *staging, GArray *state) {
 
 static void append_stage(Staging *staging, const uint32_t *neurons, size_t count) {
     uint64_t moment = moment_of(staging->wiring, neurons[0]);
-    bool active = wiring_neuron(staging->wiring, neurons[0])->kind == NEURON_ACTIVE;
+    bool active = wiring_neuron(staging->wiring, neurons[0])->kind != NEURON_LINEAR;
     g_autoptr(GArray) next = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_array_append_vals(next, neurons, count);
     AffineBuilder *builder = affine_builder_new(staging->state->len);
-    for (size_t i = 0; i < count; i++)
-        add_form(staging, builder, wiring_neuron(staging->wiring, neurons[i])->argument);
+    for (size_t i = 0; i < count; i++) {
+        const Neuron *neuron = wiring_neuron(staging->wiring, neurons[i]);
+        add_form(staging, builder, neuron->argument);
+        if (neuron->second)
+            add_form(staging, builder, *neuron->second);
+    }
     for (size_t column = 0; column < staging->state->len; column++) {
         uint32_t earlier = g_array_index(staging->state, uint32_t, column);
         if (staging->last_read[earlier] <= moment)
             continue;
         g_array_append_val(next, earlier);
-        add_selection(builder, column, &ONE);
-        if (active)
-            add_selection(builder, column, &MINUS_ONE);
+        affine_builder_add(builder, column, &ONE);
+        affine_builder_end_row(builder, NULL);
     }
     append_map(staging, builder);
     if (active)

@@ -23,6 +23,8 @@ typedef struct {
     void *data;
 } Claim;
 
+typedef struct Operation Operation; // see operation.h
+
 typedef struct {
     const char *name;
     const Box *domain;  // or NULL
@@ -30,4 +32,5 @@ typedef struct {
     bool loaded;        // it is a model file, whose numbers have the type `stored_type`
     bool typed;         // the file states that type, as ONNX does
     FloatType stored_type;
+    const Operation *operations; // within a model, what each output was written as; or NULL
 } Label;

@@ -48,7 +48,7 @@ static bool has_skip(const Blocks *blocks, const Node *row) {
 
 static IrActivation activation_of(const Blocks *blocks, const Node *row) {
     const Node *reader = slot_of(blocks->emitter, row)->reader;
-    if (!reader || row->uses > 1 || has_skip(blocks, row))
+    if (!reader || reader->kind == NODE_HELD || row->uses > 1 || has_skip(blocks, row))
         return IR_ACTIVATION_NONE;
     if (reader->kind == NODE_RECTIFIER)
         return fmpq_is_zero(reader->leak) ? IR_ACTIVATION_RELU : IR_ACTIVATION_LEAKY;
@@ -147,7 +147,8 @@ static bool forms_block(Blocks *blocks, const GPtrArray *rows, const GPtrArray *
         const Column *last = g_ptr_array_index(columns, columns->len - 1);
         // A lone row is a layer only if what it reads is one.
         return weights >= LEAST_LONE_ROW &&
-               (last->node->kind == NODE_INPUT || slot_of(blocks->emitter, last->node)->in_block);
+               (last->node->kind == NODE_INPUT || last->node->kind == NODE_HELD ||
+                slot_of(blocks->emitter, last->node)->in_block);
     }
     return blocks->split_skips || is_dense(weights, rows->len, columns->len) ||
            weights >= LEAST_SPARSE_WEIGHTS;

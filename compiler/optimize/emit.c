@@ -102,6 +102,8 @@ static IrValue emit_node(Emitter *emitter, const Node *node, Operands operands) 
     if (node->kind == NODE_SUM)
         return emit_linear(emitter, operands.values, operands.weights, node->operands->count,
                            slot_of(emitter, node)->offset);
+    if (node->kind == NODE_HELD)
+        return operands.values[0];
     if (node->kind == NODE_RECTIFIER)
         return emit_rectifier(emitter, node->leak, operands.values);
     IrInstruction instruction = *node->instruction;

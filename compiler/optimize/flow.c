@@ -67,6 +67,8 @@ static gboolean equal_nodes(const void *left, const void *right) {
     for (uint32_t i = 0; i < a->operand_count; i++)
         if (!form_equal(a->operands[i], b->operands[i]))
             return false;
+    if (a->kind == NODE_HELD)
+        return true;
     if (a->kind == NODE_CURVE)
         return a->curve == b->curve;
     return a->kind == NODE_RECTIFIER ? fmpq_equal(a->leak, b->leak)
@@ -199,6 +201,19 @@ Form flow_seal(Flow *flow, Form form) {
                   form.bias};
 }
 
+Form flow_hold(Flow *flow, Form form) {
+    form = flow_seal(flow, form);
+    if (form.count == 0 ||
+        (form.nodes[0]->kind == NODE_HELD && form_equal(form, form_of_node(form.nodes[0]))))
+        return form;
+    Node key = {.kind = NODE_HELD,
+                .hash = hash_operands(NODE_HELD, &form, 1),
+                .operand_count = 1,
+                .operands = &form};
+    const Node *node = g_hash_table_lookup(flow->known, &key);
+    return form_of_node(node ? node : add_node(flow, key));
+}
+
 Form flow_curve_of_root(Flow *flow, Curve curve, Node *root) {
     g_autoptr(Arena) scratch = arena_new();
     Form operand = form_of_node(root);
@@ -279,6 +294,17 @@ void flow_instruction(Flow *flow, IrInstruction instruction, const Form *operand
     }
     for (uint32_t i = 0; i < result_count; i++)
         results[i] = flow_result(flow, form_of_node(node), i);
+}
+
+void flow_smooth(Flow *flow, Activation activation, const Form *x, Form *y, size_t count) {
+    if (activation == ACTIVATION_SOFTMAX) {
+        flow_instruction(flow, (IrInstruction){.op = IR_SOFTMAX, .operand_count = count}, x, y);
+        return;
+    }
+    IrInstruction smooth = {.op = activation == ACTIVATION_TANH ? IR_TANH : IR_SIGMOID,
+                            .operand_count = 1};
+    for (size_t i = 0; i < count; i++)
+        flow_instruction(flow, smooth, x + i, y + i);
 }
 
 Form flow_result(const Flow *flow, Form first, uint32_t index) {

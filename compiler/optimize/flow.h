@@ -6,6 +6,7 @@
 // so equal neurons are one.
 #pragma once
 
+#include "network/activation.h"
 #include "optimize/curves/table.h"
 #include "optimize/ir.h"
 
@@ -21,6 +22,7 @@ typedef struct {
 typedef enum {
     NODE_INPUT,
     NODE_SUM,         // its one operand, of several terms and no bias
+    NODE_HELD,        // its operand, computed as it stands: nothing folds through it
     NODE_CURVE,       // `curve` of one bare node, its root
     NODE_RECTIFIER,   // max(v, leak * v), with -1 <= leak < 1
     NODE_INSTRUCTION, // the first result of `instruction`
@@ -93,6 +95,7 @@ void flow_apply(Flow *flow, const Affine *map, const Form *x, Form *y);
 
 // Nodes. Each is given back as a form.
 Form flow_seal(Flow *flow, Form form);
+Form flow_hold(Flow *flow, Form form);
 // curve(argument), as one curve of the argument's own root where they compose.
 Form flow_curve(Flow *flow, Curve curve, Form argument);
 Form flow_curve_of_root(Flow *flow, Curve curve, Node *root);
@@ -100,5 +103,7 @@ Form flow_relu(Flow *flow, Form argument);
 Form flow_rectifier(Flow *flow, const fmpq *leak, Form argument);
 // The instruction's constants are not copied.
 void flow_instruction(Flow *flow, IrInstruction instruction, const Form *operands, Form *results);
+// Any activation but ReLU.
+void flow_smooth(Flow *flow, Activation activation, const Form *x, Form *y, size_t count);
 // Another result of the instruction whose first result is `first`.
 Form flow_result(const Flow *flow, Form first, uint32_t index);

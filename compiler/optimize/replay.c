@@ -48,12 +48,19 @@ static Form inline_extremum(Flow *flow, IrOp op, Form a, Form b) {
     return value;
 }
 
+static bool reads_held_value(const Node *node) {
+    for (uint32_t i = 0; i < node->operand_count; i++)
+        if (node->operands[i].count && node->operands[i].nodes[0]->kind == NODE_HELD)
+            return true;
+    return false;
+}
+
 static Form replay_instruction(const Replay *replay, const Node *node) {
     g_autofree Form *operands = g_new0(Form, MAX(node->operand_count, 2));
     for (uint32_t i = 0; i < node->operand_count; i++)
         operands[i] = replay_form(replay, node->operands[i]);
     IrOp op = node->instruction->op;
-    if (!replay->rule && (op == IR_MIN || op == IR_MAX))
+    if (!replay->rule && (op == IR_MIN || op == IR_MAX) && !reads_held_value(node))
         return inline_extremum(replay->flow, op, operands[0], operands[1]);
     g_autofree Form *results = g_new(Form, ir_result_count(node->instruction));
     flow_instruction(replay->flow, *node->instruction, operands, results);
@@ -66,6 +73,8 @@ static Form replay_node(const Replay *replay, const Node *node, const Form *argu
         return arguments[node->id];
     case NODE_SUM:
         return replay_sum(replay, node->operands[0]);
+    case NODE_HELD:
+        return flow_hold(replay->flow, replay_form(replay, node->operands[0]));
     case NODE_CURVE: {
         Form root = replay->values[node_root(node)->place];
         return replay->rule ? replay->rule(replay->data, replay->flow, node, root)

@@ -6,6 +6,7 @@
 #include "optimize/limits.h"
 #include "optimize/merge.h"
 #include "optimize/replay.h"
+#include "optimize/written.h"
 #include "support/error.h"
 
 enum {
@@ -328,19 +329,12 @@ static bool trace_repeat(Tracer *tracer, Flow *flow, const Graph *graph, const F
 }
 
 static void trace_activation(Flow *flow, const Graph *graph, const Form *x, Form *y) {
-    if (graph->activation == ACTIVATION_SOFTMAX) {
-        flow_instruction(flow, (IrInstruction){.op = IR_SOFTMAX, .operand_count = graph->inputs}, x,
-                         y);
+    if (graph->activation != ACTIVATION_RELU) {
+        flow_smooth(flow, graph->activation, x, y, graph->inputs);
         return;
     }
-    IrInstruction smooth = {.op = graph->activation == ACTIVATION_TANH ? IR_TANH : IR_SIGMOID,
-                            .operand_count = 1};
-    for (size_t i = 0; i < graph->inputs; i++) {
-        if (graph->activation == ACTIVATION_RELU)
-            y[i] = flow_relu(flow, x[i]);
-        else
-            flow_instruction(flow, smooth, x + i, y + i);
-    }
+    for (size_t i = 0; i < graph->inputs; i++)
+        y[i] = flow_relu(flow, x[i]);
 }
 
 static bool trace_scaled(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
@@ -381,7 +375,10 @@ static bool trace(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x,
     case GRAPH_COPIES:
         return trace_copies(tracer, flow, graph, x, y);
     case GRAPH_LABEL:
-        return use_once(tracer, flow, graph->parts[0], 1, x, y);
+        if (!graph->label->loaded)
+            return use_once(tracer, flow, graph->parts[0], 1, x, y);
+        written_trace(flow, graph, x, y);
+        break;
     }
     return is_within_limits(tracer, flow);
 }

@@ -56,3 +56,16 @@ double rational_to_float(const fmpq *value, FloatType type, mpfr_rnd_t direction
         mpfr_nextbelow(wide);
     return type == FLOAT_F32 ? mpfr_get_flt(wide, direction) : mpfr_get_d(wide, direction);
 }
+
+slong rational_digits(const fmpq *value) {
+    const fmpz *numerator = fmpq_numref(value), *denominator = fmpq_denref(value);
+    if (*numerator == 0)
+        return 0;
+    if (!COEFF_IS_MPZ(*numerator) && !COEFF_IS_MPZ(*denominator)) {
+        ulong bits = labs(*numerator);
+        bool ends = (*denominator & (*denominator - 1)) == 0;
+        return ends ? FLINT_BITS - __builtin_clzl(bits) - __builtin_ctzl(bits) : WORD_MAX;
+    }
+    bool ends = fmpz_val2(denominator) + 1 == fmpz_bits(denominator);
+    return ends ? (slong)(fmpz_bits(numerator) - fmpz_val2(numerator)) : WORD_MAX;
+}

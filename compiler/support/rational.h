@@ -33,3 +33,6 @@ void rational_shift(fmpq *result, const fmpq *value, slong exponent);
 
 // floor(log2(|value|)) of a nonzero value.
 slong rational_floor_log2(const fmpq *value);
+
+// The length of the value's binary significand; WORD_MAX if that does not end.
+slong rational_digits(const fmpq *value);

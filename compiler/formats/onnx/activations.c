@@ -1,4 +1,4 @@
-// Activations. Those that are piecewise linear become sums of ReLUs in a single layer.
+// Activations. On constants, those that are piecewise linear are folded as arithmetic.
 #include <float.h>
 #include <math.h>
 
@@ -48,29 +48,22 @@ const Tensor *onnx_softmax(const Call *call) {
     return tensor_reshape(tracer, x, *shape);
 }
 
-// Each element as one neuron, since two ReLUs are about to read it.
-static const Tensor *named(Tracer *tracer, const Tensor *x) {
-    if (!x || x->numbers)
-        return x;
-    Tensor *y = tensor_as_forms(tracer, x);
-    for (size_t i = 0; y && i < y->count; i++)
-        y->forms[i] = wiring_name(&tracer->wiring, y->forms[i]);
-    return y;
-}
-
-// relu(a - b)
-static const Tensor *excess(Tracer *tracer, const Tensor *a, const Tensor *b) {
-    return tensor_activate(tracer, ACTIVATION_RELU,
-                           tensor_combine(tracer, ARITHMETIC_SUBTRACT, a, b), 0);
-}
-
-// relu(x) - slope * relu(-x)
+// max(x, 0) + slope * min(x, 0)
 static const Tensor *rectify(Tracer *tracer, const Tensor *x, const Tensor *slope) {
-    const Tensor *zero = tensor_scalar(tracer, x->type, 0);
-    x = named(tracer, x);
-    const Tensor *above = excess(tracer, x, zero), *below = excess(tracer, zero, x);
-    return tensor_combine(tracer, ARITHMETIC_SUBTRACT, above,
-                          tensor_combine(tracer, ARITHMETIC_MULTIPLY, below, slope));
+    if (x->numbers) {
+        const Tensor *zero = tensor_scalar(tracer, x->type, 0);
+        const Tensor *below = tensor_combine(tracer, ARITHMETIC_MIN, x, zero);
+        return tensor_combine(tracer, ARITHMETIC_ADD,
+                              tensor_combine(tracer, ARITHMETIC_MAX, x, zero),
+                              tensor_combine(tracer, ARITHMETIC_MULTIPLY, below, slope));
+    }
+    slope = tensor_expand(tracer, tensor_as_forms(tracer, slope), x->shape);
+    Tensor *y = slope ? tensor_as_forms(tracer, x) : NULL;
+    for (size_t i = 0; y && i < y->count; i++)
+        y->forms[i] = wiring_operate(&tracer->wiring,
+                                     (Operation){OPERATION_LEAKY, .slope = slope->forms[i].bias},
+                                     y->forms + i);
+    return y;
 }
 
 static const Tensor *rectify_by(const Call *call, double slope) {
@@ -94,21 +87,25 @@ const Tensor *onnx_prelu(const Call *call) {
     return rectify(call->tracer, x, tensor_expand(call->tracer, slope, x->shape));
 }
 
-// The largest floats stand for no bound, and would only cancel.
 static const Tensor *clamp(Tracer *tracer, const Tensor *x, double low, double high) {
     if (!x)
         return NULL;
-    double largest = x->type == ONNX_TYPE(DOUBLE) ? DBL_MAX : FLT_MAX;
-    bool floored = !(low <= -largest), capped = !(high >= largest);
+    bool floored = !type_is_unbounded(x->type, -low), capped = !type_is_unbounded(x->type, high);
     const Tensor *floor = tensor_scalar(tracer, x->type, low > high ? high : low);
     const Tensor *cap = tensor_scalar(tracer, x->type, high);
     if (!floored || !capped || x->numbers) {
         x = floored ? tensor_combine(tracer, ARITHMETIC_MAX, x, floor) : x;
         return capped ? tensor_combine(tracer, ARITHMETIC_MIN, x, cap) : x;
     }
-    x = named(tracer, x);
-    const Tensor *raised = tensor_combine(tracer, ARITHMETIC_ADD, excess(tracer, x, floor), floor);
-    return tensor_combine(tracer, ARITHMETIC_SUBTRACT, raised, excess(tracer, x, cap));
+    floor = tensor_as_forms(tracer, floor);
+    cap = tensor_as_forms(tracer, cap);
+    Tensor *y = floor && cap ? tensor_as_forms(tracer, x) : NULL;
+    for (size_t i = 0; y && i < y->count; i++)
+        y->forms[i] = wiring_operate(
+            &tracer->wiring,
+            (Operation){OPERATION_CLAMP, .low = floor->forms->bias, .high = cap->forms->bias},
+            y->forms + i);
+    return y;
 }
 
 // An attribute before opset 11, and an input since.

@@ -1,5 +1,6 @@
 // Arithmetic element by element. Constants are folded in their own type, as a runtime would fold
 // them; whatever depends on the input is exact, and must stay piecewise linear.
+#include <float.h>
 #include <math.h>
 
 #include "formats/onnx/operators.h"
@@ -25,12 +26,33 @@ static double combine_numbers(Arithmetic operation, double a, double b) {
     }
 }
 
-// max(a, b) = b + relu(a - b) and min(a, b) = b - relu(b - a).
 static Form extreme(Wiring *wiring, Form a, Form b, bool largest) {
-    b = wiring_name(wiring, b);
-    Form gap = wiring_add(wiring, largest ? a : b, wiring_negate(wiring, largest ? b : a));
-    wiring_activate(wiring, ACTIVATION_RELU, &gap, 1);
-    return wiring_add(wiring, b, largest ? gap : wiring_negate(wiring, gap));
+    if (!a.sources && !b.sources)
+        return (fmpq_cmp(a.bias, b.bias) > 0) == largest ? a : b;
+    Operation operation = {.kind = largest ? OPERATION_MAX : OPERATION_MIN};
+    if (!b.sources)
+        operation = (Operation){OPERATION_CLAMP, .low = largest ? b.bias : NULL,
+                                .high = largest ? NULL : b.bias};
+    return wiring_operate(wiring, operation, (Form[]){a, b});
+}
+
+bool type_is_unbounded(int type, double limit) {
+    return limit >= (type == ONNX_TYPE(DOUBLE) ? DBL_MAX : FLT_MAX);
+}
+
+// The maximum or minimum of x and constants, of which an infinite one may stand for no limit.
+static const Tensor *limited(Tracer *tracer, const Tensor *x, const Tensor *limits, bool largest) {
+    Tensor *y = limits ? tensor_as_forms(tracer, x) : NULL;
+    for (size_t i = 0; y && i < y->count; i++) {
+        double limit = limits->numbers[i];
+        if (type_is_unbounded(y->type, largest ? -limit : limit))
+            continue;
+        if (!isfinite(limit) && !tensor_check_finite(tracer, limits))
+            return NULL;
+        y->forms[i] =
+            extreme(&tracer->wiring, y->forms[i], wiring_constant(&tracer->wiring, limit), largest);
+    }
+    return y;
 }
 
 static bool combine_forms(Tracer *tracer, Arithmetic operation, Form *a, Form b) {
@@ -81,6 +103,10 @@ const Tensor *tensor_combine(Tracer *tracer, Arithmetic operation, const Tensor 
     }
     if (operation == ARITHMETIC_DIVIDE && type_is_integer(a->type))
         return tracer_fail(tracer, ERROR_INPUT, "no layer can express a division of integers");
+    if ((operation == ARITHMETIC_MAX || operation == ARITHMETIC_MIN) && (a->numbers || b->numbers))
+        return limited(tracer, tensor_expand(tracer, a->numbers ? b : a, shape),
+                       tensor_expand(tracer, a->numbers ? a : b, shape),
+                       operation == ARITHMETIC_MAX);
     Tensor *result = tensor_as_forms(tracer, tensor_expand(tracer, a, shape));
     b = tensor_expand(tracer, b->forms ? b : tensor_as_forms(tracer, b), shape);
     for (size_t i = 0; result && b && i < result->count; i++)

@@ -33,6 +33,8 @@ typedef enum {
     ARITHMETIC_MEAN, // of many operands only
 } Arithmetic;
 
+// Whether no finite number of the type is above this upper limit.
+bool type_is_unbounded(int type, double limit);
 // With NumPy's broadcasting.
 const Tensor *tensor_combine(Tracer *tracer, Arithmetic operation, const Tensor *a,
                              const Tensor *b);

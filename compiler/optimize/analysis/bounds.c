@@ -11,16 +11,3 @@ Real real_from_rational(const fmpq *value) {
     Real result = scalblnl(ratio, above - below);
     return fabsl(result) < REAL_TINY ? copysignl(REAL_TINY, ratio) : result;
 }
-
-slong rational_digits(const fmpq *value) {
-    const fmpz *numerator = fmpq_numref(value), *denominator = fmpq_denref(value);
-    if (*numerator == 0)
-        return 0;
-    if (!COEFF_IS_MPZ(*numerator) && !COEFF_IS_MPZ(*denominator)) {
-        ulong bits = labs(*numerator);
-        bool ends = (*denominator & (*denominator - 1)) == 0;
-        return ends ? FLINT_BITS - __builtin_clzl(bits) - __builtin_ctzl(bits) : WORD_MAX;
-    }
-    bool ends = fmpz_val2(denominator) + 1 == fmpz_bits(denominator);
-    return ends ? (slong)(fmpz_bits(numerator) - fmpz_val2(numerator)) : WORD_MAX;
-}

@@ -24,9 +24,6 @@ typedef struct {
 // Within a relative 2^-50, but no smaller in magnitude than REAL_TINY unless it is zero.
 Real real_from_rational(const fmpq *value);
 
-// The length of the value's binary significand; WORD_MAX if that does not end.
-slong rational_digits(const fmpq *value);
-
 // The least e with value < 2^e, for a positive, finite value.
 static inline int real_exponent(Real value) {
     return ilogbl(value) + 1;

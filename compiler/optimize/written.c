@@ -1,0 +1,177 @@
+// Each operation becomes its instruction, and a sum is held, which keeps it from being folded into
+// its readers, unless folding rounds no worse. It does round worse where the sum is nearly exact:
+// x - 1000 loses nothing near 1000, but w * x - w * 1000 loses the digits that the two share.
+#include "optimize/written.h"
+
+#include "network/operation.h"
+#include "optimize/limits.h"
+#include "optimize/merge.h"
+
+// Numbers within 2^±these have products that are normal numbers of f32.
+enum { INNER_EXPONENT = 40, OUTER_EXPONENT = 80 };
+
+static bool is_moderate(const fmpq *value, slong exponent) {
+    return labs((slong)fmpz_bits(fmpq_numref(value)) - (slong)fmpz_bits(fmpq_denref(value))) <=
+           exponent;
+}
+
+static bool is_multiple(Form form) {
+    return form.count == 1 && fmpq_is_zero(form.bias);
+}
+
+static bool is_foldable(Form form) {
+    bool foldable = is_moderate(form.bias, INNER_EXPONENT);
+    for (uint32_t i = 0; foldable && i < form.count; i++)
+        foldable = is_moderate(form.weights + i, INNER_EXPONENT) &&
+                   (is_multiple(form) || rational_digits(form.weights + i) > 1);
+    return foldable;
+}
+
+static Form computed(Flow *flow, Form form) {
+    return is_multiple(form) && fmpq_is_one(form.weights) ? form : flow_hold(flow, form);
+}
+
+static bool is_copy(const Affine *map, size_t row) {
+    size_t start = map->row_start[row];
+    return map->row_start[row + 1] == start + 1 && fmpq_is_one(map->weight + start) &&
+           fmpq_is_zero(map->bias + row);
+}
+
+// A value that is both passed on and read is computed once, so that its roundings can cancel.
+static void apply_map(Flow *flow, const Affine *map, const Form *x, Form *y) {
+    typedef struct {
+        uint32_t readers;
+        bool copied, extreme;
+    } Use;
+    g_autofree Use *uses = g_new0(Use, map->columns);
+    for (size_t row = 0; row < map->rows; row++) {
+        for (size_t k = map->row_start[row]; k < map->row_start[row + 1]; k++) {
+            Use *use = uses + map->column[k];
+            use->readers++;
+            use->copied |= is_copy(map, row);
+            use->extreme |= !is_moderate(map->weight + k, OUTER_EXPONENT);
+        }
+    }
+    g_autofree Form *inputs = g_new(Form, map->columns);
+    for (size_t i = 0; i < map->columns; i++) {
+        bool folds = uses[i].copied ? uses[i].readers == 1 : !uses[i].extreme && is_foldable(x[i]);
+        inputs[i] = folds ? x[i] : computed(flow, x[i]);
+    }
+    flow_apply(flow, map, inputs, y);
+}
+
+static Form leaky(Flow *flow, const fmpq *slope, Form x) {
+    if (fmpq_is_one(slope))
+        return x;
+    if (x.count == 0)
+        return flow_affine(flow, fmpq_sgn(x.bias) < 0 ? slope : EXACT_ONE, x, EXACT_ZERO);
+    if (fmpq_cmp(exact_abs(flow->arena, slope), EXACT_ONE) <= 0)
+        return flow_rectifier(flow, slope, x);
+    Form operands[2] = {flow_hold(flow, x)}, result;
+    operands[1] = flow_affine(flow, slope, operands[0], EXACT_ZERO);
+    IrOp op = fmpq_sgn(slope) > 0 ? IR_MIN : IR_MAX;
+    flow_instruction(flow, (IrInstruction){.op = op, .operand_count = 2}, operands, &result);
+    return result;
+}
+
+static Form apply_operation(Flow *flow, const Operation *operation, const Form *x) {
+    Form result;
+    if (operation->kind == OPERATION_LEAKY)
+        return leaky(flow, operation->slope, *x);
+    if (operation->kind == OPERATION_CLAMP) {
+        if (!operation->high && fmpq_is_zero(operation->low))
+            return leaky(flow, EXACT_ZERO, *x);
+        IrInstruction clamp = {
+            .op = IR_CLAMP, .operand_count = 1, .clamp = {operation->low, operation->high}};
+        flow_instruction(flow, clamp, x, &result);
+        return result;
+    }
+    Form operands[] = {flow_hold(flow, x[0]), flow_hold(flow, x[1])};
+    IrOp op = operation->kind == OPERATION_MAX ? IR_MAX : IR_MIN;
+    flow_instruction(flow, (IrInstruction){.op = op, .operand_count = 2}, operands, &result);
+    return result;
+}
+
+static bool is_relu(const Graph *graph) {
+    return graph->kind == GRAPH_ACTIVATION && graph->activation == ACTIVATION_RELU;
+}
+
+void written_trace_chain(Flow *flow, WrittenChain chain, bool rewrite, const Form *x, Form *y) {
+    g_autofree Form *values = g_new(Form, chain.parts[0]->inputs);
+    for (size_t i = 0; i < chain.parts[0]->inputs; i++)
+        values[i] = rewrite ? computed(flow, x[i]) : x[i];
+    for (size_t i = 0; i < chain.count; i++) {
+        const Graph *part = chain.parts[i];
+        Form *next = g_new(Form, part->outputs);
+        // Past the limit on series, the caller gives up; until then, no more time is spent on them.
+        rewrite &= curve_table_most_waves(flow->curves) <= OPTIMIZE_MAX_SERIES_TERMS;
+        if (is_relu(part)) {
+            for (size_t k = 0; k < part->outputs; k++)
+                next[k] = rewrite ? flow_relu(flow, values[k]) : leaky(flow, EXACT_ZERO, values[k]);
+        } else if (rewrite) {
+            flow_apply(flow, part->affine, values, next);
+            merge_neurons(flow, next, part->outputs);
+        } else {
+            apply_map(flow, part->affine, values, next);
+        }
+        g_free(values);
+        values = next;
+    }
+    memcpy(y, values, chain.parts[chain.count - 1]->outputs * sizeof(Form));
+}
+
+static void trace_part(Flow *flow, const Graph *graph, FloatType type, const Form *x, Form *y);
+
+// How many of the parts alternate between affine maps and ReLUs.
+static size_t plain_length(const Graph *const *parts, size_t count) {
+    size_t length = 0;
+    while (length < count &&
+           (length % 2 ? is_relu(parts[length]) : parts[length]->kind == GRAPH_AFFINE))
+        length++;
+    return length;
+}
+
+static void trace_sequence(Flow *flow, const Graph *graph, FloatType type, const Form *x, Form *y) {
+    g_autofree Form *values = g_memdup2(x, graph->inputs * sizeof(Form));
+    for (size_t start = 0, count = 0; start < graph->part_count; start += count) {
+        WrittenChain chain = {graph->parts + start,
+                              plain_length(graph->parts + start, graph->part_count - start)};
+        count = MAX(chain.count, 1);
+        Form *next = g_new(Form, chain.parts[count - 1]->outputs);
+        if (chain.count > 1)
+            written_trace_chain(flow, chain, written_may_rewrite(chain, type), values, next);
+        else
+            trace_part(flow, chain.parts[0], type, values, next);
+        g_free(values);
+        values = next;
+    }
+    memcpy(y, values, graph->outputs * sizeof(Form));
+}
+
+static void trace_part(Flow *flow, const Graph *graph, FloatType type, const Form *x, Form *y) {
+    if (graph->kind == GRAPH_AFFINE || is_relu(graph)) {
+        written_trace_chain(flow, (WrittenChain){&graph, 1}, false, x, y);
+    } else if (graph->kind == GRAPH_ACTIVATION) {
+        flow_smooth(flow, graph->activation, x, y, graph->inputs);
+    } else if (graph->kind == GRAPH_COMPOSE) {
+        trace_sequence(flow, graph, type, x, y);
+    } else if (graph->kind == GRAPH_LABEL && graph->label->operations) {
+        for (size_t i = 0; i < graph->outputs; i++) {
+            y[i] = apply_operation(flow, graph->label->operations + i, x);
+            x += operation_arity(graph->label->operations + i);
+        }
+    } else {
+        g_assert(graph->kind == GRAPH_PARALLEL || graph->kind == GRAPH_LABEL);
+        for (size_t i = 0; i < graph->part_count; i++) {
+            trace_part(flow, graph->parts[i], type, x, y);
+            x += graph->parts[i]->inputs;
+            y += graph->parts[i]->outputs;
+        }
+    }
+}
+
+void written_trace(Flow *flow, const Graph *model, const Form *x, Form *y) {
+    trace_part(flow, model, model->label->typed ? model->label->stored_type : FLOAT_F64, x, y);
+    for (size_t i = 0; i < model->outputs; i++)
+        y[i] = is_foldable(y[i]) ? y[i] : computed(flow, y[i]);
+}
