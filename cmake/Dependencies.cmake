@@ -1,7 +1,7 @@
 # The outside libraries, gathered in one interface target.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(NNC_PACKAGES REQUIRED IMPORTED_TARGET
-                  glib-2.0>=2.72 gio-2.0 zlib jansson libprotobuf-c z3)
+                  glib-2.0>=2.72 gio-2.0 zlib jansson libprotobuf-c)
 
 find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config-22
              llvm-config REQUIRED)

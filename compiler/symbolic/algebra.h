@@ -5,8 +5,6 @@
 #include "symbolic/formula.h"
 #include "symbolic/limits.h"
 
-typedef struct Solver Solver;
-
 struct Algebra {
     Arena *arena;
     GHashTable *formulas;
@@ -17,7 +15,7 @@ struct Algebra {
     GHashTable *simplified, *intervals, *verdicts;       // memos
     size_t enumerations, enumeration_steps;              // of those in progress
     size_t simplifications, simplification_steps;        // likewise
-    Solver *solver;                                      // NULL until a proof needs Z3
+    int64_t solver_failures;                             // problems on which it ran out of steps
 };
 
 // The node exactly as given; its arguments must make a normal form.

@@ -22,6 +22,7 @@ enum {
     // Past these a statement is neither proved nor refuted.
     SIMPLIFY_MAX_STEPS = 4000, // intervals worked out for one formula, before only plain ones are
     SEARCH_MAX_POINTS = 400,
-    SOLVER_RESOURCE_LIMIT = 100000, // Z3's rlimit, which counts steps and not time
+    SOLVER_MAX_STEPS = 2000000, // for one problem; a step is about one product of short numbers
+    SOLVER_FAILURES_A_CUT = 8,  // after k times this many ran out of steps, the next gets 1/(k+1)
     SOLVER_MAX_NODES = 3000,
 };

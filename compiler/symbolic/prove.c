@@ -1,4 +1,4 @@
-// A goal is proved by simplification or by Z3, and refuted only by a point at which it was
+// A goal is proved by simplification or by the solver, and refuted only by a point at which it was
 // evaluated exactly. Points that pass prove nothing.
 #include "symbolic/prove.h"
 
@@ -93,7 +93,7 @@ static bool search_points(const Search *search, size_t first, size_t last) {
     return false;
 }
 
-// Z3's point, with simple values where it gave none.
+// The solver's point, with simple values where it gave none.
 static bool try_solver_point(const Search *search) {
     bool any = false;
     for (size_t i = 0; i < search->variables->count; i++) {
@@ -215,7 +215,7 @@ static const Formula *relevant_part(Algebra *algebra, const Formula *assumptions
     return kept;
 }
 
-// Small problems suit Z3 best, so it gets each conjunct alone.
+// Small problems suit the solver best, so it gets each conjunct alone.
 static bool solver_proves(const Search *search, const Formula *goal) {
     Algebra *algebra = search->algebra;
     Operands parts = operands_of(FORMULA_AND, &goal);

@@ -12,11 +12,11 @@ typedef struct {
 } Counterexample;
 
 // An equal formula wherever the assumptions hold. It uses normal forms and interval reasoning,
-// never Z3, so it is the cheap way to try a condition: see whether FORMULA_TRUE comes back.
+// never the solver, so it is the cheap way to try a condition: see whether FORMULA_TRUE comes back.
 const Formula *formula_simplify(Algebra *algebra, const Formula *formula,
                                 const Formula *assumptions);
 
 // Whether `goal` holds wherever the assumptions do: by simplifying, then by looking for small
-// counterexamples, then by Z3 under a fixed budget. `counterexample` may be NULL.
+// counterexamples, then by the solver under a fixed budget. `counterexample` may be NULL.
 Verdict formula_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions,
                       Counterexample *counterexample);

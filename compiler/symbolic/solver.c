@@ -1,25 +1,14 @@
-// Translates formulas for Z3. Polynomials, floor, ceil, min, max and if go over as they are. Every
-// other part becomes an unknown with true statements about it: its interval, and for powers and
+// Turns formulas into conditions on polynomials. Every other part becomes a variable with true
+// statements about it: what defines floor, ceil, min, max and if; its interval; and for powers and
 // logarithms of one base that they are in step. Each statement is guarded by the conditions under
 // which its part has a value, so that a part in a branch not taken constrains nothing.
 #include "symbolic/solver.h"
 
-#include <z3.h>
-
 #include "symbolic/algebra.h"
+#include "symbolic/cases.h"
 #include "symbolic/interval.h"
 
-enum {
-    EXPANDED_MAX_EXPONENT = 12,
-    CURVE_MAX_POINTS = 16,
-    NUMERAL_MAX_BITS = 8192,
-    COMPLETE_MAX_VARIABLES = 3,
-    COMPLETE_MAX_DEGREE = 4
-};
-
-struct Solver {
-    Z3_context z3;
-};
+enum { EXPANDED_MAX_EXPONENT = 12, CURVE_MAX_POINTS = 16, NUMERAL_MAX_BITS = 8192 };
 
 // value == base^exponent
 typedef struct {
@@ -28,32 +17,14 @@ typedef struct {
 
 typedef struct {
     Algebra *algebra;
-    Z3_context z3;
-    Z3_solver solver;
     const Formula *assumptions;
     GHashTable *translated;
-    GPtrArray *axioms; // conditions yet to be translated
+    GPtrArray *axioms;     // conditions yet to be translated
+    GPtrArray *conditions; // on polynomials
     GArray *points;
-    bool over_reals; // forgets which unknowns are whole
 } Translation;
 
-static Z3_ast translate(Translation *translation, const Formula *x);
-
-static void free_solver(gpointer solver) {
-    Z3_del_context(((Solver *)solver)->z3);
-}
-
-static Z3_context context_of(Algebra *algebra) {
-    if (!algebra->solver) {
-        Z3_config config = Z3_mk_config();
-        algebra->solver = ARENA_NEW(algebra->arena, Solver, 1);
-        algebra->solver->z3 = Z3_mk_context(config);
-        Z3_del_config(config);
-        Z3_set_error_handler(algebra->solver->z3, NULL);
-        arena_defer(algebra->arena, free_solver, algebra->solver);
-    }
-    return algebra->solver->z3;
-}
+static const Formula *translate(Translation *translation, const Formula *x);
 
 static void state(Translation *translation, const Formula *guard, const Formula *fact) {
     formulas_add(translation->axioms, formula_implies(translation->algebra, guard, fact));
@@ -66,23 +37,22 @@ static void state_interval(Translation *translation, const Formula *x) {
     if (low.value && high.value &&
         fmpq_cmp(low.value->number, high.value->number) + (low.open || high.open) > 0)
         return; // it never has a value
-    Z3_context z3 = translation->z3;
-    Z3_ast unknown = translate(translation, x);
+    const Formula *unknown = translate(translation, x);
     if (low.value)
-        Z3_solver_assert(
-            z3, translation->solver,
-            (low.open ? Z3_mk_gt : Z3_mk_ge)(z3, unknown, translate(translation, low.value)));
+        formulas_add(translation->conditions,
+                     (low.open ? formula_less : formula_at_most)(
+                         algebra, translate(translation, low.value), unknown));
     if (high.value)
-        Z3_solver_assert(
-            z3, translation->solver,
-            (high.open ? Z3_mk_lt : Z3_mk_le)(z3, unknown, translate(translation, high.value)));
+        formulas_add(translation->conditions,
+                     (high.open ? formula_less : formula_at_most)(
+                         algebra, unknown, translate(translation, high.value)));
 }
 
 // A variable that stands for the part, so that normal forms can't see through what is stated.
 static const Formula *alias_of(Translation *translation, const Formula *x) {
-    Z3_ast translated = translate(translation, x);
+    const Formula *translated = translate(translation, x);
     const Formula *alias = formula_variable(translation->algebra, "alias", SORT_REAL);
-    g_hash_table_insert(translation->translated, (gpointer)alias, translated);
+    g_hash_table_insert(translation->translated, (gpointer)alias, (gpointer)translated);
     return alias;
 }
 
@@ -200,77 +170,96 @@ static void describe(Translation *translation, const Formula *x) {
                               formula_binary(algebra, FORMULA_MAX, args[1], args[2])));
 }
 
-static Z3_ast fresh_number(Z3_context z3, bool whole) {
-    Z3_ast unknown = Z3_mk_fresh_const(z3, "x", whole ? Z3_mk_int_sort(z3) : Z3_mk_real_sort(z3));
-    return whole ? Z3_mk_int2real(z3, unknown) : unknown;
+// Never a natural number, of which normal forms would drop the statement that it is one.
+static const Formula *fresh_number(Algebra *algebra, bool whole) {
+    return formula_variable(algebra, "x", whole ? SORT_INT : SORT_REAL);
 }
 
-static Z3_ast translate_unknown(Translation *translation, const Formula *x) {
-    Z3_context z3 = translation->z3;
-    Z3_ast unknown =
+static const Formula *fresh_condition(Algebra *algebra) {
+    return formula_less(algebra, algebra->zero, fresh_number(algebra, false));
+}
+
+static const Formula *translate_unknown(Translation *translation, const Formula *x) {
+    Algebra *algebra = translation->algebra;
+    const Formula *unknown =
         x->kind == FORMULA_BOUNDED ? translate(translation, x->args[0])
         : x->sort == SORT_BOOL
-            ? Z3_mk_fresh_const(z3, "p", Z3_mk_bool_sort(z3))
-            : fresh_number(z3, !translation->over_reals &&
-                                   surely_whole(translation->algebra, x, translation->assumptions));
-    g_hash_table_insert(translation->translated, (gpointer)x, unknown);
+            ? fresh_condition(algebra)
+            : fresh_number(algebra, surely_whole(algebra, x, translation->assumptions));
+    g_hash_table_insert(translation->translated, (gpointer)x, (gpointer)unknown);
     if (g_hash_table_size(translation->translated) < SOLVER_MAX_NODES)
         describe(translation, x);
     return unknown;
 }
 
-static Z3_ast translate_number(Z3_context z3, const fmpq *number) {
-    char *digits = fmpq_get_str(NULL, 10, number);
-    Z3_ast numeral = Z3_mk_numeral(z3, digits, Z3_mk_real_sort(z3));
-    flint_free(digits);
-    return numeral;
+static void define(Translation *translation, const Formula *guard, const Formula *fact) {
+    formulas_add(translation->conditions, formula_implies(translation->algebra, guard, fact));
 }
 
-static Z3_ast floor_of(Z3_context z3, Z3_ast x) {
-    return Z3_mk_int2real(z3, Z3_mk_real2int(z3, x));
+static const Formula *define_extremum(Translation *translation, FormulaKind kind,
+                                      const Formula *const *args, size_t count) {
+    Algebra *algebra = translation->algebra;
+    bool whole = true;
+    for (size_t i = 0; i < count; i++)
+        whole &= formula_has_integer_sort(args[i]);
+    const Formula *value = fresh_number(algebra, whole);
+    g_autoptr(GPtrArray) reached = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++) {
+        const Formula *low = kind == FORMULA_MAX ? args[i] : value;
+        const Formula *high = kind == FORMULA_MAX ? value : args[i];
+        define(translation, algebra->truth, formula_at_most(algebra, low, high));
+        formulas_add(reached, formula_at_most(algebra, high, low));
+    }
+    define(translation, algebra->truth, formula_apply_list(algebra, FORMULA_OR, reached));
+    return value;
 }
 
-static Z3_ast translate_operation(Translation *translation, const Formula *x, Z3_ast *args) {
-    Z3_context z3 = translation->z3;
-    Z3_ast zero = Z3_mk_real(z3, 0, 1), result = args[0];
+// The whole number of times that `b` goes into `a`. It is free if b is 0.
+static const Formula *define_quotient(Translation *translation, const Formula *a,
+                                      const Formula *b) {
+    Algebra *algebra = translation->algebra;
+    const Formula *times = fresh_number(algebra, true), *zero = algebra->zero;
+    const Formula *rest = formula_subtract(algebra, a, formula_multiply(algebra, b, times));
+    define(
+        translation, formula_less(algebra, zero, b),
+        formula_and(algebra, formula_at_most(algebra, zero, rest), formula_less(algebra, rest, b)));
+    define(
+        translation, formula_less(algebra, b, zero),
+        formula_and(algebra, formula_at_most(algebra, rest, zero), formula_less(algebra, b, rest)));
+    return times;
+}
+
+static const Formula *define_choice(Translation *translation, const Formula *const *args) {
+    Algebra *algebra = translation->algebra;
+    const Formula *value = fresh_number(algebra, formula_has_integer_sort(args[1]) &&
+                                                     formula_has_integer_sort(args[2]));
+    define(translation, args[0], formula_equal(algebra, value, args[1]));
+    define(translation, formula_not(algebra, args[0]), formula_equal(algebra, value, args[2]));
+    return value;
+}
+
+static const Formula *translate_operation(Translation *translation, const Formula *x,
+                                          const Formula *const *args) {
+    Algebra *algebra = translation->algebra;
     switch (x->kind) {
-    case FORMULA_ADD:
-        return Z3_mk_add(z3, x->count, args);
-    case FORMULA_MULTIPLY:
-        return Z3_mk_mul(z3, x->count, args);
-    case FORMULA_POWER:
-        for (slong i = 1; fmpq_cmp_si(x->args[1]->number, i) > 0; i++)
-            result = Z3_mk_mul(z3, 2, (Z3_ast[]){result, args[0]});
-        return result;
     case FORMULA_ABS:
-        return Z3_mk_ite(z3, Z3_mk_ge(z3, result, zero), result, Z3_mk_unary_minus(z3, result));
+        return define_extremum(translation, FORMULA_MAX,
+                               (const Formula *[]){args[0], formula_negate(algebra, args[0])}, 2);
     case FORMULA_FLOOR:
-        return floor_of(z3, result);
+        return define_quotient(translation, args[0], algebra->one);
     case FORMULA_CEIL:
-        return Z3_mk_unary_minus(z3, floor_of(z3, Z3_mk_unary_minus(z3, result)));
+        return formula_negate(algebra, define_quotient(translation, args[0], algebra->minus_one));
     case FORMULA_MIN:
     case FORMULA_MAX:
-        for (size_t i = 1; i < x->count; i++)
-            result =
-                Z3_mk_ite(z3, (x->kind == FORMULA_MAX ? Z3_mk_ge : Z3_mk_le)(z3, result, args[i]),
-                          result, args[i]);
-        return result;
-    case FORMULA_MOD: {
-        Z3_ast times = floor_of(z3, Z3_mk_div(z3, result, args[1]));
-        return Z3_mk_sub(z3, 2, (Z3_ast[]){result, Z3_mk_mul(z3, 2, (Z3_ast[]){args[1], times})});
-    }
+        return define_extremum(translation, x->kind, args, x->count);
+    case FORMULA_MOD:
+        return formula_subtract(
+            algebra, args[0],
+            formula_multiply(algebra, args[1], define_quotient(translation, args[0], args[1])));
     case FORMULA_IF:
-        return Z3_mk_ite(z3, args[0], args[1], args[2]);
-    case FORMULA_IS_ZERO:
-        return Z3_mk_eq(z3, result, zero);
-    case FORMULA_IS_POSITIVE:
-        return Z3_mk_gt(z3, result, zero);
-    case FORMULA_IS_NONNEGATIVE:
-        return Z3_mk_ge(z3, result, zero);
-    case FORMULA_NOT:
-        return Z3_mk_not(z3, result);
+        return define_choice(translation, args);
     default:
-        return (x->kind == FORMULA_AND ? Z3_mk_and : Z3_mk_or)(z3, x->count, args);
+        return formula_apply(algebra, x->kind, args, x->count);
     }
 }
 
@@ -282,117 +271,75 @@ static bool is_native(const Formula *x) {
            (x->kind >= FORMULA_IF && x->kind <= FORMULA_OR && x->sort != SORT_OBJECT);
 }
 
-static Z3_ast translate(Translation *translation, const Formula *x) {
-    Z3_context z3 = translation->z3;
-    Z3_ast result = g_hash_table_lookup(translation->translated, x);
+// A sum that normal forms left inside a product is too long to multiply out, so it gets a name.
+static const Formula *translate_argument(Translation *translation, const Formula *x, size_t i) {
+    Algebra *algebra = translation->algebra;
+    const Formula *argument = x->args[i];
+    if (argument->kind == FORMULA_UNDEFINED)
+        return x->kind == FORMULA_AND || x->kind == FORMULA_OR ? fresh_condition(algebra)
+                                                               : fresh_number(algebra, false);
+    const Formula *result = translate(translation, argument);
+    if (argument->kind != FORMULA_ADD || (x->kind != FORMULA_MULTIPLY && x->kind != FORMULA_POWER))
+        return result;
+    const Formula *name = fresh_number(algebra, formula_has_integer_sort(result));
+    define(translation, algebra->truth, formula_equal(algebra, name, result));
+    return name;
+}
+
+static const Formula *translate(Translation *translation, const Formula *x) {
+    const Formula *result = g_hash_table_lookup(translation->translated, x);
     if (result)
         return result;
-    if (x->kind == FORMULA_TRUE || x->kind == FORMULA_FALSE)
-        return x->kind == FORMULA_TRUE ? Z3_mk_true(z3) : Z3_mk_false(z3);
-    if (formula_is_number(x) && rational_bits(x->number) <= NUMERAL_MAX_BITS)
-        return translate_number(z3, x->number);
+    if (x->kind == FORMULA_TRUE || x->kind == FORMULA_FALSE ||
+        (formula_is_number(x) && rational_bits(x->number) <= NUMERAL_MAX_BITS))
+        return x;
     if (!is_native(x))
         return translate_unknown(translation, x);
-    g_autofree Z3_ast *args = g_new0(Z3_ast, x->count);
-    bool of_conditions = x->kind == FORMULA_AND || x->kind == FORMULA_OR;
+    g_autofree const Formula **args = g_new0(const Formula *, x->count);
     for (size_t i = 0; i < x->count; i++)
-        args[i] = x->args[i]->kind != FORMULA_UNDEFINED ? translate(translation, x->args[i])
-                  : of_conditions ? Z3_mk_fresh_const(z3, "p", Z3_mk_bool_sort(z3))
-                                  : fresh_number(z3, false);
+        args[i] = translate_argument(translation, x, i);
     result = translate_operation(translation, x, args);
-    g_hash_table_insert(translation->translated, (gpointer)x, result);
+    g_hash_table_insert(translation->translated, (gpointer)x, (gpointer)result);
+    // Bounds are what the lemmas on products start from.
+    if (x->kind >= FORMULA_ABS && x->kind <= FORMULA_IF && !x->partial && !x->opaque)
+        state_interval(translation, x);
     return result;
 }
 
-static const Formula *read_value(Translation *translation, Z3_model model,
+static const Formula *read_value(Translation *translation, Relaxation *relaxation,
                                  const Formula *variable) {
-    Z3_context z3 = translation->z3;
-    Z3_ast unknown = g_hash_table_lookup(translation->translated, variable), value = NULL;
-    if (!unknown || !Z3_model_eval(z3, model, unknown, true, &value))
+    const Formula *unknown = g_hash_table_lookup(translation->translated, variable);
+    if (!unknown)
         return NULL;
     if (variable->sort == SORT_BOOL)
-        return formula_bool(translation->algebra, Z3_get_bool_value(z3, value) == Z3_L_TRUE);
+        return formula_bool(translation->algebra, relaxation_satisfies(relaxation, unknown));
     g_auto(Rational) number = RATIONAL_ZERO;
-    if (!Z3_is_numeral_ast(z3, value) || fmpq_set_str(number, Z3_get_numeral_string(z3, value), 10))
-        return NULL;
+    relaxation_value(relaxation, number, unknown);
+    if (formula_has_integer_sort(variable))
+        rational_round(number, FORMULA_CEIL, number);
     return formula_number(translation->algebra, number);
-}
-
-// Of a polynomial, or of a condition on polynomials; more than COMPLETE_MAX_DEGREE otherwise.
-static slong degree_of(const Formula *x) {
-    slong degree = x->kind == FORMULA_VARIABLE, times = 1;
-    if (x->count == 0)
-        return formula_is_number(x) && rational_bits(x->number) > 32 ? COMPLETE_MAX_DEGREE + 1
-                                                                     : degree;
-    if (!is_native(x) || (x->kind > FORMULA_POWER && x->sort != SORT_BOOL) || x->height > 6 ||
-        x->count > 16)
-        return COMPLETE_MAX_DEGREE + 1;
-    if (x->kind == FORMULA_POWER)
-        formula_get_integer(x->args[1], &times);
-    for (size_t i = 0; i < x->count; i++) {
-        slong part = degree_of(x->args[i]);
-        degree = x->kind == FORMULA_MULTIPLY ? degree + part : MAX(degree, part);
-    }
-    return degree * times;
-}
-
-// The complete procedure for nonlinear arithmetic can run for minutes between two counted steps,
-// so it only gets small polynomial problems.
-static bool suits_complete_procedure(Algebra *algebra, const Formula *claim,
-                                     const Formula *assumptions) {
-    const Formula *problem = formula_and(algebra, claim, assumptions);
-    slong degree = degree_of(problem);
-    return problem->variables->count <= COMPLETE_MAX_VARIABLES && degree > 1 &&
-           degree <= COMPLETE_MAX_DEGREE;
-}
-
-static Z3_solver new_solver(Z3_context z3, bool complete) {
-    Z3_solver solver = complete ? Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_NRA"))
-                                : Z3_mk_simple_solver(z3);
-    Z3_solver_inc_ref(z3, solver);
-    Z3_params params = Z3_mk_params(z3);
-    Z3_params_inc_ref(z3, params);
-    Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "rlimit"), SOLVER_RESOURCE_LIMIT);
-    Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
-
-    if (!complete)
-        Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "arith.nl.nra"), false);
-    Z3_solver_set_params(z3, solver, params);
-    Z3_params_dec_ref(z3, params);
-    return solver;
-}
-
-static bool excludes(Algebra *algebra, const Formula *claim, const Formula *assumptions,
-                     const Variables *variables, const Formula **values, bool complete) {
-    Z3_context z3 = context_of(algebra);
-    g_autoptr(GHashTable) translated = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) axioms = g_ptr_array_new();
-    g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(CurvePoint));
-    Translation translation = {
-        algebra, z3, new_solver(z3, complete), assumptions, translated, axioms, points, complete};
-    formulas_add(axioms, claim);
-    formulas_add_flat(axioms, FORMULA_AND, assumptions);
-    for (guint i = 0; i < axioms->len; i++)
-        if (((const Formula *)axioms->pdata[i])->kind != FORMULA_UNDEFINED)
-            Z3_solver_assert(z3, translation.solver, translate(&translation, axioms->pdata[i]));
-
-    Z3_lbool answer = g_hash_table_size(translated) < 2 * SOLVER_MAX_NODES
-                          ? Z3_solver_check(z3, translation.solver)
-                          : Z3_L_UNDEF;
-    Z3_model model = answer == Z3_L_TRUE ? Z3_solver_get_model(z3, translation.solver) : NULL;
-    if (model)
-        Z3_model_inc_ref(z3, model);
-    for (size_t i = 0; i < variables->count; i++)
-        values[i] = model ? read_value(&translation, model, variables->items[i]) : NULL;
-    if (model)
-        Z3_model_dec_ref(z3, model);
-    Z3_solver_dec_ref(z3, translation.solver);
-    return answer == Z3_L_FALSE;
 }
 
 bool solver_excludes(Algebra *algebra, const Formula *claim, const Formula *assumptions,
                      const Variables *variables, const Formula **values) {
-    return (suits_complete_procedure(algebra, claim, assumptions) &&
-            excludes(algebra, claim, assumptions, variables, values, true)) ||
-           excludes(algebra, claim, assumptions, variables, values, false);
+    g_autoptr(GHashTable) translated = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) axioms = g_ptr_array_new();
+    g_autoptr(GPtrArray) conditions = g_ptr_array_new();
+    g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(CurvePoint));
+    Translation translation = {algebra, assumptions, translated, axioms, conditions, points};
+    formulas_add(axioms, claim);
+    formulas_add_flat(axioms, FORMULA_AND, assumptions);
+    for (guint i = 0; i < axioms->len && g_hash_table_size(translated) < 2 * SOLVER_MAX_NODES; i++)
+        if (((const Formula *)axioms->pdata[i])->kind != FORMULA_UNDEFINED)
+            formulas_add(conditions, translate(&translation, axioms->pdata[i]));
+
+    // Each failure that takes all its steps leaves fewer for the next.
+    int64_t steps = SOLVER_MAX_STEPS / (1 + algebra->solver_failures / SOLVER_FAILURES_A_CUT);
+    g_auto(Relaxation) relaxation;
+    relaxation_init(&relaxation, algebra, steps);
+    bool excluded = cases_exclude(&relaxation, conditions);
+    algebra->solver_failures += relaxation.steps <= 0;
+    for (size_t i = 0; i < variables->count; i++)
+        values[i] = excluded ? NULL : read_value(&translation, &relaxation, variables->items[i]);
+    return excluded;
 }

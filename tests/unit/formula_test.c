@@ -6,6 +6,7 @@
 #include "symbolic/polish.h"
 #include "symbolic/print.h"
 #include "symbolic/prove.h"
+#include "symbolic/solver.h"
 #include "symbolic/valuation.h"
 
 typedef struct {
@@ -240,14 +241,36 @@ static void counterexamples_respect_sorts(void **state) {
                      VERDICT_PROVED);
 }
 
-static void numbers_need_no_solver(void **state) {
+// Each needs one of the solver's lemmas, and is given to it alone.
+static void the_solver_knows_products_and_whole_numbers(void **state) {
+    static const char *const CASES[][2] = {
+        {"2 R * x * R R * x x * + <=", "0 0 =="},
+        {"R x * x eps * + eps R * + R R * x x * + eps eps * + <=", "0 0 =="},
+        {"R eps * x eps * <=", "R x <= 0 eps <= and"},
+        {"n k + n k * 1 + <=", "1 n <= 1 k <= and"},
+        {"n n n * <=", "0 0 =="},
+        {"x x * x * x <=", "0 x <= x 1 <= and"},
+        {"R x * 1/4 <=", "R x + 1 =="},
+        {"n d * k * N N * N * <=", "n N <= d N <= and k N <= and"},
+        {"n 2 / floor n 2 / ceil + n ==", "0 0 =="},
+        {"0 1 ==", "i 2 j * == i 2 k * 1 + == and"},
+    };
     Desk *desk = *state;
-    formula_simplify(desk->algebra, read_formula(desk, "1 R log2 ceil <="),
-                     usual_assumptions(desk));
+    Algebra *algebra = desk->algebra;
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++)
+        if (!solver_excludes(algebra, formula_not(algebra, read_formula(desk, CASES[i][0])),
+                             read_formula(desk, CASES[i][1]), algebra->no_variables, NULL))
+            fail_msg("not proved: %s", CASES[i][0]);
+}
+
+// No search can settle this one, so the steps must end it.
+static void the_solver_gives_up(void **state) {
+    Desk *desk = *state;
+    const Formula *claim = read_formula(desk, "n 5 ^ k 5 ^ + d 5 ^ == 1 n k * <= and");
     assert_int_equal(
-        formula_prove(desk->algebra, read_formula(desk, "3 pi <"), desk->algebra->truth, NULL),
-        VERDICT_PROVED);
-    assert_null(desk->algebra->solver);
+        formula_prove(desk->algebra, formula_not(desk->algebra, claim), desk->algebra->truth, NULL),
+        VERDICT_UNKNOWN);
+    assert_int_equal(desk->algebra->solver_failures, 1);
 }
 
 static void irrational_weights_have_256_bits(void **state) {
@@ -273,7 +296,8 @@ int main(void) {
         DESK_TEST(growth_keeps_the_dominant_terms),
         DESK_TEST(the_prover_knows_rounding_and_powers),
         DESK_TEST(counterexamples_respect_sorts),
-        DESK_TEST(numbers_need_no_solver),
+        DESK_TEST(the_solver_knows_products_and_whole_numbers),
+        DESK_TEST(the_solver_gives_up),
         DESK_TEST(irrational_weights_have_256_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
