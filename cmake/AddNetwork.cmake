@@ -1,4 +1,5 @@
-# nnc_add_network(TARGET FILE [NAME name] [DEFINE parameter=value...] [OPTIONS option...])
+# nnc_add_network(TARGET FILE [NAME name] [DEFINE parameter=value...] [DOMAIN box]
+#                 [OPTIONS option...])
 #
 # Makes TARGET a static library of the networks in FILE (.nn, .nn:NAME, .onnx or .nnet). Linking
 # it puts their header, FILE's stem or NAME with .h, on the include path. It is built again when
@@ -6,7 +7,7 @@
 cmake_policy(VERSION 3.22)
 
 function(nnc_add_network target file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" NAME "DEFINE;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "NAME;DOMAIN" "DEFINE;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "nnc_add_network does not take: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -16,6 +17,12 @@ function(nnc_add_network target file)
   if(DEFINED arg_NAME)
     set(stem ${arg_NAME})
     list(APPEND arg_OPTIONS --name ${arg_NAME})
+  endif()
+  if(DEFINED arg_DOMAIN)
+    if(NOT arg_DOMAIN MATCHES "^ *\\[")
+      cmake_path(ABSOLUTE_PATH arg_DOMAIN)
+    endif()
+    list(APPEND arg_OPTIONS "--domain=${arg_DOMAIN}")
   endif()
   list(TRANSFORM arg_DEFINE PREPEND --define=)
 

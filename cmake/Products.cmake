@@ -16,20 +16,22 @@ add_executable(nnc ${command_sources})
 target_link_libraries(nnc PRIVATE nnc_stages)
 add_executable(nnc::nnc ALIAS nnc)
 
-# Adds the shared library lib${file}.so, which users link as nnc::${name}.
-function(nnc_public_library name file)
+# Adds the shared library lib${file}.so, which users link as nnc::${name}. Its `abi` goes up
+# whenever programs that were linked to it must be compiled again.
+function(nnc_public_library name file abi)
   add_library(nnc_${name} SHARED ${ARGN})
   add_library(nnc::${name} ALIAS nnc_${name})
   target_include_directories(nnc_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   set_target_properties(nnc_${name} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${file}
-                        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                        VERSION ${abi}.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH}
+                        SOVERSION ${abi})
 endfunction()
 
-nnc_public_library(runtime nnrt)
+nnc_public_library(runtime nnrt 0)
 target_link_libraries(nnc_runtime PRIVATE nnc_runtime_objects)
 
-nnc_public_library(compiler nnc compiler/driver/nnc.c)
+nnc_public_library(compiler nnc 1 compiler/driver/nnc.c)
 target_link_libraries(nnc_compiler PRIVATE nnc_stages)
 target_link_options(nnc_compiler PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -25,6 +25,8 @@ struct nnc_request {
     const char *name, *io, *precision, *tolerance;
     const char *cpu, *target, *prefix, *depfile; /* these and max_stack are for nnc_build */
     size_t max_stack;
+    const char *domain; /* as after --domain; not for nnc_cost */
+    const char *output; /* the tensor wanted of a FILE.onnx, as in load(FILE, output = ...) */
 };
 
 /* The outcome of a call, good or bad. It is never NULL, and owns all that is got from it. */

@@ -5,8 +5,11 @@
 #include <math.h>
 
 #include "driver/depfile.h"
+#include "driver/domain.h"
+#include "driver/domain_option.h"
 #include "driver/link.h"
 #include "formats/export.h"
+#include "formats/nnet.h"
 
 typedef enum {
     OUTPUT_OBJECT,
@@ -80,12 +83,19 @@ static bool write_model(Job *job, const NamedNetwork *network, const BuildReques
         .domain = contract.domain,
         .claim = contract.claim,
         .tolerance = isfinite(contract.tolerance) ? tolerance : NULL,
+        .unbounded = domain_defaults(job->arena, network->graph),
     };
     double sampled_error;
     g_autoptr(GBytes) model = export_network(network->graph, &options, &sampled_error, &error);
     job_end_stage(job, "export");
     if (!model)
         return job_fail(job, error);
+    if (options.format == EXPORT_NNET && nnet_longest_line(model) > NNET_READER_LINE_BYTES)
+        diagnostics_warning(job->diagnostics, NO_SPAN,
+                            "a line of %s needs %zu bytes, and the format's C++ reader takes only "
+                            "%d; for that reader %swrite .onnx",
+                            request->output, nnet_longest_line(model), NNET_READER_LINE_BYTES,
+                            contract.io == FLOAT_F64 ? "try --io f32, or " : "");
     g_string_append_printf(
         job->report,
         "%s: %zu -> %zu\n  rounding    %.3g at worst in %s at sampled points; no proof\n",
@@ -224,8 +234,12 @@ static bool build_model(Job *job, const Target *target, const BuildRequest *requ
 
 static bool write_depfile(Job *job, const BuildRequest *request) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) rules =
-        depfile_rules(request->output, elaborator_files(job->elaborator), &error);
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_ptr_array_extend(files, (GPtrArray *)elaborator_files(job->elaborator), NULL, NULL);
+    const char *points = domain_option_file(job);
+    if (points && !g_str_equal(points, "-"))
+        g_ptr_array_add(files, (void *)points);
+    g_autoptr(GBytes) rules = depfile_rules(request->output, files, &error);
     return rules ? write_file(job, request->depfile, rules) : job_fail(job, error);
 }
 

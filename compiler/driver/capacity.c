@@ -3,6 +3,7 @@
 #include "driver/capacity.h"
 
 #include "driver/domain.h"
+#include "driver/domain_option.h"
 #include "driver/limits.h"
 #include "formats/decimal.h"
 #include "network/graph_limits.h"
@@ -146,11 +147,14 @@ static bool find_capacity(Job *job, Capacity *capacity, const CapacityOptions *o
     }
     // The domain and the activations are known only once the network is built.
     const Graph *graph = NULL;
-    if (term->smooth || fmpq_cmp_si(neurons, LIMIT_CAPACITY_BUILT_NEURONS) <= 0) {
+    if (term->smooth || job->domain || fmpq_cmp_si(neurons, LIMIT_CAPACITY_BUILT_NEURONS) <= 0) {
         g_autoptr(GError) error = NULL;
         graph = term_instantiate(elaborator_terms(job->elaborator), term, &error);
         if (!graph)
             return job_fail(job, error);
+        graph = domain_option_apply(job, graph);
+        if (!graph)
+            return false;
     }
     return settle_bounds(job, capacity, options, graph) && evaluate(job, capacity, graph);
 }

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "driver/demand.h"
 #include "driver/domain.h"
 #include "driver/sample.h"
 #include "driver/trace.h"
@@ -75,31 +76,50 @@ double contract_sample_outputs(const IrProgram *program, const Contract *contrac
 }
 
 // No rule asks for less than the I/O type can hold.
-static void set_tolerance(Contract *contract, double tolerance, const char *source) {
-    contract->tolerance = fmax(tolerance, 8 * (contract->io == FLOAT_F32 ? FLT_MIN : DBL_MIN));
-    contract->tolerance_source = source;
+static void tighten(Contract *contract, double tolerance, const char *source) {
+    tolerance = fmax(tolerance, 8 * (contract->io == FLOAT_F32 ? FLT_MIN : DBL_MIN));
+    if (tolerance < contract->tolerance) {
+        contract->tolerance = tolerance;
+        contract->tolerance_source = source;
+    }
 }
 
-static void tolerance_from_claim(Arena *arena, const Label *label, Contract *contract) {
+static void tighten_to_claim(Arena *arena, const Label *label, Contract *contract) {
     g_auto(Rational) share = RATIONAL_ZERO;
-    fmpq_set_si(share, 1, 100);
+    fmpq_set_si(share, 1, DEMAND_CLAIM_PARTS);
     fmpq_mul(share, share, label->claim->within);
-    set_tolerance(contract, rational_to_float(share, FLOAT_F64, MPFR_RNDD),
-                  label->claim == contract->claim
-                      ? "a hundredth of its claim"
-                      : arena_printf(arena, "a hundredth of the claim of %s", label->name));
+    tighten(contract, rational_to_float(share, FLOAT_F64, MPFR_RNDD),
+            label->claim == contract->claim
+                ? "a hundredth of its claim"
+                : arena_printf(arena, "a hundredth of the claim of %s", label->name));
 }
 
-static void tolerance_from_type(Arena *arena, const IrProgram *program, Contract *contract) {
+// Half of the digits of an output of this size.
+static void tighten_to_type(Arena *arena, double size, const char *whose, Contract *contract) {
     double root = sqrt(contract->io == FLOAT_F32 ? FLT_EPSILON : DBL_EPSILON);
-    double largest = contract_sample_outputs(program, contract, 1);
-    const char *source = contract->io == FLOAT_F32 ? "the square root of f32's epsilon"
-                                                   : "the square root of f64's epsilon";
-    if (largest > 0 && largest < 1)
-        set_tolerance(contract, root * largest,
-                      arena_printf(arena, "%s, times the largest sampled output", source));
+    const char *source =
+        arena_printf(arena, "the square root of %s's epsilon", float_name(contract->io));
+    if (size > 0 && size < 1)
+        tighten(contract, root * size, arena_printf(arena, "%s, times %s", source, whose));
     else
-        set_tolerance(contract, root, source);
+        tighten(contract, root, source);
+}
+
+// A demand that is about what is already asked changes nothing, since it is only an estimate.
+static void tighten_to_parts(Arena *arena, const Graph *graph, Contract *contract) {
+    Demand demand = demand_estimate(graph, contract->domain, contract->io);
+    if (demand.by_claims < contract->tolerance / 2)
+        tighten(contract, demand.by_claims,
+                "a hundredth of a part's claim, scaled by what follows that part");
+    if (isfinite(demand.fragile_size))
+        tighten_to_type(arena, demand.fragile_size, "the size of an output that loses digits",
+                        contract);
+}
+
+static bool is_bare_model(const Graph *graph) {
+    while (graph->kind == GRAPH_LABEL && !graph->label->loaded)
+        graph = graph->parts[0];
+    return graph->kind == GRAPH_LABEL;
 }
 
 bool contract_settle_optimized(Arena *arena, const Graph *graph, const IrProgram *program,
@@ -111,21 +131,26 @@ bool contract_settle_optimized(Arena *arena, const Graph *graph, const IrProgram
     contract->domain = domain_settle(arena, graph, &contract->domain_source);
     settle_claim(graph, contract);
 
-    const Label *tightest = NULL;
-    contract_walk_labels(graph, note_tightest, (void *)&tightest);
     if (options->tolerance > 0) {
         contract->tolerance = options->tolerance;
         contract->tolerance_source = "from --tolerance";
-    } else if (tightest) {
-        tolerance_from_claim(arena, tightest, contract);
-    } else if (loads.any) {
-        set_tolerance(contract, INFINITY, "a loaded model runs in its I/O type");
-    } else {
+        return true;
+    }
+    contract->tolerance = INFINITY;
+    contract->tolerance_source = "a loaded model runs in its I/O type";
+    const Label *tightest = NULL;
+    contract_walk_labels(graph, note_tightest, (void *)&tightest);
+    if (tightest) {
+        tighten_to_claim(arena, tightest, contract);
+    } else if (!loads.any) {
         program = program ? program : optimize_graph(arena, graph, error);
         if (!program)
             return false;
-        tolerance_from_type(arena, program, contract);
+        tighten_to_type(arena, contract_sample_outputs(program, contract, 1),
+                        "the largest sampled output", contract);
     }
+    if (!is_bare_model(graph) && !(tightest && tightest->claim == contract->claim))
+        tighten_to_parts(arena, graph, contract);
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 enum {
     MOST_TRACED = 1 << 22, // wires, in a graph that shares its parts; the rest is not followed
+    WHOLE_DIGITS = 12,
     MOST_INTERVALS_SHOWN = 8,
     MOST_COORDINATES_SHOWN = 1024,
 };
@@ -113,13 +114,16 @@ static void trace(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out)
     }
 }
 
-const Box *domain_settle(Arena *arena, const Graph *graph, const char **source) {
-    *source = "its own";
-    for (const Graph *own = graph; own->kind == GRAPH_LABEL; own = own->parts[0])
-        if (own->label->domain)
-            return own->label->domain;
+static const Label *own_label(const Graph *graph) {
+    for (; graph->kind == GRAPH_LABEL; graph = graph->parts[0])
+        if (graph->label->domain)
+            return graph->label;
+    return NULL;
+}
 
-    size_t count = graph->inputs, inherited = 0;
+// Sets `defaults` for the inputs that no part bounds.
+static const Box *inherit(Arena *arena, const Graph *graph, bool *defaults) {
+    size_t count = graph->inputs;
     g_autoptr(Arena) scratch = arena_new();
     Tracer tracer = {scratch, arena_rationals(arena, count), arena_rationals(arena, count),
                      ARENA_NEW(scratch, bool, count), 0};
@@ -131,17 +135,38 @@ const Box *domain_settle(Arena *arena, const Graph *graph, const char **source) 
     trace(&tracer, graph, in, ARENA_NEW(scratch, Wire, graph->outputs));
 
     for (size_t i = 0; i < count; i++) {
-        if (tracer.bounded[i] && fmpq_cmp(&tracer.low[i], &tracer.high[i]) <= 0) {
-            inherited++;
-        } else {
+        defaults[i] = !tracer.bounded[i] || fmpq_cmp(&tracer.low[i], &tracer.high[i]) > 0;
+        if (defaults[i]) {
             fmpq_set_si(&tracer.low[i], -1, 1);
             fmpq_one(&tracer.high[i]);
         }
     }
-    *source = inherited == 0       ? "the default"
-              : inherited == count ? "from the parts that read its input"
-                                   : "from the parts that read its input, and else the default";
     return arena_copy(arena, &(Box){count, tracer.low, tracer.high}, 1, sizeof(Box));
+}
+
+const Box *domain_settle(Arena *arena, const Graph *graph, const char **source) {
+    const Label *own = own_label(graph);
+    if (own) {
+        *source = g_strcmp0(own->name, DOMAIN_OPTION_LABEL) == 0 ? "from --domain" : "its own";
+        return own->domain;
+    }
+    bool *defaults = ARENA_NEW(arena, bool, graph->inputs);
+    const Box *domain = inherit(arena, graph, defaults);
+    size_t inherited = 0;
+    for (size_t i = 0; i < domain->count; i++)
+        inherited += !defaults[i];
+    *source = inherited == 0 ? "the default"
+              : inherited == domain->count
+                  ? "from the parts that read its input"
+                  : "from the parts that read its input, and else the default";
+    return domain;
+}
+
+const bool *domain_defaults(Arena *arena, const Graph *graph) {
+    bool *defaults = ARENA_NEW(arena, bool, graph->inputs);
+    if (!own_label(graph))
+        inherit(arena, graph, defaults);
+    return defaults;
 }
 
 bool domain_contains(const Box *domain, const fmpq *x) {
@@ -153,6 +178,32 @@ bool domain_contains(const Box *domain, const fmpq *x) {
 
 bool domain_within(const Box *inner, const Box *outer) {
     return domain_contains(outer, inner->low) && domain_contains(outer, inner->high);
+}
+
+// A short decimal is shown whole.
+static void append_end(GString *text, const fmpq *end, int digits, mpfr_rnd_t direction) {
+    g_autoptr(GString) longer = g_string_new(NULL);
+    g_auto(Rational) shown = RATIONAL_ZERO;
+    for (int tried = digits; tried <= WHOLE_DIGITS; tried += digits) {
+        decimal_append_rational(g_string_truncate(longer, 0), end, tried, direction);
+        if (decimal_parse_exact(shown, longer->str, longer->len) && fmpq_equal(shown, end)) {
+            g_string_append(text, longer->str);
+            return;
+        }
+    }
+    decimal_append_rational(text, end, digits, direction);
+}
+
+// A narrow interval far from zero takes more digits.
+static void append_interval(GString *text, const fmpq *low, const fmpq *high) {
+    double from = rational_to_float(low, FLOAT_F64, MPFR_RNDN);
+    double to = rational_to_float(high, FLOAT_F64, MPFR_RNDN);
+    int digits = to - from < 1e-3 * MAX(-from, to) ? 17 : 6;
+    g_string_append_c(text, '[');
+    append_end(text, low, digits, MPFR_RNDU);
+    g_string_append(text, ", ");
+    append_end(text, high, digits, MPFR_RNDD);
+    g_string_append_c(text, ']');
 }
 
 const char *domain_text(Arena *arena, const Box *domain) {
@@ -167,11 +218,7 @@ const char *domain_text(Arena *arena, const Box *domain) {
         while (i + run < domain->count && fmpq_equal(&domain->low[i], &domain->low[i + run]) &&
                fmpq_equal(&domain->high[i], &domain->high[i + run]))
             run++;
-        g_string_append_c(text, '[');
-        decimal_append_rational(text, &domain->low[i], 6, MPFR_RNDN);
-        g_string_append(text, ", ");
-        decimal_append_rational(text, &domain->high[i], 6, MPFR_RNDN);
-        g_string_append_c(text, ']');
+        append_interval(text, &domain->low[i], &domain->high[i]);
         if (run > 1)
             g_string_append_printf(text, "^%zu", run);
         i += run;

@@ -1,6 +1,9 @@
 // The pipeline: elaborate, prepare (optimize and analyse), generate, load.
 #include "driver/job.h"
 
+#include "driver/domain_option.h"
+#include "driver/shown_domain.h"
+
 Job *job_new(void) {
     Job *job = g_new0(Job, 1);
     job->stage_start = g_get_monotonic_time();
@@ -54,8 +57,21 @@ static bool is_single(Job *job, const Target *target, const GArray *networks) {
     return false;
 }
 
+static const GArray *on_given_domain(Job *job, const GArray *networks) {
+    GArray *moved = arena_array(job->arena, sizeof(NamedNetwork));
+    for (guint i = 0; i < networks->len; i++) {
+        NamedNetwork network = g_array_index(networks, NamedNetwork, i);
+        network.graph = domain_option_apply(job, network.graph);
+        if (!network.graph)
+            return NULL;
+        g_array_append_val(moved, network);
+    }
+    return moved;
+}
+
 const GArray *job_networks(Job *job, const Target *target, const char *name) {
     const GArray *networks = elaborate_networks(job->elaborator, target);
+    networks = networks ? on_given_domain(job, networks) : NULL;
     job_end_stage(job, "elaborate");
     const GPtrArray *files = elaborator_files(job->elaborator);
     for (guint i = 0; i < files->len; i++)
@@ -93,13 +109,14 @@ const Prepared *job_prepare(Job *job, const NamedNetwork *network, const Prepare
 static CodegenNetwork describe_for_codegen(Arena *arena, const char *name,
                                            const Prepared *prepared) {
     const Claim *claim = prepared->contract.claim;
+    ShownDomain domain = shown_domain(arena, prepared);
     return (CodegenNetwork){
         .name = name,
         .program = prepared->program,
         .io = prepared->plan->io,
         .plan = prepared->plan,
-        .domain_low = prepared->plan->low,
-        .domain_high = prepared->plan->high,
+        .domain_low = domain.low,
+        .domain_high = domain.high,
         .approximation_bound = claim ? rational_to_float(claim->within, FLOAT_F64, MPFR_RNDU) : -1,
         .standing = claim ? claim->standing : STANDING_CLAIMED,
         .description = claim ? arena_printf(arena, "approximates %s", claim->text) : NULL,

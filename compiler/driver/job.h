@@ -13,8 +13,9 @@ typedef struct {
     Graphs *graphs;
     Elaborator *elaborator;
     Outputs *outputs;
-    GString *report;  // what the build chose, and why
-    GString *timings; // a line for each stage
+    const char *domain; // as after --domain, or NULL
+    GString *report;    // what the build chose, and why
+    GString *timings;   // a line for each stage
     gint64 stage_start;
 } Job;
 

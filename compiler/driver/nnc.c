@@ -4,6 +4,7 @@
 #include "driver/build.h"
 #include "driver/cost_report.h"
 #include "driver/options.h"
+#include "formats/model.h"
 
 // A saved network is this GVariant: the object, the symbol, and nnc's version. The object is first,
 // since the loader needs it aligned.
@@ -52,7 +53,15 @@ static bool read_target(Job *job, const struct nnc_request *request, Target *tar
         *target = (Target){TARGET_SOURCE, request->source, NULL, request->bindings};
     else
         *target = (Target){TARGET_EXPRESSION, request->expression, NULL, request->bindings};
-    if (request->definition)
+    job->domain = request->domain;
+    bool model = request->file && model_is_file_name(target->text);
+    if (request->output && !model) {
+        diagnostics_error(job->diagnostics, NO_SPAN, "'output' is for .onnx files only");
+        return false;
+    }
+    if (model)
+        target->definition = request->output;
+    else if (request->definition)
         target->definition = request->definition;
     return true;
 }

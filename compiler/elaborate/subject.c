@@ -156,7 +156,9 @@ static bool add_model(Evaluator *ev, GArray *subjects, const Target *target) {
     if (target->bindings && *target->bindings)
         return fail(ev, NO_SPAN, "a model file has no parameters for '%s' to bind",
                     *target->bindings);
-    const Term *network = load_model(ev, target->text, (LoadOptions){0}, NO_SPAN);
+    // What a definition is to a source, a tensor is to a model.
+    const LoadOptions options = {.output = target->definition};
+    const Term *network = load_model(ev, target->text, options, NO_SPAN);
     if (network) {
         Subject subject = {.name = c_name(ev, network->graph->label->name), .network = network};
         g_array_append_val(subjects, subject);

@@ -13,6 +13,7 @@ typedef struct {
     const Box *domain;
     const Claim *claim;    // or NULL
     const fmpq *tolerance; // or NULL for none
+    const bool *unbounded; // the inputs whose intervals nobody chose; or NULL for none
 } ExportOptions;
 
 // The file's bytes. *sampled_error is the worst error seen when the layers are run one by one in

@@ -14,6 +14,13 @@ void export_append_bound(GString *out, const fmpq *bound, mpfr_rnd_t direction) 
     decimal_append_rational(out, bound, 17, direction);
 }
 
+void export_append_end(GString *out, const ExportOptions *options, size_t input, bool upper) {
+    const fmpq *low = options->domain->low + input, *high = options->domain->high + input;
+    bool inward = options->claim && rational_to_float(low, FLOAT_F64, MPFR_RNDU) <
+                                        rational_to_float(high, FLOAT_F64, MPFR_RNDD);
+    export_append_bound(out, upper ? high : low, upper != inward ? MPFR_RNDU : MPFR_RNDD);
+}
+
 char *export_claim_text(const Claim *claim) {
     GString *text = g_string_new("within ");
     export_append_bound(text, claim->within, MPFR_RNDU);

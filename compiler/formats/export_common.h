@@ -9,6 +9,10 @@ void export_round_row(const Affine *map, size_t row, FloatType type, double *ent
 // Rounded in `direction` where 17 digits don't hold it.
 void export_append_bound(GString *out, const fmpq *bound, mpfr_rnd_t direction);
 
+// One end of an input's interval. Where 17 digits don't hold it, it is rounded inward if the file
+// states a claim, and else outward.
+void export_append_end(GString *out, const ExportOptions *options, size_t input, bool upper);
+
 // "within 0.001 of x^2 (proved)", on one line.
 char *export_claim_text(const Claim *claim) G_GNUC_WARN_UNUSED_RESULT;
 

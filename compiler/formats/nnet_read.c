@@ -1,5 +1,6 @@
 // After its comments a .nnet file has seven lines of header (counts, layer widths, an unused flag,
 // the inputs' minima and maxima, means, ranges), then each layer's rows of weights and its biases.
+#include <math.h>
 #include <string.h>
 
 #include "formats/decimal.h"
@@ -23,6 +24,7 @@ typedef struct {
     Span line;
     size_t count;
     const fmpq *values;
+    const bool *open; // of limits: which are infinite
 } Numbers;
 
 static bool next_field(Reader *reader, Span *field) {
@@ -56,7 +58,16 @@ static bool parse_field(Reader *reader, Span field, fmpq *value) {
            fail_at(reader->error, field, "this is not a finite number");
 }
 
-static bool read_numbers(Reader *reader, Arena *arena, const char *what, Numbers *numbers) {
+static bool is_infinity(Span field, double infinity) {
+    const char *text = field.source->text + field.start;
+    double value;
+    return g_ascii_isalpha(field.source->text[field.end - 1]) &&
+           decimal_parse(&value, text, field.end - field.start, FLOAT_F64) && value == infinity;
+}
+
+// `infinity` is the one that the line may hold, or 0.
+static bool read_line(Reader *reader, Arena *arena, const char *what, double infinity,
+                      Numbers *numbers) {
     if (!next_line(reader))
         return fail_at(reader->error,
                        (Span){reader->line.source, reader->line.end, reader->line.end},
@@ -69,12 +80,19 @@ static bool read_numbers(Reader *reader, Arena *arena, const char *what, Numbers
         return fail_at(reader->error, reader->line, "this line is past the limit of %d numbers",
                        MODEL_MAX_VALUES);
     fmpq *values = arena_rationals(arena, count);
-    *numbers = (Numbers){reader->line, count, values};
+    bool *open = infinity != 0 ? ARENA_NEW(arena, bool, count) : NULL;
+    *numbers = (Numbers){reader->line, count, values, open};
     reader->rest = start;
-    while (next_field(reader, &field))
-        if (!parse_field(reader, field, values++))
+    for (size_t i = 0; next_field(reader, &field); i++)
+        if (open && is_infinity(field, infinity))
+            open[i] = true;
+        else if (!parse_field(reader, field, values + i))
             return false;
     return true;
+}
+
+static bool read_numbers(Reader *reader, Arena *arena, const char *what, Numbers *numbers) {
+    return read_line(reader, arena, what, 0, numbers);
 }
 
 static bool count_at(Reader *reader, Numbers numbers, size_t index, size_t *count) {
@@ -136,7 +154,7 @@ typedef struct {
 } Header;
 
 static bool is_lone_zero(Numbers numbers) {
-    return numbers.count == 1 && fmpq_is_zero(numbers.values);
+    return numbers.count == 1 && fmpq_is_zero(numbers.values) && !(numbers.open && *numbers.open);
 }
 
 static bool check_limits(Reader *reader, const Header *header) {
@@ -147,7 +165,8 @@ static bool check_limits(Reader *reader, const Header *header) {
                            header->inputs);
     }
     for (size_t i = 0; i < header->inputs; i++)
-        if (fmpq_cmp(header->low.values + i, header->high.values + i) > 0)
+        if (!header->low.open[i] && !header->high.open[i] &&
+            fmpq_cmp(header->low.values + i, header->high.values + i) > 0)
             return fail_at(reader->error, header->high.line,
                            "the maximum of input %zu is below its minimum", i + 1);
     return true;
@@ -186,8 +205,8 @@ static bool read_header(Reader *reader, bool raw, Header *header) {
                        "these widths go from %zu to %zu, but the line before says %zu to %zu",
                        first, last, header->inputs, header->outputs);
     if (!read_numbers(reader, reader->scratch, "the unused flag", &flag) ||
-        !read_numbers(reader, kept, "the inputs' minima", &header->low) ||
-        !read_numbers(reader, kept, "the inputs' maxima", &header->high) ||
+        !read_line(reader, kept, "the inputs' minima", -INFINITY, &header->low) ||
+        !read_line(reader, kept, "the inputs' maxima", INFINITY, &header->high) ||
         !read_numbers(reader, reader->scratch, "the means", &header->means) ||
         !read_numbers(reader, reader->scratch, "the ranges", &header->ranges))
         return false;
@@ -197,11 +216,32 @@ static bool read_header(Reader *reader, bool raw, Header *header) {
            (!header->scaled || check_scaling(reader, header));
 }
 
-static void append_clipping(Reader *reader, const Box *limits) {
-    Operation *clamps = ARENA_NEW(reader->scratch, Operation, limits->count);
-    for (size_t i = 0; i < limits->count; i++)
-        clamps[i] = (Operation){OPERATION_CLAMP, .low = limits->low + i, .high = limits->high + i};
-    append(reader, operation_layer(reader->graphs, clamps, limits->count));
+static void append_clipping(Reader *reader, const Header *header) {
+    Operation *clamps = ARENA_NEW(reader->scratch, Operation, header->inputs);
+    const fmpq one = {1, 1};
+    for (size_t i = 0; i < header->inputs; i++) {
+        const fmpq *low = header->low.open[i] ? NULL : header->low.values + i;
+        const fmpq *high = header->high.open[i] ? NULL : header->high.values + i;
+        clamps[i] = low || high ? (Operation){OPERATION_CLAMP, .low = low, .high = high}
+                                : (Operation){OPERATION_LEAKY, .slope = &one};
+    }
+    append(reader, operation_layer(reader->graphs, clamps, header->inputs));
+}
+
+// Where only some inputs have two finite limits, each of those passes a part with that domain.
+static void append_partial_domain(Reader *reader, const Header *header, const char *name) {
+    Arena *arena = graphs_arena(reader->graphs);
+    const Graph *wire = graph_affine(reader->graphs, affine_diagonal(arena, 1, NULL, NULL));
+    const Graph **wires = ARENA_NEW(reader->scratch, const Graph *, header->inputs);
+    for (size_t i = 0; i < header->inputs; i++) {
+        wires[i] = wire;
+        if (header->low.open[i] || header->high.open[i])
+            continue;
+        const Box limits = {1, header->low.values + i, header->high.values + i};
+        const Label label = {.name = name, .domain = arena_copy(arena, &limits, 1, sizeof limits)};
+        wires[i] = graph_label(reader->graphs, wire, arena_copy(arena, &label, 1, sizeof label));
+    }
+    append(reader, graph_combine(reader->graphs, GRAPH_PARALLEL, wires, header->inputs));
 }
 
 static void append_diagonal(Reader *reader, size_t count, const fmpq *scales, const fmpq *shifts) {
@@ -258,11 +298,17 @@ const Graph *nnet_read(Graphs *graphs, const Source *source, bool raw, Label *la
     Header header = {0};
     if (!read_header(&reader, raw, &header))
         return NULL;
-    if (header.clipped) {
+    size_t open = 0;
+    for (size_t i = 0; header.clipped && i < header.inputs; i++)
+        open += header.low.open[i] + header.high.open[i];
+    if (header.clipped && open == 0) {
         const Box limits = {header.inputs, header.low.values, header.high.values};
         label->domain = arena_copy(graphs_arena(graphs), &limits, 1, sizeof limits);
-        append_clipping(&reader, &limits);
+    } else if (header.clipped && open < 2 * header.inputs) {
+        append_partial_domain(&reader, &header, label->name);
     }
+    if (header.clipped && open < 2 * header.inputs)
+        append_clipping(&reader, &header);
     if (header.scaled)
         append_scaling(&reader, &header, false);
     if (!read_layers(&reader, &header))

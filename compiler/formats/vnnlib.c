@@ -7,7 +7,7 @@
 // Verifiers decide inequalities to about 1e-6 of the values' scale.
 enum { SLACK_BITS = 16, BOUND_BITS = 57 };
 
-// SMT-LIB's decimals have no exponent.
+// SMT-LIB's decimals have no exponent and no sign.
 static void append_decimal(GString *out, const fmpq *value, mpfr_rnd_t direction) {
     slong leading = fmpq_is_zero(value) ? 0 : rational_floor_log2(value);
     size_t places = MAX((BOUND_BITS - leading) * 3 / 10, 1);
@@ -15,7 +15,8 @@ static void append_decimal(GString *out, const fmpq *value, mpfr_rnd_t direction
     fmpz_pow_ui(scaled, scaled, places);
     fmpz_mul(scaled, scaled, fmpq_numref(value));
     (direction == MPFR_RNDU ? fmpz_cdiv_q : fmpz_fdiv_q)(scaled, scaled, fmpq_denref(value));
-    g_string_append(out, fmpz_sgn(scaled) < 0 ? "-" : "");
+    bool negative = fmpz_sgn(scaled) < 0;
+    g_string_append(out, negative ? "(- " : "");
     fmpz_abs(scaled, scaled);
     g_autofree char *digits = g_malloc(fmpz_sizeinbase(scaled, 10) + 2);
     for (size_t length = strlen(fmpz_get_str(digits, 10, scaled)); length <= places; length++)
@@ -24,6 +25,7 @@ static void append_decimal(GString *out, const fmpq *value, mpfr_rnd_t direction
     g_string_insert_c(out, (gssize)(out->len - places), '.');
     while (out->str[out->len - 1] == '0' && out->str[out->len - 2] != '.')
         g_string_truncate(out, out->len - 1);
+    g_string_append(out, negative ? ")" : "");
 }
 
 static void append_escapes(GString *out, const Box *range, size_t output, double margin) {

@@ -50,16 +50,18 @@ static bool borrow_texts(PyObject *tuple, const char **texts) {
 
 static PyObject *core_request(PyObject *Py_UNUSED(module), PyObject *arguments,
                               PyObject *keywords) {
-    static char *names[] = {"action",     "bindings", "file",      "source",    "expression",
-                            "definition", "io",       "precision", "tolerance", NULL};
+    static char *names[] = {"action",     "bindings",   "file",   "source",
+                            "expression", "definition", "io",     "precision",
+                            "tolerance",  "domain",     "output", NULL};
     struct nnc_request request = {0};
     const char *action;
     PyObject *bindings;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "sO!|O&O&O&O&O&O&O&", names, &action, &PyTuple_Type, &bindings,
+            arguments, keywords, "sO!|O&O&O&O&O&O&O&O&O&", names, &action, &PyTuple_Type, &bindings,
             borrow_text, &request.file, borrow_text, &request.source, borrow_text,
             &request.expression, borrow_text, &request.definition, borrow_text, &request.io,
-            borrow_text, &request.precision, borrow_text, &request.tolerance))
+            borrow_text, &request.precision, borrow_text, &request.tolerance, borrow_text,
+            &request.domain, borrow_text, &request.output))
         return NULL;
     const char **texts = PyMem_Calloc(PyTuple_GET_SIZE(bindings) + 1, sizeof *texts);
     if (!texts)

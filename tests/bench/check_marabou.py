@@ -27,6 +27,7 @@ OUTPUT_BOUND = re.compile(r"\((<=|>=) (Y_\d+) ([^()\s]+)\)")
 
 def halved(property_text: str) -> str:
     """The same property, with each output's range shrunk about its middle."""
+    property_text = re.sub(r"\(- ([\d.]+)\)", r"-\1", property_text)
     ends: dict[str, list[float]] = {}
     for _, output, bound in OUTPUT_BOUND.findall(property_text):
         ends.setdefault(output, []).append(float(bound))
@@ -37,7 +38,7 @@ def halved(property_text: str) -> str:
         middle = sum(ends[match[2]]) / len(ends[match[2]])
         return f"({match[1]} {match[2]} {(float(match[3]) + middle) / 2:.9f})"
 
-    return OUTPUT_BOUND.sub(shrink, property_text)
+    return re.sub(r" -([\d.]+)", r" (- \1)", OUTPUT_BOUND.sub(shrink, property_text))
 
 
 def verdict(network: Path, property_file: Path) -> str:

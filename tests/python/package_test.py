@@ -35,6 +35,19 @@ class CallTest(unittest.TestCase):
         assert_allclose(self.values[:, 0], POINTS.prod(axis=1), rtol=0, atol=1e-3)
         assert_allclose(net(POINTS[0]), self.values[0], rtol=0, atol=2 * net.rounding_bound)
 
+    def test_domain_and_output(self) -> None:
+        boxes = np.array([[0, 0.5], [-3, 4]])
+        assert_array_equal(nnc.compile("relu(2)", domain=boxes).domain, boxes)
+        assert_array_equal(nnc.compile("relu(2)", domain=(2, 3)).domain, [[2, 3]] * 2)
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(Path(folder, "points.npy"), boxes.T)
+            net = nnc.compile("relu(2)", domain=Path(folder, "points.npy"))
+            assert_array_equal(net.domain, boxes)
+        source = "export net f(output: nat) = relu(output)"
+        self.assertEqual(nnc.compile(source, output=3).outputs, 3)
+        model = Path(__file__).parents[2] / "examples/trained/dew_point.onnx"
+        self.assertEqual(nnc.compile(model, output="/0/Gemm_output_0").outputs, 12)
+
     def test_shapes(self) -> None:
         for shape in [(8,), (0, 8), (1, 8), (2, 3, 8)]:
             self.assertEqual(self.net(np.zeros(shape)).shape, (*shape[:-1], 1))

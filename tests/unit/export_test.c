@@ -54,6 +54,7 @@ static void files_load_back_to_the_same_layers(void **state) {
                                        seed % 4 < 2 ? FLOAT_F32 : FLOAT_F64,
                                        &domain,
                                        &claim,
+                                       NULL,
                                        NULL};
         double sampled = -1;
         g_autoptr(GBytes) bytes = export_network(graph, &options, &sampled, NULL);
@@ -79,8 +80,8 @@ static void files_load_back_to_the_same_layers(void **state) {
 static void check_export(Arena *arena, const Graph *graph, ExportFormat format, FloatType type,
                          const char *message) {
     const Box domain = uniform_box(arena, graph->inputs, "0", "1");
-    const ExportOptions options = {format,  "net", type,
-                                   &domain, NULL,  testing_rational(arena, "1/1000")};
+    const ExportOptions options = {
+        format, "net", type, &domain, NULL, testing_rational(arena, "1/1000"), NULL};
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) bytes = export_network(graph, &options, &(double){0}, &error);
     if (message ? bytes || !g_pattern_match_simple(message, error->message) : !bytes)
@@ -127,10 +128,10 @@ static void a_property_asks_for_an_output_outside_its_range(void **state) {
     g_autofree char *text = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     assert_string_equal(strchr(text, '('), "(declare-const X_0 Real)\n"
                                            "(declare-const Y_0 Real)\n\n"
-                                           "(assert (>= X_0 -0.33333333333333334))\n"
+                                           "(assert (>= X_0 (- 0.33333333333333334)))\n"
                                            "(assert (<= X_0 0.00001))\n\n"
                                            "(assert (or\n"
-                                           "    (and (<= Y_0 -0.250030517578125))\n"
+                                           "    (and (<= Y_0 (- 0.250030517578125)))\n"
                                            "    (and (>= Y_0 2.250030517578125))\n"
                                            "))\n");
 }

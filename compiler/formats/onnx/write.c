@@ -74,13 +74,18 @@ static const char *add_activations(OnnxBuilder *builder, const Layer *layer, con
     return output;
 }
 
-static char *domain_text(const Box *domain) {
+// NULL unless every interval was chosen: a reader would take a default for the model's own.
+static char *domain_text(const ExportOptions *options) {
+    const Box *domain = options->domain;
+    for (size_t i = 0; options->unbounded && i < domain->count; i++)
+        if (options->unbounded[i])
+            return NULL;
     GString *text = g_string_new("[");
     for (size_t i = 0; i < domain->count; i++) {
         g_string_append(text, i ? ", [" : "[");
-        export_append_bound(text, domain->low + i, MPFR_RNDD);
+        export_append_end(text, options, i, false);
         g_string_append(text, ", ");
-        export_append_bound(text, domain->high + i, MPFR_RNDU);
+        export_append_end(text, options, i, true);
         g_string_append_c(text, ']');
     }
     return g_string_free(g_string_append_c(text, ']'), FALSE);
@@ -89,9 +94,10 @@ static char *domain_text(const Box *domain) {
 GBytes *onnx_write(const Layers *layers, const ExportOptions *options) {
     g_autoptr(Arena) arena = arena_new();
     OnnxBuilder *builder = onnx_builder_new(arena, options->name, OPSET);
-    g_autofree char *domain = domain_text(options->domain);
+    g_autofree char *domain = domain_text(options);
     g_autofree char *claim = options->claim ? export_claim_text(options->claim) : NULL;
-    onnx_add_metadata(builder, ONNX_DOMAIN_KEY, domain);
+    if (domain)
+        onnx_add_metadata(builder, ONNX_DOMAIN_KEY, domain);
     if (claim)
         onnx_add_metadata(builder, "nnc.claim", claim);
 

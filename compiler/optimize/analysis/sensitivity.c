@@ -99,18 +99,17 @@ static void walk_function(Walk *walk, const IrFunction *function, const Real *ou
     memcpy(inputs, values, function->input_count * sizeof(Real));
 }
 
-bool sensitivity_set_scales(const IrProgram *program, WideFormat *const *formats) {
+bool sensitivity_set_scales(const IrProgram *program, const Real *weights,
+                            WideFormat *const *formats) {
     for (size_t i = 0; i < program->function_count; i++)
         for (size_t j = 0; j < program->functions[i]->value_count; j++)
             formats[i][j].scale = INT32_MIN;
 
     const IrFunction *entry = ir_entry(program);
     g_autoptr(GHashTable) curves = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autofree Real *ends = g_new0(Real, entry->output_count + entry->input_count);
-    for (size_t i = 0; i < entry->output_count; i++)
-        ends[i] = 1;
+    g_autofree Real *inputs = g_new0(Real, entry->input_count + 1);
     Walk walk = {.formats = formats, .curves = curves};
-    walk_function(&walk, entry, ends, ends + entry->output_count);
+    walk_function(&walk, entry, weights, inputs);
 
     // What no output depends on may have any scale.
     for (size_t i = 0; i < program->function_count; i++)

@@ -2,8 +2,10 @@
 // scales: the bound itself always comes from the analysis.
 #pragma once
 
+#include "optimize/analysis/bounds.h"
 #include "optimize/analysis/wide_plan.h"
 
-// Sets each scale so that one unit in the value's last place moves no output by more than about 1.
-// False if that is past the range of the analysis.
-bool sensitivity_set_scales(const IrProgram *program, WideFormat *const *formats);
+// Sets each scale so that one unit in the value's last place moves no output by more than about 1
+// over that output's weight. False if that is past the range of the analysis.
+bool sensitivity_set_scales(const IrProgram *program, const Real *weights,
+                            WideFormat *const *formats);

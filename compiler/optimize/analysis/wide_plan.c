@@ -8,9 +8,10 @@
 #include "support/error.h"
 
 enum {
-    HEADROOM_BITS = 20, // the guard lets in inputs this far beyond the domain's radius, or 1
-    SCALE_STEP = 8,     // operations of equal scale share code, so scales are kept to multiples
-    MOST_SCALE = 15900, // within the range of the analysis
+    HEADROOM_BITS = 20,     // the guard lets in inputs this far beyond the domain's radius, or 1
+    SCALE_STEP = 8,         // operations of equal scale share code, so scales are kept to multiples
+    MOST_SCALE = 15900,     // within the range of the analysis
+    SMALL_OUTPUT_BITS = 26, // the least that an output keeps of its own range
 };
 
 typedef struct {
@@ -71,8 +72,24 @@ static bool refine_scales(Planner *planner, double tolerance) {
     return false;
 }
 
+// One tolerance serves all outputs, yet a small one beside large ones must keep its digits too.
+static Real *weigh_outputs(const Planner *planner, double tolerance) {
+    const Plan *plan = planner->plan;
+    size_t count = ir_entry(planner->program)->output_count;
+    Real *weights = g_new(Real, count + 1), largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        weights[i] = MAX(-plan->output_low[i], plan->output_high[i]);
+        largest = MAX(largest, weights[i]);
+    }
+    Real served = MIN(largest, ldexpl(tolerance, SMALL_OUTPUT_BITS));
+    for (size_t i = 0; i < count; i++)
+        weights[i] = weights[i] > DBL_MIN && weights[i] < served ? served / weights[i] : 1;
+    return weights;
+}
+
 static bool scales_for_tolerance(Planner *planner, double tolerance) {
-    if (!sensitivity_set_scales(planner->program, planner->formats))
+    g_autofree Real *weights = weigh_outputs(planner, tolerance);
+    if (!sensitivity_set_scales(planner->program, weights, planner->formats))
         return false;
     for (size_t i = 0; i < planner->count; i++)
         planner->all[i].scale += 4 - ilogb(tolerance);
@@ -144,9 +161,10 @@ bool wide_plan_complete(Arena *arena, const IrProgram *program, slong bits, doub
     Real radius = MAX(analysis_domain_radius(program, plan), 1);
     plan->input_limit = (double)MIN(ldexpl(radius, HEADROOM_BITS), io.largest);
 
-    bool scaled =
-        !isinf(examine(&planner, 0, true).peak) &&
-        (bits ? scales_for_bits(&planner, bits) : scales_for_tolerance(&planner, tolerance));
+    Finding ranges = examine(&planner, 0, true);
+    analysis_conclude(analysis, ranges, plan);
+    bool scaled = !isinf(ranges.peak) && (bits ? scales_for_bits(&planner, bits)
+                                               : scales_for_tolerance(&planner, tolerance));
     if (scaled && prove(&planner, wide) && (bits || plan->rounding_bound <= tolerance))
         return true;
     const char *mend = "--precision f64 builds it without a useful bound";

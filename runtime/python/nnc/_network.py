@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._request import Error, Target, accept, request
+from ._request import Error, Target, accept, is_model, request, spell_domain
 
 
 class Network(_core.Network):
@@ -76,14 +76,19 @@ def compile(
     io: Literal["f64", "f32"] | None = None,
     precision: Literal["auto", "f32", "f64"] | int | None = None,
     tolerance: float | None = None,
+    domain: ArrayLike | Target | None = None,
+    output: object = None,
     threads: int = 1,
     **named: object,
 ) -> Network:
     """Compiles a file (.nn, .onnx or .nnet), the text of a .nn file, or an expression.
 
     Other keywords bind the network's parameters, as does `parameters`, which is for names that
-    the options take. `export` picks one network of several.
+    the options take. `export` picks one network of several, and `output` a tensor of an ONNX file.
+    `domain` is [low, high], one such pair for each input, or a file of points.
     """
+    if output is not None and not is_model(target):
+        named["output"], output = output, None
     result, report = request(
         "compile",
         target,
@@ -92,6 +97,8 @@ def compile(
         io=io,
         precision=precision,
         tolerance=tolerance,
+        domain=spell_domain(domain),
+        output=output,
     )
     return _networks(result, loaded=False, report=report, threads=threads)[0]
 

@@ -62,6 +62,22 @@ def _classify(target: Target) -> dict[str, bytes | None]:
     return {"file" if _FILE.fullmatch(target) else "expression": os.fsencode(target)}
 
 
+def is_model(target: Target) -> bool:
+    return (_classify(target).get("file") or b"").lower().endswith((b".onnx", b".nnet"))
+
+
+def spell_domain(domain: object) -> str | None:
+    """The text after --domain. A path is never taken for a list, whatever its name."""
+    if isinstance(domain, os.PathLike):
+        return os.path.join(os.curdir, domain)
+    if domain is None or isinstance(domain, str):
+        return domain
+    text = _spell(np.asarray(domain) if hasattr(domain, "__array__") else domain)
+    if not text.startswith("["):
+        raise TypeError("a domain is [low, high], one such pair for each input, or a path")
+    return text
+
+
 def accept(owner: object | None, diagnostics: str, stacklevel: int = 3) -> object:
     """Raises the errors of a call into the compiler, or passes on its warnings."""
     if owner is None:
@@ -79,6 +95,8 @@ def request(
 ) -> tuple[object, str]:
     """Runs the compiler, and gives its result and its text."""
     bindings = tuple(f"{name}={_spell(value)}".encode() for name, value in parameters.items())
-    fields = {key: None if value is None else str(value).encode() for key, value in options.items()}
+    fields = {
+        key: None if value is None else os.fsencode(str(value)) for key, value in options.items()
+    }
     result, diagnostics, text = _core.request(action, bindings, **_classify(target), **fields)
     return accept(result, diagnostics, stacklevel=4), text
