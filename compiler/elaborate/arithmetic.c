@@ -98,22 +98,50 @@ static const Formula *calculate(Algebra *algebra, Arithmetic operation,
     }
 }
 
+// Normal forms cancel `x / x` and `0 * ln(x)`, so this is worked out from the operands.
+static const Formula *has_value(Algebra *algebra, Arithmetic operation, const Formula *const *x) {
+    const Formula *zero = formula_integer(algebra, 0);
+    switch (operation) {
+    case ARITHMETIC_DIVIDE:
+    case ARITHMETIC_MOD:
+        return formula_not(algebra, formula_equal(algebra, x[1], zero));
+    case ARITHMETIC_SQRT:
+        return formula_at_most(algebra, zero, x[0]);
+    case ARITHMETIC_LN:
+    case ARITHMETIC_LOG2:
+        return formula_less(algebra, zero, x[0]);
+    case ARITHMETIC_POWER:
+        return formula_and(algebra,
+                           formula_or(algebra, formula_at_most(algebra, zero, x[0]),
+                                      formula_is_whole(algebra, x[1])),
+                           formula_implies(algebra, formula_equal(algebra, x[0], zero),
+                                           formula_at_most(algebra, zero, x[1])));
+    default:
+        return formula_bool(algebra, true);
+    }
+}
+
+// Whether the operands that are not known to be numbers may all be networks, or one of a product.
+static bool may_give_network(Arithmetic operation, const Operand *operands, size_t count) {
+    size_t open = 0;
+    for (size_t i = 0; i < count; i++)
+        open += value_kind_is_open(operands[i].value);
+    if (operation == ARITHMETIC_DIVIDE || operation == ARITHMETIC_NEGATE)
+        return value_kind_is_open(operands[0].value);
+    return operation == ARITHMETIC_ADD ? open == count
+                                       : operation == ARITHMETIC_MULTIPLY && open > 0;
+}
+
 Value arithmetic(Evaluator *ev, Arithmetic operation, const Operand *operands, size_t count,
                  const Node *origin) {
     Span span = origin ? origin->span : operands[0].span;
-    // These apply to networks too, so they don't reveal an unknown to be a number.
-    bool linear = operation == ARITHMETIC_ADD || operation == ARITHMETIC_MULTIPLY ||
-                  operation == ARITHMETIC_DIVIDE || operation == ARITHMETIC_NEGATE;
-    ValueKind kind = VALUE_NUMBER;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         if (operands[i].value.kind == VALUE_TRACE && operations[operation].trace != UNTRACED)
             return trace(ev, operation, operands, count, origin);
-        if (operands[i].value.kind == VALUE_UNKNOWN && linear)
-            kind = VALUE_UNKNOWN;
-    }
+    bool open = may_give_network(operation, operands, count);
     g_autofree const Formula **numbers = g_new(const Formula *, count);
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = as_number(ev, operands[i]);
+        numbers[i] = (open ? as_possible_number : as_number)(ev, operands[i]);
         if (!numbers[i])
             return NO_VALUE;
     }
@@ -123,7 +151,10 @@ Value arithmetic(Evaluator *ev, Arithmetic operation, const Operand *operands, s
         return NO_VALUE;
     }
     const Formula *result = calculate(ev->algebra, operation, numbers, count);
-    return value_of(kind, defined(ev, result, numbers, count, span));
+    if (ev->context.subject && result->kind != FORMULA_UNDEFINED)
+        rely_on(ev, has_value(ev->algebra, operation, numbers));
+    return value_of(open ? VALUE_MAYBE_NUMBER : VALUE_NUMBER,
+                    defined(ev, result, numbers, count, span));
 }
 
 static Value equal_item(Evaluator *ev, const List *pair, const Formula *position) {
@@ -175,9 +206,13 @@ static const Formula *relate(Evaluator *ev, Operator op, Operand left, Operand r
     if (op == OPERATOR_EQUAL && either_is(VALUE_LIST, left, right))
         return lists_equal(ev, left, right);
     bool logical = op == OPERATOR_EQUAL && either_is(VALUE_BOOL, left, right);
-    const Formula *sides[2] = {logical ? as_condition(ev, left) : as_number(ev, left)};
+    bool open = op == OPERATOR_EQUAL && !either_is(VALUE_NUMBER, left, right);
+    const Formula *(*read)(Evaluator *, Operand) = logical ? as_condition
+                                                   : open  ? as_possible_number
+                                                           : as_number;
+    const Formula *sides[2] = {read(ev, left)};
     if (sides[0])
-        sides[1] = logical ? as_condition(ev, right) : as_number(ev, right);
+        sides[1] = read(ev, right);
     if (!sides[0] || !sides[1])
         return NULL;
     const Formula *result = op == OPERATOR_EQUAL ? formula_equal(ev->algebra, sides[0], sides[1])

@@ -35,7 +35,7 @@ static Value run_fold(Evaluator *ev, const Call *call, int fold) {
     if (call->count == 0 && !fail(ev, call->node->span, "'%s' needs an argument", call->name))
         return NO_VALUE;
     ValueKind first = call->arguments[0].value.kind;
-    if (call->count == 1 && (first == VALUE_LIST || first == VALUE_UNKNOWN))
+    if (call->count == 1 && (first == VALUE_LIST || value_kind_is_open(call->arguments[0].value)))
         return fold_list(ev, fold, call->arguments[0], call->node->span);
     return fold_operands(ev, fold, call->arguments, call->count, call->node->span);
 }
@@ -46,7 +46,10 @@ static Value run_length(Evaluator *ev, const Call *call, int variant G_GNUC_UNUS
 }
 
 static Value run_is_list(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
-    ev->context.guessed |= call->arguments[0].value.kind == VALUE_UNKNOWN && !ev->checking_library;
+    if (value_kind_is_open(call->arguments[0].value))
+        return value_of(
+            VALUE_BOOL,
+            opaque_call(ev, SORT_BOOL, formula_symbol(ev->algebra, "is_list"), call->arguments, 1));
     return value_of(VALUE_BOOL,
                     formula_bool(ev->algebra, call->arguments[0].value.kind == VALUE_LIST));
 }
@@ -84,6 +87,7 @@ static Value run_rational(Evaluator *ev, const Call *call, int variant G_GNUC_UN
     if (!add_operand(operands, as_number(ev, call->arguments[0])) ||
         !add_operand(operands, as_whole(ev, call->arguments[1], "the number of bits")))
         return NO_VALUE;
+    rely_on(ev, formula_at_most(ev->algebra, formula_integer(ev->algebra, 0), operands->pdata[1]));
     return apply_formula(ev, FORMULA_RATIONAL, operands, call->node->span);
 }
 
@@ -123,6 +127,7 @@ static Value run_brownian(Evaluator *ev, const Call *call, int variant G_GNUC_UN
         !DEMAND(ev, formula_at_most(ev->algebra, zero, d), call->arguments[2].span, true,
                 "a dimension can't be negative"))
         return NO_VALUE;
+    ev->context.doubted |= !formula_is_closed(operands->pdata[0]); // not every time has a value
     add_operand(operands, zero);
     if (!add_seed_and_key(ev, call, operands))
         return value_of(VALUE_LIST,
@@ -182,6 +187,14 @@ static Value layer_item(Evaluator *ev, const List *list, const Formula *position
 
 Value measure(Evaluator *ev, Measurement measurement, Span span) {
     const Term *network = measurement.network;
+    if (!network && !needs(ev, span, ev->patience))
+        return NO_VALUE;
+    if (ev->auditing &&
+        (measurement.measure == MEASURE_SIZE || measurement.measure == MEASURE_NONZEROS)) {
+        Estimate cheap = term_estimate(ev->terms, network, measurement.measure, known(ev));
+        return value_of(VALUE_NUMBER,
+                        cheap.exact || needs(ev, span, ev->patience) ? cheap.value : NULL);
+    }
     if (measurement.measure == MEASURE_LAYERS) {
         List *layers = list_indexed(ev, "k", formula_integer(ev->algebra, 1),
                                     formula_offset(ev->algebra, network->depth, 1), layer_item);
@@ -306,7 +319,8 @@ static bool names_measure(const Node *name, const Scope *scope, Measure *which) 
 
 bool measures_this_network(const Node *name, const Scope *scope, Measurement *measurement) {
     const Scope *result = scope_find(scope, THIS_NETWORK);
-    measurement->network = result ? result->value.term : NULL;
+    measurement->network =
+        result && result->value.kind == VALUE_NETWORK ? result->value.term : NULL;
     return result && names_measure(name, scope, &measurement->measure);
 }
 
@@ -319,7 +333,7 @@ bool measures_weights(Evaluator *ev, const Node *node, const Scope *scope,
         (measurement->measure != MEASURE_SIZE && measurement->measure != MEASURE_NONZEROS))
         return false;
     if (!called)
-        return true;
+        return measurement->network != NULL;
     Value network = module_find(ev, scope->module, node->children[0]->name, NULL)
                         ? NO_VALUE
                         : evaluate(ev, node->children[1], scope);

@@ -30,7 +30,7 @@ void builtins_offer_names(Spelling *spelling);
 #define MEASURE_LAYERS MEASURE_COUNT
 
 typedef struct {
-    const Term *network;
+    const Term *network; // NULL for a result that may not be a network
     Measure measure;
 } Measurement;
 

@@ -41,6 +41,7 @@ static bool meet_requirement(Evaluator *ev, const Node *node, const Scope *scope
     if (!condition) {
         // Each use will check it, and it may rule out any values that a warning would name.
         ev->context.warns = false;
+        ev->context.doubted |= call != NULL;
         return failed_for_parameter(ev);
     }
     if (call && !holds(ev, condition, call->node->span, is_inherited(ev, condition, call))) {
@@ -71,8 +72,9 @@ bool meet_requirements(Evaluator *ev, const Definition *definition, const Scope 
 }
 
 const Scope *scope_of_result(Evaluator *ev, const Scope *scope, Value result) {
-    return result.kind == VALUE_NETWORK ? scope_bind(ev->arena, scope, THIS_NETWORK, result)
-                                        : scope;
+    return result.kind == VALUE_NETWORK || value_kind_is_open(result)
+               ? scope_bind(ev->arena, scope, THIS_NETWORK, result)
+               : scope;
 }
 
 G_GNUC_NO_INLINE
@@ -100,14 +102,39 @@ Value definition_value(Evaluator *ev, const Definition *definition, const Scope 
     return value;
 }
 
+// Checks a proved clause at a use, if that is cheap, so that a fault in a proof can't pass unseen.
+static bool audit(Evaluator *ev, const Definition *definition, const Node *node,
+                  const Scope *scope) {
+    if (ev->auditing || ev->audits == BUDGET_AUDITS || !context_is_closed(ev) ||
+        ev->steps + BUDGET_AUDIT_STEPS > ev->step_ceiling)
+        return true;
+    size_t steps = ev->steps;
+    Attempt attempt = attempt_begin(ev, BUDGET_AUDIT_STEPS, true);
+    ev->audits++;
+    ev->auditing = true;
+    Value truth = evaluate(ev, node, scope);
+    ev->auditing = false;
+    attempt_end(ev, attempt);
+    ev->steps = steps;
+    if (truth.kind != VALUE_BOOL || truth.formula->kind != FORMULA_FALSE)
+        return true;
+    fail(ev, node->span, "'%s' ensures %s%s", definition->node->name, node_text(ev, node),
+         explain(ev, node, scope));
+    note(ev, NO_SPAN, "nnc had taken this clause for proved, which is a fault in nnc");
+    return false;
+}
+
 G_GNUC_NO_INLINE
 static bool meet_guarantees(Evaluator *ev, const Definition *definition, const Scope *scope,
                             Value result) {
     for (size_t i = 0; i < definition->guarantee_count; i++) {
-        if (definition->guarantees[i].standing != CLAUSE_CHECKED_AT_USE)
-            continue;
         const Node *node = definition->guarantees[i].condition;
         const Scope *inner = scope_of_result(ev, scope, result);
+        if (definition->guarantees[i].standing != CLAUSE_OPEN) {
+            if (!audit(ev, definition, node, inner))
+                return false;
+            continue;
+        }
         const Formula *condition = as_condition(ev, evaluate_operand(ev, node, inner));
         if (!condition)
             return false;
@@ -180,7 +207,7 @@ static Value call_definition(Evaluator *ev, const Call *call) {
     for (size_t i = 0; i < call->count; i++)
         closed = closed && value_is_closed(call->arguments[i].value);
     Memo *memo = memo_entry(ev, definition, call->arguments, call->count, closed);
-    if (memo->result.kind)
+    if (memo->result.kind && (!memo->trial || memo->trial == ev->context.trial))
         return memo->result;
     if (memo->running)
         return refuse_cycle(ev, call);
@@ -189,6 +216,7 @@ static Value call_definition(Evaluator *ev, const Call *call) {
     memo->running = true;
     memo->result = run_definition(ev, call);
     memo->running = false;
+    memo->trial = ev->context.trial;
     if (closed)
         ev->context = outer;
     ev->context.assumptions = outer.assumptions;

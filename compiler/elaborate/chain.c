@@ -96,7 +96,7 @@ static bool is_below_by_bound(Evaluator *ev, const Node *chain, const Scope *sco
     Operator op = chain->children[1]->joiner;
     bool reversed = op == OPERATOR_GREATER || op == OPERATOR_AT_LEAST;
     Measurement measurement;
-    if (chain->count > 2 || op == OPERATOR_EQUAL || op == OPERATOR_UNEQUAL ||
+    if (ev->auditing || chain->count > 2 || op == OPERATOR_EQUAL || op == OPERATOR_UNEQUAL ||
         !measures_weights(ev, chain->children[reversed], scope, &measurement))
         return false;
     Operand sides[2];
@@ -115,8 +115,14 @@ static Value evaluate_comparison(Evaluator *ev, const Node *chain, const Scope *
         return value_of(VALUE_BOOL, all);
     Operand left = evaluate_operand(ev, chain->children[0], scope);
     for (size_t i = 1; left.value.kind && i < chain->count && all->kind != FORMULA_FALSE; i++) {
+        Guard guard; // a chain stops at its first false link
+        bool guarded = all->kind != FORMULA_TRUE;
+        if (guarded)
+            guard_open(ev, &guard, all);
         Operand right = evaluate_operand(ev, chain->children[i], scope);
         const Formula *link = compare_values(ev, chain->children[i]->joiner, left, right);
+        if (guarded)
+            guard_close(ev, &guard);
         if (!link)
             return NO_VALUE;
         all = formula_and(ev->algebra, all, link);

@@ -10,7 +10,7 @@ bool fail_kind(Evaluator *ev, Operand operand, const char *wanted) {
     Value value = operand.value;
     if (value.kind == VALUE_NONE)
         return false;
-    if (value.kind == VALUE_UNKNOWN)
+    if (value_kind_is_open(value))
         return needs(ev, operand.span, value.formula);
     const char *kind = value_kind_name(value.kind);
     if (!operand.node)
@@ -23,8 +23,18 @@ bool fail_kind(Evaluator *ev, Operand operand, const char *wanted) {
     return false;
 }
 
-const Formula *as_number(Evaluator *ev, Operand operand) {
-    if (operand.value.kind == VALUE_NUMBER || operand.value.kind == VALUE_UNKNOWN)
+// Whether the unknown is a parameter, or an item or result of one, that no body or `requires` has
+// used as a number.
+static bool may_be_no_number(const Evaluator *ev, const Formula *name) {
+    while (name->count > 0)
+        name = name->args[0];
+    return name->kind == FORMULA_VARIABLE && !variables_contain(ev->context.numbers, name);
+}
+
+const Formula *as_possible_number(Evaluator *ev, Operand operand) {
+    if (operand.value.kind == VALUE_UNKNOWN && ev->context.trial)
+        ev->context.doubted |= may_be_no_number(ev, operand.value.formula);
+    if (operand.value.kind == VALUE_NUMBER || value_kind_is_open(operand.value))
         return operand.value.formula;
     if (operand.value.kind != VALUE_TRACE) {
         fail_kind(ev, operand, "a number");
@@ -37,12 +47,27 @@ const Formula *as_number(Evaluator *ev, Operand operand) {
     return NULL;
 }
 
+// Whether each member evaluates it: it is under no `if`, and only an item may be in a generator.
+static bool is_always_used(const Evaluator *ev, const Formula *formula) {
+    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer)
+        if (!guard->range.index || (!formula->opaque && guard->condition->kind != FORMULA_TRUE))
+            return false;
+    return !formula->forked && !ev->context.trial;
+}
+
+const Formula *as_number(Evaluator *ev, Operand operand) {
+    const Formula *number = as_possible_number(ev, operand);
+    if (value_kind_is_open(operand.value) && is_always_used(ev, number))
+        ev->context.numbers = variables_union(ev->algebra, ev->context.numbers, number->variables);
+    return number;
+}
+
 const Formula *as_whole(Evaluator *ev, Operand operand, const char *what) {
     const Formula *number = as_number(ev, operand);
     if (!number || formula_has_integer_sort(number))
         return number;
     bool whole = DEMAND(ev, formula_is_whole(ev->algebra, number), operand.span,
-                        operand.value.kind == VALUE_UNKNOWN, "%s must be a whole number, not %s",
+                        value_kind_is_open(operand.value), "%s must be a whole number, not %s",
                         what, number_text(ev, number));
     return whole ? number : NULL;
 }
@@ -54,17 +79,20 @@ const Formula *as_condition(Evaluator *ev, Operand operand) {
     return NULL;
 }
 
-// Arithmetic on an unknown took it for a number, so the result can't name a network or a list.
-static bool names_object(Value value) {
-    return value.kind == VALUE_UNKNOWN &&
-           (value.formula->kind == FORMULA_VARIABLE || value.formula->kind == FORMULA_INDEX ||
-            value.formula->kind == FORMULA_CALL);
+// An empty sum is the number 0, so only its use as a network shows that a sum has items.
+static const Term *used_as_network(Evaluator *ev, const Term *term) {
+    const Term *sum = term;
+    while (sum->kind == TERM_SCALE)
+        sum = sum->parts[0];
+    if (ev->context.subject && sum->kind == TERM_GENERATE && sum->operation == GRAPH_SUM)
+        rely_on(ev, formula_at_most(ev->algebra, sum->formulas[1], sum->formulas[2]));
+    return term;
 }
 
 const Term *as_network(Evaluator *ev, Operand operand) {
     if (operand.value.kind == VALUE_NETWORK)
-        return operand.value.term;
-    if (names_object(operand.value))
+        return used_as_network(ev, operand.value.term);
+    if (operand.value.kind == VALUE_UNKNOWN)
         return term_opaque(ev->terms, operand.value.formula, NULL, NULL, NULL);
     fail_kind(ev, operand, "a network");
     return NULL;
@@ -73,7 +101,7 @@ const Term *as_network(Evaluator *ev, Operand operand) {
 List *as_list(Evaluator *ev, Operand operand) {
     if (operand.value.kind == VALUE_LIST)
         return operand.value.list;
-    if (names_object(operand.value)) {
+    if (operand.value.kind == VALUE_UNKNOWN) {
         const Formula *object = operand.value.formula;
         const Formula *head = formula_symbol(ev->algebra, "length");
         return list_unknown(ev, object, formula_call(ev->algebra, SORT_NAT, head, &object, 1));

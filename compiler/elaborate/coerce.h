@@ -8,6 +8,8 @@
 bool fail_kind(Evaluator *ev, Operand operand, const char *wanted);
 
 const Formula *as_number(Evaluator *ev, Operand operand);
+// The number that it is if it is one, for an operation that takes other kinds too.
+const Formula *as_possible_number(Evaluator *ev, Operand operand);
 // `what` names it in a message: "a count".
 const Formula *as_whole(Evaluator *ev, Operand operand, const char *what);
 const Formula *as_condition(Evaluator *ev, Operand operand);

@@ -55,6 +55,7 @@ const char *value_text(Evaluator *ev, Value value) {
     switch (value.kind) {
     case VALUE_NUMBER:
     case VALUE_UNKNOWN:
+    case VALUE_MAYBE_NUMBER:
         return number_text(ev, value.formula);
     case VALUE_BOOL:
         return formula_brief(ev->algebra, value.formula);
@@ -163,7 +164,9 @@ const char *explain(Evaluator *ev, const Node *condition, const Scope *scope) {
     const char *witness = ev->witness;
     g_autoptr(GString) out = g_string_new("");
     Attempt attempt = attempt_begin(ev, BUDGET_FAMILY_STEPS, true);
+    Trial trial = trial_begin(ev);
     describe_fault(ev, condition, scope, out);
+    trial_end(ev, trial);
     attempt_end(ev, attempt);
     ev->witness = witness;
     return out->len ? arena_printf(ev->arena, ", but %s", out->str) : "";

@@ -207,22 +207,50 @@ const char *clause_standing_name(ClauseStanding standing) {
     static const char *const words[] = {
         [CLAUSE_PROVED] = "proved",
         [CLAUSE_PROVED_BY_INDUCTION] = "proved by induction",
-        [CLAUSE_CHECKED_AT_USE] = "checked at each use",
+        [CLAUSE_LEMMA] = "lemma",
+        [CLAUSE_OPEN] = "open",
     };
     return words[standing];
+}
+
+// The clause's source on one line, without its comments.
+static const char *clause_text(Evaluator *ev, const char *keyword, Span span) {
+    g_autoptr(GRegex) breaks =
+        g_regex_new("[ \\t]*((#[^\"\\r\\n]*)?[\\r\\n]\\s*)+", G_REGEX_RAW, 0, NULL);
+    g_autofree char *text =
+        g_regex_replace_literal(breaks, span_text(ev->arena, span), -1, 0, " ", 0, NULL);
+    return arena_printf(ev->arena, "%s%s", keyword, text ? text : span_text(ev->arena, span));
+}
+
+static void report_clause(Evaluator *ev, GArray *reports, const Definition *definition,
+                          const Node *clause, size_t *guarantees) {
+    const char *name = definition->node->name;
+    for (size_t i = 0; clause->kind == NODE_ENSURES && i < clause->count; i++) {
+        const Guarantee *guarantee = &definition->guarantees[(*guarantees)++];
+        Span span = guarantee->condition->span;
+        ClauseReport report = {name, clause_text(ev, "ensures ", span), span, guarantee->standing,
+                               guarantee->standing == CLAUSE_OPEN ? "checked at each use" : NULL};
+        g_array_append_val(reports, report);
+    }
+    if (clause->kind != NODE_CLAIM && clause->kind != NODE_KEEPS)
+        return;
+    ClauseReport report = {name, clause_text(ev, "", clause->span), clause->span, CLAUSE_LEMMA,
+                           NULL};
+    if (!clause->span.source->builtin) {
+        report.standing = CLAUSE_OPEN;
+        report.reason = "only tested at sample points";
+    }
+    g_array_append_val(reports, report);
 }
 
 static const GArray *clause_reports(Evaluator *ev, const Module *module) {
     GArray *reports = arena_array(ev->arena, sizeof(ClauseReport));
     for (guint i = 0; module && i < module->definitions->len; i++) {
         const Definition *definition = module->definitions->pdata[i];
-        for (size_t j = 0; j < definition->guarantee_count; j++) {
-            const Guarantee *guarantee = &definition->guarantees[j];
-            Span span = guarantee->condition->span;
-            ClauseReport report = {definition->node->name, span_text(ev->arena, span), span,
-                                   guarantee->standing};
-            g_array_append_val(reports, report);
-        }
+        const Node *clauses = definition->node->children[PART_CLAUSES];
+        size_t guarantees = 0;
+        for (size_t j = 0; j < clauses->count; j++)
+            report_clause(ev, reports, definition, clauses->children[j], &guarantees);
     }
     return reports;
 }

@@ -71,19 +71,25 @@ struct Family {
 // The target's families (const Family *, at least one), or NULL.
 const GPtrArray *elaborate_families(Elaborator *ev, const Target *target);
 
-typedef enum { CLAUSE_PROVED, CLAUSE_PROVED_BY_INDUCTION, CLAUSE_CHECKED_AT_USE } ClauseStanding;
+typedef enum {
+    CLAUSE_PROVED,
+    CLAUSE_PROVED_BY_INDUCTION,
+    CLAUSE_LEMMA, // the library's `approximates` or `keeps`, which a paper proves
+    CLAUSE_OPEN,
+} ClauseStanding;
 
 const char *clause_standing_name(ClauseStanding standing);
 
 typedef struct {
     const char *definition;
-    const char *text; // one condition of an `ensures`
+    const char *text; // with its keyword; an `ensures` has a report for each condition
     Span span;
     ClauseStanding standing;
+    const char *reason; // what is done about an open clause in place of a proof; else NULL
 } ClauseReport;
 
 // Checks every declaration and assertion of a file and of its imports. Gives a ClauseReport for
-// each `ensures` condition of the file itself, or NULL.
+// each `ensures`, `approximates` and `keeps` of the file itself, or NULL.
 const GArray *elaborate_check(Elaborator *ev, const Target *target);
 // The same for the library, which is otherwise trusted.
 const GArray *elaborate_check_library(Elaborator *ev);

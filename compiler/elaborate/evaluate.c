@@ -47,23 +47,29 @@ static Value evaluate_name(Evaluator *ev, const Node *node, const Scope *scope) 
 G_GNUC_NO_INLINE
 static Value join_branches(Evaluator *ev, const Formula *condition, const Value sides[2],
                            Span span) {
-    ValueKind kind = sides[0].kind == VALUE_UNKNOWN ? sides[1].kind : sides[0].kind;
+    bool open[] = {value_kind_is_open(sides[0]), value_kind_is_open(sides[1])};
+    ValueKind kind = sides[open[0]].kind;
     Operand then = operand_inside(sides[0], span);
     Operand otherwise = operand_inside(sides[1], span);
     if (value_same(sides[0], sides[1]))
         return sides[0];
-    if (sides[1].kind != kind && sides[1].kind != VALUE_UNKNOWN)
+    if (sides[1].kind != kind && !open[1])
         kind = VALUE_NONE;
-    if (kind == VALUE_NUMBER || kind == VALUE_UNKNOWN ||
+    if ((open[0] && open[1]) || ((open[0] || open[1]) && kind == VALUE_NUMBER)) {
+        kind = VALUE_MAYBE_NUMBER;
+        as_possible_number(ev, then);
+        as_possible_number(ev, otherwise);
+    }
+    if (kind == VALUE_NUMBER || kind == VALUE_MAYBE_NUMBER ||
         (kind == VALUE_BOOL && sides[0].kind == sides[1].kind)) {
         const Formula *joined =
             formula_if(ev->algebra, condition, sides[0].formula, sides[1].formula);
         return value_of(kind, defined(ev, joined, &condition, 1, span));
     }
     if (kind == VALUE_NETWORK) {
-        const Term *a = as_network(ev, then);
-        const Term *b = a ? as_network(ev, otherwise) : NULL;
-        return value_of(kind, b ? term_if(ev->terms, condition, a, b) : NULL);
+        const Term *a = open[0] ? as_network(ev, then) : sides[0].term;
+        const Term *b = open[1] ? as_network(ev, otherwise) : sides[1].term;
+        return value_of(kind, a && b ? term_if(ev->terms, condition, a, b) : NULL);
     }
     if (kind == VALUE_LIST) {
         List *a = as_list(ev, then);

@@ -10,6 +10,7 @@
 void start_run(Evaluator *ev) {
     context_enter(ev);
     ev->steps = 0;
+    ev->audits = 0;
     ev->step_ceiling = LIMIT_STEPS;
     ev->needed = NULL;
     ev->user_node = NULL;
@@ -23,7 +24,8 @@ bool context_is_closed(const Evaluator *ev) {
 Context context_enter(Evaluator *ev) {
     Context outer = ev->context;
     const Formula *truth = formula_bool(ev->algebra, true);
-    ev->context = (Context){.assumptions = truth, .facts = truth};
+    ev->context =
+        (Context){.assumptions = truth, .facts = truth, .numbers = variables_none(ev->algebra)};
     return outer;
 }
 
@@ -166,6 +168,21 @@ bool descend(Evaluator *ev, Span span) {
 
 void ascend(Evaluator *ev) {
     ev->depth--;
+}
+
+Trial trial_begin(Evaluator *ev) {
+    Trial outer = {ev->context.trial, ev->context.doubted, ev->context.facts};
+    ev->context.trial = ++ev->trials;
+    ev->context.doubted = false;
+    return outer;
+}
+
+bool trial_end(Evaluator *ev, Trial outer) {
+    bool has_value = !ev->context.doubted;
+    ev->context.trial = outer.trial;
+    ev->context.doubted = outer.doubted;
+    ev->context.facts = outer.facts;
+    return has_value;
 }
 
 Attempt attempt_begin(Evaluator *ev, size_t steps, bool quiet) {

@@ -29,7 +29,10 @@ struct Frame {
 typedef struct {
     bool family;  // some variables are parameters, which can't be enumerated
     bool warns;   // of what fails for only some of their values
-    bool guessed; // an unknown was taken for a number, so proofs don't cover every use
+    bool sample;  // nnc chose the arguments, in search of a counterexample
+    bool doubted; // something evaluated so far may have no value, for all that is proved
+    size_t trial; // the number of the open Trial, or 0
+    const Variables *numbers;   // those in the unknowns that have been used as numbers
     const Formula *assumptions; // from `requires` and the guards
     const Formula *facts;       // unproved, but true of each member that can be built
     const Guard *guard;
@@ -66,7 +69,8 @@ struct Elaborator {
     const Formula *excuse;
     const Formula *patience; // what is needed when an attempt runs out of steps
 
-    size_t steps, step_ceiling, depth, calls;
+    size_t steps, step_ceiling, depth, calls, trials, audits;
+    bool auditing; // a proved clause is being checked at a use, so nothing costly may be done
     const Node *user_node; // the innermost one outside the library, or NULL
     GHashTable *reported;  // the places of messages, so that each gets one
     bool noting;           // the last message was shown, so its notes are too
@@ -98,6 +102,18 @@ bool spend(Evaluator *ev, Span span, size_t steps);
 bool descend(Evaluator *ev, Span span);
 void ascend(Evaluator *ev);
 bool refuse_recursion(Evaluator *ev, Span span, const char *message);
+
+// An evaluation that building a member does not need, such as that of a clause. It may take nothing
+// on trust, and all that it learns is forgotten at its end.
+typedef struct {
+    size_t trial;
+    bool doubted;
+    const Formula *facts;
+} Trial;
+
+Trial trial_begin(Evaluator *ev);
+// Whether what was evaluated is proved to have a value.
+bool trial_end(Evaluator *ev, Trial outer);
 
 // An evaluation that may run out of steps, and if `quiet` may go wrong, without any error.
 typedef struct {

@@ -128,6 +128,8 @@ static const ApproxResult *approximate(Evaluator *ev, const Call *call, const GP
 }
 
 Value run_approx(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
+    if (ev->auditing && !needs(ev, call->node->span, ev->patience))
+        return NO_VALUE;
     const Operand *arguments = call->arguments;
     Domain domain;
     Goal *goal = goal_new(ev, arguments[0]);
@@ -186,6 +188,8 @@ static List *realize(Evaluator *ev, const Term *network, Operand point, Span spa
 }
 
 Value run_realize(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
+    if (ev->auditing && !needs(ev, call->node->span, ev->patience))
+        return NO_VALUE;
     Operand point = call->arguments[1];
     const Term *network = as_network(ev, call->arguments[0]);
     List *inputs = network ? as_list(ev, point) : NULL;

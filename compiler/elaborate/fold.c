@@ -5,6 +5,7 @@
 
 #include "elaborate/arithmetic.h"
 #include "elaborate/evaluate.h"
+#include "elaborate/limits.h"
 #include "elaborate/lists.h"
 #include "elaborate/networks.h"
 #include "elaborate/obligation.h"
@@ -115,7 +116,10 @@ static Value over_numbers(const Folding *folding, IndexRange range, Operand body
     Evaluator *ev = folding->ev;
     Fold fold = folding->fold;
     bool logical = fold == FOLD_ALL || fold == FOLD_ANY;
-    const Formula *item = logical ? as_condition(ev, body) : as_number(ev, body);
+    bool open = fold == FOLD_SUM && value_kind_is_open(body.value);
+    const Formula *item = logical ? as_condition(ev, body)
+                          : open  ? as_possible_number(ev, body)
+                                  : as_number(ev, body);
     if (!item)
         return NO_VALUE;
     const Formula *(*dual)(Algebra *, const Formula *) = logical ? formula_not : formula_negate;
@@ -123,8 +127,7 @@ static Value over_numbers(const Folding *folding, IndexRange range, Operand body
     const Formula *result =
         formula_over(ev->algebra, kinds[fold], range, by_dual ? dual(ev->algebra, item) : item);
     result = defined(ev, by_dual ? dual(ev->algebra, result) : result, &range.index, 1, body.span);
-    bool unknown = fold == FOLD_SUM && body.value.kind == VALUE_UNKNOWN;
-    return value_of(logical ? VALUE_BOOL : unknown ? VALUE_UNKNOWN : VALUE_NUMBER, result);
+    return value_of(logical ? VALUE_BOOL : open ? VALUE_MAYBE_NUMBER : VALUE_NUMBER, result);
 }
 
 static bool gather(const Folding *folding, List *list, bool nested, const Node *node,
@@ -191,6 +194,33 @@ static bool gather_written(const Folding *folding, const List *list, bool nested
     return spend(folding->ev, folding->span, list->count);
 }
 
+// The last part is a composition that may be empty, and is then an `eye`. Its body was evaluated
+// for a range with items, so the dimension of that `eye` has to be found without assuming any.
+static bool allow_for_empty(const Folding *folding, List *list, bool nested, const Formula *present,
+                            GArray *parts) {
+    Evaluator *ev = folding->ev;
+    Value *whole = &g_array_index(parts, Part, parts->len - 1).operand.value;
+    g_autoptr(GArray) empty = parts_new();
+    Guard absent, range;
+    guard_open(ev, &absent, formula_not(ev->algebra, present));
+    Attempt attempt = attempt_begin(ev, BUDGET_FAMILY_STEPS, true);
+    guard_open_range(ev, &range, list->index_name, list->low,
+                     formula_offset(ev->algebra, list->low, -1));
+    bool folded = gather_free(folding, list, nested, present, empty) && empty->len > 0;
+    guard_close(ev, &range);
+    attempt_end(ev, attempt);
+    const Formula *dimension =
+        folded ? g_array_index(empty, Part, 0).operand.value.term->outputs : NULL;
+    bool alike =
+        folded && decide(ev, formula_equal(ev->algebra, dimension, whole->term->outputs))->kind ==
+                      FORMULA_TRUE;
+    guard_close(ev, &absent);
+    if (folded && !alike)
+        whole->term =
+            term_if(ev->terms, present, whole->term, term_eye(ev->terms, dimension, NULL));
+    return folded || needs(ev, folding->span, present);
+}
+
 static bool gather_indexed(const Folding *folding, List *list, bool nested, GArray *parts) {
     Evaluator *ev = folding->ev;
     const Formula *present = decide(ev, formula_at_most(ev->algebra, list->low, list->high));
@@ -198,9 +228,14 @@ static bool gather_indexed(const Folding *folding, List *list, bool nested, GArr
         return true;
     guint before = parts->len;
     Guard guard;
-    guard_open_range(ev, &guard, list->index_name, list->low, list->high);
+    guard_open_range(ev, &guard, list->index_name, list->low,
+                     present->kind == FORMULA_FALSE ? formula_offset(ev->algebra, list->low, -1)
+                                                    : list->high);
     bool folded = gather_free(folding, list, nested, present, parts);
     guard_close(ev, &guard);
+    if (folded && folding->fold == FOLD_COMPOSE && !formula_is_closed(present) &&
+        parts->len > before)
+        return allow_for_empty(folding, list, nested, present, parts);
     if (folded || ev->needed != guard.range.index)
         return folded;
     g_array_set_size(parts, before);
@@ -239,8 +274,11 @@ Value fold_list(Evaluator *ev, Fold fold, Operand list, Span span) {
     if (parts->len == 0)
         return fold_nothing(ev, fold, span);
     Part result = reduce(&folding, parts);
+    const Formula *facts = ev->context.facts;
     bool exists = result.operand.value.kind &&
                   DEMAND(ev, result.present, span, true,
                          "there is nothing to %s: the list is empty", folds[fold].verb);
+    if (fold == FOLD_SUM) // an empty one is 0, and no error
+        ev->context.facts = facts;
     return exists ? result.operand.value : NO_VALUE;
 }

@@ -83,7 +83,7 @@ static bool check_outputs(Evaluator *ev, const Goal *goal, const List *results,
         if (!as_number(ev, operand_inside(results->items[i], span)))
             return false;
     const Formula *count = formula_integer(ev->algebra, (slong)results->count);
-    return (results->count == 1 && results->items[0].kind == VALUE_UNKNOWN) ||
+    return (results->count == 1 && value_kind_is_open(results->items[0])) ||
            DEMAND(ev, formula_equal(ev->algebra, count, outputs), span, false,
                   "this function gives %s, but the network has %s", count_text(ev, count, "number"),
                   count_text(ev, outputs, "output"));
@@ -152,7 +152,7 @@ static const char *applied_text(Evaluator *ev, const Goal *goal) {
     }
     attempt_end(ev, attempt);
     ev->context = outer;
-    bool numeric = result.kind == VALUE_NUMBER || result.kind == VALUE_UNKNOWN;
+    bool numeric = result.kind == VALUE_NUMBER || value_kind_is_open(result);
     return numeric ? formula_brief(ev->algebra, result.formula) : NULL;
 }
 

@@ -1,6 +1,7 @@
 // Proving and refuting `ensures`. All of a definition's clauses start as induction hypotheses; any
 // that can't be proved is dropped and the rest are proved again, so no proof rests on an open
-// clause. A counterexample counts only once the network has been built at it.
+// clause. A proof also shows that the clause has a value: it assumes nothing of what it calls. A
+// counterexample counts only once the network has been built at it.
 #include "elaborate/guarantee.h"
 
 #include "elaborate/coerce.h"
@@ -51,6 +52,7 @@ static SampleResult try_sample(Evaluator *ev, const Definition *definition,
                  arguments};
     g_autofree bool *broken = g_new0(bool, definition->guarantee_count);
     Context outer = context_enter(ev);
+    ev->context.sample = true;
     Attempt attempt = attempt_begin(ev, BUDGET_SAMPLE_STEPS, true);
     const Scope *scope = bind_parameters(ev, &call);
     Value value = scope && meet_requirements(ev, definition, scope, &call)
@@ -159,13 +161,12 @@ static bool survives(Evaluator *ev, const OpenFamily *family, const Node *condit
 
 // Clears `assumed` unless the clause is proved. False after an error.
 static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee) {
-    const Formula *facts = ev->context.facts;
+    Trial trial = trial_begin(ev);
     const Scope *scope = scope_of_result(ev, family->scope, family->value);
     const Formula *goal = as_condition(ev, evaluate_operand(ev, guarantee->condition, scope));
     Counterexample found = {0};
     Verdict verdict = goal ? formula_prove(ev->algebra, goal, known(ev), &found) : VERDICT_UNKNOWN;
-    ev->context.facts = facts;
-    guarantee->assumed = verdict == VERDICT_PROVED;
+    guarantee->assumed = trial_end(ev, trial) && verdict == VERDICT_PROVED;
     if (!goal)
         return ev->needed != NULL;
     return verdict != VERDICT_REFUTED || survives(ev, family, guarantee->condition, found);
@@ -173,7 +174,7 @@ static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *
 
 static void assume_all(Definition *definition, bool assumed) {
     for (size_t i = 0; i < definition->guarantee_count; i++) {
-        definition->guarantees[i].standing = CLAUSE_CHECKED_AT_USE;
+        definition->guarantees[i].standing = CLAUSE_OPEN;
         definition->guarantees[i].assumed = assumed && !definition->guarantees[i].waived;
     }
 }
@@ -190,8 +191,11 @@ static bool prove_round(Evaluator *ev, Definition *definition, bool *inductive) 
     OpenFamily family = family_open(ev, definition, NULL);
     bool sound = family.value.kind || ev->needed;
     *inductive = ev->context.descents->len > 0;
-    if (!family.value.kind || ev->context.guessed ||
-        (*inductive && count_assumed(definition) > 0 && !recursion_descends(ev, family.scope)))
+    bool matters = count_assumed(definition) > 0 || !ev->context.doubted;
+    bool ends =
+        family.value.kind && (!*inductive || (matters && recursion_descends(ev, family.scope)));
+    definition->total = ends && !ev->context.doubted;
+    if (!ends)
         assume_all(definition, false);
     for (size_t i = 0; i < definition->guarantee_count; i++)
         if (definition->guarantees[i].assumed)

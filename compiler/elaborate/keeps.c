@@ -46,16 +46,28 @@ static const char *numbers_text(Arena *arena, const fmpq *numbers, size_t count)
     return arena_printf(arena, "%s%s", text->str, count > SHOWN_COORDINATES ? ", ..." : "");
 }
 
+// True, since nothing was found against the clause.
+static bool leave_untested(Evaluator *ev, Span span, const char *why) {
+    if (!ev->context.family && !ev->context.sample)
+        add_warning(
+            ev, span,
+            arena_printf(ev->arena, "this 'keeps' is open, and was not even tested: %s", why));
+    return true;
+}
+
 bool keeps_holds(Evaluator *ev, Span span, const Term *network, const Term *kept, Domain domain) {
+    if (network == kept)
+        return true;
     bool closed = value_is_closed(value_of(VALUE_NETWORK, network)) &&
                   value_is_closed(value_of(VALUE_NETWORK, kept));
     for (size_t i = 0; i < 2 * domain.count; i++)
         closed &= formula_is_closed(domain.ends[i]);
-    const Graph *ours =
-        closed ? term_instantiate_within(ev->terms, network, MOST_BYTES, NULL) : NULL;
+    if (!closed)
+        return leave_untested(ev, span, "the networks depend on the index of a generator");
+    const Graph *ours = term_instantiate_within(ev->terms, network, MOST_BYTES, NULL);
     const Graph *theirs = ours ? term_instantiate_within(ev->terms, kept, MOST_BYTES, NULL) : NULL;
     if (!theirs || MAX(ours->inputs, ours->outputs) > MOST_STEPS)
-        return true;
+        return leave_untested(ev, span, "the networks are too large to build at once");
 
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -67,7 +79,7 @@ bool keeps_holds(Evaluator *ev, Span span, const Term *network, const Term *kept
         draw_point(random, box, x, ours->inputs);
         if (!graph_evaluate(ours, y, x, &options, NULL) ||
             !graph_evaluate(theirs, z, x, &options, NULL))
-            return true;
+            return leave_untested(ev, span, "the networks are too large to evaluate exactly");
         for (size_t i = 0; i < ours->outputs; i++)
             if (!agree(y + i, z + i))
                 return fail(

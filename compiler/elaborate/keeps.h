@@ -3,6 +3,6 @@
 
 #include "elaborate/promise.h"
 
-// Compares two networks of one shape at seeded points of the domain, if both are closed and small
-// enough to build at once. False, with the point reported, if they differ.
+// Compares two networks of one shape at seeded points of the domain, and warns if they can't be
+// built at once. False, with the point reported, if they differ.
 bool keeps_holds(Evaluator *ev, Span span, const Term *network, const Term *kept, Domain domain);

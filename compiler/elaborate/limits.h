@@ -14,4 +14,8 @@ enum {
     GUARDS_AN_INDEX = 10,
     BUDGET_FAMILY_STEPS = 500000, // to evaluate one definition with its parameters free
     BUDGET_SAMPLE_STEPS = 20000,  // to evaluate it at one sample of them
+
+    // A proved clause is checked again at a use if that takes so many steps, so many times a run.
+    BUDGET_AUDIT_STEPS = 2000,
+    BUDGET_AUDITS = 1000,
 };

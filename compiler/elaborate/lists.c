@@ -113,14 +113,17 @@ static Value choice_item(Evaluator *ev, const List *list, const Formula *index) 
     return choose_branch(ev, list->formula, side_item, &sides, NO_SPAN);
 }
 
+static Value side_length(Evaluator *ev, const void *data, size_t side) {
+    return value_of(VALUE_NUMBER, list_length(ev, ((const Sides *)data)->lists[side], NO_SPAN));
+}
+
 List *list_choice(Evaluator *ev, const Formula *condition, List *then, List *otherwise, Span span) {
-    const Formula *then_length = list_length(ev, then, span);
-    const Formula *other_length = then_length ? list_length(ev, otherwise, span) : NULL;
-    if (!other_length)
+    Value length =
+        choose_branch(ev, condition, side_length, &(Sides){.lists = {then, otherwise}}, span);
+    if (!length.kind)
         return NULL;
     List *list =
-        list_indexed(ev, "i", formula_integer(ev->algebra, 1),
-                     formula_if(ev->algebra, condition, then_length, other_length), choice_item);
+        list_indexed(ev, "i", formula_integer(ev->algebra, 1), length.formula, choice_item);
     list->formula = condition;
     list->sources[0] = value_of(VALUE_LIST, then);
     list->sources[1] = value_of(VALUE_LIST, otherwise);

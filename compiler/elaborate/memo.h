@@ -9,6 +9,7 @@ typedef struct {
     size_t count;
     Value *arguments;
     Value result;
+    size_t trial; // whose facts the result may rest on, or 0
     bool running;
 } Memo;
 

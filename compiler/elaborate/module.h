@@ -17,8 +17,10 @@ struct Definition {
     Function function;
     size_t guarantee_count;
     Guarantee *guarantees;
-    bool visited; // by the checker
-    bool broken;  // an error in it was reported
+    const Formula *symbol; // that its stand-ins call, once one was needed
+    bool total;            // it is proved to have a value wherever its `requires` hold
+    bool visited;          // by the checker
+    bool broken;           // an error in it was reported
 };
 
 struct Module {

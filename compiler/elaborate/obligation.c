@@ -126,6 +126,31 @@ void learn(Evaluator *ev, const Formula *condition) {
         ev->context.facts = formula_and(ev->algebra, ev->context.facts, condition);
 }
 
+// A trial must prove what it needs. A body need not, since a member that breaks it is never built.
+static void doubt_unless_proved(Evaluator *ev, const Formula *condition) {
+    if (!ev->context.doubted)
+        ev->context.doubted = !ev->context.trial || !is_provable(ev, condition);
+}
+
+// Inside an empty generator, whose body is evaluated only for its dimensions.
+static bool is_vacuous(const Evaluator *ev) {
+    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer)
+        if (guard->range.index && guard->condition->kind == FORMULA_FALSE)
+            return true;
+    return false;
+}
+
+void rely_on(Evaluator *ev, const Formula *condition) {
+    if (!ev->context.subject || is_vacuous(ev))
+        return;
+    condition = simplified(ev, condition);
+    if (condition->kind == FORMULA_TRUE)
+        return;
+    doubt_unless_proved(ev, condition);
+    if (!condition->opaque && !ev->context.trial)
+        learn(ev, condition);
+}
+
 static bool holds_at_each_index(const Evaluator *ev, const Formula *condition) {
     const Formula *everywhere = condition;
     for (const Guard *guard = ev->context.guard; guard; guard = guard->outer) {
@@ -171,8 +196,11 @@ bool holds(Evaluator *ev, const Formula *condition, Span span, bool inherited) {
         return true;
     if (!ev->context.family)
         return holds_at_each_index(ev, condition);
+    if (is_vacuous(ev))
+        return true;
     if (condition->kind == FORMULA_FALSE)
         return false;
+    doubt_unless_proved(ev, condition);
     // The library's own tests check its families.
     bool trusted = span.source && span.source->builtin && !ev->checking_library;
     if (trusted || !ev->context.subject || condition->kind == FORMULA_UNDEFINED)

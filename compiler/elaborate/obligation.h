@@ -31,6 +31,9 @@ const Formula *decide(const Evaluator *ev, const Formula *condition);
 // Records what is true, here, of every member of the family that can be built.
 void learn(Evaluator *ev, const Formula *condition);
 
+// Notes, in a family, a condition without which evaluation fails, but that gets no message here.
+void rely_on(Evaluator *ev, const Formula *condition);
+
 // Whether there is nothing to say against `condition`: it is true, or is left for each use to
 // check. If it fails for only some parameters, `witness` names such values, and is else NULL.
 // An `inherited` condition only passes on a demand to the caller, and gets no such warning.

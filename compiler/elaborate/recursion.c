@@ -30,7 +30,16 @@ static Value evaluate_quietly(Evaluator *ev, const Node *node, const Scope *scop
     return value;
 }
 
-static const Formula *number_or_null(Value value) {
+// A stand-in's dimension or depth, or NULL. The same call may occur under other conditions, so this
+// assumes none.
+static const Formula *evaluate_extent(Evaluator *ev, const Node *node, const Scope *scope) {
+    Context outer = ev->context;
+    trial_begin(ev);
+    ev->context.assumptions = ev->context.facts = formula_bool(ev->algebra, true);
+    ev->context.warns = false;
+    ev->context.doubted = true;
+    Value value = evaluate_quietly(ev, node, scope);
+    ev->context = outer;
     return value.kind == VALUE_NUMBER ? value.formula : NULL;
 }
 
@@ -43,12 +52,27 @@ static const Formula *assumed_depth(Evaluator *ev, const Definition *definition,
             definition->guarantees[i].assumed && node->kind == NODE_CHAIN &&
             node->children[1]->joiner == OPERATOR_EQUAL && node->children[0]->kind == NODE_NAME &&
             g_str_equal(node->children[0]->name, "depth") && !scope_find(scope, "depth");
-        const Formula *depth =
-            gives_depth ? number_or_null(evaluate_quietly(ev, node->children[1], scope)) : NULL;
+        const Formula *depth = gives_depth ? evaluate_extent(ev, node->children[1], scope) : NULL;
         if (depth)
             return depth;
     }
     return NULL;
+}
+
+// Files may define the same name, so a symbol belongs to one definition. Where the name alone
+// would mislead a reader, it is shown with the file's.
+static const Formula *symbol_of(Evaluator *ev, Definition *definition) {
+    if (definition->symbol)
+        return definition->symbol;
+    const Node *node = definition->node;
+    size_t meanings = builtin_find(node->name, false) != NULL;
+    for (guint i = 0; i < ev->modules->len; i++)
+        meanings += g_hash_table_contains(((Module *)ev->modules->pdata[i])->names, node->name);
+    definition->symbol = formula_new_symbol(
+        ev->algebra, meanings > 1
+                         ? arena_printf(ev->arena, "%s:%s", node->span.source->name, node->name)
+                         : node->name);
+    return definition->symbol;
 }
 
 static Value opaque_network(Evaluator *ev, const Definition *definition, const Scope *scope,
@@ -56,9 +80,11 @@ static Value opaque_network(Evaluator *ev, const Definition *definition, const S
     const Node *shape = definition->node->children[PART_SHAPE];
     const Formula *dimensions[2] = {NULL};
     for (size_t i = 0; shape && i < 2; i++)
-        dimensions[i] = number_or_null(evaluate_quietly(ev, shape->children[i], scope));
-    const Term *term = term_opaque(ev->terms, object, dimensions[0], dimensions[1],
-                                   assumed_depth(ev, definition, scope));
+        dimensions[i] = evaluate_extent(ev, shape->children[i], scope);
+    const Term *term = term_opaque(ev->terms, object, dimensions[0], dimensions[1], NULL);
+    const Formula *depth =
+        assumed_depth(ev, definition, scope_of_result(ev, scope, value_of(VALUE_NETWORK, term)));
+    term = term_opaque(ev->terms, object, dimensions[0], dimensions[1], depth);
     Value network = value_of(VALUE_NETWORK, term);
     const Scope *inner = scope_of_result(ev, scope, network);
     for (size_t i = 0; i < definition->guarantee_count; i++) {
@@ -75,7 +101,11 @@ Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,
                          const Formula *control) {
     if (is_enumerable(ev, control) && !needs(ev, call->node->span, control))
         return NO_VALUE;
-    const Definition *definition = call->function->definition;
+    Definition *definition = call->function->definition;
+    // A clause's call of its own definition is no part of the induction.
+    ev->context.doubted |= definition == ev->context.subject
+                               ? ev->context.trial != 0
+                               : !definition->total && !definition->node->span.source->builtin;
     if (definition == ev->context.subject)
         g_array_append_vals(ev->context.descents, &(Descent){scope, known(ev)}, 1);
 
@@ -86,9 +116,8 @@ Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,
         arguments[i].node = call->arguments[i].node;
     }
     bool network = definition->node->kind == NODE_NET;
-    const Formula *object =
-        opaque_call(ev, network ? SORT_OBJECT : SORT_REAL, formula_symbol(ev->algebra, call->name),
-                    arguments, call->count);
+    const Formula *object = opaque_call(ev, network ? SORT_OBJECT : SORT_REAL,
+                                        symbol_of(ev, definition), arguments, call->count);
     return network ? opaque_network(ev, definition, scope, object)
                    : value_of(VALUE_UNKNOWN, object);
 }

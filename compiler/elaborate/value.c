@@ -28,7 +28,7 @@ bool value_is_closed(Value value) {
     case VALUE_FUNCTION:
         return value.function->closed;
     default:
-        return value.kind != VALUE_UNKNOWN;
+        return !value_kind_is_open(value);
     }
 }
 
@@ -42,7 +42,8 @@ bool value_same(Value a, Value b) {
     if (!is_written_list(a) || !is_written_list(b) || a.list->count != b.list->count)
         return false;
     for (size_t i = 0; i < a.list->count; i++)
-        if (a.list->items[i].identity != b.list->items[i].identity)
+        if (a.list->items[i].identity != b.list->items[i].identity ||
+            a.list->items[i].kind != b.list->items[i].kind)
             return false;
     return true;
 }
@@ -53,9 +54,11 @@ guint value_hash(Value value) {
 
 const char *value_kind_name(ValueKind kind) {
     static const char *const names[] = {
-        [VALUE_NONE] = "nothing",        [VALUE_NUMBER] = "a number", [VALUE_BOOL] = "a condition",
-        [VALUE_STRING] = "a string",     [VALUE_LIST] = "a list",     [VALUE_NETWORK] = "a network",
-        [VALUE_FUNCTION] = "a function", [VALUE_TRACE] = "a number",  [VALUE_UNKNOWN] = "unknown",
+        [VALUE_NONE] = "nothing",        [VALUE_NUMBER] = "a number",
+        [VALUE_BOOL] = "a condition",    [VALUE_STRING] = "a string",
+        [VALUE_LIST] = "a list",         [VALUE_NETWORK] = "a network",
+        [VALUE_FUNCTION] = "a function", [VALUE_TRACE] = "a number",
+        [VALUE_UNKNOWN] = "unknown",     [VALUE_MAYBE_NUMBER] = "unknown",
     };
     return names[kind];
 }

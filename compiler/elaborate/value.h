@@ -21,8 +21,12 @@ typedef enum {
     VALUE_LIST,
     VALUE_NETWORK,
     VALUE_FUNCTION,
-    VALUE_TRACE,   // a number that depends on the inputs of `approx`
-    VALUE_UNKNOWN, // of a kind that only its use tells, like an item of a free list
+    VALUE_TRACE, // a number that depends on the inputs of `approx`
+    // Of a kind that only its use tells, like an item of a free list. The formula is its name.
+    VALUE_UNKNOWN,
+    // Made from unknowns by `if`, or by operators that networks have too. The formula is its value
+    // should it be a number, and says nothing of it otherwise: `2 * f / 2` is not the network `f`.
+    VALUE_MAYBE_NUMBER,
 } ValueKind;
 
 typedef struct {
@@ -43,6 +47,10 @@ typedef struct {
 // NULL gives NO_VALUE, so that a failure passes through.
 static inline Value value_of(ValueKind kind, const void *identity) {
     return (Value){.kind = identity ? kind : VALUE_NONE, .identity = identity};
+}
+
+static inline bool value_kind_is_open(Value value) {
+    return value.kind == VALUE_UNKNOWN || value.kind == VALUE_MAYBE_NUMBER;
 }
 
 // The local names, innermost first. The outermost entry has no name.

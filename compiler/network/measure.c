@@ -186,9 +186,12 @@ const Formula *term_measure(Terms *terms, const Term *term, Measure measure,
     if (estimate.exact)
         return estimate.value;
     Algebra *algebra = terms->algebra;
-    g_autofree char *name = g_strdup_printf("<network %u>", without_labels(term)->id);
-    const Formula *object = formula_call(algebra, SORT_OBJECT, formula_symbol(algebra, name),
-                                         term->variables->items, term->variables->count);
+    // The bound may fail where the assumptions do, so another bound must get another unknown.
+    term = without_labels(term);
+    g_autofree char *name = g_strdup_printf("<network %u.%u>", term->id, estimate.value->id);
+    const Variables *free = variables_union(algebra, term->variables, estimate.value->variables);
+    const Formula *object =
+        formula_call(algebra, SORT_OBJECT, formula_symbol(algebra, name), free->items, free->count);
     const Formula *unknown = object_measure(terms, object, measure);
     if (estimate.value->kind == FORMULA_UNDEFINED)
         return unknown;

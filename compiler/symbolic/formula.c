@@ -114,6 +114,14 @@ const Formula *formula_symbol(Algebra *algebra, const char *name) {
     return named_leaf(algebra, FORMULA_SYMBOL, SORT_OBJECT, name);
 }
 
+const Formula *formula_new_symbol(Algebra *algebra, const char *name) {
+    return store(algebra, &(Formula){.kind = FORMULA_SYMBOL,
+                                     .sort = SORT_OBJECT,
+                                     .opaque = true,
+                                     .hash = hash_combine(2, algebra->next_id),
+                                     .name = arena_printf(algebra->arena, "%s", name)});
+}
+
 const Formula *formula_variable(Algebra *algebra, const char *name, Sort sort) {
     Formula *variable =
         store(algebra, &(Formula){.kind = FORMULA_VARIABLE,

@@ -103,6 +103,8 @@ const Formula *formula_undefined(Algebra *algebra, const char *format, ...) G_GN
 const Formula *formula_variable(Algebra *algebra, const char *name, Sort sort);
 // The same object for the same name.
 const Formula *formula_symbol(Algebra *algebra, const char *name);
+// A new one at each call, whatever its name.
+const Formula *formula_new_symbol(Algebra *algebra, const char *name);
 
 // Any kind from FORMULA_ADD on, but for FORMULA_CALL. The caller has checked sorts and counts.
 const Formula *formula_apply(Algebra *algebra, FormulaKind kind, const Formula *const *args,

@@ -211,8 +211,8 @@ static void the_library_meets_its_clauses(void **state) {
         const ClauseReport *report = &g_array_index(reports, ClauseReport, i);
         bool waived = g_str_has_prefix(
             report->span.source->text + report->span.start - strlen("_unproved("), "_unproved(");
-        if (!waived && report->standing == CLAUSE_CHECKED_AT_USE)
-            fail_msg("not proved: %s ensures %s", report->definition, report->text);
+        if (!waived && report->standing == CLAUSE_OPEN)
+            fail_msg("not proved: %s %s", report->definition, report->text);
     }
 }
 

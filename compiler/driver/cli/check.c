@@ -4,9 +4,11 @@
 static void print_standings(const GArray *reports) {
     for (guint i = 0; i < reports->len; i++) {
         const ClauseReport *report = &g_array_index(reports, ClauseReport, i);
-        printf("%s:%zu: %s ensures %s: %s\n", report->span.source->name,
-               span_position(report->span).line, report->definition, report->text,
-               clause_standing_name(report->standing));
+        printf("%s:%zu: %s %s: %s", report->span.source->name, span_position(report->span).line,
+               report->definition, report->text, clause_standing_name(report->standing));
+        if (report->reason)
+            printf(" (%s)", report->reason);
+        putchar('\n');
     }
 }
 
@@ -15,7 +17,7 @@ Status command_check(Cli *cli) {
     gboolean library = FALSE;
     const GOptionEntry options[] = {
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &verbose,
-         "Say which clauses are proved, and which are checked at each use", NULL},
+         "Say which clauses are proved, and which are open", NULL},
         {"library", 0, 0, G_OPTION_ARG_NONE, &library, "Check nnc's own library too", NULL},
         G_OPTION_ENTRY_NULL,
     };
