@@ -160,6 +160,9 @@ static bool stream_rows(Run *run) {
 
 static void warn_of_points(const Run *run) {
     Diagnostics *diagnostics = run->job->diagnostics;
+    g_autofree char *doubt = run->reader ? point_reader_doubt(run->reader) : NULL;
+    if (doubt)
+        diagnostics_warning(diagnostics, NO_SPAN, "%s", doubt);
     if (run->total == 0)
         diagnostics_warning(diagnostics, NO_SPAN, "%s holds no points", run->request->points);
     if (run->outside > 0)
@@ -169,9 +172,10 @@ static void warn_of_points(const Run *run) {
                             run->outside, run->total, run->total == 1 ? "" : "s",
                             run->outside == 1 ? "lies" : "lie", run->first_outside);
     if (run->undefined > 0)
-        diagnostics_note(diagnostics, NO_SPAN,
-                         "%zu of those gave NaN: an input is not finite, or too large to carry",
-                         run->undefined);
+        diagnostics_note(
+            diagnostics, NO_SPAN,
+            "%zu of those gave NaN: an input is missing, not finite, or too large to carry",
+            run->undefined);
 }
 
 bool run_network(Job *job, const NamedNetwork *network, const RunRequest *request) {
@@ -183,6 +187,7 @@ bool run_network(Job *job, const NamedNetwork *network, const RunRequest *reques
         run.reader = reader = point_reader_open(request->points, run.graph->inputs, &error);
         if (!reader)
             return job_fail(job, error);
+        point_reader_set_header(reader, request->header);
         outputs_protect(job->outputs, request->points);
     }
     FILE *stream = outputs_open(job->outputs, request->output, &error);

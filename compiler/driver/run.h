@@ -2,11 +2,13 @@
 #pragma once
 
 #include "driver/job.h"
+#include "formats/points.h"
 
 typedef struct {
     const char *const *at; // points as text, "1,2,3", ended by NULL; or NULL to read `points`
     const char *points;    // a file, or "-"
     const char *output;    // a file, or "-"
+    PointHeader header;
     bool exact;
     PrepareOptions prepare;
     int threads;

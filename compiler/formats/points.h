@@ -18,6 +18,13 @@ PointReader *point_reader_new(FILE *stream, const char *name, size_t columns, GE
 void point_reader_free(PointReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PointReader, point_reader_free)
 
+// Whether a CSV file's first line with a cell for each input is a header.
+typedef enum { POINT_HEADER_AUTO, POINT_HEADER_YES, POINT_HEADER_NO } PointHeader;
+// Before the first read.
+void point_reader_set_header(PointReader *reader, PointHeader header);
+// After the last: a warning that the file may have been meant otherwise, or NULL.
+char *point_reader_doubt(const PointReader *reader) G_GNUC_WARN_UNUSED_RESULT;
+
 // Fills up to `capacity` rows of `type`, each number rounded once. *count is 0 at the end.
 bool point_reader_read(PointReader *reader, FloatType type, void *rows, size_t capacity,
                        size_t *count, GError **error);

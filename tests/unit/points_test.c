@@ -33,9 +33,13 @@ static void csv_is_read_as_people_save_it(void **state) {
         "1.5,-2\n3,4e1\n",
         "\uFEFF1.5,-2\r\n3,4E+01",
         "1.5,\u22122\r3,40\r",
-        "Run 5\n\nx,y\n1.5, -2\n,\n\n# note\n\"3\",\"40\",\n",
+        "Run 5\n\nx,y\n1.5, -2\n\n# note\n\"3\",\"40\",\n",
         "sep=;\nx;y\n1,5;-2\n3;40\n",
         "x\ty\n1,5\t-2\n3\t40\n",
+        "1.5 \t-2\n3 40\n",
+        "1.5 -2\n3\t40\n",
+        "Title,,\n,,\n,x,y\n,1.5,-2\n,3,40\n",
+        "Title,\n,\n1.5,-2\n3,40\n",
         "  1.5   -2\n  3  40 \n",
         ",x,y\n0,1.5,-2\n1,3,40\n",
         ",0,1\n0,1.5,-2\n1,3,40\n",
@@ -53,14 +57,41 @@ static void doubtful_csv_is_refused_with_its_position(void **state) {
     assert_reads("1,abc\n3,4\n", 2, "points:1:3: error: 'abc' is not a number");
     assert_reads("1.5x\n2\n", 1, "points:1:1: error: '1.5x' is not a number");
     assert_reads("#DIV/0!,2\n3,4\n", 2, "points:1:1: error: '#DIV/0!' is not a number");
-    assert_reads("1\n#N/A\n", 1, "points:2:1: error: '#N/A' is not a number");
-    assert_reads("NA,NA\n1,2\n", 2, "points:1:1: error: 'NA' is not a number");
     assert_reads("1,2\r\n\r\n3\r\n", 2, "points:3:1: error: this row has 1 value, but");
-    assert_reads("1,,3\n", 3, "points:1:3: error: a cell is empty");
     assert_reads("1,5\n", 1, "points:1:1: error: this row has 2 values");
     assert_reads("1,234\t2\n", 2, "points:1:1: error: the comma in '1,234' may mark");
     assert_reads("1,5;1.234\n", 2, "points:1:5: error: '1.234' has '.' where");
     assert_reads("1,0x10\n", 2, "points:1:3: error: '0x10' is not a number");
+}
+
+static void every_row_is_a_point(void **state) {
+    (void)state;
+    assert_reads("x,y\n1,2\n,\n3,4\n,\n", 2, "1 2;nan nan;3 4;nan nan;");
+    assert_reads("x,y\n,\n,\n,4\n3,\n", 2, "nan nan;nan nan;nan 4;3 nan;");
+    assert_reads(",\n,2\n", 2, "nan nan;nan 2;");
+    assert_reads("x,y\n,\n", 2, "nan nan;");
+    assert_reads("x\ty\n\t\n1\t\n\t\n\t2\n", 2, "nan nan;1 nan;nan nan;nan 2;");
+    assert_reads("x\n\"\"\n1\n\"\"\n#N/A\n", 1, "nan;1;nan;nan;");
+    assert_reads(",x,y\na,,\nb,NA,2\n", 2, "nan nan;nan 2;");
+    assert_reads("1 2\t3\n4\t5 6\n", 3, "1 2 3;4 5 6;");
+    assert_reads("0,1\n", 2, "0 1;");
+}
+
+static void no_row_is_dropped_or_shifted(void **state) {
+    (void)state;
+    assert_reads("a,b,c\n1,2,\n,3,4\n", 2, "points:2:1: error: the header names 3 columns");
+    assert_reads("1,2,\n,3,4\n", 2,
+                 "points:2:4: error: this row has a value outside columns 1 to 2");
+    assert_reads(",x,y\n0,5,6\n", 3, "points:2:1: error: the header gives this column no name");
+    assert_reads("x,y,z\nlow,high,1\n1,2,3\n", 3, "points:2:1: error: 'low' is not");
+    assert_reads("0,1\n5,6\n", 2, "points: line 1 may be a point, or the header");
+    assert_reads(",0,1\n0,5,6\n", 3, "points: line 1 may be a point, or the header");
+    static const char *const damaged[] = {"<0.01", "(1.5)",    "$0.50", "\u20131", "\u00A02",
+                                          "~1e-3", "USD 0.50", "$ 3",   "-",       "missing"};
+    for (size_t i = 0; i < G_N_ELEMENTS(damaged); i++) {
+        g_autofree char *file = g_strdup_printf("x\n%s\n2\n", damaged[i]);
+        assert_reads(file, 1, "points:2:1: error: ");
+    }
 }
 
 static void assert_npy(const char *fields, const char *data, size_t length, size_t columns,
@@ -88,6 +119,8 @@ static void npy_may_have_any_type_and_order(void **state) {
                "ends before the 1000000000000 points");
     assert_npy("{'descr': '<f8', 'fortran_order': False, 'shape': (4, 3), }", "", 0, 2,
                "needs (points, 2)");
+    assert_npy("{'descr': '|u1', 'fortran_order': False, 'shape': (1L, 2L), }", "\1\2", 2, 2,
+               "1 2;");
     assert_npy("{'descr': '<c16', 'fortran_order': False, 'shape': (1,), }", "", 0, 1, "astype");
 }
 
@@ -146,6 +179,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(csv_is_read_as_people_save_it),
         cmocka_unit_test(doubtful_csv_is_refused_with_its_position),
+        cmocka_unit_test(every_row_is_a_point),
+        cmocka_unit_test(no_row_is_dropped_or_shifted),
         cmocka_unit_test(npy_may_have_any_type_and_order),
         cmocka_unit_test(written_points_read_back_the_same),
         cmocka_unit_test(decimals_are_rounded_once),

@@ -26,6 +26,8 @@ static inline void batch_store(Batch *batch, size_t index, double value) {
 typedef struct CsvReader CsvReader;
 CsvReader *csv_reader_new(PointInput input);
 void csv_reader_free(CsvReader *reader);
+void csv_reader_set_header(CsvReader *reader, PointHeader header);
+char *csv_reader_doubt(const CsvReader *reader);
 bool csv_reader_read(CsvReader *reader, Batch *batch, GError **error);
 
 #define NPY_MAGIC "\x93NUMPY"

@@ -1,193 +1,73 @@
-// Rows of numbers as text. The first line that looks like data fixes the separator; titles and
-// headers above it are passed over, and from there on every line must be a point.
-#include <csv.h>
+// Rows of numbers as text. From the first point on, every line with cells gives one point, from the
+// same columns, so that results stay aligned with their rows. A missing value is NaN.
+#include <math.h>
 
 #include "formats/decimal.h"
-#include "formats/points/batch.h"
+#include "formats/points/csv_layout.h"
 #include "formats/points/limits.h"
-#include "support/diagnostics.h"
 
-// In order of trial. A blank stands for any run of white space.
-static const char SEPARATORS[] = ";\t|, ";
-
-typedef struct {
-    size_t start, length; // in the reader's `cells`
-} Cell;
+#define HEADER_DOUBT                                                                               \
+    "%s: line %zu may be a point, or the header that pandas gives columns without names; say "     \
+    "which with --header no or --header yes"
 
 struct CsvReader {
-    PointInput input;
-    struct csv_parser parser;
-    GString *line, *cells;
-    GArray *row; // of Cell
-    size_t line_number, text_lines;
-    bool after_return;
-    char separator; // 0 until the first point
-    bool has_index; // the header's first cell is empty, as pandas and R write it
-    bool has_header;
+    CsvLine line;
+    CsvLayout layout;
+    bool waiting;      // the line is a point that has not been read yet
     char decimal_mark; // 0 until one is seen
+    size_t rows;
+    size_t blank_line,
+        gap_line; // the first after a point; and the same, once another point follows
 };
 
 CsvReader *csv_reader_new(PointInput input) {
     CsvReader *reader = g_new0(CsvReader, 1);
-    reader->input = input;
-    csv_init(&reader->parser, CSV_APPEND_NULL);
-    reader->line = g_string_new("");
-    reader->cells = g_string_new("");
-    reader->row = g_array_new(FALSE, FALSE, sizeof(Cell));
+    csv_line_init(&reader->line, input);
     return reader;
 }
 
 void csv_reader_free(CsvReader *reader) {
-    if (!reader)
-        return;
-    csv_free(&reader->parser);
-    g_string_free(reader->line, TRUE);
-    g_string_free(reader->cells, TRUE);
-    g_array_unref(reader->row);
+    if (reader)
+        csv_line_clear(&reader->line);
     g_free(reader);
 }
 
-// Lines end with LF, CRLF or CR. False at the end of the input.
-static bool read_line(CsvReader *reader) {
-    GString *line = g_string_truncate(reader->line, 0);
-    int byte = getc_unlocked(reader->input.stream);
-    if (byte == '\n' && reader->after_return)
-        byte = getc_unlocked(reader->input.stream);
-    while (byte != EOF && byte != '\n' && byte != '\r' && line->len <= CSV_MAX_LINE_BYTES) {
-        g_string_append_c(line, (char)byte);
-        byte = byte ? getc_unlocked(reader->input.stream) : '\n';
-    }
-    reader->after_return = byte == '\r';
-    if (reader->line_number++ == 0 && g_str_has_prefix(line->str, "\xEF\xBB\xBF"))
-        g_string_erase(line, 0, 3);
-    g_string_replace(line, "\u2212", "-", 0); // the typeset minus
-    return byte != EOF || line->len;
-}
-
-static void add_cell(void *text, size_t length, void *data) {
-    CsvReader *reader = data;
-    if (length == 0 && csv_get_delim(&reader->parser) == ' ')
-        return;
-    Cell cell = {reader->cells->len, length};
-    g_string_append_len(reader->cells, text, length + 1);
-    g_array_append_val(reader->row, cell);
-}
-
-static char *cell_text(const CsvReader *reader, size_t index) {
-    return reader->cells->str + g_array_index(reader->row, Cell, index).start;
-}
-
-// Splits the line, and gives the cells between the empty ones at its ends as *first .. *end - 1.
-static void split(CsvReader *reader, char separator, size_t *first, size_t *end) {
-    g_string_truncate(reader->cells, 0);
-    g_array_set_size(reader->row, 0);
-    csv_set_delim(&reader->parser, separator);
-    csv_parse(&reader->parser, reader->line->str, reader->line->len, add_cell, NULL, reader);
-    csv_fini(&reader->parser, add_cell, NULL, reader);
-    for (*end = reader->row->len; *end && !*cell_text(reader, *end - 1);)
-        --*end;
-    for (*first = 0; *first < *end && !*cell_text(reader, *first);)
-        ++*first;
-}
-
-// An error at a cell, or at the whole line if there is no such cell.
-G_GNUC_PRINTF(4, 5)
-static bool fail_in_line(const CsvReader *reader, size_t cell, GError **error, const char *format,
-                         ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    const char *line = reader->line->str;
-    Source source = {.name = reader->input.name,
-                     .text = line,
-                     .length = reader->line->len,
-                     .lines_before = reader->line_number - 1};
-    Span span = {&source, 0, cell < reader->row->len ? 0 : source.length};
-    for (size_t i = 0; cell < reader->row->len && i <= cell; i++) {
-        const char *text = cell_text(reader, i);
-        const char *found = *text ? strstr(line + span.end, text) : line + span.end + (i > 0);
-        span.start = found ? MIN((size_t)(found - line), source.length) : span.end;
-        span.end = span.start + (found ? strlen(text) : 0);
-    }
-    return fail_at(error, span, "%s", message);
-}
-
-static bool starts_like_number(const char *text) {
-    text += *text == '-' || *text == '+';
-    return g_ascii_isdigit(text[*text == '.' || *text == ',']);
-}
-
-// Such as #DIV/0! or #N/A, in any language: a cell that is lost, not a comment.
-static bool is_spreadsheet_error(const char *text) {
-    return *text == '#' && g_regex_match_simple("^#(N/?[ADV]|[^ ,;\\t|a-z]+[!?])([,;\\t|]|$)", text,
-                                                G_REGEX_RAW, 0);
-}
-
-// A number, a mangled one, or the mark of a missing one: such a cell is no title.
-static bool is_datum(const char *text) {
-    static const char *const missing[] = {"na", "n/a", "null", "none", "?", NULL};
-    double unused = 0;
-    g_autofree char *lower = g_ascii_strdown(text, -1);
-    return decimal_parse(&unused, text, strlen(text), FLOAT_F64) ||
-           g_strv_contains(missing, lower) || is_spreadsheet_error(text) ||
-           (starts_like_number(text) && (strlen(text) < 8 || !strchr(text, ' ')));
-}
-
-// Fixes the separator if the line is data, and else notes what a header tells.
-static bool survey_line(CsvReader *reader, GError **error) {
-    size_t first = 0, end = 0, data = 0;
-    const char *separator = SEPARATORS;
-    for (;; separator++) {
-        split(reader, *separator, &first, &end);
-        if (reader->row->len > 1 || !separator[1])
-            break;
-    }
-    for (size_t i = first; i < end; i++)
-        data += is_datum(cell_text(reader, i));
-    // Columns without names are headed 0, 1, 2, ...
-    bool unnamed = first == 1 && end == reader->input.columns + 1;
-    for (size_t i = first; unnamed && data && i < end; i++) {
-        g_autofree char *number = g_strdup_printf("%zu", i - first);
-        unnamed = g_str_equal(cell_text(reader, i), number);
-    }
-    if (!unnamed && data && (*separator != ' ' || is_datum(cell_text(reader, first))) &&
-        (2 * data >= end - first || is_datum(cell_text(reader, first)))) {
-        reader->separator = (char)(reader->row->len > 1 ? *separator : ',');
-        return true;
-    }
-    if (first < end) {
-        reader->has_index = unnamed;
-        reader->has_header = end - first == reader->input.columns;
-    }
-    if (++reader->text_lines > CSV_MAX_LINES_BEFORE_DATA)
-        return fail_in_line(reader, SIZE_MAX, error, "no row of numbers in the first %d lines",
-                            CSV_MAX_LINES_BEFORE_DATA);
-    return true;
+void csv_reader_set_header(CsvReader *reader, PointHeader header) {
+    reader->layout.header = header;
 }
 
 // "1,234" may be a thousand and more, unless the file has shown that its commas are decimal.
 static bool may_group_thousands(const CsvReader *reader, const char *text, const char *comma) {
     text += *text == '-' || *text == '+';
-    return reader->separator != ';' && reader->decimal_mark != ',' && *text != '0' &&
+    return reader->layout.separator != ';' && reader->decimal_mark != ',' && *text != '0' &&
            comma - text <= 3 && strlen(comma) == 4;
 }
 
+static bool store_missing(const CsvReader *reader, size_t cell, Batch *batch, size_t index,
+                          GError **error) {
+    if (batch->exact)
+        return csv_line_fail(
+            &reader->line, cell, error,
+            "a value is missing here or just above, and exact arithmetic has no NaN");
+    batch_store(batch, index, NAN);
+    return true;
+}
+
 static bool read_cell(CsvReader *reader, size_t cell, Batch *batch, size_t index, GError **error) {
-    char *text = cell_text(reader, cell), *mark = strpbrk(text, ".,");
-    size_t length = g_array_index(reader->row, Cell, cell).length;
-    if (length == 0)
-        return fail_in_line(reader, cell, error, "a cell is empty");
+    char *text = csv_line_cell(&reader->line, cell), *mark = strpbrk(text, ".,");
+    size_t length = strlen(text);
+    if (!g_ascii_isdigit(text[*text == '-']) && csv_is_missing(text))
+        return store_missing(reader, cell, batch, index, error);
     char written = (char)(mark ? *mark : 0);
     if (written == ',' && may_group_thousands(reader, text, mark))
-        return fail_in_line(reader, cell, error,
-                            "the comma in '%s' may mark decimals or thousands; write a decimal "
-                            "point, and no thousands separator",
-                            text);
+        return csv_line_fail(&reader->line, cell, error,
+                             "the comma in '%s' may mark decimals or thousands; write a decimal "
+                             "point, and no thousands separator",
+                             text);
     if (written && reader->decimal_mark && written != reader->decimal_mark)
-        return fail_in_line(reader, cell, error,
-                            "'%.40s' has '%c' where earlier numbers mark decimals with '%c'", text,
-                            written, reader->decimal_mark);
+        return csv_line_fail(&reader->line, cell, error,
+                             "'%.40s' has '%c' where earlier numbers mark decimals with '%c'", text,
+                             written, reader->decimal_mark);
     double value = 0;
     if (mark)
         *mark = '.';
@@ -197,59 +77,129 @@ static bool read_cell(CsvReader *reader, size_t cell, Batch *batch, size_t index
         *mark = reader->decimal_mark = written;
     if (!parsed) {
         g_autofree char *shown = g_utf8_make_valid(text, MIN(length, 40));
-        return fail_in_line(reader, cell, error, "'%s' is not a %snumber", shown,
-                            batch->exact ? "finite decimal " : "");
+        return csv_line_fail(&reader->line, cell, error, "'%s' is not a %snumber", shown,
+                             batch->exact ? "finite decimal " : "");
     }
     if (!batch->exact)
         batch_store(batch, index, value);
     return true;
 }
 
-static bool read_row(CsvReader *reader, Batch *batch, GError **error) {
-    size_t first = 0, end = 0, columns = reader->input.columns;
-    split(reader, reader->separator, &first, &end);
-    if (first == end)
+static bool mixes_in_blanks(const CsvLine *line) {
+    for (size_t i = 0; i < line->end; i++)
+        if (strchr(csv_line_cell(line, i), ' '))
+            return true;
+    return false;
+}
+
+static bool check_columns(const CsvReader *reader, GError **error) {
+    const CsvLine *line = &reader->line;
+    const CsvLayout *layout = &reader->layout;
+    size_t columns = line->input.columns, end = layout->first + columns;
+    size_t first = MAX(line->first, (size_t)layout->has_index);
+    if (line->first == line->end ||
+        (first >= layout->first && line->end <= end && line->row->len >= end))
         return true;
-    first += reader->has_index && first == 0;
-    if (end - first != columns) {
-        bool decimal_comma = reader->separator == ',' && columns == 1 && end - first == 2;
-        return fail_in_line(
-            reader, SIZE_MAX, error, "this row has %zu value%s, but the network has %zu input%s%s",
-            end - first, end - first == 1 ? "" : "s", columns, columns == 1 ? "" : "s",
-            decimal_comma ? "; if the comma marks decimals, write a point" : "");
-    }
+    size_t count = line->end - MIN(first, line->end);
+    if (count == columns || (count < columns && line->row->len >= end))
+        return csv_line_fail(
+            line, first < layout->first ? first : line->end - 1, error,
+            "this row has a value outside columns %zu to %zu, which hold the inputs",
+            layout->first + 1, end);
+    bool decimal_comma = layout->separator == ',' && columns == 1 && count == 2;
+    return csv_line_fail(line, SIZE_MAX, error,
+                         "this row has %zu value%s, but the network has %zu input%s%s", count,
+                         count == 1 ? "" : "s", columns, columns == 1 ? "" : "s",
+                         decimal_comma ? "; if the comma marks decimals, write a point" : "");
+}
+
+static bool read_missing_row(CsvReader *reader, Batch *batch, GError **error) {
+    size_t columns = reader->line.input.columns;
     for (size_t i = 0; i < columns; i++)
-        if (!read_cell(reader, first + i, batch, batch->count * columns + i, error))
+        if (!store_missing(reader, SIZE_MAX, batch, batch->count * columns + i, error))
+            return false;
+    batch->count++;
+    return true;
+}
+
+static bool read_row(CsvReader *reader, Batch *batch, GError **error) {
+    CsvLine *line = &reader->line;
+    const CsvLayout *layout = &reader->layout;
+    size_t columns = line->input.columns;
+    // A lone 0 starts too many plain lists to be refused; it gets a warning.
+    if (reader->rows++ > 0 && layout->doubted_line && columns > 1)
+        return FAIL(error, ERROR_INPUT, HEADER_DOUBT, line->input.name, layout->doubted_line);
+    reader->gap_line = reader->blank_line;
+    csv_line_split(line, layout->separator);
+    if (layout->separator == '\t' && layout->first == 0 && mixes_in_blanks(line))
+        csv_line_split(line, ' ');
+    if (!check_columns(reader, error))
+        return false;
+    if (line->first == line->end)
+        return read_missing_row(reader, batch, error);
+    for (size_t i = 0; i < columns; i++)
+        if (!read_cell(reader, layout->first + i, batch, batch->count * columns + i, error))
             return false;
     batch->count++;
     return true;
 }
 
 static bool is_text(const CsvReader *reader, GError **error) {
-    if (reader->line->len > CSV_MAX_LINE_BYTES)
-        return FAIL(error, ERROR_LIMIT, "%s: line %zu is longer than %d bytes", reader->input.name,
-                    reader->line_number, CSV_MAX_LINE_BYTES);
-    if (strlen(reader->line->str) < reader->line->len)
+    if (reader->line.text->len > CSV_MAX_LINE_BYTES)
+        return FAIL(error, ERROR_LIMIT, "%s: line %zu is longer than %d bytes",
+                    reader->line.input.name, reader->line.number, CSV_MAX_LINE_BYTES);
+    if (strlen(reader->line.text->str) < reader->line.text->len)
         return FAIL(error, ERROR_INPUT,
                     "%s: line %zu has a zero byte, so the file is UTF-16 or binary; save it as CSV "
                     "in UTF-8, or as .npy",
-                    reader->input.name, reader->line_number);
+                    reader->line.input.name, reader->line.number);
+    return true;
+}
+
+// Tabs alone are a row of empty cells, unless something else separates the cells.
+static bool take_line(CsvReader *reader, GError **error) {
+    CsvLayout *layout = &reader->layout;
+    const char *text = reader->line.text->str, *start = text + strspn(text, " \t");
+    bool has_cells = strchr(text, '\t') && (!layout->separator || layout->separator == '\t');
+    if (!*start && !has_cells && layout->separator && !reader->blank_line)
+        reader->blank_line = reader->line.number;
+    if ((!*start && !has_cells) || (*start == '#' && !csv_is_spreadsheet_error(start)))
+        return true;
+    if (!layout->separator && !csv_layout_survey(layout, &reader->line, error))
+        return false;
+    reader->waiting = layout->separator != 0;
     return true;
 }
 
 bool csv_reader_read(CsvReader *reader, Batch *batch, GError **error) {
-    while (batch->count < batch->capacity && read_line(reader)) {
-        if (!is_text(reader, error))
-            return false;
-        const char *start = reader->line->str + strspn(reader->line->str, " \t");
-        if (!*start || (*start == '#' && !is_spreadsheet_error(start)))
-            continue;
-        if (!reader->separator && !survey_line(reader, error))
-            return false;
-        if (reader->separator && !read_row(reader, batch, error))
-            return false;
+    CsvLayout *layout = &reader->layout;
+    bool sound = true, ended = false;
+    while (sound && batch->count < batch->capacity) {
+        if (layout->empty_rows > 0 && (layout->separator || ended)) {
+            layout->empty_rows--;
+            sound = read_missing_row(reader, batch, error);
+        } else if (reader->waiting) {
+            reader->waiting = false;
+            sound = read_row(reader, batch, error);
+        } else if (ended) {
+            break;
+        } else {
+            ended = !csv_line_read(&reader->line);
+            sound = ended || (is_text(reader, error) && take_line(reader, error));
+        }
     }
-    if (!reader->separator && reader->text_lines > (size_t)reader->has_header)
-        return FAIL(error, ERROR_INPUT, "%s has no row of numbers", reader->input.name);
-    return true;
+    if (sound && !layout->separator && layout->text_lines > (layout->names.separator ? 1 : 0))
+        return FAIL(error, ERROR_INPUT, "%s has no row of numbers", reader->line.input.name);
+    return sound;
+}
+
+char *csv_reader_doubt(const CsvReader *reader) {
+    const PointInput *input = &reader->line.input;
+    if (reader->layout.doubted_line && reader->rows > 1)
+        return g_strdup_printf(HEADER_DOUBT, input->name, reader->layout.doubted_line);
+    if (reader->gap_line && input->columns == 1)
+        return g_strdup_printf(
+            "%s: line %zu is blank, and has no result; write nan for a missing value", input->name,
+            reader->gap_line);
+    return NULL;
 }

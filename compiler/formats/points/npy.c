@@ -55,6 +55,7 @@ static bool read_shape(NpyReader *reader, const char *shape, GError **error) {
     size_t columns = reader->input.columns, width = 1, total = 1;
     for (char **axis = axes; *axis && *g_strstrip(*axis); axis++) {
         guint64 length = 0;
+        (*axis)[strcspn(*axis, "L")] = 0; // Python 2 marks long integers so
         if (reader->rank == NPY_MAX_DIMENSIONS ||
             !g_ascii_string_to_unsigned(*axis, 10, 0, G_MAXINT64, &length, NULL) ||
             !g_size_checked_mul(&total, total, MAX(length, 1)) || total > G_MAXINT64 / 16)
@@ -77,7 +78,7 @@ static bool read_shape(NpyReader *reader, const char *shape, GError **error) {
 static bool parse_header(NpyReader *reader, const char *header, GError **error) {
     g_autofree char *type = header_field(header, "'descr':\\s*'([<>|](?:f[248]|[iu][1248]|b1))'");
     g_autofree char *order = header_field(header, "'fortran_order':\\s*(True|False)");
-    g_autofree char *shape = header_field(header, "'shape':\\s*\\(([0-9, ]*)\\)");
+    g_autofree char *shape = header_field(header, "'shape':\\s*\\(([0-9L, ]*)\\)");
     if (!order || !shape)
         return FAIL_NPY(reader, error, "the .npy header has no order or no shape");
     if (!type)

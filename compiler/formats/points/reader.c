@@ -45,6 +45,15 @@ void point_reader_free(PointReader *reader) {
     g_free(reader);
 }
 
+void point_reader_set_header(PointReader *reader, PointHeader header) {
+    if (reader->csv)
+        csv_reader_set_header(reader->csv, header);
+}
+
+char *point_reader_doubt(const PointReader *reader) {
+    return reader->csv ? csv_reader_doubt(reader->csv) : NULL;
+}
+
 static bool read_batch(PointReader *reader, Batch batch, size_t *count, GError **error) {
     bool read = reader->csv ? csv_reader_read(reader->csv, &batch, error)
                             : npy_reader_read(reader->npy, &batch, error);
