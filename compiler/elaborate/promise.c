@@ -6,6 +6,7 @@
 #include "elaborate/coerce.h"
 #include "elaborate/describe.h"
 #include "elaborate/evaluate.h"
+#include "elaborate/hypotheses.h"
 #include "elaborate/keeps.h"
 #include "elaborate/lists.h"
 #include "elaborate/obligation.h"
@@ -216,12 +217,14 @@ static bool read_domain(Evaluator *ev, const Node *node, const Scope *scope, con
 static bool read_claim(Evaluator *ev, const Node *clause, const Scope *scope, const Term *network,
                        Promise *promise) {
     bool lemma = clause->span.source->builtin;
+    promise->assumes = NULL;
     promise->standing = lemma ? STANDING_LEMMA : STANDING_CLAIMED;
     promise->goal = goal_new(ev, evaluate_operand(ev, clause->children[0], scope));
     if (!promise->goal || (!lemma && !goal_check(ev, promise->goal, network)))
         return false;
     promise->within = as_tolerance(ev, evaluate_operand(ev, clause->children[2], scope));
-    return promise->within != NULL;
+    return promise->within &&
+           (!lemma || hypotheses_settle(ev, clause->children[0], scope, promise));
 }
 
 static const Term *read_kept(Evaluator *ev, const Node *node, const Scope *scope,
@@ -268,6 +271,7 @@ const Term *promise_attach(Evaluator *ev, const Node *definition, const Scope *s
     Promise promise = claim || keeps ? (Promise){0} : promise_of(ev, network);
     const Term *kept =
         keeps ? read_kept(ev, keeps->children[0], scope, network, &promise) : network;
+    promise.name = definition->name;
     if (!kept || (claim && !read_claim(ev, claim, scope, network, &promise)))
         return NULL;
     const Node *domain = on ? on->children[0] : claim ? claim->children[1] : NULL;
@@ -280,6 +284,5 @@ const Term *promise_attach(Evaluator *ev, const Node *definition, const Scope *s
     // An inherited claim says nothing of points outside its own domain.
     if (domain && !claim && !lies_within(ev, promise.domain, inherited))
         promise.goal = NULL;
-    promise.name = definition->name;
     return promise.goal || promise.domain.count > 0 ? promise_label(ev, network, promise) : network;
 }

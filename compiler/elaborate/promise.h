@@ -17,6 +17,7 @@ typedef struct {
     Goal *goal; // NULL if there is no claim
     const Formula *within;
     Standing standing;
+    const char *assumes;      // the hypotheses of its lemma that are not proved, or NULL
     const GPtrArray *indexes; // of the generators around the claim, or NULL
 } Promise;
 

@@ -58,5 +58,57 @@ class Standings(CommandTest):
         self.assertEqual(found["verdict"], "refuted")
 
 
+class Hypotheses(CommandTest):
+    def error(self, expression: str, *options: str) -> dict[str, str]:
+        (cost,) = json.loads(self.nnc("cost", "-e", expression, "--json", *options).stdout)
+        return dict(cost["error"])
+
+    def test_proved_hypotheses_give_a_lemma(self) -> None:
+        for g in (
+            "sin",
+            "cos",
+            "x => 1",
+            "x => sin(x)/2 + cos(2*x)/4",
+            "x => abs(sin(x))",
+            "x => sin(x)^2",
+            "x => sin(x) * cos(x)",
+            "x => 2 * abs(sin(x/2))",
+            "x => sin(x + sin(x)) / 2",
+            "x => abs(mod(x + pi, 2*pi) - pi)",
+            "x => min(1/2, max(0, cos(x)))",
+            "x => 1 / (2 + cos(x))",
+            "x => sqrt(2 + sin(x))",
+            "x => tanh(sin(x)) / 2 + exp(cos(x)) / 4",
+            "x => sum(sin(k*x) / k^2 for k in 1..4) / 3",
+        ):
+            with self.subTest(g):
+                self.assertEqual(self.error(f"periodic({g}, 2, 0.1)")["standing"], "lemma")
+
+    def test_what_samples_miss_is_never_a_lemma(self) -> None:
+        for g in (
+            "x => sin(x) + max(0, x - 100)",  # periodic only where it is sampled
+            "x => sin(x) + mod(x, 2*pi) / 2^80",  # it jumps
+            "x => sin(x) / 2 + sin(x / 2) / 2^80",  # its period is 4 pi
+            "x => sin(x) / 2 + sin(x / 2)^3 / 2^80",
+            "x => sin(x) / 2 + x * sin(x) / 2^90",
+            "x => sin(x) + (if mod(x, 2*pi) == 1 then 1 else 0)",
+            "x => sin(x) / 2 + floor(sin(x) + 2^-60) / 2^80",
+            "x => sin(x) / 2 + max(0, 1 - 2^60 * abs(mod(x, 2*pi) - 1.2345))",
+        ):
+            for call in ("periodic({}, 2, 0.1)", "halve_size(periodic_sum({}, 2, 0, 1, 0.1))"):
+                with self.subTest(call.format(g)):
+                    error = self.error(call.format(g))
+                    self.assertEqual(error["standing"], "claimed")
+
+    def test_a_narrow_spike_is_refused(self) -> None:
+        g = "x => cos(x) + max(0, 1 - 2000 * abs(mod(x, 2*pi) - 2.5012))"
+        for call in (f"periodic({g}, 1, 0.1)", f"periodic_product({g}, 2, 2, 0.1)"):
+            self.assert_refused("no steeper than 1, but that fails at x = 2.50", "cost", "-e", call)
+
+    def test_a_free_function_leaves_its_hypotheses_open(self) -> None:
+        self.assertEqual(self.error("periodic_product")["standing"], "claimed")
+        self.assertEqual(self.error("periodic", "-D", "g=sin")["standing"], "lemma")
+
+
 if __name__ == "__main__":
     unittest.main()
