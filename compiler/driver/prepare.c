@@ -51,6 +51,8 @@ static const char *write_report(Arena *arena, const Prepared *prepared,
                                shortened(arena, contract->claim->text),
                                standing_text(contract->claim->standing), spot_points,
                                spot_points == 1 ? "" : "s");
+    if (contract->claim && contract->claim->assumes)
+        g_string_append_printf(text, "  assumes     %s\n", contract->claim->assumes);
     g_string_append_printf(
         text, "  tolerance   %s (%s)\n",
         isinf(contract->tolerance) ? "none" : arena_printf(arena, "%.3g", contract->tolerance),

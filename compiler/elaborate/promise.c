@@ -135,7 +135,8 @@ static const Claim *make_claim(Evaluator *ev, const Promise *promise, const Form
             arena_copy(ev->arena, (const void *)(values + SLOT_ENDS + 2 * promise->domain.count),
                        bound->index_count, sizeof *values);
     }
-    Claim claim = {promise->standing, within, goal_text(ev, promise->goal), goal_enclose, bound};
+    Claim claim = {promise->standing, within, goal_text(ev, promise->goal),
+                   goal_enclose,      bound,  promise->assumes};
     return arena_copy(ev->arena, &claim, 1, sizeof claim);
 }
 

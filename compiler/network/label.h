@@ -21,6 +21,7 @@ typedef struct {
     const char *text;   // the target, as the user wrote it
     ClaimTarget *target;
     void *data;
+    const char *assumes; // the hypotheses of its lemma that are not proved, or NULL
 } Claim;
 
 typedef struct Operation Operation; // see operation.h

@@ -86,8 +86,9 @@ static void no_row_is_dropped_or_shifted(void **state) {
     assert_reads("x,y,z\nlow,high,1\n1,2,3\n", 3, "points:2:1: error: 'low' is not");
     assert_reads("0,1\n5,6\n", 2, "points: line 1 may be a point, or the header");
     assert_reads(",0,1\n0,5,6\n", 3, "points: line 1 may be a point, or the header");
-    static const char *const damaged[] = {"<0.01", "(1.5)",    "$0.50", "\u20131", "\u00A02",
-                                          "~1e-3", "USD 0.50", "$ 3",   "-",       "missing"};
+    static const char *const damaged[] = {"<0.01",   "(1.5)",  "$0.50",    "\u20131",
+                                          "\u00A02", "~1e-3",  "USD 0.50", "$ 3",
+                                          "-",       "\uFF15", "missing"};
     for (size_t i = 0; i < G_N_ELEMENTS(damaged); i++) {
         g_autofree char *file = g_strdup_printf("x\n%s\n2\n", damaged[i]);
         assert_reads(file, 1, "points:2:1: error: ");

@@ -16,12 +16,14 @@ static bool starts_like_number(const char *text) {
 // Such as <0.01, (1.5) or $3.
 static bool has_digits_without_words(const char *text) {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
+    bool digits = false;
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         bool exponent = at > valid && g_ascii_isdigit(at[-1]) && g_ascii_tolower(*at) == 'e';
         if (g_unichar_isalpha(g_utf8_get_char(at)) && !exponent)
             return false;
+        digits |= g_unichar_isdigit(g_utf8_get_char(at));
     }
-    return strpbrk(text, "0123456789") != NULL;
+    return digits;
 }
 
 // A number, a mangled one, or the mark of a missing one: such a cell is no title.
@@ -62,6 +64,8 @@ static bool looks_like_data(const CsvLayout *layout, const CsvLine *line, CsvHea
         return true;
     if (shape.separator == ' ')
         return false;
+    if (layout->names.first == 1 && shape.end == 1 && line->row->len == layout->names.end)
+        return true; // an index, and missing values
     size_t data = 0;
     for (size_t i = line->first; i < line->end; i++)
         data += is_datum(csv_line_cell(line, i));
