@@ -8,6 +8,7 @@
 #include "driver/domain.h"
 #include "driver/domain_option.h"
 #include "driver/link.h"
+#include "driver/loose_bound.h"
 #include "formats/export.h"
 #include "formats/nnet.h"
 
@@ -160,8 +161,9 @@ static bool write_dump(Job *job, const Unit *unit, const BuildRequest *request) 
 static void report_code(Job *job, const Unit *unit, const CodegenModule *module) {
     for (size_t i = 0; i < unit->count; i++) {
         const Graph *graph = unit->networks[i].graph;
-        g_string_append_printf(job->report, "%s: %zu -> %zu\n%s", module->symbols[i], graph->inputs,
-                               graph->outputs, unit->prepared[i]->report);
+        g_string_append_printf(
+            job->report, "%s: %zu -> %zu\n%s", module->symbols[i], graph->inputs, graph->outputs,
+            loose_bound_report(job, &unit->networks[i], unit->prepared[i], NULL));
         g_string_append_printf(job->report, "  code        %s (%s)\n", module->triple,
                                module->variants);
     }
@@ -201,7 +203,8 @@ static bool write_code(Job *job, const Unit *unit, const BuildRequest *request) 
     const CodegenModule *module = generate(job, unit, request, format);
     if (!module)
         return false;
-    report_code(job, unit, module);
+    if (!request->quiet)
+        report_code(job, unit, module);
     if (format != CODEGEN_OBJECT)
         return write_file(job, path, module->code);
     const char *header = arena_printf(job->arena, "%.*s.h", (int)(strrchr(path, '.') - path), path);

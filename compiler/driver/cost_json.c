@@ -65,6 +65,7 @@ static json_t *json_of_sheet(const CostSheet *sheet) {
     if (claimed->claim.within) {
         json_object_set_new(error, "target", text_or_null(claimed->claim.target));
         json_object_set_new(error, "domain", text_or_null(claimed->claim.domain));
+        json_object_set_new(error, "assumes", text_or_null(claimed->claim.assumes));
         json_object_set_new(error, "standing", json_string(standing_name(claimed->claim.standing)));
         json_object_set_new(error, "verdict",
                             json_string(standing_verdict(claimed->claim.standing)));

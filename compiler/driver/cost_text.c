@@ -137,6 +137,8 @@ static void write_claim(GString *out, const Family *family) {
     g_string_append_printf(
         out, "    from %s%s%s (%s)", family->claim.target, family->claim.domain ? " on " : "",
         family->claim.domain ? family->claim.domain : "", standing_text(family->claim.standing));
+    if (family->claim.assumes)
+        g_string_append_printf(out, "\n  assumes  %s", family->claim.assumes);
 }
 
 static void write_row(GString *out, const CostSheet *sheet, size_t index) {
@@ -198,6 +200,8 @@ void cost_write_latex(GString *out, const CostSheet *sheet) {
     write_latex_comment(out, "", family->heading);
     if (family->requirements)
         write_latex_comment(out, "requires ", family->requirements);
+    if (family->claim.assumes)
+        write_latex_comment(out, "the error assumes that ", family->claim.assumes);
     g_autoptr(GString) rows = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(SHOWN_ROWS); i++) {
         const CostRow *row = &sheet->rows[SHOWN_ROWS[i]];

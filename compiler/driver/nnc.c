@@ -3,6 +3,7 @@
 
 #include "driver/build.h"
 #include "driver/cost_report.h"
+#include "driver/loose_bound.h"
 #include "driver/options.h"
 #include "formats/model.h"
 
@@ -81,10 +82,10 @@ nnc_result *nnc_compile(const struct nnc_request *request) {
         result->network = job_network(job, &target, request->name);
     if (result->network)
         result->prepared = job_prepare(job, result->network, &options);
-    if (result->prepared) {
-        result->text = result->prepared->report;
+    if (result->prepared)
         result->info = job_load(job, result->network, result->prepared);
-    }
+    if (result->info)
+        result->text = loose_bound_report(job, result->network, result->prepared, result->info);
     return leave(result);
 }
 

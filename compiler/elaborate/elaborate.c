@@ -137,6 +137,7 @@ static Family *family_new(Evaluator *ev, const Subject *subject, const Term *ter
         family->claim.target = goal_text(ev, promise.goal);
         family->claim.domain = intervals_text(ev, promise.domain);
         family->claim.standing = promise.standing;
+        family->claim.assumes = promise.assumes;
     }
     return family;
 }

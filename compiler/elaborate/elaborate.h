@@ -63,6 +63,7 @@ struct Family {
         const char *target;           // "x^2"
         const char *domain;           // "[-R, R]", or NULL for everywhere
         Standing standing;
+        const char *assumes; // see Claim
     } claim;
     // With nothing free: itself, or the family at its defaults, or NULL if some have none.
     const Family *at_defaults;

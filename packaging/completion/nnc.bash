@@ -2,6 +2,7 @@
 _nnc() {
     local nnc=$1 word=$2 previous=$3 choices
     case $previous in
+    --header) choices='yes no' ;;
     --io) choices='f64 f32' ;;
     --precision) choices='auto f32 f64' ;;
     --cpu) choices='portable native' ;;

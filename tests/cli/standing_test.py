@@ -58,6 +58,27 @@ class Standings(CommandTest):
         self.assertEqual(found["verdict"], "refuted")
 
 
+class LooseBounds(CommandTest):
+    def report(self, depth: int, *options: str) -> dict[str, list[str]]:
+        # Each layer is a rotation, but the absolute values of its weights grow by 1.4.
+        net = f"repeat(affine([[0.6, -0.8], [0.8, 0.6]]) @ tanh_layer(2), {depth})"
+        done = self.nnc("build", "-e", net, "--io", "f32", *options, "-o", "f.o")
+        return {line.split()[0]: line.split()[1:] for line in done.stderr.splitlines()}
+
+    def test_the_advised_option_proves_the_advised_bound(self) -> None:
+        for depth, option in ((45, "f64"), (110, "--tolerance")):
+            with self.subTest(depth):
+                loose = self.report(depth, "--precision", "f32")
+                self.assertLess(float(loose["measured"][0]), 1e-4)
+                self.assertEqual(loose["measured"][-2:], ["(not", "proved)"])
+                advice = loose["tighter"]
+                self.assertIn(option, advice)
+                proves = advice.index("proves")
+                tight = self.report(depth, *advice[:proves])
+                self.assertEqual(tight["rounding"][2], advice[proves + 3].rstrip(","))
+                self.assertNotIn("measured", tight)
+
+
 class Hypotheses(CommandTest):
     def error(self, expression: str, *options: str) -> dict[str, str]:
         (cost,) = json.loads(self.nnc("cost", "-e", expression, "--json", *options).stdout)
@@ -99,6 +120,7 @@ class Hypotheses(CommandTest):
                 with self.subTest(call.format(g)):
                     error = self.error(call.format(g))
                     self.assertEqual(error["standing"], "claimed")
+                    self.assertIn("g has", error["assumes"])
 
     def test_a_narrow_spike_is_refused(self) -> None:
         g = "x => cos(x) + max(0, 1 - 2000 * abs(mod(x, 2*pi) - 2.5012))"
@@ -106,6 +128,9 @@ class Hypotheses(CommandTest):
             self.assert_refused("no steeper than 1, but that fails at x = 2.50", "cost", "-e", call)
 
     def test_a_free_function_leaves_its_hypotheses_open(self) -> None:
+        self.assertIn(
+            "assumes  g has period 2*pi, slope", self.nnc("cost", "-e", "periodic").stdout
+        )
         self.assertEqual(self.error("periodic_product")["standing"], "claimed")
         self.assertEqual(self.error("periodic", "-D", "g=sin")["standing"], "lemma")
 

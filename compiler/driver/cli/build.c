@@ -26,6 +26,7 @@ Status command_build(Cli *cli) {
     request.output = cli->output;
     request.name = cli->name;
     request.prepare = cli->prepare;
+    request.quiet = quiet;
     g_autoptr(GError) error = NULL;
     if (!build_check_request(&request, &error))
         return cli_usage_error(cli, "%s", error->message);
