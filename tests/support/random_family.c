@@ -1,0 +1,106 @@
+// A grammar in a table: "$X" in a form stands for any form of the rule X. To cover a new proof rule
+// or construct, add a form.
+#include "support/random_family.h"
+
+const char random_family_import[] =
+    "net stack(n: nat): 1 -> 1 = if n == 0 then relu(1) else relu(1) @ stack(n - 1)\n"
+    "net other_stack(n: nat) = stack(n)\n"
+    "let count(n: nat) = if n == 0 then 0 else 1 + count(n - 1)\n"
+    "let other_count(n: nat) = count(n)\n";
+
+const char random_family_prelude[] = "import \"imported.nn\"\n"
+                                     "net stack(n: nat): 1 -> 1 = if n == 0 then relu(1) else "
+                                     "relu(1) @ stack(n - 1) @ stack(n - 1)\n"
+                                     "let count(n: nat) = if n == 0 then 0 else 2 + count(n - 1)\n"
+                                     "let positive(n: int) requires n >= 1 = n\n"
+                                     "let neurons = 0\n";
+
+const char random_family_parameters[] =
+    "n: nat, k: int, c: real, b: bool, f: 1 -> 1, fs: list, xs: list, g: fn, u, v";
+const char random_family_arguments[] = "n, k, c, b, f, fs, xs, g, u, v";
+
+#define FORMS(...)                                                                                 \
+    (const char *const[]) {                                                                        \
+        __VA_ARGS__, NULL                                                                          \
+    }
+
+// Past the depth limit a rule takes only its first `plain` forms, which don't lead back to it.
+static const struct {
+    int plain;
+    const char *const *forms;
+} RULES[] = {
+    // Counts, numbers and conditions.
+    ['I'] = {5, FORMS("n", "n", "2", "n + 1", "abs(k)", "count(n)", "other_count(n)", "positive(n)",
+                      "(if $C then $I else $I)", "length(xs)", "(let n = $I in n + 1)",
+                      "sum(1 for n in 1..$I)", "max(i for i in 1..$I)")},
+    ['R'] = {4, FORMS("c", "v", "xs[1]", "3", "($I)", "($R / ($I))", "($R - $R)", "(0 * ln($I))",
+                      "sum(x for x in xs)", "xs[$I]", "(x => x * c)($R)")},
+    ['C'] = {4, FORMS("b", "n >= 1", "c <= 1", "k < n", "0 < n <= positive(n)", "not ($C)",
+                      "($C or $C)", "$R == $R")},
+    // Networks from 1 to 1: those of no known type, and any.
+    ['U'] = {3, FORMS("u", "fs[1]", "g(n)")},
+    ['N'] = {7, FORMS("relu(1)", "f", "$U", "stack(n)", "other_stack(n)", "unit_square(n)",
+                      "identity(1)", "($N @ $N)", "($R * $N)", "repeat($N, $I)",
+                      "(if $C then $N else $N)", "(let h = $N in (h + h) / 2)",
+                      "(let h = $U in h + h - h)",
+                      "(let h = $U in sum(h for i in 1..n + 1) / (n + 1))",
+                      "sum($N for i in 1..$I)", "compose($N for n in 1..$I)", "compose(fs)",
+                      "(let f = $N in (u => u @ f)($N))", "extend($N, 9)", "affine([[$R]], [$R])",
+                      "(affine([[1, -2]]) @ merge($N for i in 1..2))")},
+    // Bodies.
+    ['B'] = {1, FORMS("$N", "$N", "$N", "stack(n)", "$N @ $N", "copies($N, $I)", "diagonal(v)",
+                      "compose(relu(if $C then 2 else 3) for i in 1..$I)",
+                      "let s = sum($N for i in 1..n) in if n == 0 then eye(1) else s",
+                      "if n == 0 then $N else $N @ %self(n - 1, k, c, b, f, fs, xs, g, u, v)",
+                      "if n <= 1 then $N else %self(n - 2, k, c, not b, f @ f, fs, xs, g, u, v)")},
+    // Requirements, measures, orders and clauses ("ensures").
+    ['Q'] = {1, FORMS("true", "true", "$C")},
+    ['M'] = {7, FORMS("depth", "depth", "params", "width", "neurons", "size", "nonzeros")},
+    ['O'] = {3, FORMS("==", "<=", ">=")},
+    ['E'] = {1, FORMS("%$M $O $I", "%$M $O $M($N)", "%depth $O depth($N)",
+                      "%depth $O 2 * depth(other_stack(n))", "%depth $O $I + 1", "%inputs == 2",
+                      "%params $O params($U)", "$M($N) >= 0", "0 * $R == 0", "$C", "($C) or ($E)",
+                      "($E) and ($E)", "count(n) $O other_count(n) + 2", "%size <= max(1, abs($R))",
+                      "let h = $U in h + h == 2 * h")},
+    // Values of the parameters.
+    ['n'] = {5, FORMS("0", "0", "1", "2", "4")},
+    ['r'] = {5, FORMS("0", "1", "-2", "1/2", "5")},
+    ['b'] = {2, FORMS("true", "false")},
+    ['f'] = {4, FORMS("relu(1)", "3 * eye(1)", "identity(1)", "unit_square(2)")},
+    ['l'] = {3, FORMS("[$r]", "[$r, $r, $r]", "[]")},
+    ['v'] = {3, FORMS("$r", "$r", "[$r, $r]")},
+};
+
+static void expand(GString *text, GRand *random, const char *form, int depth) {
+    for (; *form; form++) {
+        if (*form != '$') {
+            g_string_append_c(text, *form);
+            continue;
+        }
+        size_t rule = (unsigned char)*++form;
+        int count = depth > 0 ? (int)g_strv_length((char **)RULES[rule].forms) : RULES[rule].plain;
+        expand(text, random, RULES[rule].forms[g_rand_int_range(random, 0, count)], depth - 1);
+    }
+}
+
+static const char *draw(Arena *arena, GRand *random, const char *form, int depth) {
+    g_autoptr(GString) text = g_string_new("");
+    expand(text, random, form, depth);
+    return arena_printf(arena, "%s", text->str);
+}
+
+RandomFamily random_family(Arena *arena, GRand *random) {
+    RandomFamily family = {.requirement = draw(arena, random, "$Q", 2)};
+    family.body = draw(arena, random, "$B", g_rand_int_range(random, 2, 4));
+    for (size_t i = 0; i < RANDOM_FAMILY_CLAUSES; i++)
+        family.clauses[i] = draw(arena, random, "$E", g_rand_int_range(random, 1, 3));
+    return family;
+}
+
+const char *random_family_values(Arena *arena, GRand *random) {
+    return draw(arena, random,
+                "let n = $n in let k = $n - 1 in let c = $r in let b = $b in let f = $f in "
+                "let fs = [$f, $f] in let xs = $l in let g = (i => repeat($f, i + 1)) in "
+                "let u = $f in let v = $v in ",
+                0);
+}
