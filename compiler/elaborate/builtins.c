@@ -189,6 +189,9 @@ Value measure(Evaluator *ev, Measurement measurement, Span span) {
     const Term *network = measurement.network;
     if (!network && !needs(ev, span, ev->patience))
         return NO_VALUE;
+    // A rounded weight may be a little larger than the exact one, of which the proof speaks.
+    if (ev->auditing && measurement.measure == MEASURE_SIZE && !needs(ev, span, ev->patience))
+        return NO_VALUE;
     if (ev->auditing &&
         (measurement.measure == MEASURE_SIZE || measurement.measure == MEASURE_NONZEROS)) {
         Estimate cheap = term_estimate(ev->terms, network, measurement.measure, known(ev));
