@@ -169,6 +169,7 @@ static Value run_structure(Evaluator *ev, const Call *call, int kind) {
     const Formula *count = part && kind != TERM_DAMP ? as_whole(ev, last, "a count") : NULL;
     if (!part || (kind != TERM_DAMP && !count))
         return NO_VALUE;
+    ev->context.doubted |= kind == TERM_DAMP && part->opaque; // it may have smooth neurons
     g_autoptr(GArray) obligations = obligations_new();
     const Term *term = kind == TERM_DAMP     ? term_damp(ev->terms, part, obligations)
                        : kind == TERM_REPEAT ? term_repeat(ev->terms, part, count, obligations)
@@ -187,8 +188,10 @@ static Value layer_item(Evaluator *ev, const List *list, const Formula *position
 
 Value measure(Evaluator *ev, Measurement measurement, Span span) {
     const Term *network = measurement.network;
-    if (!network && !needs(ev, span, ev->patience))
+    if (!network) {
+        needs(ev, span, ev->patience);
         return NO_VALUE;
+    }
     // A rounded weight may be a little larger than the exact one, of which the proof speaks.
     if (ev->auditing && measurement.measure == MEASURE_SIZE && !needs(ev, span, ev->patience))
         return NO_VALUE;
