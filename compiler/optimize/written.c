@@ -9,6 +9,8 @@
 
 // Numbers within 2^±these have products that are normal numbers of f32.
 enum { INNER_EXPONENT = 40, OUTER_EXPONENT = 80 };
+// Kinks are close together within 2^-this of their distance from 0.
+enum { CLOSE_BITS = 3 };
 
 static bool is_moderate(const fmpq *value, slong exponent) {
     return labs((slong)fmpz_bits(fmpq_numref(value)) - (slong)fmpz_bits(fmpq_denref(value))) <=
@@ -96,10 +98,37 @@ static bool is_relu(const Graph *graph) {
     return graph->kind == GRAPH_ACTIVATION && graph->activation == ACTIVATION_RELU;
 }
 
+// Holds the inputs of a rewritten chain. One whose neurons all have their kinks close together,
+// far from 0, is held as its distance from there, which those neurons computed without loss.
+static void centre_inputs(Flow *flow, const Affine *map, Form *x) {
+    g_autoptr(Arena) scratch = arena_new();
+    const fmpq **centres = ARENA_NEW(scratch, const fmpq *, map->columns);
+    for (size_t row = 0; row < map->rows; row++) {
+        size_t start = map->row_start[row], end = map->row_start[row + 1];
+        const fmpq *kink =
+            end == start + 1
+                ? exact_neg(scratch, exact_div(scratch, map->bias + row, map->weight + start))
+                : EXACT_ZERO;
+        for (size_t k = start; k < end; k++) {
+            const fmpq **centre = centres + map->column[k];
+            *centre = *centre ? *centre : kink;
+            const fmpq *gap = exact_shift(scratch, exact_sub(scratch, kink, *centre), CLOSE_BITS);
+            if (fmpq_cmp(exact_abs(scratch, gap), exact_abs(scratch, *centre)) > 0)
+                *centre = EXACT_ZERO;
+        }
+    }
+    for (size_t i = 0; i < map->columns; i++) {
+        const fmpq *centre = centres[i] ? centres[i] : EXACT_ZERO;
+        Form distance =
+            flow_affine(flow, EXACT_ONE, computed(flow, x[i]), exact_neg(scratch, centre));
+        x[i] = flow_affine(flow, EXACT_ONE, computed(flow, distance), centre);
+    }
+}
+
 void written_trace_chain(Flow *flow, WrittenChain chain, bool rewrite, const Form *x, Form *y) {
-    g_autofree Form *values = g_new(Form, chain.parts[0]->inputs);
-    for (size_t i = 0; i < chain.parts[0]->inputs; i++)
-        values[i] = rewrite ? computed(flow, x[i]) : x[i];
+    g_autofree Form *values = g_memdup2(x, chain.parts[0]->inputs * sizeof(Form));
+    if (rewrite)
+        centre_inputs(flow, chain.parts[0]->affine, values);
     for (size_t i = 0; i < chain.count; i++) {
         const Graph *part = chain.parts[i];
         Form *next = g_new(Form, part->outputs);

@@ -147,6 +147,26 @@ def absolute(m: Model, x: Value) -> Value:
     return m.node("Abs", np.abs, x)
 
 
+def batch_normalization(m: Model, x: Value) -> Value:
+    scale, bias = (m.constant(m.random.normal(size=WIDTH)) for _ in range(2))
+    operands = x, scale, bias, m.constant(m.centre), m.constant([4] * WIDTH)
+    return m.node(
+        "BatchNormalization",
+        lambda v, s, b, mean, _: (v - mean) * s / 2 + b,
+        *operands,
+        epsilon=0.0,
+    )
+
+
+def steep_leak(m: Model, x: Value) -> Value:
+    slopes = m.constant([3.3, -2.7, 0.1, 1])
+    return m.node("PRelu", lambda v, slope: np.where(v < 0, v * slope, v), x, slopes)
+
+
+def hard_sigmoid(m: Model, x: Value) -> Value:
+    return m.node("HardSigmoid", lambda v: np.clip(v / 4 + Fraction(1, 2), 0, 1), x, alpha=0.25)
+
+
 STEPS = [
     layer,
     two_products,
@@ -203,6 +223,36 @@ class AccuracyTest(CommandTest):
             hidden = model.gemm(model.input, [[1.3, -0.7, weight, 0.4]], [0.1, 0.2, 0.9, -0.3])
             y = model.gemm(model.relu(hidden), [[0.3], [1.1], [-0.8], [0.6]], [0.1])
             self.assert_as_accurate(model, y)
+
+    def test_neurons_with_kinks_around_a_large_offset(self) -> None:
+        for last in ([[0.3], [-0.3]], [[0.3], [0.7]]):
+            for sign in (1, -1):
+                model = Model(1, np.float32, width=1)
+                centre = model.centre[0]
+                hidden = model.gemm(model.input, [[-1, sign]], [centre, -sign * (centre + 0.5)])
+                self.assert_as_accurate(model, model.gemm(model.relu(hidden), last, [0.1]))
+
+    def test_operators_that_the_runtime_has_in_f32_only(self) -> None:
+        for step in (batch_normalization, steep_leak, hard_sigmoid):
+            model = Model(0, np.float32)
+            self.assert_as_accurate(model, model.dense(step(model, model.input)))
+
+    def test_a_model_stays_accurate_when_it_is_used_twice(self) -> None:
+        model = Model(0, np.float32)
+        (self.folder / "m.onnx").write_bytes(model.serialized(unequal_minimum(model, model.input)))
+        self.write("twice.nn", 'net m = load("m.onnx")\nexport net twice = m @ m\n')
+        points = model.points[:32]
+        np.testing.assert_array_equal(self.run_file("twice.nn", points), points)
+
+    def test_a_softmax_takes_the_lowest_float_as_a_mask(self) -> None:
+        model = Model(0, np.float32)
+        y = model.node("Softmax", lambda v: v, model.input)
+        (self.folder / "m.onnx").write_bytes(model.serialized(y))
+        top = np.finfo(np.float32).max
+        points = np.array([[1, -top, 1, -top], [top, -top, 0, 0]], np.float32)
+        np.testing.assert_allclose(
+            self.run_file("m.onnx", points), [[0.5, 0, 0.5, 0], [1, 0, 0, 0]]
+        )
 
     def test_an_infinite_limit_is_none(self) -> None:
         model = Model(0, np.float32)

@@ -262,12 +262,11 @@ Bounds lemma_tanh(Rounding *rounding, Bounds v) {
     return rounding_apply(rounding, image, smooth_rounding(rounding, 8));
 }
 
-// A row of the Jacobian has absolute sum 2 y (1 - y), which is at most 1/2.
+// A row of the Jacobian has absolute sum 2 y (1 - y), which is at most 1/2. A difference from
+// the largest operand may overflow: the code raises it to where e^x is zero.
 Bounds lemma_softmax(Rounding *rounding, const Bounds *operands, size_t count) {
     Bounds image = {0, 1, 0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         image.error = MAX(image.error, real_above(operands[i].error / 2));
-        rounding_note_peak(rounding, 2 * bounds_magnitude(operands[i]));
-    }
     return rounding_apply(rounding, image, smooth_rounding(rounding, (Real)count + 16));
 }
