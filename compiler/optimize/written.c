@@ -21,12 +21,25 @@ static bool is_multiple(Form form) {
     return form.count == 1 && fmpq_is_zero(form.bias);
 }
 
+static bool has_rounded_products(Form form) {
+    for (uint32_t i = 0; i < form.count; i++)
+        if (rational_digits(form.weights + i) <= 1)
+            return false;
+    return true;
+}
+
+// Such a value has lost its last digits already.
+static bool is_trained_neuron(const Node *node) {
+    return node->kind == NODE_RECTIFIER && node->operands->count &&
+           node_root(node)->kind == NODE_SUM && has_rounded_products(node_root(node)->operands[0]);
+}
+
 static bool is_foldable(Form form) {
-    bool foldable = is_moderate(form.bias, INNER_EXPONENT);
-    for (uint32_t i = 0; foldable && i < form.count; i++)
-        foldable = is_moderate(form.weights + i, INNER_EXPONENT) &&
-                   (is_multiple(form) || rational_digits(form.weights + i) > 1);
-    return foldable;
+    bool moderate = is_moderate(form.bias, INNER_EXPONENT);
+    for (uint32_t i = 0; moderate && i < form.count; i++)
+        moderate = is_moderate(form.weights + i, INNER_EXPONENT);
+    return moderate && (is_multiple(form) || has_rounded_products(form) ||
+                        (form.count == 1 && is_trained_neuron(form.nodes[0])));
 }
 
 static Form computed(Flow *flow, Form form) {

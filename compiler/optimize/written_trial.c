@@ -24,14 +24,14 @@ static guint direction_hash(const Affine *map, size_t row) {
     return hash;
 }
 
-// Curves grow only from neurons that read one value, or the same one, which trained layers lack.
+// Curves grow only from neurons that read one neuron, or the same sum, which trained layers lack.
 static bool has_neurons_to_merge(WrittenChain chain) {
     for (size_t i = 0; i + 1 < chain.count; i += 2) {
         const Affine *map = chain.parts[i]->affine;
         g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
         for (size_t row = 0; row < map->rows; row++) {
             size_t terms = map->row_start[row + 1] - map->row_start[row];
-            if (terms == 1 ||
+            if ((terms == 1 && i > 0) ||
                 (terms && !g_hash_table_add(seen, GUINT_TO_POINTER(direction_hash(map, row)))))
                 return true;
         }
