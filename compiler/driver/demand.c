@@ -9,6 +9,7 @@
 
 enum {
     POINTS = 16,
+    SWAMPING_FACTOR = 1 << 16,
     MOST_WIRES = 1 << 18,
     MOST_STEPS = 1 << 27,
     CONSTRUCTED_STEP = 64, // a model is followed to the end of its own limits, a construction less
@@ -218,9 +219,23 @@ static void follow(Walk *walk, const Graph *graph, const Wire *in, Wire *out) {
         follow_beside(walk, graph, in, out);
 }
 
+// The largest value that its error swamps, as where a small chaotic term is all that a sum has
+// left. What only cancels is no such value: it comes out as large as its error in double, or as
+// zero.
+static double swamped_size(double epsilon, const Wire *output) {
+    double size = 0, margin = SWAMPING_FACTOR * epsilon / DBL_EPSILON;
+    for (size_t p = 0; p < POINTS; p++)
+        if (output->variance[p] > square(margin * output->value[p]))
+            size = fmax(size, fabs(output->value[p]));
+    return size;
+}
+
 static void note_output(Demand *demand, double epsilon, const Wire *output) {
     // An output that is zero at every point has no known size, and only a gross error counts.
     double size = size_of(output), most = size > 0 ? epsilon * square(size) : 1;
+    double swamped = swamped_size(epsilon, output);
+    if (swamped > 0)
+        demand->fragile_size = fmin(demand->fragile_size, fmin(swamped, 1));
     demand->by_claims = fmin(demand->by_claims, output->allowed);
     for (size_t p = 0; p < POINTS; p++)
         if (!(output->variance[p] <= most) || isinf(size))

@@ -161,6 +161,10 @@ class Tolerances(DomainTest):
         self.assert_near("0.125", f"merge(align([{tiny_fold}, relu(1)]))", 2e-40 / 3, 0.125)
         self.assert_near("0.125", f"merge(align([{FOLDED_THIRD}, {tiny_line}]))", 2 / 3, 1.25e-61)
 
+    def test_a_tiny_term_of_a_sum(self) -> None:
+        late = "relu(1) @ affine([[1]], [-0.9])"
+        self.assert_near("0.125", f"sum(align([1e-30 * {FOLDED_THIRD}, {late}]))", 2e-30 / 3)
+
     def test_a_scaled_claim(self) -> None:
         part, point, value = "product(64, 2, 1e-3)", ",".join(["1.01"] * 64), 1.01**64
         self.export("affine([[1e-30]])", "tiny.onnx")

@@ -46,6 +46,22 @@ class InstallTest(CommandTest):
                 self.call(f"{generator}/volume", status=result)
             self.assertNotIn("Compiling", self.call("cmake", "--build", generator).stdout)
 
+    def test_cmake_takes_a_domain(self) -> None:
+        self.write("f.nn", "export net f = relu(1)")
+        self.write("points.csv", "3\n5\n")
+        self.write(
+            "CMakeLists.txt",
+            """cmake_minimum_required(VERSION 3.22)
+            project(boxes C)
+            find_package(nnc REQUIRED)
+            nnc_add_network(listed f.nn DOMAIN "[2, 4]")
+            nnc_add_network(sampled f.nn DOMAIN points.csv)""",
+        )
+        self.call("cmake", "-S", ".", "-B", "out", f"-Dnnc_ROOT={self.prefix}")
+        built = self.call("cmake", "--build", "out")
+        for box in ("[2, 4]", "[3, 5]"):
+            self.assertIn(f"{box} (from --domain)", built.stdout + built.stderr)
+
     def test_libraries_export_only_their_interfaces(self) -> None:
         for name in ["nnc", "nnrt"]:
             library = os.path.join(self.environment["LD_LIBRARY_PATH"], f"lib{name}.so")
