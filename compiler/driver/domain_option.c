@@ -45,12 +45,14 @@ static bool read_intervals(const Constant *list, Ends ends, GError **error) {
     return true;
 }
 
-static bool enclose_points(const char *path, Ends ends, GError **error) {
+static bool enclose_points(const char *path, PointHeader header, Ends ends, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(PointReader) reader = point_reader_open(path, ends.count, error);
+    if (!reader)
+        return false;
+    point_reader_set_header(reader, header);
     fmpq *x = arena_rationals(scratch, ends.count);
-    for (size_t seen = 0, count; reader && point_reader_read_exact(reader, x, 1, &count, error);
-         seen++) {
+    for (size_t seen = 0, count; point_reader_read_exact(reader, x, 1, &count, error); seen++) {
         if (count == 0)
             return seen > 0 || FAIL(error, ERROR_INPUT, "%s holds no points", path);
         for (size_t i = 0; i < ends.count; i++) {
@@ -76,9 +78,11 @@ static bool read_ends(Job *job, Ends ends) {
         return list && (read_intervals(list, ends, &error) || job_fail(job, error));
     }
     outputs_protect(job->outputs, job->domain);
-    if (enclose_points(job->domain, ends, &error))
+    if (enclose_points(job->domain, job->header, ends, &error))
         return true;
-    g_prefix_error(&error, "the domain is read as a file of points, since it starts with no '[': ");
+    if (!g_file_test(job->domain, G_FILE_TEST_EXISTS))
+        g_prefix_error(&error,
+                       "the domain is read as a file of points, since it starts with no '[': ");
     return job_fail(job, error);
 }
 

@@ -6,6 +6,7 @@
 #include "driver/outputs.h"
 #include "driver/prepare.h"
 #include "elaborate/elaborate.h"
+#include "formats/points.h"
 
 typedef struct {
     Arena *arena; // holds all that the job returns
@@ -14,6 +15,7 @@ typedef struct {
     Elaborator *elaborator;
     Outputs *outputs;
     const char *domain; // as after --domain, or NULL
+    PointHeader header; // of every CSV file that the job reads
     GString *report;    // what the build chose, and why
     GString *timings;   // a line for each stage
     gint64 stage_start;

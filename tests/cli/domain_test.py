@@ -41,6 +41,12 @@ class Option(DomainTest):
             line = self.line("domain", "-e", "relu(2)", "--domain", box)
             self.assertEqual(line, f"{shown} (from --domain)")
 
+    def test_a_header_in_doubt(self) -> None:
+        self.write("p.csv", "0,1\n2,3\n4,5\n")
+        for header, shown in (("no", "[0, 4] x [1, 5]"), ("yes", "[2, 4] x [3, 5]")):
+            line = self.line("domain", "-e", "relu(2)", "--domain", "p.csv", "--header", header)
+            self.assertIn(shown, line)
+
     def test_a_file_of_points_is_an_input(self) -> None:
         self.write("p.csv", "1\n2\n")
         self.export("relu(1)", "a.o", "--domain", "p.csv", "--depfile", "a.d")

@@ -7,7 +7,7 @@
 
 // The shared options as the user typed them.
 typedef struct {
-    const char *expression, *io, *precision, *tolerance, *threads;
+    const char *expression, *io, *precision, *tolerance, *threads, *header;
     const char *const *bindings;
     gboolean json, time, help;
 } Typed;
@@ -40,6 +40,9 @@ static GArray *list_options(Cli *cli, unsigned shared, const GOptionEntry *own, 
         {CLI_COMPILE | CLI_OPTIONAL_TARGET,
          {"domain", 0, 0, text, &cli->job->domain,
           "The domain: '[a, b]', '[[a1, b1], ...]', or the box around a file of points", "BOX"}},
+        {CLI_COMPILE | CLI_OPTIONAL_TARGET,
+         {"header", 0, 0, text, &typed->header,
+          "Whether a CSV file has a header (default: tell from it)", "yes|no"}},
         {CLI_OUTPUT, {"output", 'o', 0, text, &cli->output, "Write to this file", "OUT"}},
         {CLI_JSON, {"json", 0, 0, flag, &typed->json, "Print JSON", NULL}},
         {CLI_COMPILE,
@@ -159,9 +162,17 @@ static bool read_threads(Cli *cli, const char *text) {
     return read;
 }
 
+static bool read_header(Job *job, const char *text, GError **error) {
+    job->header = g_str_equal(text, "yes") ? POINT_HEADER_YES : POINT_HEADER_NO;
+    return job->header == POINT_HEADER_YES || g_str_equal(text, "no") ||
+           FAIL(error, ERROR_INPUT, "--header takes yes or no, not '%s'", text);
+}
+
 static bool read_shared(Cli *cli, unsigned shared, const Typed *typed, GError **error) {
     cli->json = typed->json;
     cli->time = typed->time;
+    if (typed->header && !read_header(cli->job, typed->header, error))
+        return false;
     if (shared & (CLI_TARGET | CLI_OPTIONAL_TARGET) && !read_target(cli, shared, typed, error))
         return false;
     if (!(shared & CLI_OPERANDS) && cli->operand_count > 0)

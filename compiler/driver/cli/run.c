@@ -5,13 +5,10 @@
 Status command_run(Cli *cli) {
     RunRequest request = {0};
     gboolean exact = FALSE;
-    const char *header = NULL;
     const GOptionEntry options[] = {
         {"at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.at,
          "Evaluate this point; may be given again", "X1,X2,..."},
         {"exact", 0, 0, G_OPTION_ARG_NONE, &exact, "Evaluate exactly, and print 40 digits", NULL},
-        {"header", 0, 0, G_OPTION_ARG_FILENAME, &header,
-         "Whether the CSV file has a header (default: tell from it)", "yes|no"},
         G_OPTION_ENTRY_NULL,
     };
     if (!cli_parse(cli, CLI_TARGET | CLI_OPERANDS | CLI_COMPILE | CLI_OUTPUT, options))
@@ -23,10 +20,7 @@ Status command_run(Cli *cli) {
         return cli_usage_error(cli,
                                "unexpected argument '%s': give either --at or one file of points",
                                cli->operands[cli->operand_count - 1]);
-    if (header && !g_str_equal(header, "yes") && !g_str_equal(header, "no"))
-        return cli_usage_error(cli, "--header takes yes or no, not '%s'", header);
-    if (header)
-        request.header = g_str_equal(header, "yes") ? POINT_HEADER_YES : POINT_HEADER_NO;
+    request.header = cli->job->header;
     request.points = cli->operands[0];
     request.output = cli->output ? cli->output : "-";
     request.exact = exact;
