@@ -17,7 +17,8 @@ typedef struct {
 
 // What lies inside a proved claim is that proof's business.
 static bool vouches_for_its_parts(const Label *label) {
-    return label->loaded || (label->claim && label->claim->standing != STANDING_CLAIMED);
+    return label->loaded ||
+           (label->claim && (label->claim->standing != STANDING_CLAIMED || label->claim->assumes));
 }
 
 static bool watch_part(void *data, const Graph *labelled) {

@@ -1,4 +1,4 @@
-// The hypotheses that the library's lemmas put on a function which the user gives.
+// The hypotheses that the library's lemmas put on their arguments, beyond `requires`.
 #pragma once
 
 #include "elaborate/promise.h"

@@ -127,6 +127,12 @@ class Hypotheses(CommandTest):
         for call in (f"periodic({g}, 1, 0.1)", f"periodic_product({g}, 2, 2, 0.1)"):
             self.assert_refused("no steeper than 1, but that fails at x = 2.50", "cost", "-e", call)
 
+    def test_rounded_weights_are_not_those_of_the_lemma(self) -> None:
+        # The first is off by 2^-256 or so, far more than it claims.
+        for call in ("square(200, {})", "periodic_sum(sin, 300, 0, 1, 0.1, {})"):
+            self.assertIn("rounding the weights", self.error(call.format("pi"))["assumes"])
+            self.assertEqual(self.error(call.format("rational(pi, 64)"))["standing"], "lemma")
+
     def test_a_free_function_leaves_its_hypotheses_open(self) -> None:
         self.assertIn(
             "assumes  g has period 2*pi, slope", self.nnc("cost", "-e", "periodic").stdout

@@ -77,8 +77,10 @@ static bool read_cell(CsvReader *reader, size_t cell, Batch *batch, size_t index
         *mark = reader->decimal_mark = written;
     if (!parsed) {
         g_autofree char *shown = g_utf8_make_valid(text, MIN(length, 40));
-        return csv_line_fail(&reader->line, cell, error, "'%s' is not a %snumber", shown,
-                             batch->exact ? "finite decimal " : "");
+        return csv_line_fail(&reader->line, cell, error, "'%s' is not a %snumber%s", shown,
+                             batch->exact ? "finite decimal " : "",
+                             reader->rows == 1 ? "; if this line is no point, start it with #"
+                                               : "");
     }
     if (!batch->exact)
         batch_store(batch, index, value);
