@@ -6,5 +6,5 @@ enum {
     GRAPH_MAX_NUMBER_BITS = 1 << 20,  // of a numerator or a denominator
     EVALUATE_MAX_STEPS = 1 << 30,     // for one point
     EVALUATE_MAX_PRECISION = 1 << 13, // bits, for smooth activations
-    LAYERS_MAX_ENTRIES = 1 << 26,     // rows and nonzero weights written out
+    LAYERS_MAX_ENTRIES = 1 << 25,     // rows and nonzero weights written out
 };

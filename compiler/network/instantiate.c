@@ -3,12 +3,13 @@
 #include "network/instantiate.h"
 
 #include "network/term_table.h"
+#include "symbolic/algebra.h"
 #include "symbolic/print.h"
 #include "symbolic/support.h"
 #include "symbolic/valuation.h"
 
-// What the parts of a graph count for against the budget.
-enum { NODE_BYTES = 128, ROW_BYTES = 24, ENTRY_BYTES = 20, ZERO_BYTES = 4 };
+// What the parts of a graph count for against the budget. A zero takes time, though no room.
+enum { NODE_BYTES = 128, ROW_BYTES = 24, ENTRY_BYTES = 20, ZERO_BYTES = 4, FORMULA_BYTES = 40 };
 
 typedef struct {
     const Graph *graph;
@@ -68,12 +69,22 @@ static bool get_dimension(Unrolling *unrolling, const Formula *formula, uint64_t
     return get_count(unrolling, formula, "a dimension", 1, GRAPH_MAX_DIMENSION, dimension);
 }
 
+// What an integer keeps on the heap: GMP's header, its limbs and the allocator's own.
+static size_t heap_bytes(const fmpz *value) {
+    return COEFF_IS_MPZ(*value) ? sizeof(mpz_t) + (fmpz_size(value) + 2) * sizeof(ulong) : 0;
+}
+
+// The formulas that an irrational entry leaves behind count for a part of their size, since later
+// stages copy the weights but not them.
 static const fmpq *get_entry(Unrolling *unrolling, const Formula *formula) {
+    const Algebra *algebra = unrolling->terms->algebra;
+    uint32_t formulas_before = algebra->next_id;
     const fmpq *value = valuation_rational(unrolling->valuation, formula, unrolling->error);
     if (!value)
         return NULL;
-    size_t bits = fmpz_bits(fmpq_numref(value)) + fmpz_bits(fmpq_denref(value));
-    unrolling->spent += fmpq_is_zero(value) ? ZERO_BYTES : ENTRY_BYTES + bits / 64 * 8;
+    unrolling->spent += (fmpq_is_zero(value) ? ZERO_BYTES : ENTRY_BYTES) +
+                        heap_bytes(fmpq_numref(value)) + heap_bytes(fmpq_denref(value)) +
+                        (uint64_t)(algebra->next_id - formulas_before) * FORMULA_BYTES;
     return value;
 }
 

@@ -16,5 +16,6 @@ enum {
 #define GRAPH_MAX_DEPTH ((uint64_t)1 << 62)
 
 // Roughly the bytes that instantiation may fill: for a build, and for the exact size in a report.
-#define INSTANCE_MAX_BYTES ((uint64_t)3 << 30)
+// Compiling takes about seven times as much, which stays under 4 GB.
+#define INSTANCE_MAX_BYTES ((uint64_t)400 << 20)
 #define INSTANCE_CHEAP_BYTES ((uint64_t)48 << 20)

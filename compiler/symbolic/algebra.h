@@ -4,6 +4,7 @@
 #include "support/rational.h"
 #include "symbolic/formula.h"
 #include "symbolic/limits.h"
+#include "symbolic/work.h"
 
 struct Algebra {
     Arena *arena;
@@ -15,7 +16,8 @@ struct Algebra {
     GHashTable *simplified, *intervals, *verdicts;       // memos
     size_t enumerations, enumeration_steps;              // of those in progress
     size_t simplifications, simplification_steps;        // likewise
-    int64_t solver_failures;                             // problems on which it ran out of steps
+    size_t work;             // steps of all long sums and long numbers so far
+    int64_t solver_failures; // problems on which it ran out of steps
 };
 
 // The node exactly as given; its arguments must make a normal form.

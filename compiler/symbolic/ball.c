@@ -2,11 +2,14 @@
 
 #include "symbolic/algebra.h"
 
+enum { PRODUCTS_A_FUNCTION = 100 };
+
 typedef struct {
     slong bits;
     PartResolver *resolve;
     void *data;
     GHashTable *done; // shared parts would otherwise be visited exponentially often
+    double products;
 } BallWalk;
 
 static void enclose(BallWalk *walk, arb_t result, const Formula *formula);
@@ -39,6 +42,12 @@ static BinaryOperation *const BINARY[FORMULA_ALL_OVER + 1] = {
 };
 
 static void enclose_operation(BallWalk *walk, arb_t result, const Formula *formula) {
+    FormulaKind kind = formula->kind;
+    bool is_root = kind == FORMULA_POWER && formula_is_number(formula->args[1]) &&
+                   fmpq_height_bits(formula->args[1]->number) <= 2;
+    walk->products += kind >= FORMULA_EXP || (kind == FORMULA_POWER && !is_root)
+                          ? PRODUCTS_A_FUNCTION
+                          : formula->count;
     enclose(walk, result, formula->args[0]);
     if (UNARY[formula->kind]) {
         if (arb_is_finite(result))
@@ -74,6 +83,7 @@ static void enclose(BallWalk *walk, arb_t result, const Formula *formula) {
     if (formula->kind == FORMULA_NUMBER) {
         arb_set_fmpq(result, formula->number, walk->bits);
     } else if (formula->kind == FORMULA_PI) {
+        walk->products += PRODUCTS_A_FUNCTION / 4.0;
         arb_const_pi(result, walk->bits);
     } else if (UNARY[formula->kind] || BINARY[formula->kind]) {
         (formula->height > 3 ? enclose_once : enclose_operation)(walk, result, formula);
@@ -91,9 +101,10 @@ static void enclose(BallWalk *walk, arb_t result, const Formula *formula) {
     }
 }
 
-void formula_ball(arb_t result, const Formula *formula, slong bits, PartResolver *resolve,
-                  void *data) {
-    BallWalk walk = {bits, resolve, data, NULL};
+double formula_ball(arb_t result, const Formula *formula, slong bits, PartResolver *resolve,
+                    void *data) {
+    BallWalk walk = {bits, resolve, data, NULL, 0};
     enclose(&walk, result, formula);
     g_clear_pointer(&walk.done, g_hash_table_unref);
+    return walk.products;
 }

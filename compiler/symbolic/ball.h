@@ -10,5 +10,6 @@ typedef void PartResolver(void *data, const Formula *part, const fmpq **number,
 
 // An enclosure, which is not finite where the formula is undefined or `bits` are too few.
 // `resolve` may be NULL for a closed formula.
-void formula_ball(arb_t result, const Formula *formula, slong bits, PartResolver *resolve,
-                  void *data);
+// Gives its work, in products at that precision.
+double formula_ball(arb_t result, const Formula *formula, slong bits, PartResolver *resolve,
+                    void *data);

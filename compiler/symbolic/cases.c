@@ -41,7 +41,8 @@ static bool is_inequality(const Formula *x) {
 // Whatever it can't read, it leaves out, which only makes a contradiction harder to find.
 static void assume(Cases *cases, const Formula *x, Choices reasons, bool derived) {
     Algebra *algebra = cases->relaxation->algebra;
-    if ((cases->relaxation->steps -= STEPS_FOR_A_CONDITION) < 0)
+    cases->relaxation->steps -= STEPS_FOR_A_CONDITION;
+    if (cases->relaxation->steps < 0)
         return;
     if (is_inequality(x)) {
         relaxation_push(cases->relaxation, x, derived);

@@ -69,10 +69,11 @@ static bool is_exactly(Algebra *algebra, const Formula *x, const Formula *value)
                 factors.items[j]->args[1] == algebra->minus_one)
                 divisor = factors.items[j]->args[0];
     }
-    const Formula *cleared = algebra->zero;
+    g_autoptr(GPtrArray) cleared = g_ptr_array_new();
     for (size_t i = 0; i < terms.count; i++)
-        cleared = formula_add(algebra, cleared, formula_multiply(algebra, terms.items[i], divisor));
-    return split_over_primes(algebra, cleared) == algebra->zero;
+        formulas_add(cleared, formula_multiply(algebra, terms.items[i], divisor));
+    return split_over_primes(algebra, formula_apply_list(algebra, FORMULA_ADD, cleared)) ==
+           algebra->zero;
 }
 
 // Long numbers may agree in as many places as they have.
@@ -96,8 +97,14 @@ static const Formula *settle(Algebra *algebra, const Formula *x, Reading *read, 
     arb_init(ball);
     const Formula *answer = NULL, *cleared = NULL;
     slong limit = 2 * (precision_limit(x, 4) + MAX(goal, 0));
+    // A cheap round tells how much a long one will take.
+    double products = goal > WEIGHT_BITS ? formula_ball(ball, x, FIRST_BITS, NULL, NULL) : 0;
     for (slong bits = FIRST_BITS + MAX(goal, 0); !answer && bits <= limit; bits *= 2) {
-        formula_ball(ball, x, bits, NULL, NULL);
+        if (!work_afford(algebra, products * (0.1 + work_of_product((double)bits)))) {
+            answer = work_refusal(algebra);
+            break;
+        }
+        products = formula_ball(ball, x, bits, NULL, NULL);
         const Formula *suspect = NULL;
         answer = arb_is_finite(ball) ? read(algebra, ball, goal, &suspect) : NULL;
         if (!answer && suspect && suspect != cleared && bits >= EXACT_TEST_BITS) {

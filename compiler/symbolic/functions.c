@@ -10,6 +10,11 @@ void rational_round(fmpq *result, FormulaKind kind, const fmpq *value) {
 bool rational_mod(fmpq *result, const fmpq *a, const fmpq *b) {
     if (fmpq_is_zero(b))
         return false;
+    if (fmpz_is_one(fmpq_denref(a)) && fmpz_is_one(fmpq_denref(b))) {
+        fmpz_fdiv_r(fmpq_numref(result), fmpq_numref(a), fmpq_numref(b));
+        fmpz_one(fmpq_denref(result));
+        return true;
+    }
     g_auto(Rational) multiple = RATIONAL_ZERO;
     fmpq_div(multiple, a, b);
     rational_round(multiple, FORMULA_FLOOR, multiple);
@@ -20,6 +25,8 @@ bool rational_mod(fmpq *result, const fmpq *a, const fmpq *b) {
 
 static const Formula *normal_rounding(Algebra *algebra, FormulaKind kind, const Formula *x) {
     if (formula_is_number(x)) {
+        if (!work_afford(algebra, work_of_operation(kind, x->number, x->number)))
+            return work_refusal(algebra);
         g_auto(Rational) rounded = RATIONAL_ZERO;
         rational_round(rounded, kind, x->number);
         return formula_number(algebra, rounded);
@@ -29,6 +36,8 @@ static const Formula *normal_rounding(Algebra *algebra, FormulaKind kind, const 
                    ? decide_floor(algebra, x)
                    : formula_negate(algebra, decide_floor(algebra, formula_negate(algebra, x)));
     const Formula *whole = formula_unary(algebra, FORMULA_FLOOR, constant_term(algebra, x));
+    if (whole->kind == FORMULA_UNDEFINED)
+        return whole;
     Operands terms = operands_of(FORMULA_ADD, &x);
     for (size_t i = 0; i < terms.count; i++)
         if (!formula_is_number(terms.items[i]) && formula_has_integer_sort(terms.items[i]))

@@ -6,7 +6,8 @@ enum {
     NUMBER_MAX_BITS = 1 << 26,        // of a numerator and denominator together
     FORMULA_MAX_HEIGHT = 1000,        // nested operations
     FORMULA_MAX_BINDERS = 8,          // nested sums, products and maxima that have no closed form
-    ENUMERATION_MAX_STEPS = 30000000, // to work out a sum, product or maximum term by term
+    ENUMERATION_MAX_STEPS = 30000000, // for one operation, or for a sum worked out term by term
+    ARITHMETIC_MAX_STEPS = 80000000,  // for all long ones together
     DECISION_MAX_BITS = 1 << 14,      // of precision, beyond the size of the numbers compared
     BROWNIAN_MAX_OCTAVES = 1000,      // |log2(t)|
 

@@ -113,7 +113,9 @@ const Formula *formula_if(Algebra *algebra, const Formula *condition, const Form
 static const Formula *compare(Algebra *algebra, FormulaKind kind, const Formula *x,
                               const Formula *y) {
     if (formula_is_number(x) && formula_is_number(y))
-        return formula_bool(algebra, sign_satisfies(kind, fmpq_cmp(x->number, y->number)));
+        return work_afford(algebra, work_of_operation(kind, x->number, y->number))
+                   ? formula_bool(algebra, sign_satisfies(kind, fmpq_cmp(x->number, y->number)))
+                   : work_refusal(algebra);
     return formula_unary(algebra, kind, formula_subtract(algebra, x, y));
 }
 

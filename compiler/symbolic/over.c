@@ -18,13 +18,36 @@ const Formula *range_count(Algebra *algebra, IndexRange range) {
     return formula_binary(algebra, FORMULA_MAX, algebra->zero, formula_offset(algebra, span, 1));
 }
 
-// Folds a rational into the total so far; false once the total can't change any more.
-static bool accumulate(FormulaKind kind, fmpq *total, const fmpq *value, bool first) {
-    if (first || (kind == FORMULA_MAX_OVER && fmpq_cmp(value, total) > 0))
-        fmpq_set(total, value);
-    else if (kind != FORMULA_MAX_OVER)
-        (kind == FORMULA_SUM_OVER ? fmpq_add : fmpq_mul)(total, total, value);
-    return kind != FORMULA_ALL_OVER || !fmpq_is_zero(total);
+// Partial results, each at most half as long as the one before it. Joining numbers of like length
+// makes a long sum or product nearly linear in its length, where a running total is quadratic.
+typedef struct {
+    FormulaKind operation;
+    size_t count;
+    fmpq parts[FLINT_BITS];
+} Totals;
+
+static void totals_clear(Totals *totals) {
+    for (size_t i = 0; i < G_N_ELEMENTS(totals->parts); i++)
+        fmpq_clear(totals->parts + i);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Totals, totals_clear)
+
+// With `all`, leaves one part. False if that takes too long.
+static bool join_totals(Algebra *algebra, Totals *totals, bool all) {
+    for (; totals->count > 1; totals->count--) {
+        fmpq *last = totals->parts + totals->count - 1, *total = last - 1;
+        size_t bits = rational_bits(total);
+        if (!all && totals->operation != FORMULA_MAX &&
+            bits > 2 * (rational_bits(last) + FLINT_BITS))
+            break;
+        if (!work_afford(algebra, work_of_operation(totals->operation, total, last)))
+            return false;
+        if (totals->operation != FORMULA_MAX)
+            (totals->operation == FORMULA_ADD ? fmpq_add : fmpq_mul)(total, total, last);
+        else if (fmpq_cmp(last, total) > 0)
+            fmpq_swap(total, last);
+    }
+    return true;
 }
 
 static bool is_closed_but_for_index(const Formula *body) {
@@ -38,34 +61,42 @@ static const Formula *too_many_terms(Algebra *algebra) {
 
 static const Formula *fold_range(Algebra *algebra, FormulaKind kind, IndexRange range, slong count,
                                  const Formula *body) {
-    enum { STEPS_FOR_A_FORMULA = 10, BITS_A_STEP = 2048 };
+    enum { STEPS_FOR_A_FORMULA = 10, NODES_A_STEP = 2 };
     g_autoptr(Valuation) valuation = valuation_new(algebra);
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
     g_auto(Rational) index = RATIONAL_ZERO;
-    g_auto(Rational) total = RATIONAL_ZERO;
-    bool closed = is_closed_but_for_index(body), has_total = false, going = true;
+    g_auto(Totals) totals = {.operation = operation_of(kind)};
+    bool closed = is_closed_but_for_index(body), going = true;
     for (slong i = 0; i < count && going; i++) {
-        if (algebra->enumeration_steps > ENUMERATION_MAX_STEPS)
+        if (algebra->enumeration_steps > ENUMERATION_MAX_STEPS ||
+            (i > UNROLLING_MAX_TERMS && algebra->work > ARITHMETIC_MAX_STEPS))
             return too_many_terms(algebra);
         fmpq_add_si(index, range.low->number, i);
         valuation_bind(valuation, range.index, index);
         uint32_t formulas_before = algebra->next_id;
+        uint64_t nodes_before = valuation_nodes_computed(valuation);
         const fmpq *value = closed ? valuation_exact(valuation, body) : NULL;
-        if (value) {
-            going = accumulate(kind, total, value, !has_total);
-            has_total = true;
-        } else {
+        if (value && kind == FORMULA_ALL_OVER && fmpq_is_zero(value))
+            return algebra->falsehood;
+        if (!value) {
             const Formula *part = valuation_close(valuation, body);
             formulas_add(parts, part);
             going = part->kind != FORMULA_UNDEFINED;
+        } else if (kind != FORMULA_ALL_OVER) {
+            fmpq_set(totals.parts + totals.count++, value);
+            if (!join_totals(algebra, &totals, false))
+                return too_many_terms(algebra);
         }
-        algebra->enumeration_steps += 1 + rational_bits(total) / BITS_A_STEP +
-                                      (algebra->next_id - formulas_before) * STEPS_FOR_A_FORMULA;
+        size_t steps = 1 + (valuation_nodes_computed(valuation) - nodes_before) / NODES_A_STEP +
+                       (size_t)(algebra->next_id - formulas_before) * STEPS_FOR_A_FORMULA;
+        algebra->enumeration_steps += steps;
+        algebra->work += steps;
     }
-    if (has_total)
-        formulas_add(parts, kind == FORMULA_ALL_OVER ? formula_bool(algebra, fmpq_is_one(total))
-                                                     : formula_number(algebra, total));
-    return formula_apply_list(algebra, operation_of(kind), parts);
+    if (going && !join_totals(algebra, &totals, true))
+        return too_many_terms(algebra);
+    if (totals.count > 0)
+        formulas_add(parts, formula_number(algebra, totals.parts));
+    return formula_apply_list(algebra, totals.operation, parts);
 }
 
 static const Formula *enumerate(Algebra *algebra, FormulaKind kind, IndexRange range,

@@ -104,8 +104,11 @@ static const Formula *fold_numbers(Algebra *algebra, FormulaKind kind, const For
             return NULL;
     g_auto(Rational) total = RATIONAL_ZERO;
     fmpq_set_si(total, kind == FORMULA_MULTIPLY, 1);
-    for (size_t i = 0; i < count && rational_bits(total) <= NUMBER_MAX_BITS; i++)
+    for (size_t i = 0; i < count && rational_bits(total) <= NUMBER_MAX_BITS; i++) {
+        if (!work_afford(algebra, work_of_operation(kind, total, args[i]->number)))
+            return work_refusal(algebra);
         (kind == FORMULA_ADD ? fmpq_add : fmpq_mul)(total, total, args[i]->number);
+    }
     return formula_number(algebra, total);
 }
 
@@ -129,8 +132,12 @@ const Formula *normal_add(Algebra *algebra, const Formula *const *args, size_t c
     const Entry *all = (const Entry *)entries->data;
     for (size_t start = 0, end = 0; start < entries->len; start = end) {
         fmpq_zero(total);
-        for (; end < entries->len && all[end].key == all[start].key; end++)
+        for (; end < entries->len && all[end].key == all[start].key; end++) {
+            if (!work_afford(algebra,
+                             work_of_operation(FORMULA_ADD, total, all[end].amount->number)))
+                return work_refusal(algebra);
             fmpq_add(total, total, all[end].amount->number);
+        }
         if (fmpq_is_zero(total))
             continue;
         const Formula *term =
@@ -174,12 +181,16 @@ static const Formula *join_factors(Algebra *algebra, const fmpq *coefficient,
     return product;
 }
 
-static void collect_factors(Algebra *algebra, const Formula *product, fmpq *coefficient,
+// False if the coefficient would take too long.
+static bool collect_factors(Algebra *algebra, const Formula *product, fmpq *coefficient,
                             GArray *entries) {
     Operands factors = operands_of(FORMULA_MULTIPLY, &product);
     for (size_t i = 0; i < factors.count; i++) {
         const Formula *factor = factors.items[i];
         if (formula_is_number(factor)) {
+            if (!work_afford(algebra,
+                             work_of_operation(FORMULA_MULTIPLY, coefficient, factor->number)))
+                return false;
             fmpq_mul(coefficient, coefficient, factor->number);
             continue;
         }
@@ -188,6 +199,7 @@ static void collect_factors(Algebra *algebra, const Formula *product, fmpq *coef
                           : (Entry){factor, algebra->one, factor};
         g_array_append_val(entries, entry);
     }
+    return true;
 }
 
 const Formula *normal_multiply(Algebra *algebra, const Formula *const *args, size_t count) {
@@ -198,7 +210,8 @@ const Formula *normal_multiply(Algebra *algebra, const Formula *const *args, siz
     fmpq_one(coefficient);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
     for (size_t i = 0; i < count; i++)
-        collect_factors(algebra, args[i], coefficient, entries);
+        if (!collect_factors(algebra, args[i], coefficient, entries))
+            return work_refusal(algebra);
     if (fmpq_is_zero(coefficient))
         return algebra->zero;
     g_array_sort(entries, compare_keys);
@@ -250,7 +263,10 @@ static const Formula *scale(Algebra *algebra, const fmpq *factor, const Formula 
     Operands terms = operands_of(FORMULA_ADD, &x);
     g_autofree const Formula **scaled = g_new0(const Formula *, terms.count);
     for (size_t i = 0; i < terms.count; i++) {
-        fmpq_mul(coefficient, factor, coefficient_part(algebra, terms.items[i])->number);
+        const fmpq *old = coefficient_part(algebra, terms.items[i])->number;
+        if (!work_afford(algebra, work_of_operation(FORMULA_MULTIPLY, factor, old)))
+            return work_refusal(algebra);
+        fmpq_mul(coefficient, factor, old);
         scaled[i] = make_term(algebra, coefficient, monomial_part(algebra, terms.items[i]));
         if (scaled[i]->kind == FORMULA_UNDEFINED || terms.count == 1)
             return scaled[i];

@@ -59,6 +59,8 @@ static const Formula *intern_power(Algebra *algebra, const Formula *base, const 
 static const Formula *whole_power_of_number(Algebra *algebra, const Formula *base,
                                             const Formula *exponent) {
     g_auto(Rational) power = RATIONAL_ZERO;
+    if (!work_afford(algebra, work_of_operation(FORMULA_POWER, base->number, exponent->number)))
+        return work_refusal(algebra);
     if (rational_power(power, base->number, fmpq_numref(exponent->number)))
         return formula_number(algebra, power);
     if (base == algebra->zero)
@@ -71,6 +73,8 @@ static const Formula *power_of_positive_number(Algebra *algebra, const Formula *
     const Formula *order = NULL, *base = simplest_root(algebra, number->number, &order);
     exponent = formula_multiply(algebra, exponent, order);
     const Formula *whole = formula_unary(algebra, FORMULA_FLOOR, constant_term(algebra, exponent));
+    if (whole->kind == FORMULA_UNDEFINED)
+        return whole;
     if (!formula_is_closed(exponent) && rational_bits(whole->number) > SPLIT_EXPONENT_MAX_BITS)
         whole = algebra->zero;
     const Formula *product = formula_power(algebra, base, whole), *kept = algebra->zero;

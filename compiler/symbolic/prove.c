@@ -10,7 +10,8 @@
 enum {
     FIRST_SEARCH_POINTS = 24,
     CANDIDATE_COUNT = 8,
-    SEARCH_MAX_STEPS = 200000,
+    SEARCH_MAX_STEPS = 200000, // for one point
+    SEARCH_MAX_TOTAL_STEPS = 10 * SEARCH_MAX_STEPS,
     REDUCTION_MAX_STEPS = 120
 };
 
@@ -24,6 +25,7 @@ typedef struct {
     const Formula *goal, *assumptions;
     const Variables *variables;
     const Formula **values;
+    size_t *steps; // of all its points
 } Search;
 
 static const Formula *value_at(const Search *search, const Formula *formula) {
@@ -37,12 +39,14 @@ static bool is_counterexample(const Search *search) {
         if (search->values[i]->sort > search->variables->items[i]->sort)
             return false;
     // One small budget for all the long sums of a point.
-    size_t steps_before = algebra->enumeration_steps;
+    size_t steps_before = algebra->enumeration_steps, work_before = algebra->work;
     algebra->enumerations++;
     algebra->enumeration_steps = ENUMERATION_MAX_STEPS - SEARCH_MAX_STEPS;
     bool found = value_at(search, search->assumptions) == algebra->truth &&
                  value_at(search, search->goal) == algebra->falsehood;
     algebra->enumerations--;
+    *search->steps += algebra->enumeration_steps - (ENUMERATION_MAX_STEPS - SEARCH_MAX_STEPS);
+    algebra->work = work_before;
     algebra->enumeration_steps = steps_before;
     return found;
 }
@@ -77,7 +81,7 @@ static const Formula *candidate(const Search *search, const Formula *variable, s
 // The first points take each variable's first few candidates; later ones range further.
 static bool search_points(const Search *search, size_t first, size_t last) {
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-    for (size_t point = first; point < last; point++) {
+    for (size_t point = first; point < last && *search->steps < SEARCH_MAX_TOTAL_STEPS; point++) {
         size_t choices = MIN(1 + (point + 7) / 8, CANDIDATE_COUNT);
         guint state = hash_combine(point, 1);
         for (size_t i = 0; i < search->variables->count; i++) {
@@ -234,8 +238,13 @@ static bool solver_proves(const Search *search, const Formula *goal) {
 static Outcome decide(Algebra *algebra, const Formula *goal, const Formula *simple,
                       const Formula *assumptions) {
     const Variables *variables = variables_union(algebra, goal->variables, assumptions->variables);
-    Search search = {algebra, goal, assumptions, variables,
-                     ARENA_NEW(algebra->arena, const Formula *, variables->count)};
+    size_t search_steps = 0;
+    Search search = {algebra,
+                     goal,
+                     assumptions,
+                     variables,
+                     ARENA_NEW(algebra->arena, const Formula *, variables->count),
+                     &search_steps};
     Outcome refuted = {VERDICT_REFUTED, {variables->count, variables->items, search.values}};
     bool testable = !goal->opaque && !assumptions->opaque;
     if (testable && search_points(&search, 0, FIRST_SEARCH_POINTS))

@@ -125,8 +125,10 @@ static const Formula *quotient(Refinement *refinement, const Formula *polynomial
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     for (size_t i = 0; i < terms.count; i++) {
         const Formula *term = terms.items[i];
-        if (divides(monomial, term) && (term = product_of(refinement, term, inverse)))
-            formulas_add(kept, term);
+        const Formula *rest =
+            divides(monomial, term) ? product_of(refinement, term, inverse) : NULL;
+        if (rest)
+            formulas_add(kept, rest);
     }
     refinement->relaxation->steps -= (int64_t)terms.count + 2 * (int64_t)kept->len + 4;
     return formula_apply_list(algebra, FORMULA_ADD, kept);

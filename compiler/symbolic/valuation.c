@@ -18,7 +18,7 @@ typedef struct {
 struct Valuation {
     Algebra *algebra;
     GHashTable *slots;
-    uint64_t clock;
+    uint64_t clock, nodes_computed;
 };
 
 static void free_slot(gpointer slot) {
@@ -28,7 +28,7 @@ static void free_slot(gpointer slot) {
 
 Valuation *valuation_new(Algebra *algebra) {
     Valuation *valuation = g_new(Valuation, 1);
-    *valuation = (Valuation){algebra, g_hash_table_new_full(NULL, NULL, NULL, free_slot), 1};
+    *valuation = (Valuation){algebra, g_hash_table_new_full(NULL, NULL, NULL, free_slot), 1, 0};
     return valuation;
 }
 
@@ -56,6 +56,10 @@ void valuation_bind(Valuation *valuation, const Formula *variable, const fmpq *v
 
 uint64_t valuation_clock(const Valuation *valuation) {
     return valuation->clock;
+}
+
+uint64_t valuation_nodes_computed(const Valuation *valuation) {
+    return valuation->nodes_computed;
 }
 
 uint64_t valuation_last_change(const Valuation *valuation, const Variables *variables) {
@@ -182,12 +186,19 @@ static bool compute(Valuation *valuation, fmpq *result, const Formula *formula) 
     const fmpq *operand = first ? valuation_exact(valuation, first) : NULL;
     if (!operand)
         return false;
+    // A rounding divides the numerator by the denominator; anything else at least copies them.
+    const fmpq *divisor =
+        kind == FORMULA_FLOOR || kind == FORMULA_CEIL ? operand : valuation->algebra->one->number;
+    if (!work_afford(valuation->algebra, work_of_operation(FORMULA_FLOOR, operand, divisor)))
+        return false;
     if (formula->count == 1)
         return compute_unary(kind, result, operand);
     fmpq_set(result, operand);
     for (size_t i = 1; !chooses && i < formula->count; i++) {
         operand = valuation_exact(valuation, formula->args[i]);
-        if (!operand || !combine(kind, result, operand))
+        if (!operand ||
+            !work_afford(valuation->algebra, work_of_operation(kind, result, operand)) ||
+            !combine(kind, result, operand))
             return false;
     }
     return true;
@@ -206,6 +217,7 @@ const fmpq *valuation_exact(Valuation *valuation, const Formula *formula) {
     Slot *slot = slot_of(valuation, formula);
     if (formula->kind != FORMULA_VARIABLE && slot->time != valuation->clock &&
         slot->time < valuation_last_change(valuation, formula->variables)) {
+        valuation->nodes_computed++;
         slot->rational = compute(valuation, &slot->value, formula);
         if (!slot->rational) {
             const fmpq *value =

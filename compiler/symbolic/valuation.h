@@ -16,6 +16,9 @@ void valuation_bind(Valuation *valuation, const Formula *variable, const fmpq *v
 uint64_t valuation_clock(const Valuation *valuation);
 uint64_t valuation_last_change(const Valuation *valuation, const Variables *variables);
 
+// A measure of the work so far.
+uint64_t valuation_nodes_computed(const Valuation *valuation);
+
 // The formula with each bound variable replaced by its value.
 const Formula *valuation_close(Valuation *valuation, const Formula *formula);
 

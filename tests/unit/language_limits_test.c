@@ -105,6 +105,24 @@ static void steps(void **state) {
           "let f(xs, n) = if n == 0 then xs else f(xs ++ xs, n - 1) let a = f([1], 100)");
 }
 
+static void long_numbers(void **state) {
+    (void)state;
+    check("", "assert 12.09 < sum(1/i for i in 1..10^5) and sum(1/i for i in 1..10^5) < 12.091");
+    check("", "assert floor(log2(prod(i for i in 1..10^5))) == 1516704");
+    check("past the limit", "assert sum(mod(2^(3*10^7), i) for i in 1..10^4) > 0");
+    check("long numbers is past the limit",
+          "let a = rational(sin(1) + sin(2) + sin(3) + sin(4), 4*10^6)");
+    check("long numbers is past the limit", "let a = (2^(3*10^7) + 1) / (2^(3*10^7 - 9) + 3)");
+}
+
+static void weights(void **state) {
+    (void)state;
+    check("MB to build",
+          "assert size(affine([[1/(i+j) for i in 1..6000] for j in 1..6000])) == 1/2");
+    check("MB to build",
+          "assert nonzeros(affine([[i*3^9000 + j for i in 1..600] for j in 1..600])) == 7");
+}
+
 static void list_items(void **state) {
     (void)state;
     const char *grow = "let f(xs: list, n: nat) = if n == 0 then xs else f(xs ++ xs, n - 1)";
@@ -152,7 +170,8 @@ int main(void) {
         cmocka_unit_test(nesting),   cmocka_unit_test(long_chains_are_flat),
         cmocka_unit_test(recursion), cmocka_unit_test(evaluation_depth),
         cmocka_unit_test(steps),     cmocka_unit_test(list_items),
-        cmocka_unit_test(files),
+        cmocka_unit_test(files),     cmocka_unit_test(long_numbers),
+        cmocka_unit_test(weights),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
