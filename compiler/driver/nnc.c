@@ -51,9 +51,11 @@ static bool read_target(Job *job, const struct nnc_request *request, Target *tar
     if (request->file)
         *target = target_from_argument(job->arena, request->file, request->bindings);
     else if (request->source)
-        *target = (Target){TARGET_SOURCE, request->source, NULL, request->bindings};
+        *target =
+            (Target){.kind = TARGET_SOURCE, .text = request->source, .bindings = request->bindings};
     else
-        *target = (Target){TARGET_EXPRESSION, request->expression, NULL, request->bindings};
+        *target = (Target){
+            .kind = TARGET_EXPRESSION, .text = request->expression, .bindings = request->bindings};
     job->domain = request->domain;
     bool model = request->file && model_is_file_name(target->text);
     if (request->output && !model) {

@@ -266,7 +266,7 @@ static const Builtin builtins[] = {
     FIXED("repeat", run_structure, TERM_REPEAT, 2, "f", "n"),
     FIXED("copies", run_structure, TERM_COPIES, 2, "f", "n"),
     FIXED("damp", run_structure, TERM_DAMP, 1, "f"),
-    FIXED("load", run_load, 0, 1, "file", "output", "raw"),
+    FIXED("load", run_load, 0, 1, "file", "output", "raw", "shapes"),
     FIXED("approx", run_approx, 0, 3, "function", "domain", "eps"),
     FIXED("realize", run_realize, 0, 2, "f", "x"),
     MEASURING("inputs", INPUTS),

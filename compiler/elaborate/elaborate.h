@@ -25,6 +25,7 @@ typedef struct {
     const char *text;
     const char *definition;      // the one network wanted of a .nn file; NULL for its exports
     const char *const *bindings; // "name=EXPR" strings, ended by NULL; or NULL
+    const char *shapes;          // of a model file's inputs, as an expression; or NULL
 } Target;
 
 // Reads FILE or FILE.nn:NAME, as the command line spells them.

@@ -22,9 +22,20 @@ const Graph *instantiate(Evaluator *ev, const Term *term, Span span) {
     return graph;
 }
 
+static const char *load_key(Evaluator *ev, const char *path, LoadOptions options) {
+    g_autoptr(GString) key = g_string_new("load");
+    for (size_t i = 0; i < options.shapes.count; i++) {
+        ModelShape shape = options.shapes.each[i];
+        g_string_append_c(key, ';');
+        for (size_t axis = 0; axis < shape.rank; axis++)
+            g_string_append_printf(key, "%" G_GINT64_FORMAT ",", shape.lengths[axis]);
+    }
+    return arena_printf(ev->arena, "%s %d %zu %s %s", key->str, options.raw, strlen(path), path,
+                        options.output ? options.output : "");
+}
+
 const Term *load_model(Evaluator *ev, const char *path, LoadOptions options, Span span) {
-    const char *key = arena_printf(ev->arena, "load %d %zu %s %s", options.raw, strlen(path), path,
-                                   options.output ? options.output : "");
+    const char *key = load_key(ev, path, options);
     const Term *term = g_hash_table_lookup(ev->externals, key);
     if (term)
         return term;
@@ -49,6 +60,45 @@ static const char *as_string(Evaluator *ev, Operand operand) {
     return NULL;
 }
 
+static bool are_closed(Evaluator *ev, const Formula *const *numbers, size_t count, Span span) {
+    for (size_t i = 0; i < count; i++)
+        if (!formula_is_closed(numbers[i]))
+            return needs(ev, span, numbers[i]);
+    return true;
+}
+
+static bool as_shape(Evaluator *ev, Operand operand, ModelShape *shape) {
+    const Formula **numbers = list_numbers(ev, as_list(ev, operand), operand.span, &shape->rank);
+    if (!numbers || !are_closed(ev, numbers, shape->rank, operand.span))
+        return false;
+    int64_t *lengths = ARENA_NEW(ev->arena, int64_t, shape->rank);
+    for (size_t axis = 0; axis < shape->rank; axis++) {
+        slong length = 0;
+        if (!formula_get_integer(numbers[axis], &length) || length == 0 || length < -1)
+            return fail(ev, operand.span,
+                        "a length in 'shapes' is a positive whole number, or -1 for the batch");
+        lengths[axis] = length;
+    }
+    shape->lengths = lengths;
+    return true;
+}
+
+bool as_model_shapes(Evaluator *ev, Operand operand, ModelShapes *shapes) {
+    List *given = as_list(ev, operand);
+    const List *list = given ? list_written(ev, given, operand.span) : NULL;
+    if (!list)
+        return false;
+    bool nested = list->count && list->items[0].kind == VALUE_LIST;
+    size_t count = nested ? list->count : 1;
+    ModelShape *each = ARENA_NEW(ev->arena, ModelShape, count);
+    for (size_t i = 0; i < count; i++)
+        if (!as_shape(ev, nested ? operand_inside(list->items[i], operand.span) : operand,
+                      each + i))
+            return false;
+    *shapes = (ModelShapes){count, each};
+    return true;
+}
+
 Value run_load(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
     const Operand *arguments = call->arguments;
     const char *file = as_string(ev, arguments[0]);
@@ -63,19 +113,12 @@ Value run_load(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
             return NO_VALUE;
         options.raw = raw->kind == FORMULA_TRUE;
     }
-    if (!file)
+    if (!file || (arguments[3].value.kind && !as_model_shapes(ev, arguments[3], &options.shapes)))
         return NO_VALUE;
     // A path is relative to the file that spells it, which need not be the one that loads it.
     const Node *literal = arguments[0].value.literal;
     return value_of(VALUE_NETWORK,
                     load_model(ev, path_beside(ev, literal), options, arguments[0].span));
-}
-
-static bool are_closed(Evaluator *ev, const Formula *const *numbers, size_t count, Span span) {
-    for (size_t i = 0; i < count; i++)
-        if (!formula_is_closed(numbers[i]))
-            return needs(ev, span, numbers[i]);
-    return true;
 }
 
 // The expressions that the function gives at inputs that stand for any numbers.

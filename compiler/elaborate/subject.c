@@ -157,7 +157,13 @@ static bool add_model(Evaluator *ev, GArray *subjects, const Target *target) {
         return fail(ev, NO_SPAN, "a model file has no parameters for '%s' to bind",
                     *target->bindings);
     // What a definition is to a source, a tensor is to a model.
-    const LoadOptions options = {.output = target->definition};
+    LoadOptions options = {.output = target->definition};
+    if (target->shapes) {
+        const Node *node = parse_text(ev, "<shapes>", target->shapes, 0);
+        if (!node ||
+            !as_model_shapes(ev, evaluate_whole(ev, node, &module_new(ev)->scope), &options.shapes))
+            return false;
+    }
     const Term *network = load_model(ev, target->text, options, NO_SPAN);
     if (network) {
         Subject subject = {.name = c_name(ev, network->graph->label->name), .network = network};

@@ -25,6 +25,8 @@ static const char *misuse(const char *path, LoadOptions options) {
         return "a model's name must end in .onnx or .nnet";
     if (path_has_extension(path, ".onnx"))
         return options.raw ? "'raw' is for .nnet files only" : NULL;
+    if (options.shapes.count)
+        return "'shapes' is for .onnx files only";
     return options.output ? "'output' is for .onnx files only" : NULL;
 }
 
@@ -50,7 +52,7 @@ const Graph *model_load(Graphs *graphs, const char *path, LoadOptions options, G
     } else {
         g_autofree char *folder = g_path_get_dirname(path);
         g_autoptr(GBytes) bytes = g_bytes_new_static(source->text, source->length);
-        graph = onnx_read(graphs, bytes, folder, options.output, files, label, error);
+        graph = onnx_read(graphs, bytes, folder, options, files, label, error);
         if (!graph)
             g_prefix_error(error, "%s: ", path);
     }

@@ -5,8 +5,19 @@
 #include "support/error.h"
 
 typedef struct {
+    size_t rank;
+    const int64_t *lengths; // -1 leaves an axis open
+} ModelShape;
+
+typedef struct {
+    size_t count; // 0 for those of the file
+    const ModelShape *each;
+} ModelShapes;
+
+typedef struct {
     const char *output; // ONNX: the tensor at which to cut the graph, or NULL
     bool raw;           // .nnet: the bare layers, with no clipping or scaling
+    ModelShapes shapes; // ONNX: of the inputs
 } LoadOptions;
 
 // In either case; `extension` starts with its dot.

@@ -6,5 +6,8 @@ enum {
     MODEL_MAX_WEIGHTS = 1 << 26,   // of a network read or written, zeros included
     MODEL_MAX_VALUES = 1 << 23,    // elements of the tensors that depend on the input
     MODEL_MAX_CONSTANTS = 1 << 28, // elements of the constant tensors, stored or derived
+    // Constants, and weights, number at most this many plus so many for each one stored.
+    MODEL_FREE_ELEMENTS = 1 << 23,
+    MODEL_MAX_GROWTH = 64,
     MODEL_MAX_RANK = 12,
 };

@@ -6,25 +6,13 @@ Wiring wiring_new(Arena *arena) {
     return (Wiring){arena, arena_array(arena, sizeof(Neuron)), 0};
 }
 
-static guint form_hash(Form form) {
-    guint terms = form.sources ? hash_combine(form.sources->hash, form.weights_hash) : 0;
-    return hash_combine(terms, rational_hash(form.bias));
-}
-
-bool form_repeats(Form form, size_t row, Form model) {
-    return (!form.sources || form.sources->row == (int64_t)row) &&
-           form_hash(form) == form_hash(model);
-}
-
-// Makes `whole` depend on `part` too; its count tells whether it has parts yet.
+// Makes `whole` depend on `part` too.
 static void absorb(Sources *whole, const Sources *part) {
     if (!part)
         return;
     Moment a = whole->ready, b = part->ready;
     if (b.level > a.level || (b.level == a.level && b.step > a.step))
         whole->ready = b;
-    whole->row = whole->count == 0 || whole->row == part->row ? part->row : ROWS_MIXED;
-    whole->hash = hash_combine(whole->hash, part->hash);
     whole->count += part->count;
 }
 
@@ -38,12 +26,11 @@ static Form add_neuron(Wiring *wiring, Neuron neuron, Sources self) {
     self.neurons = arena_copy(wiring->arena, &index, 1, sizeof index);
     neuron.self = arena_copy(wiring->arena, &self, 1, sizeof self);
     g_array_append_val(wiring->neurons, neuron);
-    return (Form){neuron.self, &ONE, &ZERO, 0};
+    return (Form){neuron.self, &ONE, &ZERO};
 }
 
-Form wiring_input(Wiring *wiring, size_t row, size_t place) {
-    return add_neuron(wiring, (Neuron){.kind = NEURON_INPUT},
-                      (Sources){.row = (int64_t)row, .hash = hash_combine(1, place)});
+Form wiring_input(Wiring *wiring, size_t row) {
+    return add_neuron(wiring, (Neuron){.kind = NEURON_INPUT, .row = row}, (Sources){0});
 }
 
 Form wiring_constant(Wiring *wiring, double value) {
@@ -56,7 +43,6 @@ static Form add_linear_neuron(Wiring *wiring, Form form) {
     Sources self = {0};
     absorb(&self, form.sources);
     self.ready.step++;
-    self.hash = form_hash(form);
     return add_neuron(wiring, (Neuron){.kind = NEURON_LINEAR, .argument = form}, self);
 }
 
@@ -109,7 +95,7 @@ Form wiring_add(Wiring *wiring, Form a, Form b) {
         both->neurons = neurons;
         both->added = true;
         wiring->weights += both->count;
-        sum = (Form){both, weights, NULL, hash_combine(a.weights_hash + 1, b.weights_hash)};
+        sum = (Form){both, weights, NULL};
     }
     fmpq *bias = arena_rationals(wiring->arena, 1);
     fmpq_add(bias, a.bias, b.bias);
@@ -139,8 +125,7 @@ Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor) {
     for (size_t i = 0; i <= count; i++)
         fmpq_mul(scaled + i, i < count ? form.weights + i : form.bias, factor);
     wiring->weights += count;
-    return (Form){form.sources, scaled, scaled + count,
-                  hash_combine(form.weights_hash, rational_hash(factor))};
+    return (Form){form.sources, scaled, scaled + count};
 }
 
 Form wiring_negate(Wiring *wiring, Form form) {
@@ -149,14 +134,11 @@ Form wiring_negate(Wiring *wiring, Form form) {
 
 static void activate_group(Wiring *wiring, Activation activation, Form *forms, size_t count) {
     Sources group = {0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         absorb(&group, forms[i].sources);
-        group.hash = hash_combine(group.hash, form_hash(forms[i]));
-    }
     group.ready = (Moment){group.ready.level + 1, 0};
     Neuron neuron = {NEURON_ACTIVE, activation, wiring->neurons->len, count, .self = NULL};
     for (size_t i = 0; i < count; i++) {
-        group.hash = hash_combine(group.hash, activation);
         neuron.argument = forms[i];
         forms[i] = add_neuron(wiring, neuron, group);
     }
@@ -179,11 +161,6 @@ Form wiring_operate(Wiring *wiring, Operation operation, const Form *operands) {
         absorb(&self, operands[1].sources);
     }
     self.ready = (Moment){self.ready.level + 1, 0};
-    self.hash = hash_combine(form_hash(operands[0]), neuron.second ? form_hash(operands[1]) : 0);
-    const fmpq *constants[] = {operation.low, operation.high, operation.slope};
-    for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
-        self.hash =
-            hash_combine(self.hash, constants[i] ? rational_hash(constants[i]) : operation.kind);
     return add_neuron(wiring, neuron, self);
 }
 
@@ -202,11 +179,8 @@ const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, si
 
 Form wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride) {
     fmpq *exact = arena_rationals(wiring->arena, count);
-    guint hash = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         rational_set_double(exact + i, weights[i * stride]);
-        hash = hash_combine(hash, rational_hash(exact + i));
-    }
     wiring->weights += count;
-    return (Form){NULL, exact, &ZERO, hash};
+    return (Form){NULL, exact, &ZERO};
 }

@@ -10,23 +10,18 @@ typedef struct {
     uint32_t level, step;
 } Moment;
 
-enum { ROWS_MIXED = -1 };
-
 // Neurons that are read together.
 typedef struct {
     size_t count;
     const uint32_t *neurons;
     Moment ready;
-    int64_t row; // of the batch that they all come from, or ROWS_MIXED
-    guint hash;  // of how they are computed, alike in every row
-    bool added;  // they are the terms of an addition, and not the columns of a matrix
+    bool added; // they are the terms of an addition, and not the columns of a matrix
 } Sources;
 
 // bias + the sum of weights[i] * sources->neurons[i]. Forms share their sources and weights.
 typedef struct {
     const Sources *sources; // NULL for a constant
     const fmpq *weights, *bias;
-    guint weights_hash;
 } Form;
 
 typedef enum { NEURON_INPUT, NEURON_LINEAR, NEURON_ACTIVE, NEURON_OPERATION } NeuronKind;
@@ -39,6 +34,7 @@ typedef struct {
     const Sources *self;
     const Operation *operation;
     const Form *second; // the other argument of an operation that has two
+    uint32_t row;       // of the batch, for an input
 } Neuron;
 
 typedef struct {
@@ -52,8 +48,8 @@ static inline const Neuron *wiring_neuron(const Wiring *wiring, size_t index) {
     return &g_array_index(wiring->neurons, Neuron, index);
 }
 
-// Input number `place` of a row of the batch.
-Form wiring_input(Wiring *wiring, size_t row, size_t place);
+// The next input, in a row of the batch.
+Form wiring_input(Wiring *wiring, size_t row);
 // `value` must be finite.
 Form wiring_constant(Wiring *wiring, double value);
 // A sum that is nearly exact, such as x - 1000, is named before anything more is done to it.
@@ -71,9 +67,6 @@ Form wiring_operate(Wiring *wiring, Operation operation, const Form *operands);
 const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, size_t stride);
 // A sum with these finite weights and no bias, whose `sources` the caller sets.
 Form wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride);
-
-// Whether `form` reads only that row of the batch, and as `model` reads row 0.
-bool form_repeats(Form form, size_t row, Form model);
 
 // The layers that compute `outputs` from the input neurons of row 0, or of every row. Each neuron
 // lies as early as it can, and passes the activations before its last reader as a ReLU pair.

@@ -162,7 +162,7 @@ const Graph *wiring_to_graph(const Wiring *wiring, Graphs *graphs, const Form *o
     GArray *inputs = arena_array(scratch, sizeof(uint32_t));
     for (uint32_t i = 0; i < wiring->neurons->len; i++) {
         const Neuron *neuron = wiring_neuron(wiring, i);
-        if (neuron->kind == NEURON_INPUT && (!first_row_only || neuron->self->row == 0))
+        if (neuron->kind == NEURON_INPUT && (!first_row_only || neuron->row == 0))
             g_array_append_val(inputs, i);
     }
     set_state(&staging, inputs);

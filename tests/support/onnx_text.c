@@ -111,6 +111,13 @@ static void add_node(OnnxBuilder *builder, char **words) {
         add_attribute(builder, node, *rest);
 }
 
+static int type_named(const char *name) {
+    g_autofree char *upper = g_ascii_strup(name, -1);
+    return protobuf_c_enum_descriptor_get_value_by_name(&onnx__tensor_proto__data_type__descriptor,
+                                                        upper)
+        ->value;
+}
+
 static void add_statement(OnnxBuilder *builder, char **words) {
     Arena *arena = builder->arena;
     size_t rank = 0;
@@ -126,7 +133,7 @@ static void add_statement(OnnxBuilder *builder, char **words) {
         const int64_t *dims = integers(arena, split(arena, words[2], "[],"), &rank);
         if (g_str_equal(words[0], "input"))
             onnx_add_value(builder, builder->inputs, words[1],
-                           words[3] ? ONNX_TYPE(DOUBLE) : ONNX_TYPE(FLOAT), dims, rank);
+                           words[3] ? type_named(words[3]) : ONNX_TYPE(FLOAT), dims, rank);
         else
             fill(arena, onnx_add_initializer(builder, words[1], ONNX_TYPE(FLOAT), dims, rank),
                  words[0], words + 3);

@@ -4,7 +4,7 @@
 //
 // An initializer's type is float, double, int (all in typed fields), raw (f32 in raw_data), half
 // (bits in int32_data) or external (followed by its location and offset). An input may end in
-// `double`. `_` is an input left out, `ml.Name` an operator of ai.onnx.ml, and an attribute is an
+// its type. `_` is an input left out, `ml.Name` an operator of ai.onnx.ml, and an attribute is an
 // integer, a float with a point, a [list] of either, a word, or `@`, which takes the
 // initializer before it.
 #pragma once

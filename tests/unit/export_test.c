@@ -62,7 +62,7 @@ static void files_load_back_to_the_same_layers(void **state) {
         Label label = {0};
         const Graph *loaded = NULL;
         if (options.format == EXPORT_ONNX) {
-            loaded = onnx_read(source->graphs, bytes, ".", NULL, NULL, &label, NULL);
+            loaded = onnx_read(source->graphs, bytes, ".", (LoadOptions){0}, NULL, &label, NULL);
             assert_int_equal(label.stored_type, options.type);
         } else {
             const Source *text = source_from_text(arena, "a.nnet", g_bytes_get_data(bytes, NULL),

@@ -60,7 +60,7 @@ static const Value VALUES[] = {
     {"input x [1,2,3]; t = Transpose x perm=[0,2,1]; y = Flatten t; output y", "1 2 3 4 5 6",
      "1 4 2 5 3 6"},
     {"opset 11; " X W "u = Unsqueeze x axes=[0,-1]; s = Squeeze u axes=[3]; i = Identity s; "
-     "d,mask = Dropout i ratio=0.5; c = Cast d to=11; y = MatMul c w",
+     "d,mask = Dropout i ratio=0.5; e = Cast d to=11; c = Cast e to=1; y = MatMul c w",
      "1 -2", "-7 -8 -9"},
     {"input x [-1,2,1]; " W "s = Shape x; int zero [] 0; n = Gather s zero; int first [1] 0; "
      "u = Unsqueeze n first; int rest [1] -1; c = Concat u rest axis=0; r = Reshape x c; "
@@ -94,10 +94,31 @@ static const Value VALUES[] = {
        "n = ml.Normalizer s norm=L1; y = ml.ZipMap n",
      "1 -2", "0.5 0.5"},
 
+    {"input x [1000000,2]; " W
+     "int s [3] 1000000 1 2; r = Reshape x s; m = MatMul r w; y = Flatten m; output y",
+     "1 -2", "-7 -8 -9"},
+    {"input x [2,1]; float c [2,1] 5 5; y = Add x c; output y", "1", "6"},
+    // The two constants have the same hash.
+    {"input x [2,1]; float c [2,1] 594.8936 808.6854; y = Add x c; output y", "0 0",
+     "594.89361572265625 808.6854248046875"},
+    {"input x [2,1]; float s [2,1] 2 3; y = PRelu x s; output y", "-1 -1", "-2 -3"},
+    {"input x [2,1]; s = Shape x end=1; c = Cast s to=1; y = Mul x c; output y", "3", "6"},
+    {"input x [2,1]; y = Softmax x axis=0; output y", "3 3", "0.5 0.5"},
+    {X "int s [2] 1 2; r = Reshape x s; y = ReduceSum r", "1 -2", "-1"},
+    {X "s = Shape x; n = ReduceProd s; r = Reshape x n; y = Neg r", "1 -2", "-1 2"},
+    {X "s = Shape x; z = ConstantOfShape s; y = Max x z", "1 -2", "1 0"},
+
+    {"input x [-1,2] int32; c = Cast x to=7; y = Cast c to=1; output y", "3 -4", "3 -4"},
+    {"input x [2] uint8; c = Cast x to=7; int k [] 128; y = Sub c k; output y", "100 255",
+     "-28 127"},
+    {"input x [-1,2] int64; s = ml.Scaler x scale=[0.5]; float k [] 2; y = Div s k; output y",
+     "1 2", "0.25 0.5"},
+    {X "float k [2] 2049 2051; h = Cast k to=10; f = Cast h to=1; y = Add x f", "0 0", "2048 2052"},
+
     {X W "input w [2,3]; y = MatMul x w", "1 -2", "-7 -8 -9"},
     {X "raw w [2,1] 0.5 4; y = MatMul x w", "1 -2", "-7.5"},
     {"input x [2] double; double w [2] 0.1 1; y = MatMul x w; output y", "10 -2", "-1"},
-    {X "half w [2] 0xC100 0x0001; y = Mul x w", "2 16777216", "-5 1"},
+    {X "half h [2] 0xC100 0x0001; w = Cast h to=1; y = Mul x w", "2 16777216", "-5 1"},
     {"input layer1.weight [1]; float 1234 [] 2; */\nint = Mul 1234 layer1.weight; output */\nint",
      "4", "8"},
 };
@@ -107,7 +128,28 @@ typedef struct {
 } Refusal;
 
 static const Refusal REFUSALS[] = {
-    {X W "m = Gemm x w; y = LogSoftmax m", "*node \"y\" (LogSoftmax)*output = \"m\"*"},
+    {X W "m = Gemm x w; y = LogSoftmax m", "*node \"y\" (LogSoftmax)*activations"},
+    {X "a = Elu x; b = Elu a; y = Erf b; v = Relu x; output v",
+     "unsupported: node \"a\" (Elu), node \"y\" (Erf);*activations"},
+    {X "a = Mul x x; y = Erf a", "*(Mul)*also unsupported*(Erf)*"},
+    {X "a = Relu x; y = ArgMax a; v = Neg a; output v", "*(ArgMax)*activations"},
+    {X "y = Softmax x axis=0", "*(Softmax)*not a batch*shapes = [[?, 2]]*"},
+    {X "m = ReduceMean x axes=[0]; y = Sub x m", "*(ReduceMean)*not a batch*"},
+    {X "s = Shape x; c = Cast s to=1; y = Mul x c", "*(Mul)*not a batch*"},
+    {X "y = Shape x", "*depends on the length*"},
+    {X "int a [1] 0; int b [1] 100; y = Slice x a b a", "*(Slice)*not a batch*"},
+    {X "t = Transpose x; int s [2] -1 2; y = Reshape t s", "*(Reshape)*not a batch*"},
+    {"input x [-1,1]; t = Transpose x; y = Add x t; output y", "*(Add)*not a batch*"},
+    {"input x [2] int8; y = Add x x; output y", "*int8, may wrap*"},
+    {"input x [2] uint8; y = Cast x to=3; output y", "*int8, may wrap*"},
+    {X "y = Cast x to=9", "*bool*"},
+    {X "h = Cast x to=10; y = Cast h to=1", "*only rounds*"},
+    {"input x [2] int8; float k [] 2; y = Mul x k; output y", "*mixes the types int8 and float"},
+    {"opset 99; " X "y = Relu x", "*opset 99*"},
+    {X "int s [2] 8000 8000; c = ConstantOfShape s; y = Add x c", "*limit*stores 2 numbers"},
+    {"input x [1,1]; int s [2] 300 300; e = Expand x s; c = ConstantOfShape s; y = MatMul e c; "
+     "output y",
+     "*weights*limit*"},
     {X W "m = Gemm x w; p = Softmax m; y = ArgMax p; q = ml.ZipMap p; output q",
      "*(ArgMax)*output = \"q\"*"},
     {X W "y = LSTM x w w", "*(LSTM)*activations"},
@@ -117,7 +159,7 @@ static const Refusal REFUSALS[] = {
     {X "float c [] 1; y = Div c x", "*(Div)*not piecewise linear*"},
     {X "float c [] 0; y = Div x c", "*divides by zero"},
     {X "y = Cast x to=7", "*(Cast)*"},
-    {X "y = ml.Normalizer x norm=L1", "*divide by a norm"},
+    {X "y = ml.Normalizer x norm=L1", "*divide by a norm*"},
     {X "y = Relu x mode=1", "*attribute \"mode\"*"},
     {X "y = LeakyRelu x alpha=1", "*should be a float"},
     {X WT "y = Gemm x w", "*[3, 2] don't fit*[1, 2]"},
@@ -125,7 +167,7 @@ static const Refusal REFUSALS[] = {
     {X "float w [2,3] 1 2; y = Gemm x w", "*tensor \"w\"*holds 2 numbers"},
     {X "float w [2,1] 1 nan; y = Gemm x w", "*NaN"},
     {X "raw w [2,500000000000] 1; y = Gemm x w", "*limit*"},
-    {"input x [1000000,1000000]; output x", "*limit*"},
+    {"input x [1,1000000,1000000]; output x", "*limit*"},
     {X "int s [2] 1000000 1000000; c = ConstantOfShape s; y = Add x c", "*limit*"},
     {"input x [-1,-1]; output x", "*no fixed length*"},
     {X "y = Gemm x w", "*nothing in the file defines*\"w\""},
@@ -138,7 +180,8 @@ static const Refusal REFUSALS[] = {
 
 static const Graph *import(Arena *arena, const char *text, const char *cut, GError **error) {
     g_autoptr(GBytes) bytes = onnx_from_text(text);
-    return onnx_read(graphs_new(arena), bytes, ".", cut, NULL, ARENA_NEW(arena, Label, 1), error);
+    return onnx_read(graphs_new(arena), bytes, ".", (LoadOptions){.output = cut}, NULL,
+                     ARENA_NEW(arena, Label, 1), error);
 }
 
 static void check_value(Arena *arena, const Graph *graph, Value value) {
@@ -195,6 +238,21 @@ static void a_cut_leaves_out_what_follows(void **state) {
     check_refusal(graph, error, (Refusal){model, "*no tensor \"n\"*\"m\" (Gemm)*"});
 }
 
+static void shapes_fix_open_axes(void **state) {
+    (void)state;
+    g_autoptr(Arena) arena = arena_new();
+    const char *model = X "m = ReduceMean x axes=[0]; y = Sub x m";
+    g_autoptr(GBytes) bytes = onnx_from_text(model);
+    int64_t lengths[] = {2, 2};
+    LoadOptions options = {.shapes = {1, &(ModelShape){2, lengths}}};
+    const Graph *graph = onnx_read(graphs_new(arena), bytes, ".", options, NULL, &(Label){0}, NULL);
+    check_value(arena, graph, (Value){model, "1 2 3 8", "-1 -3 1 3"});
+    lengths[1] = 3;
+    g_autoptr(GError) error = NULL;
+    graph = onnx_read(graphs_new(arena), bytes, ".", options, NULL, &(Label){0}, &error);
+    check_refusal(graph, error, (Refusal){model, "*does not fit*[?, 2]"});
+}
+
 static void plain_layers_keep_their_widths(void **state) {
     (void)state;
     g_autoptr(Arena) arena = arena_new();
@@ -215,7 +273,8 @@ static void no_beginning_of_a_file_is_a_model(void **state) {
     const size_t unused_import = strlen("ai.onnx.ml") + 6;
     for (size_t length = 0; length < g_bytes_get_size(whole) - unused_import; length++) {
         g_autoptr(GBytes) part = g_bytes_new_from_bytes(whole, 0, length);
-        assert_null(onnx_read(graphs_new(arena), part, ".", NULL, NULL, &(Label){0}, NULL));
+        assert_null(
+            onnx_read(graphs_new(arena), part, ".", (LoadOptions){0}, NULL, &(Label){0}, NULL));
     }
 }
 
@@ -232,7 +291,7 @@ static void endless_nesting_is_refused(void **state) {
     }
     g_autoptr(GBytes) file = g_bytes_new_take(bytes, LEVELS * LEVEL_BYTES);
     g_autoptr(Arena) arena = arena_new();
-    assert_null(onnx_read(graphs_new(arena), file, ".", NULL, NULL, &(Label){0}, NULL));
+    assert_null(onnx_read(graphs_new(arena), file, ".", (LoadOptions){0}, NULL, &(Label){0}, NULL));
 }
 
 static void external_data_stays_in_the_folder(void **state) {
@@ -259,8 +318,8 @@ static void external_data_stays_in_the_folder(void **state) {
         const char *model = arena_printf(arena, X "external w [] %s; y = Mul x w", places[i].model);
         g_autoptr(GBytes) bytes = onnx_from_text(model);
         g_autoptr(GError) error = NULL;
-        const Graph *graph =
-            onnx_read(graphs_new(arena), bytes, folder, NULL, files, &(Label){0}, &error);
+        const Graph *graph = onnx_read(graphs_new(arena), bytes, folder, (LoadOptions){0}, files,
+                                       &(Label){0}, &error);
         if (places[i].message)
             check_refusal(graph, error, places[i]);
         else
@@ -291,6 +350,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(each_spelling_has_its_value),
         cmocka_unit_test(each_refusal_names_its_cause),
         cmocka_unit_test(a_cut_leaves_out_what_follows),
+        cmocka_unit_test(shapes_fix_open_axes),
         cmocka_unit_test(plain_layers_keep_their_widths),
         cmocka_unit_test(no_beginning_of_a_file_is_a_model),
         cmocka_unit_test(endless_nesting_is_refused),

@@ -77,8 +77,8 @@ static void add_formulas(Language *prover, const char *path, GPtrArray *statemen
 static const Graph *build(Language *judge, const char *path, const char *definition,
                           const char *values, const char *expression) {
     const char *bindings[] = {arena_printf(judge->arena, "x=%s%s", values, expression), NULL};
-    const GArray *found =
-        elaborate_networks(judge->elaborator, &(Target){TARGET_FILE, path, definition, bindings});
+    const GArray *found = elaborate_networks(
+        judge->elaborator, &(Target){TARGET_FILE, path, definition, bindings, NULL});
     return found ? g_array_index(found, NamedNetwork, 0).graph : NULL;
 }
 

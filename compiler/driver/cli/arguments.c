@@ -2,12 +2,14 @@
 #include "driver/cli/cli.h"
 
 #include "driver/options.h"
+#include "formats/model.h"
 #include "nn_runtime.h"
 #include "support/spelling.h"
 
 // The shared options as the user typed them.
 typedef struct {
     const char *expression, *io, *precision, *tolerance, *threads, *header;
+    const char *shapes;
     const char *const *bindings;
     gboolean json, time, help;
 } Typed;
@@ -36,6 +38,8 @@ static GArray *list_options(Cli *cli, unsigned shared, const GOptionEntry *own, 
         {any_target,
          {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->bindings,
           "Bind a parameter of the target", "NAME=EXPR"}},
+        {any_target,
+         {"shapes", 0, 0, text, &typed->shapes, "The shape of each input of an ONNX file", "LIST"}},
         {any_target, {"name", 0, 0, text, &cli->name, "Rename the network", "NAME"}},
         {CLI_COMPILE | CLI_OPTIONAL_TARGET,
          {"domain", 0, 0, text, &cli->job->domain,
@@ -133,13 +137,19 @@ static bool read_target(Cli *cli, unsigned shared, const Typed *typed, GError **
     for (const char *const *binding = typed->bindings; binding && *binding; binding++)
         if (!strchr(*binding, '='))
             return FAIL(error, ERROR_INPUT, "-D takes NAME=EXPR, not '%s'", *binding);
-    cli->target = (Target){TARGET_EXPRESSION, typed->expression, NULL, typed->bindings};
+    if (typed->shapes &&
+        (typed->expression || !cli->operand_count || !path_has_extension(*cli->operands, ".onnx")))
+        return FAIL(error, ERROR_INPUT,
+                    "--shapes is for a .onnx target; elsewhere write load(..., shapes = ...)");
+    cli->target =
+        (Target){.kind = TARGET_EXPRESSION, .text = typed->expression, .bindings = typed->bindings};
     if (typed->expression)
         return true;
     if (cli->operand_count == 0)
         return shared & CLI_OPTIONAL_TARGET ||
                FAIL(error, ERROR_INPUT, "no target: name a .nn, .onnx or .nnet file, or give -e");
     cli->target = target_from_argument(cli->job->arena, *cli->operands++, typed->bindings);
+    cli->target.shapes = typed->shapes;
     cli->operand_count--;
     return true;
 }

@@ -86,7 +86,11 @@ const Tensor *onnx_normalizer(const Call *call) {
     size_t classes = idle ? x->shape.dims[x->shape.rank - 1] : 0;
     for (size_t start = 0; idle && start < x->count; start += classes)
         idle = add_up_to_one(&call->tracer->wiring, x->forms + start, classes);
-    return idle ? x : tracer_fail(call->tracer, ERROR_INPUT, "no layer can divide by a norm");
+    return idle ? x
+                : tracer_fail(
+                      call->tracer, ERROR_INPUT,
+                      "no layer can divide by a norm; only probabilities that add up to 1 already "
+                      "are read, which those of a one-against-rest classifier do not");
 }
 
 const Tensor *onnx_feature_extractor(const Call *call) {

@@ -9,7 +9,7 @@
 #define ONNX_DOMAIN_KEY "nnc.domain"
 
 // Sets the label's type and domain. `folder` holds the external data, whose paths go to `files`.
-const Graph *onnx_read(Graphs *graphs, GBytes *bytes, const char *folder, const char *output,
+const Graph *onnx_read(Graphs *graphs, GBytes *bytes, const char *folder, LoadOptions options,
                        GPtrArray *files, Label *label, GError **error);
 
 GBytes *onnx_write(const Layers *layers, const ExportOptions *options);

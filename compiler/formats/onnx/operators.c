@@ -7,102 +7,105 @@
 
 enum { MANY = 0 };
 
-typedef struct {
-    const char *name;
-    Operator *run;
-    uint8_t least_inputs, most_inputs; // MANY: any number, none left out
-    int variant;
-    const char *attributes; // each between blanks
-} Row;
-
 #define OLD_BROADCAST " axis broadcast "
 #define REDUCTION " axes keepdims noop_with_empty_axes "
 
-static const Row STANDARD[] = {
-    {"Gemm", onnx_gemm, 2, 3, 0, " alpha beta transA transB broadcast "},
-    {"MatMul", onnx_matmul, 2, 2, 0, ""},
-    {"Conv", onnx_conv, 2, 3, 0, " auto_pad dilations group kernel_shape pads strides "},
+static const OperatorRow STANDARD[] = {
+    {"Gemm", onnx_gemm, 2, 3, 0, " alpha beta transA transB broadcast ", REACH_PRODUCT,
+     TYPING_COMPUTES},
+    {"MatMul", onnx_matmul, 2, 2, 0, "", REACH_PRODUCT, TYPING_COMPUTES},
+    {"Conv", onnx_conv, 2, 3, 0, " auto_pad dilations group kernel_shape pads strides ", REACH_ROW,
+     TYPING_COMPUTES},
     {"BatchNormalization", onnx_batch_normalization, 5, 5, 0,
-     " epsilon is_test momentum spatial training_mode "},
+     " epsilon is_test momentum spatial training_mode ", REACH_ROW, TYPING_COMPUTES},
 
-    {"Add", onnx_arithmetic, 2, 2, ARITHMETIC_ADD, OLD_BROADCAST},
-    {"Sub", onnx_arithmetic, 2, 2, ARITHMETIC_SUBTRACT, OLD_BROADCAST},
-    {"Mul", onnx_arithmetic, 2, 2, ARITHMETIC_MULTIPLY, OLD_BROADCAST},
-    {"Div", onnx_arithmetic, 2, 2, ARITHMETIC_DIVIDE, OLD_BROADCAST},
-    {"Pow", onnx_arithmetic, 2, 2, ARITHMETIC_POWER, OLD_BROADCAST},
-    {"Equal", onnx_arithmetic, 2, 2, ARITHMETIC_EQUAL, OLD_BROADCAST},
-    {"Sum", onnx_arithmetic, 1, MANY, ARITHMETIC_ADD, ""},
-    {"Mean", onnx_arithmetic, 1, MANY, ARITHMETIC_MEAN, ""},
-    {"Max", onnx_arithmetic, 1, MANY, ARITHMETIC_MAX, ""},
-    {"Min", onnx_arithmetic, 1, MANY, ARITHMETIC_MIN, ""},
-    {"Neg", onnx_negate, 1, 1, 0, ""},
-    {"Sqrt", onnx_square_root, 1, 1, 0, ""},
-    {"Reciprocal", onnx_reciprocal, 1, 1, 0, ""},
-    {"Where", onnx_where, 3, 3, 0, ""},
-    {"ReduceSum", onnx_reduce, 1, 2, ARITHMETIC_ADD, REDUCTION},
-    {"ReduceMean", onnx_reduce, 1, 2, ARITHMETIC_MEAN, REDUCTION},
-    {"ReduceProd", onnx_reduce, 1, 2, ARITHMETIC_MULTIPLY, REDUCTION},
-    {"ReduceMax", onnx_reduce, 1, 2, ARITHMETIC_MAX, REDUCTION},
-    {"ReduceMin", onnx_reduce, 1, 2, ARITHMETIC_MIN, REDUCTION},
+    {"Add", onnx_arithmetic, 2, 2, ARITHMETIC_ADD, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Sub", onnx_arithmetic, 2, 2, ARITHMETIC_SUBTRACT, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Mul", onnx_arithmetic, 2, 2, ARITHMETIC_MULTIPLY, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Div", onnx_arithmetic, 2, 2, ARITHMETIC_DIVIDE, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Pow", onnx_arithmetic, 2, 2, ARITHMETIC_POWER, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Equal", onnx_arithmetic, 2, 2, ARITHMETIC_EQUAL, OLD_BROADCAST, REACH_EACH, TYPING_CHOOSES},
+    {"Sum", onnx_arithmetic, 1, MANY, ARITHMETIC_ADD, "", REACH_EACH, TYPING_COMPUTES},
+    {"Mean", onnx_arithmetic, 1, MANY, ARITHMETIC_MEAN, "", REACH_EACH, TYPING_COMPUTES},
+    {"Max", onnx_arithmetic, 1, MANY, ARITHMETIC_MAX, "", REACH_EACH, TYPING_CHOOSES},
+    {"Min", onnx_arithmetic, 1, MANY, ARITHMETIC_MIN, "", REACH_EACH, TYPING_CHOOSES},
+    {"Neg", onnx_negate, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
+    {"Sqrt", onnx_square_root, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
+    {"Reciprocal", onnx_reciprocal, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
+    {"Where", onnx_where, 3, 3, 0, "", REACH_EACH, TYPING_CHOOSES},
+    {"ReduceSum", onnx_reduce, 1, 2, ARITHMETIC_ADD, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceMean", onnx_reduce, 1, 2, ARITHMETIC_MEAN, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceProd", onnx_reduce, 1, 2, ARITHMETIC_MULTIPLY, REDUCTION, REACH_REDUCE,
+     TYPING_COMPUTES},
+    {"ReduceMax", onnx_reduce, 1, 2, ARITHMETIC_MAX, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
+    {"ReduceMin", onnx_reduce, 1, 2, ARITHMETIC_MIN, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
 
-    {"Relu", onnx_activation, 1, 1, ACTIVATION_RELU, ""},
-    {"Sigmoid", onnx_activation, 1, 1, ACTIVATION_SIGMOID, ""},
-    {"Tanh", onnx_activation, 1, 1, ACTIVATION_TANH, ""},
-    {"Softmax", onnx_softmax, 1, 1, 0, " axis "},
-    {"LeakyRelu", onnx_leaky_relu, 1, 1, 0, " alpha "},
-    {"PRelu", onnx_prelu, 2, 2, 0, ""},
-    {"Abs", onnx_abs, 1, 1, 0, ""},
-    {"Clip", onnx_clip, 1, 3, 0, " min max "},
-    {"HardSigmoid", onnx_hard_sigmoid, 1, 1, 0, " alpha beta "},
+    {"Relu", onnx_activation, 1, 1, ACTIVATION_RELU, "", REACH_EACH, TYPING_CHOOSES},
+    {"Sigmoid", onnx_activation, 1, 1, ACTIVATION_SIGMOID, "", REACH_EACH, TYPING_COMPUTES},
+    {"Tanh", onnx_activation, 1, 1, ACTIVATION_TANH, "", REACH_EACH, TYPING_COMPUTES},
+    {"Softmax", onnx_softmax, 1, 1, 0, " axis ", REACH_SOFTMAX, TYPING_COMPUTES},
+    {"LeakyRelu", onnx_leaky_relu, 1, 1, 0, " alpha ", REACH_EACH, TYPING_COMPUTES},
+    {"PRelu", onnx_prelu, 2, 2, 0, "", REACH_EACH, TYPING_COMPUTES},
+    {"Abs", onnx_abs, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
+    {"Clip", onnx_clip, 1, 3, 0, " min max ", REACH_EACH, TYPING_CHOOSES},
+    {"HardSigmoid", onnx_hard_sigmoid, 1, 1, 0, " alpha beta ", REACH_EACH, TYPING_COMPUTES},
 
-    {"Identity", onnx_identity, 1, 1, 0, ""},
-    {"Dropout", onnx_dropout, 1, 3, 0, " is_test ratio seed "},
-    {"Cast", onnx_cast, 1, 1, 0, " to saturate round_mode "},
-    {"CastLike", onnx_cast, 2, 2, 0, " saturate round_mode "},
-    {"Constant", onnx_constant, 0, 1, 0, " value value_float value_floats value_int value_ints "},
-    {"ConstantOfShape", onnx_constant_of_shape, 1, 1, 0, " value "},
-    {"Shape", onnx_shape, 1, 1, 0, " start end "},
-    {"Flatten", onnx_flatten, 1, 1, 0, " axis "},
-    {"Reshape", onnx_reshape, 1, 2, 0, " shape allowzero "},
-    {"Squeeze", onnx_squeeze, 1, 2, 0, " axes "},
-    {"Unsqueeze", onnx_unsqueeze, 1, 2, 0, " axes "},
-    {"Expand", onnx_expand, 2, 2, 0, ""},
-    {"Transpose", onnx_transpose, 1, 1, 0, " perm "},
-    {"Gather", onnx_gather, 2, 2, 0, " axis "},
-    {"Concat", onnx_concat, 1, MANY, 0, " axis "},
-    {"Split", onnx_split, 1, 2, 0, " axis split num_outputs "},
-    {"Slice", onnx_slice, 1, 5, 0, " starts ends axes "},
+    {"Identity", onnx_identity, 1, 1, 0, "", REACH_FIRST, TYPING_MOVES},
+    {"Dropout", onnx_dropout, 1, 3, 0, " is_test ratio seed ", REACH_FIRST, TYPING_MOVES},
+    {"Cast", onnx_cast, 1, 1, 0, " to saturate round_mode ", REACH_FIRST, TYPING_MOVES},
+    {"CastLike", onnx_cast, 2, 2, 0, " saturate round_mode ", REACH_FIRST, TYPING_MOVES},
+    {"Constant", onnx_constant, 0, 1, 0,
+     " sparse_value value value_float value_floats value_int value_ints ", REACH_EACH,
+     TYPING_CHOOSES},
+    {"ConstantOfShape", onnx_constant_of_shape, 1, 1, 0, " value ", REACH_EXPAND, TYPING_CHOOSES},
+    {"Shape", onnx_shape, 1, 1, 0, " start end ", REACH_SHAPE, TYPING_CHOOSES},
+    {"Flatten", onnx_flatten, 1, 1, 0, " axis ", REACH_FLATTEN, TYPING_MOVES},
+    {"Reshape", onnx_reshape, 1, 2, 0, " shape allowzero ", REACH_RESHAPE, TYPING_MOVES},
+    {"Squeeze", onnx_squeeze, 1, 2, 0, " axes ", REACH_SQUEEZE, TYPING_MOVES},
+    {"Unsqueeze", onnx_unsqueeze, 1, 2, 0, " axes ", REACH_UNSQUEEZE, TYPING_MOVES},
+    {"Expand", onnx_expand, 2, 2, 0, "", REACH_EXPAND, TYPING_MOVES},
+    {"Transpose", onnx_transpose, 1, 1, 0, " perm ", REACH_TRANSPOSE, TYPING_MOVES},
+    {"Gather", onnx_gather, 2, 2, 0, " axis ", REACH_GATHER, TYPING_MOVES},
+    {"Concat", onnx_concat, 1, MANY, 0, " axis ", REACH_CONCAT, TYPING_CHOOSES},
+    {"Split", onnx_split, 1, 2, 0, " axis split num_outputs ", REACH_SPLIT, TYPING_MOVES},
+    {"Slice", onnx_slice, 1, 5, 0, " starts ends axes ", REACH_SLICE, TYPING_MOVES},
     {0},
 };
 
-static const Row MACHINE_LEARNING[] = {
-    {"Scaler", onnx_scaler, 1, 1, 0, " offset scale "},
+static const OperatorRow MACHINE_LEARNING[] = {
+    {"Scaler", onnx_scaler, 1, 1, 0, " offset scale ", REACH_ROW, TYPING_TO_FLOAT},
     {"LinearRegressor", onnx_linear_regressor, 1, 1, 0,
-     " coefficients intercepts post_transform targets "},
+     " coefficients intercepts post_transform targets ", REACH_ROW, TYPING_TO_FLOAT},
     {"LinearClassifier", onnx_linear_classifier, 1, 1, 0,
-     " classlabels_ints classlabels_strings coefficients intercepts multi_class post_transform "},
-    {"Normalizer", onnx_normalizer, 1, 1, 0, " norm "},
-    {"ArrayFeatureExtractor", onnx_feature_extractor, 2, 2, 0, ""},
-    {"ZipMap", onnx_identity, 1, 1, 0, " classlabels_int64s classlabels_strings "},
+     " classlabels_ints classlabels_strings coefficients intercepts multi_class post_transform ",
+     REACH_ROW, TYPING_TO_FLOAT},
+    {"Normalizer", onnx_normalizer, 1, 1, 0, " norm ", REACH_ROW, TYPING_TO_FLOAT},
+    {"ArrayFeatureExtractor", onnx_feature_extractor, 2, 2, 0, "", REACH_ROW, TYPING_MOVES},
+    {"ZipMap", onnx_identity, 1, 1, 0, " classlabels_int64s classlabels_strings ", REACH_FIRST,
+     TYPING_MOVES},
     {0},
 };
 
-static const Row *find_row(const Onnx__NodeProto *node) {
+const OperatorRow *operator_row(const Onnx__NodeProto *node) {
     const char *domain = node->domain ? node->domain : "";
-    const Row *row = !*domain || g_str_equal(domain, "ai.onnx") ? STANDARD
-                     : g_str_equal(domain, "ai.onnx.ml")        ? MACHINE_LEARNING
-                                                                : NULL;
+    const OperatorRow *row = !*domain || g_str_equal(domain, "ai.onnx") ? STANDARD
+                             : g_str_equal(domain, "ai.onnx.ml")        ? MACHINE_LEARNING
+                                                                        : NULL;
     for (; row && row->name; row++)
         if (g_strcmp0(row->name, node->op_type) == 0)
             return row;
     return NULL;
 }
 
-bool operator_is_known(const Onnx__NodeProto *node) {
-    return find_row(node);
+const char *operator_show_node(Tracer *tracer, const Onnx__NodeProto *node) {
+    const char *name = node->name;
+    for (size_t i = 0; (!name || !*name) && i < node->n_output; i++)
+        name = node->output[i];
+    return arena_printf(tracer->arena, "node \"%s\" (%s)", tracer_quote(tracer, name),
+                        tracer_quote(tracer, node->op_type));
 }
 
-static bool check_signature(const Call *call, const Row *row) {
+static bool check_signature(const Call *call, const OperatorRow *row) {
     Tracer *tracer = call->tracer;
     if (row->most_inputs != MANY && call->input_count > row->most_inputs)
         return tracer_fail(tracer, ERROR_INPUT, "it has too many inputs");
@@ -121,15 +124,13 @@ static bool check_signature(const Call *call, const Row *row) {
 }
 
 bool operator_run(Call *call) {
-    const Row *row = find_row(call->node);
+    const OperatorRow *row = call->row;
     if (!row)
-        return tracer_fail(call->tracer, ERROR_INPUT,
-                           "this operator is not supported: nnc compiles fully connected networks "
-                           "with ReLU-like, sigmoid, tanh and softmax activations");
+        return tracer_fail(call->tracer, ERROR_INPUT, "this operator is not supported");
     call->variant = row->variant;
-    if (check_signature(call, row))
+    if (check_signature(call, row) && types_check_operands(call))
         call->outputs[0] = row->run(call);
-    return !call->tracer->error;
+    return !call->tracer->error && types_check_results(call);
 }
 
 const Tensor *call_input(const Call *call, size_t index) {
@@ -202,6 +203,8 @@ bool call_integers(const Call *call, const char *name, size_t input, Integers *l
     const Tensor *tensor = call_constant(call, input, name);
     if (!tensor || !tracer_spend(call->tracer, (double)tensor->count, true))
         return false;
+    if (!type_is_integer(tensor->type) && call->opset > 1)
+        return tracer_fail(call->tracer, ERROR_INPUT, "its %s should be integers", name);
     int64_t *values = ARENA_NEW(call->tracer->arena, int64_t, tensor->count);
     for (size_t i = 0; i < tensor->count; i++)
         values[i] = saturated_integer(tensor->numbers[i]);

@@ -3,10 +3,13 @@
 
 #include "formats/onnx/tensor.h"
 
+typedef struct OperatorRow OperatorRow;
+
 typedef struct {
     Tracer *tracer;
     const Storage *storage;
     const Onnx__NodeProto *node;
+    const OperatorRow *row; // NULL if the operator is unknown
     int64_t opset;
     int variant;        // from the operator's row of the table
     size_t input_count; // the required inputs are there; an optional one may be NULL
@@ -17,9 +20,54 @@ typedef struct {
 // Gives the first output.
 typedef const Tensor *Operator(const Call *call);
 
-// Runs the node, whose inputs and opset are set. Outputs that nnc does not compute stay NULL.
+// Which elements of its inputs an element of the result reads. batch.c has a rule for each.
+typedef enum {
+    REACH_ROW,     // any with the same first index
+    REACH_FIRST,   // its own place in the first input
+    REACH_EACH,    // its own place in each input, broadcast
+    REACH_PRODUCT, // a row and a column
+    REACH_SHAPE,   // none
+    REACH_SOFTMAX,
+    REACH_REDUCE,
+    REACH_FLATTEN,
+    REACH_RESHAPE,
+    REACH_SQUEEZE,
+    REACH_UNSQUEEZE,
+    REACH_EXPAND,
+    REACH_TRANSPOSE,
+    REACH_GATHER,
+    REACH_CONCAT,
+    REACH_SPLIT,
+    REACH_SLICE,
+} Reach;
+
+// What becomes of integers.
+typedef enum {
+    TYPING_COMPUTES, // new numbers, which may not fit their type
+    TYPING_MOVES,    // elements of the first input
+    TYPING_CHOOSES,  // elements of any input, or 0
+    TYPING_TO_FLOAT, // its one input is made floats first
+} Typing;
+
+struct OperatorRow {
+    const char *name;
+    Operator *run;
+    uint8_t least_inputs, most_inputs; // a most of 0: any number, none left out
+    int variant;
+    const char *attributes; // each between blanks
+    Reach reach;
+    Typing typing;
+};
+
+// Runs the node, whose row, inputs and opset are set. Outputs that nnc does not compute stay NULL.
 bool operator_run(Call *call);
-bool operator_is_known(const Onnx__NodeProto *node);
+const OperatorRow *operator_row(const Onnx__NodeProto *node);
+// As `node "name" (Operator)`.
+const char *operator_show_node(Tracer *tracer, const Onnx__NodeProto *node);
+
+// Before and after an operator runs. Each may replace the tensors that it checks.
+bool types_check_operands(Call *call);
+bool types_check_results(Call *call);
 
 typedef enum {
     ARITHMETIC_ADD,

@@ -20,7 +20,7 @@ static void *allocate(void *data, size_t bytes) {
     if (MAX(here, start) - MIN(here, start) > UNPACK_STACK_BYTES || bytes > allowance->bytes_left)
         return NULL;
     allowance->bytes_left -= bytes;
-    return g_malloc(MAX(bytes, 1));
+    return g_try_malloc(MAX(bytes, 1));
 }
 
 static void release(void *data, void *memory) {
@@ -55,12 +55,14 @@ static bool read_domain(Arena *arena, const Onnx__ModelProto *model, size_t inpu
     return true;
 }
 
-static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model, const Storage *storage,
-                            const char *output, Label *label, GError **error) {
+static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model,
+                            ProtobufCAllocator *allocator, const Storage *storage,
+                            LoadOptions options, Label *label, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
-    Tracer tracer = {.arena = scratch, .wiring = wiring_new(scratch)};
+    Tracer tracer = {.arena = scratch};
+    const GArray *nodes = onnx_nodes(&tracer, model, allocator);
     Trace trace;
-    if (!onnx_trace(&tracer, storage, model, output, &trace)) {
+    if (!nodes || !onnx_trace(&tracer, storage, model->graph, nodes, options, &trace)) {
         g_propagate_error(error, tracer.error);
         return NULL;
     }
@@ -72,7 +74,7 @@ static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model, const
                                                                                           : NULL;
 }
 
-const Graph *onnx_read(Graphs *graphs, GBytes *bytes, const char *folder, const char *output,
+const Graph *onnx_read(Graphs *graphs, GBytes *bytes, const char *folder, LoadOptions options,
                        GPtrArray *files, Label *label, GError **error) {
     size_t length = 0;
     const uint8_t *data = g_bytes_get_data(bytes, &length);
@@ -83,8 +85,8 @@ const Graph *onnx_read(Graphs *graphs, GBytes *bytes, const char *folder, const 
     const Graph *graph = NULL;
     // The operator sets come after the graph, so a file cut just between the two still unpacks.
     if (model && model->graph && (model->n_opset_import || model->ir_version < 3))
-        graph = convert(graphs, model, &(Storage){folder, files, graphs_arena(graphs)}, output,
-                        label, error);
+        graph = convert(graphs, model, &allocator, &(Storage){folder, files, graphs_arena(graphs)},
+                        options, label, error);
     else
         g_set_error(error, NNC_ERROR, ERROR_INPUT, "%s",
                     length && g_strstr_len((const char *)data, MIN(length, 64), "git-lfs")

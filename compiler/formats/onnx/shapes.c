@@ -16,16 +16,22 @@ const Tensor *onnx_dropout(const Call *call) {
 const Tensor *onnx_cast(const Call *call) {
     const Tensor *x = call->inputs[0], *like = call_input(call, 1);
     int64_t wanted = like ? like->type : call_integer(call, "to", 0);
-    if (wanted <= 0 || wanted > ONNX_TYPE(BFLOAT16) || wanted == ONNX_TYPE(STRING) ||
-        (x->forms && type_is_integer((int)wanted) && wanted != x->type))
+    if (wanted != (int)wanted || !type_is_number((int)wanted))
         return tracer_fail(call->tracer, ERROR_INPUT,
-                           "a cast to data type number %" G_GINT64_FORMAT " is not supported here",
+                           "a cast to data type number %" G_GINT64_FORMAT " is not supported",
                            wanted);
+    if (wanted == x->type)
+        return x;
+    if (x->narrowed)
+        return tracer_fail(
+            call->tracer, ERROR_INPUT,
+            "a cast to half floats and back only rounds, which no layer can express");
     Tensor *y = x->forms ? tensor_as_forms(call->tracer, x)
                          : tensor_new(call->tracer, x->shape, x->type, true);
     if (!y)
         return NULL;
     y->type = (int)wanted;
+    y->narrowed = x->forms && (wanted == ONNX_TYPE(FLOAT16) || wanted == ONNX_TYPE(BFLOAT16));
     for (size_t i = 0; x->numbers && i < x->count; i++)
         y->numbers[i] = type_round(y->type, x->numbers[i]);
     return y;
@@ -44,6 +50,9 @@ const Tensor *onnx_constant(const Call *call) {
     const Onnx__AttributeProto *integers = call_attribute(call, "value_ints");
     if (value && value->t)
         return tensor_decode(tracer, call->storage, value->t);
+    const Onnx__AttributeProto *sparse = call_attribute(call, "sparse_value");
+    if (sparse && sparse->sparse_tensor)
+        return tensor_decode_sparse(tracer, call->storage, sparse->sparse_tensor);
     if (integers)
         return integer_list(tracer, integers->ints, integers->n_ints);
     if (call_attribute(call, "value_floats"))

@@ -1,6 +1,7 @@
 // Stored tensors: typed fields, raw bytes, or bytes in a file beside the model. A tensor's shape is
 // believed only once that many numbers are found.
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,6 +24,17 @@ static const BinaryType STORED_TYPES[] = {
     [ONNX_TYPE(UINT32)] = {BINARY_UNSIGNED, 4, false},
     [ONNX_TYPE(UINT64)] = {BINARY_UNSIGNED, 8, false},
 };
+
+bool type_is_number(int type) {
+    return (size_t)type < G_N_ELEMENTS(STORED_TYPES) && STORED_TYPES[type].bytes;
+}
+
+IntegerRange type_range(int integer_type) {
+    BinaryType type = STORED_TYPES[integer_type];
+    double values = integer_type == ONNX_TYPE(BOOL) ? 2 : ldexp(1, 8 * (int)type.bytes);
+    double low = type.kind == BINARY_SIGNED ? -values / 2 : 0;
+    return (IntegerRange){low, low + values - 1};
+}
 
 static const char *external_entry(const Onnx__TensorProto *proto, const char *key) {
     for (size_t i = 0; i < proto->n_external_data; i++)
@@ -113,8 +125,7 @@ static size_t typed_field(const Onnx__TensorProto *proto, size_t index, double *
 
 const Tensor *tensor_decode(Tracer *tracer, const Storage *storage,
                             const Onnx__TensorProto *proto) {
-    if ((size_t)proto->data_type >= G_N_ELEMENTS(STORED_TYPES) ||
-        !STORED_TYPES[proto->data_type].bytes)
+    if (!type_is_number(proto->data_type))
         return tracer_fail(tracer, ERROR_INPUT, "its data type, number %d, is not supported",
                            proto->data_type);
     BinaryType type = STORED_TYPES[proto->data_type];
@@ -141,11 +152,47 @@ const Tensor *tensor_decode(Tracer *tracer, const Storage *storage,
                            bytes ? proto->raw_data.len / type.bytes
                                  : typed_field(proto, 0, &unused));
     }
+    tracer->stored += count;
     Tensor *tensor = tensor_new(tracer, shape, proto->data_type, true);
     for (size_t i = 0; tensor && i < count; i++)
         if (bytes)
             tensor->numbers[i] = binary_value(type, binary_bits(type, bytes + i * type.bytes));
         else
             typed_field(proto, i, tensor->numbers + i);
+    return tensor;
+}
+
+// An index is one number into the flattened tensor, or one for each axis. SIZE_MAX if it is
+// outside.
+static size_t sparse_place(const Tensor *tensor, const double *index, size_t width) {
+    size_t place = 0;
+    for (size_t axis = 0; axis < width; axis++) {
+        size_t length = width == 1 ? tensor->count : tensor->shape.dims[axis];
+        if (index[axis] < 0 || index[axis] >= (double)length)
+            return SIZE_MAX;
+        place = place * length + (size_t)index[axis];
+    }
+    return place;
+}
+
+const Tensor *tensor_decode_sparse(Tracer *tracer, const Storage *storage,
+                                   const Onnx__SparseTensorProto *proto) {
+    if (!proto->values || !proto->indices)
+        return tracer_fail(tracer, ERROR_INPUT, "it is sparse, but lacks values or indices");
+    const Tensor *values = tensor_decode(tracer, storage, proto->values);
+    const Tensor *indices = tensor_decode(tracer, storage, proto->indices);
+    Shape shape;
+    if (!values || !indices || !shape_from_integers(tracer, &shape, proto->dims, proto->n_dims))
+        return NULL;
+    size_t width = indices->shape.rank == 2 ? MAX(shape.rank, 1) : 1;
+    if (!type_is_integer(indices->type) || indices->count != values->count * width)
+        return tracer_fail(tracer, ERROR_INPUT, "its indices don't match its values");
+    Tensor *tensor = tensor_new(tracer, shape, values->type, true);
+    for (size_t i = 0; tensor && i < values->count; i++) {
+        size_t place = sparse_place(tensor, indices->numbers + i * width, width);
+        if (place == SIZE_MAX || tensor->numbers[place] != 0)
+            return tracer_fail(tracer, ERROR_INPUT, "an index is repeated, or outside its shape");
+        tensor->numbers[place] = values->numbers[i];
+    }
     return tensor;
 }

@@ -11,6 +11,24 @@ void *tracer_fail(Tracer *tracer, ErrorCode code, const char *format, ...) {
     return NULL;
 }
 
+void tracer_add_to_error(Tracer *tracer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *more = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *start = tracer->error->message;
+    tracer->error->message = g_strconcat(start, more, NULL);
+}
+
+bool tracer_check_growth(Tracer *tracer, double count, const char *what) {
+    size_t limit = MODEL_FREE_ELEMENTS + MODEL_MAX_GROWTH * tracer->stored;
+    return count <= (double)limit ||
+           tracer_fail(
+               tracer, ERROR_LIMIT,
+               "the model's %s are past the limit of %zu for a file that stores %zu numbers", what,
+               limit, tracer->stored);
+}
+
 const char *tracer_quote(Tracer *tracer, const char *name) {
     g_autofree char *escaped = g_strescape(name ? name : "", NULL);
     return arena_printf(tracer->arena, "%.300s", escaped);
@@ -25,6 +43,8 @@ bool tracer_spend(Tracer *tracer, double count, bool constant) {
     if (tracer->wiring.weights > MODEL_MAX_WEIGHTS)
         return tracer_fail(tracer, ERROR_LIMIT, "the model is past the limit of %d weights",
                            MODEL_MAX_WEIGHTS);
+    if (constant && !tracer_check_growth(tracer, (double)*made + count, "constants"))
+        return false;
     *made += (size_t)count;
     return true;
 }
@@ -67,11 +87,24 @@ bool type_is_integer(int type) {
            type != ONNX_TYPE(BFLOAT16);
 }
 
+// To `digits` significant bits, in steps of at least 2^`finest`.
+static double round_to_half(double value, int digits, int finest, double largest) {
+    if (!isfinite(value) || value == 0)
+        return value;
+    int step = MAX(ilogb(value) + 1 - digits, finest);
+    double rounded = ldexp(nearbyint(ldexp(value, -step)), step);
+    return fabs(rounded) > largest ? copysign(INFINITY, value) : rounded;
+}
+
 double type_round(int type, double value) {
     if (type == ONNX_TYPE(BOOL))
         return value != 0;
     if (type_is_integer(type))
         return trunc(value);
+    if (type == ONNX_TYPE(FLOAT16))
+        return round_to_half(value, 11, -24, 65504);
+    if (type == ONNX_TYPE(BFLOAT16))
+        return round_to_half(value, 8, -133, 0x1.fep127);
     return type == ONNX_TYPE(DOUBLE) ? value : (float)value;
 }
 

@@ -13,22 +13,32 @@ typedef struct {
 } Shape;
 
 typedef struct {
+    double low, high;
+} IntegerRange;
+
+typedef struct {
     Shape shape;
     size_t count;
     int type;        // an ONNX data type
     double *numbers; // exactly one of these two is set
     Form *forms;
+    IntegerRange range; // of the forms, if the type is an integer
+    bool narrowed;      // a Cast has just made it half floats
 } Tensor;
 
 typedef struct {
     Arena *arena;
     Wiring wiring;
     size_t constants, values; // elements made so far
+    size_t stored;            // numbers read from the files so far
     GError *error;            // the first failure
 } Tracer;
 
 // Sets the tracer's error unless it has one, and gives NULL.
 void *tracer_fail(Tracer *tracer, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void tracer_add_to_error(Tracer *tracer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+// Fails if so many constants or weights are out of all proportion to what the files store.
+bool tracer_check_growth(Tracer *tracer, double count, const char *what);
 // A name from the file, safe to print between double quotes.
 const char *tracer_quote(Tracer *tracer, const char *name);
 // Pays for `count` elements, or for as much work.
@@ -41,8 +51,10 @@ bool shape_from_integers(Tracer *tracer, Shape *shape, const int64_t *dims, size
 // Row-major, in elements.
 void shape_strides(const Shape *shape, int64_t *strides);
 
+bool type_is_number(int type);
 bool type_is_integer(int type);
-// The nearest number of that type; integers are cut toward zero. Half floats are kept as f32.
+IntegerRange type_range(int integer_type);
+// The nearest number of that type; integers are cut toward zero.
 double type_round(int type, double value);
 
 Tensor *tensor_new(Tracer *tracer, Shape shape, int type, bool constant);
@@ -71,3 +83,5 @@ typedef struct {
 } Storage;
 
 const Tensor *tensor_decode(Tracer *tracer, const Storage *storage, const Onnx__TensorProto *proto);
+const Tensor *tensor_decode_sparse(Tracer *tracer, const Storage *storage,
+                                   const Onnx__SparseTensorProto *proto);

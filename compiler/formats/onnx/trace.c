@@ -1,14 +1,19 @@
 // Nodes run on demand, from the wanted outputs back, so their order in the file does not matter and
-// nothing behind a cut is looked at. A symbolic batch dimension is 1. A fixed one is traced in
-// full, and dropped only if every row turns out to be the same function of its own inputs.
+// nothing behind a cut is looked at. The model is traced on one row of its batch. Where a fixed
+// batch cannot be followed so, it is traced in full, and dropped only if its rows repeat.
 #include "formats/onnx/trace.h"
 
-#include "formats/onnx/operators.h"
+#include "formats/onnx/advice.h"
+#include "formats/onnx/batch.h"
+#include "formats/onnx/inputs.h"
+#include "formats/onnx/repeats.h"
 
 typedef struct {
-    const Onnx__NodeProto *producer;
+    const OnnxNode *producer;
     const Onnx__TensorProto *initializer;
+    const Onnx__SparseTensorProto *sparse;
     const Tensor *tensor;
+    BatchPlace place;
     bool open, done;   // its producer is waiting for inputs; its producer has run
     size_t next_input; // of the open producer
 } Slot;
@@ -17,22 +22,22 @@ typedef struct {
     Tracer *tracer;
     const Storage *storage;
     const Onnx__GraphProto *graph;
-    int64_t opset;
+    const GArray *nodes, *inputs;
+    const char *cut;
     GHashTable *slots; // by name
-    size_t batch;      // the leading dimension that all inputs share, or 1
+    Batch batch;
+    bool follows_batch;
+    size_t rows;    // of the batch that are traced
+    GArray *places; // of each input neuron within its row
     const Onnx__NodeProto *culprit;
 } Run;
-
-static bool is_given(const char *name) {
-    return name && *name;
-}
 
 static Slot *slot_of(const Run *run, const char *name) {
     return g_hash_table_lookup(run->slots, name ? name : "");
 }
 
 static Slot *define(Run *run, const char *name) {
-    if (!is_given(name) || slot_of(run, name))
+    if (!onnx_name_is_given(name) || slot_of(run, name))
         return tracer_fail(run->tracer, ERROR_INPUT,
                            "the tensor \"%s\" is defined twice, or has no name",
                            tracer_quote(run->tracer, name));
@@ -48,10 +53,18 @@ static bool define_tensors(Run *run) {
             return false;
         slot->initializer = run->graph->initializer[i];
     }
-    for (size_t i = 0; i < run->graph->n_node; i++) {
-        const Onnx__NodeProto *node = run->graph->node[i];
-        for (size_t k = 0; k < node->n_output; k++) {
-            Slot *slot = is_given(node->output[k]) ? define(run, node->output[k]) : NULL;
+    for (size_t i = 0; i < run->graph->n_sparse_initializer; i++) {
+        const Onnx__SparseTensorProto *sparse = run->graph->sparse_initializer[i];
+        Slot *slot = define(run, sparse->values ? sparse->values->name : NULL);
+        if (!slot)
+            return false;
+        slot->sparse = sparse;
+    }
+    for (size_t i = 0; i < run->nodes->len; i++) {
+        const OnnxNode *node = &g_array_index(run->nodes, OnnxNode, i);
+        for (size_t k = 0; k < node->proto->n_output; k++) {
+            const char *name = node->proto->output[k];
+            Slot *slot = onnx_name_is_given(name) ? define(run, name) : NULL;
             if (slot)
                 slot->producer = node;
         }
@@ -59,69 +72,49 @@ static bool define_tensors(Run *run) {
     return !run->tracer->error;
 }
 
-static const Onnx__TypeProto__Tensor *tensor_type(const Onnx__ValueInfoProto *value) {
-    bool tensor = value->type && value->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
-    return tensor ? value->type->tensor_type : NULL;
-}
-
-static Tensor *declare_input(Tracer *tracer, const Onnx__ValueInfoProto *input) {
-    const Onnx__TypeProto__Tensor *type = tensor_type(input);
-    const char *name = tracer_quote(tracer, input->name);
-    if (!type || !type->shape || type->elem_type == ONNX_TYPE(STRING))
-        return tracer_fail(tracer, ERROR_INPUT,
-                           "the input \"%s\" is not a tensor of numbers with a stated shape", name);
-    size_t rank = type->shape->n_dim, open_axes = 0;
-    int64_t dims[MODEL_MAX_RANK];
-    for (size_t axis = 0; axis < MIN(rank, MODEL_MAX_RANK); axis++) {
-        const Onnx__TensorShapeProto__Dimension *dim = type->shape->dim[axis];
-        bool fixed = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE &&
-                     dim->dim_value > 0;
-        if (!fixed && ++open_axes > 1)
-            return tracer_fail(tracer, ERROR_INPUT,
-                               "axis %zu of the input \"%s\" has no fixed length; only the batch "
-                               "axis may be left open",
-                               axis, name);
-        dims[axis] = fixed ? dim->dim_value : 1;
+// The first dimension that all inputs share, or 1; 0 if an axis is open.
+static size_t batch_length(const GArray *inputs) {
+    size_t length = 1;
+    for (size_t i = 0; i < inputs->len; i++) {
+        const OnnxInput *input = &g_array_index(inputs, OnnxInput, i);
+        if (input->open_axis != SIZE_MAX)
+            return 0;
+        size_t leading = input->shape.rank > 1 ? input->shape.dims[0] : 1;
+        length = i == 0 || length == leading ? leading : 1;
     }
-    Shape shape;
-    return shape_from_integers(tracer, &shape, dims, rank)
-               ? tensor_new(tracer, shape, type->elem_type, false)
-               : NULL;
+    return length;
 }
 
 static bool define_inputs(Run *run, Trace *trace) {
-    g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    for (size_t i = 0; i < run->graph->n_input; i++) {
-        const Slot *known = slot_of(run, run->graph->input[i]->name);
-        if (known && known->initializer)
-            continue;
-        Slot *slot = define(run, run->graph->input[i]->name);
-        Tensor *tensor = slot ? declare_input(run->tracer, run->graph->input[i]) : NULL;
+    size_t first_place = 0;
+    for (size_t i = 0; i < run->inputs->len; i++) {
+        OnnxInput input = g_array_index(run->inputs, OnnxInput, i);
+        size_t axis = run->batch.length ? 0 : input.open_axis;
+        bool batched = run->follows_batch && axis != SIZE_MAX;
+        if (batched)
+            input.shape.dims[axis] = 1;
+        Slot *slot = define(run, input.value->name);
+        Tensor *tensor = slot ? tensor_new(run->tracer, input.shape, input.type, false) : NULL;
         if (!tensor)
             return false;
-        slot->tensor = tensor;
-        size_t leading = tensor->shape.rank > 1 ? tensor->shape.dims[0] : 1;
-        run->batch = inputs->len == 0 || run->batch == leading ? leading : 1;
+        *slot = (Slot){.tensor = tensor, .place = {batched, batched ? axis : 0, NULL}};
+        if (type_is_integer(input.type))
+            tensor->range = type_range(input.type);
         if (trace->input_type != ONNX_TYPE(DOUBLE))
-            trace->input_type = tensor->type;
-        g_ptr_array_add(inputs, tensor);
+            trace->input_type = input.type;
+        size_t each = tensor->count / run->rows;
+        for (size_t k = 0; k < tensor->count; k++) {
+            size_t place = first_place + k % each;
+            tensor->forms[k] = wiring_input(&run->tracer->wiring, k / each);
+            g_array_append_val(run->places, place);
+        }
+        first_place += each;
     }
-    size_t place = 0;
-    for (size_t i = 0; i < inputs->len; i++) {
-        Tensor *tensor = g_ptr_array_index(inputs, i);
-        size_t each = tensor->count / run->batch;
-        for (size_t k = 0; k < tensor->count; k++)
-            tensor->forms[k] = wiring_input(&run->tracer->wiring, k / each, place + k % each);
-        place += each;
-    }
-    return inputs->len || tracer_fail(run->tracer, ERROR_INPUT, "the model has no input");
+    return true;
 }
 
 static bool blame(Run *run, const Onnx__NodeProto *node) {
-    Tracer *tracer = run->tracer;
-    const char *name = is_given(node->name) ? node->name : node->output[0];
-    g_prefix_error(&tracer->error, "node \"%s\" (%s): ", tracer_quote(tracer, name),
-                   tracer_quote(tracer, node->op_type));
+    g_prefix_error(&run->tracer->error, "%s: ", operator_show_node(run->tracer, node));
     run->culprit = node;
     return false;
 }
@@ -133,8 +126,9 @@ static const Tensor *tensor_of(Run *run, const char *name) {
     if (!slot)
         return tracer_fail(tracer, ERROR_INPUT, "nothing in the file defines the tensor \"%s\"",
                            tracer_quote(tracer, name));
-    if (!slot->tensor && slot->initializer) {
-        slot->tensor = tensor_decode(tracer, run->storage, slot->initializer);
+    if (!slot->tensor && (slot->initializer || slot->sparse)) {
+        slot->tensor = slot->sparse ? tensor_decode_sparse(tracer, run->storage, slot->sparse)
+                                    : tensor_decode(tracer, run->storage, slot->initializer);
         g_prefix_error(&tracer->error, "tensor \"%s\": ", tracer_quote(tracer, name));
     } else if (!slot->tensor) {
         tracer_fail(tracer, ERROR_INPUT,
@@ -144,21 +138,28 @@ static const Tensor *tensor_of(Run *run, const char *name) {
     return slot->tensor;
 }
 
-static bool run_node(Run *run, const Onnx__NodeProto *node) {
+static bool run_node(Run *run, const OnnxNode *producer) {
+    const Onnx__NodeProto *node = producer->proto;
     g_autofree const Tensor **inputs = g_new0(const Tensor *, node->n_input);
     g_autofree const Tensor **outputs = g_new0(const Tensor *, node->n_output);
-    for (size_t i = 0; i < node->n_input && operator_is_known(node); i++) {
-        inputs[i] = is_given(node->input[i]) ? tensor_of(run, node->input[i]) : NULL;
-        if (run->tracer->error)
+    g_autofree BatchPlace *places = g_new0(BatchPlace, node->n_input);
+    Call call = {run->tracer,   run->storage, node,   operator_row(node), producer->opset, 0,
+                 node->n_input, inputs,       outputs};
+    for (size_t i = 0; i < node->n_input && call.row; i++) {
+        if (!onnx_name_is_given(node->input[i]))
+            continue;
+        inputs[i] = tensor_of(run, node->input[i]);
+        if (!inputs[i])
             return blame(run, node);
+        places[i] = slot_of(run, node->input[i])->place;
     }
-    Call call = {run->tracer, run->storage, node, run->opset, 0, node->n_input, inputs, outputs};
-    if (!operator_run(&call))
+    BatchPlace place;
+    if (!batch_run(&run->batch, &call, places, &place))
         return blame(run, node);
     for (size_t i = 0; i < node->n_output; i++)
-        if (is_given(node->output[i]))
+        if (onnx_name_is_given(node->output[i]))
             *slot_of(run, node->output[i]) =
-                (Slot){.producer = node, .tensor = outputs[i], .done = true};
+                (Slot){.producer = producer, .tensor = outputs[i], .place = place, .done = true};
     return true;
 }
 
@@ -175,8 +176,8 @@ static const Tensor *demand(Run *run, const char *name) {
         }
         next = NULL;
         Slot *top = stack->len ? g_ptr_array_index(stack, stack->len - 1) : NULL;
-        if (top && top->next_input < top->producer->n_input)
-            next = slot_of(run, top->producer->input[top->next_input++]);
+        if (top && top->next_input < top->producer->proto->n_input)
+            next = slot_of(run, top->producer->proto->input[top->next_input++]);
         else if (top && run_node(run, top->producer))
             g_ptr_array_set_size(stack, (int)stack->len - 1);
         else if (top)
@@ -185,111 +186,159 @@ static const Tensor *demand(Run *run, const char *name) {
     return tensor_of(run, name);
 }
 
-// Whether some layer lies before the tensor, so that a cut there leaves a network.
-static bool is_worth_cutting(const Run *run, const char *name) {
-    const Slot *slot = slot_of(run, name);
-    const Tensor *tensor = slot ? slot->tensor : NULL;
-    const Sources *sources =
-        tensor && tensor->forms && tensor->count ? tensor->forms->sources : NULL;
-    return sources && (sources->count > 1 || sources->ready.level > 0);
-}
-
-// Another of the model's outputs if one can be compiled, or else what the failed node reads.
-static const char *useful_cut(Run *run) {
-    const Onnx__NodeProto *culprit = run->culprit;
-    GError *first = g_steal_pointer(&run->tracer->error);
-    const char *cut = NULL;
-    for (size_t i = 0; !cut && i < run->graph->n_output; i++) {
-        const char *name = run->graph->output[i]->name;
-        cut = demand(run, name) && is_worth_cutting(run, name) ? name : NULL;
-        g_clear_error(&run->tracer->error);
-    }
-    for (size_t i = 0; !cut && culprit && i < culprit->n_input; i++)
-        cut = is_worth_cutting(run, culprit->input[i]) ? culprit->input[i] : NULL;
-    run->tracer->error = first;
-    return cut;
-}
-
-static void append_hint(Tracer *tracer, const char *hint) {
-    char *message = g_strconcat(tracer->error->message, hint, NULL);
-    g_free(tracer->error->message);
-    tracer->error->message = message;
-}
-
-static bool check_cut(const Run *run, const char *cut) {
-    if (slot_of(run, cut))
+static bool check_cut(const Run *run) {
+    if (!run->cut || slot_of(run, run->cut))
         return true;
     Tracer *tracer = run->tracer;
-    tracer_fail(tracer, ERROR_INPUT, "the model has no tensor \"%s\"", tracer_quote(tracer, cut));
+    tracer_fail(tracer, ERROR_INPUT, "the model has no tensor \"%s\"",
+                tracer_quote(tracer, run->cut));
     const char *separator = "; its last tensors are ";
     for (size_t i = run->graph->n_node - MIN(run->graph->n_node, 8); i < run->graph->n_node; i++) {
         const Onnx__NodeProto *node = run->graph->node[i];
         if (node->n_output == 0)
             continue;
-        append_hint(tracer, arena_printf(tracer->arena, "%s\"%s\" (%s)", separator,
-                                         tracer_quote(tracer, node->output[node->n_output - 1]),
-                                         tracer_quote(tracer, node->op_type)));
+        tracer_add_to_error(tracer, "%s\"%s\" (%s)", separator,
+                            tracer_quote(tracer, node->output[node->n_output - 1]),
+                            tracer_quote(tracer, node->op_type));
         separator = ", ";
     }
     return false;
 }
 
-static bool rows_repeat(const Tensor *tensor, size_t batch) {
-    size_t each = tensor->count / batch;
-    if (tensor->shape.rank == 0 || tensor->shape.dims[0] != batch)
-        return false;
-    for (size_t i = 0; i < tensor->count; i++)
-        if (!form_repeats(tensor->forms[i], i / each, tensor->forms[i % each]))
-            return false;
-    return true;
+static const Tensor *demand_output(Run *run, const char *name) {
+    const Tensor *tensor = tensor_as_forms(run->tracer, demand(run, name));
+    if (!tensor || !run->follows_batch)
+        return tensor;
+    BatchPlace place = slot_of(run, name)->place;
+    bool in_rows = place.batched && place.axis == 0 && tensor->shape.dims[0] == 1;
+    if (!place.powers && (in_rows || !run->batch.length))
+        return tensor;
+    run->batch.verdict = BATCH_MIXED;
+    return tracer_fail(run->tracer, ERROR_INPUT,
+                       "the output \"%s\" depends on the length of the open axis",
+                       tracer_quote(run->tracer, name));
 }
 
-static bool collect_outputs(Run *run, const char *cut, Trace *trace) {
+static bool collect_outputs(Run *run, Trace *trace) {
     Tracer *tracer = run->tracer;
     g_autoptr(GPtrArray) tensors = g_ptr_array_new();
     trace->one_row = true;
-    for (size_t i = 0; i < (cut ? 1 : run->graph->n_output); i++) {
-        Tensor *tensor =
-            tensor_as_forms(tracer, demand(run, cut ? cut : run->graph->output[i]->name));
-        if (!tensor) {
-            const char *useful = tracer->error->code == ERROR_INPUT ? useful_cut(run) : NULL;
-            if (useful)
-                append_hint(tracer, arena_printf(tracer->arena,
-                                                 "; load(..., output = \"%s\") leaves it out",
-                                                 tracer_quote(tracer, useful)));
+    for (size_t i = 0; i < (run->cut ? 1 : run->graph->n_output); i++) {
+        const Tensor *y = demand_output(run, run->cut ? run->cut : run->graph->output[i]->name);
+        if (!y)
             return false;
-        }
-        trace->one_row &= rows_repeat(tensor, run->batch);
-        g_ptr_array_add(tensors, tensor);
+        if (run->rows > 1 && trace->one_row)
+            trace->one_row = y->shape.rank && y->shape.dims[0] == run->rows &&
+                             rows_repeat(&tracer->wiring, (const size_t *)run->places->data,
+                                         y->forms, y->count, run->rows);
+        g_ptr_array_add(tensors, (void *)y);
     }
     trace->outputs = arena_array(tracer->arena, sizeof(Form));
     for (size_t i = 0; i < tensors->len; i++) {
         const Tensor *tensor = g_ptr_array_index(tensors, i);
         g_array_append_vals(trace->outputs, tensor->forms,
-                            tensor->count / (trace->one_row ? run->batch : 1));
+                            tensor->count / (trace->one_row ? run->rows : 1));
     }
     return trace->outputs->len || tracer_fail(tracer, ERROR_INPUT, "the model has no output");
 }
 
-// Files from before operator sets were numbered mean the first. A model may import only ai.onnx.ml.
-static int64_t standard_opset(const Onnx__ModelProto *model) {
-    for (size_t i = 0; i < model->n_opset_import; i++) {
-        const char *domain = model->opset_import[i]->domain;
-        if (!is_given(domain) || g_str_equal(domain, "ai.onnx"))
-            return model->opset_import[i]->version;
+// Forms share the weights of a matrix, but layers will hold a copy for each use.
+static bool check_weights(const Run *run, const Trace *trace) {
+    const Wiring *wiring = &run->tracer->wiring;
+    size_t neurons = wiring->neurons->len;
+    double weights = 0;
+    for (size_t i = 0; i < neurons + trace->outputs->len; i++) {
+        Form form = i < neurons ? wiring_neuron(wiring, i)->argument
+                                : g_array_index(trace->outputs, Form, i - neurons);
+        weights += form.sources ? (double)form.sources->count : 0;
     }
-    return 1;
+    return tracer_check_growth(run->tracer, weights / (double)(trace->one_row ? run->rows : 1),
+                               "weights");
 }
 
-bool onnx_trace(Tracer *tracer, const Storage *storage, const Onnx__ModelProto *model,
-                const char *cut, Trace *trace) {
+static bool trace_once(Run *run, bool follows_batch, Trace *trace) {
+    Arena *arena = run->tracer->arena;
+    *run->tracer = (Tracer){.arena = arena, .wiring = wiring_new(arena)};
+    *trace = (Trace){0};
+    run->slots = arena_hash_table(arena, g_str_hash, g_str_equal);
+    run->places = arena_array(arena, sizeof(size_t));
+    run->follows_batch = follows_batch;
+    run->rows = follows_batch ? 1 : MAX(run->batch.length, 1);
+    run->batch.verdict = BATCH_KEPT;
+    run->culprit = NULL;
+    return define_tensors(run) && define_inputs(run, trace) && check_cut(run) &&
+           collect_outputs(run, trace) && check_weights(run, trace);
+}
+
+static bool trace_batch(Run *run, Trace *trace) {
+    Tracer *tracer = run->tracer;
+    if (trace_once(run, run->batch.length != 1, trace))
+        return true;
+    BatchVerdict verdict = run->batch.verdict;
+    if (run->batch.length ? run->batch.length == 1 : verdict != BATCH_SINGLE)
+        return false;
+    g_autoptr(GError) first = g_steal_pointer(&tracer->error);
+    const Onnx__NodeProto *culprit = run->culprit;
+    if (trace_once(run, false, trace))
+        return true;
+    // The size of the whole batch is not the cause if one row fails too.
+    if (verdict == BATCH_KEPT && g_error_matches(tracer->error, NNC_ERROR, ERROR_LIMIT)) {
+        g_error_free(tracer->error);
+        tracer->error = g_steal_pointer(&first);
+        run->culprit = culprit;
+    }
+    return false;
+}
+
+static void list_unsupported(const Run *run) {
+    Tracer *tracer = run->tracer;
+    const char *list = onnx_unsupported(tracer, run->nodes, run->graph, run->cut);
+    if (!list)
+        return;
+    if (run->culprit && !operator_row(run->culprit)) {
+        g_clear_error(&tracer->error);
+        tracer_fail(tracer, ERROR_INPUT, "unsupported: %s", list);
+    } else {
+        tracer_add_to_error(tracer, "; also unsupported: %s", list);
+    }
+    tracer_add_to_error(tracer, "; nnc compiles fully connected networks with ReLU-like, sigmoid, "
+                                "tanh and softmax activations");
+}
+
+// No layer gives a classifier's label, but its scores are its answer too.
+static void offer_scores(Run *run, Trace *trace) {
+    Tracer *tracer = run->tracer;
+    run->cut = onnx_scores_output(tracer, run->nodes, run->graph);
+    if (!run->cut)
+        return;
+    g_autoptr(GError) first = g_steal_pointer(&tracer->error);
+    if (!trace_batch(run, trace)) {
+        list_unsupported(run);
+        return;
+    }
+    tracer->error = g_steal_pointer(&first);
+    tracer_add_to_error(
+        tracer, "; load(..., output = \"%s\") gives the scores that the label is picked from",
+        tracer_quote(tracer, run->cut));
+}
+
+bool onnx_trace(Tracer *tracer, const Storage *storage, const Onnx__GraphProto *graph,
+                const GArray *nodes, LoadOptions options, Trace *trace) {
     Run run = {.tracer = tracer,
                .storage = storage,
-               .graph = model->graph,
-               .opset = standard_opset(model),
-               .slots = arena_hash_table(tracer->arena, g_str_hash, g_str_equal),
-               .batch = 1};
-    *trace = (Trace){0};
-    return define_tensors(&run) && define_inputs(&run, trace) && (!cut || check_cut(&run, cut)) &&
-           collect_outputs(&run, cut, trace);
+               .graph = graph,
+               .nodes = nodes,
+               .inputs = onnx_inputs(tracer, graph, options.shapes),
+               .cut = options.output};
+    if (run.inputs) {
+        run.batch.length = batch_length(run.inputs);
+        if (trace_batch(&run, trace))
+            return true;
+    }
+    if (run.batch.verdict == BATCH_MIXED)
+        onnx_advise_shapes(tracer, graph);
+    list_unsupported(&run);
+    if (run.inputs && !run.cut && g_error_matches(tracer->error, NNC_ERROR, ERROR_INPUT))
+        offer_scores(&run, trace);
+    return false;
 }

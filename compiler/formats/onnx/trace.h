@@ -1,7 +1,8 @@
 // Runs an ONNX graph on symbolic inputs.
 #pragma once
 
-#include "formats/onnx/tensor.h"
+#include "formats/model.h"
+#include "formats/onnx/nodes.h"
 
 typedef struct {
     GArray *outputs; // of Form
@@ -9,6 +10,7 @@ typedef struct {
     int input_type;  // the widest
 } Trace;
 
-// Up to the tensor named `cut`, or else to all of the graph's outputs.
-bool onnx_trace(Tracer *tracer, const Storage *storage, const Onnx__ModelProto *model,
-                const char *cut, Trace *trace);
+// Up to the tensor `options.output`, or else to all of the graph's outputs. Sets the wiring of a
+// tracer that has an arena.
+bool onnx_trace(Tracer *tracer, const Storage *storage, const Onnx__GraphProto *graph,
+                const GArray *nodes, LoadOptions options, Trace *trace);

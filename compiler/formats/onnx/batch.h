@@ -1,0 +1,30 @@
+// Follows the batch through the operators. A model is traced on one row, and each node must keep
+// the rows apart whatever their number, so that the one row speaks for all.
+#pragma once
+
+#include "formats/onnx/operators.h"
+
+// What a tensor traced on one row becomes with n rows.
+typedef struct {
+    bool batched;
+    size_t axis;          // is n times as long, with one block for each row
+    const Tensor *powers; // each element of a constant gains this power of n; NaN if none fits
+} BatchPlace;
+
+typedef enum {
+    BATCH_KEPT,
+    BATCH_MIXED,  // the rows may meet, or their number may show
+    BATCH_SINGLE, // the node runs on one row only
+} BatchVerdict;
+
+typedef struct {
+    size_t length; // 0 if it is open
+    BatchVerdict verdict;
+} Batch;
+
+// Runs the node like operator_run, and fails with a verdict unless it keeps the rows apart.
+// `places` has one for each input; all outputs lie alike.
+bool batch_run(Batch *batch, Call *call, const BatchPlace *places, BatchPlace *result);
+
+// The powers of n in the node's first output, which it has made; NULL if there are none.
+const Tensor *batch_powers(const Call *call, const BatchPlace *places);

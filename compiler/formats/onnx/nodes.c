@@ -1,0 +1,232 @@
+// A function's body is copied for each call, with the caller's inputs and attributes put in and
+// fresh names for the rest. An Identity hands each result to the caller's output.
+#include "formats/onnx/nodes.h"
+
+#include <string.h>
+
+#include "formats/onnx/operators.h"
+
+enum { NODE_OVERLOAD = 8, FUNCTION_DEFAULT = 11, FUNCTION_OVERLOAD = 13 }; // fields of onnx.proto
+enum { MAX_CALL_DEPTH = 100, MAX_COPIED_BYTES = 1 << 27, COPY_OVERHEAD = 128 };
+
+typedef struct {
+    const Onnx__FunctionProto *proto;
+    GHashTable *defaults; // attributes by name
+    int64_t opset;        // 0 if it imports none
+} LocalFunction;
+
+typedef struct {
+    Tracer *tracer;
+    GHashTable *functions; // by function_key
+    GArray *nodes;
+    size_t calls, copied_bytes;
+} Inlining;
+
+typedef struct {
+    const LocalFunction *function;
+    GHashTable *names, *attributes; // the caller's, by their names in the body
+    size_t number;
+} FunctionCall;
+
+// The contents (ProtobufCBinaryData) of a field that the installed onnx.proto may be too old to
+// know. Read as a message with only two strings, every other field comes back as bytes.
+static const GArray *later_field(Arena *arena, const ProtobufCMessage *message, uint32_t tag) {
+    GArray *found = arena_array(arena, sizeof(ProtobufCBinaryData));
+    g_autofree uint8_t *packed = g_malloc(protobuf_c_message_get_packed_size(message) + 1);
+    size_t length = protobuf_c_message_pack(message, packed);
+    ProtobufCMessage *bare = protobuf_c_message_unpack(&onnx__string_string_entry_proto__descriptor,
+                                                       NULL, length, packed);
+    for (unsigned i = 0; bare && i < bare->n_unknown_fields; i++) {
+        const ProtobufCMessageUnknownField *field = bare->unknown_fields + i;
+        if (field->tag != tag || field->wire_type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
+            continue;
+        size_t prefix = 1;
+        while (field->data[prefix - 1] & 128)
+            prefix++;
+        ProtobufCBinaryData data = {field->len - prefix, NULL};
+        data.data = (uint8_t *)arena_copy(arena, field->data, field->len, 1) + prefix;
+        g_array_append_val(found, data);
+    }
+    protobuf_c_message_free_unpacked(bare, NULL);
+    return found;
+}
+
+static const char *function_key(Arena *arena, const char *domain, const char *name,
+                                const ProtobufCMessage *message, uint32_t overload_tag) {
+    const GArray *overloads = later_field(arena, message, overload_tag);
+    ProtobufCBinaryData overload = {0, (uint8_t *)""};
+    if (overloads->len)
+        overload = g_array_index(overloads, ProtobufCBinaryData, overloads->len - 1);
+    return arena_printf(arena, "%s\n%s\n%.*s", domain ? domain : "", name ? name : "",
+                        (int)overload.len, overload.data);
+}
+
+// The version of the standard operators, or 0. A later one may have changed what they mean.
+static int64_t standard_opset(Tracer *tracer, Onnx__OperatorSetIdProto *const *imports,
+                              size_t count) {
+    int64_t opset = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *domain = imports[i]->domain;
+        bool standard = !onnx_name_is_given(domain) || g_str_equal(domain, "ai.onnx");
+        int last = standard ? ONNX_LAST_OPSET : ONNX_LAST_ML_OPSET;
+        int64_t version = imports[i]->version;
+        if ((standard || g_str_equal(domain, "ai.onnx.ml")) && (version < 1 || version > last))
+            tracer_fail(tracer, ERROR_INPUT,
+                        "it uses opset %" G_GINT64_FORMAT " of %s, and nnc reads 1 to %d", version,
+                        standard ? "ai.onnx" : domain, last);
+        opset = standard ? MAX(opset, version) : opset;
+    }
+    return opset;
+}
+
+static void free_attribute(void *attribute) {
+    onnx__attribute_proto__free_unpacked(attribute, NULL);
+}
+
+static void add_function(Inlining *inlining, const Onnx__FunctionProto *proto,
+                         ProtobufCAllocator *allocator) {
+    Tracer *tracer = inlining->tracer;
+    LocalFunction *function = ARENA_NEW(tracer->arena, LocalFunction, 1);
+    *function = (LocalFunction){proto, arena_hash_table(tracer->arena, g_str_hash, g_str_equal),
+                                standard_opset(tracer, proto->opset_import, proto->n_opset_import)};
+    const GArray *defaults = later_field(tracer->arena, &proto->base, FUNCTION_DEFAULT);
+    for (size_t i = 0; i < defaults->len; i++) {
+        ProtobufCBinaryData packed = g_array_index(defaults, ProtobufCBinaryData, i);
+        Onnx__AttributeProto *value =
+            onnx__attribute_proto__unpack(allocator, packed.len, packed.data);
+        arena_defer(tracer->arena, free_attribute, value);
+        if (value && value->name)
+            g_hash_table_insert(function->defaults, value->name, value);
+        else
+            tracer_fail(tracer, ERROR_INPUT, "the function \"%s\" is damaged",
+                        tracer_quote(tracer, proto->name));
+    }
+    const char *key =
+        function_key(tracer->arena, proto->domain, proto->name, &proto->base, FUNCTION_OVERLOAD);
+    if (!g_hash_table_insert(inlining->functions, (void *)key, function))
+        tracer_fail(tracer, ERROR_INPUT, "the function \"%s\" is defined twice",
+                    tracer_quote(tracer, proto->name));
+}
+
+static bool pay_for_copy(Inlining *inlining, size_t bytes) {
+    inlining->copied_bytes += bytes + COPY_OVERHEAD;
+    return inlining->copied_bytes <= MAX_COPIED_BYTES ||
+           tracer_fail(inlining->tracer, ERROR_LIMIT,
+                       "its functions, written out, are past the limit of %d bytes",
+                       MAX_COPIED_BYTES);
+}
+
+static char *renamed(Inlining *inlining, const FunctionCall *call, const char *name) {
+    char *outer = g_hash_table_lookup(call->names, name);
+    if (outer || !*name || !pay_for_copy(inlining, strlen(name)))
+        return outer ? outer : "";
+    return arena_printf(inlining->tracer->arena, "%.50s#%zu/%s", call->function->proto->name,
+                        call->number, name);
+}
+
+static char **all_renamed(Inlining *inlining, const FunctionCall *call, char **names,
+                          size_t count) {
+    char **copies = ARENA_NEW(inlining->tracer->arena, char *, count);
+    for (size_t i = 0; i < count; i++)
+        copies[i] = renamed(inlining, call, names[i]);
+    return copies;
+}
+
+static const Onnx__NodeProto *copy_node(Inlining *inlining, const FunctionCall *call,
+                                        const Onnx__NodeProto *node) {
+    Arena *arena = inlining->tracer->arena;
+    Onnx__NodeProto *copy = arena_copy(arena, node, 1, sizeof *node);
+    copy->input = all_renamed(inlining, call, node->input, node->n_input);
+    copy->output = all_renamed(inlining, call, node->output, node->n_output);
+    copy->attribute = ARENA_NEW(arena, Onnx__AttributeProto *, node->n_attribute);
+    copy->n_attribute = 0;
+    for (size_t i = 0; i < node->n_attribute && pay_for_copy(inlining, 0); i++) {
+        const Onnx__AttributeProto *value = node->attribute[i];
+        const char *reference = value->ref_attr_name;
+        if (onnx_name_is_given(reference)) {
+            value = g_hash_table_lookup(call->attributes, reference);
+            value = value ? value : g_hash_table_lookup(call->function->defaults, reference);
+        }
+        if (!value)
+            continue;
+        copy->attribute[copy->n_attribute] = arena_copy(arena, value, 1, sizeof *value);
+        copy->attribute[copy->n_attribute++]->name = node->attribute[i]->name;
+    }
+    return copy;
+}
+
+static void add_result(Inlining *inlining, char *inner, char *outer, int64_t opset) {
+    Arena *arena = inlining->tracer->arena;
+    Onnx__NodeProto node = ONNX__NODE_PROTO__INIT;
+    node.op_type = "Identity";
+    node.n_input = node.n_output = 1;
+    node.input = arena_copy(arena, &inner, 1, sizeof inner);
+    node.output = arena_copy(arena, &outer, 1, sizeof outer);
+    OnnxNode result = {arena_copy(arena, &node, 1, sizeof node), opset};
+    g_array_append_val(inlining->nodes, result);
+}
+
+static const LocalFunction *function_called(Inlining *inlining, const Onnx__NodeProto *node) {
+    if (operator_row(node) || !g_hash_table_size(inlining->functions) ||
+        !pay_for_copy(inlining, protobuf_c_message_get_packed_size(&node->base)))
+        return NULL;
+    g_autoptr(Arena) scratch = arena_new();
+    return g_hash_table_lookup(
+        inlining->functions,
+        function_key(scratch, node->domain, node->op_type, &node->base, NODE_OVERLOAD));
+}
+
+static void add_node(Inlining *inlining, OnnxNode node, size_t depth);
+
+static void add_body(Inlining *inlining, const LocalFunction *function, OnnxNode caller,
+                     size_t depth) {
+    const Onnx__FunctionProto *body = function->proto;
+    const Onnx__NodeProto *node = caller.proto;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) attributes = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < body->n_input && pay_for_copy(inlining, strlen(body->input[i])); i++)
+        g_hash_table_insert(names, body->input[i], i < node->n_input ? node->input[i] : "");
+    for (size_t i = 0; i < node->n_attribute; i++)
+        if (node->attribute[i]->name)
+            g_hash_table_insert(attributes, node->attribute[i]->name, node->attribute[i]);
+    FunctionCall call = {function, names, attributes, ++inlining->calls};
+    int64_t opset = function->opset ? function->opset : caller.opset;
+    for (size_t i = 0; i < body->n_node && !inlining->tracer->error; i++) {
+        const Onnx__NodeProto *inner = body->node[i];
+        if (pay_for_copy(inlining, sizeof(char *) * (inner->n_input + inner->n_output)))
+            add_node(inlining, (OnnxNode){copy_node(inlining, &call, inner), opset}, depth + 1);
+    }
+    for (size_t i = 0; i < node->n_output; i++)
+        add_result(inlining, renamed(inlining, &call, body->output[i]), node->output[i], opset);
+}
+
+static void add_node(Inlining *inlining, OnnxNode node, size_t depth) {
+    Tracer *tracer = inlining->tracer;
+    const LocalFunction *function = function_called(inlining, node.proto);
+    if (!function)
+        g_array_append_val(inlining->nodes, node);
+    else if (node.proto->n_input > function->proto->n_input ||
+             node.proto->n_output > function->proto->n_output || !function->proto->name)
+        tracer_fail(tracer, ERROR_INPUT, "a call of \"%s\" has too many inputs or outputs",
+                    tracer_quote(tracer, node.proto->op_type));
+    else if (depth == MAX_CALL_DEPTH)
+        tracer_fail(tracer, ERROR_LIMIT,
+                    "the function \"%s\" calls itself, or lies more than %d calls deep",
+                    tracer_quote(tracer, node.proto->op_type), MAX_CALL_DEPTH);
+    else
+        add_body(inlining, function, node, depth);
+}
+
+const GArray *onnx_nodes(Tracer *tracer, const Onnx__ModelProto *model,
+                         ProtobufCAllocator *allocator) {
+    Inlining inlining = {.tracer = tracer,
+                         .functions = arena_hash_table(tracer->arena, g_str_hash, g_str_equal),
+                         .nodes = arena_array(tracer->arena, sizeof(OnnxNode))};
+    // Files from before operator sets were numbered mean the first.
+    int64_t opset = standard_opset(tracer, model->opset_import, model->n_opset_import);
+    for (size_t i = 0; i < model->n_functions; i++)
+        add_function(&inlining, model->functions[i], allocator);
+    for (size_t i = 0; i < model->graph->n_node && !tracer->error; i++)
+        add_node(&inlining, (OnnxNode){model->graph->node[i], MAX(opset, 1)}, 0);
+    return tracer->error ? NULL : inlining.nodes;
+}

@@ -1,0 +1,19 @@
+// A model's nodes in one list, with each call of a local function replaced by its body.
+#pragma once
+
+#include "formats/onnx/tensor.h"
+
+enum { ONNX_LAST_OPSET = 29, ONNX_LAST_ML_OPSET = 5 };
+
+typedef struct {
+    const Onnx__NodeProto *proto;
+    int64_t opset;
+} OnnxNode;
+
+// Of OnnxNode. `allocator` unpacks what older versions of onnx.proto leave packed.
+const GArray *onnx_nodes(Tracer *tracer, const Onnx__ModelProto *model,
+                         ProtobufCAllocator *allocator);
+
+static inline bool onnx_name_is_given(const char *name) {
+    return name && *name;
+}
