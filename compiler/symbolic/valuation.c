@@ -240,6 +240,26 @@ static bool check_closed(Algebra *algebra, const Formula *closed, GError **error
     return true;
 }
 
+// Bounds on a network's size are proved of its exact weights, so rounding must not enlarge one.
+static const fmpq *toward_zero(Algebra *algebra, const fmpq *nearest, const Formula *exact) {
+    arb_t excess;
+    arb_init(excess);
+    formula_ball(excess, formula_subtract(algebra, formula_number(algebra, nearest), exact),
+                 2 * (slong)WEIGHT_BITS, NULL, NULL);
+    int sign = fmpq_sgn(nearest);
+    bool enlarged = sign != 0 && arb_sgn_nonzero(excess) == sign;
+    arb_clear(excess);
+    if (!enlarged)
+        return nearest;
+    g_auto(Rational) step = RATIONAL_ZERO;
+    slong place = rational_floor_log2(nearest) + 1 - WEIGHT_BITS;
+    fmpq_set_si(step, sign, 1);
+    rational_shift(step, step, place);
+    fmpq_sub(step, nearest, step);
+    const Formula *smaller = formula_number(algebra, step);
+    return formula_is_number(smaller) ? smaller->number : nearest;
+}
+
 const fmpq *valuation_rational(Valuation *valuation, const Formula *formula, GError **error) {
     const fmpq *exact = valuation_exact(valuation, formula);
     if (exact)
@@ -249,7 +269,8 @@ const fmpq *valuation_rational(Valuation *valuation, const Formula *formula, GEr
     if (!check_closed(algebra, closed, error))
         return NULL;
     const Formula *rounded = approximate(algebra, closed, WEIGHT_BITS, true);
-    return check_closed(algebra, rounded, error) ? rounded->number : NULL;
+    return check_closed(algebra, rounded, error) ? toward_zero(algebra, rounded->number, closed)
+                                                 : NULL;
 }
 
 bool valuation_truth(Valuation *valuation, const Formula *condition, bool *truth, GError **error) {

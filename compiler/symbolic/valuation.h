@@ -28,7 +28,8 @@ const fmpq *valuation_exact(Valuation *valuation, const Formula *formula);
 
 // These fail where the formula is undefined, is opaque or has a variable with no value.
 
-// Exact if rational, else rounded to 256 bits. Valid until the next binding; NULL on failure.
+// Exact if rational, else rounded toward zero to 256 bits. Valid until the next binding; NULL on
+// failure.
 const fmpq *valuation_rational(Valuation *valuation, const Formula *formula, GError **error);
 bool valuation_truth(Valuation *valuation, const Formula *condition, bool *truth, GError **error);
 // An enclosure, computed with `bits` of working precision.

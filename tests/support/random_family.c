@@ -64,7 +64,7 @@ static const struct {
                       "let h = $U in h + h == 2 * h")},
     // Values of the parameters.
     ['n'] = {5, FORMS("0", "0", "1", "2", "4")},
-    ['r'] = {5, FORMS("0", "1", "-2", "1/2", "5")},
+    ['r'] = {5, FORMS("0", "1", "-2", "1/2", "sqrt(5)")},
     ['b'] = {2, FORMS("true", "false")},
     ['f'] = {4, FORMS("relu(1)", "3 * eye(1)", "identity(1)", "unit_square(2)")},
     ['l'] = {3, FORMS("[$r]", "[$r, $r, $r]", "[]")},
