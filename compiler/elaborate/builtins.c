@@ -192,9 +192,6 @@ Value measure(Evaluator *ev, Measurement measurement, Span span) {
         needs(ev, span, ev->patience);
         return NO_VALUE;
     }
-    // A rounded weight may be a little larger than the exact one, of which the proof speaks.
-    if (ev->auditing && measurement.measure == MEASURE_SIZE && !needs(ev, span, ev->patience))
-        return NO_VALUE;
     if (ev->auditing &&
         (measurement.measure == MEASURE_SIZE || measurement.measure == MEASURE_NONZEROS)) {
         Estimate cheap = term_estimate(ev->terms, network, measurement.measure, known(ev));
