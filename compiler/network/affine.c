@@ -108,6 +108,37 @@ static const fmpq *move_rationals(Arena *arena, GArray *values) {
     return moved;
 }
 
+typedef struct {
+    uint32_t *column;
+    fmpq *weight;
+    size_t count;
+} Adopted;
+
+static void free_adopted(gpointer data) {
+    Adopted *adopted = data;
+    for (size_t i = 0; i < adopted->count; i++)
+        fmpq_clear(adopted->weight + i);
+    g_free(adopted->weight);
+    g_free(adopted->column);
+}
+
+// A large map keeps the builder's own buffers, so that its weights are never held twice.
+static void move_entries(AffineBuilder *builder, Affine *map, Arena *arena) {
+    enum { MOST_COPIED = 1 << 16 };
+    size_t count = builder->weight->len;
+    if (count <= MOST_COPIED) {
+        map->column = arena_copy(arena, builder->column->data, count, sizeof(uint32_t));
+        map->weight = move_rationals(arena, builder->weight);
+        return;
+    }
+    Adopted *adopted = ARENA_NEW(arena, Adopted, 1);
+    *adopted = (Adopted){g_realloc_n(g_array_steal(builder->column, NULL), count, sizeof(uint32_t)),
+                         g_realloc_n(g_array_steal(builder->weight, NULL), count, sizeof(fmpq)), count};
+    arena_defer(arena, free_adopted, adopted);
+    map->column = adopted->column;
+    map->weight = adopted->weight;
+}
+
 static guint hash_contents(const Affine *map) {
     guint hash = hash_combine(map->rows, map->columns);
     for (size_t row = 0; row < map->rows; row++) {
@@ -123,8 +154,7 @@ const Affine *affine_builder_finish(AffineBuilder *builder, Arena *arena) {
     map->rows = builder->bias->len;
     map->columns = builder->columns;
     map->row_start = arena_copy(arena, builder->row_start->data, map->rows + 1, sizeof(size_t));
-    map->column = arena_copy(arena, builder->column->data, builder->column->len, sizeof(uint32_t));
-    map->weight = move_rationals(arena, builder->weight);
+    move_entries(builder, map, arena);
     map->bias = move_rationals(arena, builder->bias);
     map->hash = hash_contents(map);
     affine_builder_free(builder);
