@@ -132,8 +132,9 @@ static void move_entries(AffineBuilder *builder, Affine *map, Arena *arena) {
         return;
     }
     Adopted *adopted = ARENA_NEW(arena, Adopted, 1);
-    *adopted = (Adopted){g_realloc_n(g_array_steal(builder->column, NULL), count, sizeof(uint32_t)),
-                         g_realloc_n(g_array_steal(builder->weight, NULL), count, sizeof(fmpq)), count};
+    *adopted =
+        (Adopted){g_realloc_n(g_array_steal(builder->column, NULL), count, sizeof(uint32_t)),
+                  g_realloc_n(g_array_steal(builder->weight, NULL), count, sizeof(fmpq)), count};
     arena_defer(arena, free_adopted, adopted);
     map->column = adopted->column;
     map->weight = adopted->weight;

@@ -186,13 +186,13 @@ static void call(Tracer *tracer, Part *part, Flow *flow, uint64_t iterations, co
     flow_instruction(flow, instruction, x, y);
 }
 
-static bool is_within_limits(const Tracer *tracer, const Flow *flow) {
+static bool has_room(const Tracer *tracer, const Flow *flow, size_t more_terms) {
     if (curve_table_most_waves(tracer->curves) > OPTIMIZE_MAX_SERIES_TERMS)
         return FAIL(
             tracer->error, ERROR_LIMIT,
             "the network sums more than %d iterated hats of one value, the most that nnc compiles",
             OPTIMIZE_MAX_SERIES_TERMS);
-    if (flow->nodes->len > OPTIMIZE_MAX_NODES || flow->term_count > OPTIMIZE_MAX_TERMS)
+    if (flow->nodes->len > OPTIMIZE_MAX_NODES || flow->term_count + more_terms > OPTIMIZE_MAX_TERMS)
         return FAIL(tracer->error, ERROR_LIMIT,
                     "the network expands to more than %d values or %d weights, the most that nnc "
                     "compiles",
@@ -226,7 +226,7 @@ static bool use(Tracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, 
         replay_inline(flow, part->summary, x, y);
     else if (!collapses(part, flow, x, y, &horizon))
         call(tracer, part, flow, 1, x, y);
-    return is_within_limits(tracer, flow);
+    return has_room(tracer, flow, 0);
 }
 
 static bool use_once(Tracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, const Form *x,
@@ -318,7 +318,7 @@ static bool trace_repeat(Tracer *tracer, Flow *flow, const Graph *graph, const F
             call(tracer, part, flow, left, state, y);
             break;
         }
-        if (!is_within_limits(tracer, flow))
+        if (!has_room(tracer, flow, 0))
             return false;
         if (all_equal(state, y, width))
             break;
@@ -354,6 +354,8 @@ static bool trace_scaled(Tracer *tracer, Flow *flow, const Graph *graph, const F
 static bool trace(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
     switch (graph->kind) {
     case GRAPH_AFFINE:
+        if (!has_room(tracer, flow, affine_nonzeros(graph->affine)))
+            return false;
         flow_apply(flow, graph->affine, x, y);
         merge_neurons(flow, y, graph->outputs);
         break;
@@ -380,7 +382,7 @@ static bool trace(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x,
         written_trace(flow, graph, x, y);
         break;
     }
-    return is_within_limits(tracer, flow);
+    return has_room(tracer, flow, 0);
 }
 
 static void free_summary(void *graph, void *part, void *unused) {
