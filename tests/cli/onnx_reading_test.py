@@ -14,6 +14,38 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 Array = NDArray[Any]
 OPSETS = [helper.make_opsetid("", 18), helper.make_opsetid("local", 1)]
 
+# Whole networks as exporters spell them: opset, input shape, weights' shapes, and nodes.
+EXPORTED = {
+    "MATLAB": (
+        8,
+        "1,1,1,3",
+        {"mean": (1, 1, 1, 3), "w": (4, 1, 1, 3), "b": (4,), "v": (2, 4, 1, 1)},
+        "s = Sub(x, mean) c = Conv(s, w, b) r = Relu(c) d = Conv(r, v) y = Flatten(d)",
+    ),
+    "TensorFlow": (
+        11,
+        "unk,3",
+        {"w": (3, 4), "b": (4,), "v": (4, 2)},
+        "m = MatMul(x, w) a = Add(m, b) t = Tanh(a) n = MatMul(t, v) y = Identity(n)",
+    ),
+    "PyTorch's view": (
+        13,
+        "n,1,2,2",
+        {"w": (3, 4), "b": (3,)},
+        """s = Shape(x) zero = Constant<value_int = 0>() n = Gather(s, zero)
+        first = Constant<value_ints = [0]>() u = Unsqueeze(n, first)
+        rest = Constant<value_ints = [-1]>() c = Concat<axis = 0>(u, rest) r = Reshape(x, c)
+        g = Gemm<transB = 1>(r, w, b) y = LeakyRelu(g)""",
+    ),
+    "normalized images, channels last": (
+        9,
+        "5,2,2,2",
+        {"mean": (1, 2, 1, 1), "spread": (1, 2, 1, 1), "w": (8, 3), "b": (3,)},
+        """t = Transpose<perm = [0, 3, 1, 2]>(x) s = Sub(t, mean) d = Div(s, spread)
+        f = Flatten(d) g = Gemm(f, w, b) y = Sigmoid(g)""",
+    ),
+}
+
 
 def model_of(nodes: list[NodeProto], shape: list[Any], **parts: Any) -> ModelProto:
     x = helper.make_tensor_value_info("x", TensorProto.FLOAT, shape)
@@ -205,6 +237,20 @@ class ReadingTest(CommandTest):
             self.assertEqual(self.nnc("run", *target, "--at", "1,5,2").stdout, "5\n")
         self.assert_refused("positive whole number", "cost", "m.onnx", "--shapes", "[0, 1]")
         self.assert_refused("one list for each input", "cost", "m.onnx", "--shapes", "[[1], [1]]")
+
+    def test_exporters_spellings(self) -> None:
+        random = np.random.default_rng(0)
+        for exporter, (opset, shape, weights, nodes) in EXPORTED.items():
+            model = onnx.parser.parse_model(
+                f'<ir_version: 7, opset_import: ["": {opset}, "ai.onnx.ml": 1]>'
+                f"g (float[{shape}] x) => (float[?,?] y) {{ {nodes} }}"
+            )
+            for name, dims in weights.items():
+                values = random.normal(size=dims).astype("f")
+                model.graph.initializer.append(numpy_helper.from_array(values, name))
+            lengths = [int(length) if length.isdigit() else 4 for length in shape.split(",")]
+            with self.subTest(exporter):
+                self.assert_read(model, random.normal(size=lengths).astype("f"))
 
     def test_sparse_initializers(self) -> None:
         values = numpy_helper.from_array(np.array([2, -3], "f"), "w")
