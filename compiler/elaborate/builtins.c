@@ -194,6 +194,9 @@ Value measure(Evaluator *ev, Measurement measurement, Span span) {
     }
     if (ev->auditing &&
         (measurement.measure == MEASURE_SIZE || measurement.measure == MEASURE_NONZEROS)) {
+        // The library's networks are too many to weigh at each use.
+        if (span.source && span.source->builtin && !needs(ev, span, ev->patience))
+            return NO_VALUE;
         Estimate cheap = term_estimate(ev->terms, network, measurement.measure, known(ev));
         return value_of(VALUE_NUMBER,
                         cheap.exact || needs(ev, span, ev->patience) ? cheap.value : NULL);
