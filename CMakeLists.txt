@@ -28,8 +28,8 @@ endif()
 include(cmake/Dependencies.cmake)
 
 # Every stage of the compiler; the command line, which prints and exits, stays out.
-file(GLOB stage_sources CONFIGURE_DEPENDS compiler/*/*.c compiler/formats/*/*.c
-     compiler/codegen/*/*.c compiler/optimize/*/*.c)
+file(GLOB_RECURSE stage_sources CONFIGURE_DEPENDS compiler/*.c)
+list(FILTER stage_sources EXCLUDE REGEX "/compiler/cli/[^/]*$")
 add_library(nnc_stages STATIC ${stage_sources})
 target_include_directories(nnc_stages PUBLIC compiler include)
 target_compile_definitions(nnc_stages PUBLIC NNC_VERSION="${PROJECT_VERSION}")

@@ -4,7 +4,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${info_header})
 file(READ ${info_header} info_bytes HEX)
 string(REGEX REPLACE "(..)" "\\\\x\\1" info_bytes "${info_bytes}")
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/nn_info_text.c @ONLY CONTENT [[
-#include "codegen/header.h"
+#include "codegen/module/header.h"
 
 const char nn_info_text[] = "@info_bytes@";
 ]])

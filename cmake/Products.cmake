@@ -11,7 +11,7 @@ target_link_libraries(nnc_runtime_objects PUBLIC Threads::Threads ${CMAKE_DL_LIB
 target_sources(nnc_stages PRIVATE $<TARGET_OBJECTS:nnc_runtime_objects>)
 target_link_libraries(nnc_stages PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-file(GLOB command_sources CONFIGURE_DEPENDS compiler/driver/cli/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS compiler/cli/*.c)
 add_executable(nnc ${command_sources})
 target_link_libraries(nnc PRIVATE nnc_stages)
 add_executable(nnc::nnc ALIAS nnc)
@@ -31,7 +31,7 @@ endfunction()
 nnc_public_library(runtime nnrt 0)
 target_link_libraries(nnc_runtime PRIVATE nnc_runtime_objects)
 
-nnc_public_library(compiler nnc 1 compiler/driver/nnc.c)
+nnc_public_library(compiler nnc 1 compiler/api/nnc.c)
 target_link_libraries(nnc_compiler PRIVATE nnc_stages)
 target_link_options(nnc_compiler PRIVATE LINKER:--exclude-libs,ALL)
 

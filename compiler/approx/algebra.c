@@ -3,7 +3,7 @@
 #include "approx/algebra.h"
 
 #include "approx/subdivide.h"
-#include "support/rational.h"
+#include "numeric/rational.h"
 
 // Opening any other sum would make the network carry its terms one by one.
 static bool is_worth_opening(const Step *step) {

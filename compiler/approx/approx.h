@@ -1,8 +1,8 @@
 // From formulas to a small ReLU network whose distance from them is proved.
 #pragma once
 
-#include "approx/expression.h"
-#include "network/graph.h"
+#include "graph/graph.h"
+#include "numeric/expression.h"
 
 typedef struct {
     const Expression *const *outputs;

@@ -2,9 +2,9 @@
 // that it stays in on the domain, so that a single neuron can carry it past a layer.
 #pragma once
 
-#include "approx/combination.h"
 #include "approx/hull.h"
-#include "network/graph.h"
+#include "graph/graph.h"
+#include "numeric/linear_form.h"
 
 typedef enum { SIGNAL_INPUT, SIGNAL_SUM, SIGNAL_NEURON } SignalKind;
 

@@ -4,7 +4,7 @@
 
 #include "approx/limits.h"
 #include "approx/quadratic.h"
-#include "support/rational.h"
+#include "numeric/rational.h"
 
 enum {
     SMALL_TABLE = 40,   // no polynomial is cheaper than this

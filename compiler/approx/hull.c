@@ -2,7 +2,7 @@
 #include "approx/hull.h"
 
 #include "approx/limits.h"
-#include "support/rational.h"
+#include "numeric/rational.h"
 
 // Smaller numbers than 2^-TINY_EXPONENT are rounded outward, to 0 or to that.
 enum { TINY_EXPONENT = 2 * APPROX_MAX_EXPONENT };

@@ -4,8 +4,8 @@
 #include "approx/algebra.h"
 #include "approx/limits.h"
 #include "approx/subdivide.h"
+#include "numeric/rational.h"
 #include "support/error.h"
-#include "support/rational.h"
 
 typedef struct {
     const Expression *expression; // NULL if no output needs it

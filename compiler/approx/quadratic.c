@@ -4,7 +4,7 @@
 // Outside [0, 1] the series is 0: an argument that overshoots is clamped at no cost.
 #include "approx/quadratic.h"
 
-#include "support/rational.h"
+#include "numeric/rational.h"
 
 static Quadratic fit(Frame x, Frame y, Amount first_error, Amount tolerance, size_t width) {
     slong levels = (amount_bits_between(first_error, tolerance) + 1) / 2;

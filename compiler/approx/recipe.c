@@ -2,8 +2,8 @@
 #include "approx/recipe.h"
 
 #include "approx/limits.h"
+#include "numeric/rational.h"
 #include "support/error.h"
-#include "support/rational.h"
 
 bool recipe_has_spare_work(const Recipe *recipe) {
     return recipe->work < APPROX_MAX_WORK / 16;

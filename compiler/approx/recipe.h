@@ -3,8 +3,8 @@
 #pragma once
 
 #include "approx/approx.h"
-#include "approx/combination.h"
 #include "approx/hull.h"
+#include "numeric/linear_form.h"
 
 typedef enum {
     STEP_INPUT,

@@ -3,7 +3,7 @@
 #include "approx/slope.h"
 
 #include "approx/hull.h"
-#include "support/rational.h"
+#include "numeric/rational.h"
 #include "symbolic/ball.h"
 
 enum { BITS = 64, MOST_STEPS = 40000 };

@@ -11,7 +11,7 @@
 
 #include "approx/limits.h"
 #include "approx/quadratic.h"
-#include "support/rational.h"
+#include "numeric/rational.h"
 
 typedef struct {
     Hull *cell;

@@ -4,7 +4,7 @@
 
 #include "approx/cone.h"
 #include "approx/limits.h"
-#include "support/rational.h"
+#include "numeric/rational.h"
 
 enum {
     BRIEF_SPLITS = 96,

@@ -5,12 +5,12 @@
 #include <math.h>
 
 #include "driver/depfile.h"
-#include "driver/domain.h"
 #include "driver/domain_option.h"
 #include "driver/link.h"
 #include "driver/loose_bound.h"
 #include "formats/export.h"
-#include "formats/nnet.h"
+#include "formats/nnet/nnet.h"
+#include "graph/domain.h"
 
 typedef enum {
     OUTPUT_OBJECT,

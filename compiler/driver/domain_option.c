@@ -1,8 +1,8 @@
 // The box becomes the network's outermost label, so every later rule takes it as it takes `on`.
 #include "driver/domain_option.h"
 
-#include "driver/domain.h"
-#include "formats/points.h"
+#include "formats/points/points.h"
+#include "graph/domain.h"
 
 enum { INEXACT_MARGIN_BITS = 250 };
 

@@ -1,8 +1,8 @@
 // The pipeline: elaborate, prepare (optimize and analyse), generate, load.
 #include "driver/job.h"
 
+#include "contract/shown_domain.h"
 #include "driver/domain_option.h"
-#include "driver/shown_domain.h"
 
 Job *job_new(void) {
     Job *job = g_new0(Job, 1);

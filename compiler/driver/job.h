@@ -6,7 +6,7 @@
 #include "driver/outputs.h"
 #include "driver/prepare.h"
 #include "elaborate/elaborate.h"
-#include "formats/points.h"
+#include "formats/points/points.h"
 
 typedef struct {
     Arena *arena; // holds all that the job returns

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "driver/contract.h"
-#include "driver/search.h"
+#include "contract/contract.h"
+#include "verify/search.h"
 
 enum { USEFUL_RATIO = 100, ADVISED_DIGITS = 6 };
 enum { MEASURED_POINTS = 64, MEASURING_WORK = 1 << 21, MEASURING_FIRST_WORK = 1 << 22 };

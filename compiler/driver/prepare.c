@@ -3,12 +3,12 @@
 #include <float.h>
 #include <math.h>
 
-#include "driver/contract.h"
-#include "driver/domain.h"
-#include "driver/search.h"
-#include "driver/strays.h"
-#include "formats/decimal.h"
+#include "contract/contract.h"
+#include "graph/domain.h"
+#include "numeric/decimal.h"
 #include "optimize/optimize.h"
+#include "verify/search.h"
+#include "verify/strays.h"
 
 enum { SPOT_POINTS = 128, SPOT_WORK = 1 << 20, SPOT_FIRST_WORK = 1 << 26 };
 enum { NEAR_OVERFLOW_BITS = 16, MOST_TARGET_SHOWN = 60 };

@@ -4,10 +4,10 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "formats/decimal.h"
-#include "formats/points.h"
-#include "network/evaluate.h"
+#include "formats/points/points.h"
+#include "graph/evaluate.h"
 #include "nn_runtime.h"
+#include "numeric/decimal.h"
 
 enum { BATCH_VALUES = 1 << 17, MOST_BATCH_VALUES = 1 << 23, FEWEST_BATCH_ROWS = 256 };
 

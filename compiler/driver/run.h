@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/job.h"
-#include "formats/points.h"
+#include "formats/points/points.h"
 
 typedef struct {
     const char *const *at; // points as text, "1,2,3", ended by NULL; or NULL to read `points`

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "elaborate/parameters.h"
-#include "network/measure.h"
 #include "support/spelling.h"
+#include "term/measure.h"
 
 enum { BUILTIN_MAX_PARAMETERS = 4 };
 

@@ -8,7 +8,7 @@
 #include "elaborate/evaluate.h"
 #include "elaborate/limits.h"
 #include "elaborate/lists.h"
-#include "formats/decimal.h"
+#include "numeric/decimal.h"
 #include "symbolic/print.h"
 #include "symbolic/valuation.h"
 

@@ -2,7 +2,7 @@
 // Every function that fails has added its errors to the elaborator's diagnostics.
 #pragma once
 
-#include "network/graph.h"
+#include "graph/graph.h"
 #include "support/diagnostics.h"
 
 typedef struct Elaborator Elaborator;

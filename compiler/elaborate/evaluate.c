@@ -9,7 +9,7 @@
 #include "elaborate/lists.h"
 #include "elaborate/module.h"
 #include "elaborate/obligation.h"
-#include "formats/decimal.h"
+#include "numeric/decimal.h"
 
 Operand evaluate_operand(Evaluator *ev, const Node *node, const Scope *scope) {
     return operand_of(evaluate(ev, node, scope), node);

@@ -10,9 +10,9 @@
 #include "elaborate/module.h"
 #include "elaborate/obligation.h"
 #include "elaborate/promise.h"
-#include "network/evaluate.h"
-#include "network/instantiate.h"
+#include "graph/evaluate.h"
 #include "symbolic/valuation.h"
+#include "term/instantiate.h"
 
 const Graph *instantiate(Evaluator *ev, const Term *term, Span span) {
     g_autoptr(GError) error = NULL;

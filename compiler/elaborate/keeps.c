@@ -1,8 +1,8 @@
 #include "elaborate/keeps.h"
 
-#include "formats/decimal.h"
-#include "network/evaluate.h"
-#include "network/instantiate.h"
+#include "graph/evaluate.h"
+#include "numeric/decimal.h"
+#include "term/instantiate.h"
 
 enum {
     POINTS = 16,

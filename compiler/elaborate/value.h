@@ -2,9 +2,9 @@
 // evaluator serves a single network and a whole family.
 #pragma once
 
-#include "approx/expression.h"
-#include "network/term.h"
+#include "numeric/expression.h"
 #include "syntax/tree.h"
+#include "term/term.h"
 
 typedef struct Elaborator Evaluator;
 typedef struct Builtin Builtin;

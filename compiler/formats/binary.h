@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "support/rational.h"
+#include "numeric/rational.h"
 
 typedef enum { BINARY_FLOAT, BINARY_BRAIN_FLOAT, BINARY_SIGNED, BINARY_UNSIGNED } BinaryKind;
 

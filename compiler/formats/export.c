@@ -6,9 +6,9 @@
 #include <math.h>
 
 #include "formats/model_limits.h"
-#include "formats/nnet.h"
+#include "formats/nnet/nnet.h"
 #include "formats/onnx/onnx.h"
-#include "network/evaluate.h"
+#include "graph/evaluate.h"
 
 enum { MOST_SAMPLES = 256, FEWEST_SAMPLES = 4, SAMPLED_WEIGHTS = 1 << 21, SAMPLE_SEED = 1 };
 

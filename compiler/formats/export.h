@@ -1,7 +1,7 @@
 // Networks written for other tools: the papers' layers as .onnx or .nnet, and VNN-LIB properties.
 #pragma once
 
-#include "network/graph.h"
+#include "graph/graph.h"
 #include "support/error.h"
 
 typedef enum { EXPORT_ONNX, EXPORT_NNET } ExportFormat;

@@ -1,6 +1,6 @@
 #include "formats/export_common.h"
 
-#include "formats/decimal.h"
+#include "numeric/decimal.h"
 
 void export_round_row(const Affine *map, size_t row, FloatType type, double *entries) {
     for (size_t column = 0; column < map->columns; column++)

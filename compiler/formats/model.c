@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "formats/model_limits.h"
-#include "formats/nnet.h"
+#include "formats/nnet/nnet.h"
 #include "formats/onnx/onnx.h"
 
 bool path_has_extension(const char *path, const char *extension) {

@@ -1,7 +1,7 @@
 // Trained networks from .onnx and .nnet files.
 #pragma once
 
-#include "network/graph.h"
+#include "graph/graph.h"
 #include "support/error.h"
 
 typedef struct {

@@ -6,9 +6,9 @@
 // so equal neurons are one.
 #pragma once
 
-#include "network/activation.h"
+#include "graph/activation.h"
+#include "ir/ir.h"
 #include "optimize/curves/table.h"
-#include "optimize/ir.h"
 
 typedef struct Node Node;
 

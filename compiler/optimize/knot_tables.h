@@ -1,8 +1,8 @@
 // Polylines as the operands of IR_CURVE, each table stored once.
 #pragma once
 
-#include "optimize/curves/polyline.h"
-#include "optimize/ir.h"
+#include "ir/ir.h"
+#include "numeric/polyline.h"
 
 // line(x) = height * curve((x - origin) / unit)
 typedef struct {

@@ -1,8 +1,8 @@
 // From a network to its optimized IR, in exact arithmetic.
 #pragma once
 
-#include "network/graph.h"
-#include "optimize/ir.h"
+#include "graph/graph.h"
+#include "ir/ir.h"
 
 // The program lives in `arena` and may point into `graph`. NULL if it is past a limit.
 const IrProgram *optimize_graph(Arena *arena, const Graph *graph, GError **error);

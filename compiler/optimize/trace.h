@@ -1,7 +1,7 @@
 // Runs a graph on forms, and so simplifies it. Parts that recur become functions of their own.
 #pragma once
 
-#include "network/graph.h"
+#include "graph/graph.h"
 #include "optimize/flow.h"
 
 // Turns a finished flow into the next function of the program.

@@ -3,7 +3,7 @@
 // x - 1000 loses nothing near 1000, but w * x - w * 1000 loses the digits that the two share.
 #include "optimize/written.h"
 
-#include "network/operation.h"
+#include "graph/operation.h"
 #include "optimize/limits.h"
 #include "optimize/merge.h"
 

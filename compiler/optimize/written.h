@@ -1,7 +1,7 @@
 // A loaded model is traced as it was written, so that it rounds no worse than in a runtime.
 #pragma once
 
-#include "network/graph.h"
+#include "graph/graph.h"
 #include "optimize/flow.h"
 
 // y = model(x), for a graph whose label is `loaded`.

@@ -3,7 +3,7 @@
 // compiled both ways, and the rounding analysis compares the two at points of many sizes.
 #include <math.h>
 
-#include "optimize/analysis/analysis.h"
+#include "analysis/rounding.h"
 #include "optimize/closed_forms.h"
 #include "optimize/emit.h"
 #include "optimize/written.h"

@@ -1,7 +1,7 @@
 // What the files of this folder share: the table of formulas, and each kind's normal form.
 #pragma once
 
-#include "support/rational.h"
+#include "numeric/rational.h"
 #include "symbolic/formula.h"
 #include "symbolic/limits.h"
 #include "symbolic/work.h"

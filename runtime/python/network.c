@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <structmember.h>
 
-#include "network/standing.h"
+#include "graph/standing.h"
 #include "nn_runtime.h"
 
 typedef struct {

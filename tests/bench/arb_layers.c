@@ -3,8 +3,8 @@
 #include "bench.h"
 
 #include "elaborate/elaborate.h"
-#include "network/graph_limits.h"
-#include "network/layers.h"
+#include "graph/layers.h"
+#include "graph/limits.h"
 
 typedef struct {
     const Affine *map;

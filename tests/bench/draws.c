@@ -1,7 +1,7 @@
 // The language's random draws, so that NumPy can run on the samples that a network holds.
 #include "bench.h"
 
-#include "support/rational.h"
+#include "numeric/rational.h"
 #include "symbolic/random.h"
 
 enum { PATH_ARGUMENTS = 2 }; // a time and a coordinate, which come before the key

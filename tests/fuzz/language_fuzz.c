@@ -2,9 +2,9 @@
 // keep their meaning. A failure must come with a message.
 #include "fuzz.h"
 
-#include "driver/cost_report.h"
-#include "network/evaluate.h"
+#include "graph/evaluate.h"
 #include "optimize/optimize.h"
+#include "report/cost_report.h"
 
 enum { SMALL_DIMENSION = 16, SMALL_DEPTH = 64, FEW_STEPS = 1 << 16 };
 

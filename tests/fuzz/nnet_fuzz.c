@@ -1,7 +1,7 @@
 // .nnet files, with and without their clipping and scaling.
 #include "fuzz.h"
 
-#include "formats/nnet.h"
+#include "formats/nnet/nnet.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(Arena) arena = arena_new();

@@ -1,7 +1,7 @@
 // CSV and .npy. The first byte chooses the number of columns and how the values are read.
 #include "fuzz.h"
 
-#include "formats/points.h"
+#include "formats/points/points.h"
 #include "support/arena.h"
 
 enum { MOST_COLUMNS = 4, ROWS = 3 };

@@ -1,6 +1,6 @@
 #include "support/harsh_ir.h"
 
-#include "optimize/exact.h"
+#include "numeric/exact.h"
 
 typedef struct {
     Arena *arena;

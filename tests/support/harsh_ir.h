@@ -2,7 +2,7 @@
 // curves with crowded knots, cancellation, and values near underflow and overflow.
 #pragma once
 
-#include "optimize/ir.h"
+#include "ir/ir.h"
 
 // A chain of `count` operations on two inputs. Constants are within 2^±spread.
 const IrProgram *harsh_ir_program(Arena *arena, guint32 seed, uint32_t count, int spread);

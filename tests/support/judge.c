@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "driver/sample.h"
+#include "graph/sample.h"
 #include "support/native.h"
 #include "support/testing.h"
 

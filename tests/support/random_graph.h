@@ -2,7 +2,7 @@
 // ones, powers of two, equal and opposite rows.
 #pragma once
 
-#include "network/graph.h"
+#include "graph/graph.h"
 
 typedef struct {
     Graphs *graphs;

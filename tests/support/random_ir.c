@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "optimize/exact.h"
+#include "numeric/exact.h"
 
 // Wiring and constants have a generator each, so that a shape can be made twice.
 typedef struct {

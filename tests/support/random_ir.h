@@ -2,7 +2,7 @@
 // moderate size, values stay moderate and rounding errors do not grow much.
 #pragma once
 
-#include "optimize/ir.h"
+#include "ir/ir.h"
 
 typedef struct {
     uint32_t inputs, outputs;

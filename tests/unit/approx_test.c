@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "approx/approx.h"
-#include "network/evaluate.h"
-#include "network/layers.h"
-#include "support/rational.h"
+#include "graph/evaluate.h"
+#include "graph/layers.h"
+#include "numeric/rational.h"
 
 enum { BITS = 2000, MOST_INPUTS = 32 };
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "optimize/exact.h"
+#include "numeric/exact.h"
 #include "support/native.h"
 #include "support/random_ir.h"
 #include "support/testing.h"

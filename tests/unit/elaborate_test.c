@@ -1,11 +1,11 @@
 // The front end's interface: targets, bindings, labels and families.
 #include <string.h>
 
-#include "network/evaluate.h"
-#include "network/measure.h"
+#include "graph/evaluate.h"
 #include "support/language.h"
 #include "support/testing.h"
 #include "symbolic/print.h"
+#include "term/measure.h"
 
 #define BINDINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

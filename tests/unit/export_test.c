@@ -1,7 +1,7 @@
 // Exported files load back to the same layers, and what a runtime would get wrong is refused.
 #include <string.h>
 
-#include "formats/nnet.h"
+#include "formats/nnet/nnet.h"
 #include "formats/onnx/onnx.h"
 #include "support/random_graph.h"
 #include "support/testing.h"

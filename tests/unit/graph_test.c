@@ -1,7 +1,7 @@
 // The structural evaluator, the written-out layers and the weight measures, against each other and
 // against known values.
-#include "network/evaluate.h"
-#include "network/layers.h"
+#include "graph/evaluate.h"
+#include "graph/layers.h"
 #include "support/random_graph.h"
 #include "support/testing.h"
 

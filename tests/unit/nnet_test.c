@@ -2,8 +2,8 @@
 // u = (clip(x, 0, 4) - 2) / 2 and v = clip(y, -1, 1).
 #include <string.h>
 
-#include "formats/nnet.h"
-#include "network/evaluate.h"
+#include "formats/nnet/nnet.h"
+#include "graph/evaluate.h"
 #include "support/testing.h"
 
 #define COUNTS "2,2,1,2,\n2,1,1,\n0,\n"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "formats/onnx/onnx.h"
-#include "network/evaluate.h"
+#include "graph/evaluate.h"
 #include "support/onnx_text.h"
 #include "support/testing.h"
 

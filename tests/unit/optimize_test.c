@@ -1,10 +1,10 @@
 // The optimizer against the exact evaluator, and the forms that it must find.
 #include "support/testing.h"
 
-#include "network/evaluate.h"
-#include "network/graph_limits.h"
-#include "network/layers.h"
-#include "optimize/exact.h"
+#include "graph/evaluate.h"
+#include "graph/layers.h"
+#include "graph/limits.h"
+#include "numeric/exact.h"
 #include "optimize/optimize.h"
 #include "support/random_graph.h"
 

@@ -3,7 +3,7 @@
 #include <float.h>
 
 #include "driver/job.h"
-#include "network/evaluate.h"
+#include "graph/evaluate.h"
 #include "support/native.h"
 #include "support/testing.h"
 

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "formats/decimal.h"
-#include "formats/points.h"
+#include "formats/points/points.h"
+#include "numeric/decimal.h"
 
 // The values as text, rows split by ';'; or else the error's message.
 static char *read_bytes(const void *bytes, size_t length, size_t columns) {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "formats/model.h"
-#include "network/evaluate.h"
+#include "graph/evaluate.h"
 #include "support/testing.h"
 
 static void check_model(const char *path, bool raw, const json_t *points, const json_t *outputs) {

@@ -2,7 +2,7 @@
 // NNC_TEST_ROUNDS multiplies the number of random programs.
 #include <math.h>
 
-#include "optimize/exact.h"
+#include "numeric/exact.h"
 #include "support/harsh_ir.h"
 #include "support/judge.h"
 #include "support/random_ir.h"

@@ -5,7 +5,7 @@
 
 #include "approx/period.h"
 #include "approx/slope.h"
-#include "support/rational.h"
+#include "numeric/rational.h"
 
 typedef struct {
     Algebra *algebra;

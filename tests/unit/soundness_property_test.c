@@ -3,12 +3,12 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "network/layers.h"
-#include "network/measure.h"
+#include "graph/layers.h"
 #include "support/language.h"
 #include "support/random_family.h"
 #include "support/testing.h"
 #include "symbolic/print.h"
+#include "term/measure.h"
 
 enum { FAMILIES = 120, MEMBERS = 6 };
 

@@ -1,11 +1,11 @@
 // Random families in two parameters: each measure's formula, at values of the parameters, against
 // a count of the layers of the member that is built. Ranges may be empty and counts zero.
-#include "network/graph_limits.h"
-#include "network/instantiate.h"
-#include "network/layers.h"
-#include "network/measure.h"
-#include "network/term_limits.h"
+#include "graph/layers.h"
+#include "graph/limits.h"
 #include "support/testing.h"
+#include "term/instantiate.h"
+#include "term/limits.h"
+#include "term/measure.h"
 
 #include "symbolic/print.h"
 

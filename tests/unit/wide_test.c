@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "optimize/exact.h"
+#include "numeric/exact.h"
 #include "support/judge.h"
 #include "support/native.h"
 #include "support/random_ir.h"

@@ -6,8 +6,8 @@
 // bits negates it and subtracts one. The bias takes both constants back.
 #include "codegen/wide/writer.h"
 
-#include "optimize/analysis/bounds.h"
-#include "optimize/exact.h"
+#include "analysis/bounds.h"
+#include "numeric/exact.h"
 
 enum { SHIFT_STEP = 32 }; // keeps the routines few
 

@@ -1,7 +1,7 @@
 // Integers of any length in LLVM, and the reading of a step's fields.
 #pragma once
 
-#include "codegen/emitter.h"
+#include "codegen/llvm/emitter.h"
 #include "codegen/wide/steps.h"
 
 // One routine at work on one step.

@@ -1,9 +1,9 @@
 // From the IR to steps. Calls never recurse, so each function has its own fixed slots; within it, a
 // slot is used again after its value's last use. The error of each operation here is what its lemma
-// in optimize/analysis/lemmas.c allows for.
+// in analysis/lemmas.c allows for.
 #include "codegen/wide/writer.h"
 
-#include "optimize/exact.h"
+#include "numeric/exact.h"
 
 typedef struct {
     WideSequence sequence;

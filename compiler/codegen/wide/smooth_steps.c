@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#include "optimize/exact.h"
+#include "numeric/exact.h"
 
 // Subroutines for one working format.
 typedef struct {

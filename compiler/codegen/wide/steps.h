@@ -6,7 +6,7 @@
 // that every true result fits.
 #pragma once
 
-#include "optimize/analysis/wide_plan.h"
+#include "analysis/wide_plan.h"
 
 // A step is its routine's index and then the fields listed here. Numbers are whole words, least
 // first; every other field is 32 bits, and a slot is an offset in bytes.

@@ -1,8 +1,8 @@
 // The body of a network in wide arithmetic: scalar integer code that suits every CPU.
 #pragma once
 
-#include "codegen/emitter.h"
-#include "optimize/analysis/plan.h"
+#include "analysis/plan.h"
+#include "codegen/llvm/emitter.h"
 
 typedef struct {
     // void (const T *x, T *y, void *work), internal, for one row that has passed the guard. T is

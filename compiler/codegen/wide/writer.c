@@ -1,7 +1,7 @@
 // Tables, slots, sequences, and the steps that only move numbers.
 #include "codegen/wide/writer.h"
 
-#include "optimize/exact.h"
+#include "numeric/exact.h"
 
 static void free_string(void *string) {
     g_string_free(string, true);

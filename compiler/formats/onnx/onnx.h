@@ -3,7 +3,7 @@
 
 #include "formats/export.h"
 #include "formats/model.h"
-#include "network/layers.h"
+#include "graph/layers.h"
 
 // The metadata entry that holds a domain, as "[[low, high], ...]".
 #define ONNX_DOMAIN_KEY "nnc.domain"

@@ -1,9 +1,9 @@
 // From an ONNX file's bytes to a graph: unpack, trace, arrange in layers.
 #include <string.h>
 
-#include "formats/decimal.h"
+#include "formats/onnx/follow.h"
 #include "formats/onnx/onnx.h"
-#include "formats/onnx/trace.h"
+#include "numeric/decimal.h"
 
 enum { UNPACK_STACK_BYTES = 1 << 18, UNPACK_SPARE_BYTES = 1 << 26, UNPACK_GROWTH = 16 };
 

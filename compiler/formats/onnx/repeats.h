@@ -1,7 +1,7 @@
 // Whether the rows of a batch that was traced in full are one function.
 #pragma once
 
-#include "formats/wiring.h"
+#include "graph/wiring.h"
 
 // `outputs` has `rows` equal parts. The wiring's first neurons are its inputs, and `places` numbers
 // each within its row. True if every part reads only its own row, and as the first part does.

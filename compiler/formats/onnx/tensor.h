@@ -5,7 +5,7 @@
 
 #include "formats/model_limits.h"
 #include "formats/onnx/builder.h"
-#include "formats/wiring.h"
+#include "graph/wiring.h"
 
 typedef struct {
     size_t rank;

@@ -1,7 +1,7 @@
 // What the readers of both formats share: their input, and the rows they fill.
 #pragma once
 
-#include "formats/points.h"
+#include "formats/points/points.h"
 
 typedef struct {
     FILE *stream;

@@ -2,9 +2,9 @@
 // same columns, so that results stay aligned with their rows. A missing value is NaN.
 #include <math.h>
 
-#include "formats/decimal.h"
 #include "formats/points/csv_layout.h"
 #include "formats/points/limits.h"
+#include "numeric/decimal.h"
 
 #define HEADER_DOUBT                                                                               \
     "%s: line %zu may be a point, or the header that pandas gives columns without names; say "     \

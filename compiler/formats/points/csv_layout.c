@@ -2,8 +2,8 @@
 // A line is passed over only if it can't be a damaged point: that would shift every result.
 #include "formats/points/csv_layout.h"
 
-#include "formats/decimal.h"
 #include "formats/points/limits.h"
+#include "numeric/decimal.h"
 
 // In order of trial.
 static const char SEPARATORS[] = ";\t|, ";

@@ -2,9 +2,9 @@
 #include <errno.h>
 
 #include "formats/binary.h"
-#include "formats/decimal.h"
 #include "formats/model.h"
 #include "formats/points/batch.h"
+#include "numeric/decimal.h"
 
 // The header has one length for any shape, so that it can be rewritten in place.
 enum { NPY_HEADER_BYTES = 128, NPY_PREFIX_BYTES = 10 };

@@ -2,7 +2,7 @@
 // cycle is stored, so a hat iterated 500 times is as small as a hat.
 #pragma once
 
-#include "optimize/curves/polyline.h"
+#include "numeric/polyline.h"
 
 typedef struct {
     Extent window;      // finite

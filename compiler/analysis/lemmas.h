@@ -1,0 +1,89 @@
+// One error lemma for each operation of the IR.
+//
+// A lemma maps its operands' bounds to its result's in two steps. The operation itself maps the
+// interval to its image, and multiplies the error by its Lipschitz constant there. The arithmetic
+// then adds the rounding of the operation's recipe to the error and to both ends of the interval.
+#pragma once
+
+#include "analysis/bounds.h"
+#include "ir/ir.h"
+
+// Floating point rounds z to within unit * |z| + tiny. Since `tiny` is the least normal number,
+// that holds with gradual underflow, and when subnormal results or operands are flushed to zero.
+// Fixed point computes in steps, each within WIDE_STEP_ERROR units in its result's last place.
+typedef struct {
+    bool fixed;
+    int digits;
+    Real unit, tiny, largest;
+    Real ulp;  // fixed point: of the result at hand; 0 is exact arithmetic
+    Real peak; // the largest magnitude yet of anything that must not overflow; may be infinite
+} Rounding;
+
+Rounding rounding_for_float(FloatType type);
+
+// One affine form, with its constants converted.
+typedef struct {
+    size_t count;
+    const uint32_t *columns; // into the operands; NULL is 0, 1, 2, ...
+    const Real *weights;
+    Real bias, smallest, largest; // the last two of the absolute weights
+    slong weight_digits, bias_digits;
+} Row;
+
+// `storage` takes the `count` converted weights.
+Row row_convert(Real *storage, const fmpq *weights, const uint32_t *columns, size_t count,
+                const fmpq *bias);
+
+// Over a row's terms, the sums of weight * center, |weight| * radius, |weight * center| and
+// |weight| * error, taken in a type with this epsilon.
+typedef struct {
+    Real center, radius, mass, error;
+    Real epsilon;
+} RowSums;
+
+// A curve with its constants converted. Piece i ends at knot i, so the tails are 0 and `count`.
+typedef struct {
+    const IrCurve *source;
+    const Real *knots, *values;
+    const Real *slopes; // of each piece
+    const Real *bends;  // the absolute weight of each hinge
+    Real largest;       // of all these
+    Real steepest;
+    slong knot_digits;
+} RealCurve;
+
+// Free it with g_free.
+RealCurve *curve_convert(const IrCurve *curve);
+
+// A number of the type `from` enters the arithmetic.
+Bounds lemma_input(Rounding *rounding, Bounds x, FloatType from);
+// A value becomes a function's argument.
+Bounds lemma_argument(Rounding *rounding, Bounds v);
+Bounds lemma_linear(Rounding *rounding, const Row *row, const Bounds *operands);
+Bounds lemma_summed_row(Rounding *rounding, const Row *row, const Bounds *operands,
+                        const RowSums *sums);
+Bounds lemma_clamp(Rounding *rounding, Bounds v, const fmpq *low, const fmpq *high);
+Bounds lemma_relu(Bounds v);
+Bounds lemma_leaky(Rounding *rounding, Bounds v, const fmpq *leak);
+Bounds lemma_abs(Rounding *rounding, Bounds v);
+Bounds lemma_min(Rounding *rounding, Bounds a, Bounds b);
+Bounds lemma_max(Rounding *rounding, Bounds a, Bounds b);
+Bounds lemma_triangle(Rounding *rounding, Bounds v);
+Bounds lemma_chord(Rounding *rounding, Bounds v, slong grid, const fmpq *limit);
+Bounds lemma_curve(Rounding *rounding, Bounds v, const RealCurve *curve);
+Bounds lemma_sigmoid(Rounding *rounding, Bounds v);
+Bounds lemma_tanh(Rounding *rounding, Bounds v);
+// Holds for each of the results.
+Bounds lemma_softmax(Rounding *rounding, const Bounds *operands, size_t count);
+
+// What the lemmas share.
+
+// (1 + unit)^count - 1, or more: the relative error of `count` roundings in a row.
+Real rounding_chain(const Rounding *rounding, size_t count);
+// The error of `count` fixed-point steps.
+Real rounding_steps(const Rounding *rounding, int count);
+// The error of a floating-point constant whose significand has `digits` digits.
+Real rounding_constant(const Rounding *rounding, Real value, slong digits);
+void rounding_note_peak(Rounding *rounding, Real magnitude);
+// The second step of every lemma.
+Bounds rounding_apply(Rounding *rounding, Bounds image, Real error);

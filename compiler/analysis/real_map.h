@@ -1,0 +1,16 @@
+// A dense map converted once for many calls. Its sums are taken in doubles, several times faster
+// than in Reals, with the operands scaled into the doubles' range.
+#pragma once
+
+#include "analysis/lemmas.h"
+
+typedef struct RealMap RealMap;
+
+Row map_row_convert(Real *storage, const Affine *map, size_t row);
+
+// Free it with g_free.
+RealMap *real_map_new(const Affine *source);
+// Takes the operands for the rows that follow.
+void real_map_load(RealMap *map, const Bounds *operands);
+// As lemma_linear.
+Bounds real_map_row(const RealMap *map, Rounding *rounding, size_t index, const Bounds *operands);

@@ -1,0 +1,349 @@
+#include "analysis/rounding.h"
+
+#include "analysis/limits.h"
+#include "analysis/quadratic.h"
+#include "analysis/real_map.h"
+
+// A function's latest call. The parts of a tree are mostly called with the same bounds.
+typedef struct {
+    bool valid;
+    Bounds *inputs, *outputs;
+} LastCall;
+
+struct Analysis {
+    const IrProgram *program;
+    GHashTable *converted; // RealCurve by IrCurve; RealMap by Affine, for maps that are reused
+    GHashTable *seen;      // the maps that this pass has met
+    LastCall *last_calls;
+    GArray *weights; // of the row at hand
+
+    Question question;
+    Rounding rounding;
+    uint64_t work;
+    Bounds *outputs;
+};
+
+// An instruction at work, in a call of its function.
+typedef struct {
+    const IrInstruction *instruction;
+    WideFormat *formats; // of its results, or NULL
+    const Bounds *operands;
+    Bounds *results;
+} Site;
+
+Analysis *analysis_new(const IrProgram *program) {
+    Analysis *analysis = g_new0(Analysis, 1);
+    analysis->program = program;
+    analysis->converted = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    analysis->seen = g_hash_table_new(NULL, NULL);
+    analysis->last_calls = g_new0(LastCall, program->function_count);
+    analysis->weights = g_array_new(false, false, sizeof(Real));
+    analysis->outputs = g_new0(Bounds, ir_entry(program)->output_count);
+    return analysis;
+}
+
+void analysis_free(Analysis *analysis) {
+    for (size_t i = 0; i < analysis->program->function_count; i++)
+        g_free(analysis->last_calls[i].inputs);
+    g_free(analysis->last_calls);
+    g_hash_table_unref(analysis->converted);
+    g_hash_table_unref(analysis->seen);
+    g_array_unref(analysis->weights);
+    g_free(analysis->outputs);
+    g_free(analysis);
+}
+
+static bool stopped(const Analysis *analysis) {
+    return analysis->work > LIMIT_ANALYSIS_WORK || analysis->rounding.peak > REAL_HUGE;
+}
+
+// The rounding that suits value `index` of `formats`.
+static Rounding *rounding_at(Analysis *analysis, const WideFormat *formats, size_t index) {
+    if (formats && !analysis->question.exact)
+        analysis->rounding.ulp = ldexpl(1, -formats[index].scale);
+    return &analysis->rounding;
+}
+
+static Bounds record(WideFormat *formats, size_t index, Bounds value) {
+    Real magnitude = bounds_magnitude(value);
+    if (formats && magnitude > 0 && magnitude < REAL_HUGE)
+        formats[index].top = MAX(formats[index].top, real_exponent(magnitude));
+    return value;
+}
+
+static Real *scratch_weights(Analysis *analysis, size_t count) {
+    if (analysis->weights->len < count)
+        g_array_set_size(analysis->weights, count);
+    return (Real *)analysis->weights->data;
+}
+
+// NULL for a map that a pass meets once: ten million weights are not worth a second copy.
+static RealMap *reused_map(Analysis *analysis, const Affine *map) {
+    RealMap *result = g_hash_table_lookup(analysis->converted, map);
+    if (result || g_hash_table_add(analysis->seen, (void *)map))
+        return result;
+    result = real_map_new(map);
+    g_hash_table_insert(analysis->converted, (void *)map, result);
+    return result;
+}
+
+static const RealCurve *converted_curve(Analysis *analysis, const IrCurve *curve) {
+    RealCurve *result = g_hash_table_lookup(analysis->converted, curve);
+    if (!result) {
+        result = curve_convert(curve);
+        g_hash_table_insert(analysis->converted, (void *)curve, result);
+    }
+    return result;
+}
+
+static Bounds activate(Rounding *rounding, const IrInstruction *dense, size_t row, Bounds sum) {
+    switch (dense->dense.activation) {
+    case IR_ACTIVATION_RELU:
+        return lemma_relu(sum);
+    case IR_ACTIVATION_LEAKY:
+        return lemma_leaky(rounding, sum, &dense->dense.leaks[row]);
+    case IR_ACTIVATION_SIGMOID:
+        return lemma_sigmoid(rounding, sum);
+    case IR_ACTIVATION_TANH:
+        return lemma_tanh(rounding, sum);
+    case IR_ACTIVATION_NONE:
+        break;
+    }
+    return sum;
+}
+
+static void analyze_dense(Analysis *analysis, const Site *site) {
+    const Affine *map = site->instruction->dense.map;
+    RealMap *reused = reused_map(analysis, map);
+    if (reused)
+        real_map_load(reused, site->operands);
+    Real *storage = scratch_weights(analysis, map->columns);
+    for (size_t i = 0; i < map->rows; i++) {
+        Rounding *rounding = rounding_at(analysis, site->formats, i);
+        Bounds sum;
+        if (reused) {
+            sum = real_map_row(reused, rounding, i, site->operands);
+        } else {
+            Row row = map_row_convert(storage, map, i);
+            sum = lemma_linear(rounding, &row, site->operands);
+        }
+        record(site->formats, i, sum);
+        site->results[i] = activate(rounding, site->instruction, i, sum);
+    }
+    analysis->work += affine_nonzeros(map);
+}
+
+static void analyze_function(Analysis *analysis, const IrFunction *function, const Bounds *inputs,
+                             Bounds *outputs);
+
+static bool all_within(const Bounds *inner, const Bounds *outer, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (inner[i].low < outer[i].low || inner[i].high > outer[i].high ||
+            inner[i].error > outer[i].error)
+            return false;
+    return true;
+}
+
+// `inputs` and `outputs` may be the same array.
+static void analyze_call(Analysis *analysis, const IrFunction *callee, const Bounds *inputs,
+                         Bounds *outputs) {
+    LastCall *last = &analysis->last_calls[callee->index];
+    size_t count = callee->input_count;
+    if (!last->inputs) {
+        last->inputs = g_new0(Bounds, count + callee->output_count + 1);
+        last->outputs = last->inputs + count;
+    }
+    if (!last->valid || !all_within(inputs, last->inputs, count) ||
+        !all_within(last->inputs, inputs, count)) {
+        memcpy(last->inputs, inputs, count * sizeof(Bounds));
+        analyze_function(analysis, callee, last->inputs, last->outputs);
+        last->valid = true;
+    }
+    memcpy(outputs, last->outputs, callee->output_count * sizeof(Bounds));
+    analysis->work += count + 1;
+}
+
+// Whether the callee maps slightly wider bounds into themselves. They then hold for every later
+// iteration, and replace `state`.
+static bool settle(Analysis *analysis, const IrFunction *callee, Bounds *state) {
+    size_t count = callee->input_count;
+    g_autofree Bounds *wider = g_new(Bounds, 2 * count + 1);
+    Bounds *image = wider + count;
+    for (size_t i = 0; i < count; i++) {
+        Real margin = bounds_magnitude(state[i]) / 1024;
+        wider[i] = (Bounds){state[i].low - margin, state[i].high + margin, 2 * state[i].error};
+    }
+    analyze_call(analysis, callee, wider, image);
+    if (!all_within(image, wider, count))
+        return false;
+    memcpy(state, image, count * sizeof(Bounds));
+    return true;
+}
+
+static void analyze_iterations(Analysis *analysis, const Site *site) {
+    const IrFunction *callee = site->instruction->call.callee;
+    uint64_t total = site->instruction->call.iterations, work_before = analysis->work;
+    analyze_call(analysis, callee, site->operands, site->results);
+    for (uint64_t done = 1; done < total && !stopped(analysis); done++) {
+        if (done >= 256 && (done & (done - 1)) == 0) {
+            if (settle(analysis, callee, site->results))
+                return;
+            // Give up early on a loop that shows no sign of settling and would not finish.
+            uint64_t spent = analysis->work - work_before;
+            if (spent > LIMIT_ANALYSIS_WORK / 256 && total / done > LIMIT_ANALYSIS_WORK / spent)
+                analysis->work += LIMIT_ANALYSIS_WORK;
+        }
+        analyze_call(analysis, callee, site->results, site->results);
+    }
+}
+
+static Bounds analyze_scalar(Analysis *analysis, const Site *site, size_t result) {
+    const IrInstruction *instruction = site->instruction;
+    Rounding *rounding = rounding_at(analysis, site->formats, result);
+    const Bounds *v = site->operands;
+    size_t count = instruction->operand_count;
+    switch (instruction->op) {
+    case IR_LINEAR: {
+        Row row = row_convert(scratch_weights(analysis, count), instruction->linear.weights, NULL,
+                              count, instruction->linear.bias);
+        return lemma_linear(rounding, &row, v);
+    }
+    case IR_CLAMP:
+        return lemma_clamp(rounding, v[0], instruction->clamp.low, instruction->clamp.high);
+    case IR_ABS:
+        return lemma_abs(rounding, v[0]);
+    case IR_MIN:
+        return lemma_min(rounding, v[0], v[1]);
+    case IR_MAX:
+        return lemma_max(rounding, v[0], v[1]);
+    case IR_TRIANGLE:
+        return lemma_triangle(rounding, v[0]);
+    case IR_CHORD:
+        return lemma_chord(rounding, v[0], instruction->chord.grid, instruction->chord.limit);
+    case IR_CURVE:
+        analysis->work += 4 * instruction->curve->count;
+        return lemma_curve(rounding, v[0], converted_curve(analysis, instruction->curve));
+    case IR_SIGMOID:
+        return lemma_sigmoid(rounding, v[0]);
+    case IR_TANH:
+        return lemma_tanh(rounding, v[0]);
+    case IR_SOFTMAX:
+        if (result > 0 && !site->formats)
+            return site->results[0];
+        return lemma_softmax(rounding, v, count);
+    case IR_DENSE:
+    case IR_CALL:
+        break;
+    }
+    g_assert_not_reached();
+}
+
+static void analyze_instruction(Analysis *analysis, const Site *site) {
+    const IrInstruction *instruction = site->instruction;
+    if (instruction->op == IR_CALL)
+        analyze_iterations(analysis, site);
+    else if (instruction->op == IR_DENSE)
+        analyze_dense(analysis, site);
+    else
+        for (size_t i = 0; i < instruction->result_count; i++)
+            site->results[i] = analyze_scalar(analysis, site, i);
+    analysis->work += 4 * (instruction->operand_count + instruction->result_count);
+}
+
+static size_t most_operands(const IrFunction *function) {
+    size_t most = 0;
+    for (size_t i = 0; i < function->instruction_count; i++)
+        most = MAX(most, function->instructions[i].operand_count);
+    return most;
+}
+
+static void analyze_function(Analysis *analysis, const IrFunction *function, const Bounds *inputs,
+                             Bounds *outputs) {
+    const Question *question = &analysis->question;
+    WideFormat *formats = question->formats ? question->formats[function->index] : NULL;
+    g_autofree Bounds *values = g_new0(Bounds, function->value_count + most_operands(function) + 1);
+    Bounds *operands = values + function->value_count;
+    bool entry = function == ir_entry(analysis->program), has_chords = false;
+    for (size_t i = 0; i < function->input_count; i++) {
+        Rounding *rounding = rounding_at(analysis, formats, i);
+        values[i] = record(formats, i,
+                           entry ? lemma_input(rounding, inputs[i], question->plan->io)
+                                 : lemma_argument(rounding, inputs[i]));
+    }
+    for (size_t i = 0; i < function->instruction_count && !stopped(analysis); i++) {
+        const IrInstruction *instruction = &function->instructions[i];
+        for (size_t j = 0; j < instruction->operand_count; j++)
+            operands[j] = values[instruction->operands[j]];
+        analyze_instruction(analysis,
+                            &(Site){instruction, formats ? formats + instruction->result : NULL,
+                                    operands, values + instruction->result});
+        has_chords |= instruction->op == IR_CHORD;
+        if (has_chords && instruction->op == IR_LINEAR && !stopped(analysis)) {
+            Frame frame = {function, values, question->exact ? NULL : formats, &analysis->rounding};
+            values[instruction->result] =
+                lemma_quadratic(&frame, instruction, values[instruction->result]);
+        }
+        for (size_t j = 0; formats && j < instruction->result_count; j++)
+            record(formats, instruction->result + j, values[instruction->result + j]);
+    }
+    for (size_t i = 0; i < function->output_count; i++)
+        outputs[i] = values[function->outputs[i]];
+}
+
+static void begin_pass(Analysis *analysis, Question question) {
+    analysis->question = question;
+    analysis->work = 0;
+    analysis->rounding = question.formats ? (Rounding){.fixed = true}
+                                          : rounding_for_float(plan_float_type(question.plan));
+    g_hash_table_remove_all(analysis->seen);
+    for (size_t i = 0; i < analysis->program->function_count; i++) {
+        analysis->last_calls[i].valid = false;
+        for (size_t j = 0; question.formats && j < analysis->program->functions[i]->value_count;
+             j++)
+            question.formats[i][j].top = real_exponent(REAL_TINY);
+    }
+}
+
+Finding analysis_run(Analysis *analysis, Question question) {
+    begin_pass(analysis, question);
+    const IrFunction *entry = ir_entry(analysis->program);
+    g_autofree Bounds *inputs = g_new0(Bounds, entry->input_count + 1);
+    for (size_t i = 0; i < entry->input_count; i++)
+        inputs[i] = question.radius > 0
+                        ? (Bounds){-question.radius, question.radius, 0}
+                        : (Bounds){question.plan->low[i], question.plan->high[i], 0};
+    analyze_function(analysis, entry, inputs, analysis->outputs);
+    if (stopped(analysis))
+        return (Finding){INFINITY, INFINITY, analysis->work};
+
+    Finding finding = {.peak = analysis->rounding.peak, .work = analysis->work};
+    for (size_t i = 0; i < entry->output_count; i++)
+        finding.error = MAX(finding.error, analysis->outputs[i].error);
+    return finding;
+}
+
+Real analysis_domain_radius(const IrProgram *program, const Plan *plan) {
+    double radius = 0;
+    for (size_t i = 0; i < ir_entry(program)->input_count; i++)
+        radius = MAX(radius, MAX(-plan->low[i], plan->high[i]));
+    return radius;
+}
+
+static double double_above(Real value) {
+    if (fabsl(value) > DBL_MAX)
+        return value > 0 ? INFINITY : -DBL_MAX;
+    return (double)value < value ? nextafter((double)value, INFINITY) : (double)value;
+}
+
+// The last rounding, to the I/O type, is the guarantee's ulp(y) / 2, unless it flushes to zero.
+void analysis_conclude(const Analysis *analysis, Finding finding, Plan *plan) {
+    Rounding io = rounding_for_float(plan->io);
+    plan->rounding_bound = double_above(real_above(finding.error + io.tiny));
+    plan->output_may_overflow = false;
+    for (size_t i = 0; i < ir_entry(analysis->program)->output_count; i++) {
+        Bounds y = stopped(analysis) ? (Bounds){-INFINITY, INFINITY, 0} : analysis->outputs[i];
+        plan->output_low[i] = -double_above(-y.low);
+        plan->output_high[i] = double_above(y.high);
+        plan->output_may_overflow |= bounds_magnitude(y) > io.largest;
+    }
+}

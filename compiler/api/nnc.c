@@ -1,0 +1,190 @@
+// libnnc. A result is a job, kept alive for as long as the caller uses what it made.
+#include "nnc.h"
+
+#include "driver/build.h"
+#include "driver/loose_bound.h"
+#include "driver/options.h"
+#include "formats/model.h"
+#include "report/cost_report.h"
+
+// A saved network is this GVariant: the object, the symbol, and nnc's version. The object is first,
+// since the loader needs it aligned.
+#define SAVED_TYPE "(ayss)"
+
+struct nnc_result {
+    Job *job;
+    const char *text;
+    const struct nn_info *info;
+    const NamedNetwork *network; // these two are NULL unless it came from nnc_compile
+    const Prepared *prepared;
+    GBytes *saved;
+};
+
+static nnc_result *result_new(void) {
+    nnc_result *result = g_new0(nnc_result, 1);
+    result->job = job_new();
+    return result;
+}
+
+// FLINT, Arb and MPFR keep caches for each thread, and lose them when it ends. So every call that
+// may fill them empties them; numbers that are in use stay valid, in any thread.
+static nnc_result *leave(nnc_result *result) {
+    flint_cleanup();
+    return result;
+}
+
+void nnc_free(nnc_result *result) {
+    if (!result)
+        return;
+    g_bytes_unref(result->saved);
+    job_free(result->job);
+    g_free(result);
+    leave(NULL);
+}
+
+static bool read_target(Job *job, const struct nnc_request *request, Target *target) {
+    if (!!request->file + !!request->source + !!request->expression != 1) {
+        diagnostics_error(job->diagnostics, NO_SPAN,
+                          "a request needs exactly one of a file, a source and an expression");
+        return false;
+    }
+    if (request->file)
+        *target = target_from_argument(job->arena, request->file, request->bindings);
+    else if (request->source)
+        *target =
+            (Target){.kind = TARGET_SOURCE, .text = request->source, .bindings = request->bindings};
+    else
+        *target = (Target){
+            .kind = TARGET_EXPRESSION, .text = request->expression, .bindings = request->bindings};
+    job->domain = request->domain;
+    bool model = request->file && model_is_file_name(target->text);
+    if (request->output && !model) {
+        diagnostics_error(job->diagnostics, NO_SPAN, "'output' is for .onnx files only");
+        return false;
+    }
+    if (model)
+        target->definition = request->output;
+    else if (request->definition)
+        target->definition = request->definition;
+    return true;
+}
+
+static bool read_options(Job *job, const struct nnc_request *request, PrepareOptions *options) {
+    g_autoptr(GError) error = NULL;
+    return options_parse(request->io, request->precision, request->tolerance, options, &error) ||
+           job_fail(job, error);
+}
+
+nnc_result *nnc_compile(const struct nnc_request *request) {
+    nnc_result *result = result_new();
+    Job *job = result->job;
+    Target target;
+    PrepareOptions options;
+    if (read_target(job, request, &target) && read_options(job, request, &options))
+        result->network = job_network(job, &target, request->name);
+    if (result->network)
+        result->prepared = job_prepare(job, result->network, &options);
+    if (result->prepared)
+        result->info = job_load(job, result->network, result->prepared);
+    if (result->info)
+        result->text = loose_bound_report(job, result->network, result->prepared, result->info);
+    return leave(result);
+}
+
+nnc_result *nnc_build(const struct nnc_request *request, const char *output) {
+    nnc_result *result = result_new();
+    Job *job = result->job;
+    Target target;
+    BuildRequest build = {
+        .output = output,
+        .name = request->name,
+        .depfile = request->depfile,
+        .codegen = {.cpu = request->cpu,
+                    .target = request->target,
+                    .prefix = request->prefix,
+                    .max_stack = request->max_stack},
+    };
+    g_autoptr(GError) error = NULL;
+    if (read_target(job, request, &target) && read_options(job, request, &build.prepare) &&
+        build_check_request(&build, &error) && build_target(job, &target, &build) &&
+        outputs_commit(job->outputs, &error))
+        result->text = job->report->str;
+    if (error)
+        job_fail(job, error);
+    outputs_abandon(job->outputs);
+    return leave(result);
+}
+
+nnc_result *nnc_cost(const struct nnc_request *request) {
+    nnc_result *result = result_new();
+    Target target;
+    if (read_target(result->job, request, &target))
+        result->text = cost_report(result->job, &target, request->name, COST_JSON);
+    return leave(result);
+}
+
+int nnc_failed(const nnc_result *result) {
+    return diagnostics_error_count(result->job->diagnostics) > 0;
+}
+
+const char *nnc_diagnostics(const nnc_result *result) {
+    return diagnostics_text(result->job->diagnostics);
+}
+
+const char *nnc_text(const nnc_result *result) {
+    return result->text ? result->text : "";
+}
+
+const struct nn_info *nnc_network(const nnc_result *result) {
+    return result->info;
+}
+
+// The loaded code suits this CPU alone, so saving generates all the portable variants.
+static GBytes *save_network(nnc_result *result) {
+    if (!result->prepared) {
+        diagnostics_error(result->job->diagnostics, NO_SPAN, "there is no network to save");
+        return NULL;
+    }
+    const CodegenModule *module =
+        job_generate(result->job, result->network, &result->prepared, 1, &(CodegenOptions){0});
+    if (!module)
+        return NULL;
+    GVariant *code = g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, module->code, TRUE);
+    g_autoptr(GVariant) saved =
+        g_variant_ref_sink(g_variant_new("(@ayss)", code, module->symbols[0], NNC_VERSION));
+    return g_variant_get_data_as_bytes(saved);
+}
+
+const void *nnc_save(nnc_result *result, size_t *size) {
+    if (!result->saved)
+        result->saved = save_network(result);
+    leave(result);
+    return result->saved ? g_bytes_get_data(result->saved, size) : NULL;
+}
+
+nnc_result *nnc_restore(const void *bytes, size_t size) {
+    nnc_result *result = result_new();
+    Job *job = result->job;
+    result->saved = g_bytes_new(bytes, size);
+    GVariant *saved = g_variant_ref_sink(
+        g_variant_new_from_bytes(G_VARIANT_TYPE(SAVED_TYPE), result->saved, FALSE));
+    arena_defer(job->arena, (GDestroyNotify)g_variant_unref, saved);
+    static const char *const readable[] = {"0.1.0", NNC_VERSION, NULL};
+    const char *version, *symbol;
+    CodegenModule module = {.network_count = 1, .symbols = &symbol};
+    g_autoptr(GVariant) code = NULL;
+    g_variant_get(saved, "(@ay&s&s)", &code, &symbol, &version);
+    if (!g_strv_contains(readable, version)) {
+        diagnostics_error(job->diagnostics, NO_SPAN,
+                          "these bytes are not a network saved by nnc " NNC_VERSION " or earlier");
+        return leave(result);
+    }
+    module.code = g_variant_get_data_as_bytes(code);
+    arena_defer(job->arena, (GDestroyNotify)g_bytes_unref, module.code);
+    result->info = job_load_module(job, &module);
+    return leave(result);
+}
+
+const char *nnc_version(void) {
+    return NNC_VERSION;
+}

@@ -1,0 +1,21 @@
+// nnc cost
+#include "cli/cli.h"
+#include "report/cost_report.h"
+
+Status command_cost(Cli *cli) {
+    gboolean latex = FALSE;
+    const GOptionEntry options[] = {
+        {"latex", 0, 0, G_OPTION_ARG_NONE, &latex, "Print the formulas as LaTeX", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    if (!cli_parse(cli, CLI_TARGET | CLI_JSON, options))
+        return STATUS_USAGE;
+    if (latex && cli->json)
+        return cli_usage_error(cli, "give --json or --latex, not both");
+    CostFormat format = latex ? COST_LATEX : cli->json ? COST_JSON : COST_TEXT;
+    const char *report = cost_report(cli->job, &cli->target, cli->name, format);
+    if (!report)
+        return STATUS_FAULT;
+    fputs(report, stdout);
+    return STATUS_OK;
+}

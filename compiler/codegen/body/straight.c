@@ -1,0 +1,114 @@
+// A shape as straight-line code. A value is loaded when an epoch first needs it, and stored only if
+// a later epoch does.
+#include "codegen/kernels/steps.h"
+
+// An epoch this long is a function of its own, since LLVM is slow on long blocks.
+enum { WEIGHT_APART = 60 };
+
+typedef struct {
+    const Emitter *e;
+    const Shape *shape;
+    Value frame; // NULL for an inlined shape, which is one epoch
+    Value record;
+    Value *values;
+    uint32_t *epochs; // in which each of those is valid
+    uint32_t epoch;
+} Body;
+
+static Value home(const Body *body, uint32_t value) {
+    return slot_at(body->e, body->frame, body->shape->slots[value]);
+}
+
+static Value fetch(Body *body, uint32_t value) {
+    if (!body->values[value] || body->epochs[value] != body->epoch) {
+        body->values[value] = load_slot(body->e, home(body, value));
+        body->epochs[value] = body->epoch;
+    }
+    return body->values[value];
+}
+
+static Value gather(Body *body, const uint32_t *values, uint32_t count) {
+    Value staging = slot_at(body->e, body->frame, body->shape->staging);
+    for (uint32_t i = 0; i < count; i++)
+        store_slot(body->e, slot_at(body->e, staging, i), fetch(body, values[i]));
+    return staging;
+}
+
+static void emit_step(Body *body, const Step *step) {
+    const Shape *shape = body->shape;
+    const StepKind *kind = &step->kind;
+    const uint32_t *operands = shape->operands + step->first_operand;
+    Constants constants = constants_from((Constants){shape->constants, shape->places, body->record},
+                                         step->first_constant);
+    body->epoch = step->epoch;
+    if (step_is_block(kind)) {
+        bool in_place = kind->flags & STEP_IN_PLACE;
+        Value staging = gather(body, operands, in_place ? 0 : kind->operand_count);
+        emit_block_step(body->e, kind, constants, home(body, step->first_result),
+                        in_place ? home(body, operands[0]) : staging, staging);
+        return;
+    }
+    Value *fetched = ARENA_NEW(body->e->arena, Value, kind->operand_count);
+    for (uint32_t i = 0; i < kind->operand_count; i++)
+        fetched[i] = fetch(body, operands[i]);
+    emit_register_step(body->e, kind, constants, fetched, body->values + step->first_result);
+    for (uint32_t value = step->first_result; value < step->first_result + kind->result_count;
+         value++) {
+        body->epochs[value] = step->epoch;
+        if (body->frame && shape->stored[value])
+            store_slot(body->e, home(body, value), body->values[value]);
+    }
+}
+
+static void emit_epoch(Body *body, const Step *first, const Step *end) {
+    const Shape *shape = body->shape;
+    for (const Step *step = first; step < end; step++)
+        emit_step(body, step);
+    if (end == shape->steps + shape->step_count && !shape->outputs_in_place)
+        gather(body, shape->outputs, shape->output_count);
+}
+
+static void emit_epoch_apart(const Body *body, const Step *first, const Step *end) {
+    Emitter inner;
+    function_open(&inner, body->e, "vppz", "shape%u.%u", body->shape->index, first->epoch);
+    inner.points = parameter(&inner, 2);
+    Body part = *body;
+    part.e = &inner;
+    part.frame = parameter(&inner, 0);
+    part.record = parameter(&inner, 1);
+    emit_epoch(&part, first, end);
+    function_close(&inner, NULL);
+    call(body->e, inner.function, (Value[]){body->frame, body->record, body->e->points});
+}
+
+Value emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value record) {
+    Value *values = ARENA_NEW(e->arena, Value, shape->value_count);
+    uint32_t *epochs = ARENA_NEW(e->arena, uint32_t, shape->value_count);
+    Body body = {e, shape, frame, record, values, epochs, 0};
+    const Step *first = shape->steps, *last = shape->steps + shape->step_count;
+    do {
+        const Step *end = first;
+        size_t weight = 0;
+        for (; end < last && end->epoch == first->epoch; end++)
+            weight += step_weight(e->schedule, &end->kind);
+        if (end < last && weight >= WEIGHT_APART)
+            emit_epoch_apart(&body, first, end);
+        else
+            emit_epoch(&body, first, end);
+        first = end;
+    } while (first < last);
+    return slot_at(e, frame, shape->output_slot);
+}
+
+void emit_inlined(const Emitter *e, const Shape *shape, Value record, const Value *inputs,
+                  Value *outputs) {
+    Value *values = ARENA_NEW(e->arena, Value, shape->value_count);
+    uint32_t *epochs = ARENA_NEW(e->arena, uint32_t, shape->value_count);
+    Body body = {e, shape, NULL, record, values, epochs, 0};
+    for (uint32_t i = 0; i < shape->input_count; i++)
+        values[i] = inputs[i];
+    for (uint32_t i = 0; i < shape->step_count; i++)
+        emit_step(&body, shape->steps + i);
+    for (uint32_t i = 0; i < shape->output_count; i++)
+        outputs[i] = values[shape->outputs[i]];
+}

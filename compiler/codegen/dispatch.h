@@ -1,7 +1,0 @@
-// The choice among the portable x86 variants, at run time.
-#pragma once
-
-#include "codegen/emitter.h"
-
-// The widest variant that the CPU and the operating system support, as a 32-bit index.
-Value emit_x86_level(const Emitter *e);

@@ -1,0 +1,45 @@
+// Dense layers: Wx + b, then ReLU if that is the step's activation. There are three kernels over
+// one packed table: for a tile, for one point, and for a tile whose operands are mostly zero.
+#pragma once
+
+#include "codegen/llvm/emitter.h"
+
+// Two multiply-adds start each cycle and take four, so this many sums must be under way.
+enum { BUSY_SUMS = 8, BAND_VECTORS = 12 };
+// Tables past these sizes do not stay in a cache of that level, on the smaller of today's CPUs.
+enum { FIRST_CACHE_BYTES = 32 << 10, SECOND_CACHE_BYTES = 384 << 10 };
+// The dense tile kernel takes points this many vectors at a time.
+enum { PASS_VECTORS = 2 };
+
+typedef struct {
+    Value to, from, weights, biases;
+} DenseAddresses;
+
+// With narrower vectors, loads are scarcer than multiply-adds.
+static inline bool skips_in_tiles(const Emitter *e) {
+    return e->variant->vector_bytes >= 32 && e->schedule->may_skip;
+}
+
+// `spare` has the step's dense_spare_slots.
+void emit_dense_tile(const Emitter *e, const StepKind *kind, DenseAddresses at, Value spare);
+void emit_dense_point(const Emitter *e, const StepKind *kind, DenseAddresses at);
+// Computes the first rows if enough operands are zero, and gives their number: whole panels, or 0.
+Value emit_dense_skipping(const Emitter *e, const StepKind *kind, DenseAddresses at, Value spare);
+
+// band.c: consecutive rows for one point, in registers. Lanes are rows.
+typedef struct {
+    Value operands, weights; // of the first column and row
+    size_t rows, columns, operand_stride;
+    unsigned vectors, chains;
+    Value sums[BUSY_SUMS][PANEL_ROWS]; // variables; chains take columns by turns
+} Band;
+
+// The sums start from the numbers at `initial`, or from zero if that is NULL.
+void band_start(const Emitter *e, Band *band, Value initial);
+// Column base + offset.
+void band_add_column(const Emitter *e, const Band *band, unsigned chain, Value base, size_t offset);
+// Column first + i, for each set bit i of a size; `first` may be NULL for 0.
+void band_add_marked_columns(const Emitter *e, const Band *band, Value first, Value mask);
+Value band_total(const Emitter *e, const Band *band, unsigned vector);
+// `floor` may be NULL.
+void band_store(const Emitter *e, const Band *band, Value to, Value floor);

@@ -1,0 +1,144 @@
+// The steps that run in registers, by the recipes of ir/ir.h.
+#include "codegen/kernels/steps.h"
+
+// A longer sum is split, so that it does not wait for one chain of additions.
+enum { TERMS_IN_ONE_CHAIN = 6, MOST_CHAINS = 4 };
+
+static bool is_fixed_at(Constants constants, size_t index, double value) {
+    return constants.places[index] == FIXED && constants.values[index] == value;
+}
+
+Value constant_number(const Emitter *e, Constants constants, size_t index) {
+    if (constants.places[index] == FIXED)
+        return number(e, constants.values[index]);
+    return load_splat(e, address_at(e, constants.record, constants.places[index]));
+}
+
+Value constant_table(const Emitter *e, Constants constants, size_t index) {
+    if (constants.places[index] == FIXED)
+        return address_at(e, e->pool, (size_t)constants.values[index]);
+    Value offset = load_index(e, address_at(e, constants.record, constants.places[index]));
+    return strided_address(e, e->pool, offset, 1);
+}
+
+// `sum` is NULL before the first term.
+static Value add_term(const Emitter *e, Value sum, Constants weights, size_t index, Value v) {
+    if (is_fixed_at(weights, index, 1))
+        return sum ? add(e, sum, v) : v;
+    if (is_fixed_at(weights, index, -1))
+        return sum ? subtract(e, sum, v) : negate(e, v);
+    Value weight = constant_number(e, weights, index);
+    return sum ? fused_add(e, weight, v, sum) : multiply(e, weight, v);
+}
+
+// Without a bias, starting from a term of weight 1 or -1 saves a product.
+static size_t first_term(Constants weights, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (is_fixed_at(weights, i, 1))
+            return i;
+    for (size_t i = 0; i < count; i++)
+        if (is_fixed_at(weights, i, -1))
+            return i;
+    return 0;
+}
+
+static Value emit_linear(const Emitter *e, const StepKind *kind, Constants constants,
+                         const Value *operands) {
+    Constants weights = constants_from(constants, 1);
+    size_t count = kind->operand_count, first = count;
+    Value sums[MOST_CHAINS] = {NULL};
+    if (count > 0 && is_fixed_at(constants, 0, 0)) {
+        first = first_term(weights, count);
+        sums[0] = add_term(e, NULL, weights, first, operands[first]);
+    } else {
+        sums[0] = constant_number(e, constants, 0);
+    }
+    size_t chains = MIN(count / TERMS_IN_ONE_CHAIN + 1, MOST_CHAINS);
+    chains = e->lanes > 1 ? MIN(chains, 2) : chains;
+    for (size_t i = 0; i < count; i++)
+        if (i != first)
+            sums[i % chains] = add_term(e, sums[i % chains], weights, i, operands[i]);
+    for (size_t i = 1; i < chains; i++)
+        sums[0] = add(e, sums[0], sums[i]);
+    return kind->flags & STEP_RECTIFIED ? at_least(e, sums[0], number(e, 0)) : sums[0];
+}
+
+static Value emit_clamp(const Emitter *e, const StepKind *kind, Constants constants, Value v) {
+    if (kind->flags & STEP_HAS_LOW)
+        v = at_least(e, v, constant_number(e, constants, 0));
+    return kind->flags & STEP_HAS_HIGH ? at_most(e, v, constant_number(e, constants, 1)) : v;
+}
+
+// The limit is a multiple of h, so past it the term in u is zero.
+static Value emit_chord(const Emitter *e, Constants constants, Value v) {
+    Value size = absolute(e, v), capped = at_most(e, size, constant_number(e, constants, 0));
+    if (is_fixed_at(constants, 2, 0))
+        return multiply(e, capped, size);
+    bool unit = is_fixed_at(constants, 2, 1);
+    Value t = unit ? capped : multiply(e, capped, constant_number(e, constants, 1));
+    Value u = e->variant->rounds ? subtract(e, t, round_down(e, t)) : distance_to_integer(e, t);
+    Value bulge = fused_add(e, negate(e, u), u, u);
+    if (unit)
+        return fused_add(e, capped, size, bulge);
+    return fused_add(e, bulge, constant_number(e, constants, 2), multiply(e, capped, size));
+}
+
+Value emit_leaky(const Emitter *e, Value z, Value slope) {
+    return fused_add(e, slope, at_most(e, z, number(e, 0)), at_least(e, z, number(e, 0)));
+}
+
+static void emit_iterated(const Emitter *e, const StepKind *kind, Value record,
+                          const Value *operands, Value *results) {
+    const Shape *callee = schedule_shape(e->schedule, kind->callee);
+    if (kind->iterations == 1) {
+        emit_inlined(e, callee, record, operands, results);
+        return;
+    }
+    Value *state = ARENA_NEW(e->arena, Value, kind->operand_count);
+    Value *inputs = ARENA_NEW(e->arena, Value, kind->operand_count);
+    for (uint32_t i = 0; i < kind->operand_count; i++)
+        state[i] = variable_new(e, operands[i]);
+    Loop loop = loop_repeat(e, kind->iterations);
+    for (uint32_t i = 0; i < kind->operand_count; i++)
+        inputs[i] = variable_get(e, state[i]);
+    emit_inlined(e, callee, record, inputs, results);
+    for (uint32_t i = 0; i < kind->operand_count; i++)
+        variable_set(e, state[i], results[i]);
+    loop_end(e, &loop);
+}
+
+static Value emit_single(const Emitter *e, const StepKind *kind, Constants constants,
+                         const Value *operands) {
+    switch (kind->op) {
+    case STEP_LINEAR:
+        return emit_linear(e, kind, constants, operands);
+    case STEP_CLAMP:
+        return emit_clamp(e, kind, constants, operands[0]);
+    case STEP_ABS:
+        return absolute(e, operands[0]);
+    case STEP_MIN:
+        return at_most(e, operands[0], operands[1]);
+    case STEP_MAX:
+        return at_least(e, operands[0], operands[1]);
+    case STEP_TRIANGLE:
+        return distance_to_integer(e, operands[0]);
+    case STEP_CHORD:
+        return emit_chord(e, constants, operands[0]);
+    case STEP_SIGMOID:
+        return emit_sigmoid(e, operands[0]);
+    case STEP_TANH:
+        return emit_tanh(e, operands[0]);
+    case STEP_LEAKY:
+        return emit_leaky(e, operands[0], constant_number(e, constants, 0));
+    default:
+        return emit_curve(e, kind, constants, operands[0]);
+    }
+}
+
+void emit_register_step(const Emitter *e, const StepKind *kind, Constants constants,
+                        const Value *operands, Value *results) {
+    if (kind->op == STEP_INLINE)
+        emit_iterated(e, kind, constant_table(e, constants, 0), operands, results);
+    else
+        results[0] = emit_single(e, kind, constants, operands);
+}

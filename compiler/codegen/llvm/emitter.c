@@ -1,0 +1,294 @@
+// Functions, control and memory.
+#include "codegen/llvm/emitter.h"
+
+#include <string.h>
+
+#include <llvm-c/Target.h>
+
+static LLVMTypeRef letter_type(const Emitter *e, char letter) {
+    const Emitter scalar = with_lanes(e, 1);
+    switch (letter) {
+    case 'p':
+        return LLVMPointerTypeInContext(e->context, 0);
+    case 'z':
+        return size_type(e);
+    case 'i':
+        return LLVMInt32TypeInContext(e->context);
+    case 'r':
+        return numbers_type(&scalar);
+    default:
+        return LLVMVoidTypeInContext(e->context);
+    }
+}
+
+LLVMTypeRef function_type(const Emitter *e, const char *signature) {
+    LLVMTypeRef parameters[8];
+    unsigned count = strlen(signature) - 1;
+    for (unsigned i = 0; i < count; i++)
+        parameters[i] = letter_type(e, signature[i + 1]);
+    return LLVMFunctionType(letter_type(e, signature[0]), parameters, count, false);
+}
+
+// Attributes that LLVM knows by number take `value` as a decimal.
+void function_attribute(Value function, const char *name, const char *value) {
+    LLVMContextRef context = LLVMGetModuleContext(LLVMGetGlobalParent(function));
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(
+        function, LLVMAttributeFunctionIndex,
+        kind ? LLVMCreateEnumAttribute(context, kind, g_ascii_strtoull(value, NULL, 10))
+             : LLVMCreateStringAttribute(context, name, strlen(name), value, strlen(value)));
+}
+
+static void set_cpu(Value function, const Variant *variant) {
+    // The entry points clear the upper halves once, rather than every call between.
+    g_autofree char *features =
+        g_strconcat(variant->dirties_upper_halves ? "-vzeroupper," : "", variant->features, NULL);
+    function_attribute(function, "target-cpu", variant->cpu);
+    function_attribute(function, "target-features", features);
+    if (strcmp(variant->cpu, "x86-64") == 0)
+        function_attribute(function, "tune-cpu", "generic");
+    if (variant->vector_bytes == 64) {
+        function_attribute(function, "prefer-vector-width", "512");
+        function_attribute(function, "min-legal-vector-width", "512");
+    }
+}
+
+bool function_open(Emitter *inner, const Emitter *e, const char *signature, const char *format,
+                   ...) {
+    g_autoptr(GString) name = g_string_new(e->scope);
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(name, format, arguments);
+    va_end(arguments);
+
+    *inner = *e;
+    inner->function = LLVMGetNamedFunction(e->module, name->str);
+    if (inner->function)
+        return false;
+    inner->function = LLVMAddFunction(e->module, name->str, function_type(e, signature));
+    LLVMSetLinkage(inner->function, LLVMInternalLinkage);
+    set_cpu(inner->function, e->variant);
+    inner->builder = LLVMCreateBuilderInContext(e->context);
+    LLVMPositionBuilderAtEnd(inner->builder, block_new(inner));
+    return true;
+}
+
+void function_close(Emitter *inner, Value result) {
+    if (result)
+        LLVMBuildRet(inner->builder, result);
+    else
+        LLVMBuildRetVoid(inner->builder);
+    LLVMDisposeBuilder(g_steal_pointer(&inner->builder));
+}
+
+Value parameter(const Emitter *e, unsigned index) {
+    return LLVMGetParam(e->function, index);
+}
+
+Value call(const Emitter *e, Value function, Value *arguments) {
+    return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, arguments,
+                          LLVMCountParams(function), "");
+}
+
+Value intrinsic(const Emitter *e, const char *name, LLVMTypeRef overload, Value *arguments) {
+    unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
+    return call(e, LLVMGetIntrinsicDeclaration(e->module, id, &overload, overload != NULL),
+                arguments);
+}
+
+LLVMBasicBlockRef block_new(const Emitter *e) {
+    return LLVMAppendBasicBlockInContext(e->context, e->function, "");
+}
+
+Loop loop_between(const Emitter *e, Value start, Value end, size_t step) {
+    Loop loop = {.body = block_new(e), .exit = block_new(e), .end = end, .step = step};
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder);
+    Value enters = LLVMBuildICmp(e->builder, LLVMIntULT, start, end, "");
+    if (LLVMIsAConstantInt(enters) && !LLVMIsNull(enters))
+        LLVMBuildBr(e->builder, loop.body);
+    else
+        LLVMBuildCondBr(e->builder, enters, loop.body, loop.exit);
+    LLVMPositionBuilderAtEnd(e->builder, loop.body);
+    loop.index = LLVMBuildPhi(e->builder, LLVMTypeOf(start), "");
+    LLVMAddIncoming(loop.index, &start, &before, 1);
+    return loop;
+}
+
+Loop loop_until(const Emitter *e, size_t end, size_t step) {
+    return loop_between(e, size_constant(e, 0), size_constant(e, end), step);
+}
+
+Loop loop_repeat(const Emitter *e, uint64_t count) {
+    LLVMTypeRef type = LLVMIntTypeInContext(e->context, count > UINT32_MAX ? 64 : 32);
+    return loop_between(e, LLVMConstNull(type), LLVMConstInt(type, count, false), 1);
+}
+
+void loop_end(const Emitter *e, const Loop *loop) {
+    Value next = size_add(e, loop->index, LLVMConstInt(LLVMTypeOf(loop->end), loop->step, false));
+    LLVMBasicBlockRef latch = LLVMGetInsertBlock(e->builder);
+    LLVMAddIncoming(loop->index, &next, &latch, 1);
+    Value again =
+        LLVMBuildICmp(e->builder, loop->step == 1 ? LLVMIntNE : LLVMIntULT, next, loop->end, "");
+    LLVMBuildCondBr(e->builder, again, loop->body, loop->exit);
+    LLVMPositionBuilderAtEnd(e->builder, loop->exit);
+}
+
+LLVMBasicBlockRef if_begin(const Emitter *e, Value condition) {
+    LLVMBasicBlockRef then = block_new(e), otherwise = block_new(e);
+    LLVMBuildCondBr(e->builder, condition, then, otherwise);
+    LLVMPositionBuilderAtEnd(e->builder, then);
+    return otherwise;
+}
+
+LLVMBasicBlockRef if_else(const Emitter *e, LLVMBasicBlockRef otherwise) {
+    LLVMBasicBlockRef after = block_new(e);
+    LLVMBuildBr(e->builder, after);
+    LLVMPositionBuilderAtEnd(e->builder, otherwise);
+    return after;
+}
+
+void if_end(const Emitter *e, LLVMBasicBlockRef after) {
+    LLVMBuildBr(e->builder, after);
+    LLVMPositionBuilderAtEnd(e->builder, after);
+}
+
+void return_if(const Emitter *e, Value condition, Value result) {
+    LLVMBasicBlockRef otherwise = if_begin(e, condition);
+    LLVMBuildRet(e->builder, result);
+    LLVMPositionBuilderAtEnd(e->builder, otherwise);
+}
+
+Value variable_new(const Emitter *e, Value initial) {
+    LLVMBasicBlockRef current = LLVMGetInsertBlock(e->builder);
+    LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(e->function);
+    LLVMPositionBuilder(e->builder, entry, LLVMGetFirstInstruction(entry));
+    Value variable = LLVMBuildAlloca(e->builder, LLVMTypeOf(initial), "");
+    LLVMPositionBuilderAtEnd(e->builder, current);
+    variable_set(e, variable, initial);
+    return variable;
+}
+
+Value variable_get(const Emitter *e, Value variable) {
+    return LLVMBuildLoad2(e->builder, LLVMGetAllocatedType(variable), variable, "");
+}
+
+void variable_set(const Emitter *e, Value variable, Value value) {
+    LLVMBuildStore(e->builder, value, variable);
+}
+
+LLVMTypeRef size_type(const Emitter *e) {
+    return LLVMIntPtrTypeInContext(e->context, LLVMGetModuleDataLayout(e->module));
+}
+
+Value size_constant(const Emitter *e, uint64_t value) {
+    return LLVMConstInt(size_type(e), value, false);
+}
+
+Value size_add(const Emitter *e, Value a, Value b) {
+    return LLVMBuildNUWAdd(e->builder, a, b, "");
+}
+
+Value size_times(const Emitter *e, Value a, size_t factor) {
+    return factor == 1 ? a : LLVMBuildNUWMul(e->builder, a, size_constant(e, factor), "");
+}
+
+Value size_round_down(const Emitter *e, Value a, size_t unit) {
+    return LLVMBuildAnd(e->builder, a, LLVMConstNot(size_constant(e, unit - 1)), "");
+}
+
+Value size_compare(const Emitter *e, LLVMIntPredicate predicate, Value a, size_t b) {
+    return LLVMBuildICmp(e->builder, predicate, a, LLVMConstInt(LLVMTypeOf(a), b, false), "");
+}
+
+Value byte_address(const Emitter *e, Value base, Value bytes) {
+    if (LLVMIsAConstantInt(bytes) && LLVMIsNull(bytes))
+        return base;
+    return LLVMBuildGEP2(e->builder, LLVMInt8TypeInContext(e->context), base, &bytes, 1, "");
+}
+
+Value strided_address(const Emitter *e, Value base, Value index, size_t stride) {
+    return byte_address(e, base, size_times(e, index, stride * float_bytes(e->type)));
+}
+
+Value address_at(const Emitter *e, Value base, size_t index) {
+    return strided_address(e, base, size_constant(e, index), 1);
+}
+
+Value load_as(const Emitter *e, LLVMTypeRef type, Value address, unsigned alignment) {
+    Value value = LLVMBuildLoad2(e->builder, type, address, "");
+    LLVMSetAlignment(value, alignment);
+    return value;
+}
+
+static void store_aligned(const Emitter *e, Value address, Value value, unsigned alignment) {
+    LLVMSetAlignment(LLVMBuildStore(e->builder, value, address), alignment);
+}
+
+Value load_numbers(const Emitter *e, Value address) {
+    return load_as(e, numbers_type(e), address, float_bytes(e->type));
+}
+
+void store_numbers(const Emitter *e, Value address, Value value) {
+    store_aligned(e, address, value, float_bytes(e->type));
+}
+
+Value load_unaligned(const Emitter *e, Value address) {
+    return load_as(e, numbers_type(e), address, 1);
+}
+
+void store_unaligned(const Emitter *e, Value address, Value value) {
+    store_aligned(e, address, value, 1);
+}
+
+Value load_splat(const Emitter *e, Value address) {
+    const Emitter scalar = with_lanes(e, 1);
+    return splat(e, load_numbers(&scalar, address));
+}
+
+void prefetch(const Emitter *e, Value address) {
+    LLVMTypeRef word = LLVMInt32TypeInContext(e->context);
+    Value read = LLVMConstNull(word), second_level = LLVMConstInt(word, 2, false);
+    intrinsic(e, "llvm.prefetch", LLVMTypeOf(address),
+              (Value[]){address, read, second_level, LLVMConstInt(word, 1, false)});
+}
+
+Value load_index(const Emitter *e, Value address) {
+    Value index = load_as(e, LLVMInt32TypeInContext(e->context), address, sizeof(uint32_t));
+    return LLVMBuildZExtOrBitCast(e->builder, index, size_type(e), "");
+}
+
+Value slot_address(const Emitter *e, Value frame, Value slot) {
+    return strided_address(e, frame, slot, e->lanes);
+}
+
+Value slot_at(const Emitter *e, Value frame, size_t slot) {
+    return address_at(e, frame, slot * e->lanes);
+}
+
+static unsigned slot_alignment(const Emitter *e) {
+    return MIN(e->lanes * float_bytes(e->type), CACHE_LINE_BYTES);
+}
+
+Value load_slot(const Emitter *e, Value address) {
+    return load_as(e, numbers_type(e), address, slot_alignment(e));
+}
+
+void store_slot(const Emitter *e, Value address, Value value) {
+    store_aligned(e, address, value, slot_alignment(e));
+}
+
+Value private_constant(const Emitter *e, const char *name, Value contents, unsigned alignment) {
+    g_autofree char *full_name = g_strconcat(e->scope, ".", name, NULL);
+    Value global = LLVMAddGlobal(e->module, LLVMTypeOf(contents), full_name);
+    LLVMSetInitializer(global, contents);
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetLinkage(global, LLVMInternalLinkage);
+    LLVMSetAlignment(global, alignment);
+    return global;
+}
+
+Value bytes_constant(const Emitter *e, const char *name, const void *bytes, size_t length,
+                     unsigned alignment) {
+    return private_constant(e, name, LLVMConstStringInContext2(e->context, bytes, length, true),
+                            alignment);
+}

@@ -1,0 +1,172 @@
+// A batch goes tile by tile. The rows that are left make a short tile if there are enough to pay
+// for it, and else go one by one.
+#include "codegen/module/variant.h"
+
+#include <math.h>
+
+#include "codegen/kernels/dense.h"
+#include "codegen/kernels/steps.h"
+
+enum {
+    // Longer vectors are no reason to leave the default stack.
+    COMFORTABLE_FRAME_BYTES = 48 << 10,
+    // Longer straight-line code has work of its own to overlap, and no registers to spare.
+    SHORT_WEIGHT = 300,
+    LARGE_FRAME_BYTES = 16 << 20,
+    // Tables past this stream from far away, and a larger tile makes more of each weight.
+    CACHED_TABLE_BYTES = 2 << 20,
+    STREAMING_SLOT_BYTES = 256,
+    MOST_VECTORS = 8,
+    // Skipping zeros goes better when more points share each block of weights.
+    SKIPPING_SLOT_BYTES = 128,
+};
+
+// Several vectors a slot give the CPU independent work to overlap.
+static unsigned tile_lanes(const Emitter *e) {
+    const Schedule *schedule = e->schedule;
+    size_t vector_bytes = e->variant->vector_bytes;
+    size_t frame_bytes = schedule->entry->frame_slots * vector_bytes, vectors = 2;
+    if (schedule->dense_bytes > CACHED_TABLE_BYTES)
+        vectors = MIN(STREAMING_SLOT_BYTES / vector_bytes, MOST_VECTORS);
+    else if (skips_in_tiles(e) && schedule->dense_bytes > FIRST_CACHE_BYTES)
+        vectors = SKIPPING_SLOT_BYTES / vector_bytes;
+    else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES &&
+             (schedule->entry->runner || schedule->entry->weight <= SHORT_WEIGHT))
+        vectors = 4;
+    while (vectors > 1 && vectors * frame_bytes > LARGE_FRAME_BYTES)
+        vectors /= 2;
+    return vectors * native_lanes(e);
+}
+
+// In instructions. One point's multiply-adds each wait for a load, and so count double.
+static size_t rows_worth_a_tile(const Emitter *e) {
+    const Shape *entry = e->schedule->entry;
+    const double overhead = 30;
+    double lanes = native_lanes(e), moved = entry->input_count + entry->output_count;
+    double point = overhead + moved + entry->scalar_work + 2 * entry->dense_work / lanes;
+    double vectors = e->lanes / lanes, rest = vectors * (moved + entry->scalar_work);
+    // Even a few points gain from sharing weights that are not in the first-level cache.
+    size_t table_bytes = e->schedule->dense_bytes;
+    if (skips_in_tiles(e) && table_bytes > 2 * FIRST_CACHE_BYTES && 4 * rest < point)
+        return table_bytes > SECOND_CACHE_BYTES ? 3 : 6;
+    double tile = 4 * overhead + rest + MIN(vectors, PASS_VECTORS) * entry->dense_work;
+    double rows = ceil(tile / point);
+    return rows < e->lanes ? (size_t)MAX(rows, 2) : e->lanes;
+}
+
+static void emit_callees(const Emitter *e) {
+    for (guint i = 0; i < e->schedule->by_height->len; i++) {
+        const Shape *shape = e->schedule->by_height->pdata[i];
+        if (!shape->inlined)
+            shape_function(e, shape);
+    }
+}
+
+// Gives the outputs' slots.
+static Value run_entry(const Emitter *e, Value frame, Value points) {
+    const Schedule *schedule = e->schedule;
+    return call(e, shape_function(e, schedule->entry),
+                (Value[]){frame, address_at(e, e->pool, schedule->entry_record), points});
+}
+
+static Value close_for_callers(Emitter *e) {
+    if (e->variant->dirties_upper_halves)
+        intrinsic(e, "llvm.x86.avx.vzeroupper", NULL, NULL);
+    function_close(e, NULL);
+    return e->function;
+}
+
+static Value point_function(const Emitter *outer, const RowFormat *format, const WideBody *wide) {
+    Emitter inner, *e = &inner;
+    function_open(e, outer, "vppp", "point");
+    Value x = parameter(e, 0), y = parameter(e, 1), work = parameter(e, 2);
+    LLVMBasicBlockRef next = if_begin(e, row_passes(e, format, x));
+    if (wide) {
+        call(e, wide->function, (Value[]){x, y, work});
+    } else {
+        load_row(e, format, work, x);
+        store_row(e, format, y, run_entry(e, work, size_constant(e, 1)));
+    }
+    next = if_else(e, next);
+    fill_row_with_nan(e, format, y);
+    if_end(e, next);
+    return close_for_callers(e);
+}
+
+typedef struct {
+    const RowFormat *format;
+    Value count, x, y, work;
+} Batch;
+
+static Batch rows_from(const Emitter *e, const Batch *batch, Value first) {
+    const RowFormat *format = batch->format;
+    return (Batch){format, LLVMBuildSub(e->builder, batch->count, first, ""),
+                   row_address(e, format, batch->x, first, format->inputs),
+                   row_address(e, format, batch->y, first, format->outputs), batch->work};
+}
+
+static void run_points(const Emitter *e, const Batch *batch, Value point) {
+    Loop loop = loop_between(e, size_constant(e, 0), batch->count, 1);
+    Batch row = rows_from(e, batch, loop.index);
+    call(e, point, (Value[]){row.x, row.y, row.work});
+    loop_end(e, &loop);
+}
+
+static void run_tiles(const Emitter *e, const Batch *batch, Value point) {
+    const RowFormat *format = batch->format;
+    Value whole = size_round_down(e, batch->count, e->lanes);
+    Loop loop = loop_between(e, size_constant(e, 0), whole, e->lanes);
+    Batch tile = rows_from(e, batch, loop.index);
+    Value doubtful = load_tile(e, format, tile.work, tile.x);
+    store_tile(e, format, tile.y, run_entry(e, tile.work, size_constant(e, e->lanes)));
+    LLVMBasicBlockRef next = if_begin(e, doubtful);
+    reject_rows(e, format, size_constant(e, e->lanes), tile.x, tile.y);
+    if_end(e, next);
+    loop_end(e, &loop);
+
+    Batch rest = rows_from(e, batch, whole);
+    next = if_begin(e, size_compare(e, LLVMIntUGE, rest.count, rows_worth_a_tile(e)));
+    load_short_tile(e, format, rest.work, rest.x, rest.count);
+    store_short_tile(e, format, rest.y, run_entry(e, rest.work, rest.count), rest.count);
+    reject_rows(e, format, rest.count, rest.x, rest.y);
+    next = if_else(e, next);
+    run_points(e, &rest, point);
+    if_end(e, next);
+}
+
+static Value batch_function(const Emitter *outer, const RowFormat *format, Value point) {
+    Emitter inner, *e = &inner;
+    function_open(e, outer, "vzppp", "batch");
+    const Batch batch = {format, parameter(e, 0), parameter(e, 1), parameter(e, 2),
+                         parameter(e, 3)};
+    if (e->lanes > 1)
+        run_tiles(e, &batch, point);
+    else
+        run_points(e, &batch, point);
+    return close_for_callers(e);
+}
+
+VariantCode emit_float_variant(const Emitter *e, const RowFormat *format) {
+    Emitter single = with_lanes(e, 1);
+    emit_callees(&single);
+    VariantCode code = {.point = point_function(&single, format, NULL),
+                        .point_bytes = e->schedule->entry->frame_slots * float_bytes(e->type)};
+
+    g_autofree char *scope = g_strconcat(e->scope, "tile.", NULL);
+    Emitter tile = single;
+    if (!e->schedule->frugal && e->variant->vector_bytes > 0) {
+        tile.lanes = tile_lanes(e);
+        tile.scope = scope;
+        emit_callees(&tile);
+    }
+    code.batch = batch_function(&tile, format, code.point);
+    code.batch_bytes = code.point_bytes * tile.lanes;
+    return code;
+}
+
+VariantCode emit_wide_variant(const Emitter *e, const RowFormat *format, const WideBody *body) {
+    const Emitter single = with_lanes(e, 1);
+    Value point = point_function(&single, format, body);
+    return (VariantCode){point, batch_function(&single, format, point), body->work_bytes,
+                         body->work_bytes};
+}

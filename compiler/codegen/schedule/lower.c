@@ -1,0 +1,391 @@
+// From IR functions to shapes. Each function is split into its steps, which are interned, and its
+// rounded constants. A map that is tiny or mostly zero is written out as one step a row.
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "codegen/schedule/packing.h"
+
+enum {
+    TINY_MAP_ENTRIES = 48,
+    // Kernels multiply this many zeros in the time that a sparse row takes for one entry.
+    SPARSE_ENTRY_COST = 6,
+};
+
+typedef struct {
+    const Shape *shape;
+    uint32_t function; // among those of its shape
+} Callee;
+
+typedef struct {
+    size_t uses;
+    bool packed;
+    uint32_t weights, biases;
+    Callee rows; // the map as a function of its own, for the activation and leaks below
+    IrActivation activation;
+    const fmpq *leaks;
+} MapState;
+
+typedef struct {
+    Arena *arena;
+    Schedule *schedule;
+    GHashTable *shapes, *maps, *dense_sizes;
+    Callee *callees; // for each IR function
+} Lowering;
+
+typedef struct {
+    uint32_t block; // values of one nonzero block have consecutive slots
+    bool rectified;
+} Origin;
+
+// The function being lowered.
+typedef struct {
+    Lowering *lowering;
+    Pool *pool;
+    uint32_t input_count;
+    GArray *steps, *operands, *constants, *origins;
+    uint32_t closed_constants;
+} Draft;
+
+static Draft draft_open(Lowering *lowering, uint32_t input_count) {
+    Draft draft = {.lowering = lowering,
+                   .pool = lowering->schedule->pool,
+                   .input_count = input_count,
+                   .steps = g_array_new(FALSE, FALSE, sizeof(Step)),
+                   .operands = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                   .constants = g_array_new(FALSE, FALSE, sizeof(double)),
+                   .origins = g_array_new(FALSE, FALSE, sizeof(Origin))};
+    const Origin input = {.block = UINT32_MAX};
+    for (uint32_t i = 0; i < input_count; i++)
+        g_array_append_val(draft.origins, input);
+    return draft;
+}
+
+static void add_constant(Draft *draft, double value) {
+    g_array_append_val(draft->constants, value);
+}
+
+static void add_rounded(Draft *draft, const fmpq *value) {
+    add_constant(draft, value ? pool_round(draft->pool, value) : 0);
+}
+
+static Origin origin_of(const Draft *draft, uint32_t value) {
+    return g_array_index(draft->origins, Origin, value);
+}
+
+static bool in_place(const Draft *draft, const uint32_t *values, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t block = origin_of(draft, values[i]).block;
+        if (!block || block != origin_of(draft, values[0]).block || values[i] != values[0] + i)
+            return false;
+    }
+    return count > 0;
+}
+
+static bool mostly_rectified(const Draft *draft, const uint32_t *values, uint32_t count) {
+    uint32_t rectified = 0;
+    for (uint32_t i = 0; i < count; i++)
+        rectified += origin_of(draft, values[i]).rectified;
+    return rectified > count / 2;
+}
+
+// The step owns the constants added since the last one. Gives its first result.
+static uint32_t add_step(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count) {
+    kind.operand_count = count;
+    kind.constant_count = draft->constants->len - draft->closed_constants;
+    if (kind.op < STEP_INLINE)
+        kind.result_count = 1;
+    if (step_is_block(&kind) && in_place(draft, operands, count))
+        kind.flags |= STEP_IN_PLACE;
+    if (kind.op == STEP_DENSE && mostly_rectified(draft, operands, count))
+        kind.flags |= STEP_AFTER_RELU;
+    draft->lowering->schedule->may_skip |= dense_may_skip(&kind);
+    Step step = {kind, draft->operands->len, draft->closed_constants, draft->origins->len, 0};
+    g_array_append_val(draft->steps, step);
+    g_array_append_vals(draft->operands, operands, count);
+    draft->closed_constants = draft->constants->len;
+
+    const Origin origin = {.block = step_is_block(&kind) ? draft->steps->len : 0,
+                           .rectified = kind.activation == IR_ACTIVATION_RELU ||
+                                        (kind.flags & STEP_RECTIFIED) ||
+                                        (kind.op == STEP_CLAMP && kind.flags == STEP_HAS_LOW)};
+    for (uint32_t i = 0; i < kind.result_count; i++)
+        g_array_append_val(draft->origins, origin);
+    return step.first_result;
+}
+
+static bool same_items(const void *a, const void *b, size_t count, size_t size) {
+    return count == 0 || memcmp(a, b, count * size) == 0;
+}
+
+static guint shape_hash(gconstpointer shape) {
+    return ((const Shape *)shape)->hash;
+}
+
+static gboolean shape_equal(gconstpointer left, gconstpointer right) {
+    const Shape *a = left, *b = right;
+    return a->input_count == b->input_count && a->output_count == b->output_count &&
+           a->step_count == b->step_count && a->operand_count == b->operand_count &&
+           same_items(a->steps, b->steps, a->step_count, sizeof(Step)) &&
+           same_items(a->operands, b->operands, a->operand_count, sizeof(uint32_t)) &&
+           same_items(a->outputs, b->outputs, a->output_count, sizeof(uint32_t));
+}
+
+static Shape *intern_shape(Lowering *lowering, Shape *key) {
+    for (uint32_t i = 0; i < key->step_count; i++) {
+        const StepKind *kind = &key->steps[i].kind;
+        key->hash = hash_combine(key->hash, kind->op + 32 * kind->callee + kind->iterations);
+    }
+    for (uint32_t i = 0; i < key->operand_count; i++)
+        key->hash = hash_combine(key->hash, key->operands[i]);
+    Shape *shape = g_hash_table_lookup(lowering->shapes, key);
+    if (shape)
+        return shape;
+
+    Arena *arena = lowering->arena;
+    shape = arena_copy(arena, key, 1, sizeof *key);
+    shape->index = lowering->schedule->shapes->len;
+    shape->steps = arena_copy(arena, key->steps, key->step_count, sizeof(Step));
+    shape->operands = arena_copy(arena, key->operands, key->operand_count, sizeof(uint32_t));
+    shape->outputs = arena_copy(arena, key->outputs, key->output_count, sizeof(uint32_t));
+    shape->functions = arena_pointer_array(arena);
+    shape_weigh(lowering->schedule, shape);
+    g_hash_table_add(lowering->shapes, shape);
+    g_ptr_array_add(lowering->schedule->shapes, shape);
+    return shape;
+}
+
+static Callee draft_close(Draft *draft, const uint32_t *outputs, uint32_t output_count) {
+    Shape key = {.input_count = draft->input_count,
+                 .output_count = output_count,
+                 .value_count = draft->origins->len,
+                 .step_count = draft->steps->len,
+                 .operand_count = draft->operands->len,
+                 .constant_count = draft->constants->len,
+                 .steps = (Step *)draft->steps->data,
+                 .operands = (const uint32_t *)draft->operands->data,
+                 .outputs = outputs,
+                 .outputs_in_place = in_place(draft, outputs, output_count)};
+    Shape *shape = intern_shape(draft->lowering, &key);
+    g_ptr_array_add(shape->functions, arena_copy(draft->lowering->arena, draft->constants->data,
+                                                 key.constant_count, sizeof(double)));
+    g_array_unref(draft->steps);
+    g_array_unref(draft->operands);
+    g_array_unref(draft->constants);
+    g_array_unref(draft->origins);
+    return (Callee){shape, shape->functions->len - 1};
+}
+
+static void number_from(uint32_t *values, uint32_t first, size_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = first + i;
+}
+
+// The constant is the callee's index within its shape, until records have their offsets.
+static uint32_t add_call(Draft *draft, Callee callee, uint64_t iterations,
+                         const uint32_t *operands) {
+    add_constant(draft, callee.function);
+    StepKind kind = {.op = callee.shape->inlined ? STEP_INLINE : STEP_CALL,
+                     .result_count = callee.shape->output_count,
+                     .callee = callee.shape->index,
+                     .iterations = iterations};
+    return add_step(draft, kind, operands, callee.shape->input_count);
+}
+
+static size_t row_length(const Affine *map, size_t row) {
+    return map->row_start[row + 1] - map->row_start[row];
+}
+
+static gint compare_row_lengths(gconstpointer a, gconstpointer b, gpointer map) {
+    size_t left = row_length(map, *(const uint32_t *)a);
+    size_t right = row_length(map, *(const uint32_t *)b);
+    return (left > right) - (left < right);
+}
+
+// Rows of one length are neighbours, so that tabled code runs them in one loop.
+static void add_rows(Draft *draft, const IrInstruction *dense, const uint32_t *operands,
+                     uint32_t *results) {
+    static const uint8_t activation_steps[] = {[IR_ACTIVATION_LEAKY] = STEP_LEAKY,
+                                               [IR_ACTIVATION_SIGMOID] = STEP_SIGMOID,
+                                               [IR_ACTIVATION_TANH] = STEP_TANH};
+    const Affine *map = dense->dense.map;
+    IrActivation activation = dense->dense.activation;
+    g_autoptr(GArray) order = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), map->rows);
+    for (uint32_t row = 0; row < map->rows; row++)
+        g_array_append_val(order, row);
+    g_array_sort_with_data(order, compare_row_lengths, (void *)map);
+
+    uint32_t *terms = ARENA_NEW(draft->lowering->arena, uint32_t, map->columns);
+    StepKind linear = {.op = STEP_LINEAR,
+                       .flags = activation == IR_ACTIVATION_RELU ? STEP_RECTIFIED : 0};
+    for (size_t i = 0; i < map->rows; i++) {
+        size_t row = g_array_index(order, uint32_t, i), length = row_length(map, row);
+        add_rounded(draft, map->bias + row);
+        for (size_t k = 0; k < length; k++) {
+            terms[k] = operands[map->column[map->row_start[row] + k]];
+            add_rounded(draft, map->weight + map->row_start[row] + k);
+        }
+        results[row] = add_step(draft, linear, terms, length);
+    }
+    for (size_t row = 0; activation > IR_ACTIVATION_RELU && row < map->rows; row++) {
+        if (activation == IR_ACTIVATION_LEAKY)
+            add_rounded(draft, dense->dense.leaks + row);
+        results[row] =
+            add_step(draft, (StepKind){.op = activation_steps[activation]}, results + row, 1);
+    }
+}
+
+static Callee rows_as_function(Lowering *lowering, MapState *state, const IrInstruction *dense) {
+    if (state->rows.shape && state->activation == dense->dense.activation &&
+        state->leaks == dense->dense.leaks)
+        return state->rows;
+    const Affine *map = dense->dense.map;
+    uint32_t *inputs = ARENA_NEW(lowering->arena, uint32_t, map->columns + map->rows);
+    number_from(inputs, 0, map->columns);
+    Draft draft = draft_open(lowering, map->columns);
+    add_rows(&draft, dense, inputs, inputs + map->columns);
+    state->activation = dense->dense.activation;
+    state->leaks = dense->dense.leaks;
+    state->rows = draft_close(&draft, inputs + map->columns, map->rows);
+    return state->rows;
+}
+
+static uint32_t add_kernel(Draft *draft, MapState *state, const IrInstruction *dense,
+                           const uint32_t *operands) {
+    const Affine *map = dense->dense.map;
+    if (!state->packed) {
+        state->weights = pack_weights(draft->pool, map);
+        state->biases = pack_row_values(draft->pool, map->bias, map->rows);
+        state->packed = true;
+        draft->lowering->schedule->dense_bytes +=
+            map->rows * map->columns * float_bytes(draft->pool->type);
+    }
+    bool leaky = dense->dense.activation == IR_ACTIVATION_LEAKY;
+    add_constant(draft, state->weights);
+    add_constant(draft, state->biases);
+    add_constant(draft, leaky ? pack_row_values(draft->pool, dense->dense.leaks, map->rows) : 0);
+    StepKind kind = {
+        .op = STEP_DENSE, .activation = dense->dense.activation, .result_count = map->rows};
+    g_hash_table_add(draft->lowering->dense_sizes,
+                     GSIZE_TO_POINTER(map->rows << 32 | map->columns));
+    return add_step(draft, kind, operands, map->columns);
+}
+
+static void add_dense(Draft *draft, const IrInstruction *dense, const uint32_t *operands,
+                      uint32_t *results) {
+    const Affine *map = dense->dense.map;
+    MapState *state = g_hash_table_lookup(draft->lowering->maps, map);
+    size_t entries = map->rows * map->columns, nonzeros = affine_nonzeros(map);
+    if (entries > TINY_MAP_ENTRIES && entries <= nonzeros * SPARSE_ENTRY_COST) {
+        number_from(results, add_kernel(draft, state, dense, operands), map->rows);
+    } else if (nonzeros > TINY_MAP_ENTRIES && state->uses > 1) {
+        Callee rows = rows_as_function(draft->lowering, state, dense);
+        number_from(results, add_call(draft, rows, 1, operands), map->rows);
+    } else {
+        add_rows(draft, dense, operands, results);
+    }
+}
+
+static void add_chord_constants(Draft *draft, const IrInstruction *chord) {
+    slong grid = chord->chord.grid;
+    bool narrow = draft->pool->type == FLOAT_F32;
+    bool normal = 2 * grid >= (narrow ? FLT_MIN_EXP : DBL_MIN_EXP) - 1 &&
+                  2 * grid < (narrow ? FLT_MAX_EXP : DBL_MAX_EXP);
+    add_rounded(draft, chord->chord.limit);
+    add_constant(draft, normal ? ldexp(1, (int)-grid) : 0);
+    add_constant(draft, normal ? ldexp(1, (int)(2 * grid)) : 0);
+}
+
+// Adds the constants of an instruction that is one step.
+static StepKind plain_kind(Draft *draft, const IrInstruction *instruction) {
+    static const uint8_t steps[] = {
+        [IR_LINEAR] = STEP_LINEAR,  [IR_CLAMP] = STEP_CLAMP,     [IR_ABS] = STEP_ABS,
+        [IR_MIN] = STEP_MIN,        [IR_MAX] = STEP_MAX,         [IR_TRIANGLE] = STEP_TRIANGLE,
+        [IR_CHORD] = STEP_CHORD,    [IR_SIGMOID] = STEP_SIGMOID, [IR_TANH] = STEP_TANH,
+        [IR_SOFTMAX] = STEP_SOFTMAX};
+    if (instruction->op == IR_CURVE)
+        return pack_curve(draft->pool, instruction->curve, draft->constants);
+    StepKind kind = {.op = steps[instruction->op], .result_count = instruction->result_count};
+    if (instruction->op == IR_LINEAR) {
+        add_rounded(draft, instruction->linear.bias);
+        for (uint32_t i = 0; i < instruction->operand_count; i++)
+            add_rounded(draft, instruction->linear.weights + i);
+    } else if (instruction->op == IR_CLAMP) {
+        add_rounded(draft, instruction->clamp.low);
+        add_rounded(draft, instruction->clamp.high);
+        kind.flags = (instruction->clamp.low ? STEP_HAS_LOW : 0) |
+                     (instruction->clamp.high ? STEP_HAS_HIGH : 0);
+    } else if (instruction->op == IR_CHORD) {
+        add_chord_constants(draft, instruction);
+    }
+    return kind;
+}
+
+static const uint32_t *renumber(GArray *into, const uint32_t *numbers, const IrValue *values,
+                                uint32_t count) {
+    g_array_set_size(into, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        g_array_index(into, uint32_t, i) = numbers[values[i]];
+    return (const uint32_t *)into->data;
+}
+
+static Callee lower_function(Lowering *lowering, const IrFunction *function) {
+    Draft draft = draft_open(lowering, function->input_count);
+    uint32_t *numbers = ARENA_NEW(lowering->arena, uint32_t, function->value_count);
+    g_autoptr(GArray) buffer = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    number_from(numbers, 0, function->input_count);
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        const IrInstruction *instruction = function->instructions + i;
+        uint32_t count = instruction->operand_count, *results = numbers + instruction->result;
+        const uint32_t *operands = renumber(buffer, numbers, instruction->operands, count);
+        if (instruction->op == IR_DENSE) {
+            add_dense(&draft, instruction, operands, results);
+            continue;
+        }
+        uint32_t first = instruction->op == IR_CALL
+                             ? add_call(&draft, lowering->callees[instruction->call.callee->index],
+                                        instruction->call.iterations, operands)
+                             : add_step(&draft, plain_kind(&draft, instruction), operands, count);
+        number_from(results, first, instruction->result_count);
+    }
+    return draft_close(&draft, renumber(buffer, numbers, function->outputs, function->output_count),
+                       function->output_count);
+}
+
+// Marks the function's callees, and counts the uses of its maps.
+static void note_uses(Lowering *lowering, const IrFunction *function, bool *called) {
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        const IrInstruction *instruction = function->instructions + i;
+        if (instruction->op == IR_CALL)
+            called[instruction->call.callee->index] = true;
+        if (instruction->op != IR_DENSE)
+            continue;
+        MapState *state = g_hash_table_lookup(lowering->maps, instruction->dense.map);
+        if (!state) {
+            state = ARENA_NEW(lowering->arena, MapState, 1);
+            g_hash_table_insert(lowering->maps, (void *)instruction->dense.map, state);
+        }
+        state->uses++;
+    }
+}
+
+uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program) {
+    size_t count = program->function_count;
+    Lowering lowering = {.arena = arena,
+                         .schedule = schedule,
+                         .shapes = arena_hash_table(arena, shape_hash, shape_equal),
+                         .maps = arena_hash_table(arena, NULL, NULL),
+                         .dense_sizes = arena_hash_table(arena, NULL, NULL),
+                         .callees = ARENA_NEW(arena, Callee, count)};
+    bool *called = ARENA_NEW(arena, bool, count);
+    called[count - 1] = true;
+    for (size_t i = count; i-- > 0;)
+        if (called[i])
+            note_uses(&lowering, program->functions[i], called);
+    for (size_t i = 0; i < count; i++)
+        if (called[i])
+            lowering.callees[i] = lower_function(&lowering, program->functions[i]);
+    schedule->dense_sizes = g_hash_table_size(lowering.dense_sizes);
+    schedule->entry = lowering.callees[count - 1].shape;
+    return lowering.callees[count - 1].function;
+}

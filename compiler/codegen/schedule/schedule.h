@@ -1,0 +1,185 @@
+// A program as the emitters see it, the same for every CPU variant.
+//
+// Functions that differ only in their constants have one shape, and a shape has one body. A
+// constant on which all its functions agree is fixed in that body; the others make up each
+// function's record, which the caller passes. Values live in the numbered slots of a frame: one
+// number a slot for one point, and a few vectors a slot for a tile of points.
+//
+// A short shape becomes straight-line code. A long one is tabled: its steps are data for a runner,
+// which has one loop for each class of step, so that code stops growing with the description.
+#pragma once
+
+#include "codegen/schedule/pool.h"
+#include "ir/ir.h"
+
+// The comments list each step's constants. Offsets into the pool come first.
+typedef enum {
+    STEP_LINEAR, // bias, weights
+    STEP_CLAMP,  // low, high
+    STEP_ABS,
+    STEP_MIN,
+    STEP_MAX,
+    STEP_TRIANGLE,
+    STEP_CHORD,  // limit, 1/h, h^2
+    STEP_HINGES, // the curve's; first value; a knot and a change of slope for each piece
+    STEP_TABLE,  // offset of (value, difference) pairs; the curve's; the number of pieces
+    STEP_SEARCH, // offsets of the knots and of (value, slope) pairs; the curve's
+    STEP_SIGMOID,
+    STEP_TANH,
+    STEP_LEAKY,  // slope
+    STEP_INLINE, // offset of the callee's record; the callee runs in registers
+    // Block steps read consecutive slots and write consecutive slots.
+    STEP_DENSE, // offsets of the weights, the biases and the leaks
+    STEP_SOFTMAX,
+    STEP_CALL, // offset of the callee's record
+} StepOp;
+
+// The constants that every curve has.
+enum { CURVE_FIRST_KNOT, CURVE_LAST_KNOT, CURVE_LEFT_SLOPE, CURVE_RIGHT_SLOPE, CURVE_CONSTANTS };
+
+typedef enum {
+    STEP_RECTIFIED = 1, // a linear step ends with ReLU
+    STEP_HAS_LOW = 2,   // a clamp's end, or a curve's tail
+    STEP_HAS_HIGH = 4,
+    STEP_PERIODIC = 8,
+    STEP_IN_PLACE = 16,   // a block step's operands are consecutive slots already
+    STEP_AFTER_RELU = 32, // so many of a dense step's operands are zero
+} StepFlag;
+
+// What a step's code depends on. It has no padding, and is compared by bytes.
+typedef struct {
+    uint8_t op, activation;
+    uint16_t flags;
+    uint32_t operand_count, result_count, constant_count;
+    uint32_t size;   // pieces of STEP_HINGES, bisections of STEP_SEARCH
+    uint32_t callee; // a shape's index
+    uint64_t iterations;
+} StepKind;
+
+typedef struct {
+    StepKind kind;
+    uint32_t first_operand, first_constant, first_result;
+    uint32_t epoch; // values stay in registers only within one
+} Step;
+
+enum { FIXED = -1 };
+
+// The tabled steps that share a loop.
+typedef struct {
+    StepKind kind;
+    uint32_t index;
+    bool ragged; // linear steps of any length: the tables give it, and hold every constant
+    const double *constants;
+    int32_t *places; // counted from the step's own part of the record
+    uint32_t record_words;
+} StepClass;
+
+typedef struct Shape Shape;
+
+// The code of all the tabled shapes of one height. None of them calls another, so no call recurses.
+typedef struct {
+    const Shape *first; // stands for them all as a callee
+    GPtrArray *classes;
+    GHashTable *known;
+} Runner;
+
+struct Shape {
+    uint32_t index, input_count, output_count, value_count;
+    uint32_t step_count, operand_count, constant_count;
+    Step *steps;
+    const uint32_t *operands, *outputs;
+    bool outputs_in_place;
+    guint hash;
+
+    size_t weight;   // about the instructions of its straight-line code
+    uint32_t height; // of its tree of calls
+    bool inlined;
+    double scalar_work, dense_work; // operations and multiply-adds in one run, callees included
+
+    GPtrArray *functions;    // the constants of each, as doubles
+    const double *constants; // the first function's
+    int32_t *places;         // for each constant: its word in the record, or FIXED
+    uint32_t *records;       // for each function: its record's offset
+
+    // Inputs are the first slots. From `staging` on come gathered operands and callees' frames.
+    uint32_t *slots;
+    bool *stored; // straight-line code must write the value to its slot
+    uint32_t staging, output_slot;
+    size_t frame_slots;
+
+    // A tabled shape's records start with the offset of its wiring. That is `staging`; runs of
+    // (class, count, then the operand and result slots of each step); END_OF_WIRING; the number of
+    // outputs to gather, and their slots; and `output_slot`. A ragged step starts with its length,
+    // and a block step has one result slot.
+    Runner *runner; // NULL unless tabled
+    const StepClass **classes;
+    uint32_t wiring;
+};
+
+typedef struct {
+    Pool *pool;
+    GPtrArray *shapes, *by_height;
+    const Shape *entry;
+    uint32_t entry_record;
+    size_t dense_sizes; // distinct, each with code of its own
+    size_t dense_bytes; // of all the packed weights
+    bool frugal;        // it is never emitted for tiles
+    bool may_skip;      // in some dense step
+} Schedule;
+
+// Dense weights are packed in panels of this many rows, each panel column by column.
+enum { PANEL_ROWS = 16 };
+enum { END_OF_WIRING = -1 };
+
+static inline bool step_is_block(const StepKind *kind) {
+    return kind->op >= STEP_DENSE;
+}
+
+// Of a step that is not a call.
+static inline size_t gathered_slots(const StepKind *kind) {
+    return step_is_block(kind) && !(kind->flags & STEP_IN_PLACE) ? kind->operand_count : 0;
+}
+
+// Whether a dense step's code should look for zero operands. Other data than ReLU's, such as
+// images, may have many too, and with enough rows the search costs next to nothing.
+static inline bool dense_may_skip(const StepKind *kind) {
+    return kind->op == STEP_DENSE && kind->operand_count >= 16 &&
+           kind->result_count >= (kind->flags & STEP_AFTER_RELU ? 16 : 96);
+}
+
+// What skipping needs in a tile: the sums of one band of rows, and masks of the operands.
+enum { SKIP_BAND_ROWS = 128, SKIP_MASK_COLUMNS = 32 };
+
+static inline size_t dense_spare_slots(const StepKind *kind) {
+    return dense_may_skip(kind) ? MIN(kind->result_count, SKIP_BAND_ROWS) +
+                                      kind->operand_count / SKIP_MASK_COLUMNS + 2
+                                : 0;
+}
+
+static inline uint32_t step_offset_count(const StepKind *kind) {
+    static const uint8_t counts[] = {
+        [STEP_TABLE] = 1, [STEP_SEARCH] = 2, [STEP_INLINE] = 1, [STEP_DENSE] = 3, [STEP_CALL] = 1};
+    return counts[kind->op];
+}
+
+static inline const Shape *schedule_shape(const Schedule *schedule, uint32_t index) {
+    return schedule->shapes->pdata[index];
+}
+
+// A frugal schedule tables all but the shortest shapes, which keeps stack frames small.
+const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatType type,
+                                 bool frugal);
+
+// Its stages. lower_program fills in the shapes' steps and functions, and gives the entry's index
+// among the functions of its shape.
+uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program);
+size_t step_weight(const Schedule *schedule, const StepKind *kind);
+void shape_weigh(const Schedule *schedule, Shape *shape);
+void shape_assign_slots(Arena *arena, const Schedule *schedule, Shape *shape);
+// Numbers the places that are not FIXED, and counts them.
+uint32_t number_places(int32_t *places, size_t count);
+// A runner is closed once all its shapes are classified, and then their wiring is written.
+Runner *runner_new(Arena *arena, const Shape *first);
+void shape_classify(Arena *arena, const Schedule *schedule, Shape *shape);
+void runner_close(Runner *runner);
+void shape_write_wiring(Pool *pool, Shape *shape);

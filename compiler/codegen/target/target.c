@@ -1,0 +1,242 @@
+// LLVM's C interface can neither list CPUs nor give their features, and a name it does not know can
+// abort it. So the names are listed here, by the vector code that suits them.
+#include "codegen/target/target.h"
+
+#include <string.h>
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+
+#include "support/spelling.h"
+
+static const Variant portable_x86[] = {
+    [X86_SSE2] = {"sse2", "x86-64", "", 16, 16, false, false},
+    [X86_AVX2] = {"avx2", "x86-64", "+avx2,+fma", 32, 16, true, true},
+    [X86_AVX512] = {"avx512", "x86-64", "+avx512f,+avx512dq,+avx512bw,+avx512vl", 64, 32, true,
+                    true},
+};
+static const Variant sse4 = {"sse4", "x86-64-v2", "", 16, 16, true, false};
+static const Variant neon = {"neon", "generic", "+neon", 16, 32, true, false};
+static const Variant scalar = {"scalar", "generic", "", 0, 0, false, false};
+
+typedef struct {
+    Architecture architecture;
+    const Variant *variant;
+    const char *thumb; // the triple's first part, for a CPU that only runs Thumb code
+    const char *names;
+} CpuFamily;
+
+static const CpuFamily families[] = {
+    {ARCHITECTURE_X86_64, &portable_x86[X86_SSE2], NULL,
+     "x86-64 nocona core2 atom bonnell k8 opteron athlon64 amdfam10 barcelona btver1"},
+    {ARCHITECTURE_X86_64, &sse4, NULL,
+     "x86-64-v2 penryn nehalem corei7 westmere silvermont goldmont goldmont-plus tremont"},
+    {ARCHITECTURE_X86_64, &portable_x86[X86_AVX2], NULL,
+     "x86-64-v3 sandybridge ivybridge haswell broadwell skylake alderlake raptorlake meteorlake "
+     "arrowlake arrowlake-s lunarlake pantherlake gracemont sierraforest grandridge "
+     "clearwaterforest btver2 bdver1 bdver2 bdver3 bdver4 znver1 znver2 znver3"},
+    {ARCHITECTURE_X86_64, &portable_x86[X86_AVX512], NULL,
+     "x86-64-v4 skylake-avx512 cascadelake cooperlake cannonlake icelake-client icelake-server "
+     "rocketlake tigerlake sapphirerapids emeraldrapids graniterapids graniterapids-d znver4 "
+     "znver5"},
+    {ARCHITECTURE_AARCH64, &neon, NULL,
+     "generic cortex-a34 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a65 cortex-a72 "
+     "cortex-a73 cortex-a75 cortex-a76 cortex-a77 cortex-a78 cortex-a510 cortex-a520 cortex-a710 "
+     "cortex-a715 cortex-a720 cortex-a725 cortex-r82 cortex-x1 cortex-x2 cortex-x3 cortex-x4 "
+     "cortex-x925 neoverse-e1 neoverse-n1 neoverse-n2 neoverse-n3 neoverse-v1 neoverse-v2 "
+     "neoverse-v3 apple-m1 apple-m2 apple-m3 apple-m4 ampere1 ampere1a ampere1b a64fx carmel "
+     "oryon-1 thunderx2t99 tsv110"},
+    {ARCHITECTURE_ARM, &scalar, NULL,
+     "cortex-a5 cortex-a7 cortex-a8 cortex-a9 cortex-a15 cortex-a17 cortex-a53 cortex-a72 "
+     "cortex-r4f cortex-r5 cortex-r7 cortex-r8 cortex-r52"},
+    {ARCHITECTURE_ARM, &scalar, "thumbv6m", "cortex-m0 cortex-m0plus"},
+    {ARCHITECTURE_ARM, &scalar, "thumbv7m", "cortex-m3"},
+    {ARCHITECTURE_ARM, &scalar, "thumbv7em", "cortex-m4 cortex-m7"},
+    {ARCHITECTURE_ARM, &scalar, "thumbv8m.base", "cortex-m23"},
+    {ARCHITECTURE_ARM, &scalar, "thumbv8m.main", "cortex-m33 cortex-m35p"},
+    {ARCHITECTURE_ARM, &scalar, "thumbv8.1m.main", "cortex-m55 cortex-m85"},
+};
+
+static const char *keep_message(Arena *arena, char *message) {
+    const char *copy = arena_printf(arena, "%s", message);
+    LLVMDisposeMessage(message);
+    return copy;
+}
+
+static bool matches(const char *pattern, const char *text) {
+    return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+static bool parse_triple(Arena *arena, const char *spelled, Target *target, GError **error) {
+    static const char *const processors[] = {
+        [ARCHITECTURE_X86_64] = "(x86_64|amd64)",
+        [ARCHITECTURE_AARCH64] = "(aarch64|arm64)",
+        [ARCHITECTURE_ARM] =
+            "(arm|armv7[alr]?|thumb|thumbv(6m|7m|7em|8m\\.base|8(\\.1)?m\\.main))"};
+    target->triple = keep_message(arena, LLVMNormalizeTargetTriple(spelled));
+    for (size_t i = 0; i < G_N_ELEMENTS(processors); i++) {
+        bool arm = i == ARCHITECTURE_ARM;
+        const char *hosted = arm ? "linux-(gnu|musl)eabi(hf)?"
+                                 : "(linux(-gnu|-musl)?|(freebsd|darwin|macosx?)[0-9.]*)";
+        const char *bare = arm ? "(none|unknown)-eabi(hf)?" : "(none(-elf)?|unknown-elf)";
+        const char *start = arena_printf(arena, "^%s-\\w+-", processors[i]);
+        target->architecture = i;
+        target->bare_metal =
+            matches(arena_printf(arena, "%s%s$", start, bare), target->triple) ||
+            (!arm && matches(arena_printf(arena, "^%s-none$", processors[i]), target->triple));
+        if (target->bare_metal ||
+            matches(arena_printf(arena, "%s%s$", start, hosted), target->triple))
+            return true;
+    }
+    return FAIL(error, ERROR_INPUT,
+                "unsupported target '%s'; nnc builds for x86-64, AArch64 and 32-bit Arm, with "
+                "triples such as x86_64-linux-gnu, aarch64-linux-gnu and thumbv7em-none-eabihf",
+                spelled);
+}
+
+static bool host_has(const char *features, const char *wanted) {
+    g_auto(GStrv) present = g_strsplit(features, ",", -1);
+    g_auto(GStrv) needed = g_strsplit(wanted, ",", -1);
+    for (char **feature = needed; *feature; feature++)
+        if (!g_strv_contains((const char *const *)present, *feature))
+            return false;
+    return true;
+}
+
+static Variant host_variant(Arena *arena, Architecture architecture) {
+    if (architecture != ARCHITECTURE_X86_64)
+        return architecture == ARCHITECTURE_AARCH64 ? neon : scalar;
+    const char *features = keep_message(arena, LLVMGetHostCPUFeatures());
+    size_t level = X86_AVX512;
+    while (!host_has(features, portable_x86[level].features))
+        level--;
+    return portable_x86[level];
+}
+
+static bool choose_native(Arena *arena, Target *target, GError **error) {
+    Target host = {0};
+    if (!parse_triple(arena, keep_message(arena, LLVMGetDefaultTargetTriple()), &host, error))
+        return false;
+    if (host.architecture != target->architecture)
+        return FAIL(error, ERROR_INPUT, "--cpu native is this machine, which cannot run %s code",
+                    target->triple);
+    Variant *variant = target->variants;
+    *variant = host_variant(arena, target->architecture);
+    variant->name = variant->cpu = keep_message(arena, LLVMGetHostCPUName());
+    variant->features = keep_message(arena, LLVMGetHostCPUFeatures());
+    return true;
+}
+
+static const char SOFT_FLOAT[] = "+soft-float,-fpregs";
+
+static bool adopt_family(Arena *arena, const CpuFamily *family, const char *cpu, Target *target,
+                         GError **error) {
+    target->variants[0] = *family->variant;
+    target->variants[0].name = target->variants[0].cpu = arena_printf(arena, "%s", cpu);
+    target->variants[0].features = "";
+    // A Cortex-M may have no floating-point unit; only the triple promises one.
+    if (family->thumb && !g_str_has_suffix(target->triple, "hf"))
+        target->variants[0].features = SOFT_FLOAT;
+    if (family->thumb)
+        target->triple = arena_printf(arena, "%s%s", family->thumb, strchr(target->triple, '-'));
+    else if (matches("^thumbv", target->triple))
+        return FAIL(error, ERROR_INPUT, "%s is a target for Cortex-M, which %s is not",
+                    target->triple, cpu);
+    if (matches("^thumbv(6m|7m|8m\\.base)-.*hf$", target->triple))
+        return FAIL(error, ERROR_INPUT,
+                    "%s has no floating-point unit: use a target that ends in "
+                    "'eabi', not 'eabihf'",
+                    cpu);
+    return true;
+}
+
+static bool choose_named(Arena *arena, const char *cpu, Target *target, GError **error) {
+    Spelling spelling = spelling_start(cpu);
+    spelling_offer(&spelling, "native");
+    spelling_offer(&spelling, "portable");
+    for (const CpuFamily *family = families; family < families + G_N_ELEMENTS(families); family++) {
+        if (family->architecture != target->architecture)
+            continue;
+        char **names = g_strsplit(family->names, " ", -1);
+        arena_defer(arena, (GDestroyNotify)g_strfreev, names);
+        for (; *names; names++) {
+            if (strcmp(*names, cpu) == 0)
+                return adopt_family(arena, family, cpu, target, error);
+            spelling_offer(&spelling, *names);
+        }
+    }
+    return FAIL(error, ERROR_INPUT, "unknown CPU '%s' for %s%s", cpu, target->triple,
+                spelling.best ? arena_printf(arena, "; did you mean '%s'?", spelling.best) : "");
+}
+
+// The least that a triple promises. LLVM's defaults, and most CPUs, have optional parts as well.
+static bool choose_portable_arm(Arena *arena, Target *target, GError **error) {
+    static const struct {
+        const char *pattern;
+        const char *cpu;  // one with no optional part, or else NULL
+        const char *unit; // without such a CPU: the smallest floating-point unit
+    } baselines[] = {
+        {"^thumbv6m-", "cortex-m0", NULL},
+        {"^thumbv7m-", "cortex-m3", NULL},
+        {"^thumbv7em-", "cortex-m4", NULL},
+        {"^thumbv8m\\.base-", "cortex-m23", NULL},
+        {"^thumbv8(\\.1)?m\\.main-", NULL, "+fp-armv8d16sp"},
+        {"^armv7r-", NULL, "+vfp3d16sp"},
+        {"^armv7[al]?-", NULL, "-neon,-d32,+vfp3d16"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(baselines); i++) {
+        if (!matches(baselines[i].pattern, target->triple))
+            continue;
+        if (baselines[i].cpu)
+            return choose_named(arena, baselines[i].cpu, target, error);
+        target->variants[0] = scalar;
+        target->variants[0].features =
+            g_str_has_suffix(target->triple, "hf") ? baselines[i].unit : SOFT_FLOAT;
+        return true;
+    }
+    return FAIL(error, ERROR_INPUT, "%s needs a CPU, such as --cpu cortex-m4", target->triple);
+}
+
+static bool choose_emulated(Arena *arena, const char *name, Target *target, GError **error) {
+    Variant host = host_variant(arena, target->architecture);
+    for (size_t i = 0; i < MOST_VARIANTS; i++) {
+        Variant *variant = target->variants;
+        *variant = portable_x86[i];
+        if (strcmp(variant->name, name) != 0)
+            continue;
+        if (target->architecture != ARCHITECTURE_X86_64 ||
+            host.vector_bytes < variant->vector_bytes)
+            *variant = (Variant){name,
+                                 host.cpu,
+                                 host.features,
+                                 variant->vector_bytes,
+                                 variant->registers,
+                                 host.rounds,
+                                 host.dirties_upper_halves};
+        return true;
+    }
+    return FAIL(error, ERROR_INPUT, "unknown variant '%s'", name);
+}
+
+bool target_resolve(Arena *arena, const CodegenOptions *options, Target *target, GError **error) {
+    *target = (Target){.variant_count = 1};
+    const char *triple =
+        options->target ? options->target : keep_message(arena, LLVMGetDefaultTargetTriple());
+    if (!parse_triple(arena, triple, target, error))
+        return false;
+    if (options->emulated_variant)
+        return choose_emulated(arena, options->emulated_variant, target, error);
+    if (g_strcmp0(options->cpu, "native") == 0)
+        return choose_native(arena, target, error);
+    if (options->cpu && strcmp(options->cpu, "portable") != 0)
+        return choose_named(arena, options->cpu, target, error);
+    if (target->architecture == ARCHITECTURE_ARM)
+        return choose_portable_arm(arena, target, error);
+    if (target->architecture == ARCHITECTURE_AARCH64 || options->host_variant_only) {
+        target->variants[0] = host_variant(arena, target->architecture);
+        return true;
+    }
+    memcpy(target->variants, portable_x86, sizeof portable_x86);
+    target->variant_count = target->bare_metal ? 1 : MOST_VARIANTS;
+    return true;
+}

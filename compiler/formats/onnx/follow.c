@@ -1,0 +1,344 @@
+// Nodes run on demand, from the wanted outputs back, so their order in the file does not matter and
+// nothing behind a cut is looked at. The model is traced on one row of its batch. Where a fixed
+// batch cannot be followed so, it is traced in full, and dropped only if its rows repeat.
+#include "formats/onnx/follow.h"
+
+#include "formats/onnx/advice.h"
+#include "formats/onnx/batch.h"
+#include "formats/onnx/inputs.h"
+#include "formats/onnx/repeats.h"
+
+typedef struct {
+    const OnnxNode *producer;
+    const Onnx__TensorProto *initializer;
+    const Onnx__SparseTensorProto *sparse;
+    const Tensor *tensor;
+    BatchPlace place;
+    bool open, done;   // its producer is waiting for inputs; its producer has run
+    size_t next_input; // of the open producer
+} Slot;
+
+typedef struct {
+    Tracer *tracer;
+    const Storage *storage;
+    const Onnx__GraphProto *graph;
+    const GArray *nodes, *inputs;
+    const char *cut;
+    GHashTable *slots; // by name
+    Batch batch;
+    bool follows_batch;
+    size_t rows;    // of the batch that are traced
+    GArray *places; // of each input neuron within its row
+    const Onnx__NodeProto *culprit;
+} Run;
+
+static Slot *slot_of(const Run *run, const char *name) {
+    return g_hash_table_lookup(run->slots, name ? name : "");
+}
+
+static Slot *define(Run *run, const char *name) {
+    if (!onnx_name_is_given(name) || slot_of(run, name))
+        return tracer_fail(run->tracer, ERROR_INPUT,
+                           "the tensor \"%s\" is defined twice, or has no name",
+                           tracer_quote(run->tracer, name));
+    Slot *slot = ARENA_NEW(run->tracer->arena, Slot, 1);
+    g_hash_table_insert(run->slots, (void *)name, slot);
+    return slot;
+}
+
+static bool define_tensors(Run *run) {
+    for (size_t i = 0; i < run->graph->n_initializer; i++) {
+        Slot *slot = define(run, run->graph->initializer[i]->name);
+        if (!slot)
+            return false;
+        slot->initializer = run->graph->initializer[i];
+    }
+    for (size_t i = 0; i < run->graph->n_sparse_initializer; i++) {
+        const Onnx__SparseTensorProto *sparse = run->graph->sparse_initializer[i];
+        Slot *slot = define(run, sparse->values ? sparse->values->name : NULL);
+        if (!slot)
+            return false;
+        slot->sparse = sparse;
+    }
+    for (size_t i = 0; i < run->nodes->len; i++) {
+        const OnnxNode *node = &g_array_index(run->nodes, OnnxNode, i);
+        for (size_t k = 0; k < node->proto->n_output; k++) {
+            const char *name = node->proto->output[k];
+            Slot *slot = onnx_name_is_given(name) ? define(run, name) : NULL;
+            if (slot)
+                slot->producer = node;
+        }
+    }
+    return !run->tracer->error;
+}
+
+// The first dimension that all inputs share, or 1; 0 if an axis is open.
+static size_t batch_length(const GArray *inputs) {
+    size_t length = 1;
+    for (size_t i = 0; i < inputs->len; i++) {
+        const OnnxInput *input = &g_array_index(inputs, OnnxInput, i);
+        if (input->open_axis != SIZE_MAX)
+            return 0;
+        size_t leading = input->shape.rank > 1 ? input->shape.dims[0] : 1;
+        length = i == 0 || length == leading ? leading : 1;
+    }
+    return length;
+}
+
+static bool define_inputs(Run *run, Trace *trace) {
+    size_t first_place = 0;
+    for (size_t i = 0; i < run->inputs->len; i++) {
+        OnnxInput input = g_array_index(run->inputs, OnnxInput, i);
+        size_t axis = run->batch.length ? 0 : input.open_axis;
+        bool batched = run->follows_batch && axis != SIZE_MAX;
+        if (batched)
+            input.shape.dims[axis] = 1;
+        Slot *slot = define(run, input.value->name);
+        Tensor *tensor = slot ? tensor_new(run->tracer, input.shape, input.type, false) : NULL;
+        if (!tensor)
+            return false;
+        *slot = (Slot){.tensor = tensor, .place = {batched, batched ? axis : 0, NULL}};
+        if (type_is_integer(input.type))
+            tensor->range = type_range(input.type);
+        if (trace->input_type != ONNX_TYPE(DOUBLE))
+            trace->input_type = input.type;
+        size_t each = tensor->count / run->rows;
+        for (size_t k = 0; k < tensor->count; k++) {
+            size_t place = first_place + k % each;
+            tensor->forms[k] = wiring_input(&run->tracer->wiring, k / each);
+            g_array_append_val(run->places, place);
+        }
+        first_place += each;
+    }
+    return true;
+}
+
+static bool blame(Run *run, const Onnx__NodeProto *node) {
+    g_prefix_error(&run->tracer->error, "%s: ", operator_show_node(run->tracer, node));
+    run->culprit = node;
+    return false;
+}
+
+// The tensor of a slot whose producer, if it has one, has run.
+static const Tensor *tensor_of(Run *run, const char *name) {
+    Tracer *tracer = run->tracer;
+    Slot *slot = slot_of(run, name);
+    if (!slot)
+        return tracer_fail(tracer, ERROR_INPUT, "nothing in the file defines the tensor \"%s\"",
+                           tracer_quote(tracer, name));
+    if (!slot->tensor && (slot->initializer || slot->sparse)) {
+        slot->tensor = slot->sparse ? tensor_decode_sparse(tracer, run->storage, slot->sparse)
+                                    : tensor_decode(tracer, run->storage, slot->initializer);
+        g_prefix_error(&tracer->error, "tensor \"%s\": ", tracer_quote(tracer, name));
+    } else if (!slot->tensor) {
+        tracer_fail(tracer, ERROR_INPUT,
+                    "the tensor \"%s\" is a label, a mask or a statistic, which no layer gives",
+                    tracer_quote(tracer, name));
+    }
+    return slot->tensor;
+}
+
+static bool run_node(Run *run, const OnnxNode *producer) {
+    const Onnx__NodeProto *node = producer->proto;
+    g_autofree const Tensor **inputs = g_new0(const Tensor *, node->n_input);
+    g_autofree const Tensor **outputs = g_new0(const Tensor *, node->n_output);
+    g_autofree BatchPlace *places = g_new0(BatchPlace, node->n_input);
+    Call call = {run->tracer,   run->storage, node,   operator_row(node), producer->opset, 0,
+                 node->n_input, inputs,       outputs};
+    for (size_t i = 0; i < node->n_input && call.row; i++) {
+        if (!onnx_name_is_given(node->input[i]))
+            continue;
+        inputs[i] = tensor_of(run, node->input[i]);
+        if (!inputs[i])
+            return blame(run, node);
+        places[i] = slot_of(run, node->input[i])->place;
+    }
+    BatchPlace place;
+    if (!batch_run(&run->batch, &call, places, &place))
+        return blame(run, node);
+    for (size_t i = 0; i < node->n_output; i++)
+        if (onnx_name_is_given(node->output[i]))
+            *slot_of(run, node->output[i]) =
+                (Slot){.producer = producer, .tensor = outputs[i], .place = place, .done = true};
+    return true;
+}
+
+// A depth-first walk with a stack of its own, since models can be very deep.
+static const Tensor *demand(Run *run, const char *name) {
+    g_autoptr(GPtrArray) stack = g_ptr_array_new();
+    Slot *next = slot_of(run, name);
+    do {
+        if (next && next->open)
+            return tracer_fail(run->tracer, ERROR_INPUT, "the graph has a cycle");
+        if (next && next->producer && !next->done) {
+            next->open = true;
+            g_ptr_array_add(stack, next);
+        }
+        next = NULL;
+        Slot *top = stack->len ? g_ptr_array_index(stack, stack->len - 1) : NULL;
+        if (top && top->next_input < top->producer->proto->n_input)
+            next = slot_of(run, top->producer->proto->input[top->next_input++]);
+        else if (top && run_node(run, top->producer))
+            g_ptr_array_set_size(stack, (int)stack->len - 1);
+        else if (top)
+            return NULL;
+    } while (stack->len);
+    return tensor_of(run, name);
+}
+
+static bool check_cut(const Run *run) {
+    if (!run->cut || slot_of(run, run->cut))
+        return true;
+    Tracer *tracer = run->tracer;
+    tracer_fail(tracer, ERROR_INPUT, "the model has no tensor \"%s\"",
+                tracer_quote(tracer, run->cut));
+    const char *separator = "; its last tensors are ";
+    for (size_t i = run->graph->n_node - MIN(run->graph->n_node, 8); i < run->graph->n_node; i++) {
+        const Onnx__NodeProto *node = run->graph->node[i];
+        if (node->n_output == 0)
+            continue;
+        tracer_add_to_error(tracer, "%s\"%s\" (%s)", separator,
+                            tracer_quote(tracer, node->output[node->n_output - 1]),
+                            tracer_quote(tracer, node->op_type));
+        separator = ", ";
+    }
+    return false;
+}
+
+static const Tensor *demand_output(Run *run, const char *name) {
+    const Tensor *tensor = tensor_as_forms(run->tracer, demand(run, name));
+    if (!tensor || !run->follows_batch)
+        return tensor;
+    BatchPlace place = slot_of(run, name)->place;
+    bool in_rows = place.batched && place.axis == 0 && tensor->shape.dims[0] == 1;
+    if (!place.powers && (in_rows || !run->batch.length))
+        return tensor;
+    run->batch.verdict = BATCH_MIXED;
+    return tracer_fail(run->tracer, ERROR_INPUT,
+                       "the output \"%s\" depends on the length of the open axis",
+                       tracer_quote(run->tracer, name));
+}
+
+static bool collect_outputs(Run *run, Trace *trace) {
+    Tracer *tracer = run->tracer;
+    g_autoptr(GPtrArray) tensors = g_ptr_array_new();
+    trace->one_row = true;
+    for (size_t i = 0; i < (run->cut ? 1 : run->graph->n_output); i++) {
+        const Tensor *y = demand_output(run, run->cut ? run->cut : run->graph->output[i]->name);
+        if (!y)
+            return false;
+        if (run->rows > 1 && trace->one_row)
+            trace->one_row = y->shape.rank && y->shape.dims[0] == run->rows &&
+                             rows_repeat(&tracer->wiring, (const size_t *)run->places->data,
+                                         y->forms, y->count, run->rows);
+        g_ptr_array_add(tensors, (void *)y);
+    }
+    trace->outputs = arena_array(tracer->arena, sizeof(Form));
+    for (size_t i = 0; i < tensors->len; i++) {
+        const Tensor *tensor = g_ptr_array_index(tensors, i);
+        g_array_append_vals(trace->outputs, tensor->forms,
+                            tensor->count / (trace->one_row ? run->rows : 1));
+    }
+    return trace->outputs->len || tracer_fail(tracer, ERROR_INPUT, "the model has no output");
+}
+
+// Forms share the weights of a matrix, but layers will hold a copy for each use.
+static bool check_weights(const Run *run, const Trace *trace) {
+    const Wiring *wiring = &run->tracer->wiring;
+    size_t neurons = wiring->neurons->len;
+    double weights = 0;
+    for (size_t i = 0; i < neurons + trace->outputs->len; i++) {
+        Form form = i < neurons ? wiring_neuron(wiring, i)->argument
+                                : g_array_index(trace->outputs, Form, i - neurons);
+        weights += form.sources ? (double)form.sources->count : 0;
+    }
+    return tracer_check_growth(run->tracer, weights / (double)(trace->one_row ? run->rows : 1),
+                               "weights");
+}
+
+static bool trace_once(Run *run, bool follows_batch, Trace *trace) {
+    Arena *arena = run->tracer->arena;
+    *run->tracer = (Tracer){.arena = arena, .wiring = wiring_new(arena)};
+    *trace = (Trace){0};
+    run->slots = arena_hash_table(arena, g_str_hash, g_str_equal);
+    run->places = arena_array(arena, sizeof(size_t));
+    run->follows_batch = follows_batch;
+    run->rows = follows_batch ? 1 : MAX(run->batch.length, 1);
+    run->batch.verdict = BATCH_KEPT;
+    run->culprit = NULL;
+    return define_tensors(run) && define_inputs(run, trace) && check_cut(run) &&
+           collect_outputs(run, trace) && check_weights(run, trace);
+}
+
+static bool trace_batch(Run *run, Trace *trace) {
+    Tracer *tracer = run->tracer;
+    if (trace_once(run, run->batch.length != 1, trace))
+        return true;
+    BatchVerdict verdict = run->batch.verdict;
+    if (run->batch.length ? run->batch.length == 1 : verdict != BATCH_SINGLE)
+        return false;
+    g_autoptr(GError) first = g_steal_pointer(&tracer->error);
+    const Onnx__NodeProto *culprit = run->culprit;
+    if (trace_once(run, false, trace))
+        return true;
+    // The size of the whole batch is not the cause if one row fails too.
+    if (verdict == BATCH_KEPT && g_error_matches(tracer->error, NNC_ERROR, ERROR_LIMIT)) {
+        g_error_free(tracer->error);
+        tracer->error = g_steal_pointer(&first);
+        run->culprit = culprit;
+    }
+    return false;
+}
+
+static void list_unsupported(const Run *run) {
+    Tracer *tracer = run->tracer;
+    const char *list = onnx_unsupported(tracer, run->nodes, run->graph, run->cut);
+    if (!list)
+        return;
+    if (run->culprit && !operator_row(run->culprit)) {
+        g_clear_error(&tracer->error);
+        tracer_fail(tracer, ERROR_INPUT, "unsupported: %s", list);
+    } else {
+        tracer_add_to_error(tracer, "; also unsupported: %s", list);
+    }
+    tracer_add_to_error(tracer, "; nnc compiles fully connected networks with ReLU-like, sigmoid, "
+                                "tanh and softmax activations");
+}
+
+// No layer gives a classifier's label, but its scores are its answer too.
+static void offer_scores(Run *run, Trace *trace) {
+    Tracer *tracer = run->tracer;
+    run->cut = onnx_scores_output(tracer, run->nodes, run->graph);
+    if (!run->cut)
+        return;
+    g_autoptr(GError) first = g_steal_pointer(&tracer->error);
+    if (!trace_batch(run, trace)) {
+        list_unsupported(run);
+        return;
+    }
+    tracer->error = g_steal_pointer(&first);
+    tracer_add_to_error(
+        tracer, "; load(..., output = \"%s\") gives the scores that the label is picked from",
+        tracer_quote(tracer, run->cut));
+}
+
+bool onnx_trace(Tracer *tracer, const Storage *storage, const Onnx__GraphProto *graph,
+                const GArray *nodes, LoadOptions options, Trace *trace) {
+    Run run = {.tracer = tracer,
+               .storage = storage,
+               .graph = graph,
+               .nodes = nodes,
+               .inputs = onnx_inputs(tracer, graph, options.shapes),
+               .cut = options.output};
+    if (run.inputs) {
+        run.batch.length = batch_length(run.inputs);
+        if (trace_batch(&run, trace))
+            return true;
+    }
+    if (run.batch.verdict == BATCH_MIXED)
+        onnx_advise_shapes(tracer, graph);
+    list_unsupported(&run);
+    if (run.inputs && !run.cut && g_error_matches(tracer->error, NNC_ERROR, ERROR_INPUT))
+        offer_scores(&run, trace);
+    return false;
+}

@@ -1,0 +1,237 @@
+// Follows each input forward for as long as it is only scaled and shifted. A part with a domain
+// that it meets on the way narrows that input's interval.
+#include "graph/domain.h"
+
+#include "numeric/decimal.h"
+
+enum {
+    MOST_TRACED = 1 << 22, // wires, in a graph that shares its parts; the rest is not followed
+    WHOLE_DIGITS = 12,
+    MOST_INTERVALS_SHOWN = 8,
+    MOST_COORDINATES_SHOWN = 1024,
+};
+
+// scale * input + shift; a NULL scale is any other function of the inputs.
+typedef struct {
+    size_t input;
+    const fmpq *scale, *shift;
+} Wire;
+
+typedef struct {
+    Arena *scratch;
+    fmpq *low, *high;
+    bool *bounded;
+    size_t traced;
+} Tracer;
+
+static void narrow(Tracer *tracer, Wire wire, const fmpq *low, const fmpq *high) {
+    g_auto(Rational) from = RATIONAL_ZERO;
+    g_auto(Rational) to = RATIONAL_ZERO;
+    bool flips = fmpq_sgn(wire.scale) < 0;
+    fmpq_sub(from, flips ? high : low, wire.shift);
+    fmpq_div(from, from, wire.scale);
+    fmpq_sub(to, flips ? low : high, wire.shift);
+    fmpq_div(to, to, wire.scale);
+    size_t i = wire.input;
+    if (!tracer->bounded[i] || fmpq_cmp(from, &tracer->low[i]) > 0)
+        fmpq_set(&tracer->low[i], from);
+    if (!tracer->bounded[i] || fmpq_cmp(to, &tracer->high[i]) < 0)
+        fmpq_set(&tracer->high[i], to);
+    tracer->bounded[i] = true;
+}
+
+// A NULL bias is zero.
+static Wire mapped(Tracer *tracer, Wire wire, const fmpq *weight, const fmpq *bias) {
+    if (!wire.scale || fmpq_is_zero(weight))
+        return (Wire){0};
+    fmpq *numbers = arena_rationals(tracer->scratch, 2);
+    fmpq_mul(&numbers[0], wire.scale, weight);
+    fmpq_mul(&numbers[1], wire.shift, weight);
+    if (bias)
+        fmpq_add(&numbers[1], &numbers[1], bias);
+    return (Wire){wire.input, &numbers[0], &numbers[1]};
+}
+
+static void trace(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out);
+
+static void trace_affine(Tracer *tracer, const Affine *map, const Wire *in, Wire *out) {
+    for (size_t row = 0; row < map->rows; row++) {
+        size_t start = map->row_start[row];
+        if (map->row_start[row + 1] == start + 1)
+            out[row] = mapped(tracer, in[map->column[start]], &map->weight[start], &map->bias[row]);
+    }
+}
+
+static void trace_compose(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out) {
+    g_autofree Wire *state = NULL;
+    for (size_t i = 0; i + 1 < graph->part_count; i++) {
+        Wire *next = g_new0(Wire, graph->parts[i]->outputs);
+        trace(tracer, graph->parts[i], state ? state : in, next);
+        g_free(state);
+        state = next;
+    }
+    trace(tracer, graph->parts[graph->part_count - 1], state ? state : in, out);
+}
+
+static void trace_beside(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out) {
+    size_t count = graph->kind == GRAPH_COPIES ? graph->count : graph->part_count;
+    for (size_t i = 0; i < count; i++) {
+        const Graph *part = graph->parts[graph->kind == GRAPH_COPIES ? 0 : i];
+        trace(tracer, part, in, out);
+        in += graph->kind == GRAPH_MERGE ? 0 : part->inputs;
+        out += part->outputs;
+    }
+}
+
+// `out` comes zeroed.
+static void trace(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out) {
+    bool any = false;
+    for (size_t i = 0; i < graph->inputs && !any; i++)
+        any = in[i].scale != NULL;
+    if (!any || tracer->traced > MOST_TRACED)
+        return;
+    tracer->traced += graph->kind == GRAPH_LABEL ? 0 : graph->outputs;
+
+    if (graph->kind == GRAPH_AFFINE) {
+        trace_affine(tracer, graph->affine, in, out);
+    } else if (graph->kind == GRAPH_LABEL && graph->label->domain) {
+        const Box *domain = graph->label->domain;
+        for (size_t i = 0; i < graph->inputs; i++)
+            if (in[i].scale)
+                narrow(tracer, in[i], &domain->low[i], &domain->high[i]);
+    } else if (graph->kind == GRAPH_LABEL || graph->kind == GRAPH_COMPOSE) {
+        trace_compose(tracer, graph, in, out);
+    } else if (graph->kind == GRAPH_PARALLEL || graph->kind == GRAPH_MERGE ||
+               graph->kind == GRAPH_COPIES) {
+        trace_beside(tracer, graph, in, out);
+    } else {
+        for (size_t i = 0; i < graph->part_count; i++) {
+            g_autofree Wire *inner = g_new0(Wire, graph->outputs);
+            trace(tracer, graph->parts[i], in, inner);
+            for (size_t j = 0; graph->kind == GRAPH_SCALE && j < graph->outputs; j++)
+                out[j] = mapped(tracer, inner[j], graph->factor, NULL);
+        }
+    }
+}
+
+static const Label *own_label(const Graph *graph) {
+    for (; graph->kind == GRAPH_LABEL; graph = graph->parts[0])
+        if (graph->label->domain)
+            return graph->label;
+    return NULL;
+}
+
+// Sets `defaults` for the inputs that no part bounds.
+static const Box *inherit(Arena *arena, const Graph *graph, bool *defaults) {
+    size_t count = graph->inputs;
+    g_autoptr(Arena) scratch = arena_new();
+    Tracer tracer = {scratch, arena_rationals(arena, count), arena_rationals(arena, count),
+                     ARENA_NEW(scratch, bool, count), 0};
+    fmpq *identity = arena_rationals(scratch, 2);
+    fmpq_one(&identity[0]);
+    Wire *in = ARENA_NEW(scratch, Wire, count);
+    for (size_t i = 0; i < count; i++)
+        in[i] = (Wire){i, &identity[0], &identity[1]};
+    trace(&tracer, graph, in, ARENA_NEW(scratch, Wire, graph->outputs));
+
+    for (size_t i = 0; i < count; i++) {
+        defaults[i] = !tracer.bounded[i] || fmpq_cmp(&tracer.low[i], &tracer.high[i]) > 0;
+        if (defaults[i]) {
+            fmpq_set_si(&tracer.low[i], -1, 1);
+            fmpq_one(&tracer.high[i]);
+        }
+    }
+    return arena_copy(arena, &(Box){count, tracer.low, tracer.high}, 1, sizeof(Box));
+}
+
+const Box *domain_settle(Arena *arena, const Graph *graph, const char **source) {
+    const Label *own = own_label(graph);
+    if (own) {
+        *source = g_strcmp0(own->name, DOMAIN_OPTION_LABEL) == 0 ? "from --domain" : "its own";
+        return own->domain;
+    }
+    bool *defaults = ARENA_NEW(arena, bool, graph->inputs);
+    const Box *domain = inherit(arena, graph, defaults);
+    size_t inherited = 0;
+    for (size_t i = 0; i < domain->count; i++)
+        inherited += !defaults[i];
+    *source = inherited == 0 ? "the default"
+              : inherited == domain->count
+                  ? "from the parts that read its input"
+                  : "from the parts that read its input, and else the default";
+    return domain;
+}
+
+const bool *domain_defaults(Arena *arena, const Graph *graph) {
+    bool *defaults = ARENA_NEW(arena, bool, graph->inputs);
+    if (!own_label(graph))
+        inherit(arena, graph, defaults);
+    return defaults;
+}
+
+bool domain_contains(const Box *domain, const fmpq *x) {
+    for (size_t i = 0; i < domain->count; i++)
+        if (fmpq_cmp(&x[i], &domain->low[i]) < 0 || fmpq_cmp(&x[i], &domain->high[i]) > 0)
+            return false;
+    return true;
+}
+
+bool domain_within(const Box *inner, const Box *outer) {
+    return domain_contains(outer, inner->low) && domain_contains(outer, inner->high);
+}
+
+// A short decimal is shown whole.
+static void append_end(GString *text, const fmpq *end, int digits, mpfr_rnd_t direction) {
+    g_autoptr(GString) longer = g_string_new(NULL);
+    g_auto(Rational) shown = RATIONAL_ZERO;
+    for (int tried = digits; tried <= WHOLE_DIGITS; tried += digits) {
+        decimal_append_rational(g_string_truncate(longer, 0), end, tried, direction);
+        if (decimal_parse_exact(shown, longer->str, longer->len) && fmpq_equal(shown, end)) {
+            g_string_append(text, longer->str);
+            return;
+        }
+    }
+    decimal_append_rational(text, end, digits, direction);
+}
+
+// A narrow interval far from zero takes more digits.
+static void append_interval(GString *text, const fmpq *low, const fmpq *high) {
+    double from = rational_to_float(low, FLOAT_F64, MPFR_RNDN);
+    double to = rational_to_float(high, FLOAT_F64, MPFR_RNDN);
+    int digits = to - from < 1e-3 * MAX(-from, to) ? 17 : 6;
+    g_string_append_c(text, '[');
+    append_end(text, low, digits, MPFR_RNDU);
+    g_string_append(text, ", ");
+    append_end(text, high, digits, MPFR_RNDD);
+    g_string_append_c(text, ']');
+}
+
+const char *domain_text(Arena *arena, const Box *domain) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0, shown = 0; i < domain->count; shown++) {
+        g_string_append(text, shown ? " x " : "");
+        if (shown == MOST_INTERVALS_SHOWN) {
+            g_string_append(text, "...");
+            break;
+        }
+        size_t run = 1;
+        while (i + run < domain->count && fmpq_equal(&domain->low[i], &domain->low[i + run]) &&
+               fmpq_equal(&domain->high[i], &domain->high[i + run]))
+            run++;
+        append_interval(text, &domain->low[i], &domain->high[i]);
+        if (run > 1)
+            g_string_append_printf(text, "^%zu", run);
+        i += run;
+    }
+    return arena_printf(arena, "%s", text->str);
+}
+
+const char *domain_point_text(Arena *arena, const fmpq *x, size_t count) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(count, MOST_COORDINATES_SHOWN); i++) {
+        char number[DECIMAL_BYTES];
+        decimal_format(number, rational_to_float(&x[i], FLOAT_F64, MPFR_RNDN), FLOAT_F64);
+        g_string_append_printf(text, "%s%s", i ? ", " : "", number);
+    }
+    return arena_printf(arena, "(%s%s)", text->str, count > MOST_COORDINATES_SHOWN ? ", ..." : "");
+}

@@ -1,0 +1,37 @@
+// What a definition says about a network beyond its weights: its domain and its claim.
+#pragma once
+
+#include "graph/standing.h"
+#include "numeric/rational.h"
+#include "support/arena.h"
+
+// A closed interval for each input. Irrational ends are rounded outward.
+typedef struct {
+    size_t count;
+    const fmpq *low, *high;
+} Box;
+
+// Encloses each output of a claim's target function at the point `x`.
+typedef bool ClaimTarget(void *data, arb_ptr outputs, const fmpq *x, slong bits, GError **error);
+
+// Every output is at most `within` from the target, on the label's domain or else everywhere.
+typedef struct {
+    Standing standing;
+    const fmpq *within; // rounded up
+    const char *text;   // the target, as the user wrote it
+    ClaimTarget *target;
+    void *data;
+    const char *assumes; // the hypotheses of its lemma that are not proved, or NULL
+} Claim;
+
+typedef struct Operation Operation; // see operation.h
+
+typedef struct {
+    const char *name;
+    const Box *domain;  // or NULL
+    const Claim *claim; // or NULL
+    bool loaded;        // it is a model file, whose numbers have the type `stored_type`
+    bool typed;         // the file states that type, as ONNX does
+    FloatType stored_type;
+    const Operation *operations; // within a model, what each output was written as; or NULL
+} Label;

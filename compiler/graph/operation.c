@@ -1,0 +1,84 @@
+#include "graph/operation.h"
+
+static const fmpq ONE = {1, 1}, MINUS_ONE = {-1, 1};
+
+// The maps on either side of the ReLUs.
+typedef struct {
+    AffineBuilder *before, *after;
+    size_t input, neurons;
+} Expansion;
+
+// Adds weight * relu(sign * (input - kink)) to the open output.
+static void add_hinge(Expansion *expansion, const fmpq *weight, const fmpq *sign,
+                      const fmpq *kink) {
+    g_auto(Rational) bias = RATIONAL_ZERO;
+    if (kink)
+        fmpq_submul(bias, sign, kink);
+    affine_builder_add(expansion->before, expansion->input, sign);
+    affine_builder_end_row(expansion->before, bias);
+    affine_builder_add(expansion->after, expansion->neurons++, weight);
+}
+
+static void expand_leaky(Expansion *expansion, const fmpq *slope) {
+    g_auto(Rational) weight = RATIONAL_ZERO;
+    fmpq_neg(weight, slope);
+    add_hinge(expansion, &ONE, &ONE, NULL);
+    add_hinge(expansion, weight, &MINUS_ONE, NULL);
+    affine_builder_end_row(expansion->after, NULL);
+}
+
+// low + relu(x - low) - relu(x - high), or high - relu(high - x).
+static void expand_clamp(Expansion *expansion, const fmpq *low, const fmpq *high) {
+    if (low)
+        add_hinge(expansion, &ONE, &ONE, low);
+    if (high)
+        add_hinge(expansion, &MINUS_ONE, low ? &ONE : &MINUS_ONE, high);
+    affine_builder_end_row(expansion->after, low ? low : high);
+}
+
+// max(a, b) = b + relu(a - b) and min(a, b) = b - relu(b - a).
+static void expand_extremum(Expansion *expansion, bool largest) {
+    const fmpq *sign = largest ? &ONE : &MINUS_ONE;
+    affine_builder_add(expansion->before, expansion->input++, sign);
+    add_hinge(expansion, sign, largest ? &MINUS_ONE : &ONE, NULL);
+    expand_leaky(expansion, &ONE);
+}
+
+static size_t neuron_count(const Operation *operation) {
+    if (operation->kind == OPERATION_CLAMP)
+        return operation->low && operation->high ? 2 : 1;
+    return operation_arity(operation) + 1;
+}
+
+static const fmpq *kept(Arena *arena, const fmpq *value) {
+    return !value ? NULL : fmpq_is_one(value) ? &ONE : arena_copy_rationals(arena, value, 1);
+}
+
+const Graph *operation_layer(Graphs *graphs, const Operation *operations, size_t count) {
+    Arena *arena = graphs_arena(graphs);
+    size_t inputs = 0, neurons = 0;
+    for (size_t i = 0; i < count; i++) {
+        inputs += operation_arity(operations + i);
+        neurons += neuron_count(operations + i);
+    }
+    Expansion expansion = {affine_builder_new(inputs), affine_builder_new(neurons), 0, 0};
+    Operation *copies = ARENA_NEW(arena, Operation, count);
+    for (size_t i = 0; i < count; i++, expansion.input++) {
+        Operation operation = operations[i];
+        copies[i] = (Operation){operation.kind, kept(arena, operation.low),
+                                kept(arena, operation.high), kept(arena, operation.slope)};
+        if (operation.kind == OPERATION_CLAMP)
+            expand_clamp(&expansion, operation.low, operation.high);
+        else if (operation.kind == OPERATION_LEAKY)
+            expand_leaky(&expansion, operation.slope);
+        else
+            expand_extremum(&expansion, operation.kind == OPERATION_MAX);
+    }
+    const Graph *parts[] = {graph_affine(graphs, affine_builder_finish(expansion.before, arena)),
+                            graph_activation(graphs, ACTIVATION_RELU, neurons),
+                            graph_affine(graphs, affine_builder_finish(expansion.after, arena))};
+    Label *label = ARENA_NEW(arena, Label, 1);
+    *label = (Label){.operations = copies};
+    return graph_label(graphs, graph_combine(graphs, GRAPH_COMPOSE, parts, G_N_ELEMENTS(parts)),
+                       label);
+}

@@ -1,0 +1,186 @@
+#include "graph/wiring.h"
+
+static const fmpq ZERO = {0, 1}, ONE = {1, 1}, MINUS_ONE = {-1, 1};
+
+Wiring wiring_new(Arena *arena) {
+    return (Wiring){arena, arena_array(arena, sizeof(Neuron)), 0};
+}
+
+// Makes `whole` depend on `part` too.
+static void absorb(Sources *whole, const Sources *part) {
+    if (!part)
+        return;
+    Moment a = whole->ready, b = part->ready;
+    if (b.level > a.level || (b.level == a.level && b.step > a.step))
+        whole->ready = b;
+    whole->count += part->count;
+}
+
+static Form add_neuron(Wiring *wiring, Neuron neuron, Sources self) {
+    uint32_t index = wiring->neurons->len;
+    if (neuron.group_count == 0) {
+        neuron.group_start = index;
+        neuron.group_count = 1;
+    }
+    self.count = 1;
+    self.neurons = arena_copy(wiring->arena, &index, 1, sizeof index);
+    neuron.self = arena_copy(wiring->arena, &self, 1, sizeof self);
+    g_array_append_val(wiring->neurons, neuron);
+    return (Form){neuron.self, &ONE, &ZERO};
+}
+
+Form wiring_input(Wiring *wiring, size_t row) {
+    return add_neuron(wiring, (Neuron){.kind = NEURON_INPUT, .row = row}, (Sources){0});
+}
+
+Form wiring_constant(Wiring *wiring, double value) {
+    fmpq *bias = arena_rationals(wiring->arena, 1);
+    rational_set_double(bias, value);
+    return (Form){.bias = bias};
+}
+
+static Form add_linear_neuron(Wiring *wiring, Form form) {
+    Sources self = {0};
+    absorb(&self, form.sources);
+    self.ready.step++;
+    return add_neuron(wiring, (Neuron){.kind = NEURON_LINEAR, .argument = form}, self);
+}
+
+static bool is_neuron(Form form) {
+    return form.sources && form.weights == &ONE && fmpq_is_zero(form.bias);
+}
+
+Form wiring_name(Wiring *wiring, Form form) {
+    return !form.sources || is_neuron(form) ? form : add_linear_neuron(wiring, form);
+}
+
+// Whether the sum has a term that needs no rounding, so that what cancels in it may cancel exactly.
+static bool is_nearly_exact(Form form) {
+    if (form.sources->count == 1 && fmpq_is_zero(form.bias))
+        return false;
+    for (size_t i = 0; i < form.sources->count; i++)
+        if (!fmpq_is_zero(form.weights + i) && rational_digits(form.weights + i) <= 1)
+            return true;
+    return false;
+}
+
+static Form settled(Wiring *wiring, Form form) {
+    return form.sources && is_nearly_exact(form) ? wiring_name(wiring, form) : form;
+}
+
+// Long sums are named rather than copied, so that the work follows the number of neurons.
+static Form shortened(Wiring *wiring, Form form) {
+    return form.sources && form.sources->count > 8 ? wiring_name(wiring, form) : form;
+}
+
+Form wiring_add(Wiring *wiring, Form a, Form b) {
+    // A layer's bias belongs to its sum.
+    if (a.sources && (b.sources || a.sources->added || !fmpq_is_zero(a.bias)))
+        a = settled(wiring, a);
+    if (b.sources && (a.sources || b.sources->added || !fmpq_is_zero(b.bias)))
+        b = settled(wiring, b);
+    Form sum = a.sources ? a : b;
+    if (a.sources && b.sources) {
+        a = shortened(wiring, a);
+        b = shortened(wiring, b);
+        Sources *both = ARENA_NEW(wiring->arena, Sources, 1);
+        absorb(both, a.sources);
+        absorb(both, b.sources);
+        uint32_t *neurons = ARENA_NEW(wiring->arena, uint32_t, both->count);
+        fmpq *weights = arena_rationals(wiring->arena, both->count);
+        for (size_t i = 0, split = a.sources->count; i < both->count; i++) {
+            neurons[i] = i < split ? a.sources->neurons[i] : b.sources->neurons[i - split];
+            fmpq_set(weights + i, i < split ? a.weights + i : b.weights + (i - split));
+        }
+        both->neurons = neurons;
+        both->added = true;
+        wiring->weights += both->count;
+        sum = (Form){both, weights, NULL};
+    }
+    fmpq *bias = arena_rationals(wiring->arena, 1);
+    fmpq_add(bias, a.bias, b.bias);
+    sum.bias = bias;
+    return sum;
+}
+
+// A chain of scalings is named before its factor grows long.
+static bool is_long(const fmpq *value) {
+    return fmpq_height_bits(value) > 256;
+}
+
+// Its product with another weight might leave the range of f32.
+static bool is_extreme(const fmpq *value) {
+    return !fmpq_is_zero(value) && labs(rational_floor_log2(value)) > 40;
+}
+
+Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor) {
+    if (fmpq_is_one(factor))
+        return form;
+    form = shortened(wiring, settled(wiring, form));
+    if (form.sources && (is_long(form.weights) || is_long(form.bias) || is_extreme(factor) ||
+                         is_extreme(form.weights)))
+        form = wiring_name(wiring, form);
+    size_t count = form.sources ? form.sources->count : 0;
+    fmpq *scaled = arena_rationals(wiring->arena, count + 1);
+    for (size_t i = 0; i <= count; i++)
+        fmpq_mul(scaled + i, i < count ? form.weights + i : form.bias, factor);
+    wiring->weights += count;
+    return (Form){form.sources, scaled, scaled + count};
+}
+
+Form wiring_negate(Wiring *wiring, Form form) {
+    return wiring_scale(wiring, form, &MINUS_ONE);
+}
+
+static void activate_group(Wiring *wiring, Activation activation, Form *forms, size_t count) {
+    Sources group = {0};
+    for (size_t i = 0; i < count; i++)
+        absorb(&group, forms[i].sources);
+    group.ready = (Moment){group.ready.level + 1, 0};
+    Neuron neuron = {NEURON_ACTIVE, activation, wiring->neurons->len, count, .self = NULL};
+    for (size_t i = 0; i < count; i++) {
+        neuron.argument = forms[i];
+        forms[i] = add_neuron(wiring, neuron, group);
+    }
+}
+
+void wiring_activate(Wiring *wiring, Activation activation, Form *forms, size_t count) {
+    size_t group = activation == ACTIVATION_SOFTMAX ? count : 1;
+    for (size_t i = 0; i < count; i += group)
+        activate_group(wiring, activation, forms + i, group);
+}
+
+Form wiring_operate(Wiring *wiring, Operation operation, const Form *operands) {
+    Neuron neuron = {.kind = NEURON_OPERATION,
+                     .argument = operands[0],
+                     .operation = arena_copy(wiring->arena, &operation, 1, sizeof operation)};
+    Sources self = {0};
+    absorb(&self, operands[0].sources);
+    if (operation_arity(&operation) == 2) {
+        neuron.second = arena_copy(wiring->arena, operands + 1, 1, sizeof(Form));
+        absorb(&self, operands[1].sources);
+    }
+    self.ready = (Moment){self.ready.level + 1, 0};
+    return add_neuron(wiring, neuron, self);
+}
+
+const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, size_t stride) {
+    Sources *all = ARENA_NEW(wiring->arena, Sources, 1);
+    uint32_t *neurons = ARENA_NEW(wiring->arena, uint32_t, count);
+    for (size_t i = 0; i < count; i++) {
+        Form form = forms[i * stride];
+        const Sources *self = (is_neuron(form) ? form : add_linear_neuron(wiring, form)).sources;
+        neurons[i] = self->neurons[0];
+        absorb(all, self);
+    }
+    all->neurons = neurons;
+    return all;
+}
+
+Form wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride) {
+    fmpq *exact = arena_rationals(wiring->arena, count);
+    for (size_t i = 0; i < count; i++)
+        rational_set_double(exact + i, weights[i * stride]);
+    wiring->weights += count;
+    return (Form){NULL, exact, &ZERO};
+}

@@ -1,0 +1,74 @@
+// A network as loose neurons, each reading any earlier ones: what a model's operators are traced
+// into before it is arranged in layers. Matrices are never multiplied here. A sum that feeds
+// further sums becomes a linear neuron, and merging the two is left to the graph.
+#pragma once
+
+#include "graph/operation.h"
+
+// When a value is ready: after `level` activations, and then `step` linear neurons.
+typedef struct {
+    uint32_t level, step;
+} Moment;
+
+// Neurons that are read together.
+typedef struct {
+    size_t count;
+    const uint32_t *neurons;
+    Moment ready;
+    bool added; // they are the terms of an addition, and not the columns of a matrix
+} Sources;
+
+// bias + the sum of weights[i] * sources->neurons[i]. Forms share their sources and weights.
+typedef struct {
+    const Sources *sources; // NULL for a constant
+    const fmpq *weights, *bias;
+} Form;
+
+typedef enum { NEURON_INPUT, NEURON_LINEAR, NEURON_ACTIVE, NEURON_OPERATION } NeuronKind;
+
+typedef struct {
+    NeuronKind kind;
+    Activation activation;
+    uint32_t group_start, group_count; // the neurons of its softmax, or else itself
+    Form argument;
+    const Sources *self;
+    const Operation *operation;
+    const Form *second; // the other argument of an operation that has two
+    uint32_t row;       // of the batch, for an input
+} Neuron;
+
+typedef struct {
+    Arena *arena;
+    GArray *neurons; // of Neuron, each after those it reads
+    size_t weights;  // made so far, for the caller to limit
+} Wiring;
+
+Wiring wiring_new(Arena *arena);
+static inline const Neuron *wiring_neuron(const Wiring *wiring, size_t index) {
+    return &g_array_index(wiring->neurons, Neuron, index);
+}
+
+// The next input, in a row of the batch.
+Form wiring_input(Wiring *wiring, size_t row);
+// `value` must be finite.
+Form wiring_constant(Wiring *wiring, double value);
+// A sum that is nearly exact, such as x - 1000, is named before anything more is done to it.
+Form wiring_add(Wiring *wiring, Form a, Form b);
+Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor);
+Form wiring_negate(Wiring *wiring, Form form);
+// The same value as a single neuron, or a constant.
+Form wiring_name(Wiring *wiring, Form form);
+// In place; a softmax is over all `count` forms.
+void wiring_activate(Wiring *wiring, Activation activation, Form *forms, size_t count);
+// `operation` of as many forms as it takes. Its constants must live as long as the wiring.
+Form wiring_operate(Wiring *wiring, Operation operation, const Form *operands);
+
+// forms[0], forms[stride], ... as neurons, for many weighted sums to read.
+const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, size_t stride);
+// A sum with these finite weights and no bias, whose `sources` the caller sets.
+Form wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride);
+
+// The layers that compute `outputs` from the input neurons of row 0, or of every row. Each neuron
+// lies as early as it can, and passes the activations before its last reader as a ReLU pair.
+const Graph *wiring_to_graph(const Wiring *wiring, Graphs *graphs, const Form *outputs,
+                             size_t count, bool first_row_only, GError **error);

@@ -1,0 +1,87 @@
+#include "ir/ir.h"
+
+struct IrBuilder {
+    Arena *arena;
+    GPtrArray *functions;
+    GArray *instructions; // of the open function
+    uint32_t input_count, value_count;
+};
+
+IrBuilder *ir_builder_new(Arena *arena) {
+    IrBuilder *builder = ARENA_NEW(arena, IrBuilder, 1);
+    builder->arena = arena;
+    builder->functions = arena_pointer_array(arena);
+    builder->instructions = arena_array(arena, sizeof(IrInstruction));
+    return builder;
+}
+
+void ir_begin_function(IrBuilder *builder, uint32_t input_count) {
+    g_array_set_size(builder->instructions, 0);
+    builder->input_count = builder->value_count = input_count;
+}
+
+uint32_t ir_result_count(const IrInstruction *instruction) {
+    switch (instruction->op) {
+    case IR_SOFTMAX:
+        return instruction->operand_count;
+    case IR_DENSE:
+        return instruction->dense.map->rows;
+    case IR_CALL:
+        return instruction->call.callee->output_count;
+    default:
+        return 1;
+    }
+}
+
+IrValue ir_append(IrBuilder *builder, IrInstruction instruction) {
+    instruction.operands = arena_copy(builder->arena, instruction.operands,
+                                      instruction.operand_count, sizeof(IrValue));
+    instruction.result = builder->value_count;
+    instruction.result_count = ir_result_count(&instruction);
+    builder->value_count += instruction.result_count;
+    g_array_append_val(builder->instructions, instruction);
+    return instruction.result;
+}
+
+const IrFunction *ir_end_function(IrBuilder *builder, const IrValue *outputs, uint32_t count) {
+    const GArray *instructions = builder->instructions;
+    IrFunction *function = ARENA_NEW(builder->arena, IrFunction, 1);
+    *function = (IrFunction){
+        .index = builder->functions->len,
+        .input_count = builder->input_count,
+        .output_count = count,
+        .value_count = builder->value_count,
+        .instruction_count = instructions->len,
+        .instructions = arena_copy(builder->arena, instructions->data, instructions->len,
+                                   sizeof(IrInstruction)),
+        .outputs = arena_copy(builder->arena, outputs, count, sizeof(IrValue)),
+    };
+    g_ptr_array_add(builder->functions, function);
+    return function;
+}
+
+void ir_drop_uncalled(IrBuilder *builder) {
+    IrFunction **functions = (IrFunction **)builder->functions->pdata;
+    size_t count = builder->functions->len, kept = 0;
+    g_autofree bool *called = g_new0(bool, count);
+    called[count - 1] = true;
+    for (size_t f = count; f-- > 0;)
+        for (size_t i = 0; called[f] && i < functions[f]->instruction_count; i++)
+            if (functions[f]->instructions[i].op == IR_CALL)
+                called[functions[f]->instructions[i].call.callee->index] = true;
+    for (size_t f = 0; f < count; f++) {
+        if (called[f]) {
+            functions[f]->index = kept;
+            functions[kept++] = functions[f];
+        }
+    }
+    g_ptr_array_set_size(builder->functions, kept);
+}
+
+const IrProgram *ir_finish(IrBuilder *builder) {
+    IrProgram *program = ARENA_NEW(builder->arena, IrProgram, 1);
+    program->function_count = builder->functions->len;
+    program->functions = arena_copy(builder->arena, builder->functions->pdata,
+                                    builder->functions->len, sizeof(IrFunction *));
+    return program;
+}

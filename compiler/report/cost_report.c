@@ -1,0 +1,151 @@
+// Fills in the cost sheets: each measure is derived from the family's term and then polished.
+#include "report/cost_report.h"
+
+#include "report/cost_sheet.h"
+#include "symbolic/interval.h"
+#include "symbolic/polish.h"
+#include "symbolic/print.h"
+
+enum { FORMULA_MAX_BYTES = 20000 };
+
+// The whole-number arguments that a recursive call changes, or else all that a call is given.
+static const Variables *steering_variables(Algebra *algebra, const Formula *call,
+                                           const Variables *free) {
+    const Variables *steering = variables_none(algebra);
+    for (size_t i = 1; i < call->count; i++) {
+        const Formula *argument = call->args[i];
+        bool changed = !variables_contain(free, argument);
+        if (changed && formula_has_integer_sort(argument) && argument->kind != FORMULA_LIST)
+            steering = variables_union(algebra, steering, argument->variables);
+    }
+    return steering->count ? steering : call->variables;
+}
+
+// Gathers the variables behind networks that have no name a reader could paste: recursive calls,
+// and those whose weights would be needed. True if there is such a network.
+static bool find_unnamed(Algebra *algebra, const Formula *x, const Variables *free,
+                         const Variables **variables, GHashTable *seen) {
+    if (!x->opaque || !g_hash_table_add(seen, (gpointer)x))
+        return false;
+    if (x->kind == FORMULA_CALL && x->sort == SORT_OBJECT) {
+        *variables = variables_union(algebra, *variables, steering_variables(algebra, x, free));
+        return true;
+    }
+    bool found = false;
+    for (size_t i = 0; i < (x->kind == FORMULA_BOUNDED ? 1 : x->count); i++)
+        found |= find_unnamed(algebra, x->args[i], free, variables, seen);
+    if (formula_binds(x) && variables_contain(*variables, x->args[0]))
+        *variables = variables_union(algebra, *variables, x->args[2]->variables);
+    return found;
+}
+
+static const char *ask_for_values(Arena *arena, const Family *family, const Variables *variables) {
+    g_autoptr(GString) text = g_string_new("no formula: needs");
+    size_t asked = 0;
+    for (size_t pass = 0; pass < 2 && asked == 0; pass++) {
+        for (size_t i = 0; i < family->free_count; i++) {
+            bool involved = pass == 1;
+            for (size_t j = 0; j < variables->count; j++)
+                involved |= g_str_equal(variables->items[j]->name, family->free_names[i]);
+            if (involved)
+                g_string_append_printf(text, "%s -D %s", asked++ ? "," : "", family->free_names[i]);
+        }
+    }
+    return arena_printf(arena, "%s", text->str);
+}
+
+static Estimate estimate_row(Terms *terms, const Family *family, size_t row) {
+    if (!family || !family->term)
+        return (Estimate){NULL, false};
+    if (row == COST_ERROR)
+        return (Estimate){family->claim.within, false};
+    return term_estimate(terms, family->term, (Measure)row, family->assumptions);
+}
+
+static void fill_formula(Terms *terms, const Family *family, size_t index, CostRow *row) {
+    Algebra *algebra = terms_algebra(terms);
+    Estimate estimate = estimate_row(terms, family, index);
+    if (!estimate.value) {
+        row->obstacle = family->obstacle;
+        return;
+    }
+    if (index == MEASURE_SIZE && !estimate.exact)
+        estimate.value = formula_polish_bound(algebra, estimate.value, family->assumptions);
+    const Variables *unnamed = variables_none(algebra);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    size_t length = FORMULA_MAX_BYTES;
+    if (!find_unnamed(algebra, estimate.value, estimate.value->variables, &unnamed, seen)) {
+        estimate.value = formula_polish(algebra, estimate.value, family->assumptions);
+        length = formula_text_length(algebra, estimate.value, FORMULA_MAX_BYTES);
+    }
+    if (length == FORMULA_MAX_BYTES || estimate.value->kind == FORMULA_UNDEFINED) {
+        row->obstacle = ask_for_values(algebra_arena(algebra), family, unnamed);
+        return;
+    }
+    row->formula = estimate;
+    if (length > FORMULA_LONG_BYTES && index < MEASURE_SIZE)
+        row->growth = formula_growth(algebra, estimate.value, family->assumptions);
+    if (row->growth && 2 * formula_text_length(algebra, row->growth, length) > length)
+        row->growth = NULL;
+}
+
+static bool fill_sheet(Job *job, CostSheet *sheet) {
+    const Family *family = sheet->family;
+    for (size_t i = 0; i < COST_ROW_COUNT; i++) {
+        CostRow *row = &sheet->rows[i];
+        row->name = i == COST_ERROR ? "error" : measure_name((Measure)i);
+        row->number = estimate_row(sheet->terms, family->at_defaults, i);
+        const Formula *number = row->number.value;
+        if (number && !formula_is_closed(number))
+            row->number.value = NULL;
+        if (number && number->kind == FORMULA_UNDEFINED) {
+            if (row->number.exact) {
+                diagnostics_error(job->diagnostics, NO_SPAN, "can't work out the %s of '%s': %s",
+                                  row->name, sheet->name, number->name);
+                return false;
+            }
+            row->number.value = NULL;
+            row->obstacle = arena_printf(job->arena, "no bound: %s", number->name);
+        }
+        if (family->free_count == 0)
+            row->formula = row->number;
+        else
+            fill_formula(sheet->terms, family, i, row);
+    }
+    return true;
+}
+
+const fmpq *cost_row_value(const CostSheet *sheet, const CostRow *row) {
+    const Formula *number = row->number.value;
+    Algebra *algebra = terms_algebra(sheet->terms);
+    if (number)
+        number = formula_interval(algebra, number, formula_bool(algebra, true)).high.value;
+    return number ? number->number : NULL;
+}
+
+const char *cost_report(Job *job, const Target *target, const char *name, CostFormat format) {
+    const GPtrArray *families = elaborate_families(job->elaborator, target);
+    if (!families)
+        return NULL;
+    if (name && families->len > 1) {
+        diagnostics_error(job->diagnostics, NO_SPAN, "--name needs one network, but there are %u",
+                          families->len);
+        return NULL;
+    }
+    CostSheet *sheets = ARENA_NEW(job->arena, CostSheet, families->len);
+    g_autoptr(GString) out = g_string_new(NULL);
+    for (guint i = 0; i < families->len; i++) {
+        const Family *family = families->pdata[i];
+        sheets[i] = (CostSheet){
+            elaborator_terms(job->elaborator), family, name ? name : family->name, {{0}}};
+        if (!fill_sheet(job, &sheets[i]))
+            return NULL;
+        if (format != COST_JSON) {
+            g_string_append(out, i ? "\n" : "");
+            (format == COST_TEXT ? cost_write_text : cost_write_latex)(out, &sheets[i]);
+        }
+    }
+    if (format == COST_JSON)
+        cost_write_json(out, sheets, families->len);
+    return arena_printf(job->arena, "%s", out->str);
+}

@@ -1,0 +1,35 @@
+// The table of terms, with what has been worked out about them. For this folder only.
+#pragma once
+
+#include "graph/layers.h"
+#include "term/limits.h"
+#include "term/measure.h"
+
+struct Terms {
+    Algebra *algebra;
+    Graphs *graphs;
+    GHashTable *nodes;
+    GHashTable *labels;      // LazyLabel
+    GHashTable *unknowns;    // `depth(f)` as a call -> the variable that stands for it
+    GHashTable *profiles;    // by a key formula
+    GHashTable *size_bounds; // likewise
+    GHashTable *magnitudes;  // a formula with draws -> a bound without them
+    GHashTable *instances;   // closed Term -> Graph
+    GHashTable *layers;      // Graph -> Layers
+};
+
+// A measure of a network that is known only by name.
+const Formula *object_measure(Terms *terms, const Formula *object, Measure measure);
+// The same of a TERM_OPAQUE, with the lower bound that its other measures give.
+const Formula *opaque_measure(Terms *terms, const Term *network, Measure measure);
+// layers(network)[position]
+const Formula *opaque_layer(Terms *terms, const Term *network, const Formula *position);
+
+// The layers of a TERM_GRAPH; NULL if they are too many to write out.
+const Layers *term_graph_layers(Terms *terms, const Term *term);
+
+// Undefined if the term nests too deeply to be walked, else NULL.
+const Formula *term_check_height(Terms *terms, const Term *term);
+
+// At least the largest absolute entry.
+const Formula *term_size_bound(Terms *terms, const Term *term, const Formula *assumptions);
