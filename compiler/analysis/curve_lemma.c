@@ -40,9 +40,9 @@ typedef struct {
     Real slope;       // the steepest
     Real knot, value; // the largest at the ends of its pieces
     Real rise;        // the largest over one whole piece, the tails left out
-} Reach;
+} CurveReach;
 
-static void reach_point(Reach *reach, const RealCurve *curve, size_t piece, Real x) {
+static void reach_point(CurveReach *reach, const RealCurve *curve, size_t piece, Real x) {
     size_t anchor = piece > 0 ? piece - 1 : 0;
     Real slope = curve->slopes[piece], knot = curve->knots[anchor], start = curve->values[anchor];
     Real y = start + slope * (x - knot);
@@ -52,9 +52,9 @@ static void reach_point(Reach *reach, const RealCurve *curve, size_t piece, Real
     reach->most = MAX(reach->most, y + doubt);
 }
 
-static Reach reach_over(const RealCurve *curve, Real low, Real high) {
+static CurveReach reach_over(const RealCurve *curve, Real low, Real high) {
     size_t count = curve->source->count;
-    Reach reach = {.low = low, .high = high, .least = INFINITY, .most = -INFINITY};
+    CurveReach reach = {.low = low, .high = high, .least = INFINITY, .most = -INFINITY};
     for (size_t piece = 0; piece <= count; piece++) {
         size_t left = piece > 0 ? piece - 1 : 0, right = MIN(piece, count - 1);
         Real from = piece > 0 ? MAX(low, real_below(curve->knots[left])) : low;
@@ -74,7 +74,7 @@ static Reach reach_over(const RealCurve *curve, Real low, Real high) {
 }
 
 // Covers the operand, and each place that a few roundings of it or of a knot can move it to.
-static Reach reach_of(const Rounding *rounding, const RealCurve *curve, Bounds v) {
+static CurveReach reach_of(const Rounding *rounding, const RealCurve *curve, Bounds v) {
     Real margin = 8 * rounding->unit + REAL_SLACK;
     Real low = v.low - margin * fabsl(v.low) - 8 * rounding->tiny;
     Real high = v.high + margin * fabsl(v.high) + 8 * rounding->tiny;
@@ -96,11 +96,11 @@ static Real knot_shift(const Rounding *rounding, const RealCurve *curve, Real kn
 typedef struct {
     size_t roundings; // the most that a term passes through
     Real mass, error;
-} Terms;
+} RoundedTerms;
 
 // weight * max(span, 0), where `span` is a difference from `knot`.
-static void add_hinge(Terms *terms, const Rounding *rounding, const RealCurve *curve, Real weight,
-                      Real span, Real knot) {
+static void add_hinge(RoundedTerms *terms, const Rounding *rounding, const RealCurve *curve,
+                      Real weight, Real span, Real knot) {
     Real shift = knot_shift(rounding, curve, knot);
     span += shift + REAL_SLACK * (fabsl(knot) + fabsl(span));
     if (weight == 0 || span <= 0)
@@ -111,12 +111,13 @@ static void add_hinge(Terms *terms, const Rounding *rounding, const RealCurve *c
 }
 
 // A hinge rounds its difference, its weight and its product. One that is zero adds exactly.
-static Terms hinge_terms(const Rounding *rounding, const RealCurve *curve, const Reach *reach) {
+static RoundedTerms hinge_terms(const Rounding *rounding, const RealCurve *curve,
+                                const CurveReach *reach) {
     size_t last = curve->source->count - 1;
     Real first_knot = curve->knots[0], last_knot = curve->knots[last];
     Real top = CLAMP(reach->high, first_knot, last_knot);
     top += (rounding->unit + REAL_SLACK) * fabsl(top) + rounding->tiny;
-    Terms terms = {3, fabsl(curve->values[0]), rounding->tiny};
+    RoundedTerms terms = {3, fabsl(curve->values[0]), rounding->tiny};
     for (size_t i = 0; i < last; i++)
         add_hinge(&terms, rounding, curve, curve->bends[i], top - curve->knots[i], curve->knots[i]);
     // The clamp to rounded ends moves the operand along the first or last piece, or a near one.
@@ -130,19 +131,21 @@ static Terms hinge_terms(const Rounding *rounding, const RealCurve *curve, const
 // One piece is value + offset * slope, with three roundings in the product and one in the sum.
 // A table's scaled operand is within 2u of the true one. A search measures the offset from a
 // rounded knot, may pick a piece that ends within that rounding, and clamps to a rounded end.
-static Terms piece_terms(const Rounding *rounding, const RealCurve *curve, const Reach *reach) {
+static RoundedTerms piece_terms(const Rounding *rounding, const RealCurve *curve,
+                                const CurveReach *reach) {
     Real shift = curve->source->form == IR_CURVE_TABLE
                      ? rounding_chain(rounding, 2) * CLAMP(reach->high, 0, 1) + 2 * rounding->tiny
                      : 4 * knot_shift(rounding, curve, reach->knot);
-    return (Terms){4, reach->value + reach->rise,
-                   reach->slope * shift + rounding->tiny * (4 + 2 * reach->knot)};
+    return (RoundedTerms){4, reach->value + reach->rise,
+                          reach->slope * shift + rounding->tiny * (4 + 2 * reach->knot)};
 }
 
-static Real curve_rounding(Rounding *rounding, const RealCurve *curve, const Reach *reach) {
+static Real curve_rounding(Rounding *rounding, const RealCurve *curve, const CurveReach *reach) {
     size_t count = curve->source->count;
     Real first_knot = curve->knots[0], last_knot = curve->knots[count - 1];
-    Terms terms = curve->source->form == IR_CURVE_HINGES ? hinge_terms(rounding, curve, reach)
-                                                         : piece_terms(rounding, curve, reach);
+    RoundedTerms terms = curve->source->form == IR_CURVE_HINGES
+                             ? hinge_terms(rounding, curve, reach)
+                             : piece_terms(rounding, curve, reach);
     add_hinge(&terms, rounding, curve, curve->slopes[0], first_knot - reach->low, first_knot);
     add_hinge(&terms, rounding, curve, curve->slopes[count], reach->high - last_knot, last_knot);
     if (curve->source->periodic) // v - floor(v) is rounded where v is negative
@@ -161,7 +164,7 @@ Bounds lemma_curve(Rounding *rounding, Bounds v, const RealCurve *curve) {
         rounding_note_peak(rounding, INFINITY);
         return v;
     }
-    Reach reach = reach_of(rounding, curve, v);
+    CurveReach reach = reach_of(rounding, curve, v);
     Bounds image = {reach.least, reach.most, real_above(reach.slope * v.error)};
     return rounding_apply(rounding, image,
                           rounding->fixed ? rounding_steps(rounding, 1)

@@ -61,14 +61,14 @@ Bounds lemma_argument(Rounding *rounding, Bounds v) {
     return rounding->fixed ? rounding_apply(rounding, v, rounding_steps(rounding, 1)) : v;
 }
 
-Row row_convert(Real *storage, const fmpq *weights, const uint32_t *columns, size_t count,
-                const fmpq *bias) {
-    Row row = {.count = count,
-               .columns = columns,
-               .weights = storage,
-               .bias = real_from_rational(bias),
-               .smallest = REAL_HUGE,
-               .bias_digits = rational_digits(bias)};
+RealRow row_convert(Real *storage, const fmpq *weights, const uint32_t *columns, size_t count,
+                    const fmpq *bias) {
+    RealRow row = {.count = count,
+                   .columns = columns,
+                   .weights = storage,
+                   .bias = real_from_rational(bias),
+                   .smallest = REAL_HUGE,
+                   .bias_digits = rational_digits(bias)};
     for (size_t i = 0; i < count; i++) {
         storage[i] = real_from_rational(&weights[i]);
         Real size = fabsl(storage[i]);
@@ -81,7 +81,7 @@ Row row_convert(Real *storage, const fmpq *weights, const uint32_t *columns, siz
 }
 
 // What is lost if every weight below `least` is off by that much.
-static Real lost_weights(const Row *row, const Bounds *operands, Real least) {
+static Real lost_weights(const RealRow *row, const Bounds *operands, Real least) {
     Real lost = 0;
     for (size_t i = 0; row->smallest < 2 * least && i < row->count; i++)
         if (fabsl(row->weights[i]) < 2 * least)
@@ -92,7 +92,8 @@ static Real lost_weights(const Row *row, const Bounds *operands, Real least) {
 // In any order, a term of a sum of k passes through at most k - 1 additions. Before that its weight
 // is rounded unless it is a number of the type, and its product unless the weight is a power of
 // two. Fusing only leaves roundings out. Each product and addition may also underflow.
-static Real linear_rounding(Rounding *rounding, const Row *row, const Bounds *operands, Real mass) {
+static Real linear_rounding(Rounding *rounding, const RealRow *row, const Bounds *operands,
+                            Real mass) {
     size_t terms = row->count + (row->bias != 0);
     size_t additions = terms > 0 ? terms - 1 : 0;
     size_t before = (row->weight_digits > rounding->digits) + (row->weight_digits > 1);
@@ -107,7 +108,7 @@ static Real linear_rounding(Rounding *rounding, const Row *row, const Bounds *op
     return error;
 }
 
-Bounds lemma_summed_row(Rounding *rounding, const Row *row, const Bounds *operands,
+Bounds lemma_summed_row(Rounding *rounding, const RealRow *row, const Bounds *operands,
                         const RowSums *sums) {
     Real slack = REAL_SLACK + (Real)row->count * sums->epsilon;
     Real mass = (sums->mass + sums->radius) * (1 + slack), center = sums->center + row->bias;
@@ -119,7 +120,7 @@ Bounds lemma_summed_row(Rounding *rounding, const Row *row, const Bounds *operan
                                           : linear_rounding(rounding, row, operands, mass));
 }
 
-Bounds lemma_linear(Rounding *rounding, const Row *row, const Bounds *operands) {
+Bounds lemma_linear(Rounding *rounding, const RealRow *row, const Bounds *operands) {
     Real center = 0, radius = 0, mass = 0, error = 0; // the first three doubled
     for (size_t i = 0; i < row->count; i++) {
         const Bounds *x = &operands[row->columns ? row->columns[i] : i];

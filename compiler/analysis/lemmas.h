@@ -28,11 +28,11 @@ typedef struct {
     const Real *weights;
     Real bias, smallest, largest; // the last two of the absolute weights
     slong weight_digits, bias_digits;
-} Row;
+} RealRow;
 
 // `storage` takes the `count` converted weights.
-Row row_convert(Real *storage, const fmpq *weights, const uint32_t *columns, size_t count,
-                const fmpq *bias);
+RealRow row_convert(Real *storage, const fmpq *weights, const uint32_t *columns, size_t count,
+                    const fmpq *bias);
 
 // Over a row's terms, the sums of weight * center, |weight| * radius, |weight * center| and
 // |weight| * error, taken in a type with this epsilon.
@@ -59,8 +59,8 @@ RealCurve *curve_convert(const IrCurve *curve);
 Bounds lemma_input(Rounding *rounding, Bounds x, FloatType from);
 // A value becomes a function's argument.
 Bounds lemma_argument(Rounding *rounding, Bounds v);
-Bounds lemma_linear(Rounding *rounding, const Row *row, const Bounds *operands);
-Bounds lemma_summed_row(Rounding *rounding, const Row *row, const Bounds *operands,
+Bounds lemma_linear(Rounding *rounding, const RealRow *row, const Bounds *operands);
+Bounds lemma_summed_row(Rounding *rounding, const RealRow *row, const Bounds *operands,
                         const RowSums *sums);
 Bounds lemma_clamp(Rounding *rounding, Bounds v, const fmpq *low, const fmpq *high);
 Bounds lemma_relu(Bounds v);

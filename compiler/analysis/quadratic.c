@@ -43,7 +43,7 @@ static size_t chords_among(const IrFunction *function, const IrInstruction *sum)
 }
 
 // Of a short sum or a chord: what its lemma gives when the operands have no error.
-static Real own_rounding(const Frame *frame, const IrInstruction *instruction) {
+static Real own_rounding(const AnalysisFrame *frame, const IrInstruction *instruction) {
     Bounds operands[MOST_TERMS] = {0};
     for (size_t i = 0; i < instruction->operand_count; i++) {
         operands[i] = frame->values[instruction->operands[i]];
@@ -57,8 +57,8 @@ static Real own_rounding(const Frame *frame, const IrInstruction *instruction) {
                            instruction->chord.limit)
             .error;
     Real weights[MOST_TERMS];
-    Row row = row_convert(weights, instruction->linear.weights, NULL, instruction->operand_count,
-                          instruction->linear.bias);
+    RealRow row = row_convert(weights, instruction->linear.weights, NULL,
+                              instruction->operand_count, instruction->linear.bias);
     return lemma_linear(&rounding, &row, operands).error;
 }
 
@@ -74,7 +74,7 @@ static void add_weight(Affinity *form, size_t place, Real weight) {
 
 // Adds factor * value to `form`. An earlier sum of chords is not expanded: its own bounds are
 // tight.
-static bool expand(const Frame *frame, Quadratic *quadratic, Affinity *form, IrValue value,
+static bool expand(const AnalysisFrame *frame, Quadratic *quadratic, Affinity *form, IrValue value,
                    Real factor, int depth) {
     const IrInstruction *sum = definition_of(frame->function, value);
     if (!is_moderate(factor))
@@ -112,7 +112,7 @@ static void add_scaled(Bounds *total, Real weight, Bounds term) {
 }
 
 // Up to the limit d is from 0 to h^2 / 4, with a slope of at most h. Past it d is a (limit - a).
-static bool add_chord(const Frame *frame, Quadratic *quadratic, const IrInstruction *chord,
+static bool add_chord(const AnalysisFrame *frame, Quadratic *quadratic, const IrInstruction *chord,
                       Real weight) {
     Real h = MAX(scalblnl(1, chord->chord.grid), 0x1p-4000L);
     Real limit = real_from_rational(chord->chord.limit);
@@ -137,7 +137,7 @@ static bool add_chord(const Frame *frame, Quadratic *quadratic, const IrInstruct
     return true;
 }
 
-static Bounds shared_bounds(const Frame *frame, const Quadratic *quadratic, size_t place) {
+static Bounds shared_bounds(const AnalysisFrame *frame, const Quadratic *quadratic, size_t place) {
     return place ? frame->values[quadratic->shared[place]] : (Bounds){1, 1, 0};
 }
 
@@ -149,7 +149,7 @@ static Bounds product_of(Bounds a, Bounds b, bool square) {
                     bounds_magnitude(a) * b.error + bounds_magnitude(b) * a.error};
 }
 
-Bounds lemma_quadratic(const Frame *frame, const IrInstruction *sum, Bounds plain) {
+Bounds lemma_quadratic(const AnalysisFrame *frame, const IrInstruction *sum, Bounds plain) {
     if (sum->operand_count > MOST_TERMS || chords_among(frame->function, sum) < 2)
         return plain;
     Quadratic quadratic = {.rounding = own_rounding(frame, sum)};

@@ -11,7 +11,7 @@ typedef struct {
     const Bounds *values;
     const WideFormat *formats; // NULL unless fixed point rounds the values
     Rounding *rounding;
-} Frame;
+} AnalysisFrame;
 
 // Tightens `plain`, which lemma_linear gave for `sum`, if that is such a sum.
-Bounds lemma_quadratic(const Frame *frame, const IrInstruction *sum, Bounds plain);
+Bounds lemma_quadratic(const AnalysisFrame *frame, const IrInstruction *sum, Bounds plain);

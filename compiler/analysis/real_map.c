@@ -10,30 +10,30 @@ typedef struct {
 
 struct RealMap {
     const Affine *source;
-    Row *rows;
+    RealRow *rows;
     double *weights;
     Scaled *operands;
     Real value_unit, error_unit;
 };
 
-Row map_row_convert(Real *storage, const Affine *map, size_t row) {
+RealRow map_row_convert(Real *storage, const Affine *map, size_t row) {
     size_t start = map->row_start[row], count = map->row_start[row + 1] - start;
     if (count == 0)
         return row_convert(storage, NULL, NULL, 0, &map->bias[row]);
     return row_convert(storage, map->weight + start, map->column + start, count, &map->bias[row]);
 }
 
-static bool is_moderate(const Row *row) {
+static bool is_moderate(const RealRow *row) {
     return row->largest <= MODERATE_WEIGHT && row->smallest >= 1 / MODERATE_WEIGHT;
 }
 
 RealMap *real_map_new(const Affine *source) {
     size_t count = affine_nonzeros(source);
     RealMap *map =
-        g_malloc0(sizeof(RealMap) + source->rows * sizeof(Row) +
+        g_malloc0(sizeof(RealMap) + source->rows * sizeof(RealRow) +
                   count * (sizeof(Real) + sizeof(double)) + source->columns * sizeof(Scaled));
     map->source = source;
-    map->rows = (Row *)(map + 1);
+    map->rows = (RealRow *)(map + 1);
     Real *reals = (Real *)(map->rows + source->rows);
     map->weights = (double *)(reals + count);
     map->operands = (Scaled *)(map->weights + count);
@@ -65,7 +65,7 @@ void real_map_load(RealMap *map, const Bounds *operands) {
 }
 
 Bounds real_map_row(const RealMap *map, Rounding *rounding, size_t index, const Bounds *operands) {
-    const Row *row = &map->rows[index];
+    const RealRow *row = &map->rows[index];
     if (!is_moderate(row))
         return lemma_linear(rounding, row, operands);
     const double *weights = map->weights + map->source->row_start[index];

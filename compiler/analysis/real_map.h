@@ -6,7 +6,7 @@
 
 typedef struct RealMap RealMap;
 
-Row map_row_convert(Real *storage, const Affine *map, size_t row);
+RealRow map_row_convert(Real *storage, const Affine *map, size_t row);
 
 // Free it with g_free.
 RealMap *real_map_new(const Affine *source);

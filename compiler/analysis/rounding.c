@@ -29,7 +29,7 @@ typedef struct {
     WideFormat *formats; // of its results, or NULL
     const Bounds *operands;
     Bounds *results;
-} Site;
+} RoundingSite;
 
 Analysis *analysis_new(const IrProgram *program) {
     Analysis *analysis = g_new0(Analysis, 1);
@@ -112,7 +112,7 @@ static Bounds activate(Rounding *rounding, const IrInstruction *dense, size_t ro
     return sum;
 }
 
-static void analyze_dense(Analysis *analysis, const Site *site) {
+static void analyze_dense(Analysis *analysis, const RoundingSite *site) {
     const Affine *map = site->instruction->dense.map;
     RealMap *reused = reused_map(analysis, map);
     if (reused)
@@ -124,7 +124,7 @@ static void analyze_dense(Analysis *analysis, const Site *site) {
         if (reused) {
             sum = real_map_row(reused, rounding, i, site->operands);
         } else {
-            Row row = map_row_convert(storage, map, i);
+            RealRow row = map_row_convert(storage, map, i);
             sum = lemma_linear(rounding, &row, site->operands);
         }
         record(site->formats, i, sum);
@@ -180,7 +180,7 @@ static bool settle(Analysis *analysis, const IrFunction *callee, Bounds *state) 
     return true;
 }
 
-static void analyze_iterations(Analysis *analysis, const Site *site) {
+static void analyze_iterations(Analysis *analysis, const RoundingSite *site) {
     const IrFunction *callee = site->instruction->call.callee;
     uint64_t total = site->instruction->call.iterations, work_before = analysis->work;
     analyze_call(analysis, callee, site->operands, site->results);
@@ -197,15 +197,15 @@ static void analyze_iterations(Analysis *analysis, const Site *site) {
     }
 }
 
-static Bounds analyze_scalar(Analysis *analysis, const Site *site, size_t result) {
+static Bounds analyze_scalar(Analysis *analysis, const RoundingSite *site, size_t result) {
     const IrInstruction *instruction = site->instruction;
     Rounding *rounding = rounding_at(analysis, site->formats, result);
     const Bounds *v = site->operands;
     size_t count = instruction->operand_count;
     switch (instruction->op) {
     case IR_LINEAR: {
-        Row row = row_convert(scratch_weights(analysis, count), instruction->linear.weights, NULL,
-                              count, instruction->linear.bias);
+        RealRow row = row_convert(scratch_weights(analysis, count), instruction->linear.weights,
+                                  NULL, count, instruction->linear.bias);
         return lemma_linear(rounding, &row, v);
     }
     case IR_CLAMP:
@@ -238,7 +238,7 @@ static Bounds analyze_scalar(Analysis *analysis, const Site *site, size_t result
     g_assert_not_reached();
 }
 
-static void analyze_instruction(Analysis *analysis, const Site *site) {
+static void analyze_instruction(Analysis *analysis, const RoundingSite *site) {
     const IrInstruction *instruction = site->instruction;
     if (instruction->op == IR_CALL)
         analyze_iterations(analysis, site);
@@ -274,12 +274,13 @@ static void analyze_function(Analysis *analysis, const IrFunction *function, con
         const IrInstruction *instruction = &function->instructions[i];
         for (size_t j = 0; j < instruction->operand_count; j++)
             operands[j] = values[instruction->operands[j]];
-        analyze_instruction(analysis,
-                            &(Site){instruction, formats ? formats + instruction->result : NULL,
-                                    operands, values + instruction->result});
+        analyze_instruction(
+            analysis, &(RoundingSite){instruction, formats ? formats + instruction->result : NULL,
+                                      operands, values + instruction->result});
         has_chords |= instruction->op == IR_CHORD;
         if (has_chords && instruction->op == IR_LINEAR && !stopped(analysis)) {
-            Frame frame = {function, values, question->exact ? NULL : formats, &analysis->rounding};
+            AnalysisFrame frame = {function, values, question->exact ? NULL : formats,
+                                   &analysis->rounding};
             values[instruction->result] =
                 lemma_quadratic(&frame, instruction, values[instruction->result]);
         }

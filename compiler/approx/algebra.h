@@ -5,14 +5,14 @@
 #include "approx/recipe.h"
 
 // sum += weight * step
-void algebra_add(Combination *sum, const fmpq *weight, const Step *step);
-Step *algebra_sum(Recipe *recipe, Combination *sum);
-Step *algebra_scale(Recipe *recipe, const fmpq *factor, const Step *step);
+void algebra_add(LinearForm *sum, const fmpq *weight, const RecipeStep *step);
+RecipeStep *algebra_sum(Recipe *recipe, LinearForm *sum);
+RecipeStep *algebra_scale(Recipe *recipe, const fmpq *factor, const RecipeStep *step);
 
 // These two overwrite the array, of at least one step.
-Step *algebra_product(Recipe *recipe, GPtrArray *factors);
-Step *algebra_maximum(Recipe *recipe, GPtrArray *steps);
+RecipeStep *algebra_product(Recipe *recipe, GPtrArray *factors);
+RecipeStep *algebra_maximum(Recipe *recipe, GPtrArray *steps);
 
-Step *algebra_multiply(Recipe *recipe, Step *a, Step *b);
-Step *algebra_natural_power(Recipe *recipe, Step *base, const fmpz_t exponent);
-Step *algebra_abs(Recipe *recipe, Step *step);
+RecipeStep *algebra_multiply(Recipe *recipe, RecipeStep *a, RecipeStep *b);
+RecipeStep *algebra_natural_power(Recipe *recipe, RecipeStep *base, const fmpz_t exponent);
+RecipeStep *algebra_abs(Recipe *recipe, RecipeStep *step);

@@ -14,31 +14,32 @@ enum {
 };
 
 // max(a, b) = a + relu(b - a), and |b| = relu(b) + relu(-b).
-static void add_exact(Circuit *circuit, Signal *sum, const Step *step, const Signal **signals) {
+static void add_exact(Circuit *circuit, Signal *sum, const RecipeStep *step,
+                      const Signal **signals) {
     static const fmpq one = {1, 1}, minus_one = {-1, 1};
-    if (step->kind == STEP_SUM) {
+    if (step->kind == RECIPE_SUM) {
         signal_add_constant(sum, &step->sum.constant);
         for (size_t i = 0; i < step->count; i++)
             signal_add(sum, &step->sum.summands[i].weight, signals[step->operands[i]->id]);
         return;
     }
     // A constant needs no neuron to carry it.
-    size_t kept = step->operands[step->count - 1]->kind == STEP_CONSTANT ? step->count - 1 : 0;
+    size_t kept = step->operands[step->count - 1]->kind == RECIPE_CONSTANT ? step->count - 1 : 0;
     const Signal *a = signals[step->operands[kept]->id];
     Signal *excess = circuit_open(circuit);
     signal_add(excess, &minus_one, a);
-    if (step->kind == STEP_MAX)
+    if (step->kind == RECIPE_MAX)
         signal_add(excess, &one, signals[step->operands[1 - kept]->id]);
-    signal_add(sum, &one, step->kind == STEP_MAX ? a : circuit_hinge(circuit, a, &(fmpq){0, 1}));
+    signal_add(sum, &one, step->kind == RECIPE_MAX ? a : circuit_hinge(circuit, a, &(fmpq){0, 1}));
     signal_add(sum, &one, circuit_close_neuron(circuit, excess));
 }
 
-static const Signal *build_step(Circuit *circuit, const Step *step, const Choice *choice,
+static const Signal *build_step(Circuit *circuit, const RecipeStep *step, const Choice *choice,
                                 const Signal **signals) {
-    if (step->kind == STEP_INPUT)
+    if (step->kind == RECIPE_INPUT)
         return circuit_signal(circuit, step->id);
     size_t count;
-    Step *const *operands = budget_operands(step, choice, &count);
+    RecipeStep *const *operands = budget_operands(step, choice, &count);
     Signal *sum = circuit_open(circuit);
     if (choice->method == METHOD_CONSTANT)
         signal_add_constant(sum, choice->frame.centre);
@@ -46,7 +47,7 @@ static const Signal *build_step(Circuit *circuit, const Step *step, const Choice
         add_exact(circuit, sum, step, signals);
     else if (choice->method == METHOD_CURVE)
         curve_add(circuit, sum, &choice->curve, signals[operands[0]->id]);
-    else if (step->kind == STEP_SQUARE)
+    else if (step->kind == RECIPE_SQUARE)
         quadratic_add_square(circuit, sum, &choice->quadratic, signals[operands[0]->id]);
     else
         quadratic_add_product(circuit, sum, &choice->quadratic, signals[operands[0]->id],

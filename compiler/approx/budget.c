@@ -21,16 +21,16 @@ typedef struct {
     bool *reaches;       // [step][output]
     Amount *remaining;   // of the target, by output
     size_t *appetite;    // of the steps still to come, by output
-} Budget;
+} ErrorBudget;
 
-Step *const *budget_operands(const Step *step, const Choice *choice, size_t *count) {
+RecipeStep *const *budget_operands(const RecipeStep *step, const Choice *choice, size_t *count) {
     *count = choice->fused ? 1 : step->count;
     return choice->fused ? &step->pivot : step->operands;
 }
 
 // How much of the error of an operand passes into the step.
-static Amount slope_for(const Step *step, const Choice *choice, size_t operand) {
-    const Quadratic *quadratic = &choice->quadratic;
+static Amount slope_for(const RecipeStep *step, const Choice *choice, size_t operand) {
+    const QuadraticFit *quadratic = &choice->quadratic;
     switch (choice->method) {
     case METHOD_CONSTANT:
         return (Amount){0};
@@ -38,27 +38,27 @@ static Amount slope_for(const Step *step, const Choice *choice, size_t operand) 
         return choice->curve.slope;
     case METHOD_QUADRATIC:
         return amount_shift(quadratic_slope(quadratic, operand ? quadratic->x : quadratic->y),
-                            step->kind == STEP_SQUARE);
+                            step->kind == RECIPE_SQUARE);
     default:
-        return step->kind == STEP_SUM ? amount_of_rational(&step->sum.summands[operand].weight)
-                                      : amount_of(1);
+        return step->kind == RECIPE_SUM ? amount_of_rational(&step->sum.summands[operand].weight)
+                                        : amount_of(1);
     }
 }
 
-static bool multiplies_errors(const Step *step, const Choice *choice) {
-    return choice->method == METHOD_QUADRATIC && step->kind == STEP_PRODUCT &&
+static bool multiplies_errors(const RecipeStep *step, const Choice *choice) {
+    return choice->method == METHOD_QUADRATIC && step->kind == RECIPE_PRODUCT &&
            choice->quadratic.levels > 0;
 }
 
 // Sets every needed step's error, and gives the largest of an output.
-static Amount prove(const Budget *budget) {
+static Amount prove(const ErrorBudget *budget) {
     Choice *choices = budget->choices;
     for (size_t id = 0; id < budget->steps; id++) {
-        const Step *step = recipe_step(budget->recipe, id);
+        const RecipeStep *step = recipe_step(budget->recipe, id);
         Choice *choice = &choices[id];
         size_t count;
-        Step *const *operands = budget_operands(step, choice, &count);
-        bool picks_one = step->kind == STEP_MAX && choice->method == METHOD_EXACT;
+        RecipeStep *const *operands = budget_operands(step, choice, &count);
+        bool picks_one = step->kind == RECIPE_MAX && choice->method == METHOD_EXACT;
         Amount passed = {0};
         for (size_t i = 0; choice->needed && i < count; i++)
             passed = (picks_one ? amount_max : amount_add)(
@@ -74,7 +74,7 @@ static Amount prove(const Budget *budget) {
     return worst;
 }
 
-static void start_pass(Budget *budget, Amount target) {
+static void start_pass(ErrorBudget *budget, Amount target) {
     size_t outputs = budget->outputs;
     memset(budget->sensitivity, 0, budget->steps * outputs * sizeof(Amount));
     memset(budget->reaches, 0, budget->steps * outputs * sizeof(bool));
@@ -88,7 +88,8 @@ static void start_pass(Budget *budget, Amount target) {
     for (size_t id = budget->steps; id-- > 0;) {
         Choice *choice = &budget->choices[id];
         size_t count;
-        Step *const *operands = budget_operands(recipe_step(budget->recipe, id), choice, &count);
+        RecipeStep *const *operands =
+            budget_operands(recipe_step(budget->recipe, id), choice, &count);
         choice->needed = false;
         for (size_t output = 0; output < outputs; output++) {
             if (!budget->reaches[id * outputs + output])
@@ -102,7 +103,7 @@ static void start_pass(Budget *budget, Amount target) {
 }
 
 // The error that a step may make itself, and in *with_operands, all that it could be allowed.
-static Amount tolerance_of(const Budget *budget, size_t id, Amount *with_operands) {
+static Amount tolerance_of(const ErrorBudget *budget, size_t id, Amount *with_operands) {
     Amount tolerance = *with_operands = amount_infinite();
     for (size_t output = 0; output < budget->outputs; output++) {
         Amount sensitivity = budget->sensitivity[id * budget->outputs + output];
@@ -118,13 +119,13 @@ static Amount tolerance_of(const Budget *budget, size_t id, Amount *with_operand
     return tolerance;
 }
 
-static bool is_approximated(const Step *step) {
-    return step->kind >= STEP_SQUARE;
+static bool is_approximated(const RecipeStep *step) {
+    return step->kind >= RECIPE_SQUARE;
 }
 
-static bool choose_curve(Budget *budget, Step *step, Amount tolerance, bool sketch) {
+static bool choose_curve(ErrorBudget *budget, RecipeStep *step, Amount tolerance, bool sketch) {
     Choice *choice = &budget->choices[step->id];
-    const Step *argument = choice->fused ? step->pivot : step->operands[0];
+    const RecipeStep *argument = choice->fused ? step->pivot : step->operands[0];
     choice->method = METHOD_CURVE;
     choice->curve = curve_fit(budget->recipe, step, argument, tolerance, sketch);
     choice->own_error = choice->curve.error;
@@ -132,28 +133,28 @@ static bool choose_curve(Budget *budget, Step *step, Amount tolerance, bool sket
     return choice->cost != SIZE_MAX;
 }
 
-static bool choose(Budget *budget, Step *step, Amount tolerance, bool sketch) {
+static bool choose(ErrorBudget *budget, RecipeStep *step, Amount tolerance, bool sketch) {
     Choice *choice = &budget->choices[step->id];
     bool approximated = is_approximated(step) || choice->fused;
     Amount radius = amount_of_rational(choice->frame.radius);
     choice->cost = 0;
-    if (step->kind == STEP_CONSTANT || (approximated && amount_at_most(radius, tolerance))) {
+    if (step->kind == RECIPE_CONSTANT || (approximated && amount_at_most(radius, tolerance))) {
         choice->method = METHOD_CONSTANT;
         choice->own_error = radius;
     } else if (!approximated) {
         choice->method = METHOD_EXACT;
         choice->own_error = (Amount){0};
-        choice->cost = step->kind == STEP_ABS || step->kind == STEP_MAX ? 2 + LAYER_COST : 0;
+        choice->cost = step->kind == RECIPE_ABS || step->kind == RECIPE_MAX ? 2 + LAYER_COST : 0;
     } else if (amount_is_zero(tolerance)) {
         return false;
-    } else if (choice->fused || step->kind > STEP_PRODUCT) {
+    } else if (choice->fused || step->kind > RECIPE_PRODUCT) {
         return choose_curve(budget, step, tolerance, sketch);
     } else {
-        Frame x = budget->choices[step->operands[0]->id].frame;
-        Frame y = budget->choices[step->operands[step->count - 1]->id].frame;
+        HullFrame x = budget->choices[step->operands[0]->id].frame;
+        HullFrame y = budget->choices[step->operands[step->count - 1]->id].frame;
         choice->method = METHOD_QUADRATIC;
-        choice->quadratic = step->kind == STEP_SQUARE ? quadratic_square(x, tolerance)
-                                                      : quadratic_product(x, y, tolerance);
+        choice->quadratic = step->kind == RECIPE_SQUARE ? quadratic_square(x, tolerance)
+                                                        : quadratic_product(x, y, tolerance);
         choice->own_error = choice->quadratic.error;
         choice->cost = choice->quadratic.cost;
     }
@@ -161,10 +162,10 @@ static bool choose(Budget *budget, Step *step, Amount tolerance, bool sketch) {
 }
 
 // Charges a step's error to the outputs, and passes their sensitivities on to its operands.
-static void charge(Budget *budget, const Step *step, Amount with_operands) {
+static void charge(ErrorBudget *budget, const RecipeStep *step, Amount with_operands) {
     const Choice *choice = &budget->choices[step->id];
     size_t count, outputs = budget->outputs;
-    Step *const *operands = budget_operands(step, choice, &count);
+    RecipeStep *const *operands = budget_operands(step, choice, &count);
     Amount surcharge = amount_of(1); // for the product of two errors
     if (multiplies_errors(step, choice)) {
         Amount area = amount_shift(choice->own_error, 2 * choice->quadratic.levels);
@@ -186,10 +187,10 @@ static void charge(Budget *budget, const Step *step, Amount with_operands) {
 }
 
 // Gives the step that no construction was found for, if there is one.
-static Step *share_out(Budget *budget, Amount target, bool sketch) {
+static RecipeStep *share_out(ErrorBudget *budget, Amount target, bool sketch) {
     start_pass(budget, target);
     for (size_t id = budget->steps; id-- > 0;) {
-        Step *step = recipe_step(budget->recipe, id);
+        RecipeStep *step = recipe_step(budget->recipe, id);
         Choice *choice = &budget->choices[id];
         if (!choice->needed)
             continue;
@@ -204,11 +205,12 @@ static Step *share_out(Budget *budget, Amount target, bool sketch) {
 }
 
 // The cost of the steps of a cone that nothing else reads, or 0 if that is all one step's.
-static size_t cost_within(const Budget *budget, const Cone *cone, size_t *readers, bool remove) {
+static size_t cost_within(const ErrorBudget *budget, const Cone *cone, size_t *readers,
+                          bool remove) {
     size_t cost = 0, costly = 0;
     g_autoptr(GPtrArray) unread = g_ptr_array_new();
     for (size_t i = cone->steps->len; i-- > 0;) {
-        const Step *step = g_ptr_array_index(cone->steps, i);
+        const RecipeStep *step = g_ptr_array_index(cone->steps, i);
         if (step != cone->top && readers[step->id] > 0)
             continue;
         cost += budget->choices[step->id].cost;
@@ -219,11 +221,11 @@ static size_t cost_within(const Budget *budget, const Cone *cone, size_t *reader
         }
     }
     for (size_t i = 0; !remove && i < unread->len; i++)
-        readers[((const Step *)g_ptr_array_index(unread, i))->id]++;
+        readers[((const RecipeStep *)g_ptr_array_index(unread, i))->id]++;
     return costly > 1 ? cost : 0;
 }
 
-static void fuse_if_cheaper(Budget *budget, Step *step, size_t *readers) {
+static void fuse_if_cheaper(ErrorBudget *budget, RecipeStep *step, size_t *readers) {
     Choice *choice = &budget->choices[step->id];
     g_auto(Cone) cone = cone_of(budget->recipe, step, step->pivot);
     size_t apart =
@@ -231,7 +233,7 @@ static void fuse_if_cheaper(Budget *budget, Step *step, size_t *readers) {
     if (apart == 0)
         return;
     budget->recipe->work_limit = budget->recipe->work + WORK_FOR_ONE_FUSION;
-    Curve curve = curve_fit(budget->recipe, step, step->pivot, choice->error, true);
+    CurveFit curve = curve_fit(budget->recipe, step, step->pivot, choice->error, true);
     budget->recipe->work_limit = APPROX_MAX_WORK;
     if (curve.cost >= apart)
         return;
@@ -242,19 +244,19 @@ static void fuse_if_cheaper(Budget *budget, Step *step, size_t *readers) {
 }
 
 // From the outputs back, so that the largest subterm has the first try. One without error stays.
-static void fuse(Budget *budget) {
+static void fuse(ErrorBudget *budget) {
     Recipe *recipe = budget->recipe;
     size_t *readers = ARENA_NEW(recipe->arena, size_t, budget->steps);
     for (size_t i = 0; i < budget->outputs; i++)
         readers[recipe->outputs[i]->id]++;
     for (size_t id = 0; id < budget->steps; id++) {
-        const Step *step = recipe_step(recipe, id);
+        const RecipeStep *step = recipe_step(recipe, id);
         for (size_t i = 0; budget->choices[id].needed && i < step->count; i++)
             readers[step->operands[i]->id]++;
     }
     size_t enough = MIN(3 * recipe->work + 4 * WORK_FOR_ONE_FUSION, APPROX_MAX_WORK / 4);
     for (size_t id = budget->steps; id-- > 0 && recipe->work < enough;) {
-        Step *step = recipe_step(recipe, id);
+        RecipeStep *step = recipe_step(recipe, id);
         if (readers[id] > 0 && step->pivot && step->pivot != step &&
             !amount_is_zero(budget->choices[id].error))
             fuse_if_cheaper(budget, step, readers);
@@ -262,9 +264,9 @@ static void fuse(Budget *budget) {
 }
 
 // A fused step that can't be fitted after all is built from its parts instead.
-static Step *share_out_or_unfuse(Budget *budget, Amount target, bool sketch) {
+static RecipeStep *share_out_or_unfuse(ErrorBudget *budget, Amount target, bool sketch) {
     for (;;) {
-        Step *failed = share_out(budget, target, sketch);
+        RecipeStep *failed = share_out(budget, target, sketch);
         if (!failed || !budget->choices[failed->id].fused)
             return failed;
         budget->choices[failed->id].fused = false;
@@ -272,7 +274,7 @@ static Step *share_out_or_unfuse(Budget *budget, Amount target, bool sketch) {
     }
 }
 
-static bool refuse(Recipe *recipe, const Step *failed, Amount target, GError **error) {
+static bool refuse(Recipe *recipe, const RecipeStep *failed, Amount target, GError **error) {
     recipe->origin = failed ? failed->origin : NULL;
     if (amount_is_zero(target))
         return FAIL(error, ERROR_INPUT,
@@ -285,23 +287,23 @@ static bool refuse(Recipe *recipe, const Step *failed, Amount target, GError **e
                 APPROX_MAX_KNOTS, APPROX_MAX_PIECES);
 }
 
-static Budget budget_new(Recipe *recipe) {
+static ErrorBudget budget_new(Recipe *recipe) {
     Arena *arena = recipe->arena;
     size_t steps = recipe->steps->len, outputs = recipe->output_count;
-    Budget budget = {recipe,
-                     ARENA_NEW(arena, Choice, steps),
-                     steps,
-                     outputs,
-                     ARENA_NEW(arena, Amount, steps * outputs),
-                     ARENA_NEW(arena, bool, steps *outputs),
-                     ARENA_NEW(arena, Amount, outputs),
-                     ARENA_NEW(arena, size_t, outputs)};
+    ErrorBudget budget = {recipe,
+                          ARENA_NEW(arena, Choice, steps),
+                          steps,
+                          outputs,
+                          ARENA_NEW(arena, Amount, steps * outputs),
+                          ARENA_NEW(arena, bool, steps *outputs),
+                          ARENA_NEW(arena, Amount, outputs),
+                          ARENA_NEW(arena, size_t, outputs)};
     for (size_t id = 0; id < steps; id++) {
-        const Step *step = recipe_step(recipe, id);
+        const RecipeStep *step = recipe_step(recipe, id);
         budget.choices[id].frame = hull_frame(arena, step->range);
-        budget.choices[id].appetite = !is_approximated(step)      ? 0
-                                      : step->kind == STEP_SQUARE ? 4
-                                                                  : 5;
+        budget.choices[id].appetite = !is_approximated(step)        ? 0
+                                      : step->kind == RECIPE_SQUARE ? 4
+                                                                    : 5;
     }
     return budget;
 }
@@ -312,9 +314,9 @@ const Choice *budget_choose(Recipe *recipe, Amount target, GError **error) {
                     "`approx` takes at most %d operations times outputs", APPROX_MAX_SENSITIVITIES);
         return NULL;
     }
-    Budget budget = budget_new(recipe);
+    ErrorBudget budget = budget_new(recipe);
     Amount aim = amount_left(target, amount_shift(target, -12)); // bounds round upward
-    Step *failed = share_out(&budget, aim, true);
+    RecipeStep *failed = share_out(&budget, aim, true);
     if (!failed) {
         prove(&budget);
         fuse(&budget);

@@ -19,13 +19,13 @@ typedef struct {
     size_t cost, appetite;
     Amount own_error; // with exact operands
     Amount error;     // proved, of its signal
-    Frame frame;      // of its range
-    Quadratic quadratic;
-    Curve curve;
+    HullFrame frame;  // of its range
+    QuadraticFit quadratic;
+    CurveFit curve;
 } Choice;
 
 // One choice for each step, with every output's error at most `target`.
 const Choice *budget_choose(Recipe *recipe, Amount target, GError **error);
 
 // The steps that a step's construction reads.
-Step *const *budget_operands(const Step *step, const Choice *choice, size_t *count);
+RecipeStep *const *budget_operands(const RecipeStep *step, const Choice *choice, size_t *count);

@@ -8,7 +8,7 @@ Signal *circuit_open(Circuit *circuit) {
     Signal *signal = ARENA_NEW(circuit->arena, Signal, 1);
     signal->kind = SIGNAL_SUM;
     signal->range = hull_new(circuit->arena);
-    combination_init_in(circuit->arena, &signal->form);
+    linear_form_init_in(circuit->arena, &signal->form);
     return signal;
 }
 
@@ -37,7 +37,7 @@ void signal_add(Signal *sum, const fmpq *weight, const Signal *term) {
     }
     sum->staggered |= term->staggered || (sum->form.count > 0 && term->layer != sum->layer);
     sum->layer = MAX(sum->layer, term->layer);
-    combination_append(&sum->form, term->id, weight);
+    linear_form_append(&sum->form, term->id, weight);
 }
 
 void signal_add_constant(Signal *sum, const fmpq *constant) {

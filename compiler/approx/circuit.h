@@ -10,10 +10,10 @@ typedef enum { SIGNAL_INPUT, SIGNAL_SUM, SIGNAL_NEURON } SignalKind;
 
 typedef struct {
     SignalKind kind;
-    size_t id;        // given when it is closed
-    size_t layer;     // the first at which it can be read; the inputs are layer 0
-    bool staggered;   // a sum whose terms arrive at different layers
-    Combination form; // over signals, by id; a neuron is the ReLU of it
+    size_t id;       // given when it is closed
+    size_t layer;    // the first at which it can be read; the inputs are layer 0
+    bool staggered;  // a sum whose terms arrive at different layers
+    LinearForm form; // over signals, by id; a neuron is the ReLU of it
     Hull *range;
 } Signal;
 

@@ -2,22 +2,22 @@
 #include "approx/cone.h"
 
 static int compare_ids(const void *left, const void *right) {
-    const Step *a = *(Step *const *)left, *b = *(Step *const *)right;
+    const RecipeStep *a = *(RecipeStep *const *)left, *b = *(RecipeStep *const *)right;
     return (a->id > b->id) - (a->id < b->id);
 }
 
-Cone cone_of(Recipe *recipe, Step *top, const Step *leaf) {
+Cone cone_of(Recipe *recipe, RecipeStep *top, const RecipeStep *leaf) {
     Cone cone = {recipe, top, g_ptr_array_new(), g_ptr_array_new(), true, 0};
     size_t mark = ++recipe->visits;
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
     g_ptr_array_add(pending, top);
     while (pending->len > 0) {
-        Step *step = g_ptr_array_steal_index(pending, pending->len - 1);
-        if (step->kind == STEP_CONSTANT)
+        RecipeStep *step = g_ptr_array_steal_index(pending, pending->len - 1);
+        if (step->kind == RECIPE_CONSTANT)
             continue;
         if (step->visit == mark) {
             cone.tree = false;
-        } else if (step == leaf || step->kind == STEP_INPUT) {
+        } else if (step == leaf || step->kind == RECIPE_INPUT) {
             g_ptr_array_add(cone.leaves, step);
         } else {
             g_ptr_array_add(cone.steps, step);
@@ -43,7 +43,7 @@ const Hull *cone_enclose(const Cone *cone, const Hull *box, slong bits) {
     for (size_t i = 0; i < cone->leaves->len; i++)
         hull_copy(cone_leaf(cone, i)->value, &box[i]);
     for (size_t i = 0; i < cone->steps->len; i++) {
-        Step *step = g_ptr_array_index(cone->steps, i);
+        RecipeStep *step = g_ptr_array_index(cone->steps, i);
         if (!step_enclose(step, bits))
             return NULL;
         // This keeps arguments in their domains. The top is left alone: its range may hold only

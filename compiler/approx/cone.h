@@ -6,7 +6,7 @@
 
 typedef struct {
     Recipe *recipe;
-    Step *top;
+    RecipeStep *top;
     GPtrArray *leaves;
     GPtrArray *steps; // those above the leaves, by rising id; constants are left out
     bool tree;        // no value is used twice, so interval arithmetic loses nothing
@@ -14,11 +14,11 @@ typedef struct {
 } Cone;
 
 // The leaf is `leaf`, which must cut `top` off from the inputs; if it is NULL, they are the inputs.
-Cone cone_of(Recipe *recipe, Step *top, const Step *leaf);
+Cone cone_of(Recipe *recipe, RecipeStep *top, const RecipeStep *leaf);
 void cone_clear(Cone *cone);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cone, cone_clear)
 
-static inline Step *cone_leaf(const Cone *cone, size_t index) {
+static inline RecipeStep *cone_leaf(const Cone *cone, size_t index) {
     return g_ptr_array_index(cone->leaves, index);
 }
 

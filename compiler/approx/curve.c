@@ -13,7 +13,7 @@ enum {
 
 // With n tents, w = p hat^n((x - start) / (2^n p)) is a triangle wave in [0, p], where p is near
 // pi. The function is cos(w), or cos(p - w) if the start is a trough.
-struct Fold {
+struct WaveFold {
     const fmpq *start, *half_period;
     slong tents;
     bool trough;
@@ -49,19 +49,19 @@ bool curve_cover(const CurveRequest *request, CellVisitor *visit, void *data) {
 static slong working_bits(const Cone *cone, Amount tolerance) {
     Amount largest = hull_magnitude(cone_leaf(cone, 0)->range);
     for (size_t i = 0; i < cone->steps->len; i++) {
-        const Step *step = g_ptr_array_index(cone->steps, i);
+        const RecipeStep *step = g_ptr_array_index(cone->steps, i);
         largest = amount_max(largest, hull_magnitude(step->range));
     }
     return 64 + 2 * amount_bits_between(amount_add(largest, amount_of(1)),
                                         amount_min(tolerance, amount_of(1)));
 }
 
-static Curve fit_unfolded(Recipe *recipe, Step *top, const Step *argument, Amount tolerance,
-                          bool sketch) {
+static CurveFit fit_unfolded(Recipe *recipe, RecipeStep *top, const RecipeStep *argument,
+                             Amount tolerance, bool sketch) {
     g_auto(Cone) cone = cone_of(recipe, top, argument);
     CurveRequest request = {&cone, tolerance, working_bits(&cone, tolerance), true};
-    Curve table = table_fit(&request);
-    Curve spline = table.cost > SMALL_TABLE ? spline_fit(&request, table.cost) : NO_CURVE;
+    CurveFit table = table_fit(&request);
+    CurveFit spline = table.cost > SMALL_TABLE ? spline_fit(&request, table.cost) : NO_CURVE;
     if (spline.cost < table.cost)
         return spline;
     if (table.cost > APPROX_MAX_KNOTS)
@@ -80,8 +80,8 @@ static void enclose_pi(Hull *pi, slong bits) {
 
 // Sets *error, which is under a 64th of the tolerance: the phase is off by |p - pi| for each half
 // wave from 0.
-static Fold *fold_new(Arena *arena, StepKind kind, const Hull *range, Amount tolerance,
-                      Amount *error) {
+static WaveFold *fold_new(Arena *arena, RecipeKind kind, const Hull *range, Amount tolerance,
+                          Amount *error) {
     Amount half_waves = amount_add(hull_magnitude(range), amount_of(4));
     slong bits = 10 + amount_bits_between(half_waves, amount_min(tolerance, amount_of(1)));
     g_auto(Hull) pi = HULL_ZERO;
@@ -93,12 +93,12 @@ static Fold *fold_new(Arena *arena, StepKind kind, const Hull *range, Amount tol
     *error = amount_times(half_waves, hull_width(&pi));
 
     // The crests and troughs are at (k + phase) p.
-    const fmpq phase = {kind == STEP_SIN, kind == STEP_SIN ? 2 : 1};
+    const fmpq phase = {kind == RECIPE_SIN, kind == RECIPE_SIN ? 2 : 1};
     fmpq_div(start, &range->low, p);
     fmpq_sub(start, start, &phase);
     dyadic_round(start, start, 0, false);
-    Fold *fold = ARENA_NEW(arena, Fold, 1);
-    *fold = (Fold){start, p, .trough = fmpz_is_odd(fmpq_numref(start))};
+    WaveFold *fold = ARENA_NEW(arena, WaveFold, 1);
+    *fold = (WaveFold){start, p, .trough = fmpz_is_odd(fmpq_numref(start))};
     fmpq_add(start, start, &phase);
     fmpq_mul(start, start, p);
     fmpq_sub(count, &range->high, start);
@@ -107,21 +107,21 @@ static Fold *fold_new(Arena *arena, StepKind kind, const Hull *range, Amount tol
     return fold;
 }
 
-static Curve fit_half_wave(Recipe *recipe, const Fold *fold, Amount tolerance, bool sketch) {
+static CurveFit fit_half_wave(Recipe *recipe, const WaveFold *fold, Amount tolerance, bool sketch) {
     g_auto(Hull) angles = HULL_ZERO, angle_value = HULL_ZERO, cosine_value = HULL_ZERO;
     fmpq_set(&angles.high, fold->half_period);
-    Step angle = {.kind = STEP_INPUT, .range = &angles, .value = &angle_value};
-    Step cosine = {.kind = STEP_COS,
-                   .count = 1,
-                   .operands = &(Step *){&angle},
-                   .range = &(Hull){{-1, 1}, {1, 1}},
-                   .value = &cosine_value};
+    RecipeStep angle = {.kind = RECIPE_INPUT, .range = &angles, .value = &angle_value};
+    RecipeStep cosine = {.kind = RECIPE_COS,
+                         .count = 1,
+                         .operands = &(RecipeStep *){&angle},
+                         .range = &(Hull){{-1, 1}, {1, 1}},
+                         .value = &cosine_value};
     return fit_unfolded(recipe, &cosine, &angle, tolerance, sketch);
 }
 
-static Curve fit_folded(Recipe *recipe, const Fold *fold, Amount fold_error, Amount tolerance,
-                        bool sketch) {
-    Curve curve = fit_half_wave(recipe, fold, amount_left(tolerance, fold_error), sketch);
+static CurveFit fit_folded(Recipe *recipe, const WaveFold *fold, Amount fold_error,
+                           Amount tolerance, bool sketch) {
+    CurveFit curve = fit_half_wave(recipe, fold, amount_left(tolerance, fold_error), sketch);
     if (curve.cost == SIZE_MAX)
         return curve;
     curve.fold = fold;
@@ -130,12 +130,14 @@ static Curve fit_folded(Recipe *recipe, const Fold *fold, Amount fold_error, Amo
     return curve;
 }
 
-Curve curve_fit(Recipe *recipe, Step *top, const Step *argument, Amount tolerance, bool sketch) {
-    bool wave = (top->kind == STEP_SIN || top->kind == STEP_COS) && top->operands[0] == argument;
+CurveFit curve_fit(Recipe *recipe, RecipeStep *top, const RecipeStep *argument, Amount tolerance,
+                   bool sketch) {
+    bool wave =
+        (top->kind == RECIPE_SIN || top->kind == RECIPE_COS) && top->operands[0] == argument;
     if (!wave)
         return fit_unfolded(recipe, top, argument, tolerance, sketch);
     Amount error;
-    const Fold *fold = fold_new(recipe->arena, top->kind, argument->range, tolerance, &error);
+    const WaveFold *fold = fold_new(recipe->arena, top->kind, argument->range, tolerance, &error);
     // A fold must save a quarter of the cost, for its layers make every other value travel too.
     if (fold->tents == 0 || (fold->tents <= WIDEST_UNFOLDED &&
                              fit_unfolded(recipe, top, argument, tolerance, true).cost / 4 <=
@@ -144,7 +146,7 @@ Curve curve_fit(Recipe *recipe, Step *top, const Step *argument, Amount toleranc
     return fit_folded(recipe, fold, error, tolerance, sketch);
 }
 
-static const Signal *fold_signal(Circuit *circuit, const Fold *fold, const Signal *argument) {
+static const Signal *fold_signal(Circuit *circuit, const WaveFold *fold, const Signal *argument) {
     g_auto(Rational) weight = RATIONAL_ZERO;
     rational_shift(weight, fold->half_period, fold->tents);
     const Signal *rising, *wave = circuit_rescale(circuit, argument, fold->start, weight);
@@ -156,7 +158,7 @@ static const Signal *fold_signal(Circuit *circuit, const Fold *fold, const Signa
     return circuit_rescale(circuit, wave, &(fmpq){fold->trough, 1}, weight);
 }
 
-void curve_add(Circuit *circuit, Signal *sum, const Curve *curve, const Signal *argument) {
+void curve_add(Circuit *circuit, Signal *sum, const CurveFit *curve, const Signal *argument) {
     if (curve->fold)
         argument = fold_signal(circuit, curve->fold, argument);
     if (curve->table)

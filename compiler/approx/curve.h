@@ -4,21 +4,21 @@
 #include "approx/circuit.h"
 #include "approx/cone.h"
 
-typedef struct Table Table;
+typedef struct KnotFit KnotFit;
 typedef struct Spline Spline;
-typedef struct Fold Fold;
+typedef struct WaveFold WaveFold;
 
 // If its argument is off by e, the network is off by at most error + slope * e.
 typedef struct {
     Amount error, slope;
     size_t cost;     // neurons, and LAYER_COST a layer; SIZE_MAX if no fit was found
     size_t appetite; // in proportion to the cost that a doubled tolerance would save
-    const Table *table;
+    const KnotFit *table;
     const Spline *spline;
-    const Fold *fold;
-} Curve;
+    const WaveFold *fold;
+} CurveFit;
 
-#define NO_CURVE ((Curve){.cost = SIZE_MAX})
+#define NO_CURVE ((CurveFit){.cost = SIZE_MAX})
 
 // The function is `cone`, of one leaf, on the leaf's range.
 typedef struct {
@@ -29,14 +29,15 @@ typedef struct {
 } CurveRequest;
 
 // The cheapest construction of `top` from `argument`.
-Curve curve_fit(Recipe *recipe, Step *top, const Step *argument, Amount tolerance, bool sketch);
+CurveFit curve_fit(Recipe *recipe, RecipeStep *top, const RecipeStep *argument, Amount tolerance,
+                   bool sketch);
 // Adds it to an open sum.
-void curve_add(Circuit *circuit, Signal *sum, const Curve *curve, const Signal *argument);
+void curve_add(Circuit *circuit, Signal *sum, const CurveFit *curve, const Signal *argument);
 
 // The constructions that those choose from.
-Curve table_fit(const CurveRequest *request);
-void table_add(Circuit *circuit, Signal *sum, const Table *table, const Signal *argument);
-Curve spline_fit(const CurveRequest *request, size_t cost_to_beat);
+CurveFit table_fit(const CurveRequest *request);
+void table_add(Circuit *circuit, Signal *sum, const KnotFit *table, const Signal *argument);
+CurveFit spline_fit(const CurveRequest *request, size_t cost_to_beat);
 void spline_add(Circuit *circuit, Signal *sum, const Spline *spline, const Signal *argument);
 
 // Visits cells that cover the leaf's range, from left to right. A cell that is declined is halved.

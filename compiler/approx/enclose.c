@@ -4,7 +4,7 @@
 
 #include "approx/limits.h"
 
-static void power_at(arb_t ball, const Step *exponent, slong bits) {
+static void power_at(arb_t ball, const RecipeStep *exponent, slong bits) {
     const fmpq *rational = step_rational_value(exponent);
     if (rational) {
         arb_pow_fmpq(ball, ball, rational, bits);
@@ -18,7 +18,7 @@ static void power_at(arb_t ball, const Step *exponent, slong bits) {
 }
 
 // The powers that are rational, and that balls would blur.
-static bool exact_power_at(Hull *result, const Step *exponent, const fmpq *x) {
+static bool exact_power_at(Hull *result, const RecipeStep *exponent, const fmpq *x) {
     const fmpq *rational = step_rational_value(exponent);
     if (fmpq_sgn(x) <= 0 && !step_is_integer(exponent)) {
         hull_set_integers(result, 0, 0);
@@ -31,17 +31,17 @@ static bool exact_power_at(Hull *result, const Step *exponent, const fmpq *x) {
     return true;
 }
 
-static bool function_at(Hull *result, const Step *step, const fmpq *x, slong bits) {
+static bool function_at(Hull *result, const RecipeStep *step, const fmpq *x, slong bits) {
     static void (*const functions[])(arb_ptr, arb_srcptr, slong) = {
-        [STEP_EXP] = arb_exp, [STEP_LN] = arb_log,    [STEP_SIN] = arb_sin,
-        [STEP_COS] = arb_cos, [STEP_TANH] = arb_tanh,
+        [RECIPE_EXP] = arb_exp, [RECIPE_LN] = arb_log,    [RECIPE_SIN] = arb_sin,
+        [RECIPE_COS] = arb_cos, [RECIPE_TANH] = arb_tanh,
     };
-    if (step->kind == STEP_POWER && exact_power_at(result, step->exponent, x))
+    if (step->kind == RECIPE_POWER && exact_power_at(result, step->exponent, x))
         return true;
     arb_t ball;
     arb_init(ball);
     arb_set_fmpq(ball, x, bits + (slong)fmpz_bits(fmpq_numref(x)));
-    if (step->kind == STEP_POWER)
+    if (step->kind == RECIPE_POWER)
         power_at(ball, step->exponent, bits);
     else
         functions[step->kind](ball, ball, bits);
@@ -52,7 +52,7 @@ static bool function_at(Hull *result, const Step *step, const fmpq *x, slong bit
 
 // The extrema of a wave are where x / pi, less 1/2 for the sine, is an integer k: there it is
 // (-1)^k.
-static void include_extrema(Hull *result, StepKind kind, const Hull *x, slong bits) {
+static void include_extrema(Hull *result, RecipeKind kind, const Hull *x, slong bits) {
     g_auto(Hull) turns = HULL_ZERO, inverse_pi = HULL_ZERO;
     arb_t ball;
     arb_init(ball);
@@ -61,7 +61,7 @@ static void include_extrema(Hull *result, StepKind kind, const Hull *x, slong bi
     hull_set_ball(&inverse_pi, ball, bits);
     arb_clear(ball);
     hull_multiply(&turns, x, &inverse_pi);
-    if (kind == STEP_SIN)
+    if (kind == RECIPE_SIN)
         hull_add_scaled(&turns, &(fmpq){-1, 2}, &(Hull){{1, 1}, {1, 1}});
     dyadic_round(&turns.low, &turns.low, 0, true);
     dyadic_round(&turns.high, &turns.high, 0, false);
@@ -73,10 +73,10 @@ static void include_extrema(Hull *result, StepKind kind, const Hull *x, slong bi
         fmpq_set_si(&result->low, -1, 1);
 }
 
-static bool enclose_function(Hull *result, const Step *step, const Hull *x, slong bits) {
+static bool enclose_function(Hull *result, const RecipeStep *step, const Hull *x, slong bits) {
     if (!function_at(result, step, &x->low, bits))
         return false;
-    bool wave = step->kind == STEP_SIN || step->kind == STEP_COS;
+    bool wave = step->kind == RECIPE_SIN || step->kind == RECIPE_COS;
     if (!hull_is_point(x)) {
         g_auto(Hull) other_end = HULL_ZERO;
         if (!function_at(&other_end, step, &x->high, bits))
@@ -85,13 +85,13 @@ static bool enclose_function(Hull *result, const Step *step, const Hull *x, slon
         if (wave)
             include_extrema(result, step->kind, x, bits);
     }
-    if (wave || step->kind == STEP_TANH)
+    if (wave || step->kind == RECIPE_TANH)
         hull_clamp(result, &(Hull){{-1, 1}, {1, 1}});
     return true;
 }
 
-static bool enclose_operation(Hull *result, const Step *step, slong bits) {
-    if (step->kind == STEP_SUM) {
+static bool enclose_operation(Hull *result, const RecipeStep *step, slong bits) {
+    if (step->kind == RECIPE_SUM) {
         hull_set(result, &step->sum.constant, &step->sum.constant);
         for (size_t i = 0; i < step->count; i++)
             hull_add_scaled(result, &step->sum.summands[i].weight, step->operands[i]->value);
@@ -99,18 +99,18 @@ static bool enclose_operation(Hull *result, const Step *step, slong bits) {
     }
     const Hull *x = step->operands[0]->value;
     switch (step->kind) {
-    case STEP_MAX:
+    case RECIPE_MAX:
         hull_copy(result, x);
         hull_max(result, step->operands[1]->value);
         return true;
-    case STEP_PRODUCT:
+    case RECIPE_PRODUCT:
         hull_multiply(result, x, step->operands[1]->value);
         return true;
-    case STEP_ABS:
-    case STEP_SQUARE:
+    case RECIPE_ABS:
+    case RECIPE_SQUARE:
         hull_copy(result, x);
         hull_abs(result);
-        if (step->kind == STEP_SQUARE) {
+        if (step->kind == RECIPE_SQUARE) {
             fmpq_mul(&result->low, &result->low, &result->low);
             fmpq_mul(&result->high, &result->high, &result->high);
         }
@@ -120,7 +120,7 @@ static bool enclose_operation(Hull *result, const Step *step, slong bits) {
     }
 }
 
-bool step_enclose(Step *step, slong bits) {
+bool step_enclose(RecipeStep *step, slong bits) {
     if (!enclose_operation(step->value, step, bits))
         return false;
     hull_shorten(step->value, bits);

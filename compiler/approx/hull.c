@@ -184,7 +184,7 @@ void hull_split_point(fmpq *result, const Hull *hull) {
     near_middle(result, hull, 2);
 }
 
-Frame hull_frame(Arena *arena, const Hull *hull) {
+HullFrame hull_frame(Arena *arena, const Hull *hull) {
     fmpq *centre = arena_rationals(arena, 2), *radius = centre + 1;
     g_auto(Rational) other_side = RATIONAL_ZERO;
     near_middle(centre, hull, 9);
@@ -192,5 +192,5 @@ Frame hull_frame(Arena *arena, const Hull *hull) {
     fmpq_sub(other_side, centre, &hull->low);
     raise_to(radius, other_side);
     dyadic_shorten(radius, radius, 10, true);
-    return (Frame){centre, radius};
+    return (HullFrame){centre, radius};
 }

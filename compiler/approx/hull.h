@@ -48,9 +48,9 @@ void hull_split_point(fmpq *result, const Hull *hull);
 // A short centre and radius that cover a hull and exceed it by under 1%.
 typedef struct {
     const fmpq *centre, *radius;
-} Frame;
+} HullFrame;
 
-Frame hull_frame(Arena *arena, const Hull *hull);
+HullFrame hull_frame(Arena *arena, const Hull *hull);
 
 // Rounds to a multiple of 2^exponent.
 void dyadic_round(fmpq *result, const fmpq *value, slong exponent, bool upward);

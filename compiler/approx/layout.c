@@ -8,22 +8,22 @@
 
 enum { FLOOR_BITS = 8 };
 
-typedef struct Wire Wire;
-struct Wire {
+typedef struct LayoutWire LayoutWire;
+struct LayoutWire {
     Signal *signal;
     size_t uses;
-    Combination readers; // the wires that read this one, by id, with their weights
-    Combination value;   // over the current layer; until it is done, the terms added so far
-    fmpq *floor;         // of `value`: at most 0
-    bool done;           // `value` is all of it
-    bool absorbed;       // its waiting readers have it in their totals
-    bool open;           // it has a running total
-    double votes;        // the neurons that a running total would save
+    LinearForm readers; // the wires that read this one, by id, with their weights
+    LinearForm value;   // over the current layer; until it is done, the terms added so far
+    fmpq *floor;        // of `value`: at most 0
+    bool done;          // `value` is all of it
+    bool absorbed;      // its waiting readers have it in their totals
+    bool open;          // it has a running total
+    double votes;       // the neurons that a running total would save
 };
 
 typedef struct {
     Circuit *circuit;
-    Wire *wires;       // by id
+    LayoutWire *wires; // by id
     GPtrArray **due;   // for each layer, the wires that first appear in it
     GPtrArray *live;   // done, and perhaps still to be read
     GPtrArray *totals; // open, and not yet done
@@ -34,35 +34,35 @@ typedef struct {
 // running total.
 static void splice_terms(Layout *layout, Signal *signal) {
     g_auto(Rational) weight = RATIONAL_ZERO;
-    Combination *form = &signal->form;
+    LinearForm *form = &signal->form;
     for (size_t i = 0; i < form->count; i++) {
-        Wire *term = &layout->wires[form->summands[i].index];
+        LayoutWire *term = &layout->wires[form->summands[i].index];
         if (term->uses == 1 && term->signal->staggered) {
             fmpq_zero(weight);
             fmpq_swap(weight, &form->summands[i].weight);
-            combination_add_scaled(form, weight, &term->signal->form);
+            linear_form_add_scaled(form, weight, &term->signal->form);
             term->uses = 0;
         }
     }
-    combination_normalize(form);
+    linear_form_normalize(form);
 }
 
 // Finds who reads what, from the outputs back, so that unread signals are left out.
 static void connect(Layout *layout) {
     size_t count = layout->circuit->signals->len;
     for (size_t id = count; id-- > 0;) {
-        const Combination *form = &layout->wires[id].signal->form;
+        const LinearForm *form = &layout->wires[id].signal->form;
         for (size_t i = 0; layout->wires[id].uses > 0 && i < form->count; i++)
             layout->wires[form->summands[i].index].uses++;
     }
     for (size_t id = count; id-- > 0;) {
-        Wire *wire = &layout->wires[id];
+        LayoutWire *wire = &layout->wires[id];
         if (wire->uses == 0)
             continue;
         splice_terms(layout, wire->signal);
-        const Combination *form = &wire->signal->form;
+        const LinearForm *form = &wire->signal->form;
         for (size_t i = 0; i < form->count; i++)
-            combination_append(&layout->wires[form->summands[i].index].readers, id,
+            linear_form_append(&layout->wires[form->summands[i].index].readers, id,
                                &form->summands[i].weight);
     }
     for (size_t id = 0; id < count; id++)
@@ -71,15 +71,15 @@ static void connect(Layout *layout) {
 }
 
 // Adds to a wire's value the terms that its running total lacks.
-static void complete(Layout *layout, Wire *wire) {
-    const Combination *form = &wire->signal->form;
+static void complete(Layout *layout, LayoutWire *wire) {
+    const LinearForm *form = &wire->signal->form;
     for (size_t i = 0; i < form->count; i++) {
-        const Wire *term = &layout->wires[form->summands[i].index];
+        const LayoutWire *term = &layout->wires[form->summands[i].index];
         if (!term->absorbed)
-            combination_add_scaled(&wire->value, &form->summands[i].weight, &term->value);
+            linear_form_add_scaled(&wire->value, &form->summands[i].weight, &term->value);
     }
     fmpq_add(&wire->value.constant, &wire->value.constant, &form->constant);
-    combination_normalize(&wire->value);
+    linear_form_normalize(&wire->value);
     wire->done = true;
 }
 
@@ -93,7 +93,7 @@ static void lower_floor(fmpq *floor, const fmpq *weight, const Signal *signal) {
         fmpq_add(floor, floor, least);
 }
 
-static void make_live(Layout *layout, Wire *wire) {
+static void make_live(Layout *layout, LayoutWire *wire) {
     wire->done = true;
     fmpq_zero(wire->floor);
     lower_floor(wire->floor, &(fmpq){1, 1}, wire->signal);
@@ -101,8 +101,8 @@ static void make_live(Layout *layout, Wire *wire) {
 }
 
 // Forgets the readers that are done, and counts the rest.
-static size_t waiting_readers(const Layout *layout, Wire *wire) {
-    Combination *readers = &wire->readers;
+static size_t waiting_readers(const Layout *layout, LayoutWire *wire) {
+    LinearForm *readers = &wire->readers;
     for (size_t i = readers->count; i-- > 0;) {
         if (layout->wires[readers->summands[i].index].done) {
             fmpq_clear(&readers->summands[i].weight);
@@ -112,21 +112,21 @@ static size_t waiting_readers(const Layout *layout, Wire *wire) {
     return readers->count;
 }
 
-static Wire *reader_of(const Layout *layout, const Wire *wire, size_t index) {
+static LayoutWire *reader_of(const Layout *layout, const LayoutWire *wire, size_t index) {
     return &layout->wires[wire->readers.summands[index].index];
 }
 
 // Each live wire splits one vote among its readers, and a reader with a whole vote gets a total.
 static void open_totals(Layout *layout) {
     for (size_t i = 0; i < layout->live->len; i++) {
-        Wire *wire = g_ptr_array_index(layout->live, i);
+        LayoutWire *wire = g_ptr_array_index(layout->live, i);
         for (size_t j = waiting_readers(layout, wire); j-- > 0;)
             reader_of(layout, wire, j)->votes = 0;
     }
     for (size_t i = 0; i < layout->live->len; i++) {
-        const Wire *wire = g_ptr_array_index(layout->live, i);
+        const LayoutWire *wire = g_ptr_array_index(layout->live, i);
         for (size_t j = 0; j < wire->readers.count; j++) {
-            Wire *reader = reader_of(layout, wire, j);
+            LayoutWire *reader = reader_of(layout, wire, j);
             reader->votes += 1.0 / (double)wire->readers.count;
             if (!reader->open && reader->votes > 0.999) {
                 reader->open = true;
@@ -136,32 +136,32 @@ static void open_totals(Layout *layout) {
     }
 }
 
-static void absorb_if_all_open(const Layout *layout, Wire *wire) {
+static void absorb_if_all_open(const Layout *layout, LayoutWire *wire) {
     for (size_t j = 0; j < wire->readers.count; j++)
         if (!reader_of(layout, wire, j)->open)
             return;
     for (size_t j = 0; j < wire->readers.count; j++) {
-        Wire *reader = reader_of(layout, wire, j);
+        LayoutWire *reader = reader_of(layout, wire, j);
         const fmpq *weight = &wire->readers.summands[j].weight;
-        combination_add_scaled(&reader->value, weight, &wire->value);
+        linear_form_add_scaled(&reader->value, weight, &wire->value);
         lower_floor(reader->floor, weight, wire->signal);
     }
     wire->absorbed = true;
 }
 
-static void add_row(AffineBuilder *builder, const Combination *value) {
+static void add_row(AffineBuilder *builder, const LinearForm *value) {
     for (size_t i = 0; i < value->count; i++)
         affine_builder_add(builder, value->summands[i].index, &value->summands[i].weight);
     affine_builder_end_row(builder, &value->constant);
 }
 
-static void become_column(Wire *wire, size_t column) {
-    combination_clear(&wire->value);
-    combination_append(&wire->value, column, &(fmpq){1, 1});
+static void become_column(LayoutWire *wire, size_t column) {
+    linear_form_clear(&wire->value);
+    linear_form_append(&wire->value, column, &(fmpq){1, 1});
 }
 
-static void carry(Layout *layout, AffineBuilder *builder, Wire *wire) {
-    combination_normalize(&wire->value);
+static void carry(Layout *layout, AffineBuilder *builder, LayoutWire *wire) {
+    linear_form_normalize(&wire->value);
     if (wire->value.count == 0)
         return;
     fmpq_sub(&wire->value.constant, &wire->value.constant, wire->floor);
@@ -174,7 +174,7 @@ static void carry(Layout *layout, AffineBuilder *builder, Wire *wire) {
 static void carry_all(Layout *layout, AffineBuilder *builder, GPtrArray *wires) {
     size_t kept = 0;
     for (size_t i = 0; i < wires->len; i++) {
-        Wire *wire = g_ptr_array_index(wires, i);
+        LayoutWire *wire = g_ptr_array_index(wires, i);
         if (wires == layout->totals ? wire->done : wire->absorbed)
             continue;
         carry(layout, builder, wire);
@@ -185,7 +185,7 @@ static void carry_all(Layout *layout, AffineBuilder *builder, GPtrArray *wires) 
 
 static void complete_sums(Layout *layout, size_t layer) {
     for (size_t i = 0; i < layout->due[layer]->len; i++) {
-        Wire *wire = g_ptr_array_index(layout->due[layer], i);
+        LayoutWire *wire = g_ptr_array_index(layout->due[layer], i);
         if (wire->signal->kind == SIGNAL_SUM)
             complete(layout, wire);
         else if (wire->signal->kind == SIGNAL_INPUT)
@@ -199,7 +199,7 @@ static const Affine *advance(Layout *layout, size_t layer, Arena *arena) {
     AffineBuilder *builder = affine_builder_new(layout->width);
     layout->width = 0;
     for (size_t i = 0; i < layout->due[layer]->len; i++) {
-        Wire *wire = g_ptr_array_index(layout->due[layer], i);
+        LayoutWire *wire = g_ptr_array_index(layout->due[layer], i);
         if (wire->signal->kind == SIGNAL_NEURON) {
             complete(layout, wire);
             add_row(builder, &wire->value);
@@ -223,18 +223,18 @@ static Layout layout_new(Circuit *circuit, size_t last_layer, size_t output_coun
     Arena *arena = circuit->arena;
     size_t count = circuit->signals->len;
     Layout layout = {circuit,
-                     ARENA_NEW(arena, Wire, count),
+                     ARENA_NEW(arena, LayoutWire, count),
                      ARENA_NEW(arena, GPtrArray *, last_layer + 1),
                      arena_pointer_array(arena),
                      arena_pointer_array(arena),
                      circuit->inputs};
     fmpq *floors = arena_rationals(arena, count);
     for (size_t id = 0; id < count; id++) {
-        Wire *wire = &layout.wires[id];
-        *wire =
-            (Wire){circuit_signal(circuit, id), id >= count - output_count, .floor = &floors[id]};
-        combination_init_in(arena, &wire->readers);
-        combination_init_in(arena, &wire->value);
+        LayoutWire *wire = &layout.wires[id];
+        *wire = (LayoutWire){circuit_signal(circuit, id), id >= count - output_count,
+                             .floor = &floors[id]};
+        linear_form_init_in(arena, &wire->readers);
+        linear_form_init_in(arena, &wire->value);
     }
     for (size_t layer = 0; layer <= last_layer; layer++)
         layout.due[layer] = arena_pointer_array(arena);

@@ -11,14 +11,14 @@ typedef struct {
     const Expression *expression; // NULL if no output needs it
     size_t uses;
     bool chained; // its last user is of its own family
-    Step *step;
-} Entry;
+    RecipeStep *step;
+} LoweredExpression;
 
 typedef struct {
     Recipe *recipe;
-    Entry *entries; // by id
+    LoweredExpression *entries; // by id
     GError **error;
-} Lowering;
+} RecipeLowering;
 
 // An operand of a chain, and the node that subtracts it or divides by it, if one does.
 typedef struct {
@@ -43,11 +43,11 @@ static ExpressionKind family_of(const Expression *expression) {
     }
 }
 
-static void count_uses(Entry *entries, size_t count) {
+static void count_uses(LoweredExpression *entries, size_t count) {
     for (size_t id = count; id-- > 0;) {
         const Expression *user = entries[id].expression;
         for (size_t i = 0; user && i < 2 && user->operand[i]; i++) {
-            Entry *entry = &entries[user->operand[i]->id];
+            LoweredExpression *entry = &entries[user->operand[i]->id];
             bool divisor = user->kind == EXPRESSION_DIVIDE && i == 1;
             entry->expression = user->operand[i];
             entry->uses++;
@@ -57,11 +57,11 @@ static void count_uses(Entry *entries, size_t count) {
     }
 }
 
-static bool is_inside_chain(const Entry *entry) {
+static bool is_inside_chain(const LoweredExpression *entry) {
     return entry->chained && entry->uses == 1;
 }
 
-static GArray *chain_links(const Lowering *lowering, const Expression *last) {
+static GArray *chain_links(const RecipeLowering *lowering, const Expression *last) {
     GArray *links = g_array_new(false, false, sizeof(Link));
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Link));
     g_array_append_vals(pending, &(Link){last, NULL}, 1);
@@ -84,12 +84,13 @@ static GArray *chain_links(const Lowering *lowering, const Expression *last) {
     return links;
 }
 
-static Step *step_of(const Lowering *lowering, const Expression *expression) {
+static RecipeStep *step_of(const RecipeLowering *lowering, const Expression *expression) {
     return lowering->entries[expression->id].step;
 }
 
 // `subject` names the argument, as in "the divisor".
-static bool demand(Lowering *lowering, Step *step, Demand wanted, const char *subject) {
+static bool demand(RecipeLowering *lowering, RecipeStep *step, ArgumentNeed wanted,
+                   const char *subject) {
     static const char *const musts[] = {[DEMAND_NONNEGATIVE] = "must not be negative",
                                         [DEMAND_POSITIVE] = "must be positive",
                                         [DEMAND_NONZERO] = "must not be 0"};
@@ -111,15 +112,15 @@ static bool demand(Lowering *lowering, Step *step, Demand wanted, const char *su
                 subject, musts[wanted], low, high);
 }
 
-static Step *reciprocal(Lowering *lowering, Step *step, const char *subject) {
+static RecipeStep *reciprocal(RecipeLowering *lowering, RecipeStep *step, const char *subject) {
     Recipe *recipe = lowering->recipe;
     if (!demand(lowering, step, DEMAND_NONZERO, subject))
         return NULL;
     return step_power(recipe, step, step_rational(recipe, &(fmpq){-1, 1}));
 }
 
-static Step *lower_sum(Lowering *lowering, const GArray *links) {
-    g_auto(Combination) sum = COMBINATION_ZERO;
+static RecipeStep *lower_sum(RecipeLowering *lowering, const GArray *links) {
+    g_auto(LinearForm) sum = LINEAR_FORM_ZERO;
     for (size_t i = 0; i < links->len; i++) {
         Link link = g_array_index(links, Link, i);
         algebra_add(&sum, &(fmpq){link.inverted_by ? -1 : 1, 1},
@@ -129,7 +130,7 @@ static Step *lower_sum(Lowering *lowering, const GArray *links) {
 }
 
 // A minimum is the negated maximum of the negatives.
-static Step *lower_chain(Lowering *lowering, const Expression *last) {
+static RecipeStep *lower_chain(RecipeLowering *lowering, const Expression *last) {
     Recipe *recipe = lowering->recipe;
     g_autoptr(GArray) links = chain_links(lowering, last);
     if (family_of(last) == EXPRESSION_ADD)
@@ -138,7 +139,7 @@ static Step *lower_chain(Lowering *lowering, const Expression *last) {
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
     for (size_t i = 0; i < links->len; i++) {
         Link link = g_array_index(links, Link, i);
-        Step *step = step_of(lowering, link.expression);
+        RecipeStep *step = step_of(lowering, link.expression);
         recipe->origin = link.inverted_by ? link.inverted_by->origin : last->origin;
         step = link.inverted_by ? reciprocal(lowering, step, "the divisor")
                                 : algebra_scale(recipe, &sign, step);
@@ -152,23 +153,23 @@ static Step *lower_chain(Lowering *lowering, const Expression *last) {
     return algebra_scale(recipe, &sign, algebra_maximum(recipe, steps));
 }
 
-static Step *function(Recipe *recipe, StepKind kind, Step *argument) {
+static RecipeStep *function(Recipe *recipe, RecipeKind kind, RecipeStep *argument) {
     if (argument)
         subdivide_range(recipe, argument);
     return step_apply(recipe, kind, argument, NULL);
 }
 
-static Step *logarithm(Lowering *lowering, Step *argument, const char *subject) {
+static RecipeStep *logarithm(RecipeLowering *lowering, RecipeStep *argument, const char *subject) {
     if (!demand(lowering, argument, DEMAND_POSITIVE, subject))
         return NULL;
-    return step_apply(lowering->recipe, STEP_LN, argument, NULL);
+    return step_apply(lowering->recipe, RECIPE_LN, argument, NULL);
 }
 
-static Step *lower_power(Lowering *lowering, Step *base, Step *exponent) {
+static RecipeStep *lower_power(RecipeLowering *lowering, RecipeStep *base, RecipeStep *exponent) {
     Recipe *recipe = lowering->recipe;
-    if (exponent->kind != STEP_CONSTANT) {
-        Step *log = logarithm(lowering, base, "the base of a varying power");
-        return function(recipe, STEP_EXP, algebra_multiply(recipe, exponent, log));
+    if (exponent->kind != RECIPE_CONSTANT) {
+        RecipeStep *log = logarithm(lowering, base, "the base of a varying power");
+        return function(recipe, RECIPE_EXP, algebra_multiply(recipe, exponent, log));
     }
     const fmpq *least = &exponent->range->low;
     bool met;
@@ -184,9 +185,9 @@ static Step *lower_power(Lowering *lowering, Step *base, Step *exponent) {
     return met ? step_power(recipe, base, exponent) : NULL;
 }
 
-static Step *lower_leaf(Recipe *recipe, const Expression *expression) {
+static RecipeStep *lower_leaf(Recipe *recipe, const Expression *expression) {
     if (expression->kind == EXPRESSION_INPUT) {
-        Step *input = recipe_step(recipe, expression->input);
+        RecipeStep *input = recipe_step(recipe, expression->input);
         return hull_is_point(input->range) ? step_constant(recipe, input->range) : input;
     }
     g_auto(Hull) range = HULL_ZERO;
@@ -195,17 +196,17 @@ static Step *lower_leaf(Recipe *recipe, const Expression *expression) {
     return step_constant(recipe, &range);
 }
 
-static Step *lower_expression(Lowering *lowering, const Expression *expression) {
-    static const StepKind functions[] = {[EXPRESSION_EXP] = STEP_EXP,
-                                         [EXPRESSION_SIN] = STEP_SIN,
-                                         [EXPRESSION_COS] = STEP_COS,
-                                         [EXPRESSION_TANH] = STEP_TANH};
+static RecipeStep *lower_expression(RecipeLowering *lowering, const Expression *expression) {
+    static const RecipeKind functions[] = {[EXPRESSION_EXP] = RECIPE_EXP,
+                                           [EXPRESSION_SIN] = RECIPE_SIN,
+                                           [EXPRESSION_COS] = RECIPE_COS,
+                                           [EXPRESSION_TANH] = RECIPE_TANH};
     Recipe *recipe = lowering->recipe;
     if (!expression->operand[0])
         return lower_leaf(recipe, expression);
     if (family_of(expression) != EXPRESSION_INPUT)
         return lower_chain(lowering, expression);
-    Step *x = step_of(lowering, expression->operand[0]);
+    RecipeStep *x = step_of(lowering, expression->operand[0]);
     switch (expression->kind) {
     case EXPRESSION_POWER:
         return lower_power(lowering, x, step_of(lowering, expression->operand[1]));
@@ -218,8 +219,8 @@ static Step *lower_expression(Lowering *lowering, const Expression *expression) 
     case EXPRESSION_LN:
         return logarithm(lowering, x, "the argument of `ln`");
     case EXPRESSION_LOG2: {
-        Step *ln2 = step_apply(recipe, STEP_LN, step_rational(recipe, &(fmpq){2, 1}), NULL);
-        Step *factor = reciprocal(lowering, ln2, "ln(2)");
+        RecipeStep *ln2 = step_apply(recipe, RECIPE_LN, step_rational(recipe, &(fmpq){2, 1}), NULL);
+        RecipeStep *factor = reciprocal(lowering, ln2, "ln(2)");
         return algebra_multiply(recipe, factor, logarithm(lowering, x, "the argument of `log2`"));
     }
     default:
@@ -227,10 +228,10 @@ static Step *lower_expression(Lowering *lowering, const Expression *expression) 
     }
 }
 
-static bool lower_entries(Lowering *lowering, size_t count) {
+static bool lower_entries(RecipeLowering *lowering, size_t count) {
     Recipe *recipe = lowering->recipe;
     for (size_t id = 0; id < count; id++) {
-        Entry *entry = &lowering->entries[id];
+        LoweredExpression *entry = &lowering->entries[id];
         if (!entry->expression || is_inside_chain(entry))
             continue;
         recipe->origin = entry->expression->origin;
@@ -248,20 +249,20 @@ static bool lower_entries(Lowering *lowering, size_t count) {
 bool recipe_lower(Recipe *recipe, const ApproxRequest *request, GError **error) {
     recipe->input_count = request->domain->count;
     recipe->output_count = request->output_count;
-    recipe->outputs = ARENA_NEW(recipe->arena, Step *, request->output_count);
+    recipe->outputs = ARENA_NEW(recipe->arena, RecipeStep *, request->output_count);
     for (size_t i = 0; i < recipe->input_count; i++)
         step_input(recipe, &request->domain->low[i], &request->domain->high[i]);
 
     size_t count = 0;
     for (size_t i = 0; i < request->output_count; i++)
         count = MAX(count, request->outputs[i]->id + 1);
-    Entry *entries = ARENA_NEW(recipe->arena, Entry, count);
+    LoweredExpression *entries = ARENA_NEW(recipe->arena, LoweredExpression, count);
     for (size_t i = 0; i < request->output_count; i++)
-        entries[request->outputs[i]->id] = (Entry){request->outputs[i], .uses = 1};
+        entries[request->outputs[i]->id] = (LoweredExpression){request->outputs[i], .uses = 1};
     count_uses(entries, count);
 
     GError *failure = NULL;
-    if (!lower_entries(&(Lowering){recipe, entries, &failure}, count)) {
+    if (!lower_entries(&(RecipeLowering){recipe, entries, &failure}, count)) {
         g_propagate_error(error, failure);
         return false;
     }

@@ -6,25 +6,26 @@
 
 #include "numeric/rational.h"
 
-static Quadratic fit(Frame x, Frame y, Amount first_error, Amount tolerance, size_t width) {
+static QuadraticFit fit(HullFrame x, HullFrame y, Amount first_error, Amount tolerance,
+                        size_t width) {
     slong levels = (amount_bits_between(first_error, tolerance) + 1) / 2;
-    return (Quadratic){x, y, levels, amount_shift(first_error, -2 * levels),
-                       levels * (width + LAYER_COST)};
+    return (QuadraticFit){x, y, levels, amount_shift(first_error, -2 * levels),
+                          levels * (width + LAYER_COST)};
 }
 
-static Amount area(Frame x, Frame y) {
+static Amount area(HullFrame x, HullFrame y) {
     return amount_times(amount_of_rational(x.radius), amount_of_rational(y.radius));
 }
 
-Quadratic quadratic_square(Frame x, Amount tolerance) {
+QuadraticFit quadratic_square(HullFrame x, Amount tolerance) {
     return fit(x, x, amount_shift(area(x, x), -1), tolerance, 3);
 }
 
-Quadratic quadratic_product(Frame x, Frame y, Amount tolerance) {
+QuadraticFit quadratic_product(HullFrame x, HullFrame y, Amount tolerance) {
     return fit(x, y, area(x, y), tolerance, 5);
 }
 
-Amount quadratic_slope(const Quadratic *quadratic, Frame factor) {
+Amount quadratic_slope(const QuadraticFit *quadratic, HullFrame factor) {
     Amount centre = amount_of_rational(factor.centre);
     return quadratic->levels > 0 ? amount_add(centre, amount_of_rational(factor.radius)) : centre;
 }
@@ -57,7 +58,7 @@ static void add_centred(Signal *sum, const fmpq *weight, const Signal *signal, c
 }
 
 // sum += (signal - centre) / (parts * radius)
-static void add_scaled(Signal *sum, const Signal *signal, Frame frame, slong parts) {
+static void add_scaled(Signal *sum, const Signal *signal, HullFrame frame, slong parts) {
     g_auto(Rational) weight = RATIONAL_ZERO;
     fmpq_mul_si(weight, frame.radius, parts);
     fmpq_inv(weight, weight);
@@ -65,13 +66,14 @@ static void add_scaled(Signal *sum, const Signal *signal, Frame frame, slong par
 }
 
 // The part of xy that is linear about the centres.
-static void add_linear_part(Signal *sum, const Quadratic *product, const Signal *x,
+static void add_linear_part(Signal *sum, const QuadraticFit *product, const Signal *x,
                             const Signal *y) {
     signal_add(sum, product->y.centre, x);
     add_centred(sum, product->x.centre, y, product->y.centre);
 }
 
-void quadratic_add_square(Circuit *circuit, Signal *sum, const Quadratic *square, const Signal *x) {
+void quadratic_add_square(Circuit *circuit, Signal *sum, const QuadraticFit *square,
+                          const Signal *x) {
     g_auto(Rational) scale = RATIONAL_ZERO, centring = RATIONAL_ZERO;
     add_linear_part(sum, square, x, x);
     fmpq_mul(scale, square->x.radius, square->x.radius);
@@ -87,8 +89,8 @@ void quadratic_add_square(Circuit *circuit, Signal *sum, const Quadratic *square
     add_parabola(circuit, sum, scale, circuit_close(circuit, u, NULL), square->levels);
 }
 
-void quadratic_add_product(Circuit *circuit, Signal *sum, const Quadratic *product, const Signal *x,
-                           const Signal *y) {
+void quadratic_add_product(Circuit *circuit, Signal *sum, const QuadraticFit *product,
+                           const Signal *x, const Signal *y) {
     g_auto(Rational) scale = RATIONAL_ZERO;
     add_linear_part(sum, product, x, y);
     fmpq_mul(scale, product->x.radius, product->y.radius);

@@ -5,22 +5,23 @@
 #include "approx/circuit.h"
 
 typedef struct {
-    Frame x, y; // the factors' ranges; the same one twice for a square
+    HullFrame x, y; // the factors' ranges; the same one twice for a square
     slong levels;
     Amount error; // for factors in their frames
     size_t cost;
-} Quadratic;
+} QuadraticFit;
 
 // A layer costs this much beside its neurons, since other values must be carried past it.
 enum { LAYER_COST = 2 };
 
 // The fewest levels that meet a positive tolerance.
-Quadratic quadratic_square(Frame x, Amount tolerance);
-Quadratic quadratic_product(Frame x, Frame y, Amount tolerance);
+QuadraticFit quadratic_square(HullFrame x, Amount tolerance);
+QuadraticFit quadratic_product(HullFrame x, HullFrame y, Amount tolerance);
 
 // These add to an open sum. If x is off by e and y by f, a product is off by at most
 // error + slope(y) e + slope(x) f + ef, and a square by error + 2 slope(x) e.
-void quadratic_add_square(Circuit *circuit, Signal *sum, const Quadratic *square, const Signal *x);
-void quadratic_add_product(Circuit *circuit, Signal *sum, const Quadratic *product, const Signal *x,
-                           const Signal *y);
-Amount quadratic_slope(const Quadratic *quadratic, Frame factor);
+void quadratic_add_square(Circuit *circuit, Signal *sum, const QuadraticFit *square,
+                          const Signal *x);
+void quadratic_add_product(Circuit *circuit, Signal *sum, const QuadraticFit *product,
+                           const Signal *x, const Signal *y);
+Amount quadratic_slope(const QuadraticFit *quadratic, HullFrame factor);

@@ -21,49 +21,49 @@ bool recipe_check_limits(const Recipe *recipe, GError **error) {
     return true;
 }
 
-const fmpq *step_rational_value(const Step *step) {
-    return step->kind == STEP_CONSTANT && hull_is_point(step->range) ? &step->range->low : NULL;
+const fmpq *step_rational_value(const RecipeStep *step) {
+    return step->kind == RECIPE_CONSTANT && hull_is_point(step->range) ? &step->range->low : NULL;
 }
 
-bool step_is_integer(const Step *step) {
+bool step_is_integer(const RecipeStep *step) {
     const fmpq *value = step_rational_value(step);
     return value && fmpz_is_one(fmpq_denref(value));
 }
 
 static guint step_hash(const void *key) {
-    const Step *step = key;
+    const RecipeStep *step = key;
     guint hash = hash_combine(step->kind, step->exponent ? step->exponent->id : 0);
     for (size_t i = 0; i < step->count; i++)
         hash = hash_combine(hash, step->operands[i]->id);
     for (size_t i = 0; i < step->sum.count; i++)
         hash = hash_combine(hash, rational_hash(&step->sum.summands[i].weight));
-    return hash_combine(
-        hash, rational_hash(step->kind == STEP_CONSTANT ? &step->range->low : &step->sum.constant));
+    return hash_combine(hash, rational_hash(step->kind == RECIPE_CONSTANT ? &step->range->low
+                                                                          : &step->sum.constant));
 }
 
 static gboolean step_equal(const void *left, const void *right) {
-    const Step *a = left, *b = right;
+    const RecipeStep *a = left, *b = right;
     if (a->kind != b->kind || a->count != b->count || a->exponent != b->exponent)
         return false;
     // Two enclosures that are equal may still hold different numbers.
-    if (a->kind == STEP_CONSTANT)
+    if (a->kind == RECIPE_CONSTANT)
         return hull_is_point(a->range) && hull_is_point(b->range) &&
                fmpq_equal(&a->range->low, &b->range->low);
     for (size_t i = 0; i < a->count; i++)
         if (a->operands[i] != b->operands[i] ||
-            (a->kind == STEP_SUM &&
+            (a->kind == RECIPE_SUM &&
              !fmpq_equal(&a->sum.summands[i].weight, &b->sum.summands[i].weight)))
             return false;
     return fmpq_equal(&a->sum.constant, &b->sum.constant);
 }
 
-static Step *add_step(Recipe *recipe, const Step *key, const Hull *range) {
+static RecipeStep *add_step(Recipe *recipe, const RecipeStep *key, const Hull *range) {
     Arena *arena = recipe->arena;
     if (!recipe->steps) {
         recipe->steps = arena_pointer_array(arena);
         recipe->interned = arena_hash_table(arena, step_hash, step_equal);
     }
-    Step *step = arena_copy(arena, key, 1, sizeof *key);
+    RecipeStep *step = arena_copy(arena, key, 1, sizeof *key);
     step->id = recipe->steps->len;
     step->operands = arena_copy(arena, key->operands, key->count, sizeof *key->operands);
     step->range = hull_new(arena);
@@ -71,38 +71,38 @@ static Step *add_step(Recipe *recipe, const Step *key, const Hull *range) {
     step->origin = recipe->origin;
     hull_copy(step->range, range);
     hull_copy(step->value, range);
-    combination_init_in(arena, &step->sum);
-    combination_add_scaled(&step->sum, &(fmpq){1, 1}, &key->sum);
+    linear_form_init_in(arena, &step->sum);
+    linear_form_add_scaled(&step->sum, &(fmpq){1, 1}, &key->sum);
     g_ptr_array_add(recipe->steps, step);
-    if (step->kind != STEP_INPUT)
+    if (step->kind != RECIPE_INPUT)
         g_hash_table_add(recipe->interned, step);
     return step;
 }
 
-Step *step_input(Recipe *recipe, const fmpq *low, const fmpq *high) {
-    Step *step = add_step(recipe, &(Step){.kind = STEP_INPUT, .sum = COMBINATION_ZERO},
-                          &(Hull){*low, *high});
+RecipeStep *step_input(Recipe *recipe, const fmpq *low, const fmpq *high) {
+    RecipeStep *step = add_step(
+        recipe, &(RecipeStep){.kind = RECIPE_INPUT, .sum = LINEAR_FORM_ZERO}, &(Hull){*low, *high});
     step->pivot = step;
     return step;
 }
 
-Step *step_constant(Recipe *recipe, const Hull *range) {
-    Step key = {.kind = STEP_CONSTANT, .sum = COMBINATION_ZERO, .range = (Hull *)range};
-    Step *known = g_hash_table_lookup(recipe->interned, &key);
+RecipeStep *step_constant(Recipe *recipe, const Hull *range) {
+    RecipeStep key = {.kind = RECIPE_CONSTANT, .sum = LINEAR_FORM_ZERO, .range = (Hull *)range};
+    RecipeStep *known = g_hash_table_lookup(recipe->interned, &key);
     return known ? known : add_step(recipe, &key, range);
 }
 
-Step *step_rational(Recipe *recipe, const fmpq *value) {
+RecipeStep *step_rational(Recipe *recipe, const fmpq *value) {
     return step_constant(recipe, &(Hull){*value, *value});
 }
 
-static Step *intern(Recipe *recipe, Step key) {
-    Step *known = g_hash_table_lookup(recipe->interned, &key);
+static RecipeStep *intern(Recipe *recipe, RecipeStep key) {
+    RecipeStep *known = g_hash_table_lookup(recipe->interned, &key);
     if (known)
         return known;
     bool joins_values = false;
     for (size_t i = 0; i < key.count; i++) {
-        Step *operand = key.operands[i];
+        RecipeStep *operand = key.operands[i];
         hull_copy(operand->value, operand->range);
         joins_values |= key.pivot && operand->pivot && key.pivot != operand->pivot;
         key.pivot = key.pivot ? key.pivot : operand->pivot;
@@ -114,43 +114,43 @@ static Step *intern(Recipe *recipe, Step key) {
         return NULL;
     if (!key.pivot || hull_is_point(&range))
         return step_constant(recipe, &range);
-    Step *step = add_step(recipe, &key, &range);
+    RecipeStep *step = add_step(recipe, &key, &range);
     if (joins_values)
         step->pivot = step;
     return step;
 }
 
-Step *step_sum(Recipe *recipe, const Combination *normalized) {
-    const Summand *summands = normalized->summands;
+RecipeStep *step_sum(Recipe *recipe, const LinearForm *normalized) {
+    const LinearTerm *summands = normalized->summands;
     if (normalized->count == 1 && fmpq_is_one(&summands->weight) &&
         fmpq_is_zero(&normalized->constant))
         return recipe_step(recipe, summands->index);
-    g_autofree Step **operands = g_new(Step *, normalized->count);
+    g_autofree RecipeStep **operands = g_new(RecipeStep *, normalized->count);
     for (size_t i = 0; i < normalized->count; i++)
         operands[i] = recipe_step(recipe, summands[i].index);
-    return intern(recipe, (Step){.kind = STEP_SUM,
-                                 .count = normalized->count,
-                                 .operands = operands,
-                                 .sum = *normalized});
+    return intern(recipe, (RecipeStep){.kind = RECIPE_SUM,
+                                       .count = normalized->count,
+                                       .operands = operands,
+                                       .sum = *normalized});
 }
 
-Step *step_apply(Recipe *recipe, StepKind kind, Step *left, Step *right) {
-    bool binary = kind == STEP_MAX || kind == STEP_PRODUCT;
+RecipeStep *step_apply(Recipe *recipe, RecipeKind kind, RecipeStep *left, RecipeStep *right) {
+    bool binary = kind == RECIPE_MAX || kind == RECIPE_PRODUCT;
     if (!left || (binary && !right))
         return NULL;
     // Both binary operations commute.
     bool swap = binary && left->id > right->id;
-    Step *operands[] = {swap ? right : left, swap ? left : right};
-    return intern(recipe, (Step){.kind = kind,
-                                 .count = binary ? 2 : 1,
-                                 .operands = operands,
-                                 .sum = COMBINATION_ZERO});
+    RecipeStep *operands[] = {swap ? right : left, swap ? left : right};
+    return intern(recipe, (RecipeStep){.kind = kind,
+                                       .count = binary ? 2 : 1,
+                                       .operands = operands,
+                                       .sum = LINEAR_FORM_ZERO});
 }
 
-Step *step_power(Recipe *recipe, Step *base, const Step *exponent) {
-    return intern(recipe, (Step){.kind = STEP_POWER,
-                                 .count = 1,
-                                 .operands = &base,
-                                 .exponent = exponent,
-                                 .sum = COMBINATION_ZERO});
+RecipeStep *step_power(Recipe *recipe, RecipeStep *base, const RecipeStep *exponent) {
+    return intern(recipe, (RecipeStep){.kind = RECIPE_POWER,
+                                       .count = 1,
+                                       .operands = &base,
+                                       .exponent = exponent,
+                                       .sum = LINEAR_FORM_ZERO});
 }

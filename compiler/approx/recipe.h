@@ -7,33 +7,33 @@
 #include "numeric/linear_form.h"
 
 typedef enum {
-    STEP_INPUT,
-    STEP_CONSTANT, // some number in its range
-    STEP_SUM,
-    STEP_ABS,
-    STEP_MAX,
-    STEP_SQUARE,
-    STEP_PRODUCT,
+    RECIPE_INPUT,
+    RECIPE_CONSTANT, // some number in its range
+    RECIPE_SUM,
+    RECIPE_ABS,
+    RECIPE_MAX,
+    RECIPE_SQUARE,
+    RECIPE_PRODUCT,
     // The functions of one value.
-    STEP_POWER, // to a constant exponent; unless that is an integer, of max(operand, 0)
-    STEP_EXP,
-    STEP_LN,
-    STEP_SIN,
-    STEP_COS,
-    STEP_TANH,
-} StepKind;
+    RECIPE_POWER, // to a constant exponent; unless that is an integer, of max(operand, 0)
+    RECIPE_EXP,
+    RECIPE_LN,
+    RECIPE_SIN,
+    RECIPE_COS,
+    RECIPE_TANH,
+} RecipeKind;
 
-typedef struct Step Step;
-struct Step {
-    StepKind kind;
+typedef struct RecipeStep RecipeStep;
+struct RecipeStep {
+    RecipeKind kind;
     size_t id; // operands have smaller ids, and input i has the id i
     size_t count;
-    Step **operands;
-    Combination sum;      // STEP_SUM, indexed by id, in the order of `operands`
-    const Step *exponent; // STEP_POWER
+    RecipeStep **operands;
+    LinearForm sum;             // RECIPE_SUM, indexed by id, in the order of `operands`
+    const RecipeStep *exponent; // RECIPE_POWER
     Hull *range;
-    Step *pivot;  // the earliest step that this one is a function of; NULL for a constant
-    bool refined; // subdivision has had its turn at `range`
+    RecipeStep *pivot; // the earliest step that this one is a function of; NULL for a constant
+    bool refined;      // subdivision has had its turn at `range`
     const void *origin;
     // Scratch for evaluations and walks.
     Hull *value;
@@ -45,7 +45,7 @@ typedef struct {
     GPtrArray *steps; // by id
     GHashTable *interned;
     size_t input_count, output_count;
-    Step **outputs;
+    RecipeStep **outputs;
     slong bits;         // working precision
     size_t work;        // spent so far, of APPROX_MAX_WORK
     size_t work_limit;  // where the fit of a curve gives up
@@ -56,7 +56,7 @@ typedef struct {
 // Fills a recipe that has only its arena. Fails where a formula is undefined or unbounded.
 bool recipe_lower(Recipe *recipe, const ApproxRequest *request, GError **error);
 
-static inline Step *recipe_step(const Recipe *recipe, size_t id) {
+static inline RecipeStep *recipe_step(const Recipe *recipe, size_t id) {
     return g_ptr_array_index(recipe->steps, id);
 }
 
@@ -66,16 +66,16 @@ bool recipe_check_limits(const Recipe *recipe, GError **error);
 
 // Steps are hash-consed, and one whose operands are constants is a constant. These give NULL when
 // a value is too large, or when they are given NULL. Operands must be in the operation's domain.
-Step *step_input(Recipe *recipe, const fmpq *low, const fmpq *high);
-Step *step_constant(Recipe *recipe, const Hull *range);
-Step *step_rational(Recipe *recipe, const fmpq *value);
-Step *step_sum(Recipe *recipe, const Combination *normalized);
-Step *step_apply(Recipe *recipe, StepKind kind, Step *left, Step *right);
-Step *step_power(Recipe *recipe, Step *base, const Step *exponent);
+RecipeStep *step_input(Recipe *recipe, const fmpq *low, const fmpq *high);
+RecipeStep *step_constant(Recipe *recipe, const Hull *range);
+RecipeStep *step_rational(Recipe *recipe, const fmpq *value);
+RecipeStep *step_sum(Recipe *recipe, const LinearForm *normalized);
+RecipeStep *step_apply(Recipe *recipe, RecipeKind kind, RecipeStep *left, RecipeStep *right);
+RecipeStep *step_power(Recipe *recipe, RecipeStep *base, const RecipeStep *exponent);
 
 // A step's value, if that is known to be this rational; else NULL.
-const fmpq *step_rational_value(const Step *step);
-bool step_is_integer(const Step *step);
+const fmpq *step_rational_value(const RecipeStep *step);
+bool step_is_integer(const RecipeStep *step);
 
 // Sets step->value from the operands' values. False if it is too large.
-bool step_enclose(Step *step, slong bits);
+bool step_enclose(RecipeStep *step, slong bits);

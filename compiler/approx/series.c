@@ -8,17 +8,17 @@ typedef struct {
     arb_poly_t constant, spare;
     arb_t ball;
     slong length, bits;
-} Expansion;
+} TaylorExpansion;
 
-static const arb_poly_struct *series_of(Expansion *expansion, const Step *step) {
-    if (step->kind != STEP_CONSTANT)
+static const arb_poly_struct *series_of(TaylorExpansion *expansion, const RecipeStep *step) {
+    if (step->kind != RECIPE_CONSTANT)
         return &expansion->series[step->visit - expansion->base];
     hull_to_ball(expansion->ball, step->range, expansion->bits);
     arb_poly_set_coeff_arb(expansion->constant, 0, expansion->ball);
     return expansion->constant;
 }
 
-static void expand_sum(Expansion *expansion, arb_poly_t result, const Step *step) {
+static void expand_sum(TaylorExpansion *expansion, arb_poly_t result, const RecipeStep *step) {
     slong bits = expansion->bits;
     arb_set_fmpq(expansion->ball, &step->sum.constant, bits);
     arb_poly_set_coeff_arb(result, 0, expansion->ball);
@@ -57,7 +57,7 @@ static void expand_tanh(arb_poly_t result, const arb_poly_t u, slong length, slo
     _arb_vec_clear(rate, length);
 }
 
-static bool expand_power(Expansion *expansion, arb_poly_t result, const Step *step,
+static bool expand_power(TaylorExpansion *expansion, arb_poly_t result, const RecipeStep *step,
                          const arb_poly_t base) {
     int sign = sign_of(base);
     if (sign == 0 || (sign < 0 && !step_is_integer(step->exponent)))
@@ -73,32 +73,32 @@ static bool expand_power(Expansion *expansion, arb_poly_t result, const Step *st
     return true;
 }
 
-static bool expand_step(Expansion *expansion, arb_poly_t result, const Step *step) {
+static bool expand_step(TaylorExpansion *expansion, arb_poly_t result, const RecipeStep *step) {
     static void (*const functions[])(arb_poly_struct *, const arb_poly_struct *, slong, slong) = {
-        [STEP_EXP] = arb_poly_exp_series, [STEP_LN] = arb_poly_log_series,
-        [STEP_SIN] = arb_poly_sin_series, [STEP_COS] = arb_poly_cos_series,
-        [STEP_TANH] = expand_tanh,
+        [RECIPE_EXP] = arb_poly_exp_series, [RECIPE_LN] = arb_poly_log_series,
+        [RECIPE_SIN] = arb_poly_sin_series, [RECIPE_COS] = arb_poly_cos_series,
+        [RECIPE_TANH] = expand_tanh,
     };
     slong length = expansion->length, bits = expansion->bits;
     // At most one operand is a constant, so both can be held at once.
     const arb_poly_struct *first = series_of(expansion, step->operands[0]);
     const arb_poly_struct *last = series_of(expansion, step->operands[step->count - 1]);
     switch (step->kind) {
-    case STEP_SUM:
+    case RECIPE_SUM:
         expand_sum(expansion, result, step);
         return true;
-    case STEP_ABS:
+    case RECIPE_ABS:
         (sign_of(first) < 0 ? arb_poly_neg : arb_poly_set)(result, first);
         return sign_of(first) != 0;
-    case STEP_MAX:
+    case RECIPE_MAX:
         arb_poly_sub(expansion->spare, first, last, bits);
         arb_poly_set(result, sign_of(expansion->spare) > 0 ? first : last);
         return sign_of(expansion->spare) != 0;
-    case STEP_SQUARE:
-    case STEP_PRODUCT:
+    case RECIPE_SQUARE:
+    case RECIPE_PRODUCT:
         arb_poly_mullow(result, first, last, length, bits);
         return true;
-    case STEP_POWER:
+    case RECIPE_POWER:
         return expand_power(expansion, result, step, first);
     default:
         functions[step->kind](result, first, length, bits);
@@ -116,10 +116,10 @@ static bool is_finite(const arb_poly_t series) {
 bool cone_series(const Cone *cone, arb_poly_t series, const arb_t at, slong length, slong bits) {
     Recipe *recipe = cone->recipe;
     size_t count = cone->steps->len + 1;
-    Expansion expansion = {.series = g_new(arb_poly_struct, count),
-                           .base = recipe->visits + 1,
-                           .length = length,
-                           .bits = bits};
+    TaylorExpansion expansion = {.series = g_new(arb_poly_struct, count),
+                                 .base = recipe->visits + 1,
+                                 .length = length,
+                                 .bits = bits};
     recipe->visits += count;
     recipe->work += cone->weight * (1 + length * length / 32) * (1 + bits / 256);
     for (size_t i = 0; i < count; i++)
@@ -133,7 +133,7 @@ bool cone_series(const Cone *cone, arb_poly_t series, const arb_t at, slong leng
     arb_poly_set_coeff_si(expansion.series, 1, 1);
     bool smooth = true;
     for (size_t i = 1; i < count && smooth; i++) {
-        Step *step = g_ptr_array_index(cone->steps, i - 1);
+        RecipeStep *step = g_ptr_array_index(cone->steps, i - 1);
         step->visit = expansion.base + i;
         smooth =
             expand_step(&expansion, &expansion.series[i], step) && is_finite(&expansion.series[i]);

@@ -16,8 +16,8 @@
 typedef struct {
     Hull *cell;
     slong degree;
-    fmpq *coefficient; // of T_0 to T_degree, in s on [-1, 1]
-    Quadratic *step;   // step[k] multiplies s by b[k + 1]
+    fmpq *coefficient;  // of T_0 to T_degree, in s on [-1, 1]
+    QuadraticFit *step; // step[k] multiplies s by b[k + 1]
 } Piece;
 
 struct Spline {
@@ -31,7 +31,7 @@ typedef struct {
     slong order;      // of the Taylor polynomials
     size_t cost_to_beat, most_pieces;
     Spline *spline;
-    Curve curve;
+    CurveFit curve;
     arb_t ball, radius;
     arb_poly_t series;
 } Fitting;
@@ -113,7 +113,7 @@ static Amount fit_constant(Fitting *fitting, Piece *piece, const Hull *cell) {
 // c[j] U_(j-k)(s), and |U_n| <= n + 1, it stays within `spread` of c[k].
 static Amount plan_steps(Fitting *fitting, Piece *piece, Amount allowed) {
     static const fmpq zero = {0, 1}, one = {1, 1};
-    piece->step = ARENA_NEW(fitting->arena, Quadratic, piece->degree);
+    piece->step = ARENA_NEW(fitting->arena, QuadraticFit, piece->degree);
     Amount error = {0}, later = {0}, spread = {0}, own_error = {0};
     for (slong k = piece->degree - 1; k >= 0; k--) {
         fmpq *radius = arena_rationals(fitting->arena, 1);
@@ -121,9 +121,9 @@ static Amount plan_steps(Fitting *fitting, Piece *piece, Amount allowed) {
         dyadic_shorten(radius, radius, 10, true);
         // The last step is c[0] + s b[1] - b[2]; the others double their product.
         Amount share = amount_over(amount_left(allowed, error), amount_of((double)k + 1.5));
-        piece->step[k] =
-            quadratic_product((Frame){&zero, &one}, (Frame){&piece->coefficient[k + 1], radius},
-                              amount_shift(share, -(k > 0)));
+        piece->step[k] = quadratic_product((HullFrame){&zero, &one},
+                                           (HullFrame){&piece->coefficient[k + 1], radius},
+                                           amount_shift(share, -(k > 0)));
         Amount size = amount_add(amount_of_rational(&piece->coefficient[k + 1]), own_error);
         later = amount_add(later, size);
         spread = amount_add(amount_add(spread, size), later);
@@ -164,7 +164,7 @@ static CellVerdict fit_piece(void *data, const Hull *cell) {
     error = amount_shift(error, 1);
     error = amount_add(error, plan_steps(fitting, &piece, amount_left(fitting->tolerance, error)));
 
-    Curve *curve = &fitting->curve;
+    CurveFit *curve = &fitting->curve;
     curve->error = amount_add(curve->error, error);
     curve->slope = amount_max(curve->slope, slope_of(&piece));
     curve->cost += piece.degree > 0 ? 4 + LAYER_COST : 0;
@@ -176,7 +176,7 @@ static CellVerdict fit_piece(void *data, const Hull *cell) {
 }
 
 // The pieces share the tolerance, so their number is guessed, and raised until it was enough.
-Curve spline_fit(const CurveRequest *request, size_t cost_to_beat) {
+CurveFit spline_fit(const CurveRequest *request, size_t cost_to_beat) {
     Arena *arena = request->cone->recipe->arena;
     Fitting fitting = {request, arena, .cost_to_beat = cost_to_beat, .most_pieces = 1};
     arb_init(fitting.ball);
@@ -190,7 +190,7 @@ Curve spline_fit(const CurveRequest *request, size_t cost_to_beat) {
             12 + amount_bits_between(hull_width(request->cone->top->range), fitting.tolerance);
         fitting.spline = ARENA_NEW(arena, Spline, 1);
         fitting.spline->pieces = arena_array(arena, sizeof(Piece));
-        fitting.curve = (Curve){.spline = fitting.spline, .appetite = 1};
+        fitting.curve = (CurveFit){.spline = fitting.spline, .appetite = 1};
         covered = curve_cover(request, fit_piece, &fitting);
         fitting.most_pieces = MAX(fitting.most_pieces + 1, fitting.spline->pieces->len);
     } while (covered && !amount_at_most(fitting.curve.error, request->tolerance));

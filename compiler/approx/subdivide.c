@@ -19,7 +19,7 @@ typedef struct {
     fmpq bound;
     size_t depth, serial, leaves;
     Hull box[];
-} Cell;
+} SearchCell;
 
 typedef struct {
     Cone cone;
@@ -27,10 +27,10 @@ typedef struct {
     fmpq floor; // the demand: sign * step is at least this, and above it if it is 0
     int sign;
     size_t serials;
-} Search;
+} RangeSearch;
 
 static void cell_free(void *data) {
-    Cell *cell = data;
+    SearchCell *cell = data;
     fmpq_clear(&cell->bound);
     for (size_t i = 0; i < cell->leaves; i++)
         hull_clear(&cell->box[i]);
@@ -38,10 +38,10 @@ static void cell_free(void *data) {
 }
 
 // A copy of `parent`, or the whole domain.
-static Cell *cell_new(Search *search, const Cell *parent) {
+static SearchCell *cell_new(RangeSearch *search, const SearchCell *parent) {
     size_t leaves = search->cone.leaves->len;
-    Cell *cell = g_malloc(sizeof *cell + leaves * sizeof(Hull));
-    *cell = (Cell){{0, 1}, parent ? parent->depth + 1 : 0, search->serials++, leaves};
+    SearchCell *cell = g_malloc(sizeof *cell + leaves * sizeof(Hull));
+    *cell = (SearchCell){{0, 1}, parent ? parent->depth + 1 : 0, search->serials++, leaves};
     for (size_t i = 0; i < leaves; i++) {
         cell->box[i] = (Hull)HULL_ZERO;
         hull_copy(&cell->box[i], parent ? &parent->box[i] : cone_leaf(&search->cone, i)->range);
@@ -52,32 +52,32 @@ static Cell *cell_new(Search *search, const Cell *parent) {
 // Lowest first, and among equals the newest, so that a plateau is not swept.
 static int compare_cells(const void *left, const void *right, void *unused) {
     (void)unused;
-    const Cell *a = left, *b = right;
+    const SearchCell *a = left, *b = right;
     int order = fmpq_cmp(&a->bound, &b->bound);
     return order ? order : (a->serial < b->serial) - (a->serial > b->serial);
 }
 
-static void enclose(const Search *search, Hull *result, const Cell *cell) {
+static void enclose(const RangeSearch *search, Hull *result, const SearchCell *cell) {
     const Hull *range = search->cone.top->range;
     const Hull *value = cone_enclose(&search->cone, cell->box, search->cone.recipe->bits);
     hull_copy(result, value ? value : range);
     hull_clamp(result, range);
 }
 
-static void least_of(const Search *search, fmpq *result, const Hull *hull) {
+static void least_of(const RangeSearch *search, fmpq *result, const Hull *hull) {
     fmpq_mul_si(result, search->sign > 0 ? &hull->low : &hull->high, search->sign);
 }
 
-static void bound_cell(const Search *search, Cell *cell) {
+static void bound_cell(const RangeSearch *search, SearchCell *cell) {
     g_auto(Hull) value = HULL_ZERO;
     enclose(search, &value, cell);
     least_of(search, &cell->bound, &value);
 }
 
-typedef enum { AT_MIDDLE, AT_LOW_CORNER, AT_HIGH_CORNER } Place;
+typedef enum { AT_MIDDLE, AT_LOW_CORNER, AT_HIGH_CORNER } CellPlace;
 
-static void sample(Search *search, const Cell *cell, Place place) {
-    Cell *point = cell_new(search, cell);
+static void sample(RangeSearch *search, const SearchCell *cell, CellPlace place) {
+    SearchCell *point = cell_new(search, cell);
     for (size_t i = 0; i < point->leaves; i++) {
         Hull *side = &point->box[i];
         if (place == AT_MIDDLE)
@@ -95,11 +95,11 @@ static void sample(Search *search, const Cell *cell, Place place) {
 }
 
 // Halves the side that raises the bounds most; among equals the sides take turns.
-static void split(Search *search, const Cell *cell, Cell *halves[2]) {
+static void split(RangeSearch *search, const SearchCell *cell, SearchCell *halves[2]) {
     g_auto(Rational) score = RATIONAL_ZERO, best = RATIONAL_ZERO;
     for (size_t turn = 0; turn < cell->leaves; turn++) {
         size_t side = (cell->depth + turn) % cell->leaves;
-        Cell *tried[] = {cell_new(search, cell), cell_new(search, cell)};
+        SearchCell *tried[] = {cell_new(search, cell), cell_new(search, cell)};
         hull_split_point(&tried[0]->box[side].high, &cell->box[side]);
         fmpq_set(&tried[1]->box[side].low, &tried[0]->box[side].high);
         bound_cell(search, tried[0]);
@@ -116,11 +116,11 @@ static void split(Search *search, const Cell *cell, Cell *halves[2]) {
     }
 }
 
-static bool clears_floor(const Search *search, const fmpq *value) {
+static bool clears_floor(const RangeSearch *search, const fmpq *value) {
     return fmpq_cmp(value, &search->floor) > 0;
 }
 
-static bool is_close(const Search *search, const fmpq *bound, bool demanding) {
+static bool is_close(const RangeSearch *search, const fmpq *bound, bool demanding) {
     g_auto(Rational) gap = RATIONAL_ZERO;
     least_of(search, gap, &search->seen);
     fmpq_sub(gap, gap, bound);
@@ -131,7 +131,8 @@ static bool is_close(const Search *search, const fmpq *bound, bool demanding) {
     return amount_at_most(amount_of_rational(gap), allowed);
 }
 
-static bool is_finished(const Search *search, const Cell *lowest, size_t splits, bool demanding) {
+static bool is_finished(const RangeSearch *search, const SearchCell *lowest, size_t splits,
+                        bool demanding) {
     const Recipe *recipe = search->cone.recipe;
     if (!demanding || clears_floor(search, &lowest->bound))
         return splits >= BRIEF_SPLITS || !recipe_has_spare_work(recipe) ||
@@ -142,14 +143,14 @@ static bool is_finished(const Search *search, const Cell *lowest, size_t splits,
            splits * lowest->leaves >= MOST_CELLS || recipe->work > APPROX_MAX_WORK / 2;
 }
 
-static void tighten_end(Search *search, const Cell *whole, int sign, bool demanding) {
+static void tighten_end(RangeSearch *search, const SearchCell *whole, int sign, bool demanding) {
     search->sign = sign;
     g_autoptr(GSequence) cells = g_sequence_new(cell_free);
-    Cell *lowest = cell_new(search, whole);
+    SearchCell *lowest = cell_new(search, whole);
     bound_cell(search, lowest);
     g_sequence_append(cells, lowest);
     for (size_t splits = 0; !is_finished(search, lowest, splits, demanding); splits++) {
-        Cell *halves[2] = {0};
+        SearchCell *halves[2] = {0};
         sample(search, lowest, AT_MIDDLE);
         split(search, lowest, halves);
         g_sequence_remove(g_sequence_get_begin_iter(cells));
@@ -161,20 +162,20 @@ static void tighten_end(Search *search, const Cell *whole, int sign, bool demand
     fmpq_mul_si(sign > 0 ? &range->low : &range->high, &lowest->bound, sign);
 }
 
-static void search_clear(Search *search) {
+static void search_clear(RangeSearch *search) {
     cone_clear(&search->cone);
     hull_clear(&search->seen);
     fmpq_clear(&search->floor);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RangeSearch, search_clear)
 
-static bool meets(const Search *search, const Hull *values, Demand demand) {
+static bool meets(const RangeSearch *search, const Hull *values, ArgumentNeed demand) {
     return demand == DEMAND_NOTHING || clears_floor(search, &values->low) ||
            (demand == DEMAND_NONZERO && fmpq_sgn(&values->high) < 0);
 }
 
-static void search_range(Search *search, Demand demand) {
-    Cell *whole = cell_new(search, NULL);
+static void search_range(RangeSearch *search, ArgumentNeed demand) {
+    SearchCell *whole = cell_new(search, NULL);
     sample(search, whole, AT_MIDDLE);
     sample(search, whole, AT_LOW_CORNER);
     sample(search, whole, AT_HIGH_CORNER);
@@ -184,9 +185,9 @@ static void search_range(Search *search, Demand demand) {
     cell_free(whole);
 }
 
-DemandResult subdivide_for(Recipe *recipe, Step *step, Demand demand, Hull *seen) {
+DemandResult subdivide_for(Recipe *recipe, RecipeStep *step, ArgumentNeed demand, Hull *seen) {
     bool spare = recipe_has_spare_work(recipe);
-    g_auto(Search) search = {.cone = {0}, .seen = HULL_ZERO, .floor = {0, 1}};
+    g_auto(RangeSearch) search = {.cone = {0}, .seen = HULL_ZERO, .floor = {0, 1}};
     if (demand == DEMAND_NONNEGATIVE) {
         Amount size = hull_magnitude(step->range);
         Amount scale = amount_is_zero(size) ? amount_of(1) : amount_min(size, amount_of(1));
@@ -205,7 +206,7 @@ DemandResult subdivide_for(Recipe *recipe, Step *step, Demand demand, Hull *seen
     if (meets(&search, step->range, demand))
         return DEMAND_MET;
     // The range of a leaf other than an input may hold values that never occur.
-    bool reached = search.cone.leaves->len == 0 || cone_leaf(&search.cone, 0)->kind == STEP_INPUT;
+    bool reached = search.cone.leaves->len == 0 || cone_leaf(&search.cone, 0)->kind == RECIPE_INPUT;
     if (!reached) {
         g_auto(Cone) below = cone_of(recipe, step->pivot, NULL);
         reached = below.tree;
@@ -214,6 +215,6 @@ DemandResult subdivide_for(Recipe *recipe, Step *step, Demand demand, Hull *seen
     return reached && !meets(&search, &search.seen, demand) ? DEMAND_BROKEN : DEMAND_UNKNOWN;
 }
 
-void subdivide_range(Recipe *recipe, Step *step) {
+void subdivide_range(Recipe *recipe, RecipeStep *step) {
     subdivide_for(recipe, step, DEMAND_NOTHING, NULL);
 }

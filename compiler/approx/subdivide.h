@@ -4,7 +4,7 @@
 #include "approx/recipe.h"
 
 // What an operation asks of its argument.
-typedef enum { DEMAND_NOTHING, DEMAND_NONNEGATIVE, DEMAND_POSITIVE, DEMAND_NONZERO } Demand;
+typedef enum { DEMAND_NOTHING, DEMAND_NONNEGATIVE, DEMAND_POSITIVE, DEMAND_NONZERO } ArgumentNeed;
 
 typedef enum {
     DEMAND_MET,
@@ -13,9 +13,9 @@ typedef enum {
 } DemandResult;
 
 // Searches briefly.
-void subdivide_range(Recipe *recipe, Step *step);
+void subdivide_range(Recipe *recipe, RecipeStep *step);
 
 // Searches as long as it takes to settle the demand. If that is broken, `seen` is an interval of
 // values that the step takes. An argument that touches 0 can't be told from one that passes it by
 // a rounding error, so DEMAND_NONNEGATIVE allows that much.
-DemandResult subdivide_for(Recipe *recipe, Step *step, Demand demand, Hull *seen);
+DemandResult subdivide_for(Recipe *recipe, RecipeStep *step, ArgumentNeed demand, Hull *seen);

@@ -17,7 +17,7 @@ enum {
 };
 
 // value + the sum of bend[i] * relu(x - knot[i])
-struct Table {
+struct KnotFit {
     const fmpq *value;
     size_t count;
     const fmpq *knot, *bend;
@@ -36,7 +36,7 @@ typedef struct {
     Amount steepest;
     arb_t ball;
     arb_poly_t series;
-} Trace;
+} KnotTrace;
 
 static void gate_clear(void *data) {
     Gate *gate = data;
@@ -44,12 +44,12 @@ static void gate_clear(void *data) {
     hull_clear(&gate->y);
 }
 
-static Gate *gate_at(const Trace *trace, size_t index) {
+static Gate *gate_at(const KnotTrace *trace, size_t index) {
     return &g_array_index(trace->gates, Gate, index);
 }
 
 // Holds the function's value at first.
-static bool add_gate(Trace *trace, const fmpq *x) {
+static bool add_gate(KnotTrace *trace, const fmpq *x) {
     const Hull *value = cone_enclose(trace->request->cone, &(Hull){*x, *x}, trace->request->bits);
     if (!value)
         return false;
@@ -61,7 +61,7 @@ static bool add_gate(Trace *trace, const fmpq *x) {
 }
 
 // How far the function is from its chord: f'' h^2 / 8, or at a kink or a root, its whole range.
-static Amount sag(Trace *trace, const Hull *cell, bool *smooth) {
+static Amount sag(KnotTrace *trace, const Hull *cell, bool *smooth) {
     const CurveRequest *request = trace->request;
     hull_to_ball(trace->ball, cell, request->bits);
     *smooth = cone_series(request->cone, trace->series, trace->ball, 3, request->bits);
@@ -74,7 +74,7 @@ static Amount sag(Trace *trace, const Hull *cell, bool *smooth) {
     return amount_times(amount_of_ball(trace->ball), amount_times(half, half));
 }
 
-static void note_estimates(Trace *trace, const Hull *cell, Amount cell_sag, bool smooth) {
+static void note_estimates(KnotTrace *trace, const Hull *cell, Amount cell_sag, bool smooth) {
     // A piece whose error is centred may sag by twice the tolerance.
     Amount sags = amount_over(cell_sag, amount_shift(trace->request->tolerance, 1));
     double pieces = sqrt(amount_to_double(sags));
@@ -87,7 +87,7 @@ static void note_estimates(Trace *trace, const Hull *cell, Amount cell_sag, bool
 }
 
 static CellVerdict trace_cell(void *data, const Hull *cell) {
-    Trace *trace = data;
+    KnotTrace *trace = data;
     bool smooth;
     Amount cell_sag = sag(trace, cell, &smooth);
     if (!amount_at_most(cell_sag, trace->slack))
@@ -101,7 +101,7 @@ static CellVerdict trace_cell(void *data, const Hull *cell) {
 }
 
 // Turns each value into the heights within the tolerance of it. False if a value is too blurred.
-static bool open_gates(const Trace *trace) {
+static bool open_gates(const KnotTrace *trace) {
     g_auto(Rational) room = RATIONAL_ZERO;
     amount_to_rational(room, amount_left(trace->request->tolerance, trace->slack));
     for (size_t i = 0; i < trace->gates->len; i++) {
@@ -133,7 +133,7 @@ static void slopes_through(Hull *slopes, const Gate *gate, const fmpq *x, const 
 }
 
 // The longest straight run from the height `y` in the gate `from`. Gives the gate it ends in.
-static size_t run_straight(const Trace *trace, size_t from, const fmpq *y, fmpq *slope) {
+static size_t run_straight(const KnotTrace *trace, size_t from, const fmpq *y, fmpq *slope) {
     g_auto(Hull) allowed = HULL_ZERO, next = HULL_ZERO;
     const fmpq *x = &gate_at(trace, from)->x;
     size_t to = from + 1;
@@ -155,7 +155,7 @@ static size_t run_straight(const Trace *trace, size_t from, const fmpq *y, fmpq 
 }
 
 // Sets `level` if one height passes every gate.
-static bool is_flat(const Trace *trace, fmpq *level) {
+static bool is_flat(const KnotTrace *trace, fmpq *level) {
     g_auto(Hull) allowed = HULL_ZERO;
     hull_copy(&allowed, &gate_at(trace, 0)->y);
     for (size_t i = 1; i < trace->gates->len; i++)
@@ -165,14 +165,14 @@ static bool is_flat(const Trace *trace, fmpq *level) {
     return true;
 }
 
-static Amount thread_gates(const Trace *trace, Table *table, Arena *arena) {
+static Amount thread_gates(const KnotTrace *trace, KnotFit *table, Arena *arena) {
     fmpq *value = arena_rationals(arena, 1);
     Amount steepest = {0};
     table->value = value;
     if (is_flat(trace, value))
         return steepest;
     g_auto(Rational) y = RATIONAL_ZERO, slope = RATIONAL_ZERO, last_slope = RATIONAL_ZERO;
-    g_auto(Combination) bends = COMBINATION_ZERO; // by gate
+    g_auto(LinearForm) bends = LINEAR_FORM_ZERO; // by gate
     hull_split_point(value, &gate_at(trace, 0)->y);
     fmpq_set(y, value);
     for (size_t from = 0, to; from + 1 < trace->gates->len; from = to) {
@@ -182,7 +182,7 @@ static Amount thread_gates(const Trace *trace, Table *table, Arena *arena) {
         steepest = amount_max(steepest, amount_of_rational(slope));
         fmpq_sub(last_slope, slope, last_slope);
         if (!fmpq_is_zero(last_slope))
-            combination_append(&bends, from, last_slope);
+            linear_form_append(&bends, from, last_slope);
         fmpq_set(last_slope, slope);
     }
     fmpq *knot = arena_rationals(arena, bends.count), *bend = arena_rationals(arena, bends.count);
@@ -190,18 +190,18 @@ static Amount thread_gates(const Trace *trace, Table *table, Arena *arena) {
         fmpq_set(&knot[i], &gate_at(trace, bends.summands[i].index)->x);
         fmpq_set(&bend[i], &bends.summands[i].weight);
     }
-    *table = (Table){value, bends.count, knot, bend};
+    *table = (KnotFit){value, bends.count, knot, bend};
     return steepest;
 }
 
-static Curve curve_of_trace(const Trace *trace) {
+static CurveFit curve_of_trace(const KnotTrace *trace) {
     const CurveRequest *request = trace->request;
-    Curve curve = {.error = request->tolerance, .slope = trace->steepest};
+    CurveFit curve = {.error = request->tolerance, .slope = trace->steepest};
     size_t pieces = (size_t)fmin(trace->pieces, APPROX_MAX_NEURONS) + 1;
     if (!request->sketch) {
         if (!open_gates(trace))
             return NO_CURVE;
-        Table *table = ARENA_NEW(request->cone->recipe->arena, Table, 1);
+        KnotFit *table = ARENA_NEW(request->cone->recipe->arena, KnotFit, 1);
         curve.slope = thread_gates(trace, table, request->cone->recipe->arena);
         curve.table = table;
         pieces = table->count;
@@ -211,9 +211,9 @@ static Curve curve_of_trace(const Trace *trace) {
     return curve;
 }
 
-Curve table_fit(const CurveRequest *request) {
-    Trace trace = {request, amount_shift(request->tolerance, -TRACE_BITS),
-                   .gates = g_array_new(false, false, sizeof(Gate))};
+CurveFit table_fit(const CurveRequest *request) {
+    KnotTrace trace = {request, amount_shift(request->tolerance, -TRACE_BITS),
+                       .gates = g_array_new(false, false, sizeof(Gate))};
     if (request->sketch)
         trace.slack = amount_max(trace.slack,
                                  amount_shift(hull_width(request->cone->top->range), -SKETCH_BITS));
@@ -222,14 +222,14 @@ Curve table_fit(const CurveRequest *request) {
     arb_poly_init(trace.series);
     bool traced = add_gate(&trace, &cone_leaf(request->cone, 0)->range->low) &&
                   curve_cover(request, trace_cell, &trace);
-    Curve curve = traced ? curve_of_trace(&trace) : NO_CURVE;
+    CurveFit curve = traced ? curve_of_trace(&trace) : NO_CURVE;
     arb_clear(trace.ball);
     arb_poly_clear(trace.series);
     g_array_unref(trace.gates);
     return curve;
 }
 
-void table_add(Circuit *circuit, Signal *sum, const Table *table, const Signal *argument) {
+void table_add(Circuit *circuit, Signal *sum, const KnotFit *table, const Signal *argument) {
     signal_add_constant(sum, table->value);
     for (size_t i = 0; i < table->count; i++)
         signal_add(sum, &table->bend[i], circuit_hinge(circuit, argument, &table->knot[i]));

@@ -5,9 +5,9 @@
 typedef struct {
     const char *inputs, *component, *at, *samples, *sweep, *measure, *function;
     gboolean layers;
-} Typed;
+} TypedPlot;
 
-static Status draw_function(Cli *cli, const Typed *typed, GString *svg) {
+static Status draw_function(Cli *cli, const TypedPlot *typed, GString *svg) {
     FunctionPlot plot = {.name = cli->name, .output = 1, .at = typed->at};
     g_auto(GStrv) inputs = g_strsplit(typed->inputs ? typed->inputs : "", ",", 2);
     for (size_t i = 0; inputs[i]; i++)
@@ -21,7 +21,7 @@ static Status draw_function(Cli *cli, const Typed *typed, GString *svg) {
     return plot_function(cli->job, &cli->target, &plot, svg) ? STATUS_OK : STATUS_FAULT;
 }
 
-static Status draw_cost(Cli *cli, const Typed *typed, GString *svg) {
+static Status draw_cost(Cli *cli, const TypedPlot *typed, GString *svg) {
     CostPlot plot = {.name = cli->name, .sweep = typed->sweep, .measure = MEASURE_DEPTH};
     const char *measure = typed->measure ? typed->measure : "params";
     while (plot.measure < MEASURE_COUNT && !g_str_equal(measure_name(plot.measure), measure))
@@ -40,7 +40,7 @@ static Status draw_cost(Cli *cli, const Typed *typed, GString *svg) {
     return plot_cost(cli->job, &cli->target, &plot, svg) ? STATUS_OK : STATUS_FAULT;
 }
 
-static Status draw(Cli *cli, const Typed *typed, GString *svg) {
+static Status draw(Cli *cli, const TypedPlot *typed, GString *svg) {
     bool sliced = typed->inputs || typed->component || typed->at || typed->samples;
     if (!typed->sweep && (typed->measure || typed->function))
         return cli_usage_error(cli, "--measure and --function need --sweep, as in --sweep d=2..32");
@@ -57,7 +57,7 @@ static Status draw(Cli *cli, const Typed *typed, GString *svg) {
 }
 
 Status command_plot(Cli *cli) {
-    Typed typed = {0};
+    TypedPlot typed = {0};
     const GOptionEntry options[] = {
         {"inputs", 0, 0, G_OPTION_ARG_FILENAME, &typed.inputs,
          "Vary these inputs, from 1: one gives a curve, two a heat map", "I[,J]"},

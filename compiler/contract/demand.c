@@ -24,9 +24,9 @@ typedef struct {
     GRand *random;
     uint64_t steps;
     bool in_model;
-} Walk;
+} DemandWalk;
 
-static void follow(Walk *walk, const Graph *graph, const Wire *in, Wire *out);
+static void follow(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out);
 
 static double square(double x) {
     return x * x;
@@ -40,7 +40,7 @@ static double size_of(const Wire *wire) {
 }
 
 // Each term of a constructed sum keeps its own allowance; a model's many small weights add up.
-static void add_term(const Walk *walk, Wire *sum, double weight, const Wire *term) {
+static void add_term(const DemandWalk *walk, Wire *sum, double weight, const Wire *term) {
     double rounding = walk->in_model ? 0 : walk->epsilon;
     for (size_t p = 0; p < POINTS; p++) {
         sum->value[p] += weight * term->value[p];
@@ -58,7 +58,7 @@ static double nearest(const fmpq *number) {
 }
 
 // The dither keeps folds from shifting out all of a value's bits, which would leave only zeros.
-static void follow_affine(Walk *walk, const Affine *map, const Wire *in, Wire *out) {
+static void follow_affine(DemandWalk *walk, const Affine *map, const Wire *in, Wire *out) {
     for (size_t row = 0; row < map->rows; row++) {
         out[row] = (Wire){.allowed = INFINITY};
         for (size_t i = map->row_start[row]; i < map->row_start[row + 1]; i++)
@@ -102,7 +102,8 @@ static void follow_neuron(Activation activation, size_t p, Wire *wire) {
 }
 
 // A constructed neuron that is off at every point may be on elsewhere, so it passes its error on.
-static void follow_activation(const Walk *walk, const Graph *graph, const Wire *in, Wire *out) {
+static void follow_activation(const DemandWalk *walk, const Graph *graph, const Wire *in,
+                              Wire *out) {
     memcpy(out, in, graph->inputs * sizeof(Wire));
     for (size_t p = 0; p < POINTS; p++)
         if (graph->activation == ACTIVATION_SOFTMAX)
@@ -116,7 +117,7 @@ static void follow_activation(const Walk *walk, const Graph *graph, const Wire *
 }
 
 // A part that is not followed gives values of size 1, and passes on the worst that it is given.
-static void pass_over(Walk *walk, const Graph *graph, Wire own, const Wire *in, Wire *out) {
+static void pass_over(DemandWalk *walk, const Graph *graph, Wire own, const Wire *in, Wire *out) {
     for (size_t i = 0; i < graph->inputs; i++) {
         own.allowed = fmin(own.allowed, in[i].allowed);
         for (size_t p = 0; p < POINTS; p++)
@@ -129,12 +130,12 @@ static void pass_over(Walk *walk, const Graph *graph, Wire own, const Wire *in, 
     }
 }
 
-static void give_up(Walk *walk, const Graph *graph, const Wire *in, Wire *out) {
+static void give_up(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
     pass_over(walk, graph, (Wire){.variance = {INFINITY}, .allowed = INFINITY}, in, out);
 }
 
 // A model counts as one step, which rounds each output once.
-static void follow_model(Walk *walk, const Graph *model, const Wire *in, Wire *out) {
+static void follow_model(DemandWalk *walk, const Graph *model, const Wire *in, Wire *out) {
     walk->in_model = true;
     follow(walk, model, in, out);
     walk->in_model = false;
@@ -145,7 +146,7 @@ static void follow_model(Walk *walk, const Graph *model, const Wire *in, Wire *o
     }
 }
 
-static void follow_label(Walk *walk, const Graph *graph, const Wire *in, Wire *out) {
+static void follow_label(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
     const Claim *claim = graph->label->claim;
     if (claim && fmpq_sgn(claim->within) > 0)
         pass_over(walk, graph, (Wire){.allowed = nearest(claim->within) / DEMAND_CLAIM_PARTS}, in,
@@ -156,7 +157,7 @@ static void follow_label(Walk *walk, const Graph *graph, const Wire *in, Wire *o
         follow(walk, graph->parts[0], in, out);
 }
 
-static void follow_chain(Walk *walk, const Graph *graph, const Wire *in, Wire *out) {
+static void follow_chain(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
     bool repeats = graph->kind == GRAPH_REPEAT;
     uint64_t count = repeats ? graph->count : graph->part_count;
     g_autofree Wire *state = NULL;
@@ -174,7 +175,7 @@ static void follow_chain(Walk *walk, const Graph *graph, const Wire *in, Wire *o
     follow(walk, graph->parts[graph->part_count - 1], state ? state : in, out);
 }
 
-static void follow_beside(Walk *walk, const Graph *graph, const Wire *in, Wire *out) {
+static void follow_beside(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
     size_t count = graph->kind == GRAPH_COPIES ? graph->count : graph->part_count;
     for (size_t i = 0; i < count; i++) {
         const Graph *part = graph->parts[graph->kind == GRAPH_COPIES ? 0 : i];
@@ -185,7 +186,7 @@ static void follow_beside(Walk *walk, const Graph *graph, const Wire *in, Wire *
 }
 
 // A scaled or damped part is a sum of one term.
-static void follow_sum(Walk *walk, const Graph *graph, const Wire *in, Wire *out) {
+static void follow_sum(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
     double factor = graph->kind == GRAPH_SCALE  ? nearest(graph->factor)
                     : graph->kind == GRAPH_DAMP ? exp2(-(double)graph->depth)
                                                 : 1;
@@ -200,7 +201,7 @@ static void follow_sum(Walk *walk, const Graph *graph, const Wire *in, Wire *out
 }
 
 // Past the budget, only what scales the outputs is still followed.
-static void follow(Walk *walk, const Graph *graph, const Wire *in, Wire *out) {
+static void follow(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
     walk->steps += (graph->inputs + graph->outputs) * (walk->in_model ? 1 : CONSTRUCTED_STEP);
     bool scales = graph->kind == GRAPH_AFFINE || graph->kind == GRAPH_SCALE;
     if (graph->kind == GRAPH_LABEL)
@@ -256,7 +257,8 @@ Demand demand_estimate(const Graph *graph, const Box *domain, FloatType io) {
             in[i].allowed = INFINITY;
         }
     }
-    Walk walk = {.epsilon = io == FLOAT_F32 ? FLT_EPSILON : DBL_EPSILON, .random = sampler->random};
+    DemandWalk walk = {.epsilon = io == FLOAT_F32 ? FLT_EPSILON : DBL_EPSILON,
+                       .random = sampler->random};
     follow(&walk, graph, in, out);
     Demand demand = {INFINITY, INFINITY};
     for (size_t j = 0; j < graph->outputs; j++)

@@ -35,16 +35,17 @@ static const struct {
     [ARITHMETIC_TANH] = {FORMULA_TANH, EXPRESSION_TANH},
 };
 
-const Formula *defined(Evaluator *ev, const Formula *formula, const Formula *const *operands,
-                       size_t count, Span span) {
+const Formula *require_defined(Evaluator *ev, const Formula *formula,
+                               const Formula *const *operands, size_t count, Span span) {
     if (formula->kind == FORMULA_NUMBER)
-        return spend(ev, span, fmpq_height_bits(formula->number) / BITS_A_STEP) ? formula : NULL;
+        return spend_steps(ev, span, fmpq_height_bits(formula->number) / BITS_A_STEP) ? formula
+                                                                                      : NULL;
     if (formula->kind != FORMULA_UNDEFINED)
-        return spend(ev, span, formula->count) ? formula : NULL;
+        return spend_steps(ev, span, formula->count) ? formula : NULL;
     for (size_t i = 0; i < count; i++)
-        if (operands[i]->variables->count > 0 && !needs(ev, span, operands[i]))
+        if (operands[i]->variables->count > 0 && !needs_value(ev, span, operands[i]))
             return NULL;
-    fail(ev, span, "%s", formula->name);
+    fail_here(ev, span, "%s", formula->name);
     return NULL;
 }
 
@@ -52,7 +53,7 @@ const Expression *as_trace(Evaluator *ev, Operand operand) {
     if (operand.value.kind == VALUE_TRACE)
         return operand.value.trace;
     const Formula *number = as_number(ev, operand);
-    if (!number || (!formula_is_closed(number) && !needs(ev, operand.span, number)))
+    if (!number || (!formula_is_closed(number) && !needs_value(ev, operand.span, number)))
         return NULL;
     if (number->kind == FORMULA_NUMBER)
         return expression_rational(ev->expressions, number->number);
@@ -64,7 +65,7 @@ const Expression *as_trace(Evaluator *ev, Operand operand) {
     if (!valuation_ball(valuation, ball, number, 2 * EXPRESSION_CONSTANT_BITS, &error))
         fail_with(ev, operand.span, error);
     else if (!arb_is_finite(ball))
-        fail(ev, operand.span, "this number can't be enclosed closely enough for approx");
+        fail_here(ev, operand.span, "this number can't be enclosed closely enough for approx");
     else
         constant = expression_ball(ev->expressions, ball);
     arb_clear(ball);
@@ -132,8 +133,8 @@ static bool may_give_network(Arithmetic operation, const Operand *operands, size
                                        : operation == ARITHMETIC_MULTIPLY && open > 0;
 }
 
-Value arithmetic(Evaluator *ev, Arithmetic operation, const Operand *operands, size_t count,
-                 const Node *origin) {
+Value apply_scalar(Evaluator *ev, Arithmetic operation, const Operand *operands, size_t count,
+                   const Node *origin) {
     Span span = origin ? origin->span : operands[0].span;
     for (size_t i = 0; i < count; i++)
         if (operands[i].value.kind == VALUE_TRACE && operations[operation].trace != UNTRACED)
@@ -147,14 +148,14 @@ Value arithmetic(Evaluator *ev, Arithmetic operation, const Operand *operands, s
     }
     bool divides = count == 2 && (operation == ARITHMETIC_DIVIDE || operation == ARITHMETIC_MOD);
     if (divides && formula_is_zero(numbers[1])) {
-        fail(ev, operands[1].span, "division by zero");
+        fail_here(ev, operands[1].span, "division by zero");
         return NO_VALUE;
     }
     const Formula *result = calculate(ev->algebra, operation, numbers, count);
     if (ev->context.subject && result->kind != FORMULA_UNDEFINED)
         rely_on(ev, has_value(ev->algebra, operation, numbers));
     return value_of(open ? VALUE_MAYBE_NUMBER : VALUE_NUMBER,
-                    defined(ev, result, numbers, count, span));
+                    require_defined(ev, result, numbers, count, span));
 }
 
 static Value equal_item(Evaluator *ev, const List *pair, const Formula *position) {
@@ -175,7 +176,8 @@ static const Formula *lists_equal(Evaluator *ev, Operand left, Operand right) {
     const Formula *other_length = length ? list_length(ev, b, right.span) : NULL;
     if (!other_length)
         return NULL;
-    const Formula *same_length = simplified(ev, formula_equal(ev->algebra, length, other_length));
+    const Formula *same_length =
+        guards_simplify(ev, formula_equal(ev->algebra, length, other_length));
     if (same_length->kind == FORMULA_FALSE)
         return same_length;
 
@@ -219,7 +221,7 @@ static const Formula *relate(Evaluator *ev, Operator op, Operand left, Operand r
                             : op == OPERATOR_LESS
                                 ? formula_less(ev->algebra, sides[0], sides[1])
                                 : formula_at_most(ev->algebra, sides[0], sides[1]);
-    return defined(ev, result, sides, 2, span);
+    return require_defined(ev, result, sides, 2, span);
 }
 
 const Formula *compare_values(Evaluator *ev, Operator op, Operand left, Operand right) {

@@ -21,18 +21,18 @@ static Value run_constant(Evaluator *ev, const Call *call G_GNUC_UNUSED, int kin
 }
 
 static Value run_arithmetic(Evaluator *ev, const Call *call, int operation) {
-    Value result = arithmetic(ev, operation, call->arguments, call->count, call->node);
+    Value result = apply_scalar(ev, operation, call->arguments, call->count, call->node);
     if (operation == ARITHMETIC_TANH && call->arguments[0].value.kind == VALUE_NETWORK)
-        note(ev, NO_SPAN, "the activation is 'tanh_layer(d)'");
+        add_note(ev, NO_SPAN, "the activation is 'tanh_layer(d)'");
     return result;
 }
 
 static Value run_fold(Evaluator *ev, const Call *call, int fold) {
     for (size_t i = 0; i < call->count; i++)
         if (call->arguments[i].name &&
-            !fail(ev, call->arguments[i].span, "'%s' takes no named arguments", call->name))
+            !fail_here(ev, call->arguments[i].span, "'%s' takes no named arguments", call->name))
             return NO_VALUE;
-    if (call->count == 0 && !fail(ev, call->node->span, "'%s' needs an argument", call->name))
+    if (call->count == 0 && !fail_here(ev, call->node->span, "'%s' needs an argument", call->name))
         return NO_VALUE;
     ValueKind first = call->arguments[0].value.kind;
     if (call->count == 1 && (first == VALUE_LIST || value_kind_is_open(call->arguments[0].value)))
@@ -60,7 +60,7 @@ static Value run_weight(Evaluator *ev, const Call *call, int variant G_GNUC_UNUS
     const Formula *number = as_number(ev, call->arguments[0]);
     if (!number || !is_enumerable(ev, number))
         return value_of(VALUE_NUMBER, number);
-    if (!formula_is_closed(number) && !needs(ev, span, number))
+    if (!formula_is_closed(number) && !needs_value(ev, span, number))
         return NO_VALUE;
     g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
     g_autoptr(GError) error = NULL;
@@ -73,7 +73,7 @@ static Value run_weight(Evaluator *ev, const Call *call, int variant G_GNUC_UNUS
 static Value apply_formula(Evaluator *ev, FormulaKind kind, const GPtrArray *operands, Span span) {
     const Formula *const *formulas = (const Formula *const *)operands->pdata;
     const Formula *result = formula_apply(ev->algebra, kind, formulas, operands->len);
-    return value_of(VALUE_NUMBER, defined(ev, result, formulas, operands->len, span));
+    return value_of(VALUE_NUMBER, require_defined(ev, result, formulas, operands->len, span));
 }
 
 static bool add_operand(GPtrArray *operands, const Formula *formula) {
@@ -151,8 +151,8 @@ static Value run_layer(Evaluator *ev, const Call *call, int activation) {
     const Formula *d = as_whole(ev, call->arguments[0], "a dimension");
     if (!d) {
         if (call->arguments[0].value.kind == VALUE_NETWORK)
-            note(ev, NO_SPAN, "to apply it to a network's outputs, write '%s(outputs(f)) @ f'",
-                 call->name);
+            add_note(ev, NO_SPAN, "to apply it to a network's outputs, write '%s(outputs(f)) @ f'",
+                     call->name);
         return NO_VALUE;
     }
     g_autoptr(GArray) obligations = obligations_new();
@@ -179,27 +179,27 @@ static Value run_structure(Evaluator *ev, const Call *call, int kind) {
 }
 
 static Value layer_item(Evaluator *ev, const List *list, const Formula *position) {
-    const Formula *width = term_layer(ev->terms, list->sources[0].term, position, known(ev));
+    const Formula *width = term_layer(ev->terms, list->sources[0].term, position, guards_known(ev));
     if (width->opaque && is_enumerable(ev, position) && !formula_is_closed(position) &&
-        !needs(ev, NO_SPAN, position))
+        !needs_value(ev, NO_SPAN, position))
         return NO_VALUE;
-    return value_of(VALUE_NUMBER, defined(ev, width, &position, 1, NO_SPAN));
+    return value_of(VALUE_NUMBER, require_defined(ev, width, &position, 1, NO_SPAN));
 }
 
-Value measure(Evaluator *ev, Measurement measurement, Span span) {
+Value measure_network(Evaluator *ev, Measurement measurement, Span span) {
     const Term *network = measurement.network;
     if (!network) {
-        needs(ev, span, ev->patience);
+        needs_value(ev, span, ev->patience);
         return NO_VALUE;
     }
     if (ev->auditing &&
         (measurement.measure == MEASURE_SIZE || measurement.measure == MEASURE_NONZEROS)) {
         // The library's networks are too many to weigh at each use.
-        if (span.source && span.source->builtin && !needs(ev, span, ev->patience))
+        if (span.source && span.source->builtin && !needs_value(ev, span, ev->patience))
             return NO_VALUE;
-        Estimate cheap = term_estimate(ev->terms, network, measurement.measure, known(ev));
+        Estimate cheap = term_estimate(ev->terms, network, measurement.measure, guards_known(ev));
         return value_of(VALUE_NUMBER,
-                        cheap.exact || needs(ev, span, ev->patience) ? cheap.value : NULL);
+                        cheap.exact || needs_value(ev, span, ev->patience) ? cheap.value : NULL);
     }
     if (measurement.measure == MEASURE_LAYERS) {
         List *layers = list_indexed(ev, "k", formula_integer(ev->algebra, 1),
@@ -207,17 +207,18 @@ Value measure(Evaluator *ev, Measurement measurement, Span span) {
         layers->sources[0] = value_of(VALUE_NETWORK, network);
         return value_of(VALUE_LIST, layers);
     }
-    const Formula *result = term_measure(ev->terms, network, measurement.measure, known(ev));
+    const Formula *result = term_measure(ev->terms, network, measurement.measure, guards_known(ev));
     bool exact = !result->opaque && result->kind != FORMULA_UNDEFINED;
     const Formula *free = network->variables->count > 0 ? network->variables->items[0] : NULL;
-    if (!exact && free && is_enumerable(ev, free) && !needs(ev, span, free))
+    if (!exact && free && is_enumerable(ev, free) && !needs_value(ev, span, free))
         return NO_VALUE;
-    return value_of(VALUE_NUMBER, defined(ev, result, &free, free != NULL, span));
+    return value_of(VALUE_NUMBER, require_defined(ev, result, &free, free != NULL, span));
 }
 
 static Value run_measure(Evaluator *ev, const Call *call, int which) {
     const Term *network = as_network(ev, call->arguments[0]);
-    return network ? measure(ev, (Measurement){network, which}, call->node->span) : NO_VALUE;
+    return network ? measure_network(ev, (Measurement){network, which}, call->node->span)
+                   : NO_VALUE;
 }
 
 #define CONSTANT(name, kind) {name, run_constant, kind, 0, {NULL}, false}
@@ -342,7 +343,7 @@ bool measures_weights(Evaluator *ev, const Node *node, const Scope *scope,
         return measurement->network != NULL;
     Value network = module_find(ev, scope->module, node->children[0]->name, NULL)
                         ? NO_VALUE
-                        : evaluate(ev, node->children[1], scope);
+                        : evaluate_node(ev, node->children[1], scope);
     measurement->network = network.term;
     return network.kind == VALUE_NETWORK;
 }

@@ -34,7 +34,7 @@ typedef struct {
     Measure measure;
 } Measurement;
 
-Value measure(Evaluator *ev, Measurement measurement, Span span);
+Value measure_network(Evaluator *ev, Measurement measurement, Span span);
 // Whether `name` is the bare name of a measure, in a clause.
 bool measures_this_network(const Node *name, const Scope *scope, Measurement *measurement);
 // Whether `node` is a measure, bare or called, whose exact value would force weights.

@@ -44,16 +44,19 @@ static bool meet_requirement(Evaluator *ev, const Node *node, const Scope *scope
         ev->context.doubted |= call != NULL;
         return failed_for_parameter(ev);
     }
-    if (call && !holds(ev, condition, call->node->span, is_inherited(ev, condition, call))) {
+    if (call &&
+        !guards_require(ev, condition, call->node->span, is_inherited(ev, condition, call))) {
         const char *name = is_private(call->name) ? public_name(ev, call) : call->name;
-        bool goes_on = complain(ev, call->node->span, "'%s' requires %s%s", name,
-                                requirement_text(ev, node), explain(ev, node, scope));
-        note(ev, node->span, "required here");
+        bool goes_on =
+            complain_here(ev, call->node->span, "'%s' requires %s%s", name,
+                          requirement_text(ev, node), explain_condition(ev, node, scope));
+        add_note(ev, node->span, "required here");
         if (!goes_on)
             return false;
     }
     if (!call && condition->kind == FORMULA_FALSE)
-        return fail(ev, node->span, "this is required, and can't hold%s", explain(ev, node, scope));
+        return fail_here(ev, node->span, "this is required, and can't hold%s",
+                         explain_condition(ev, node, scope));
     if (!condition->opaque || !call)
         ev->context.assumptions = formula_and(ev->algebra, ev->context.assumptions, condition);
     return true;
@@ -85,7 +88,7 @@ static Value dress_result(Evaluator *ev, const Definition *definition, const Sco
         return value;
     const Term *network = as_network(ev, operand_of(value, node->children[PART_BODY]));
     if (!network && node->kind == NODE_NET && value.kind != VALUE_FUNCTION)
-        note(ev, NO_SPAN, "define other values with 'let'");
+        add_note(ev, NO_SPAN, "define other values with 'let'");
     const Node *shape = node->children[PART_SHAPE];
     if (!network || (shape && !check_shape(ev, shape, scope, network, node->name, shape->span)))
         return NO_VALUE;
@@ -95,7 +98,7 @@ static Value dress_result(Evaluator *ev, const Definition *definition, const Sco
 Value definition_value(Evaluator *ev, const Definition *definition, const Scope *scope) {
     Frame frame = {definition, ev->context.guard, ev->context.frame};
     ev->context.frame = &frame;
-    Value value = evaluate(ev, definition->function.body, scope);
+    Value value = evaluate_node(ev, definition->function.body, scope);
     if (value.kind)
         value = dress_result(ev, definition, scope, value);
     ev->context.frame = frame.outer;
@@ -112,15 +115,15 @@ static bool audit(Evaluator *ev, const Definition *definition, const Node *node,
     Attempt attempt = attempt_begin(ev, BUDGET_AUDIT_STEPS, true);
     ev->audits++;
     ev->auditing = true;
-    Value truth = evaluate(ev, node, scope);
+    Value truth = evaluate_node(ev, node, scope);
     ev->auditing = false;
     attempt_end(ev, attempt);
     ev->steps = steps;
     if (truth.kind != VALUE_BOOL || truth.formula->kind != FORMULA_FALSE)
         return true;
-    fail(ev, node->span, "'%s' ensures %s%s", definition->node->name, node_text(ev, node),
-         explain(ev, node, scope));
-    note(ev, NO_SPAN, "nnc had taken this clause for proved, which is a fault in nnc");
+    fail_here(ev, node->span, "'%s' ensures %s%s", definition->node->name, node_text(ev, node),
+              explain_condition(ev, node, scope));
+    add_note(ev, NO_SPAN, "nnc had taken this clause for proved, which is a fault in nnc");
     return false;
 }
 
@@ -138,11 +141,11 @@ static bool meet_guarantees(Evaluator *ev, const Definition *definition, const S
         const Formula *condition = as_condition(ev, evaluate_operand(ev, node, inner));
         if (!condition)
             return false;
-        if (!holds(ev, condition, node->span, false))
+        if (!guards_require(ev, condition, node->span, false))
             return condition->opaque
-                       ? needs(ev, node->span, condition)
-                       : fail(ev, node->span, "'%s' ensures %s%s", definition->node->name,
-                              node_text(ev, node), explain(ev, node, inner));
+                       ? needs_value(ev, node->span, condition)
+                       : fail_here(ev, node->span, "'%s' ensures %s%s", definition->node->name,
+                                   node_text(ev, node), explain_condition(ev, node, inner));
     }
     return true;
 }
@@ -160,7 +163,7 @@ static void note_call(Evaluator *ev, const Call *call, const Scope *scope) {
         g_string_append_printf(arguments, "%s%s = %s", i ? ", " : "", name,
                                value_text(ev, scope_find(scope, name)->value));
     }
-    note(ev, call->node->span, "in '%s' with %s", call->name, arguments->str);
+    add_note(ev, call->node->span, "in '%s' with %s", call->name, arguments->str);
 }
 
 static bool enter_call(Evaluator *ev, const Call *call) {
@@ -225,7 +228,7 @@ static Value call_definition(Evaluator *ev, const Call *call) {
 
 static Value call_lambda(Evaluator *ev, const Call *call) {
     const Scope *scope = bind_parameters(ev, call);
-    return scope ? evaluate(ev, call->function->body, scope) : NO_VALUE;
+    return scope ? evaluate_node(ev, call->function->body, scope) : NO_VALUE;
 }
 
 Value call_function(Evaluator *ev, const Call *call) {
@@ -255,9 +258,10 @@ static Value call_other(Evaluator *ev, const Operand *callee, const Operand *arg
                         opaque_call(ev, SORT_REAL, callee->value.formula, arguments, count));
     fail_kind(ev, *callee, "a function");
     if (callee->value.kind == VALUE_NETWORK)
-        note(ev, NO_SPAN, "compose networks with 'f @ g', and evaluate one with 'realize(f, [x])'");
+        add_note(ev, NO_SPAN,
+                 "compose networks with 'f @ g', and evaluate one with 'realize(f, [x])'");
     else if (callee->value.kind == VALUE_LIST)
-        note(ev, NO_SPAN, "an item of a list is written 'list[i]'");
+        add_note(ev, NO_SPAN, "an item of a list is written 'list[i]'");
     return NO_VALUE;
 }
 

@@ -22,7 +22,7 @@ static Operand integer_operand(Evaluator *ev, slong value, Span span) {
 Value negate_value(Evaluator *ev, Operand operand, const Node *origin) {
     if (operand.value.kind == VALUE_NETWORK)
         return scale(ev, integer_operand(ev, -1, operand.span), operand);
-    return arithmetic(ev, ARITHMETIC_NEGATE, &operand, 1, origin);
+    return apply_scalar(ev, ARITHMETIC_NEGATE, &operand, 1, origin);
 }
 
 static Value multiply(Evaluator *ev, Operator op, const Operand pair[2], const Node *origin) {
@@ -30,21 +30,21 @@ static Value multiply(Evaluator *ev, Operator op, const Operand pair[2], const N
     bool right_network = pair[1].value.kind == VALUE_NETWORK;
     if (op == OPERATOR_DIVIDE && left_network) {
         Operand quotient[] = {integer_operand(ev, 1, origin->span), pair[1]};
-        Value inverse = arithmetic(ev, ARITHMETIC_DIVIDE, quotient, 2, origin);
+        Value inverse = apply_scalar(ev, ARITHMETIC_DIVIDE, quotient, 2, origin);
         return scale(ev, operand_inside(inverse, origin->span), pair[0]);
     }
     if (op == OPERATOR_DIVIDE)
-        return arithmetic(ev, ARITHMETIC_DIVIDE, pair, 2, origin);
+        return apply_scalar(ev, ARITHMETIC_DIVIDE, pair, 2, origin);
     if (left_network && right_network) {
-        fail(ev, origin->span, "networks can't be multiplied with '*'");
-        note(ev, NO_SPAN,
-             "compose them with '@', or multiply their outputs with "
-             "'multiply(N, R) @ merge(f, g)'");
+        fail_here(ev, origin->span, "networks can't be multiplied with '*'");
+        add_note(ev, NO_SPAN,
+                 "compose them with '@', or multiply their outputs with "
+                 "'multiply(N, R) @ merge(f, g)'");
         return NO_VALUE;
     }
     if (left_network || right_network)
         return scale(ev, pair[left_network], pair[right_network]);
-    return arithmetic(ev, ARITHMETIC_MULTIPLY, pair, 2, origin);
+    return apply_scalar(ev, ARITHMETIC_MULTIPLY, pair, 2, origin);
 }
 
 static Value evaluate_product(Evaluator *ev, const Node *chain, Operand *operands) {
@@ -84,9 +84,9 @@ static Value evaluate_range(Evaluator *ev, const Operand *ends) {
 }
 
 static Value evaluate_power(Evaluator *ev, const Node *chain, const Operand *operands) {
-    Value power = arithmetic(ev, ARITHMETIC_POWER, operands, 2, chain);
+    Value power = apply_scalar(ev, ARITHMETIC_POWER, operands, 2, chain);
     if (operands[0].value.kind == VALUE_NETWORK)
-        note(ev, NO_SPAN, "to compose a network with itself, write 'repeat(f, n)'");
+        add_note(ev, NO_SPAN, "to compose a network with itself, write 'repeat(f, n)'");
     return power;
 }
 
@@ -101,12 +101,12 @@ static bool is_below_by_bound(Evaluator *ev, const Node *chain, const Scope *sco
         return false;
     Operand sides[2];
     const Formula *bound =
-        term_measure_bound(ev->terms, measurement.network, measurement.measure, known(ev));
+        term_measure_bound(ev->terms, measurement.network, measurement.measure, guards_known(ev));
     sides[reversed] = operand_inside(value_of(VALUE_NUMBER, bound), chain->span);
     sides[!reversed] = evaluate_operand(ev, chain->children[!reversed], scope);
     const Formula *below =
         bound->kind == FORMULA_UNDEFINED ? NULL : compare_values(ev, op, sides[0], sides[1]);
-    return below && simplified(ev, below)->kind == FORMULA_TRUE;
+    return below && guards_simplify(ev, below)->kind == FORMULA_TRUE;
 }
 
 static Value evaluate_comparison(Evaluator *ev, const Node *chain, const Scope *scope) {
@@ -136,7 +136,7 @@ static Value evaluate_logic(Evaluator *ev, const Node *chain, const Scope *scope
     Algebra *algebra = ev->algebra;
     bool either = chain->children[1]->joiner == OPERATOR_OR;
     const Formula *open = formula_bool(algebra, true);
-    for (size_t i = 0; i < chain->count && simplified(ev, open)->kind != FORMULA_FALSE; i++) {
+    for (size_t i = 0; i < chain->count && guards_simplify(ev, open)->kind != FORMULA_FALSE; i++) {
         Guard guard;
         bool guarded = open->kind != FORMULA_TRUE;
         if (guarded)
@@ -174,7 +174,7 @@ static Value evaluate_operands(Evaluator *ev, const Node *chain, const Scope *sc
     g_autofree Operand *operands = g_new0(Operand, chain->count);
     for (size_t i = 0; i < chain->count; i++) {
         const Node *node = chain->children[i];
-        operands[i].value = evaluate(ev, node, scope);
+        operands[i].value = evaluate_node(ev, node, scope);
         operands[i].node = node;
         operands[i].span = node->span;
         if (!operands[i].value.kind)

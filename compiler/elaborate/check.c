@@ -80,12 +80,12 @@ static void check_assertion(Evaluator *ev, const Node *assertion, const Scope *s
     ev->user_node = ev->checking_library ? NULL : node;
     const Formula *condition = as_condition(ev, evaluate_operand(ev, node, scope));
     if (condition && !formula_is_closed(condition))
-        needs(ev, node->span, condition);
+        needs_value(ev, node->span, condition);
     if (!condition || !formula_is_closed(condition))
         report_need(ev);
     else if (condition->kind == FORMULA_FALSE)
-        fail(ev, node->span, "assertion failed: %s%s", node_text(ev, node),
-             explain(ev, node, scope));
+        fail_here(ev, node->span, "assertion failed: %s%s", node_text(ev, node),
+                  explain_condition(ev, node, scope));
 }
 
 static void check_declarations(Evaluator *ev, Module *module) {

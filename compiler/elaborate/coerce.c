@@ -11,15 +11,15 @@ bool fail_kind(Evaluator *ev, Operand operand, const char *wanted) {
     if (value.kind == VALUE_NONE)
         return false;
     if (value_kind_is_open(value))
-        return needs(ev, operand.span, value.formula);
+        return needs_value(ev, operand.span, value.formula);
     const char *kind = value_kind_name(value.kind);
     if (!operand.node)
-        return fail(ev, operand.span, "expected %s, but found %s", wanted, kind);
+        return fail_here(ev, operand.span, "expected %s, but found %s", wanted, kind);
     const char *text = node_text(ev, operand.node);
-    fail(ev, operand.span, "expected %s, but '%s' is %s", wanted, text, kind);
+    fail_here(ev, operand.span, "expected %s, but '%s' is %s", wanted, text, kind);
     if (value.kind == VALUE_FUNCTION && operand.node->kind == NODE_NAME)
-        note(ev, NO_SPAN, "give it its arguments: %s%s", text,
-             parameters_text(ev->arena, value.function));
+        add_note(ev, NO_SPAN, "give it its arguments: %s%s", text,
+                 parameters_text(ev->arena, value.function));
     return false;
 }
 
@@ -40,10 +40,10 @@ const Formula *as_possible_number(Evaluator *ev, Operand operand) {
         fail_kind(ev, operand, "a number");
         return NULL;
     }
-    fail(ev, operand.span, "approx can't follow this use of its function's input");
-    note(ev, NO_SPAN,
-         "it follows + - * / ^, abs, min, max, sqrt, exp, ln, log2, sin, cos, tanh, "
-         "sum and prod, but no comparison, rounding or indexing");
+    fail_here(ev, operand.span, "approx can't follow this use of its function's input");
+    add_note(ev, NO_SPAN,
+             "it follows + - * / ^, abs, min, max, sqrt, exp, ln, log2, sin, cos, tanh, "
+             "sum and prod, but no comparison, rounding or indexing");
     return NULL;
 }
 
@@ -126,7 +126,7 @@ const Formula *opaque_call(Evaluator *ev, Sort sort, const Formula *head, const 
                            size_t count) {
     g_autofree const Formula **objects = g_new(const Formula *, count);
     for (size_t i = 0; i < count; i++) {
-        if (arguments[i].name && !needs(ev, arguments[i].span, head))
+        if (arguments[i].name && !needs_value(ev, arguments[i].span, head))
             return NULL;
         objects[i] = as_object(ev, arguments[i]);
     }

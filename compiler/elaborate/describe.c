@@ -95,7 +95,7 @@ static void describe_operand(Evaluator *ev, Operand operand, GString *out) {
 static bool find_fault(Evaluator *ev, const Node *node, const Scope *scope, GString *out);
 
 static bool is_false(Evaluator *ev, const Node *node, const Scope *scope) {
-    Value value = evaluate(ev, node, scope);
+    Value value = evaluate_node(ev, node, scope);
     return value.kind == VALUE_BOOL && value.formula->kind == FORMULA_FALSE;
 }
 
@@ -158,7 +158,7 @@ static bool find_fault(Evaluator *ev, const Node *node, const Scope *scope, GStr
     return true;
 }
 
-const char *explain(Evaluator *ev, const Node *condition, const Scope *scope) {
+const char *explain_condition(Evaluator *ev, const Node *condition, const Scope *scope) {
     if (ev->excuse && !ev->witness)
         return ""; // nobody will read it
     const char *witness = ev->witness;

@@ -16,4 +16,4 @@ const char *requirement_text(Evaluator *ev, const Node *condition);
 const char *count_text(Evaluator *ev, const Formula *count, const char *noun);
 
 // Why a condition is false, as ", but N is 0"; or "" if there is nothing to add.
-const char *explain(Evaluator *ev, const Node *condition, const Scope *scope);
+const char *explain_condition(Evaluator *ev, const Node *condition, const Scope *scope);

@@ -62,9 +62,9 @@ static const Term *closed_network(Evaluator *ev, const Subject *subject) {
         return subject->network;
     const Node *unbound = first_unbound(subject->definition, subject->bound);
     if (unbound) {
-        fail(ev, unbound->span, "'%s' needs a value for '%s': pass -D %s=VALUE%s", subject->name,
-             unbound->name, unbound->name,
-             unbound->span.source->builtin ? "" : ", or give it a default");
+        fail_here(ev, unbound->span, "'%s' needs a value for '%s': pass -D %s=VALUE%s",
+                  subject->name, unbound->name, unbound->name,
+                  unbound->span.source->builtin ? "" : ", or give it a default");
         return NULL;
     }
     Value value = family_member(ev, subject->definition, subject->bound);
@@ -82,7 +82,7 @@ const GArray *elaborate_networks(Elaborator *ev, const Target *target) {
         ev->user_node = subject->node;
         const Term *term = closed_network(ev, subject);
         NamedNetwork network = {target->kind == TARGET_EXPRESSION ? "net" : subject->name,
-                                term ? instantiate(ev, term, span_of(subject)) : NULL,
+                                term ? instantiate_term(ev, term, span_of(subject)) : NULL,
                                 span_of(subject)};
         if (network.graph)
             g_array_append_val(networks, network);
@@ -122,15 +122,15 @@ static const char *requirements_text(Evaluator *ev, const Definition *definition
 
 static Family *family_new(Evaluator *ev, const Subject *subject, const Term *term, bool all_bound) {
     Family *family = ARENA_NEW(ev->arena, Family, 1);
-    *family = (Family){.name = subject->name, .term = term, .assumptions = known(ev)};
+    *family = (Family){.name = subject->name, .term = term, .assumptions = guards_known(ev)};
     family->heading =
         arena_printf(ev->arena, "%s%s", subject->name, heading_parameters(ev, subject, all_bound));
     family->at_defaults = all_bound ? family : NULL;
     if (!term)
         return family;
     family->heading = arena_printf(ev->arena, "%s: %s -> %s", family->heading,
-                                   formula_text(ev->algebra, simplified(ev, term->inputs)),
-                                   formula_text(ev->algebra, simplified(ev, term->outputs)));
+                                   formula_text(ev->algebra, guards_simplify(ev, term->inputs)),
+                                   formula_text(ev->algebra, guards_simplify(ev, term->outputs)));
     Promise promise = promise_of(ev, term);
     if (promise.goal) {
         family->claim.within = promise.within;
@@ -289,7 +289,7 @@ static bool fill_constant(Evaluator *ev, Operand operand, Constant *constant) {
     Value value = operand.value;
     if (value.kind == VALUE_BOOL) {
         *constant = (Constant){.kind = CONSTANT_BOOL, .truth = value.formula->kind == FORMULA_TRUE};
-        return formula_is_closed(value.formula) || needs(ev, operand.span, value.formula);
+        return formula_is_closed(value.formula) || needs_value(ev, operand.span, value.formula);
     }
     if (value.kind == VALUE_NETWORK) {
         *constant = (Constant){.kind = CONSTANT_NETWORK, .network = value.term};
@@ -298,14 +298,14 @@ static bool fill_constant(Evaluator *ev, Operand operand, Constant *constant) {
     if (value.kind != VALUE_LIST)
         return fill_number(ev, operand, constant);
     const List *list = list_written(ev, value.list, operand.span);
-    if (!list || !descend(ev, operand.span))
+    if (!list || !depth_enter(ev, operand.span))
         return false;
     Constant *items = ARENA_NEW(ev->arena, Constant, list->count);
     *constant = (Constant){.kind = CONSTANT_LIST, .count = list->count, .items = items};
-    bool filled = spend(ev, operand.span, list->count);
+    bool filled = spend_steps(ev, operand.span, list->count);
     for (size_t i = 0; filled && i < list->count; i++)
         filled = fill_constant(ev, operand_inside(list->items[i], operand.span), &items[i]);
-    ascend(ev);
+    depth_leave(ev);
     return filled;
 }
 

@@ -12,17 +12,18 @@
 #include "numeric/decimal.h"
 
 Operand evaluate_operand(Evaluator *ev, const Node *node, const Scope *scope) {
-    return operand_of(evaluate(ev, node, scope), node);
+    return operand_of(evaluate_node(ev, node, scope), node);
 }
 
 static Value evaluate_number(Evaluator *ev, const Node *node, const Scope *scope G_GNUC_UNUSED) {
     Span span = node->span;
     g_auto(Rational) number = RATIONAL_ZERO;
     if (!decimal_parse_exact(number, span.source->text + span.start, span.end - span.start)) {
-        fail(ev, span, "this number's exponent is past the limit of %d", DECIMAL_MAX_EXPONENT);
+        fail_here(ev, span, "this number's exponent is past the limit of %d", DECIMAL_MAX_EXPONENT);
         return NO_VALUE;
     }
-    return value_of(VALUE_NUMBER, defined(ev, formula_number(ev->algebra, number), NULL, 0, span));
+    return value_of(VALUE_NUMBER,
+                    require_defined(ev, formula_number(ev->algebra, number), NULL, 0, span));
 }
 
 static Value evaluate_global(Evaluator *ev, const Node *node, const Scope *scope) {
@@ -40,7 +41,7 @@ static Value evaluate_name(Evaluator *ev, const Node *node, const Scope *scope) 
         return local->value;
     Measurement measurement;
     if (measures_this_network(node, scope, &measurement))
-        return measure(ev, measurement, node->span);
+        return measure_network(ev, measurement, node->span);
     return evaluate_global(ev, node, scope);
 }
 
@@ -64,7 +65,7 @@ static Value join_branches(Evaluator *ev, const Formula *condition, const Value 
         (kind == VALUE_BOOL && sides[0].kind == sides[1].kind)) {
         const Formula *joined =
             formula_if(ev->algebra, condition, sides[0].formula, sides[1].formula);
-        return value_of(kind, defined(ev, joined, &condition, 1, span));
+        return value_of(kind, require_defined(ev, joined, &condition, 1, span));
     }
     if (kind == VALUE_NETWORK) {
         const Term *a = open[0] ? as_network(ev, then) : sides[0].term;
@@ -76,16 +77,16 @@ static Value join_branches(Evaluator *ev, const Formula *condition, const Value 
         List *b = a ? as_list(ev, otherwise) : NULL;
         return value_of(kind, b ? list_choice(ev, condition, a, b, span) : NULL);
     }
-    needs(ev, span, condition);
+    needs_value(ev, span, condition);
     return NO_VALUE;
 }
 
 Value choose_branch(Evaluator *ev, const Formula *condition, Branch *branch, const void *data,
                     Span span) {
-    condition = decide(ev, condition);
+    condition = guards_decide(ev, condition);
     if (condition->kind == FORMULA_TRUE || condition->kind == FORMULA_FALSE)
         return branch(ev, data, condition->kind == FORMULA_FALSE);
-    if (condition->variables->count == 0 && !needs(ev, span, condition))
+    if (condition->variables->count == 0 && !needs_value(ev, span, condition))
         return NO_VALUE;
     Value sides[2];
     for (size_t side = 0; side < 2; side++) {
@@ -106,23 +107,23 @@ typedef struct {
 
 static Value evaluate_branch(Evaluator *ev, const void *data, size_t side) {
     const Conditional *conditional = data;
-    return evaluate(ev, conditional->node->children[1 + side], conditional->scope);
+    return evaluate_node(ev, conditional->node->children[1 + side], conditional->scope);
 }
 
 static Value evaluate_if(Evaluator *ev, const Node *node, const Scope *scope) {
     const Formula *condition = as_condition(ev, evaluate_operand(ev, node->children[0], scope));
     if (condition && (condition->kind == FORMULA_TRUE || condition->kind == FORMULA_FALSE))
-        return evaluate(ev, node->children[condition->kind == FORMULA_TRUE ? 1 : 2], scope);
+        return evaluate_node(ev, node->children[condition->kind == FORMULA_TRUE ? 1 : 2], scope);
     return condition ? choose_branch(ev, condition, evaluate_branch, &(Conditional){node, scope},
                                      node->children[0]->span)
                      : NO_VALUE;
 }
 
 static Value evaluate_let(Evaluator *ev, const Node *node, const Scope *scope) {
-    Value value = evaluate(ev, node->children[0], scope);
-    return value.kind
-               ? evaluate(ev, node->children[1], scope_bind(ev->arena, scope, node->name, value))
-               : NO_VALUE;
+    Value value = evaluate_node(ev, node->children[0], scope);
+    return value.kind ? evaluate_node(ev, node->children[1],
+                                      scope_bind(ev->arena, scope, node->name, value))
+                      : NO_VALUE;
 }
 
 static Value evaluate_lambda(Evaluator *ev, const Node *node, const Scope *scope) {
@@ -137,7 +138,7 @@ static Value evaluate_lambda(Evaluator *ev, const Node *node, const Scope *scope
 static Value evaluate_list(Evaluator *ev, const Node *node, const Scope *scope) {
     g_autofree Value *items = g_new(Value, node->count);
     for (size_t i = 0; i < node->count; i++) {
-        items[i] = evaluate(ev, node->children[i], scope);
+        items[i] = evaluate_node(ev, node->children[i], scope);
         if (!items[i].kind)
             return NO_VALUE;
     }
@@ -160,8 +161,8 @@ static Value evaluate_call(Evaluator *ev, const Node *node, const Scope *scope) 
     // The callee, then its arguments.
     g_autofree Operand *operands = g_new(Operand, node->count);
     bool global = head->kind == NODE_NAME && !scope_find(scope, head->name);
-    operands[0] =
-        operand_of(global ? evaluate_global(ev, head, scope) : evaluate(ev, head, scope), head);
+    operands[0] = operand_of(
+        global ? evaluate_global(ev, head, scope) : evaluate_node(ev, head, scope), head);
     for (size_t i = 1; i < node->count && operands[i - 1].value.kind; i++) {
         const Node *argument = node->children[i];
         bool named = argument->kind == NODE_NAMED;
@@ -205,15 +206,15 @@ static Rule *const rules[] = {
     [NODE_GENERATOR] = evaluate_generator,
 };
 
-Value evaluate(Evaluator *ev, const Node *node, const Scope *scope) {
+Value evaluate_node(Evaluator *ev, const Node *node, const Scope *scope) {
     node = node_unwrap(node);
-    if (!descend(ev, node->span))
+    if (!depth_enter(ev, node->span))
         return NO_VALUE;
     const Node *outer = ev->user_node;
     if (!node->span.source->builtin)
         ev->user_node = node;
     Value value = rules[node->kind](ev, node, scope);
     ev->user_node = outer;
-    ascend(ev);
+    depth_leave(ev);
     return value;
 }

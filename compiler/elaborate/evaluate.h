@@ -8,7 +8,7 @@
 
 typedef Value Rule(Evaluator *ev, const Node *node, const Scope *scope);
 
-Value evaluate(Evaluator *ev, const Node *node, const Scope *scope);
+Value evaluate_node(Evaluator *ev, const Node *node, const Scope *scope);
 Operand evaluate_operand(Evaluator *ev, const Node *node, const Scope *scope);
 
 // Side 0 is the value where a condition holds, and side 1 the value where it doesn't.

@@ -54,7 +54,7 @@ static void report(Evaluator *ev, Severity severity, Span span, const char *mess
         return;
     diagnostics_add(ev->diagnostics, severity, place, "%s", message);
     if (is_library(span) && !is_library(place))
-        note(ev, span, "in the library, here");
+        add_note(ev, span, "in the library, here");
 }
 
 static bool is_excused(Evaluator *ev, Span span) {
@@ -64,7 +64,7 @@ static bool is_excused(Evaluator *ev, Span span) {
     return ev->excuse != NULL;
 }
 
-bool fail(Evaluator *ev, Span span, const char *format, ...) {
+bool fail_here(Evaluator *ev, Span span, const char *format, ...) {
     if (is_excused(ev, span))
         return false;
     va_list arguments;
@@ -77,11 +77,11 @@ bool fail(Evaluator *ev, Span span, const char *format, ...) {
 
 bool fail_with(Evaluator *ev, Span span, const GError *error) {
     if (!error_has_position(error))
-        return fail(ev, span, "%s", error->message);
+        return fail_here(ev, span, "%s", error->message);
     if (!is_excused(ev, span) && claim_place(ev, SEVERITY_ERROR, span)) {
         diagnostics_add_gerror(ev->diagnostics, span, error);
         if (span.source)
-            note(ev, span, "read from here");
+            add_note(ev, span, "read from here");
     }
     return false;
 }
@@ -92,7 +92,7 @@ bool fail_silently(Evaluator *ev) {
     return false;
 }
 
-bool needs(Evaluator *ev, Span span, const Formula *formula) {
+bool needs_value(Evaluator *ev, Span span, const Formula *formula) {
     is_excused(ev, span);
     // The oldest variable is the outermost, and the others may well depend on it.
     ev->needed = formula->variables->count > 0 ? formula->variables->items[0] : formula;
@@ -103,7 +103,7 @@ void add_warning(Evaluator *ev, Span span, const char *message) {
     report(ev, SEVERITY_WARNING, span, message);
 }
 
-void note(Evaluator *ev, Span span, const char *format, ...) {
+void add_note(Evaluator *ev, Span span, const char *format, ...) {
     if (!ev->noting)
         return;
     va_list arguments;
@@ -115,17 +115,17 @@ void note(Evaluator *ev, Span span, const char *format, ...) {
 
 void report_need(Evaluator *ev) {
     if (ev->needed)
-        fail(ev, ev->needed_at, "this needs the exact value of %s, which nnc can't work out",
-             formula_brief(ev->algebra, ev->needed));
+        fail_here(ev, ev->needed_at, "this needs the exact value of %s, which nnc can't work out",
+                  formula_brief(ev->algebra, ev->needed));
 }
 
-bool spend(Evaluator *ev, Span span, size_t steps) {
+bool spend_steps(Evaluator *ev, Span span, size_t steps) {
     bool reported = ev->steps > LIMIT_STEPS;
     ev->steps += steps;
     if (ev->steps <= ev->step_ceiling)
         return true;
     if (ev->steps <= LIMIT_STEPS)
-        return needs(ev, span, ev->patience);
+        return needs_value(ev, span, ev->patience);
     fail_silently(ev);
     if (!reported) {
         report(ev, SEVERITY_ERROR, span,
@@ -138,15 +138,15 @@ bool refuse_recursion(Evaluator *ev, Span span, const char *message) {
     // It may be endless only because the test that ends it could not be decided.
     for (const Guard *guard = ev->context.guard; guard; guard = guard->outer)
         if (!formula_is_closed(guard->condition))
-            return needs(ev, span, guard->condition);
+            return needs_value(ev, span, guard->condition);
     if (ev->excuse == ev->patience)
-        return needs(ev, span, ev->patience);
+        return needs_value(ev, span, ev->patience);
     fail_silently(ev);
     report(ev, SEVERITY_ERROR, span, message);
     return false;
 }
 
-bool descend(Evaluator *ev, Span span) {
+bool depth_enter(Evaluator *ev, Span span) {
     if (ev->depth == LIMIT_EVALUATION_DEPTH) {
         return refuse_recursion(ev, span,
                                 arena_printf(ev->arena,
@@ -157,16 +157,16 @@ bool descend(Evaluator *ev, Span span) {
     if (guard && guard->load > BUDGET_GUARDS) {
         while (guard->outer)
             guard = guard->outer;
-        return needs(ev, span, guard->range.index ? guard->range.index : guard->condition);
+        return needs_value(ev, span, guard->range.index ? guard->range.index : guard->condition);
     }
     // Work under guards is slower, and takes more memory.
-    if (!spend(ev, span, 1 + (guard ? guard->load / GUARDS_AN_INDEX : 0)))
+    if (!spend_steps(ev, span, 1 + (guard ? guard->load / GUARDS_AN_INDEX : 0)))
         return false;
     ev->depth++;
     return true;
 }
 
-void ascend(Evaluator *ev) {
+void depth_leave(Evaluator *ev) {
     ev->depth--;
 }
 

@@ -87,20 +87,20 @@ bool context_is_closed(const Evaluator *ev);
 Context context_enter(Evaluator *ev);
 
 // Each of these four is false.
-bool fail(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool fail_here(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool fail_with(Evaluator *ev, Span span, const GError *error);
 bool fail_silently(Evaluator *ev); // the cause was reported earlier
-bool needs(Evaluator *ev, Span span, const Formula *formula);
+bool needs_value(Evaluator *ev, Span span, const Formula *formula);
 
 void add_warning(Evaluator *ev, Span span, const char *message);
-void note(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void add_note(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
 // Reports, for a failure that nothing will retry, what was needed.
 void report_need(Evaluator *ev);
 
 // These fail at the limits. A successful `descend` is undone by `ascend`.
-bool spend(Evaluator *ev, Span span, size_t steps);
-bool descend(Evaluator *ev, Span span);
-void ascend(Evaluator *ev);
+bool spend_steps(Evaluator *ev, Span span, size_t steps);
+bool depth_enter(Evaluator *ev, Span span);
+void depth_leave(Evaluator *ev);
 bool refuse_recursion(Evaluator *ev, Span span, const char *message);
 
 // An evaluation that building a member does not need, such as that of a clause. It may take nothing

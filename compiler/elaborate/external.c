@@ -14,7 +14,7 @@
 #include "symbolic/valuation.h"
 #include "term/instantiate.h"
 
-const Graph *instantiate(Evaluator *ev, const Term *term, Span span) {
+const Graph *instantiate_term(Evaluator *ev, const Term *term, Span span) {
     g_autoptr(GError) error = NULL;
     const Graph *graph = term_instantiate(ev->terms, term, &error);
     if (!graph)
@@ -63,7 +63,7 @@ static const char *as_string(Evaluator *ev, Operand operand) {
 static bool are_closed(Evaluator *ev, const Formula *const *numbers, size_t count, Span span) {
     for (size_t i = 0; i < count; i++)
         if (!formula_is_closed(numbers[i]))
-            return needs(ev, span, numbers[i]);
+            return needs_value(ev, span, numbers[i]);
     return true;
 }
 
@@ -75,8 +75,9 @@ static bool as_shape(Evaluator *ev, Operand operand, ModelShape *shape) {
     for (size_t axis = 0; axis < shape->rank; axis++) {
         slong length = 0;
         if (!formula_get_integer(numbers[axis], &length) || length == 0 || length < -1)
-            return fail(ev, operand.span,
-                        "a length in 'shapes' is a positive whole number, or -1 for the batch");
+            return fail_here(
+                ev, operand.span,
+                "a length in 'shapes' is a positive whole number, or -1 for the batch");
         lengths[axis] = length;
     }
     shape->lengths = lengths;
@@ -109,7 +110,7 @@ Value run_load(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
     }
     if (file && arguments[2].value.kind) {
         const Formula *raw = as_condition(ev, arguments[2]);
-        if (!raw || (!formula_is_closed(raw) && !needs(ev, arguments[2].span, raw)))
+        if (!raw || (!formula_is_closed(raw) && !needs_value(ev, arguments[2].span, raw)))
             return NO_VALUE;
         options.raw = raw->kind == FORMULA_TRUE;
     }
@@ -134,8 +135,8 @@ static bool trace_outputs(Evaluator *ev, const Goal *goal, size_t inputs, GPtrAr
             return false;
         g_ptr_array_add(outputs, (gpointer)output);
     }
-    return results &&
-           (outputs->len > 0 || fail(ev, goal->function.span, "this function gives no outputs"));
+    return results && (outputs->len > 0 ||
+                       fail_here(ev, goal->function.span, "this function gives no outputs"));
 }
 
 static const char *approx_key(Evaluator *ev, const GPtrArray *outputs, Domain domain,
@@ -171,7 +172,7 @@ static const ApproxResult *approximate(Evaluator *ev, const Call *call, const GP
 }
 
 Value run_approx(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
-    if (ev->auditing && !needs(ev, call->node->span, ev->patience))
+    if (ev->auditing && !needs_value(ev, call->node->span, ev->patience))
         return NO_VALUE;
     const Operand *arguments = call->arguments;
     Domain domain;
@@ -204,10 +205,11 @@ static List *realize(Evaluator *ev, const Term *network, Operand point, Span spa
     if (!numbers || !are_closed(ev, numbers, count, point.span))
         return NULL;
     if (!value_is_closed(value_of(VALUE_NETWORK, network))) {
-        needs(ev, span, network->variables->count ? network->variables->items[0] : network->depth);
+        needs_value(ev, span,
+                    network->variables->count ? network->variables->items[0] : network->depth);
         return NULL;
     }
-    const Graph *graph = instantiate(ev, network, span);
+    const Graph *graph = instantiate_term(ev, network, span);
     if (!graph)
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
@@ -231,7 +233,7 @@ static List *realize(Evaluator *ev, const Term *network, Operand point, Span spa
 }
 
 Value run_realize(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
-    if (ev->auditing && !needs(ev, call->node->span, ev->patience))
+    if (ev->auditing && !needs_value(ev, call->node->span, ev->patience))
         return NO_VALUE;
     Operand point = call->arguments[1];
     const Term *network = as_network(ev, call->arguments[0]);

@@ -11,4 +11,4 @@ bool as_model_shapes(Evaluator *ev, Operand operand, ModelShapes *shapes);
 // The network of a model file, read once.
 const Term *load_model(Evaluator *ev, const char *path, LoadOptions options, Span span);
 // The graph of a closed term.
-const Graph *instantiate(Evaluator *ev, const Term *term, Span span);
+const Graph *instantiate_term(Evaluator *ev, const Term *term, Span span);

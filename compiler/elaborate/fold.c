@@ -13,7 +13,7 @@
 typedef struct {
     Operand operand;
     const Formula *present;
-} Part;
+} FoldPart;
 
 typedef struct {
     Evaluator *ev;
@@ -62,13 +62,13 @@ Value fold_operands(Evaluator *ev, Fold fold, const Operand *operands, size_t co
     }
     Node place = {.span = span}; // a trace keeps its origin for later messages
     const Node *origin = traced ? arena_copy(ev->arena, &place, 1, sizeof place) : &place;
-    return arithmetic(ev, folds[fold].arithmetic, operands, count, origin);
+    return apply_scalar(ev, folds[fold].arithmetic, operands, count, origin);
 }
 
 // The fold of two parts: both, the second alone, or the first alone, as they are present.
 typedef struct {
     const Folding *folding;
-    Part parts[2];
+    FoldPart parts[2];
 } Pair;
 
 static Value pair_given_second(Evaluator *ev, const void *data, size_t side) {
@@ -86,14 +86,14 @@ static Value pair_value(Evaluator *ev, const void *data, size_t side) {
 }
 
 // Folds at least one part.
-static Part reduce(const Folding *folding, const GArray *gathered) {
+static FoldPart reduce(const Folding *folding, const GArray *gathered) {
     Evaluator *ev = folding->ev;
-    const Part *parts = (const Part *)gathered->data;
+    const FoldPart *parts = (const FoldPart *)gathered->data;
     size_t sure = 0;
     g_autofree Operand *operands = g_new(Operand, gathered->len);
     for (; sure < gathered->len && parts[sure].present->kind == FORMULA_TRUE; sure++)
         operands[sure] = parts[sure].operand;
-    Part result = parts[0];
+    FoldPart result = parts[0];
     if (sure > 0) {
         result.operand = operand_inside(
             fold_operands(ev, folding->fold, operands, sure, folding->span), folding->span);
@@ -126,7 +126,8 @@ static Value over_numbers(const Folding *folding, IndexRange range, Operand body
     bool by_dual = fold == FOLD_MIN || fold == FOLD_ANY;
     const Formula *result =
         formula_over(ev->algebra, kinds[fold], range, by_dual ? dual(ev->algebra, item) : item);
-    result = defined(ev, by_dual ? dual(ev->algebra, result) : result, &range.index, 1, body.span);
+    result = require_defined(ev, by_dual ? dual(ev->algebra, result) : result, &range.index, 1,
+                             body.span);
     return value_of(logical ? VALUE_BOOL : open ? VALUE_MAYBE_NUMBER : VALUE_NUMBER, result);
 }
 
@@ -134,7 +135,7 @@ static bool gather(const Folding *folding, List *list, bool nested, const Node *
                    GArray *parts);
 
 static GArray *parts_new(void) {
-    return g_array_new(FALSE, FALSE, sizeof(Part));
+    return g_array_new(FALSE, FALSE, sizeof(FoldPart));
 }
 
 // The fold of the inner lists of a generator with several `for`s, at one index of the outer.
@@ -146,10 +147,10 @@ static bool fold_inner(const Folding *folding, Operand *body) {
     body->value = NO_VALUE;
     if (parts->len == 0)
         return true;
-    Part part = reduce(folding, parts);
+    FoldPart part = reduce(folding, parts);
     body->value = part.operand.value;
-    return body->value.kind &&
-           (part.present->kind == FORMULA_TRUE || needs(folding->ev, body->span, part.present));
+    return body->value.kind && (part.present->kind == FORMULA_TRUE ||
+                                needs_value(folding->ev, body->span, part.present));
 }
 
 // Folds a generator whose index is free under the innermost guard.
@@ -164,7 +165,7 @@ static bool gather_free(const Folding *folding, List *list, bool nested, const F
     if (!body.value.kind)
         return true;
     if (body.value.kind == VALUE_TRACE)
-        return needs(ev, span, range.index);
+        return needs_value(ev, span, range.index);
     if (list->node && list->node->kind == NODE_GENERATOR && !nested)
         body = operand_of(body.value, list->node->children[0]);
 
@@ -174,7 +175,8 @@ static bool gather_free(const Folding *folding, List *list, bool nested, const F
         networks ? value_of(VALUE_NETWORK, network_generate(ev, folds[fold].operation, range, body))
                  : over_numbers(folding, range, body);
     bool neutral = networks ? fold == FOLD_COMPOSE : fold != FOLD_MIN && fold != FOLD_MAX;
-    Part part = {operand_inside(value, span), neutral ? formula_bool(ev->algebra, true) : present};
+    FoldPart part = {operand_inside(value, span),
+                     neutral ? formula_bool(ev->algebra, true) : present};
     g_array_append_val(parts, part);
     return value.kind != VALUE_NONE;
 }
@@ -185,13 +187,13 @@ static bool gather_written(const Folding *folding, const List *list, bool nested
     for (size_t i = 0; i < list->count; i++) {
         if (nested && !gather(folding, list->items[i].list, false, NULL, parts))
             return false;
-        Part part = {literal ? operand_of(list->items[i], node->children[i])
-                             : operand_inside(list->items[i], folding->span),
-                     formula_bool(folding->ev->algebra, true)};
+        FoldPart part = {literal ? operand_of(list->items[i], node->children[i])
+                                 : operand_inside(list->items[i], folding->span),
+                         formula_bool(folding->ev->algebra, true)};
         if (!nested)
             g_array_append_val(parts, part);
     }
-    return spend(folding->ev, folding->span, list->count);
+    return spend_steps(folding->ev, folding->span, list->count);
 }
 
 // The last part is a composition that may be empty, and is then an `eye`. Its body was evaluated
@@ -199,7 +201,7 @@ static bool gather_written(const Folding *folding, const List *list, bool nested
 static bool allow_for_empty(const Folding *folding, List *list, bool nested, const Formula *present,
                             GArray *parts) {
     Evaluator *ev = folding->ev;
-    Value *whole = &g_array_index(parts, Part, parts->len - 1).operand.value;
+    Value *whole = &g_array_index(parts, FoldPart, parts->len - 1).operand.value;
     g_autoptr(GArray) empty = parts_new();
     Guard absent, range;
     guard_open(ev, &absent, formula_not(ev->algebra, present));
@@ -210,20 +212,21 @@ static bool allow_for_empty(const Folding *folding, List *list, bool nested, con
     guard_close(ev, &range);
     attempt_end(ev, attempt);
     const Formula *dimension =
-        folded ? g_array_index(empty, Part, 0).operand.value.term->outputs : NULL;
+        folded ? g_array_index(empty, FoldPart, 0).operand.value.term->outputs : NULL;
     bool alike =
-        folded && decide(ev, formula_equal(ev->algebra, dimension, whole->term->outputs))->kind ==
-                      FORMULA_TRUE;
+        folded &&
+        guards_decide(ev, formula_equal(ev->algebra, dimension, whole->term->outputs))->kind ==
+            FORMULA_TRUE;
     guard_close(ev, &absent);
     if (folded && !alike)
         whole->term =
             term_if(ev->terms, present, whole->term, term_eye(ev->terms, dimension, NULL));
-    return folded || needs(ev, folding->span, present);
+    return folded || needs_value(ev, folding->span, present);
 }
 
 static bool gather_indexed(const Folding *folding, List *list, bool nested, GArray *parts) {
     Evaluator *ev = folding->ev;
-    const Formula *present = decide(ev, formula_at_most(ev->algebra, list->low, list->high));
+    const Formula *present = guards_decide(ev, formula_at_most(ev->algebra, list->low, list->high));
     if (present->kind == FORMULA_FALSE && folding->fold != FOLD_COMPOSE)
         return true;
     guint before = parts->len;
@@ -246,13 +249,13 @@ static bool gather_indexed(const Folding *folding, List *list, bool nested, GArr
 // Adds the parts of `list`; if `nested`, those of each of its items.
 static bool gather(const Folding *folding, List *list, bool nested, const Node *node,
                    GArray *parts) {
-    if (!descend(folding->ev, folding->span))
+    if (!depth_enter(folding->ev, folding->span))
         return false;
     bool gathered = list->kind == LIST_WRITTEN ? gather_written(folding, list, nested, node, parts)
                     : list->kind == LIST_INDEXED
                         ? gather_indexed(folding, list, nested, parts)
                         : gather(folding, list->sources[0].list, true, NULL, parts);
-    ascend(folding->ev);
+    depth_leave(folding->ev);
     return gathered;
 }
 
@@ -261,7 +264,7 @@ static Value fold_nothing(Evaluator *ev, Fold fold, Span span) {
         return value_of(VALUE_NUMBER, formula_integer(ev->algebra, fold == FOLD_PRODUCT));
     if (fold == FOLD_ALL || fold == FOLD_ANY)
         return value_of(VALUE_BOOL, formula_bool(ev->algebra, fold == FOLD_ALL));
-    fail(ev, span, "there is nothing to %s: the list is empty", folds[fold].verb);
+    fail_here(ev, span, "there is nothing to %s: the list is empty", folds[fold].verb);
     return NO_VALUE;
 }
 
@@ -273,7 +276,7 @@ Value fold_list(Evaluator *ev, Fold fold, Operand list, Span span) {
         return NO_VALUE;
     if (parts->len == 0)
         return fold_nothing(ev, fold, span);
-    Part result = reduce(&folding, parts);
+    FoldPart result = reduce(&folding, parts);
     const Formula *facts = ev->context.facts;
     bool exists = result.operand.value.kind &&
                   DEMAND(ev, result.present, span, true,

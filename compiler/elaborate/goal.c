@@ -17,7 +17,7 @@ enum { COMPILED_INPUTS = 1024 };
 Goal *goal_new(Evaluator *ev, Operand function) {
     if (function.value.kind != VALUE_FUNCTION && function.value.kind != VALUE_UNKNOWN) {
         fail_kind(ev, function, "a function");
-        note(ev, NO_SPAN, "a function is written 'x => ...' or '(x, y) => ...'");
+        add_note(ev, NO_SPAN, "a function is written 'x => ...' or '(x, y) => ...'");
         return NULL;
     }
     Goal *goal = ARENA_NEW(ev->arena, Goal, 1);
@@ -50,12 +50,14 @@ static bool check_inputs(Evaluator *ev, const Goal *goal, const Formula *inputs)
     if (!function || takes_list(goal) || (function->builtin && function->builtin->variadic))
         return true;
     const Formula *arity = formula_integer(ev->algebra, (slong)goal_arity(goal));
-    if (holds(ev, formula_equal(ev->algebra, arity, inputs), goal->function.span, false))
+    if (guards_require(ev, formula_equal(ev->algebra, arity, inputs), goal->function.span, false))
         return true;
-    bool goes_on = complain(ev, goal->function.span, "this function takes %s, but there %s %s",
-                            count_text(ev, arity, "number"), formula_is_one(inputs) ? "is" : "are",
-                            count_text(ev, inputs, "input"));
-    note(ev, NO_SPAN, "name one parameter for each input, or take them all as '(x: list) => ...'");
+    bool goes_on =
+        complain_here(ev, goal->function.span, "this function takes %s, but there %s %s",
+                      count_text(ev, arity, "number"), formula_is_one(inputs) ? "is" : "are",
+                      count_text(ev, inputs, "input"));
+    add_note(ev, NO_SPAN,
+             "name one parameter for each input, or take them all as '(x: list) => ...'");
     return goes_on;
 }
 
@@ -195,8 +197,8 @@ static bool enclose_by_applying(const BoundGoal *bound, const fmpq *x, arb_ptr o
     }
     g_autoptr(GError) error = NULL;
     return enclose_formulas(bound, results, NULL, outputs, bits, &error) ||
-           fail(ev, bound->goal->function.span, "%s",
-                error ? error->message : "this function has no value here");
+           fail_here(ev, bound->goal->function.span, "%s",
+                     error ? error->message : "this function has no value here");
 }
 
 bool goal_enclose(void *data, arb_ptr outputs, const fmpq *x, slong bits, GError **error) {

@@ -31,8 +31,8 @@ static bool has_plain_parameters(const Definition *definition) {
 
 static void refute(Evaluator *ev, const Definition *definition, const Node *condition,
                    const char *values, const char *reason) {
-    fail(ev, condition->span, "for %s: '%s' ensures %s%s", values, definition->node->name,
-         node_text(ev, condition), *reason ? reason : ", but that is false");
+    fail_here(ev, condition->span, "for %s: '%s' ensures %s%s", values, definition->node->name,
+              node_text(ev, condition), *reason ? reason : ", but that is false");
 }
 
 static const char *arguments_text(Evaluator *ev, const Definition *definition,
@@ -61,7 +61,8 @@ static SampleResult try_sample(Evaluator *ev, const Definition *definition,
     scope = value.kind ? scope_of_result(ev, scope, value) : NULL;
     for (size_t i = 0; scope && i < definition->guarantee_count; i++) {
         const Guarantee *guarantee = &definition->guarantees[i];
-        Value truth = guarantee->assumed ? NO_VALUE : evaluate(ev, guarantee->condition, scope);
+        Value truth =
+            guarantee->assumed ? NO_VALUE : evaluate_node(ev, guarantee->condition, scope);
         broken[i] = truth.kind == VALUE_BOOL && truth.formula->kind == FORMULA_FALSE;
     }
     attempt_end(ev, attempt);
@@ -71,7 +72,7 @@ static SampleResult try_sample(Evaluator *ev, const Definition *definition,
         const Node *condition = definition->guarantees[i].condition;
         if (broken[i]) {
             refute(ev, definition, condition, arguments_text(ev, definition, arguments),
-                   explain(ev, condition, scope));
+                   explain_condition(ev, condition, scope));
             result = SAMPLE_FAILED;
         }
     }
@@ -101,10 +102,10 @@ typedef struct {
     Operand *arguments;
     size_t tried, built;
     bool failed;
-} Search;
+} SampleSearch;
 
 // Tries each way to give the parameters from `place` on ranks that add up to `total`.
-static void search_ranks(Search *search, size_t place, size_t total) {
+static void search_ranks(SampleSearch *search, size_t place, size_t total) {
     size_t count = parameter_count(&search->definition->function);
     if (place == count) {
         SampleResult result = try_sample(search->ev, search->definition, search->arguments);
@@ -127,7 +128,7 @@ static void search_ranks(Search *search, size_t place, size_t total) {
 static bool small_members_pass(Evaluator *ev, const Definition *definition) {
     size_t count = parameter_count(&definition->function);
     g_autofree Operand *arguments = g_new(Operand, count);
-    Search search = {ev, definition, arguments, 0, 0, false};
+    SampleSearch search = {ev, definition, arguments, 0, 0, false};
     for (size_t total = 0; total <= count * (SAMPLE_VALUES - 1); total++)
         search_ranks(&search, 0, total);
     return !search.failed;
@@ -144,7 +145,7 @@ static bool survives(Evaluator *ev, const OpenFamily *family, const Node *condit
         refute(ev, definition, condition,
                found.count ? assignment_text(ev, found.variables, found.values, found.count)
                            : "all arguments",
-               explain(ev, condition, scope_of_result(ev, family->scope, family->value)));
+               explain_condition(ev, condition, scope_of_result(ev, family->scope, family->value)));
         return false;
     }
     size_t count = parameter_count(&definition->function);
@@ -165,7 +166,8 @@ static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *
     const Scope *scope = scope_of_result(ev, family->scope, family->value);
     const Formula *goal = as_condition(ev, evaluate_operand(ev, guarantee->condition, scope));
     Counterexample found = {0};
-    Verdict verdict = goal ? formula_prove(ev->algebra, goal, known(ev), &found) : VERDICT_UNKNOWN;
+    Verdict verdict =
+        goal ? formula_prove(ev->algebra, goal, guards_known(ev), &found) : VERDICT_UNKNOWN;
     guarantee->assumed = trial_end(ev, trial) && verdict == VERDICT_PROVED;
     if (!goal)
         return ev->needed != NULL;

@@ -43,7 +43,7 @@ static const Formula *formula_at(Evaluator *ev, const Goal *g, const Formula *x)
 }
 
 static const fmpq *least_value(Evaluator *ev, const Formula *number) {
-    const Formula *low = formula_interval(ev->algebra, number, known(ev)).low.value;
+    const Formula *low = formula_interval(ev->algebra, number, guards_known(ev)).low.value;
     return low && fmpq_sgn(low->number) > 0 ? low->number : NULL;
 }
 
@@ -64,7 +64,7 @@ static bool starts_low(Evaluator *ev, GivenWave wave) {
     const Formula *start = formula_replace(algebra, wave.g, wave.x, formula_integer(algebra, 0));
     const Formula *low = formula_at_most(algebra, formula_unary(algebra, FORMULA_ABS, start),
                                          formula_add(algebra, wave.kappa, wave.kappa));
-    return decide(ev, low)->kind == FORMULA_TRUE;
+    return guards_decide(ev, low)->kind == FORMULA_TRUE;
 }
 
 // Those that are not proved, in words; NULL if all are.
@@ -117,10 +117,10 @@ static bool settle_periodic(Evaluator *ev, const Node *target, const Scope *scop
     double where = 0;
     SlopeFinding finding = enclose_wave(ev, wave, &where);
     if (finding == SLOPE_TOO_STEEP || finding == SLOPE_TOO_LARGE)
-        return fail(ev, target->span,
-                    "'%s' requires g to be no %s than %s, but that fails at x = %.6g",
-                    promise->name, finding == SLOPE_TOO_STEEP ? "steeper" : "larger",
-                    number_text(ev, finding == SLOPE_TOO_STEEP ? kappa : wave.height), where);
+        return fail_here(ev, target->span,
+                         "'%s' requires g to be no %s than %s, but that fails at x = %.6g",
+                         promise->name, finding == SLOPE_TOO_STEEP ? "steeper" : "larger",
+                         number_text(ev, finding == SLOPE_TOO_STEEP ? kappa : wave.height), where);
     const char *open = open_hypotheses(ev, wave, finding);
     if (open)
         leave_open(ev, promise, open);

@@ -82,7 +82,7 @@ bool keeps_holds(Evaluator *ev, Span span, const Term *network, const Term *kept
             return leave_untested(ev, span, "the networks are too large to evaluate exactly");
         for (size_t i = 0; i < ours->outputs; i++)
             if (!agree(y + i, z + i))
-                return fail(
+                return fail_here(
                     ev, span,
                     "the network does not keep this one: at [%s] its output %zu is %s, not %s",
                     numbers_text(scratch, x, ours->inputs), i + 1, numbers_text(scratch, y + i, 1),

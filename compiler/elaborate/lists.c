@@ -69,9 +69,9 @@ bool list_is_unknown(const List *list) {
 
 static bool append_items(Evaluator *ev, GArray *items, const List *list, Span span) {
     if (items->len + list->count > LIMIT_LIST_ITEMS)
-        return fail(ev, span, "this list is past the limit of %d items", LIMIT_LIST_ITEMS);
+        return fail_here(ev, span, "this list is past the limit of %d items", LIMIT_LIST_ITEMS);
     g_array_append_vals(items, list->items, list->count);
-    return spend(ev, span, list->count / 2);
+    return spend_steps(ev, span, list->count / 2);
 }
 
 static List *concatenate(Evaluator *ev, List *lists, Span span) {
@@ -154,7 +154,7 @@ static List *generate_from(Evaluator *ev, const Node *generator, size_t clause, 
 static Value generate_rest(Evaluator *ev, const Node *generator, size_t clause,
                            const Scope *scope) {
     if (clause == generator->count)
-        return evaluate(ev, generator->children[0], scope);
+        return evaluate_node(ev, generator->children[0], scope);
     return value_of(VALUE_LIST, generate_from(ev, generator, clause, scope));
 }
 
@@ -171,7 +171,7 @@ static List *generate_filtered(Evaluator *ev, const Node *generator, size_t clau
                                const Scope *scope) {
     Operand test = evaluate_operand(ev, generator->children[clause]->children[0], scope);
     const Formula *condition = as_condition(ev, test);
-    if (!condition || (!formula_is_closed(condition) && !needs(ev, test.span, condition)))
+    if (!condition || (!formula_is_closed(condition) && !needs_value(ev, test.span, condition)))
         return NULL;
     Value rest = NO_VALUE;
     if (condition->kind == FORMULA_FALSE)
@@ -200,12 +200,12 @@ static List *generate_loop(Evaluator *ev, const Node *generator, size_t clause,
 
 static List *generate_from(Evaluator *ev, const Node *generator, size_t clause,
                            const Scope *scope) {
-    if (!descend(ev, generator->span))
+    if (!depth_enter(ev, generator->span))
         return NULL;
     List *list = generator->children[clause]->kind == NODE_FILTER
                      ? generate_filtered(ev, generator, clause, scope)
                      : generate_loop(ev, generator, clause, scope);
-    ascend(ev);
+    depth_leave(ev);
     return list;
 }
 
@@ -223,7 +223,7 @@ const Formula *list_length(Evaluator *ev, List *list, Span span) {
     if (list->written)
         return formula_integer(algebra, (slong)list->written->count);
     if (list->kind == LIST_INDEXED)
-        return simplified(ev, range_count(algebra, (IndexRange){NULL, list->low, list->high}));
+        return guards_simplify(ev, range_count(algebra, (IndexRange){NULL, list->low, list->high}));
     List *parts = list->sources[0].list;
     List *lengths = list_over(ev, parts, "i", length_item, span);
     if (lengths && parts->kind == LIST_WRITTEN)
@@ -237,11 +237,11 @@ const Formula *list_length(Evaluator *ev, List *list, Span span) {
 static List *unroll(Evaluator *ev, List *list, Span span) {
     const Formula *length = list_length(ev, list, span);
     slong count = 0;
-    if (!formula_is_closed(length) && !needs(ev, span, length))
+    if (!formula_is_closed(length) && !needs_value(ev, span, length))
         return NULL;
     if (!formula_get_integer(length, &count) || count > LIMIT_LIST_ITEMS) {
-        fail(ev, span, "this list of %s items is past the limit of %d that can be written out",
-             number_text(ev, length), LIMIT_LIST_ITEMS);
+        fail_here(ev, span, "this list of %s items is past the limit of %d that can be written out",
+                  number_text(ev, length), LIMIT_LIST_ITEMS);
         return NULL;
     }
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Value));
@@ -257,11 +257,11 @@ static List *unroll(Evaluator *ev, List *list, Span span) {
 List *list_written(Evaluator *ev, List *list, Span span) {
     if (list->written)
         return list->written;
-    if (!descend(ev, span))
+    if (!depth_enter(ev, span))
         return NULL;
     List *written = list->kind == LIST_INDEXED ? unroll(ev, list, span)
                                                : concatenate(ev, list->sources[0].list, span);
-    ascend(ev);
+    depth_leave(ev);
     // Free items were simplified under assumptions that may not hold at the next use.
     if (list->closed)
         list->written = written;
@@ -294,11 +294,11 @@ static Value closed_item(Evaluator *ev, List *list, const Formula *index) {
 }
 
 Value list_item(Evaluator *ev, List *list, const Formula *index, Span span) {
-    if (!descend(ev, span))
+    if (!depth_enter(ev, span))
         return NO_VALUE;
     bool kept = list->closed && formula_is_closed(index) && list->item != range_item;
     Value item = kept ? closed_item(ev, list, index) : list->item(ev, list, index);
-    ascend(ev);
+    depth_leave(ev);
     return item;
 }
 
@@ -320,11 +320,11 @@ static const Formula *table_of(Evaluator *ev, List *list) {
 static Value split_at(Evaluator *ev, List *first, const Formula *length, List *rest,
                       const Formula *position, Span span) {
     Sides sides = {{first, rest}, {position, formula_subtract(ev->algebra, position, length)}};
-    if (!descend(ev, span))
+    if (!depth_enter(ev, span))
         return NO_VALUE;
     Value item =
         choose_branch(ev, formula_at_most(ev->algebra, position, length), side_item, &sides, span);
-    ascend(ev);
+    depth_leave(ev);
     return item;
 }
 
@@ -337,7 +337,7 @@ static Value written_at(Evaluator *ev, List *list, const Formula *position, Span
     if (table)
         return value_of(VALUE_NUMBER, formula_binary(ev->algebra, FORMULA_INDEX, table, position));
     if (list->count == 0 || list->count > TABULATED_ITEMS || is_enumerable(ev, position)) {
-        needs(ev, span, position);
+        needs_value(ev, span, position);
         return NO_VALUE;
     }
     return split_at(ev, list_of(ev, list->items, 1), formula_integer(ev->algebra, 1),

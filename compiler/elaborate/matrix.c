@@ -9,7 +9,7 @@
 static List *as_row(Evaluator *ev, Value row, Span span) {
     if (row.kind != VALUE_NUMBER)
         return as_list(ev, operand_inside(row, span));
-    fail(ev, span, "the weights are a list of rows, one for each output: [[a, b], [c, d]]");
+    fail_here(ev, span, "the weights are a list of rows, one for each output: [[a, b], [c, d]]");
     return NULL;
 }
 
@@ -29,14 +29,14 @@ static const Term *written_matrix(Evaluator *ev, List *rows, Operand weights, Li
         Span span = row_span(weights, i);
         size_t count = 0;
         const Formula **row = list_numbers(ev, as_row(ev, rows->items[i], span), span, &count);
-        if (!row || !spend(ev, span, count / 2))
+        if (!row || !spend_steps(ev, span, count / 2))
             return NULL;
         if (count == 0 || (i > 0 && count != columns)) {
             if (count == 0)
-                fail(ev, span, "a row needs at least one weight");
+                fail_here(ev, span, "a row needs at least one weight");
             else
-                fail(ev, span, "row %zu has length %zu, but row 1 has length %zu", i + 1, count,
-                     columns);
+                fail_here(ev, span, "row %zu has length %zu, but row 1 has length %zu", i + 1,
+                          count, columns);
             return NULL;
         }
         columns = count;
@@ -59,7 +59,7 @@ static const Term *table_in_row(Evaluator *ev, List *rows, Span span, List *bias
     IndexRange row = ev->context.guard->range;
     List *entries = as_row(ev, list_at(ev, rows, row.index, span), span);
     const Formula *columns = entries ? list_length(ev, entries, span) : NULL;
-    if (!columns || (formula_depends_on(columns, row.index) && !needs(ev, span, row.index)))
+    if (!columns || (formula_depends_on(columns, row.index) && !needs_value(ev, span, row.index)))
         return NULL;
     if (!DEMAND(ev, formula_at_most(ev->algebra, row.low, columns), span, true,
                 "a row needs at least one weight"))
@@ -74,7 +74,7 @@ static const Term *table_in_row(Evaluator *ev, List *rows, Span span, List *bias
     const Formula *weight = number_at(ev, entries, column.range.index, span);
     guard_close(ev, &column);
     if (!weight && ev->needed == column.range.index)
-        needs(ev, span, row.index);
+        needs_value(ev, span, row.index);
     return weight ? term_table(ev->terms, row.high, columns, row.index, column.range.index, weight,
                                shift, NULL)
                   : NULL;

@@ -47,8 +47,8 @@ static void collect_guarantees(Arena *arena, Definition *definition) {
 static bool define(Evaluator *ev, Module *module, const Node *node) {
     const Definition *earlier = g_hash_table_lookup(module->names, node->name);
     if (earlier) {
-        fail(ev, node->span, "'%s' is defined twice", node->name);
-        note(ev, earlier->node->span, "it was first defined here");
+        fail_here(ev, node->span, "'%s' is defined twice", node->name);
+        add_note(ev, earlier->node->span, "it was first defined here");
         return false;
     }
     Definition *definition = ARENA_NEW(ev->arena, Definition, 1);
@@ -106,7 +106,7 @@ static Module *read_module(Evaluator *ev, const char *path, Span span) {
             return module;
     }
     if (ev->modules->len == LIMIT_FILES) {
-        fail(ev, span, "the imports are past the limit of %d files", LIMIT_FILES);
+        fail_here(ev, span, "the imports are past the limit of %d files", LIMIT_FILES);
         return NULL;
     }
     g_autoptr(GError) error = NULL;
@@ -164,24 +164,25 @@ Module *module_from_source(Evaluator *ev, const Source *source) {
 typedef struct {
     const Module *module;
     size_t distance;
-} Reach;
+} ImportReach;
 
 // Nearest first, and the library last.
 static const GArray *reach_of(Evaluator *ev, Module *module) {
     if (module->reach)
         return module->reach;
-    module->reach = arena_array(ev->arena, sizeof(Reach));
+    module->reach = arena_array(ev->arena, sizeof(ImportReach));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_hash_table_add(seen, module);
-    g_array_append_vals(module->reach, &(Reach){module, 0}, 1);
+    g_array_append_vals(module->reach, &(ImportReach){module, 0}, 1);
     for (guint i = 0; i < module->reach->len; i++) {
-        Reach from = g_array_index(module->reach, Reach, i);
+        ImportReach from = g_array_index(module->reach, ImportReach, i);
         for (guint j = 0; j < from.module->imports->len; j++)
             if (g_hash_table_add(seen, from.module->imports->pdata[j]))
-                g_array_append_vals(module->reach,
-                                    &(Reach){from.module->imports->pdata[j], from.distance + 1}, 1);
+                g_array_append_vals(
+                    module->reach,
+                    &(ImportReach){from.module->imports->pdata[j], from.distance + 1}, 1);
     }
-    g_array_append_vals(module->reach, &(Reach){module_of_library(ev), SIZE_MAX}, 1);
+    g_array_append_vals(module->reach, &(ImportReach){module_of_library(ev), SIZE_MAX}, 1);
     return module->reach;
 }
 
@@ -195,7 +196,7 @@ Definition *module_find(Evaluator *ev, Module *module, const char *name, Definit
     Definition *found = NULL;
     size_t distance = 0;
     for (guint i = 0; i < reach->len; i++) {
-        Reach next = g_array_index(reach, Reach, i);
+        ImportReach next = g_array_index(reach, ImportReach, i);
         if (found && (!rival || next.distance > distance))
             break;
         Definition *candidate = g_hash_table_lookup(next.module->names, name);
@@ -214,7 +215,7 @@ Definition *module_find(Evaluator *ev, Module *module, const char *name, Definit
 void module_offer_names(Evaluator *ev, Module *module, Spelling *spelling) {
     const GArray *reach = reach_of(ev, module);
     for (guint i = 0; i < reach->len; i++) {
-        const Module *owner = g_array_index(reach, Reach, i).module;
+        const Module *owner = g_array_index(reach, ImportReach, i).module;
         for (guint j = 0; j < owner->definitions->len; j++) {
             const Definition *definition = owner->definitions->pdata[j];
             if (can_see(ev, module, owner, definition->node->name))

@@ -26,7 +26,7 @@ static Side side_of(Evaluator *ev, const Operand *operands, size_t place, const 
 
 static void note_shape(Evaluator *ev, Side side) {
     if (side.operand.value.kind == VALUE_NETWORK)
-        note(ev, NO_SPAN, "%s is %s", side.name, shape_text(ev, side.operand.value.term));
+        add_note(ev, NO_SPAN, "%s is %s", side.name, shape_text(ev, side.operand.value.term));
 }
 
 static void note_composition_mend(Evaluator *ev, Side outer, Side inner) {
@@ -37,39 +37,40 @@ static void note_composition_mend(Evaluator *ev, Side outer, Side inner) {
     const Formula *ratio = formula_divide(ev->algebra, inner.value, outer.value);
     slong copies = 0;
     if (inner.operand.value.term->inputs == outer.operand.value.term->outputs)
-        note(ev, NO_SPAN, "the network on the right runs first; did you mean '%s @ %s'?",
-             node_text(ev, inner.operand.node), outer_text);
+        add_note(ev, NO_SPAN, "the network on the right runs first; did you mean '%s @ %s'?",
+                 node_text(ev, inner.operand.node), outer_text);
     else if (formula_get_integer(ratio, &copies) || formula_is_one(outer.value))
-        note(ev, NO_SPAN, "to apply it to all those outputs, write 'copies(%s, %s)'", outer_text,
-             number_text(ev, ratio));
+        add_note(ev, NO_SPAN, "to apply it to all those outputs, write 'copies(%s, %s)'",
+                 outer_text, number_text(ev, ratio));
 }
 
 static void note_depth_mend(Evaluator *ev, Side first, Side second) {
-    const Formula *order = simplified(ev, formula_at_most(ev->algebra, first.value, second.value));
+    const Formula *order =
+        guards_simplify(ev, formula_at_most(ev->algebra, first.value, second.value));
     Side shallow = order->kind == FORMULA_FALSE ? second : first;
     Side deep = order->kind == FORMULA_FALSE ? first : second;
     if (shallow.operand.node && deep.operand.node && formula_is_closed(order))
-        note(ev, NO_SPAN, "pad the shallower one: 'extend(%s, %s)'",
-             node_text(ev, shallow.operand.node), number_text(ev, deep.value));
+        add_note(ev, NO_SPAN, "pad the shallower one: 'extend(%s, %s)'",
+                 node_text(ev, shallow.operand.node), number_text(ev, deep.value));
     else
-        note(ev, NO_SPAN,
-             "pad the shallower ones with 'extend(f, depth)', or all with 'align(list)'");
+        add_note(ev, NO_SPAN,
+                 "pad the shallower ones with 'extend(f, depth)', or all with 'align(list)'");
 }
 
 static bool complain_of_pair(Evaluator *ev, ObligationKind kind, Side first, Side second) {
     Span span = second.operand.span;
     if (kind == OBLIGATION_FITS)
-        return complain(ev, first.operand.span, "%s takes %s, but %s gives %s", first.name,
-                        count_text(ev, first.value, "input"), second.name,
-                        count_text(ev, second.value, "output"));
+        return complain_here(ev, first.operand.span, "%s takes %s, but %s gives %s", first.name,
+                             count_text(ev, first.value, "input"), second.name,
+                             count_text(ev, second.value, "output"));
     if (kind == OBLIGATION_SAME_DEPTH)
-        return complain(
+        return complain_here(
             ev, span, "the depths must be equal, but %s has depth %s and %s has depth %s",
             first.name, number_text(ev, first.value), second.name, number_text(ev, second.value));
     const char *noun = kind == OBLIGATION_SAME_INPUTS ? "input" : "output";
-    return complain(ev, span, "the %ss must agree, but %s has %s and %s has %s", noun, first.name,
-                    count_text(ev, first.value, noun), second.name,
-                    count_text(ev, second.value, noun));
+    return complain_here(ev, span, "the %ss must agree, but %s has %s and %s has %s", noun,
+                         first.name, count_text(ev, first.value, noun), second.name,
+                         count_text(ev, second.value, noun));
 }
 
 static bool report_pair(Evaluator *ev, const Obligation *need, const Operand *operands) {
@@ -97,20 +98,21 @@ static bool report_pair(Evaluator *ev, const Obligation *need, const Operand *op
 static bool meet(Evaluator *ev, const Obligation *need, const Formula *condition,
                  const Operand *operands, const char *what, Span span) {
     bool inherited = need->kind == OBLIGATION_AT_LEAST && need->left->kind == FORMULA_VARIABLE;
-    if (holds(ev, condition, span, inherited))
+    if (guards_require(ev, condition, span, inherited))
         return true;
     switch (need->kind) {
     case OBLIGATION_AT_LEAST:
-        return complain(ev, span, "%s must be at least %s, not %s", what,
-                        number_text(ev, need->right), number_text(ev, need->left));
+        return complain_here(ev, span, "%s must be at least %s, not %s", what,
+                             number_text(ev, need->right), number_text(ev, need->left));
     case OBLIGATION_SQUARE:
-        return complain(ev, operands[0].span, "a repeated network feeds itself, but %s is %s -> %s",
-                        side_of(ev, operands, 0, NULL).name, number_text(ev, need->left),
-                        number_text(ev, need->right));
+        return complain_here(ev, operands[0].span,
+                             "a repeated network feeds itself, but %s is %s -> %s",
+                             side_of(ev, operands, 0, NULL).name, number_text(ev, need->left),
+                             number_text(ev, need->right));
     case OBLIGATION_RELU:
-        return complain(ev, operands[0].span,
-                        "only a network of ReLUs can be damped, and this one "
-                        "has smooth activations");
+        return complain_here(ev, operands[0].span,
+                             "only a network of ReLUs can be damped, and this one "
+                             "has smooth activations");
     default:
         return report_pair(ev, need, operands);
     }

@@ -93,20 +93,21 @@ const Formula *opaque_formula(Evaluator *ev, Sort sort, const char *name) {
                         indexes->len);
 }
 
-const Formula *known(const Evaluator *ev) {
+const Formula *guards_known(const Evaluator *ev) {
     return formula_and(ev->algebra, ev->context.assumptions, ev->context.facts);
 }
 
-const Formula *simplified(const Evaluator *ev, const Formula *formula) {
-    return formula_is_closed(formula) ? formula : formula_simplify(ev->algebra, formula, known(ev));
+const Formula *guards_simplify(const Evaluator *ev, const Formula *formula) {
+    return formula_is_closed(formula) ? formula
+                                      : formula_simplify(ev->algebra, formula, guards_known(ev));
 }
 
 static bool is_provable(const Evaluator *ev, const Formula *goal) {
-    return formula_prove(ev->algebra, goal, known(ev), NULL) == VERDICT_PROVED;
+    return formula_prove(ev->algebra, goal, guards_known(ev), NULL) == VERDICT_PROVED;
 }
 
-const Formula *decide(const Evaluator *ev, const Formula *condition) {
-    condition = simplified(ev, condition);
+const Formula *guards_decide(const Evaluator *ev, const Formula *condition) {
+    condition = guards_simplify(ev, condition);
     if (formula_is_closed(condition) || condition->opaque || !ev->context.subject)
         return condition;
     if (is_provable(ev, condition))
@@ -116,7 +117,7 @@ const Formula *decide(const Evaluator *ev, const Formula *condition) {
     return condition;
 }
 
-void learn(Evaluator *ev, const Formula *condition) {
+void guards_learn(Evaluator *ev, const Formula *condition) {
     for (const Guard *guard = ev->context.guard; guard; guard = guard->outer) {
         if (guard->range.index && formula_depends_on(condition, guard->range.index))
             return;
@@ -143,12 +144,12 @@ static bool is_vacuous(const Evaluator *ev) {
 void rely_on(Evaluator *ev, const Formula *condition) {
     if (!ev->context.subject || is_vacuous(ev))
         return;
-    condition = simplified(ev, condition);
+    condition = guards_simplify(ev, condition);
     if (condition->kind == FORMULA_TRUE)
         return;
     doubt_unless_proved(ev, condition);
     if (!condition->opaque && !ev->context.trial)
-        learn(ev, condition);
+        guards_learn(ev, condition);
 }
 
 static bool holds_at_each_index(const Evaluator *ev, const Formula *condition) {
@@ -180,18 +181,18 @@ static bool holds_in_family(Evaluator *ev, const Formula *condition, bool inheri
         return is_provable(ev, condition); // both, where no parameters lead
     Counterexample found = {0};
     Verdict verdict = ev->context.warns && !inherited
-                          ? formula_prove(ev->algebra, condition, known(ev), &found)
+                          ? formula_prove(ev->algebra, condition, guards_known(ev), &found)
                           : VERDICT_UNKNOWN;
     if (verdict != VERDICT_PROVED)
-        learn(ev, condition);
+        guards_learn(ev, condition);
     if (verdict == VERDICT_REFUTED)
         ev->witness = assignment_text(ev, found.variables, found.values, found.count);
     return verdict != VERDICT_REFUTED;
 }
 
-bool holds(Evaluator *ev, const Formula *condition, Span span, bool inherited) {
+bool guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited) {
     ev->witness = NULL;
-    condition = simplified(ev, condition);
+    condition = guards_simplify(ev, condition);
     if (condition->kind == FORMULA_TRUE)
         return true;
     if (!ev->context.family)
@@ -208,14 +209,14 @@ bool holds(Evaluator *ev, const Formula *condition, Span span, bool inherited) {
     return holds_in_family(ev, condition, inherited);
 }
 
-bool complain(Evaluator *ev, Span span, const char *format, ...) {
+bool complain_here(Evaluator *ev, Span span, const char *format, ...) {
     const char *witness = ev->witness;
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     if (!witness)
-        return fail(ev, span, "%s", message);
+        return fail_here(ev, span, "%s", message);
     add_warning(ev, span, arena_printf(ev->arena, "for %s: %s", witness, message));
     return true;
 }

@@ -24,12 +24,12 @@ const Formula *opaque_formula(Evaluator *ev, Sort sort, const char *name);
 void collect_indexes(const Evaluator *ev, GPtrArray *indexes);
 
 // The assumptions and the facts.
-const Formula *known(const Evaluator *ev);
-const Formula *simplified(const Evaluator *ev, const Formula *formula);
+const Formula *guards_known(const Evaluator *ev);
+const Formula *guards_simplify(const Evaluator *ev, const Formula *formula);
 // FORMULA_TRUE or FORMULA_FALSE if what is known settles the condition; else an equal condition.
-const Formula *decide(const Evaluator *ev, const Formula *condition);
+const Formula *guards_decide(const Evaluator *ev, const Formula *condition);
 // Records what is true, here, of every member of the family that can be built.
-void learn(Evaluator *ev, const Formula *condition);
+void guards_learn(Evaluator *ev, const Formula *condition);
 
 // Notes, in a family, a condition without which evaluation fails, but that gets no message here.
 void rely_on(Evaluator *ev, const Formula *condition);
@@ -37,13 +37,13 @@ void rely_on(Evaluator *ev, const Formula *condition);
 // Whether there is nothing to say against `condition`: it is true, or is left for each use to
 // check. If it fails for only some parameters, `witness` names such values, and is else NULL.
 // An `inherited` condition only passes on a demand to the caller, and gets no such warning.
-bool holds(Evaluator *ev, const Formula *condition, Span span, bool inherited);
+bool guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited);
 // Reports what `holds` found. True if that is just a warning.
-bool complain(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool complain_here(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 // Whether evaluation may go on. The message is made only if it is needed.
 #define DEMAND(ev, condition, span, inherited, ...)                                                \
-    (holds(ev, condition, span, inherited) || complain(ev, span, __VA_ARGS__))
+    (guards_require(ev, condition, span, inherited) || complain_here(ev, span, __VA_ARGS__))
 
 // "n = 2, d = 0"
 const char *assignment_text(Evaluator *ev, const Formula *const *variables,

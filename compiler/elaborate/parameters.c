@@ -45,10 +45,10 @@ static bool find_place(Evaluator *ev, const Call *call, size_t position, size_t 
     *place = position;
     if (!argument.name) {
         if (position > 0 && call->arguments[position - 1].name)
-            return fail(ev, argument.span, "an argument after a named one needs a name too");
+            return fail_here(ev, argument.span, "an argument after a named one needs a name too");
         return position < count ||
-               fail(ev, argument.span, "'%s' takes %zu argument%s, but gets %zu", call->name, count,
-                    count == 1 ? "" : "s", call->count);
+               fail_here(ev, argument.span, "'%s' takes %zu argument%s, but gets %zu", call->name,
+                         count, count == 1 ? "" : "s", call->count);
     }
     for (*place = 0; *place < count; ++*place)
         if (g_str_equal(argument.name, parameter_name(call->function, *place)))
@@ -65,14 +65,14 @@ static bool fill_places(Evaluator *ev, const Call *call, Operand *places, size_t
         if (!find_place(ev, call, i, count, &place))
             return false;
         if (places[place].value.kind)
-            return fail(ev, call->arguments[i].span, "'%s' is given twice",
-                        parameter_name(call->function, place));
+            return fail_here(ev, call->arguments[i].span, "'%s' is given twice",
+                             parameter_name(call->function, place));
         places[place] = call->arguments[i];
     }
     for (size_t i = 0; i < count; i++)
         if (!places[i].value.kind && !is_optional(call->function, i))
-            return fail(ev, call->node->span, "'%s' needs a value for '%s'", call->name,
-                        parameter_name(call->function, i));
+            return fail_here(ev, call->node->span, "'%s' needs a value for '%s'", call->name,
+                             parameter_name(call->function, i));
     return true;
 }
 
@@ -82,7 +82,7 @@ Operand *match_arguments(Evaluator *ev, const Call *call, size_t *count) {
     g_autofree Operand *places = g_new0(Operand, *count + 1);
     if (fill_places(ev, call, places, *count))
         return g_steal_pointer(&places);
-    note(ev, NO_SPAN, "it is called as %s%s", call->name, parameters_text(ev->arena, function));
+    add_note(ev, NO_SPAN, "it is called as %s%s", call->name, parameters_text(ev->arena, function));
     return NULL;
 }
 
@@ -112,7 +112,7 @@ static const Scope *bind_shape(Evaluator *ev, const Call *call, const Node *para
                                value_of(VALUE_NUMBER, dimensions[i]));
     if (check_shape(ev, shape, scope, network, parameter->name, argument.span))
         return scope;
-    note(ev, shape->span, "as '%s' declares here", call->name);
+    add_note(ev, shape->span, "as '%s' declares here", call->name);
     return NULL;
 }
 

@@ -26,7 +26,8 @@ static bool add_interval(Evaluator *ev, Value interval, Span span, GPtrArray *en
     size_t count = 0;
     const Formula **pair =
         list_numbers(ev, as_list(ev, operand_inside(interval, span)), span, &count);
-    if (!pair || (count != 2 && !fail(ev, span, "an interval is a list of its two ends, [a, b]")))
+    if (!pair ||
+        (count != 2 && !fail_here(ev, span, "an interval is a list of its two ends, [a, b]")))
         return false;
     formulas_add(ends, pair[0]);
     formulas_add(ends, pair[1]);
@@ -254,7 +255,7 @@ static bool lies_within(Evaluator *ev, Domain inner, Domain outer) {
         const Formula *const *b = outer.ends + 2 * (i % outer.count);
         const Formula *inside = formula_and(ev->algebra, formula_at_most(ev->algebra, b[0], a[0]),
                                             formula_at_most(ev->algebra, a[1], b[1]));
-        if (decide(ev, inside)->kind != FORMULA_TRUE)
+        if (guards_decide(ev, inside)->kind != FORMULA_TRUE)
             return false;
     }
     return true;

@@ -25,7 +25,7 @@ const Formula *recursion_control(const Evaluator *ev, const Definition *definiti
 // A clause's part, if it has a value here.
 static Value evaluate_quietly(Evaluator *ev, const Node *node, const Scope *scope) {
     Attempt attempt = attempt_begin(ev, BUDGET_SAMPLE_STEPS, true);
-    Value value = evaluate(ev, node, scope);
+    Value value = evaluate_node(ev, node, scope);
     attempt_end(ev, attempt);
     return value;
 }
@@ -92,14 +92,14 @@ static Value opaque_network(Evaluator *ev, const Definition *definition, const S
         Value fact =
             guarantee->assumed ? evaluate_quietly(ev, guarantee->condition, inner) : NO_VALUE;
         if (fact.kind == VALUE_BOOL)
-            learn(ev, fact.formula);
+            guards_learn(ev, fact.formula);
     }
     return network;
 }
 
 Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,
                          const Formula *control) {
-    if (is_enumerable(ev, control) && !needs(ev, call->node->span, control))
+    if (is_enumerable(ev, control) && !needs_value(ev, call->node->span, control))
         return NO_VALUE;
     Definition *definition = call->function->definition;
     // A clause's call of its own definition is no part of the induction.
@@ -107,7 +107,7 @@ Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,
                                ? ev->context.trial != 0
                                : !definition->total && !definition->node->span.source->builtin;
     if (definition == ev->context.subject)
-        g_array_append_vals(ev->context.descents, &(Descent){scope, known(ev)}, 1);
+        g_array_append_vals(ev->context.descents, &(Descent){scope, guards_known(ev)}, 1);
 
     g_autofree Operand *arguments = g_new0(Operand, call->count);
     for (size_t i = 0; i < call->count; i++) {

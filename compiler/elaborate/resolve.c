@@ -14,9 +14,9 @@ static void resolve(Resolver *resolver, const Node *node, const Scope *scope);
 
 bool fail_unknown(Evaluator *ev, Span span, const char *what, const Spelling *spelling) {
     if (spelling->best)
-        return fail(ev, span, "unknown %s '%s'; did you mean '%s'?", what, spelling->word,
-                    spelling->best);
-    return fail(ev, span, "unknown %s '%s'", what, spelling->word);
+        return fail_here(ev, span, "unknown %s '%s'; did you mean '%s'?", what, spelling->word,
+                         spelling->best);
+    return fail_here(ev, span, "unknown %s '%s'", what, spelling->word);
 }
 
 static const Scope *declare(Resolver *resolver, const Scope *scope, const char *name) {
@@ -31,7 +31,7 @@ static void report_unknown_name(Evaluator *ev, const Node *node, const Scope *sc
         module_offer_names(ev, scope->module, &spelling);
     }
     if (g_str_equal(node->name, "log"))
-        fail(ev, node->span, "unknown name 'log'; write 'ln' or 'log2'");
+        fail_here(ev, node->span, "unknown name 'log'; write 'ln' or 'log2'");
     else
         fail_unknown(ev, node->span, "name", &spelling);
 }
@@ -43,9 +43,9 @@ static bool resolve_name(Resolver *resolver, const Node *node, const Scope *scop
     Definition *rival = NULL;
     Definition *definition = module_find(ev, scope->module, node->name, &rival);
     if (rival) {
-        fail(ev, node->span, "'%s' is ambiguous: two imports define it", node->name);
-        note(ev, definition->node->span, "here");
-        note(ev, rival->node->span, "and here");
+        fail_here(ev, node->span, "'%s' is ambiguous: two imports define it", node->name);
+        add_note(ev, definition->node->span, "here");
+        add_note(ev, rival->node->span, "and here");
         return false;
     }
     if (definition && resolver->uses)
@@ -68,7 +68,8 @@ static const Scope *resolve_type(Resolver *resolver, const Node *type, const Sco
         for (Type known = 0; known < TYPE_ANY; known++)
             spelling_offer(&spelling, type_name(known));
         resolver->sound = fail_unknown(resolver->ev, type->span, "type", &spelling);
-        note(resolver->ev, NO_SPAN, "the types are nat, int, real, bool, list, fn, net and a -> b");
+        add_note(resolver->ev, NO_SPAN,
+                 "the types are nat, int, real, bool, list, fn, net and a -> b");
     }
     return scope;
 }
@@ -83,8 +84,8 @@ static const Scope *resolve_parameters(Resolver *resolver, const Node *parameter
             scope = resolve_type(resolver, parameter->children[0], scope, outside);
         if (scope_find(scope, parameter->name) != scope_find(outside, parameter->name))
             resolver->sound =
-                fail(resolver->ev, parameter->span, "'%s' already names a parameter or a dimension",
-                     parameter->name);
+                fail_here(resolver->ev, parameter->span,
+                          "'%s' already names a parameter or a dimension", parameter->name);
         scope = declare(resolver, scope, parameter->name);
     }
     return scope;
@@ -115,8 +116,9 @@ static void resolve(Resolver *resolver, const Node *node, const Scope *scope) {
         resolve_generator(resolver, node, scope);
     } else if (node->kind == NODE_PARENS &&
                (node->count > 1 || node->children[0]->kind == NODE_PARAMETER)) {
-        resolver->sound = fail(resolver->ev, node->span,
-                               "expected '=>' after these parameters; a list is written [a, b]");
+        resolver->sound =
+            fail_here(resolver->ev, node->span,
+                      "expected '=>' after these parameters; a list is written [a, b]");
     } else {
         for (size_t i = 0; i < node->count; i++)
             resolve(resolver, node->children[i], scope);
@@ -134,9 +136,9 @@ static void check_clauses_once(Resolver *resolver, const Node *clauses) {
         bool gives_claim = clause->kind == NODE_CLAIM || clause->kind == NODE_KEEPS;
         const Node *earlier = gives_claim && claim ? claim : gives_domain ? domain : NULL;
         if (earlier) {
-            resolver->sound = fail(resolver->ev, clause->span, "this network already has a %s",
-                                   gives_claim && claim ? "claim" : "domain");
-            note(resolver->ev, earlier->span, "it is given here");
+            resolver->sound = fail_here(resolver->ev, clause->span, "this network already has a %s",
+                                        gives_claim && claim ? "claim" : "domain");
+            add_note(resolver->ev, earlier->span, "it is given here");
         }
         domain = gives_domain ? clause : domain;
         claim = gives_claim ? clause : claim;

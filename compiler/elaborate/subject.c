@@ -31,7 +31,7 @@ static bool read_bindings(Evaluator *ev, const char *const *texts, GArray *bindi
     for (; texts && *texts; texts++) {
         const char *equals = strchr(*texts, '=');
         if (!equals || equals == *texts)
-            return fail(ev, NO_SPAN, "a binding is written name=EXPR, not '%s'", *texts);
+            return fail_here(ev, NO_SPAN, "a binding is written name=EXPR, not '%s'", *texts);
         size_t length = equals - *texts;
         Operand binding = evaluate_whole(ev, parse_text(ev, "<-D>", *texts, length + 1), *scope);
         if (!binding.value.kind)
@@ -83,8 +83,8 @@ static bool apply_binding(Evaluator *ev, const GArray *subjects, Operand binding
     fail_unknown(ev, (Span){binding.span.source, 0, strlen(binding.name)}, "parameter", &spelling);
     const Subject *first = &g_array_index(subjects, Subject, 0);
     if (first->definition && first->definition->function.parameters)
-        note(ev, NO_SPAN, "the target is %s%s", first->name,
-             parameters_text(ev->arena, &first->definition->function));
+        add_note(ev, NO_SPAN, "the target is %s%s", first->name,
+                 parameters_text(ev->arena, &first->definition->function));
     return false;
 }
 
@@ -154,8 +154,8 @@ static const char *c_name(Evaluator *ev, const char *stem) {
 
 static bool add_model(Evaluator *ev, GArray *subjects, const Target *target) {
     if (target->bindings && *target->bindings)
-        return fail(ev, NO_SPAN, "a model file has no parameters for '%s' to bind",
-                    *target->bindings);
+        return fail_here(ev, NO_SPAN, "a model file has no parameters for '%s' to bind",
+                         *target->bindings);
     // What a definition is to a source, a tensor is to a model.
     LoadOptions options = {.output = target->definition};
     if (target->shapes) {
@@ -204,10 +204,10 @@ static bool add_exports(Evaluator *ev, GArray *subjects, const Module *module, c
     }
     if (subjects->len > 0)
         return true;
-    fail(ev, NO_SPAN, "%s exports no network", file);
+    fail_here(ev, NO_SPAN, "%s exports no network", file);
     if (candidate)
-        note(ev, candidate->span, "write 'export net %s', or name it as %s:%s", candidate->name,
-             file, candidate->name);
+        add_note(ev, candidate->span, "write 'export net %s', or name it as %s:%s", candidate->name,
+                 file, candidate->name);
     return false;
 }
 

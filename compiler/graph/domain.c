@@ -15,16 +15,16 @@ enum {
 typedef struct {
     size_t input;
     const fmpq *scale, *shift;
-} Wire;
+} ScaledInput;
 
 typedef struct {
     Arena *scratch;
     fmpq *low, *high;
     bool *bounded;
     size_t traced;
-} Tracer;
+} DomainTracer;
 
-static void narrow(Tracer *tracer, Wire wire, const fmpq *low, const fmpq *high) {
+static void narrow(DomainTracer *tracer, ScaledInput wire, const fmpq *low, const fmpq *high) {
     g_auto(Rational) from = RATIONAL_ZERO;
     g_auto(Rational) to = RATIONAL_ZERO;
     bool flips = fmpq_sgn(wire.scale) < 0;
@@ -41,20 +41,23 @@ static void narrow(Tracer *tracer, Wire wire, const fmpq *low, const fmpq *high)
 }
 
 // A NULL bias is zero.
-static Wire mapped(Tracer *tracer, Wire wire, const fmpq *weight, const fmpq *bias) {
+static ScaledInput mapped(DomainTracer *tracer, ScaledInput wire, const fmpq *weight,
+                          const fmpq *bias) {
     if (!wire.scale || fmpq_is_zero(weight))
-        return (Wire){0};
+        return (ScaledInput){0};
     fmpq *numbers = arena_rationals(tracer->scratch, 2);
     fmpq_mul(&numbers[0], wire.scale, weight);
     fmpq_mul(&numbers[1], wire.shift, weight);
     if (bias)
         fmpq_add(&numbers[1], &numbers[1], bias);
-    return (Wire){wire.input, &numbers[0], &numbers[1]};
+    return (ScaledInput){wire.input, &numbers[0], &numbers[1]};
 }
 
-static void trace(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out);
+static void trace(DomainTracer *tracer, const Graph *graph, const ScaledInput *in,
+                  ScaledInput *out);
 
-static void trace_affine(Tracer *tracer, const Affine *map, const Wire *in, Wire *out) {
+static void trace_affine(DomainTracer *tracer, const Affine *map, const ScaledInput *in,
+                         ScaledInput *out) {
     for (size_t row = 0; row < map->rows; row++) {
         size_t start = map->row_start[row];
         if (map->row_start[row + 1] == start + 1)
@@ -62,10 +65,11 @@ static void trace_affine(Tracer *tracer, const Affine *map, const Wire *in, Wire
     }
 }
 
-static void trace_compose(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out) {
-    g_autofree Wire *state = NULL;
+static void trace_compose(DomainTracer *tracer, const Graph *graph, const ScaledInput *in,
+                          ScaledInput *out) {
+    g_autofree ScaledInput *state = NULL;
     for (size_t i = 0; i + 1 < graph->part_count; i++) {
-        Wire *next = g_new0(Wire, graph->parts[i]->outputs);
+        ScaledInput *next = g_new0(ScaledInput, graph->parts[i]->outputs);
         trace(tracer, graph->parts[i], state ? state : in, next);
         g_free(state);
         state = next;
@@ -73,7 +77,8 @@ static void trace_compose(Tracer *tracer, const Graph *graph, const Wire *in, Wi
     trace(tracer, graph->parts[graph->part_count - 1], state ? state : in, out);
 }
 
-static void trace_beside(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out) {
+static void trace_beside(DomainTracer *tracer, const Graph *graph, const ScaledInput *in,
+                         ScaledInput *out) {
     size_t count = graph->kind == GRAPH_COPIES ? graph->count : graph->part_count;
     for (size_t i = 0; i < count; i++) {
         const Graph *part = graph->parts[graph->kind == GRAPH_COPIES ? 0 : i];
@@ -84,7 +89,8 @@ static void trace_beside(Tracer *tracer, const Graph *graph, const Wire *in, Wir
 }
 
 // `out` comes zeroed.
-static void trace(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out) {
+static void trace(DomainTracer *tracer, const Graph *graph, const ScaledInput *in,
+                  ScaledInput *out) {
     bool any = false;
     for (size_t i = 0; i < graph->inputs && !any; i++)
         any = in[i].scale != NULL;
@@ -106,7 +112,7 @@ static void trace(Tracer *tracer, const Graph *graph, const Wire *in, Wire *out)
         trace_beside(tracer, graph, in, out);
     } else {
         for (size_t i = 0; i < graph->part_count; i++) {
-            g_autofree Wire *inner = g_new0(Wire, graph->outputs);
+            g_autofree ScaledInput *inner = g_new0(ScaledInput, graph->outputs);
             trace(tracer, graph->parts[i], in, inner);
             for (size_t j = 0; graph->kind == GRAPH_SCALE && j < graph->outputs; j++)
                 out[j] = mapped(tracer, inner[j], graph->factor, NULL);
@@ -125,14 +131,14 @@ static const Label *own_label(const Graph *graph) {
 static const Box *inherit(Arena *arena, const Graph *graph, bool *defaults) {
     size_t count = graph->inputs;
     g_autoptr(Arena) scratch = arena_new();
-    Tracer tracer = {scratch, arena_rationals(arena, count), arena_rationals(arena, count),
-                     ARENA_NEW(scratch, bool, count), 0};
+    DomainTracer tracer = {scratch, arena_rationals(arena, count), arena_rationals(arena, count),
+                           ARENA_NEW(scratch, bool, count), 0};
     fmpq *identity = arena_rationals(scratch, 2);
     fmpq_one(&identity[0]);
-    Wire *in = ARENA_NEW(scratch, Wire, count);
+    ScaledInput *in = ARENA_NEW(scratch, ScaledInput, count);
     for (size_t i = 0; i < count; i++)
-        in[i] = (Wire){i, &identity[0], &identity[1]};
-    trace(&tracer, graph, in, ARENA_NEW(scratch, Wire, graph->outputs));
+        in[i] = (ScaledInput){i, &identity[0], &identity[1]};
+    trace(&tracer, graph, in, ARENA_NEW(scratch, ScaledInput, graph->outputs));
 
     for (size_t i = 0; i < count; i++) {
         defaults[i] = !tracer.bounded[i] || fmpq_cmp(&tracer.low[i], &tracer.high[i]) > 0;

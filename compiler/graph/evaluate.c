@@ -24,9 +24,9 @@ typedef struct {
     slong precision;
     double steps;
     GError **error;
-} Evaluator;
+} GraphEvaluator;
 
-static bool spend(Evaluator *evaluator, double steps) {
+static bool spend(GraphEvaluator *evaluator, double steps) {
     evaluator->steps += steps;
     return evaluator->steps <= (double)evaluator->options.max_steps ||
            FAIL(evaluator->error, ERROR_LIMIT,
@@ -45,7 +45,7 @@ static void vector_clear(Vector *vector) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Vector, vector_clear)
 
 // Makes `vector` hold `count` zeros.
-static bool vector_reset(Evaluator *evaluator, Vector *vector, size_t count) {
+static bool vector_reset(GraphEvaluator *evaluator, Vector *vector, size_t count) {
     vector_clear(vector);
     if (!spend(evaluator, STEPS_PER_NUMBER * ((double)count + 1)))
         return false;
@@ -75,13 +75,13 @@ static bool vectors_equal(Vector a, Vector b) {
     return true;
 }
 
-static bool too_long(Evaluator *evaluator) {
+static bool too_long(GraphEvaluator *evaluator) {
     return FAIL(evaluator->error, ERROR_LIMIT,
                 "the exact value needs numbers past the limit of %d bits", GRAPH_MAX_NUMBER_BITS);
 }
 
 // Pays for `products` with the numbers of `x`, and for reducing `results` fractions.
-static bool spend_arithmetic(Evaluator *evaluator, Vector x, size_t products, size_t results) {
+static bool spend_arithmetic(GraphEvaluator *evaluator, Vector x, size_t products, size_t results) {
     flint_bitcnt_t bits = 0;
     for (size_t i = 0; i < x.count; i++)
         bits = MAX(bits, fmpq_height_bits(x.value + i));
@@ -97,7 +97,8 @@ static void magnitude_above(mag_t bound, const fmpq *value) {
     mag_div_fmpz(bound, bound, fmpq_denref(value));
 }
 
-static NOT_INLINED bool apply_affine(Evaluator *evaluator, const Affine *map, Vector y, Vector x) {
+static NOT_INLINED bool apply_affine(GraphEvaluator *evaluator, const Affine *map, Vector y,
+                                     Vector x) {
     if (!spend_arithmetic(evaluator, x, affine_nonzeros(map), map->rows))
         return false;
     affine_apply(map, y.value, x.value);
@@ -135,7 +136,7 @@ static void apply_relu(Vector y) {
     mag_clear(distance);
 }
 
-static bool apply_smooth(Evaluator *evaluator, Activation activation, Vector y) {
+static bool apply_smooth(GraphEvaluator *evaluator, Activation activation, Vector y) {
     if (!spend(evaluator, (double)y.count * (double)evaluator->precision))
         return false;
     arb_ptr balls = _arb_vec_init(y.count);
@@ -160,7 +161,7 @@ static bool apply_smooth(Evaluator *evaluator, Activation activation, Vector y) 
     return true;
 }
 
-static NOT_INLINED bool apply_activation(Evaluator *evaluator, Activation activation, Vector y,
+static NOT_INLINED bool apply_activation(GraphEvaluator *evaluator, Activation activation, Vector y,
                                          Vector x) {
     vector_set(y, x);
     if (activation != ACTIVATION_RELU)
@@ -169,7 +170,7 @@ static NOT_INLINED bool apply_activation(Evaluator *evaluator, Activation activa
     return true;
 }
 
-static NOT_INLINED bool apply_factor(Evaluator *evaluator, const fmpq *factor, Vector y) {
+static NOT_INLINED bool apply_factor(GraphEvaluator *evaluator, const fmpq *factor, Vector y) {
     if (!spend_arithmetic(evaluator, y, y.count, y.count))
         return false;
     mag_t bound;
@@ -184,7 +185,7 @@ static NOT_INLINED bool apply_factor(Evaluator *evaluator, const fmpq *factor, V
     return true;
 }
 
-static NOT_INLINED bool apply_damping(Evaluator *evaluator, uint64_t depth, Vector y) {
+static NOT_INLINED bool apply_damping(GraphEvaluator *evaluator, uint64_t depth, Vector y) {
     if (depth > GRAPH_MAX_NUMBER_BITS)
         return too_long(evaluator);
     g_auto(Rational) factor = {{1, 1}};
@@ -192,9 +193,10 @@ static NOT_INLINED bool apply_damping(Evaluator *evaluator, uint64_t depth, Vect
     return apply_factor(evaluator, factor, y);
 }
 
-static bool walk(Evaluator *evaluator, const Graph *graph, Vector y, Vector x);
+static bool walk(GraphEvaluator *evaluator, const Graph *graph, Vector y, Vector x);
 
-static NOT_INLINED bool walk_chain(Evaluator *evaluator, const Graph *graph, Vector y, Vector x) {
+static NOT_INLINED bool walk_chain(GraphEvaluator *evaluator, const Graph *graph, Vector y,
+                                   Vector x) {
     bool repeated = graph->kind == GRAPH_REPEAT;
     uint64_t count = repeated ? graph->count : graph->part_count;
     g_auto(Vector) even = {0};
@@ -216,7 +218,7 @@ static NOT_INLINED bool walk_chain(Evaluator *evaluator, const Graph *graph, Vec
     return true;
 }
 
-static NOT_INLINED bool walk_side_by_side(Evaluator *evaluator, const Graph *graph, Vector y,
+static NOT_INLINED bool walk_side_by_side(GraphEvaluator *evaluator, const Graph *graph, Vector y,
                                           Vector x) {
     bool copied = graph->kind == GRAPH_COPIES;
     uint64_t count = copied ? graph->count : graph->part_count;
@@ -231,7 +233,8 @@ static NOT_INLINED bool walk_side_by_side(Evaluator *evaluator, const Graph *gra
     return true;
 }
 
-static NOT_INLINED bool walk_sum(Evaluator *evaluator, const Graph *graph, Vector y, Vector x) {
+static NOT_INLINED bool walk_sum(GraphEvaluator *evaluator, const Graph *graph, Vector y,
+                                 Vector x) {
     g_auto(Vector) term = {0};
     if (!vector_reset(evaluator, &term, y.count) || !walk(evaluator, graph->parts[0], y, x))
         return false;
@@ -248,7 +251,7 @@ static NOT_INLINED bool walk_sum(Evaluator *evaluator, const Graph *graph, Vecto
     return true;
 }
 
-static bool walk(Evaluator *evaluator, const Graph *graph, Vector y, Vector x) {
+static bool walk(GraphEvaluator *evaluator, const Graph *graph, Vector y, Vector x) {
     if (!spend(evaluator, 4 + (double)y.count))
         return false;
     switch (graph->kind) {
@@ -296,7 +299,7 @@ bool graph_evaluate(const Graph *graph, fmpq *y, const fmpq *x, const EvaluateOp
                     GError **error) {
     if (!graph_check_nesting(graph, error))
         return false;
-    Evaluator evaluator = {.smooth = graph->smooth, .error = error};
+    GraphEvaluator evaluator = {.smooth = graph->smooth, .error = error};
     if (options)
         evaluator.options = *options;
     if (!evaluator.options.max_steps)

@@ -14,20 +14,21 @@ typedef struct {
 typedef struct {
     Seams seams;
     OpenLayer *layers;
-} Expansion;
+} LayerExpansion;
 
 // Where a node's first map lies, under how many damps, and how often these halve its bias.
 typedef struct {
     uint64_t layer, damps;
     double bias_halvings;
-} Place;
+} LayerPlace;
 
-static Place deeper(Place place, uint64_t layers) {
-    return (Place){place.layer + layers, place.damps,
-                   place.bias_halvings + (double)place.damps * (double)layers};
+static LayerPlace deeper(LayerPlace place, uint64_t layers) {
+    return (LayerPlace){place.layer + layers, place.damps,
+                        place.bias_halvings + (double)place.damps * (double)layers};
 }
 
-static bool add_joint(Expansion *expansion, const Graph *graph, size_t part, Place place) {
+static bool add_joint(LayerExpansion *expansion, const Graph *graph, size_t part,
+                      LayerPlace place) {
     const Blocks *joint =
         blocks_halve(&expansion->seams.store, seams_joint(&expansion->seams, graph, part),
                      place.damps, place.bias_halvings);
@@ -43,7 +44,7 @@ static void add_neurons(GArray *runs, NeuronRun run) {
         g_array_append_val(runs, run);
 }
 
-static bool add_core(Expansion *expansion, const Graph *graph, Place place) {
+static bool add_core(LayerExpansion *expansion, const Graph *graph, LayerPlace place) {
     if (graph->depth == 1)
         return true;
     if (!block_store_spend(&expansion->seams.store, 0.25))
@@ -52,7 +53,7 @@ static bool add_core(Expansion *expansion, const Graph *graph, Place place) {
         add_neurons(expansion->layers[place.layer].runs,
                     (NeuronRun){graph->activation, graph->inputs});
     if (graph->kind == GRAPH_DAMP)
-        place = (Place){place.layer, place.damps + 1, place.bias_halvings + 1};
+        place = (LayerPlace){place.layer, place.damps + 1, place.bias_halvings + 1};
     bool counted = graph->kind == GRAPH_REPEAT || graph->kind == GRAPH_COPIES;
     bool chained = graph->kind == GRAPH_REPEAT || graph->kind == GRAPH_COMPOSE;
     uint64_t offset = 0;
@@ -70,7 +71,7 @@ static bool add_core(Expansion *expansion, const Graph *graph, Place place) {
 }
 
 const Layers *graph_layers(Arena *arena, const Graph *graph, size_t max_entries, GError **error) {
-    Expansion expansion = {.seams = seams_new(arena, max_entries, error)};
+    LayerExpansion expansion = {.seams = seams_new(arena, max_entries, error)};
     BlockStore *store = &expansion.seams.store;
     if (!graph_check_nesting(graph, error) ||
         !block_store_spend(store, ENTRIES_PER_LAYER * (double)graph->depth))
@@ -83,7 +84,7 @@ const Layers *graph_layers(Arena *arena, const Graph *graph, size_t max_entries,
 
     const Blocks *first = seams_first(&expansion.seams, graph);
     const Blocks *last = seams_last(&expansion.seams, graph);
-    if (!first || !last || !add_core(&expansion, graph, (Place){0}))
+    if (!first || !last || !add_core(&expansion, graph, (LayerPlace){0}))
         return NULL;
     g_ptr_array_add(expansion.layers[0].pieces, (void *)first);
     if (graph->depth > 1)

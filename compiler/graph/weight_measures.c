@@ -6,16 +6,17 @@
 typedef struct {
     fmpq *weight, *bias; // the largest absolute ones
     fmpq *nonzeros;
-} Tally;
+} WeightTally;
 
 typedef struct {
     Seams seams;
     GPtrArray *cores; // for each number of damps, a table from nodes to tallies
 } Census;
 
-static Tally *tally_new(Arena *arena) {
+static WeightTally *tally_new(Arena *arena) {
     fmpq *numbers = arena_rationals(arena, 3);
-    return arena_copy(arena, &(Tally){numbers, numbers + 1, numbers + 2}, 1, sizeof(Tally));
+    return arena_copy(arena, &(WeightTally){numbers, numbers + 1, numbers + 2}, 1,
+                      sizeof(WeightTally));
 }
 
 static void keep_larger(fmpq *largest, const fmpq *value) {
@@ -25,12 +26,12 @@ static void keep_larger(fmpq *largest, const fmpq *value) {
         fmpq_swap(largest, magnitude);
 }
 
-static void add_nonzeros(Tally *total, const fmpz_t each, uint64_t times) {
+static void add_nonzeros(WeightTally *total, const fmpz_t each, uint64_t times) {
     fmpz_addmul_ui(fmpq_numref(total->nonzeros), each, times);
 }
 
 // Adds `times` copies of `part`, the first of which has its weights and biases halved as given.
-static bool add_tally(Census *census, Tally *total, const Tally *part, uint64_t times,
+static bool add_tally(Census *census, WeightTally *total, const WeightTally *part, uint64_t times,
                       uint64_t weight_halvings, double bias_halvings) {
     if (!part)
         return false;
@@ -46,10 +47,10 @@ static bool add_tally(Census *census, Tally *total, const Tally *part, uint64_t 
     return true;
 }
 
-static const Tally *tally_blocks(Census *census, const Blocks *blocks) {
+static const WeightTally *tally_blocks(Census *census, const Blocks *blocks) {
     if (!blocks)
         return NULL;
-    Tally *tally = tally_new(census->seams.store.arena);
+    WeightTally *tally = tally_new(census->seams.store.arena);
     for (const Block *block = blocks->blocks; block < blocks->blocks + blocks->count; block++) {
         const Affine *map = block->map;
         fmpz nonzeros = (fmpz)affine_nonzeros(map);
@@ -64,10 +65,10 @@ static const Tally *tally_blocks(Census *census, const Blocks *blocks) {
     return tally;
 }
 
-static const Tally *tally_core(Census *census, const Graph *graph, uint64_t damps);
+static const WeightTally *tally_core(Census *census, const Graph *graph, uint64_t damps);
 
 // Of equal layers the shallowest has the largest bias, so a repeat needs only its first round.
-static bool add_parts(Census *census, Tally *total, const Graph *graph, uint64_t damps) {
+static bool add_parts(Census *census, WeightTally *total, const Graph *graph, uint64_t damps) {
     bool counted = graph->kind == GRAPH_REPEAT || graph->kind == GRAPH_COPIES;
     uint64_t times = counted ? graph->count : 1, offset = 0;
     for (size_t i = 0; i < graph->part_count; i++) {
@@ -89,12 +90,12 @@ static bool add_parts(Census *census, Tally *total, const Graph *graph, uint64_t
 }
 
 // The layers between the first and the last, as they would be after `damps` damps of the node.
-static const Tally *tally_core(Census *census, const Graph *graph, uint64_t damps) {
+static const WeightTally *tally_core(Census *census, const Graph *graph, uint64_t damps) {
     Arena *arena = census->seams.store.arena;
     while (census->cores->len <= damps)
         g_ptr_array_add(census->cores, arena_hash_table(arena, NULL, NULL));
     GHashTable *known = g_ptr_array_index(census->cores, damps);
-    Tally *tally = g_hash_table_lookup(known, graph);
+    WeightTally *tally = g_hash_table_lookup(known, graph);
     if (tally)
         return tally;
     tally = tally_new(arena);
@@ -111,7 +112,7 @@ bool graph_weight_measures(const Graph *graph, size_t max_entries, fmpq *size, f
         return false;
     g_autoptr(Arena) arena = arena_new();
     Census census = {seams_new(arena, max_entries, error), arena_pointer_array(arena)};
-    Tally *total = tally_new(arena);
+    WeightTally *total = tally_new(arena);
     if (!add_tally(&census, total, tally_blocks(&census, seams_first(&census.seams, graph)), 1, 0,
                    0))
         return false;

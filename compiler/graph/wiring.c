@@ -16,7 +16,7 @@ static void absorb(Sources *whole, const Sources *part) {
     whole->count += part->count;
 }
 
-static Form add_neuron(Wiring *wiring, Neuron neuron, Sources self) {
+static WiringForm add_neuron(Wiring *wiring, Neuron neuron, Sources self) {
     uint32_t index = wiring->neurons->len;
     if (neuron.group_count == 0) {
         neuron.group_start = index;
@@ -26,36 +26,36 @@ static Form add_neuron(Wiring *wiring, Neuron neuron, Sources self) {
     self.neurons = arena_copy(wiring->arena, &index, 1, sizeof index);
     neuron.self = arena_copy(wiring->arena, &self, 1, sizeof self);
     g_array_append_val(wiring->neurons, neuron);
-    return (Form){neuron.self, &ONE, &ZERO};
+    return (WiringForm){neuron.self, &ONE, &ZERO};
 }
 
-Form wiring_input(Wiring *wiring, size_t row) {
+WiringForm wiring_input(Wiring *wiring, size_t row) {
     return add_neuron(wiring, (Neuron){.kind = NEURON_INPUT, .row = row}, (Sources){0});
 }
 
-Form wiring_constant(Wiring *wiring, double value) {
+WiringForm wiring_constant(Wiring *wiring, double value) {
     fmpq *bias = arena_rationals(wiring->arena, 1);
     rational_set_double(bias, value);
-    return (Form){.bias = bias};
+    return (WiringForm){.bias = bias};
 }
 
-static Form add_linear_neuron(Wiring *wiring, Form form) {
+static WiringForm add_linear_neuron(Wiring *wiring, WiringForm form) {
     Sources self = {0};
     absorb(&self, form.sources);
     self.ready.step++;
     return add_neuron(wiring, (Neuron){.kind = NEURON_LINEAR, .argument = form}, self);
 }
 
-static bool is_neuron(Form form) {
+static bool is_neuron(WiringForm form) {
     return form.sources && form.weights == &ONE && fmpq_is_zero(form.bias);
 }
 
-Form wiring_name(Wiring *wiring, Form form) {
+WiringForm wiring_name(Wiring *wiring, WiringForm form) {
     return !form.sources || is_neuron(form) ? form : add_linear_neuron(wiring, form);
 }
 
 // Whether the sum has a term that needs no rounding, so that what cancels in it may cancel exactly.
-static bool is_nearly_exact(Form form) {
+static bool is_nearly_exact(WiringForm form) {
     if (form.sources->count == 1 && fmpq_is_zero(form.bias))
         return false;
     for (size_t i = 0; i < form.sources->count; i++)
@@ -64,22 +64,22 @@ static bool is_nearly_exact(Form form) {
     return false;
 }
 
-static Form settled(Wiring *wiring, Form form) {
+static WiringForm settled(Wiring *wiring, WiringForm form) {
     return form.sources && is_nearly_exact(form) ? wiring_name(wiring, form) : form;
 }
 
 // Long sums are named rather than copied, so that the work follows the number of neurons.
-static Form shortened(Wiring *wiring, Form form) {
+static WiringForm shortened(Wiring *wiring, WiringForm form) {
     return form.sources && form.sources->count > 8 ? wiring_name(wiring, form) : form;
 }
 
-Form wiring_add(Wiring *wiring, Form a, Form b) {
+WiringForm wiring_add(Wiring *wiring, WiringForm a, WiringForm b) {
     // A layer's bias belongs to its sum.
     if (a.sources && (b.sources || a.sources->added || !fmpq_is_zero(a.bias)))
         a = settled(wiring, a);
     if (b.sources && (a.sources || b.sources->added || !fmpq_is_zero(b.bias)))
         b = settled(wiring, b);
-    Form sum = a.sources ? a : b;
+    WiringForm sum = a.sources ? a : b;
     if (a.sources && b.sources) {
         a = shortened(wiring, a);
         b = shortened(wiring, b);
@@ -95,7 +95,7 @@ Form wiring_add(Wiring *wiring, Form a, Form b) {
         both->neurons = neurons;
         both->added = true;
         wiring->weights += both->count;
-        sum = (Form){both, weights, NULL};
+        sum = (WiringForm){both, weights, NULL};
     }
     fmpq *bias = arena_rationals(wiring->arena, 1);
     fmpq_add(bias, a.bias, b.bias);
@@ -113,7 +113,7 @@ static bool is_extreme(const fmpq *value) {
     return !fmpq_is_zero(value) && labs(rational_floor_log2(value)) > 40;
 }
 
-Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor) {
+WiringForm wiring_scale(Wiring *wiring, WiringForm form, const fmpq *factor) {
     if (fmpq_is_one(factor))
         return form;
     form = shortened(wiring, settled(wiring, form));
@@ -125,14 +125,14 @@ Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor) {
     for (size_t i = 0; i <= count; i++)
         fmpq_mul(scaled + i, i < count ? form.weights + i : form.bias, factor);
     wiring->weights += count;
-    return (Form){form.sources, scaled, scaled + count};
+    return (WiringForm){form.sources, scaled, scaled + count};
 }
 
-Form wiring_negate(Wiring *wiring, Form form) {
+WiringForm wiring_negate(Wiring *wiring, WiringForm form) {
     return wiring_scale(wiring, form, &MINUS_ONE);
 }
 
-static void activate_group(Wiring *wiring, Activation activation, Form *forms, size_t count) {
+static void activate_group(Wiring *wiring, Activation activation, WiringForm *forms, size_t count) {
     Sources group = {0};
     for (size_t i = 0; i < count; i++)
         absorb(&group, forms[i].sources);
@@ -144,31 +144,31 @@ static void activate_group(Wiring *wiring, Activation activation, Form *forms, s
     }
 }
 
-void wiring_activate(Wiring *wiring, Activation activation, Form *forms, size_t count) {
+void wiring_activate(Wiring *wiring, Activation activation, WiringForm *forms, size_t count) {
     size_t group = activation == ACTIVATION_SOFTMAX ? count : 1;
     for (size_t i = 0; i < count; i += group)
         activate_group(wiring, activation, forms + i, group);
 }
 
-Form wiring_operate(Wiring *wiring, Operation operation, const Form *operands) {
+WiringForm wiring_operate(Wiring *wiring, Operation operation, const WiringForm *operands) {
     Neuron neuron = {.kind = NEURON_OPERATION,
                      .argument = operands[0],
                      .operation = arena_copy(wiring->arena, &operation, 1, sizeof operation)};
     Sources self = {0};
     absorb(&self, operands[0].sources);
     if (operation_arity(&operation) == 2) {
-        neuron.second = arena_copy(wiring->arena, operands + 1, 1, sizeof(Form));
+        neuron.second = arena_copy(wiring->arena, operands + 1, 1, sizeof(WiringForm));
         absorb(&self, operands[1].sources);
     }
     self.ready = (Moment){self.ready.level + 1, 0};
     return add_neuron(wiring, neuron, self);
 }
 
-const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, size_t stride) {
+const Sources *wiring_gather(Wiring *wiring, const WiringForm *forms, size_t count, size_t stride) {
     Sources *all = ARENA_NEW(wiring->arena, Sources, 1);
     uint32_t *neurons = ARENA_NEW(wiring->arena, uint32_t, count);
     for (size_t i = 0; i < count; i++) {
-        Form form = forms[i * stride];
+        WiringForm form = forms[i * stride];
         const Sources *self = (is_neuron(form) ? form : add_linear_neuron(wiring, form)).sources;
         neurons[i] = self->neurons[0];
         absorb(all, self);
@@ -177,10 +177,10 @@ const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, si
     return all;
 }
 
-Form wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride) {
+WiringForm wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride) {
     fmpq *exact = arena_rationals(wiring->arena, count);
     for (size_t i = 0; i < count; i++)
         rational_set_double(exact + i, weights[i * stride]);
     wiring->weights += count;
-    return (Form){NULL, exact, &ZERO};
+    return (WiringForm){NULL, exact, &ZERO};
 }

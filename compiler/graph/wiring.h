@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     const Sources *sources; // NULL for a constant
     const fmpq *weights, *bias;
-} Form;
+} WiringForm;
 
 typedef enum { NEURON_INPUT, NEURON_LINEAR, NEURON_ACTIVE, NEURON_OPERATION } NeuronKind;
 
@@ -30,11 +30,11 @@ typedef struct {
     NeuronKind kind;
     Activation activation;
     uint32_t group_start, group_count; // the neurons of its softmax, or else itself
-    Form argument;
+    WiringForm argument;
     const Sources *self;
     const Operation *operation;
-    const Form *second; // the other argument of an operation that has two
-    uint32_t row;       // of the batch, for an input
+    const WiringForm *second; // the other argument of an operation that has two
+    uint32_t row;             // of the batch, for an input
 } Neuron;
 
 typedef struct {
@@ -49,26 +49,26 @@ static inline const Neuron *wiring_neuron(const Wiring *wiring, size_t index) {
 }
 
 // The next input, in a row of the batch.
-Form wiring_input(Wiring *wiring, size_t row);
+WiringForm wiring_input(Wiring *wiring, size_t row);
 // `value` must be finite.
-Form wiring_constant(Wiring *wiring, double value);
+WiringForm wiring_constant(Wiring *wiring, double value);
 // A sum that is nearly exact, such as x - 1000, is named before anything more is done to it.
-Form wiring_add(Wiring *wiring, Form a, Form b);
-Form wiring_scale(Wiring *wiring, Form form, const fmpq *factor);
-Form wiring_negate(Wiring *wiring, Form form);
+WiringForm wiring_add(Wiring *wiring, WiringForm a, WiringForm b);
+WiringForm wiring_scale(Wiring *wiring, WiringForm form, const fmpq *factor);
+WiringForm wiring_negate(Wiring *wiring, WiringForm form);
 // The same value as a single neuron, or a constant.
-Form wiring_name(Wiring *wiring, Form form);
+WiringForm wiring_name(Wiring *wiring, WiringForm form);
 // In place; a softmax is over all `count` forms.
-void wiring_activate(Wiring *wiring, Activation activation, Form *forms, size_t count);
+void wiring_activate(Wiring *wiring, Activation activation, WiringForm *forms, size_t count);
 // `operation` of as many forms as it takes. Its constants must live as long as the wiring.
-Form wiring_operate(Wiring *wiring, Operation operation, const Form *operands);
+WiringForm wiring_operate(Wiring *wiring, Operation operation, const WiringForm *operands);
 
 // forms[0], forms[stride], ... as neurons, for many weighted sums to read.
-const Sources *wiring_gather(Wiring *wiring, const Form *forms, size_t count, size_t stride);
+const Sources *wiring_gather(Wiring *wiring, const WiringForm *forms, size_t count, size_t stride);
 // A sum with these finite weights and no bias, whose `sources` the caller sets.
-Form wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride);
+WiringForm wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride);
 
 // The layers that compute `outputs` from the input neurons of row 0, or of every row. Each neuron
 // lies as early as it can, and passes the activations before its last reader as a ReLU pair.
-const Graph *wiring_to_graph(const Wiring *wiring, Graphs *graphs, const Form *outputs,
+const Graph *wiring_to_graph(const Wiring *wiring, Graphs *graphs, const WiringForm *outputs,
                              size_t count, bool first_row_only, GError **error);

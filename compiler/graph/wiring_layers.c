@@ -28,7 +28,7 @@ static bool spend(Staging *staging, size_t weights, GError **error) {
                 MODEL_MAX_WEIGHTS);
 }
 
-static bool mark_read(Staging *staging, Form form, uint64_t moment, GError **error) {
+static bool mark_read(Staging *staging, WiringForm form, uint64_t moment, GError **error) {
     size_t count = form.sources ? form.sources->count : 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t *last = staging->last_read + form.sources->neurons[i];
@@ -68,7 +68,7 @@ static bool schedule(Staging *staging, GArray *needed, GError **error) {
     return true;
 }
 
-static void add_form(const Staging *staging, AffineBuilder *builder, Form form) {
+static void add_form(const Staging *staging, AffineBuilder *builder, WiringForm form) {
     for (size_t i = 0; form.sources && i < form.sources->count; i++)
         affine_builder_add(builder, staging->column[form.sources->neurons[i]], form.weights + i);
     affine_builder_end_row(builder, form.bias);
@@ -142,7 +142,7 @@ static void append_stage(Staging *staging, const uint32_t *neurons, size_t count
     set_state(staging, next);
 }
 
-const Graph *wiring_to_graph(const Wiring *wiring, Graphs *graphs, const Form *outputs,
+const Graph *wiring_to_graph(const Wiring *wiring, Graphs *graphs, const WiringForm *outputs,
                              size_t count, bool first_row_only, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
     Staging staging = {wiring,

@@ -11,7 +11,7 @@
 typedef struct {
     size_t column;
     fmpq weight;
-} Entry;
+} AffineEntry;
 
 struct AffineBuilder {
     size_t columns;
@@ -24,7 +24,7 @@ AffineBuilder *affine_builder_new(size_t columns) {
     AffineBuilder *builder = g_new(AffineBuilder, 1);
     *builder = (AffineBuilder){
         .columns = columns,
-        .open_row = g_array_new(FALSE, FALSE, sizeof(Entry)),
+        .open_row = g_array_new(FALSE, FALSE, sizeof(AffineEntry)),
         .ascending = true,
         .row_start = g_array_new(FALSE, TRUE, sizeof(size_t)),
         .column = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
@@ -45,7 +45,7 @@ void affine_builder_free(AffineBuilder *builder) {
     if (!builder)
         return;
     for (guint i = 0; i < builder->open_row->len; i++)
-        fmpq_clear(&g_array_index(builder->open_row, Entry, i).weight);
+        fmpq_clear(&g_array_index(builder->open_row, AffineEntry, i).weight);
     g_array_unref(builder->open_row);
     g_array_unref(builder->row_start);
     g_array_unref(builder->column);
@@ -59,15 +59,15 @@ void affine_builder_add(AffineBuilder *builder, size_t column, const fmpq *weigh
     if (fmpq_is_zero(weight))
         return;
     GArray *row = builder->open_row;
-    if (row->len && g_array_index(row, Entry, row->len - 1).column >= column)
+    if (row->len && g_array_index(row, AffineEntry, row->len - 1).column >= column)
         builder->ascending = false;
-    Entry entry = {column, {0, 1}};
+    AffineEntry entry = {column, {0, 1}};
     fmpq_set(&entry.weight, weight);
     g_array_append_val(row, entry);
 }
 
 static int compare_columns(const void *a, const void *b) {
-    size_t left = ((const Entry *)a)->column, right = ((const Entry *)b)->column;
+    size_t left = ((const AffineEntry *)a)->column, right = ((const AffineEntry *)b)->column;
     return (left > right) - (left < right);
 }
 
@@ -79,7 +79,7 @@ void affine_builder_end_row(AffineBuilder *builder, const fmpq *bias) {
     g_array_set_size(builder->column, end + row->len);
     g_array_set_size(builder->weight, end + row->len);
     for (guint i = 0; i < row->len; i++) {
-        Entry *entry = &g_array_index(row, Entry, i);
+        AffineEntry *entry = &g_array_index(row, AffineEntry, i);
         if (i + 1 < row->len && entry[1].column == entry->column) {
             fmpq_add(&entry[1].weight, &entry[1].weight, &entry->weight);
             fmpq_clear(&entry->weight);

@@ -6,24 +6,24 @@
 typedef struct {
     size_t index;
     fmpq weight;
-} Summand;
+} LinearTerm;
 
 typedef struct {
-    Summand *summands;
+    LinearTerm *summands;
     size_t count, capacity;
     fmpq constant;
-} Combination;
+} LinearForm;
 
 // `g_auto(Combination) c = COMBINATION_ZERO;`
-#define COMBINATION_ZERO {.constant = {0, 1}}
+#define LINEAR_FORM_ZERO {.constant = {0, 1}}
 // Frees its memory and leaves it zero.
-void combination_clear(Combination *combination);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Combination, combination_clear)
+void linear_form_clear(LinearForm *combination);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LinearForm, linear_form_clear)
 // Makes a field of an arena's object zero, and clears it with the arena.
-void combination_init_in(Arena *arena, Combination *combination);
+void linear_form_init_in(Arena *arena, LinearForm *combination);
 
-void combination_append(Combination *combination, size_t index, const fmpq *weight);
+void linear_form_append(LinearForm *combination, size_t index, const fmpq *weight);
 // combination += factor * other
-void combination_add_scaled(Combination *combination, const fmpq *factor, const Combination *other);
+void linear_form_add_scaled(LinearForm *combination, const fmpq *factor, const LinearForm *other);
 // Sorts by index, joins repeats and drops zeros.
-void combination_normalize(Combination *combination);
+void linear_form_normalize(LinearForm *combination);

@@ -26,9 +26,9 @@ typedef struct {
     Arena *scratch;
     Form z;
     Extent bounds;
-} Site;
+} CurveSite;
 
-static Form unary(const Site *site, IrInstruction instruction, Form operand) {
+static Form unary(const CurveSite *site, IrInstruction instruction, Form operand) {
     Form result;
     instruction.operand_count = 1;
     flow_instruction(site->flow, instruction, &operand, &result);
@@ -36,27 +36,27 @@ static Form unary(const Site *site, IrInstruction instruction, Form operand) {
 }
 
 // (form - origin) / unit
-static Form rescale(const Site *site, Form form, const fmpq *origin, const fmpq *unit) {
+static Form rescale(const CurveSite *site, Form form, const fmpq *origin, const fmpq *unit) {
     const fmpq *scale = exact_div(site->scratch, EXACT_ONE, unit);
     return flow_affine(site->flow, scale, form,
                        exact_neg(site->scratch, exact_mul(site->scratch, origin, scale)));
 }
 
 // The ends of `window` that z can pass.
-static Extent passable(const Site *site, Extent window) {
+static Extent passable(const CurveSite *site, Extent window) {
     Extent bounds = site->bounds;
     return (Extent){bounds.low && fmpq_cmp(bounds.low, window.low) >= 0 ? NULL : window.low,
                     bounds.high && fmpq_cmp(bounds.high, window.high) <= 0 ? NULL : window.high};
 }
 
-static Form clamped(const Site *site, Extent ends) {
+static Form clamped(const CurveSite *site, Extent ends) {
     if (!ends.low && !ends.high)
         return site->z;
     ends = extent_copy(site->forms->program, ends);
     return unary(site, (IrInstruction){.op = IR_CLAMP, .clamp = {ends.low, ends.high}}, site->z);
 }
 
-static Form rectifier_form(const Site *site, const Polyline *line) {
+static Form rectifier_form(const CurveSite *site, const Polyline *line) {
     Arena *scratch = site->scratch;
     const fmpq *left = line->slopes, *right = line->slopes + 1;
     bool mirror = fmpq_cmp(exact_abs(scratch, left), exact_abs(scratch, right)) > 0;
@@ -66,12 +66,12 @@ static Form rectifier_form(const Site *site, const Polyline *line) {
                        flow_rectifier(site->flow, leak, operand), line->values);
 }
 
-static Form table_form(const Site *site, KnotTableUse use, Form operand) {
+static Form table_form(const CurveSite *site, KnotTableUse use, Form operand) {
     Form value = unary(site, (IrInstruction){.op = IR_CURVE, .curve = use.curve}, operand);
     return flow_affine(site->flow, use.height, value, EXACT_ZERO);
 }
 
-static Form line_form(const Site *site, const Polyline *line) {
+static Form line_form(const CurveSite *site, const Polyline *line) {
     line = polyline_trim(site->scratch, line, site->bounds);
     if (line->count == 0)
         return flow_affine(site->flow, line->slopes, site->z, line->intercept);
@@ -85,7 +85,7 @@ static Form line_form(const Site *site, const Polyline *line) {
     }
     const fmpq *axis = line->count <= MOST_FOLDED_KNOTS ? polyline_axis(site->scratch, line) : NULL;
     if (axis) {
-        Site folded = *site;
+        CurveSite folded = *site;
         folded.z =
             flow_rectifier(site->flow, EXACT_MINUS_ONE, rescale(site, site->z, axis, EXACT_ONE));
         folded.bounds = (Extent){EXACT_ZERO, NULL};
@@ -98,14 +98,14 @@ static Form line_form(const Site *site, const Polyline *line) {
 }
 
 // The periods from `origin` to z, less a whole number that keeps the offset small.
-static Form turns(const Site *site, const Wave *wave, const fmpq *origin) {
+static Form turns(const CurveSite *site, const Wave *wave, const fmpq *origin) {
     Arena *scratch = site->scratch;
     const fmpq *shift = exact_fraction(scratch, exact_div(scratch, origin, wave->period));
     return rescale(site, clamped(site, passable(site, wave->window)),
                    exact_mul(scratch, shift, wave->period), wave->period);
 }
 
-static Form wave_form(const Site *site, const Wave *wave) {
+static Form wave_form(const CurveSite *site, const Wave *wave) {
     Arena *scratch = site->scratch;
     const fmpq *axis = wave_axis(scratch, wave);
     if (!axis) {
@@ -114,7 +114,7 @@ static Form wave_form(const Site *site, const Wave *wave) {
                                                  polyline_compose(scratch, wave->cycle, stretch));
         return table_form(site, use, turns(site, wave, wave->window.low));
     }
-    Site folded = *site;
+    CurveSite folded = *site;
     folded.z = unary(site, (IrInstruction){.op = IR_TRIANGLE}, turns(site, wave, axis));
     folded.bounds = (Extent){EXACT_ZERO, exact_shift(scratch, EXACT_ONE, -1)};
     const Polyline *cycle =
@@ -205,7 +205,8 @@ static const Polyline *coarse_chords(Arena *scratch, const Wave *wave, Parabola 
 }
 
 // The series is the fine chords less the coarse ones, which go into the base and cancel there.
-static Form chord_form(const Site *site, const Polyline **base, WaveTerm coarse, size_t levels) {
+static Form chord_form(const CurveSite *site, const Polyline **base, WaveTerm coarse,
+                       size_t levels) {
     Arena *scratch = site->scratch;
     Parabola parabola = fit_parabola(scratch, *base, coarse);
     Extent held = passable(site, coarse.wave->window);
@@ -217,8 +218,8 @@ static Form chord_form(const Site *site, const Polyline **base, WaveTerm coarse,
                          coarse_chords(scratch, coarse.wave, parabola, held));
 
     Form operand = clamped(site, held);
-    const Node *node = operand.nodes[0];
-    if (node->kind == NODE_RECTIFIER && fmpq_equal(node->leak, EXACT_MINUS_ONE) &&
+    const FlowNode *node = operand.nodes[0];
+    if (node->kind == FLOW_RECTIFIER && fmpq_equal(node->leak, EXACT_MINUS_ONE) &&
         fmpq_is_zero(parabola.vertex))
         operand = node->operands[0]; // the instruction is even
     slong bits = parabola.limit_bits + (slong)levels;
@@ -245,15 +246,16 @@ static const Polyline *unroll_short_waves(Arena *scratch, const Polyline *base, 
     return base;
 }
 
-static Form curve_form(void *data, Flow *flow, const Node *source, Form root) {
+static Form curve_form(void *data, Flow *flow, const FlowNode *source, Form root) {
     g_autoptr(Arena) scratch = arena_new();
     root = flow_seal(flow, root);
     if (root.count == 0)
         return flow_constant(flow, curve_value(scratch, source->curve->curve, root.bias));
     const fmpq *inverse = exact_div(scratch, EXACT_ONE, root.weights);
     const fmpq *origin = exact_neg(scratch, exact_mul(scratch, inverse, root.bias));
-    Site site = {data, flow, scratch, form_of_node(root.nodes[0]),
-                 extent_add(scratch, (Extent){origin, origin}, inverse, node_root(source)->bounds)};
+    CurveSite site = {
+        data, flow, scratch, form_of_node(root.nodes[0]),
+        extent_add(scratch, (Extent){origin, origin}, inverse, node_root(source)->bounds)};
     Curve curve = curve_substitute(scratch, source->curve->curve, root.weights, root.bias);
 
     GArray *waves = arena_array(scratch, sizeof(WaveTerm));

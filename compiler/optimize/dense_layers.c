@@ -13,19 +13,19 @@ enum {
 
 // A column is a node that the rows read.
 typedef struct {
-    Node *node;
+    FlowNode *node;
     uint32_t readers;
     uint32_t row;   // the first of them
     uint32_t index; // among the operands of its block
 } Column;
 
 typedef struct {
-    Emitter *emitter;
+    FlowEmitter *emitter;
     GHashTable *columns; // by node
     bool split_skips;    // in the present block, columns with one reader are added afterwards
-} Blocks;
+} LayerFinder;
 
-static Column *column_of(const Blocks *blocks, const Node *node) {
+static Column *column_of(const LayerFinder *blocks, const FlowNode *node) {
     return g_hash_table_lookup(blocks->columns, node);
 }
 
@@ -35,22 +35,22 @@ static uint32_t find_group(uint32_t *parents, uint32_t row) {
     return row;
 }
 
-static bool is_skip(const Blocks *blocks, const Column *column) {
+static bool is_skip(const LayerFinder *blocks, const Column *column) {
     return blocks->split_skips && column->readers == 1;
 }
 
-static bool has_skip(const Blocks *blocks, const Node *row) {
+static bool has_skip(const LayerFinder *blocks, const FlowNode *row) {
     for (uint32_t i = 0; blocks->split_skips && i < row->operands->count; i++)
         if (is_skip(blocks, column_of(blocks, row->operands->nodes[i])))
             return true;
     return false;
 }
 
-static IrActivation activation_of(const Blocks *blocks, const Node *row) {
-    const Node *reader = slot_of(blocks->emitter, row)->reader;
-    if (!reader || reader->kind == NODE_HELD || row->uses > 1 || has_skip(blocks, row))
+static IrActivation activation_of(const LayerFinder *blocks, const FlowNode *row) {
+    const FlowNode *reader = slot_of(blocks->emitter, row)->reader;
+    if (!reader || reader->kind == FLOW_HELD || row->uses > 1 || has_skip(blocks, row))
         return IR_ACTIVATION_NONE;
-    if (reader->kind == NODE_RECTIFIER)
+    if (reader->kind == FLOW_RECTIFIER)
         return fmpq_is_zero(reader->leak) ? IR_ACTIVATION_RELU : IR_ACTIVATION_LEAKY;
     IrOp op = reader->instruction->op;
     return op == IR_SIGMOID ? IR_ACTIVATION_SIGMOID
@@ -58,11 +58,12 @@ static IrActivation activation_of(const Blocks *blocks, const Node *row) {
                             : IR_ACTIVATION_NONE;
 }
 
-static const Affine *block_map(const Blocks *blocks, const GPtrArray *rows, size_t column_count) {
+static const Affine *block_map(const LayerFinder *blocks, const GPtrArray *rows,
+                               size_t column_count) {
     AffineBuilder *builder = affine_builder_new(column_count);
     g_auto(Rational) weight = RATIONAL_ZERO;
     for (guint r = 0; r < rows->len; r++) {
-        const Node *row = g_ptr_array_index(rows, r);
+        const FlowNode *row = g_ptr_array_index(rows, r);
         for (uint32_t i = 0; i < row->operands->count; i++) {
             const Column *column = column_of(blocks, row->operands->nodes[i]);
             if (!is_skip(blocks, column)) {
@@ -75,8 +76,8 @@ static const Affine *block_map(const Blocks *blocks, const GPtrArray *rows, size
     return affine_builder_finish(builder, blocks->emitter->program);
 }
 
-static IrValue add_skips(const Blocks *blocks, const Node *row, IrValue partial) {
-    Emitter *emitter = blocks->emitter;
+static IrValue add_skips(const LayerFinder *blocks, const FlowNode *row, IrValue partial) {
+    FlowEmitter *emitter = blocks->emitter;
     Form sum = row->operands[0];
     uint32_t count = 1;
     for (uint32_t i = 0; i < sum.count; i++)
@@ -98,8 +99,8 @@ static IrValue add_skips(const Blocks *blocks, const Node *row, IrValue partial)
 }
 
 // The rows have one smooth activation, or else any mix of rectifiers and none.
-static void emit_dense(const Blocks *blocks, const GPtrArray *rows, const GArray *operands) {
-    Emitter *emitter = blocks->emitter;
+static void emit_dense(const LayerFinder *blocks, const GPtrArray *rows, const GArray *operands) {
+    FlowEmitter *emitter = blocks->emitter;
     IrActivation *activations = ARENA_NEW(emitter->scratch, IrActivation, rows->len);
     IrInstruction dense = {.op = IR_DENSE,
                            .operand_count = operands->len,
@@ -113,15 +114,15 @@ static void emit_dense(const Blocks *blocks, const GPtrArray *rows, const GArray
     if (dense.dense.activation == IR_ACTIVATION_LEAKY) {
         fmpq *leaks = arena_rationals(emitter->program, rows->len);
         for (guint r = 0; r < rows->len; r++) {
-            const Node *reader = slot_of(emitter, g_ptr_array_index(rows, r))->reader;
+            const FlowNode *reader = slot_of(emitter, g_ptr_array_index(rows, r))->reader;
             fmpq_set(leaks + r, activations[r] == IR_ACTIVATION_NONE ? EXACT_ONE : reader->leak);
         }
         dense.dense.leaks = leaks;
     }
     IrValue first = ir_append(emitter->builder, dense);
     for (guint r = 0; r < rows->len; r++) {
-        const Node *row = g_ptr_array_index(rows, r);
-        Slot *slot = slot_of(emitter, row);
+        const FlowNode *row = g_ptr_array_index(rows, r);
+        EmittedValue *slot = slot_of(emitter, row);
         slot->emitted = true;
         if (activations[r] != IR_ACTIVATION_NONE)
             slot = slot_of(emitter, slot->reader);
@@ -134,7 +135,7 @@ static bool is_dense(size_t weights, size_t rows, size_t columns) {
     return weights >= LEAST_DENSE_WEIGHTS && weights * MOST_ENTRIES_A_WEIGHT >= rows * columns;
 }
 
-static bool forms_block(Blocks *blocks, const GPtrArray *rows, const GPtrArray *columns) {
+static bool forms_block(LayerFinder *blocks, const GPtrArray *rows, const GPtrArray *columns) {
     size_t weights = 0, skips = 0;
     for (guint c = 0; c < columns->len; c++) {
         const Column *column = g_ptr_array_index(columns, c);
@@ -147,7 +148,7 @@ static bool forms_block(Blocks *blocks, const GPtrArray *rows, const GPtrArray *
         const Column *last = g_ptr_array_index(columns, columns->len - 1);
         // A lone row is a layer only if what it reads is one.
         return weights >= LEAST_LONE_ROW &&
-               (last->node->kind == NODE_INPUT || last->node->kind == NODE_HELD ||
+               (last->node->kind == FLOW_INPUT || last->node->kind == FLOW_HELD ||
                 slot_of(blocks->emitter, last->node)->in_block);
     }
     return blocks->split_skips || is_dense(weights, rows->len, columns->len) ||
@@ -160,7 +161,7 @@ static int by_value(const void *left, const void *right, void *emitter) {
     return (a > b) - (a < b);
 }
 
-static void emit_group(Blocks *blocks, const GPtrArray *rows, GPtrArray *columns) {
+static void emit_group(LayerFinder *blocks, const GPtrArray *rows, GPtrArray *columns) {
     if (!forms_block(blocks, rows, columns))
         return;
     g_ptr_array_sort_with_data(columns, by_value, blocks->emitter);
@@ -189,15 +190,15 @@ static void add_to_group(Arena *scratch, GPtrArray **group, void *item) {
     g_ptr_array_add(*group, item);
 }
 
-void emit_blocks(Emitter *emitter, Node *const *sums, size_t count) {
+void emit_blocks(FlowEmitter *emitter, FlowNode *const *sums, size_t count) {
     Arena *scratch = emitter->scratch;
-    Blocks blocks = {emitter, arena_hash_table(scratch, NULL, NULL), false};
+    LayerFinder blocks = {emitter, arena_hash_table(scratch, NULL, NULL), false};
     GPtrArray *columns = arena_pointer_array(scratch);
     uint32_t *parents = ARENA_NEW(scratch, uint32_t, count);
     for (uint32_t row = 0; row < count; row++) {
         parents[row] = row;
         for (uint32_t i = 0; i < sums[row]->operands->count; i++) {
-            Node *node = sums[row]->operands->nodes[i];
+            FlowNode *node = sums[row]->operands->nodes[i];
             Column *column = column_of(&blocks, node);
             if (!column) {
                 column =

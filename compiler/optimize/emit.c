@@ -4,7 +4,7 @@
 
 #include "optimize/emitter.h"
 
-static IrValue emit_linear(Emitter *emitter, const IrValue *operands, const fmpq *weights,
+static IrValue emit_linear(FlowEmitter *emitter, const IrValue *operands, const fmpq *weights,
                            uint32_t count, const fmpq *bias) {
     // Most sums of one term are shifts, and there may be millions of them.
     weights = count == 1 && fmpq_is_one(weights)
@@ -17,10 +17,10 @@ static IrValue emit_linear(Emitter *emitter, const IrValue *operands, const fmpq
                                      .linear = {weights, exact_copy(emitter->program, bias)}});
 }
 
-static IrValue emit_operand(Emitter *emitter, Form form) {
+static IrValue emit_operand(FlowEmitter *emitter, Form form) {
     if (form.count == 0)
         return emit_linear(emitter, NULL, EXACT_ZERO, 0, form.bias);
-    Slot *slot = slot_of(emitter, form.nodes[0]);
+    EmittedValue *slot = slot_of(emitter, form.nodes[0]);
     if (fmpq_equal(form.weights, slot->scale) && fmpq_equal(form.bias, slot->offset))
         return slot->value;
     bool is_wanted = form_equal(form, *slot->wanted);
@@ -37,7 +37,8 @@ static IrValue emit_operand(Emitter *emitter, Form form) {
     return value;
 }
 
-void emitter_term_weight(const Emitter *emitter, fmpq *weight, const Node *node, uint32_t term) {
+void emitter_term_weight(const FlowEmitter *emitter, fmpq *weight, const FlowNode *node,
+                         uint32_t term) {
     const Form *sum = node->operands;
     const fmpq *scale = slot_of(emitter, node)->scale;
     const fmpq *term_scale = slot_of(emitter, sum->nodes[term])->scale;
@@ -49,8 +50,9 @@ void emitter_term_weight(const Emitter *emitter, fmpq *weight, const Node *node,
 }
 
 // Whether a term is, but for its sign, a multiple of its node that another reader needs anyway.
-static bool reuses_multiple(Emitter *emitter, const Node *node, uint32_t term, fmpq *weight) {
-    const Slot *slot = slot_of(emitter, node->operands->nodes[term]);
+static bool reuses_multiple(FlowEmitter *emitter, const FlowNode *node, uint32_t term,
+                            fmpq *weight) {
+    const EmittedValue *slot = slot_of(emitter, node->operands->nodes[term]);
     if (!slot->wanted || !fmpq_is_zero(slot->wanted->bias))
         return false;
     fmpq_mul(weight, node->operands->weights + term, slot_of(emitter, node)->scale);
@@ -62,20 +64,20 @@ static bool reuses_multiple(Emitter *emitter, const Node *node, uint32_t term, f
 typedef struct {
     IrValue *values;
     fmpq *weights;
-} Operands;
+} EmittedOperands;
 
-static Operands emit_operands(Emitter *emitter, const Node *node) {
-    if (node->kind != NODE_SUM) {
+static EmittedOperands emit_operands(FlowEmitter *emitter, const FlowNode *node) {
+    if (node->kind != FLOW_SUM) {
         IrValue *values = ARENA_NEW(emitter->scratch, IrValue, node->operand_count + 1);
         for (uint32_t i = 0; i < node->operand_count; i++)
             values[i] = emit_operand(emitter, node->operands[i]);
-        return (Operands){values, NULL};
+        return (EmittedOperands){values, NULL};
     }
     Form sum = node->operands[0];
-    Operands operands = {ARENA_NEW(emitter->scratch, IrValue, sum.count),
-                         arena_rationals(emitter->scratch, sum.count)};
+    EmittedOperands operands = {ARENA_NEW(emitter->scratch, IrValue, sum.count),
+                                arena_rationals(emitter->scratch, sum.count)};
     for (uint32_t i = 0; i < sum.count; i++) {
-        const Slot *slot = slot_of(emitter, sum.nodes[i]);
+        const EmittedValue *slot = slot_of(emitter, sum.nodes[i]);
         if (reuses_multiple(emitter, node, i, operands.weights + i)) {
             operands.values[i] = emit_operand(emitter, *slot->wanted);
         } else {
@@ -86,7 +88,7 @@ static Operands emit_operands(Emitter *emitter, const Node *node) {
     return operands;
 }
 
-static IrValue emit_rectifier(Emitter *emitter, const fmpq *leak, IrValue *values) {
+static IrValue emit_rectifier(FlowEmitter *emitter, const fmpq *leak, IrValue *values) {
     IrInstruction instruction = {.op = IR_ABS, .operand_count = 1, .operands = values};
     if (fmpq_is_zero(leak)) {
         instruction.op = IR_CLAMP;
@@ -98,68 +100,68 @@ static IrValue emit_rectifier(Emitter *emitter, const fmpq *leak, IrValue *value
     return ir_append(emitter->builder, instruction);
 }
 
-static IrValue emit_node(Emitter *emitter, const Node *node, Operands operands) {
-    if (node->kind == NODE_SUM)
+static IrValue emit_node(FlowEmitter *emitter, const FlowNode *node, EmittedOperands operands) {
+    if (node->kind == FLOW_SUM)
         return emit_linear(emitter, operands.values, operands.weights, node->operands->count,
                            slot_of(emitter, node)->offset);
-    if (node->kind == NODE_HELD)
+    if (node->kind == FLOW_HELD)
         return operands.values[0];
-    if (node->kind == NODE_RECTIFIER)
+    if (node->kind == FLOW_RECTIFIER)
         return emit_rectifier(emitter, node->leak, operands.values);
     IrInstruction instruction = *node->instruction;
     instruction.operands = operands.values;
     return ir_append(emitter->builder, instruction);
 }
 
-static void emit_level(Emitter *emitter, Node *const *nodes, size_t count) {
+static void emit_level(FlowEmitter *emitter, FlowNode *const *nodes, size_t count) {
     g_autoptr(Arena) scratch = arena_new();
     emitter->scratch = scratch;
     size_t sums = 0;
-    while (sums < count && nodes[sums]->kind == NODE_SUM)
+    while (sums < count && nodes[sums]->kind == FLOW_SUM)
         sums++;
     emit_blocks(emitter, nodes, sums);
-    Operands *operands = ARENA_NEW(scratch, Operands, count);
+    EmittedOperands *operands = ARENA_NEW(scratch, EmittedOperands, count);
     for (size_t i = 0; i < count; i++)
-        if (!slot_of(emitter, nodes[i])->emitted && nodes[i]->kind != NODE_RESULT)
+        if (!slot_of(emitter, nodes[i])->emitted && nodes[i]->kind != FLOW_RESULT)
             operands[i] = emit_operands(emitter, nodes[i]);
     for (size_t i = 0; i < count; i++) {
-        Slot *slot = slot_of(emitter, nodes[i]);
-        if (nodes[i]->kind == NODE_RESULT)
+        EmittedValue *slot = slot_of(emitter, nodes[i]);
+        if (nodes[i]->kind == FLOW_RESULT)
             slot->value = slot_of(emitter, node_root(nodes[i]))->value + nodes[i]->index;
         else if (!slot->emitted)
             slot->value = emit_node(emitter, nodes[i], operands[i]);
     }
 }
 
-static void note_reader(Emitter *emitter, const Form *operand, const Node *reader) {
+static void note_reader(FlowEmitter *emitter, const Form *operand, const FlowNode *reader) {
     if (operand->count == 0)
         return;
-    const Node *node = operand->nodes[0];
-    Slot *slot = slot_of(emitter, node);
+    const FlowNode *node = operand->nodes[0];
+    EmittedValue *slot = slot_of(emitter, node);
     if (slot->wanted)
         return;
     slot->wanted = operand;
     slot->reader = reader;
-    if (node->kind == NODE_SUM) {
+    if (node->kind == FLOW_SUM) {
         slot->scale = operand->weights;
         slot->offset = node->uses == 1 ? operand->bias : EXACT_ZERO;
     }
 }
 
-static void plan_slots(Emitter *emitter, const Flow *flow) {
+static void plan_slots(FlowEmitter *emitter, const Flow *flow) {
     for (size_t place = 0; place < flow->live_count; place++) {
-        const Node *node = flow->live[place];
-        Slot *slot = emitter->slots + place;
-        *slot = (Slot){.level = node->kind != NODE_INPUT,
-                       .value = place,
-                       .scale = EXACT_ONE,
-                       .offset = EXACT_ZERO};
+        const FlowNode *node = flow->live[place];
+        EmittedValue *slot = emitter->slots + place;
+        *slot = (EmittedValue){.level = node->kind != FLOW_INPUT,
+                               .value = place,
+                               .scale = EXACT_ONE,
+                               .offset = EXACT_ZERO};
         for (uint32_t i = 0; i < node->operand_count; i++) {
             const Form *operand = node->operands + i;
             for (uint32_t k = 0; k < operand->count; k++)
                 slot->level = MAX(slot->level, slot_of(emitter, operand->nodes[k])->level +
-                                                   (node->kind != NODE_RESULT));
-            if (node->kind != NODE_SUM && node->kind != NODE_RESULT)
+                                                   (node->kind != FLOW_RESULT));
+            if (node->kind != FLOW_SUM && node->kind != FLOW_RESULT)
                 note_reader(emitter, operand, node);
         }
     }
@@ -167,17 +169,17 @@ static void plan_slots(Emitter *emitter, const Flow *flow) {
         note_reader(emitter, flow->outputs + i, NULL);
 }
 
-static uint64_t likeness(const Node *node) {
-    uint64_t detail = node->kind == NODE_SUM           ? node->operands->count
-                      : node->kind == NODE_INSTRUCTION ? node->instruction->op
-                      : node->kind == NODE_RECTIFIER   ? (uint64_t)(fmpq_sgn(node->leak) + 1)
+static uint64_t likeness(const FlowNode *node) {
+    uint64_t detail = node->kind == FLOW_SUM           ? node->operands->count
+                      : node->kind == FLOW_INSTRUCTION ? node->instruction->op
+                      : node->kind == FLOW_RECTIFIER   ? (uint64_t)(fmpq_sgn(node->leak) + 1)
                                                        : 0;
     return (uint64_t)node->kind << 32 | detail;
 }
 
 // The sort is stable, so like nodes keep their order.
 static int by_level_and_likeness(const void *left, const void *right, void *emitter) {
-    const Node *a = *(Node *const *)left, *b = *(Node *const *)right;
+    const FlowNode *a = *(FlowNode *const *)left, *b = *(FlowNode *const *)right;
     uint64_t first = slot_of(emitter, a)->level, second = slot_of(emitter, b)->level;
     if (first == second) {
         first = likeness(a);
@@ -187,8 +189,8 @@ static int by_level_and_likeness(const void *left, const void *right, void *emit
 }
 
 const IrFunction *emit_function(IrBuilder *builder, Arena *program, const Flow *flow) {
-    g_autofree Slot *slots = g_new(Slot, flow->live_count);
-    Emitter emitter = {builder, program, NULL, slots};
+    g_autofree EmittedValue *slots = g_new(EmittedValue, flow->live_count);
+    FlowEmitter emitter = {builder, program, NULL, slots};
     plan_slots(&emitter, flow);
     g_autoptr(GPtrArray) order = g_ptr_array_sized_new(flow->live_count);
     for (size_t place = flow->input_count; place < flow->live_count; place++)
@@ -196,7 +198,7 @@ const IrFunction *emit_function(IrBuilder *builder, Arena *program, const Flow *
     g_ptr_array_sort_with_data(order, by_level_and_likeness, &emitter);
 
     ir_begin_function(builder, flow->input_count);
-    Node *const *nodes = (Node *const *)order->pdata;
+    FlowNode *const *nodes = (FlowNode *const *)order->pdata;
     for (size_t first = 0, end = 0; first < order->len; first = end) {
         uint32_t level = slot_of(&emitter, nodes[first])->level;
         while (end < order->len && slot_of(&emitter, nodes[end])->level == level)

@@ -5,28 +5,29 @@
 
 // A sum may be computed at any scale and offset, so it is computed as its first reader wants it.
 typedef struct {
-    uint32_t level;     // the longest path from an input
-    const Node *reader; // the first nonlinear one, or NULL
-    const Form *wanted; // its operand, or an output, that names this node; or NULL
+    uint32_t level;         // the longest path from an input
+    const FlowNode *reader; // the first nonlinear one, or NULL
+    const Form *wanted;     // its operand, or an output, that names this node; or NULL
     bool emitted, in_block;
     IrValue value; // scale * node + offset
     const fmpq *scale, *offset;
     bool has_wanted_value;
     IrValue wanted_value;
-} Slot;
+} EmittedValue;
 
 typedef struct {
     IrBuilder *builder;
     Arena *program, *scratch;
-    Slot *slots; // by the node's place
-} Emitter;
+    EmittedValue *slots; // by the node's place
+} FlowEmitter;
 
-static inline Slot *slot_of(const Emitter *emitter, const Node *node) {
+static inline EmittedValue *slot_of(const FlowEmitter *emitter, const FlowNode *node) {
     return emitter->slots + node->place;
 }
 
 // The weight of one term of the sum `node`, between the two nodes' values as they are emitted.
-void emitter_term_weight(const Emitter *emitter, fmpq *weight, const Node *node, uint32_t term);
+void emitter_term_weight(const FlowEmitter *emitter, fmpq *weight, const FlowNode *node,
+                         uint32_t term);
 
 // Emits those of one level's sums that form layers, with their activations.
-void emit_blocks(Emitter *emitter, Node *const *sums, size_t count);
+void emit_blocks(FlowEmitter *emitter, FlowNode *const *sums, size_t count);

@@ -11,7 +11,7 @@ enum {
 
 bool form_same_nodes(Form a, Form b) {
     return a.count == b.count &&
-           (a.count == 0 || memcmp(a.nodes, b.nodes, a.count * sizeof(Node *)) == 0);
+           (a.count == 0 || memcmp(a.nodes, b.nodes, a.count * sizeof(FlowNode *)) == 0);
 }
 
 bool form_equal(Form a, Form b) {
@@ -55,23 +55,23 @@ static bool same_instruction(const IrInstruction *a, const IrInstruction *b) {
 }
 
 static guint stored_hash(const void *node) {
-    return ((const Node *)node)->hash;
+    return ((const FlowNode *)node)->hash;
 }
 
 static gboolean equal_nodes(const void *left, const void *right) {
-    const Node *a = left, *b = right;
+    const FlowNode *a = left, *b = right;
     if (a->kind != b->kind || a->operand_count != b->operand_count)
         return false;
-    if (a->kind == NODE_SUM)
+    if (a->kind == FLOW_SUM)
         return proportional(a->operands[0], b->operands[0]);
     for (uint32_t i = 0; i < a->operand_count; i++)
         if (!form_equal(a->operands[i], b->operands[i]))
             return false;
-    if (a->kind == NODE_HELD)
+    if (a->kind == FLOW_HELD)
         return true;
-    if (a->kind == NODE_CURVE)
+    if (a->kind == FLOW_CURVE)
         return a->curve == b->curve;
-    return a->kind == NODE_RECTIFIER ? fmpq_equal(a->leak, b->leak)
+    return a->kind == FLOW_RECTIFIER ? fmpq_equal(a->leak, b->leak)
                                      : same_instruction(a->instruction, b->instruction);
 }
 
@@ -100,13 +100,13 @@ static guint hash_direction(Form sum) {
     return hash;
 }
 
-static Node *add_node(Flow *flow, Node key) {
-    Node *node = arena_copy(flow->arena, &key, 1, sizeof key);
+static FlowNode *add_node(Flow *flow, FlowNode key) {
+    FlowNode *node = arena_copy(flow->arena, &key, 1, sizeof key);
     node->operands = arena_copy(flow->arena, key.operands, key.operand_count, sizeof(Form));
     node->id = flow->nodes->len;
     node->self = node;
     g_ptr_array_add(flow->nodes, node);
-    if (key.kind != NODE_INPUT && key.kind != NODE_RESULT)
+    if (key.kind != FLOW_INPUT && key.kind != FLOW_RESULT)
         g_hash_table_add(flow->known, node);
     return node;
 }
@@ -123,7 +123,7 @@ Flow *flow_new(CurveTable *curves, size_t input_count) {
                    .input_count = input_count,
                    .inputs = inputs};
     for (size_t i = 0; i < input_count; i++)
-        inputs[i] = form_of_node(add_node(flow, (Node){.kind = NODE_INPUT}));
+        inputs[i] = form_of_node(add_node(flow, (FlowNode){.kind = FLOW_INPUT}));
     return flow;
 }
 
@@ -145,11 +145,11 @@ void flow_finish(Flow *flow, const Form *outputs, size_t count) {
     flow->outputs = sealed;
     flow->output_count = count;
     count_uses(sealed, count);
-    Node **nodes = (Node **)flow->nodes->pdata;
+    FlowNode **nodes = (FlowNode **)flow->nodes->pdata;
     for (size_t id = flow->nodes->len; id-- > flow->input_count;)
         if (nodes[id]->uses)
             count_uses(nodes[id]->operands, nodes[id]->operand_count);
-    flow->live = ARENA_NEW(flow->arena, Node *, flow->nodes->len);
+    flow->live = ARENA_NEW(flow->arena, FlowNode *, flow->nodes->len);
     for (size_t id = 0; id < flow->nodes->len; id++) {
         if (id < flow->input_count || nodes[id]->uses) {
             nodes[id]->place = flow->live_count;
@@ -189,9 +189,9 @@ Form flow_seal(Flow *flow, Form form) {
         return form;
     Form sum = form;
     sum.bias = EXACT_ZERO;
-    Node key = {
-        .kind = NODE_SUM, .hash = hash_direction(sum), .operand_count = 1, .operands = &sum};
-    Node *node = g_hash_table_lookup(flow->known, &key);
+    FlowNode key = {
+        .kind = FLOW_SUM, .hash = hash_direction(sum), .operand_count = 1, .operands = &sum};
+    FlowNode *node = g_hash_table_lookup(flow->known, &key);
     if (!node) {
         sum = with_usual_scale(flow, sum);
         key.bounds = sum_bounds(flow, sum);
@@ -204,17 +204,17 @@ Form flow_seal(Flow *flow, Form form) {
 Form flow_hold(Flow *flow, Form form) {
     form = flow_seal(flow, form);
     if (form.count == 0 ||
-        (form.nodes[0]->kind == NODE_HELD && form_equal(form, form_of_node(form.nodes[0]))))
+        (form.nodes[0]->kind == FLOW_HELD && form_equal(form, form_of_node(form.nodes[0]))))
         return form;
-    Node key = {.kind = NODE_HELD,
-                .hash = hash_operands(NODE_HELD, &form, 1),
-                .operand_count = 1,
-                .operands = &form};
-    const Node *node = g_hash_table_lookup(flow->known, &key);
+    FlowNode key = {.kind = FLOW_HELD,
+                    .hash = hash_operands(FLOW_HELD, &form, 1),
+                    .operand_count = 1,
+                    .operands = &form};
+    const FlowNode *node = g_hash_table_lookup(flow->known, &key);
     return form_of_node(node ? node : add_node(flow, key));
 }
 
-Form flow_curve_of_root(Flow *flow, Curve curve, Node *root) {
+Form flow_curve_of_root(Flow *flow, Curve curve, FlowNode *root) {
     g_autoptr(Arena) scratch = arena_new();
     Form operand = form_of_node(root);
     curve.base = polyline_trim(scratch, curve.base, root->bounds);
@@ -223,12 +223,12 @@ Form flow_curve_of_root(Flow *flow, Curve curve, Node *root) {
 
     fmpq *factor = arena_rationals(flow->arena, 2), *offset = factor + 1;
     const KeptCurve *kept = curve_table_keep(flow->curves, curve, factor, offset);
-    Node key = {.kind = NODE_CURVE,
-                .hash = hash_combine(kept->hash, root->id),
-                .operand_count = 1,
-                .operands = &operand,
-                .curve = kept};
-    Node *node = g_hash_table_lookup(flow->known, &key);
+    FlowNode key = {.kind = FLOW_CURVE,
+                    .hash = hash_combine(kept->hash, root->id),
+                    .operand_count = 1,
+                    .operands = &operand,
+                    .curve = kept};
+    FlowNode *node = g_hash_table_lookup(flow->known, &key);
     if (!node) {
         key.bounds = extent_copy(flow->arena,
                                  curve_range(scratch, kept->curve, kept->hull_range, root->bounds));
@@ -242,11 +242,11 @@ Form flow_curve(Flow *flow, Curve curve, Form argument) {
     argument = flow_seal(flow, argument);
     if (argument.count == 0)
         return flow_constant(flow, curve_value(scratch, curve, argument.bias));
-    Node *node = argument.nodes[0];
+    FlowNode *node = argument.nodes[0];
     curve = curve_substitute(scratch, curve, argument.weights, argument.bias);
     curve.base = polyline_trim(scratch, curve.base, node->bounds);
     Curve composed = {0};
-    if (node->kind == NODE_CURVE && !curve_is_affine(curve) &&
+    if (node->kind == FLOW_CURVE && !curve_is_affine(curve) &&
         curve_compose(scratch, curve, node->curve->curve, node->curve->hull_range, &composed))
         return flow_curve_of_root(flow, composed, node_root(node));
     return flow_curve_of_root(flow, curve, node);
@@ -260,12 +260,12 @@ Form flow_relu(Flow *flow, Form argument) {
 
 Form flow_rectifier(Flow *flow, const fmpq *leak, Form argument) {
     argument = flow_seal(flow, argument);
-    Node key = {.kind = NODE_RECTIFIER,
-                .hash = hash_operands(rational_hash(leak), &argument, 1),
-                .operand_count = 1,
-                .operands = &argument,
-                .leak = exact_copy(flow->arena, leak)};
-    const Node *node = g_hash_table_lookup(flow->known, &key);
+    FlowNode key = {.kind = FLOW_RECTIFIER,
+                    .hash = hash_operands(rational_hash(leak), &argument, 1),
+                    .operand_count = 1,
+                    .operands = &argument,
+                    .leak = exact_copy(flow->arena, leak)};
+    const FlowNode *node = g_hash_table_lookup(flow->known, &key);
     return form_of_node(node ? node : add_node(flow, key));
 }
 
@@ -274,23 +274,23 @@ void flow_instruction(Flow *flow, IrInstruction instruction, const Form *operand
     g_autofree Form *sealed = g_new(Form, count);
     for (uint32_t i = 0; i < count; i++)
         sealed[i] = flow_seal(flow, operands[i]);
-    Node key = {.kind = NODE_INSTRUCTION,
-                .hash =
-                    hash_operands(instruction.op == IR_CALL ? instruction.call.callee->index << 8
-                                                            : instruction.op,
-                                  sealed, count),
-                .operand_count = count,
-                .operands = sealed,
-                .instruction = &instruction};
-    const Node *node = g_hash_table_lookup(flow->known, &key);
+    FlowNode key = {.kind = FLOW_INSTRUCTION,
+                    .hash = hash_operands(instruction.op == IR_CALL
+                                              ? instruction.call.callee->index << 8
+                                              : instruction.op,
+                                          sealed, count),
+                    .operand_count = count,
+                    .operands = sealed,
+                    .instruction = &instruction};
+    const FlowNode *node = g_hash_table_lookup(flow->known, &key);
     if (!node) {
         key.instruction = arena_copy(flow->arena, &instruction, 1, sizeof instruction);
         node = add_node(flow, key);
         Form first = form_of_node(node);
         for (uint32_t i = 1; i < result_count; i++)
-            add_node(
-                flow,
-                (Node){.kind = NODE_RESULT, .operand_count = 1, .operands = &first, .index = i});
+            add_node(flow,
+                     (FlowNode){
+                         .kind = FLOW_RESULT, .operand_count = 1, .operands = &first, .index = i});
     }
     for (uint32_t i = 0; i < result_count; i++)
         results[i] = flow_result(flow, form_of_node(node), i);

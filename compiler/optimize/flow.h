@@ -10,27 +10,27 @@
 #include "ir/ir.h"
 #include "optimize/curves/table.h"
 
-typedef struct Node Node;
+typedef struct FlowNode FlowNode;
 
 typedef struct {
     uint32_t count;
-    Node *const *nodes;  // oldest first
-    const fmpq *weights; // never zero
+    FlowNode *const *nodes; // oldest first
+    const fmpq *weights;    // never zero
     const fmpq *bias;
 } Form;
 
 typedef enum {
-    NODE_INPUT,
-    NODE_SUM,         // its one operand, of several terms and no bias
-    NODE_HELD,        // its operand, computed as it stands: nothing folds through it
-    NODE_CURVE,       // `curve` of one bare node, its root
-    NODE_RECTIFIER,   // max(v, leak * v), with -1 <= leak < 1
-    NODE_INSTRUCTION, // the first result of `instruction`
-    NODE_RESULT,      // result number `index` of the node that it reads
-} NodeKind;
+    FLOW_INPUT,
+    FLOW_SUM,         // its one operand, of several terms and no bias
+    FLOW_HELD,        // its operand, computed as it stands: nothing folds through it
+    FLOW_CURVE,       // `curve` of one bare node, its root
+    FLOW_RECTIFIER,   // max(v, leak * v), with -1 <= leak < 1
+    FLOW_INSTRUCTION, // the first result of `instruction`
+    FLOW_RESULT,      // result number `index` of the node that it reads
+} FlowNodeKind;
 
-struct Node {
-    NodeKind kind;
+struct FlowNode {
+    FlowNodeKind kind;
     uint32_t id; // its place in the flow
     guint hash;
     uint32_t operand_count;
@@ -42,7 +42,7 @@ struct Node {
         uint32_t index;
     };
     Extent bounds;        // of its value, over all inputs
-    Node *self;           // so that a form can name this node alone
+    FlowNode *self;       // so that a form can name this node alone
     uint32_t uses, place; // set by flow_finish: its live readers, and its index in `live`
     uint32_t mark, tally; // scratch; `tally` is valid while `mark` is the flow's
 };
@@ -62,7 +62,7 @@ typedef struct {
     // Set by flow_finish.
     size_t output_count, live_count;
     const Form *outputs;
-    Node **live; // the inputs, then what the outputs depend on, oldest first
+    FlowNode **live; // the inputs, then what the outputs depend on, oldest first
 } Flow;
 
 Flow *flow_new(CurveTable *curves, size_t input_count);
@@ -70,18 +70,18 @@ void flow_free(Flow *flow);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flow, flow_free)
 void flow_finish(Flow *flow, const Form *outputs, size_t count);
 
-static inline Form form_of_node(const Node *node) {
+static inline Form form_of_node(const FlowNode *node) {
     return (Form){1, &node->self, EXACT_ONE, EXACT_ZERO};
 }
 
-static inline Node *node_root(const Node *node) {
+static inline FlowNode *node_root(const FlowNode *node) {
     return node->operands[0].nodes[0];
 }
 
 bool form_same_nodes(Form a, Form b);
 bool form_equal(Form a, Form b);
 // The weight of `node` in `form`, or NULL.
-const fmpq *form_weight(Form form, const Node *node);
+const fmpq *form_weight(Form form, const FlowNode *node);
 
 // Forms. A sum is gathered by any number of flow_add calls, with no other call between them.
 Form flow_constant(Flow *flow, const fmpq *value);
@@ -98,7 +98,7 @@ Form flow_seal(Flow *flow, Form form);
 Form flow_hold(Flow *flow, Form form);
 // curve(argument), as one curve of the argument's own root where they compose.
 Form flow_curve(Flow *flow, Curve curve, Form argument);
-Form flow_curve_of_root(Flow *flow, Curve curve, Node *root);
+Form flow_curve_of_root(Flow *flow, Curve curve, FlowNode *root);
 Form flow_relu(Flow *flow, Form argument);
 Form flow_rectifier(Flow *flow, const fmpq *leak, Form argument);
 // The instruction's constants are not copied.

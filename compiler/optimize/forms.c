@@ -6,11 +6,11 @@ enum { FOLD_WORK_FACTOR = 4, FOLD_FREE_WORK = 100000 };
 
 // The weight is owned by the term, until flow_take_sum moves it.
 typedef struct {
-    Node *node;
+    FlowNode *node;
     fmpq weight;
 } PendingTerm;
 
-const fmpq *form_weight(Form form, const Node *node) {
+const fmpq *form_weight(Form form, const FlowNode *node) {
     for (uint32_t i = 0; i < form.count; i++)
         if (form.nodes[i] == node)
             return form.weights + i;
@@ -30,7 +30,7 @@ void flow_add(Flow *flow, const fmpq *weight, Form form) {
     if (!fmpq_is_zero(form.bias))
         fmpq_addmul(flow->pending_bias, weight, form.bias);
     for (uint32_t i = 0; i < form.count; i++) {
-        Node *node = form.nodes[i];
+        FlowNode *node = form.nodes[i];
         if (node->mark == flow->mark) {
             fmpq_addmul(&g_array_index(pending, PendingTerm, node->tally).weight, weight,
                         form.weights + i);
@@ -62,7 +62,7 @@ Form flow_take_sum(Flow *flow) {
     if (ordered < pending_count)
         g_array_sort(flow->pending, older_first);
 
-    Node **nodes = ARENA_NEW(flow->arena, Node *, pending_count);
+    FlowNode **nodes = ARENA_NEW(flow->arena, FlowNode *, pending_count);
     fmpq *weights = arena_rationals(flow->arena, pending_count + 1);
     fmpq *bias = weights + pending_count;
     uint32_t count = 0;

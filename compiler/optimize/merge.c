@@ -13,7 +13,7 @@ enum {
 
 // One term of one form, which is `root` or a curve of it.
 typedef struct {
-    Node *root;
+    FlowNode *root;
     uint32_t row, term;
 } Member;
 
@@ -33,7 +33,7 @@ typedef struct {
     bool cancelled;   // a sum turned out affine, so its root may now merge in turn
 } Merger;
 
-static Node *member_node(const Merger *merger, Member member) {
+static FlowNode *member_node(const Merger *merger, Member member) {
     return merger->forms[member.row].nodes[member.term];
 }
 
@@ -44,8 +44,8 @@ static const fmpq *member_weight(const Merger *merger, Member member) {
 static void find_members(Flow *flow, Form form, uint32_t row, GArray *members) {
     uint32_t mark = ++flow->mark;
     for (uint32_t i = 0; i < form.count; i++) {
-        if (form.nodes[i]->kind == NODE_CURVE) {
-            Node *root = node_root(form.nodes[i]);
+        if (form.nodes[i]->kind == FLOW_CURVE) {
+            FlowNode *root = node_root(form.nodes[i]);
             root->tally = root->mark == mark ? root->tally + 1 : 1;
             root->mark = mark;
         }
@@ -53,8 +53,8 @@ static void find_members(Flow *flow, Form form, uint32_t row, GArray *members) {
     for (uint32_t i = 0; i < form.count; i++)
         form.nodes[i]->tally += form.nodes[i]->mark == mark;
     for (uint32_t i = 0; i < form.count; i++) {
-        Node *node = form.nodes[i];
-        Member member = {node->mark != mark && node->kind == NODE_CURVE ? node_root(node) : node,
+        FlowNode *node = form.nodes[i];
+        Member member = {node->mark != mark && node->kind == FLOW_CURVE ? node_root(node) : node,
                          row, i};
         if (member.root->mark == mark && member.root->tally > 1)
             g_array_append_val(members, member);
@@ -89,7 +89,7 @@ static Curve add_up(const Merger *merger, Cluster *cluster) {
     Curve *parts = ARENA_NEW(scratch, Curve, cluster->count);
     size_t longest = 0;
     for (size_t i = 0; i < cluster->count; i++) {
-        const Node *node = member_node(merger, cluster->members[i]);
+        const FlowNode *node = member_node(merger, cluster->members[i]);
         parts[i] = node == cluster->members[i].root
                        ? curve_from_line(polyline_affine(scratch, EXACT_ONE, EXACT_ZERO))
                        : node->curve->curve;
@@ -112,7 +112,7 @@ static bool add_up_if_cheap(const Merger *merger, Cluster *clusters, size_t coun
     for (size_t c = 0; c < count; c++) {
         of_one_value &= clusters[c].count == merger->forms[clusters[c].members[0].row].count;
         for (size_t i = 0; i < clusters[c].count; i++) {
-            Node *node = member_node(merger, clusters[c].members[i]);
+            FlowNode *node = member_node(merger, clusters[c].members[i]);
             if (node->mark != flow->mark && node != clusters[c].members[i].root) {
                 curves_left++;
                 knots_left += 2 * node->curve->size;
@@ -211,8 +211,8 @@ typedef bool Pattern(Flow *flow, Form *form, uint32_t term, Form root_sum);
 
 static void rewrite(Flow *flow, Form *form, Pattern *pattern) {
     for (uint32_t i = 0; form->count > 1 && form->count <= SHORT_FORM && i < form->count;) {
-        const Node *node = form->nodes[i];
-        bool found = node->kind == NODE_CURVE && node_root(node)->kind == NODE_SUM &&
+        const FlowNode *node = form->nodes[i];
+        bool found = node->kind == FLOW_CURVE && node_root(node)->kind == FLOW_SUM &&
                      node_root(node)->operands[0].count < SHORT_FORM &&
                      pattern(flow, form, i, node_root(node)->operands[0]);
         i = found ? 0 : i + 1;
@@ -235,7 +235,7 @@ static bool gather_root(Flow *flow, Form *form, uint32_t term, Form root_sum) {
 // y + relu(x - y) and its kin: one side of the kink is in x alone and the other in y alone.
 static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) {
     Arena *arena = flow->arena;
-    const Node *node = form->nodes[term];
+    const FlowNode *node = form->nodes[term];
     const Polyline *line = node->curve->curve.base;
     if (node->curve->size != 1 || root_sum.count != 2)
         return false;
@@ -243,8 +243,8 @@ static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) 
     const fmpq *weight = form->weights + term;
     Form rest = *form, others = flow_constant(flow, EXACT_ZERO), sides[2];
     for (uint32_t i = 0; i < form->count; i++) {
-        const Node *loose = form->nodes[i];
-        bool of_both = loose->kind == NODE_SUM && form_same_nodes(loose->operands[0], root_sum);
+        const FlowNode *loose = form->nodes[i];
+        bool of_both = loose->kind == FLOW_SUM && form_same_nodes(loose->operands[0], root_sum);
         if (!of_both && !form_weight(root_sum, loose))
             continue;
         others = flow_combine(flow, others, form->weights + i,
@@ -277,9 +277,9 @@ static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) 
     return true;
 }
 
-static bool has_curve_of(Form form, const Node *root) {
+static bool has_curve_of(Form form, const FlowNode *root) {
     for (uint32_t i = 0; i < form.count; i++)
-        if (form.nodes[i]->kind == NODE_CURVE && node_root(form.nodes[i]) == root)
+        if (form.nodes[i]->kind == FLOW_CURVE && node_root(form.nodes[i]) == root)
             return true;
     return false;
 }
@@ -287,14 +287,14 @@ static bool has_curve_of(Form form, const Node *root) {
 // A running total of several series is sealed at each layer. It opens when one of them goes on.
 static bool open_total(Flow *flow, Form *form) {
     for (uint32_t i = 0; form->count > 1 && form->count <= SHORT_FORM && i < form->count; i++) {
-        const Node *total = form->nodes[i];
-        if (total->kind != NODE_SUM || total->operands->count > SHORT_FORM)
+        const FlowNode *total = form->nodes[i];
+        if (total->kind != FLOW_SUM || total->operands->count > SHORT_FORM)
             continue;
         Form sum = total->operands[0];
         bool goes_on = false;
         for (uint32_t k = 0; k < sum.count; k++)
             goes_on |=
-                sum.nodes[k]->kind == NODE_CURVE && has_curve_of(*form, node_root(sum.nodes[k]));
+                sum.nodes[k]->kind == FLOW_CURVE && has_curve_of(*form, node_root(sum.nodes[k]));
         if (goes_on) {
             Form terms = flow_combine(flow, sum, EXACT_MINUS_ONE, form_of_node(total));
             *form = flow_combine(flow, *form, form->weights + i, terms);

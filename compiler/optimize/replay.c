@@ -48,14 +48,14 @@ static Form inline_extremum(Flow *flow, IrOp op, Form a, Form b) {
     return value;
 }
 
-static bool reads_held_value(const Node *node) {
+static bool reads_held_value(const FlowNode *node) {
     for (uint32_t i = 0; i < node->operand_count; i++)
-        if (node->operands[i].count && node->operands[i].nodes[0]->kind == NODE_HELD)
+        if (node->operands[i].count && node->operands[i].nodes[0]->kind == FLOW_HELD)
             return true;
     return false;
 }
 
-static Form replay_instruction(const Replay *replay, const Node *node) {
+static Form replay_instruction(const Replay *replay, const FlowNode *node) {
     g_autofree Form *operands = g_new0(Form, MAX(node->operand_count, 2));
     for (uint32_t i = 0; i < node->operand_count; i++)
         operands[i] = replay_form(replay, node->operands[i]);
@@ -67,24 +67,24 @@ static Form replay_instruction(const Replay *replay, const Node *node) {
     return results[0];
 }
 
-static Form replay_node(const Replay *replay, const Node *node, const Form *arguments) {
+static Form replay_node(const Replay *replay, const FlowNode *node, const Form *arguments) {
     switch (node->kind) {
-    case NODE_INPUT:
+    case FLOW_INPUT:
         return arguments[node->id];
-    case NODE_SUM:
+    case FLOW_SUM:
         return replay_sum(replay, node->operands[0]);
-    case NODE_HELD:
+    case FLOW_HELD:
         return flow_hold(replay->flow, replay_form(replay, node->operands[0]));
-    case NODE_CURVE: {
+    case FLOW_CURVE: {
         Form root = replay->values[node_root(node)->place];
         return replay->rule ? replay->rule(replay->data, replay->flow, node, root)
                             : flow_curve(replay->flow, node->curve->curve, root);
     }
-    case NODE_RECTIFIER:
+    case FLOW_RECTIFIER:
         return flow_rectifier(replay->flow, node->leak, replay_form(replay, node->operands[0]));
-    case NODE_INSTRUCTION:
+    case FLOW_INSTRUCTION:
         return replay_instruction(replay, node);
-    case NODE_RESULT:
+    case FLOW_RESULT:
         break;
     }
     return flow_result(replay->flow, replay->values[node_root(node)->place], node->index);
@@ -94,7 +94,7 @@ static void replay_all(Replay replay, const Flow *source, const Form *arguments,
     g_autofree Form *values = g_new0(Form, source->live_count);
     replay.values = values;
     for (size_t i = 0; i < source->live_count; i++) {
-        const Node *node = source->live[i];
+        const FlowNode *node = source->live[i];
         values[i] = replay_node(&replay, node, arguments);
         if (node->uses > 1 || values[i].count > LONGEST_FOLDED_SUM)
             values[i] = flow_seal(replay.flow, values[i]);

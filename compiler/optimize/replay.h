@@ -4,7 +4,7 @@
 #include "optimize/flow.h"
 
 // The value of the curve node `source` in the new flow, where its root has the value `root`.
-typedef Form CurveRule(void *data, Flow *flow, const Node *source, Form root);
+typedef Form CurveRule(void *data, Flow *flow, const FlowNode *source, Form root);
 
 // Inlining: curves compose and merge with what the arguments are made of.
 void replay_inline(Flow *flow, const Flow *source, const Form *arguments, Form *results);

@@ -26,19 +26,19 @@ typedef struct {
     bool linear, has_calls, copied;
     const IrFunction *function;
     const Form *constant_arguments, *constant_results; // the last such use; kept with the summary
-} Part;
+} TracedPart;
 
 typedef struct {
     Arena *arena;
     CurveTable *curves;
     GHashTable *parts; // by graph
     GHashTable *glue;  // the shapes, with their numbers of siblings, that turned out to be glue
-    Lowering *lower;
+    FlowLowering *lower;
     void *data;
     GError **error;
-} Tracer;
+} GraphTracer;
 
-static bool trace(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y);
+static bool trace(GraphTracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y);
 
 static bool is_leaf(const Graph *graph) {
     return graph->kind == GRAPH_AFFINE || graph->kind == GRAPH_ACTIVATION;
@@ -50,24 +50,24 @@ static guint leaf_shape(const Graph *graph) {
                                                            : ~(guint)graph->activation);
 }
 
-static Part *part_of(const Tracer *tracer, const Graph *graph) {
+static TracedPart *part_of(const GraphTracer *tracer, const Graph *graph) {
     return g_hash_table_lookup(tracer->parts, graph);
 }
 
-static guint shape_of(const Tracer *tracer, const Graph *graph) {
+static guint shape_of(const GraphTracer *tracer, const Graph *graph) {
     return is_leaf(graph) ? leaf_shape(graph) : part_of(tracer, graph)->shape;
 }
 
-static bool survey(Tracer *tracer, const Graph *graph) {
+static bool survey(GraphTracer *tracer, const Graph *graph) {
     if (MAX(graph->inputs, graph->outputs) > OPTIMIZE_MAX_WIDTH)
         return FAIL(tracer->error, ERROR_LIMIT,
                     "a part of the network has %zu inputs or outputs; nnc compiles up to %d",
                     MAX(graph->inputs, graph->outputs), OPTIMIZE_MAX_WIDTH);
     if (is_leaf(graph))
         return true;
-    Part *part = part_of(tracer, graph);
+    TracedPart *part = part_of(tracer, graph);
     if (!part) {
-        part = ARENA_NEW(tracer->arena, Part, 1);
+        part = ARENA_NEW(tracer->arena, TracedPart, 1);
         g_hash_table_insert(tracer->parts, (void *)graph, part);
         bool counted = graph->kind == GRAPH_REPEAT || graph->kind == GRAPH_COPIES;
         part->shape = hash_combine(graph->kind, counted ? graph->count : 0);
@@ -81,7 +81,7 @@ static bool survey(Tracer *tracer, const Graph *graph) {
     return true;
 }
 
-static Flow *trace_alone(Tracer *tracer, const Graph *graph) {
+static Flow *trace_alone(GraphTracer *tracer, const Graph *graph) {
     g_autoptr(Flow) flow = flow_new(tracer->curves, graph->inputs);
     g_autofree Form *outputs = g_new(Form, graph->outputs);
     if (!trace(tracer, flow, graph, flow->inputs, outputs))
@@ -90,10 +90,10 @@ static Flow *trace_alone(Tracer *tracer, const Graph *graph) {
     return g_steal_pointer(&flow);
 }
 
-static Part *summarize(Tracer *tracer, const Graph *graph) {
-    Part *part = part_of(tracer, graph);
+static TracedPart *summarize(GraphTracer *tracer, const Graph *graph) {
+    TracedPart *part = part_of(tracer, graph);
     if (!part) {
-        part = ARENA_NEW(tracer->arena, Part, 1);
+        part = ARENA_NEW(tracer->arena, TracedPart, 1);
         g_hash_table_insert(tracer->parts, (void *)graph, part);
     }
     if (part->summary)
@@ -103,16 +103,16 @@ static Part *summarize(Tracer *tracer, const Graph *graph) {
         return NULL;
     part->linear = true;
     for (size_t i = graph->inputs; i < part->summary->live_count; i++) {
-        const Node *node = part->summary->live[i];
-        part->cost += node->kind == NODE_SUM ? node->operands->count : node->operand_count;
-        part->linear &= node->kind == NODE_SUM;
-        part->has_calls |= node->kind == NODE_INSTRUCTION && node->instruction->op == IR_CALL;
+        const FlowNode *node = part->summary->live[i];
+        part->cost += node->kind == FLOW_SUM ? node->operands->count : node->operand_count;
+        part->linear &= node->kind == FLOW_SUM;
+        part->has_calls |= node->kind == FLOW_INSTRUCTION && node->instruction->op == IR_CALL;
     }
     return part;
 }
 
-static void release(Tracer *tracer, const Graph *graph) {
-    Part *part = is_leaf(graph) ? NULL : part_of(tracer, graph);
+static void release(GraphTracer *tracer, const Graph *graph) {
+    TracedPart *part = is_leaf(graph) ? NULL : part_of(tracer, graph);
     if (part && --part->places_left == 0)
         g_clear_pointer(&part->summary, flow_free);
 }
@@ -139,7 +139,7 @@ static Form *copy_constants(Flow *flow, const Form *forms, size_t count, Form *c
 }
 
 // A large part may be given the same numbers many times over, as a drift is at 0.
-static void inline_on_constants(Part *part, Flow *flow, const Form *x, Form *y) {
+static void inline_on_constants(TracedPart *part, Flow *flow, const Form *x, Form *y) {
     Flow *summary = part->summary;
     if (part->constant_arguments && all_equal(part->constant_arguments, x, summary->input_count)) {
         copy_constants(flow, part->constant_results, summary->output_count, y);
@@ -154,7 +154,7 @@ static void inline_on_constants(Part *part, Flow *flow, const Form *x, Form *y) 
 
 // Inlines the part, and gives whether each result is one curve of a value older than `*horizon`.
 // A horizon of 0 is set to the present. If not, the new nodes are simply left dead.
-static bool collapses(const Part *part, Flow *flow, const Form *x, Form *y, size_t *horizon) {
+static bool collapses(const TracedPart *part, Flow *flow, const Form *x, Form *y, size_t *horizon) {
     const Flow *summary = part->summary;
     if (part->has_calls ||
         part->cost > COLLAPSIBLE_COST_A_PORT * (summary->input_count + summary->output_count))
@@ -166,8 +166,8 @@ static bool collapses(const Part *part, Flow *flow, const Form *x, Form *y, size
     replay_inline(flow, summary, sealed, y);
     for (size_t i = 0; i < summary->output_count; i++) {
         for (uint32_t k = 0; k < y[i].count; k++) {
-            const Node *node = y[i].nodes[k];
-            if ((node->kind == NODE_CURVE ? node_root(node) : node)->id >= *horizon)
+            const FlowNode *node = y[i].nodes[k];
+            if ((node->kind == FLOW_CURVE ? node_root(node) : node)->id >= *horizon)
                 return false;
         }
         if (y[i].count > 1 && !part->linear)
@@ -176,8 +176,8 @@ static bool collapses(const Part *part, Flow *flow, const Form *x, Form *y, size
     return true;
 }
 
-static void call(Tracer *tracer, Part *part, Flow *flow, uint64_t iterations, const Form *x,
-                 Form *y) {
+static void call(GraphTracer *tracer, TracedPart *part, Flow *flow, uint64_t iterations,
+                 const Form *x, Form *y) {
     if (!part->function)
         part->function = tracer->lower(tracer->data, part->summary);
     IrInstruction instruction = {.op = IR_CALL,
@@ -186,7 +186,7 @@ static void call(Tracer *tracer, Part *part, Flow *flow, uint64_t iterations, co
     flow_instruction(flow, instruction, x, y);
 }
 
-static bool has_room(const Tracer *tracer, const Flow *flow, size_t more_terms) {
+static bool has_room(const GraphTracer *tracer, const Flow *flow, size_t more_terms) {
     if (curve_table_most_waves(tracer->curves) > OPTIMIZE_MAX_SERIES_TERMS)
         return FAIL(
             tracer->error, ERROR_LIMIT,
@@ -201,11 +201,11 @@ static bool has_room(const Tracer *tracer, const Flow *flow, size_t more_terms) 
 }
 
 // One use of a part, among `alike` of its shape.
-static bool use(Tracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, const Form *x,
+static bool use(GraphTracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, const Form *x,
                 Form *y) {
     if (is_leaf(graph))
         return trace(tracer, flow, graph, x, y);
-    Part *part = part_of(tracer, graph);
+    TracedPart *part = part_of(tracer, graph);
     void *family = GUINT_TO_POINTER(hash_combine(part->shape, alike));
     bool once = part->places == 1 && !part->copied;
     // A function of one value is a single curve on its own input, whatever it is given here.
@@ -229,14 +229,15 @@ static bool use(Tracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, 
     return has_room(tracer, flow, 0);
 }
 
-static bool use_once(Tracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, const Form *x,
-                     Form *y) {
+static bool use_once(GraphTracer *tracer, Flow *flow, const Graph *graph, uint64_t alike,
+                     const Form *x, Form *y) {
     bool traced = use(tracer, flow, graph, alike, x, y);
     release(tracer, graph);
     return traced;
 }
 
-static bool trace_compose(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+static bool trace_compose(GraphTracer *tracer, Flow *flow, const Graph *graph, const Form *x,
+                          Form *y) {
     g_autofree Form *values = NULL;
     for (size_t i = 0; i < graph->part_count; i++) {
         g_autofree Form *next = g_new(Form, graph->parts[i]->outputs);
@@ -250,7 +251,8 @@ static bool trace_compose(Tracer *tracer, Flow *flow, const Graph *graph, const 
 }
 
 // Parallel, merged or summed parts; the outputs of all of them, one after another.
-static bool trace_siblings(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+static bool trace_siblings(GraphTracer *tracer, Flow *flow, const Graph *graph, const Form *x,
+                           Form *y) {
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < graph->part_count; i++) {
         void *shape = GUINT_TO_POINTER(shape_of(tracer, graph->parts[i]));
@@ -268,7 +270,7 @@ static bool trace_siblings(Tracer *tracer, Flow *flow, const Graph *graph, const
     return true;
 }
 
-static bool trace_sum(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+static bool trace_sum(GraphTracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
     g_autofree Form *terms = g_new0(Form, graph->part_count * graph->outputs);
     if (!trace_siblings(tracer, flow, graph, x, terms))
         return false;
@@ -281,7 +283,8 @@ static bool trace_sum(Tracer *tracer, Flow *flow, const Graph *graph, const Form
     return true;
 }
 
-static bool trace_copies(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+static bool trace_copies(GraphTracer *tracer, Flow *flow, const Graph *graph, const Form *x,
+                         Form *y) {
     const Graph *part = graph->parts[0];
     if (!is_leaf(part))
         part_of(tracer, part)->copied = true;
@@ -303,8 +306,9 @@ static bool has_long_numbers(const Form *forms, size_t count) {
 }
 
 // Unrolls while the steps collapse or are few, and leaves the rest to a loop.
-static bool trace_repeat(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
-    Part *part = summarize(tracer, graph->parts[0]);
+static bool trace_repeat(GraphTracer *tracer, Flow *flow, const Graph *graph, const Form *x,
+                         Form *y) {
+    TracedPart *part = summarize(tracer, graph->parts[0]);
     if (!part)
         return false;
     size_t width = graph->inputs, horizon = 0;
@@ -337,7 +341,8 @@ static void trace_activation(Flow *flow, const Graph *graph, const Form *x, Form
         y[i] = flow_relu(flow, x[i]);
 }
 
-static bool trace_scaled(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+static bool trace_scaled(GraphTracer *tracer, Flow *flow, const Graph *graph, const Form *x,
+                         Form *y) {
     if (graph->kind == GRAPH_DAMP && graph->depth > OPTIMIZE_MAX_DAMPED_DEPTH)
         return FAIL(tracer->error, ERROR_LIMIT, "nnc compiles damp of networks up to depth %d",
                     OPTIMIZE_MAX_DAMPED_DEPTH);
@@ -351,7 +356,7 @@ static bool trace_scaled(Tracer *tracer, Flow *flow, const Graph *graph, const F
     return true;
 }
 
-static bool trace(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
+static bool trace(GraphTracer *tracer, Flow *flow, const Graph *graph, const Form *x, Form *y) {
     switch (graph->kind) {
     case GRAPH_AFFINE:
         if (!has_room(tracer, flow, affine_nonzeros(graph->affine)))
@@ -388,17 +393,18 @@ static bool trace(Tracer *tracer, Flow *flow, const Graph *graph, const Form *x,
 static void free_summary(void *graph, void *part, void *unused) {
     (void)graph;
     (void)unused;
-    flow_free(((Part *)part)->summary);
+    flow_free(((TracedPart *)part)->summary);
 }
 
-Flow *trace_graph(Arena *arena, const Graph *graph, Lowering *lower, void *data, GError **error) {
-    Tracer tracer = {.arena = arena,
-                     .curves = curve_table_new(arena),
-                     .parts = arena_hash_table(arena, NULL, NULL),
-                     .glue = arena_hash_table(arena, NULL, NULL),
-                     .lower = lower,
-                     .data = data,
-                     .error = error};
+Flow *trace_graph(Arena *arena, const Graph *graph, FlowLowering *lower, void *data,
+                  GError **error) {
+    GraphTracer tracer = {.arena = arena,
+                          .curves = curve_table_new(arena),
+                          .parts = arena_hash_table(arena, NULL, NULL),
+                          .glue = arena_hash_table(arena, NULL, NULL),
+                          .lower = lower,
+                          .data = data,
+                          .error = error};
     Flow *flow = survey(&tracer, graph) ? trace_alone(&tracer, graph) : NULL;
     g_hash_table_foreach(tracer.parts, free_summary, NULL);
     return flow;

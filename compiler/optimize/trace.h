@@ -5,7 +5,8 @@
 #include "optimize/flow.h"
 
 // Turns a finished flow into the next function of the program.
-typedef const IrFunction *Lowering(void *data, const Flow *flow);
+typedef const IrFunction *FlowLowering(void *data, const Flow *flow);
 
 // The finished flow of the whole graph, or NULL past a limit.
-Flow *trace_graph(Arena *arena, const Graph *graph, Lowering *lower, void *data, GError **error);
+Flow *trace_graph(Arena *arena, const Graph *graph, FlowLowering *lower, void *data,
+                  GError **error);

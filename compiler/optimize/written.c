@@ -29,9 +29,9 @@ static bool has_rounded_products(Form form) {
 }
 
 // Such a value has lost its last digits already.
-static bool is_trained_neuron(const Node *node) {
-    return node->kind == NODE_RECTIFIER && node->operands->count &&
-           node_root(node)->kind == NODE_SUM && has_rounded_products(node_root(node)->operands[0]);
+static bool is_trained_neuron(const FlowNode *node) {
+    return node->kind == FLOW_RECTIFIER && node->operands->count &&
+           node_root(node)->kind == FLOW_SUM && has_rounded_products(node_root(node)->operands[0]);
 }
 
 static bool is_foldable(Form form) {

@@ -6,11 +6,11 @@
 
 enum { FIRST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8 };
 
-typedef struct Block {
-    struct Block *previous;
+typedef struct ArenaBlock {
+    struct ArenaBlock *previous;
     size_t used, capacity;
     char bytes[];
-} Block;
+} ArenaBlock;
 
 typedef struct Cleanup {
     struct Cleanup *previous;
@@ -19,7 +19,7 @@ typedef struct Cleanup {
 } Cleanup;
 
 struct Arena {
-    Block *plain, *rationals;
+    ArenaBlock *plain, *rationals;
     Cleanup *cleanups;
 };
 
@@ -27,9 +27,9 @@ Arena *arena_new(void) {
     return g_new0(Arena, 1);
 }
 
-static void free_blocks(Block *block) {
+static void free_blocks(ArenaBlock *block) {
     while (block) {
-        Block *previous = block->previous;
+        ArenaBlock *previous = block->previous;
         g_free(block);
         block = previous;
     }
@@ -40,7 +40,7 @@ void arena_free(Arena *arena) {
         return;
     for (const Cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->previous)
         cleanup->run(cleanup->data);
-    for (Block *block = arena->rationals; block; block = block->previous)
+    for (ArenaBlock *block = arena->rationals; block; block = block->previous)
         for (size_t offset = 0; offset < block->used; offset += sizeof(fmpq))
             fmpq_clear((fmpq *)(block->bytes + offset));
     free_blocks(arena->plain);
@@ -48,18 +48,18 @@ void arena_free(Arena *arena) {
     g_free(arena);
 }
 
-static void *take(Block **newest, size_t count, size_t size) {
+static void *take(ArenaBlock **newest, size_t count, size_t size) {
     size_t bytes = 0;
     if (!g_size_checked_mul(&bytes, count, size) || bytes > G_MAXSSIZE)
         g_error("allocation of %zu items of %zu bytes", count, size);
     bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    Block *block = *newest;
+    ArenaBlock *block = *newest;
     if (!block || block->capacity - block->used < bytes) {
         size_t usual = block ? MIN(2 * block->capacity, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
         // A large item goes behind the newest block, whose free space stays in use.
-        Block **link = block && bytes > usual / 4 ? &block->previous : newest;
+        ArenaBlock **link = block && bytes > usual / 4 ? &block->previous : newest;
         size_t capacity = link == newest ? MAX(usual, bytes) : bytes;
-        block = g_malloc0(sizeof(Block) + capacity);
+        block = g_malloc0(sizeof(ArenaBlock) + capacity);
         block->capacity = capacity;
         block->previous = *link;
         *link = block;

@@ -115,4 +115,4 @@ const Formula *unclosed_over(Algebra *algebra, FormulaKind kind, IndexRange rang
 const Formula *decide_sign(Algebra *algebra, const Formula *x);
 const Formula *decide_floor(Algebra *algebra, const Formula *x);
 // A binary fraction within 2^-bits of x; with `relative`, one of `bits` significant bits.
-const Formula *approximate(Algebra *algebra, const Formula *x, slong bits, bool relative);
+const Formula *decide_rational(Algebra *algebra, const Formula *x, slong bits, bool relative);

@@ -192,7 +192,7 @@ const Formula *decide_floor(Algebra *algebra, const Formula *x) {
                                      formula_brief(algebra, x));
 }
 
-const Formula *approximate(Algebra *algebra, const Formula *x, slong bits, bool relative) {
+const Formula *decide_rational(Algebra *algebra, const Formula *x, slong bits, bool relative) {
     const Formula *near = settle(algebra, x, relative ? read_significant : read_fixed, bits);
     return near ? near
                 : formula_undefined(algebra, "%s is too large or too small to work out",

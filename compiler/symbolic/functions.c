@@ -150,7 +150,7 @@ static const Formula *normal_rational(Algebra *algebra, const Formula *const *ar
                                  NUMBER_MAX_BITS / 16);
     if (formula_is_number(args[0]) && (slong)fmpz_bits(fmpq_denref(args[0]->number)) <= bits + 1)
         return args[0];
-    return approximate(algebra, args[0], bits, false);
+    return decide_rational(algebra, args[0], bits, false);
 }
 
 static const Formula *normal_index(Algebra *algebra, const Formula *const *args) {

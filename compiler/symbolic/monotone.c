@@ -9,12 +9,12 @@ enum { TREND_MAX_HEIGHT = 16 };
 typedef struct {
     Algebra *algebra;
     const Formula *index, *assumptions;
-} Sweep;
+} MonotoneSweep;
 
-static Trend trend_of(const Sweep *sweep, const Formula *x);
+static Trend trend_of(const MonotoneSweep *sweep, const Formula *x);
 
 // The trend of something that moves as `trend` times the sign of `factor`.
-static Trend signed_trend(const Sweep *sweep, Trend trend, const Formula *factor) {
+static Trend signed_trend(const MonotoneSweep *sweep, Trend trend, const Formula *factor) {
     Algebra *algebra = sweep->algebra;
     if (trend == STEADY || trend == UNSURE ||
         surely_nonnegative(algebra, factor, sweep->assumptions))
@@ -25,7 +25,7 @@ static Trend signed_trend(const Sweep *sweep, Trend trend, const Formula *factor
 }
 
 // The product rule holds for differences too, since each factor keeps its sign.
-static Trend trend_of_product(const Sweep *sweep, const Formula *x) {
+static Trend trend_of_product(const MonotoneSweep *sweep, const Formula *x) {
     Trend total = STEADY;
     for (size_t i = 0; i < x->count && total != UNSURE; i++) {
         Trend trend = trend_of(sweep, x->args[i]);
@@ -37,7 +37,8 @@ static Trend trend_of_product(const Sweep *sweep, const Formula *x) {
     return total;
 }
 
-static Trend trend_of_power(const Sweep *sweep, const Formula *base, const Formula *exponent) {
+static Trend trend_of_power(const MonotoneSweep *sweep, const Formula *base,
+                            const Formula *exponent) {
     Algebra *algebra = sweep->algebra;
     if (!surely_positive(algebra, base, sweep->assumptions) &&
         !(formula_is_positive_number(exponent) &&
@@ -47,7 +48,7 @@ static Trend trend_of_power(const Sweep *sweep, const Formula *base, const Formu
            signed_trend(sweep, trend_of(sweep, exponent), formula_offset(algebra, base, -1));
 }
 
-static Trend trend_of(const Sweep *sweep, const Formula *x) {
+static Trend trend_of(const MonotoneSweep *sweep, const Formula *x) {
     if (!formula_depends_on(x, sweep->index))
         return STEADY;
     if (x->height > TREND_MAX_HEIGHT)
@@ -81,8 +82,8 @@ static Trend trend_of(const Sweep *sweep, const Formula *x) {
 
 const Formula *maximum_at_an_end(Algebra *algebra, IndexRange range, const Formula *body,
                                  const Formula *assumptions) {
-    Sweep sweep = {algebra, range.index,
-                   formula_and(algebra, assumptions, formula_in_range(algebra, range))};
+    MonotoneSweep sweep = {algebra, range.index,
+                           formula_and(algebra, assumptions, formula_in_range(algebra, range))};
     Trend trend = trend_of(&sweep, body);
     if (trend == UNSURE)
         return NULL;

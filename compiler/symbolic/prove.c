@@ -26,14 +26,14 @@ typedef struct {
     const Variables *variables;
     const Formula **values;
     size_t *steps; // of all its points
-} Search;
+} WitnessSearch;
 
-static const Formula *value_at(const Search *search, const Formula *formula) {
+static const Formula *value_at(const WitnessSearch *search, const Formula *formula) {
     return formula_substitute(search->algebra, formula, search->variables->items, search->values,
                               search->variables->count);
 }
 
-static bool is_counterexample(const Search *search) {
+static bool is_counterexample(const WitnessSearch *search) {
     Algebra *algebra = search->algebra;
     for (size_t i = 0; i < search->variables->count; i++)
         if (search->values[i]->sort > search->variables->items[i]->sort)
@@ -52,7 +52,8 @@ static bool is_counterexample(const Search *search) {
 }
 
 // Simple values of a variable, the simplest first, near the ends that the assumptions give it.
-static const Formula *candidate(const Search *search, const Formula *variable, size_t choice) {
+static const Formula *candidate(const WitnessSearch *search, const Formula *variable,
+                                size_t choice) {
     static const slong WHOLE_STEPS[CANDIDATE_COUNT] = {0, 1, 2, 3, 4, 5, 7, 9};
     static const slong FREE_STEPS[CANDIDATE_COUNT] = {0, 1, -1, 2, -2, 3, -5, 7};
     static const slong SIXTEENTHS[CANDIDATE_COUNT] = {0, 16, 8, 32, 4, 48, 1, 112};
@@ -79,7 +80,7 @@ static const Formula *candidate(const Search *search, const Formula *variable, s
 }
 
 // The first points take each variable's first few candidates; later ones range further.
-static bool search_points(const Search *search, size_t first, size_t last) {
+static bool search_points(const WitnessSearch *search, size_t first, size_t last) {
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
     for (size_t point = first; point < last && *search->steps < SEARCH_MAX_TOTAL_STEPS; point++) {
         size_t choices = MIN(1 + (point + 7) / 8, CANDIDATE_COUNT);
@@ -98,7 +99,7 @@ static bool search_points(const Search *search, size_t first, size_t last) {
 }
 
 // The solver's point, with simple values where it gave none.
-static bool try_solver_point(const Search *search) {
+static bool try_solver_point(const WitnessSearch *search) {
     bool any = false;
     for (size_t i = 0; i < search->variables->count; i++) {
         any |= search->values[i] != NULL;
@@ -220,7 +221,7 @@ static const Formula *relevant_part(Algebra *algebra, const Formula *assumptions
 }
 
 // Small problems suit the solver best, so it gets each conjunct alone.
-static bool solver_proves(const Search *search, const Formula *goal) {
+static bool solver_proves(const WitnessSearch *search, const Formula *goal) {
     Algebra *algebra = search->algebra;
     Operands parts = operands_of(FORMULA_AND, &goal);
     for (size_t i = 0; goal != algebra->truth && i < parts.count; i++) {
@@ -239,12 +240,12 @@ static Outcome decide(Algebra *algebra, const Formula *goal, const Formula *simp
                       const Formula *assumptions) {
     const Variables *variables = variables_union(algebra, goal->variables, assumptions->variables);
     size_t search_steps = 0;
-    Search search = {algebra,
-                     goal,
-                     assumptions,
-                     variables,
-                     ARENA_NEW(algebra->arena, const Formula *, variables->count),
-                     &search_steps};
+    WitnessSearch search = {algebra,
+                            goal,
+                            assumptions,
+                            variables,
+                            ARENA_NEW(algebra->arena, const Formula *, variables->count),
+                            &search_steps};
     Outcome refuted = {VERDICT_REFUTED, {variables->count, variables->items, search.values}};
     bool testable = !goal->opaque && !assumptions->opaque;
     if (testable && search_points(&search, 0, FIRST_SEARCH_POINTS))

@@ -13,7 +13,7 @@ typedef struct {
     fmpq value;
     uint64_t time; // 0 if never set
     bool rational;
-} Slot;
+} ValuationSlot;
 
 struct Valuation {
     Algebra *algebra;
@@ -22,7 +22,7 @@ struct Valuation {
 };
 
 static void free_slot(gpointer slot) {
-    fmpq_clear(&((Slot *)slot)->value);
+    fmpq_clear(&((ValuationSlot *)slot)->value);
     g_free(slot);
 }
 
@@ -37,10 +37,10 @@ void valuation_free(Valuation *valuation) {
     g_free(valuation);
 }
 
-static Slot *slot_of(Valuation *valuation, const Formula *formula) {
-    Slot *slot = g_hash_table_lookup(valuation->slots, formula);
+static ValuationSlot *slot_of(Valuation *valuation, const Formula *formula) {
+    ValuationSlot *slot = g_hash_table_lookup(valuation->slots, formula);
     if (!slot) {
-        slot = g_new0(Slot, 1);
+        slot = g_new0(ValuationSlot, 1);
         fmpq_init(&slot->value);
         g_hash_table_insert(valuation->slots, (gpointer)formula, slot);
     }
@@ -48,7 +48,7 @@ static Slot *slot_of(Valuation *valuation, const Formula *formula) {
 }
 
 void valuation_bind(Valuation *valuation, const Formula *variable, const fmpq *value) {
-    Slot *slot = slot_of(valuation, variable);
+    ValuationSlot *slot = slot_of(valuation, variable);
     fmpq_set(&slot->value, value);
     slot->rational = true;
     slot->time = ++valuation->clock;
@@ -65,7 +65,7 @@ uint64_t valuation_nodes_computed(const Valuation *valuation) {
 uint64_t valuation_last_change(const Valuation *valuation, const Variables *variables) {
     uint64_t last = 1;
     for (size_t i = 0; i < variables->count; i++) {
-        const Slot *slot = g_hash_table_lookup(valuation->slots, variables->items[i]);
+        const ValuationSlot *slot = g_hash_table_lookup(valuation->slots, variables->items[i]);
         if (slot)
             last = MAX(last, slot->time);
     }
@@ -78,7 +78,7 @@ const Formula *valuation_close(Valuation *valuation, const Formula *formula) {
     g_autofree const Formula **values = g_new(const Formula *, variables->count);
     for (size_t i = 0; i < variables->count; i++) {
         const Formula *variable = variables->items[i];
-        const Slot *slot = slot_of(valuation, variable);
+        const ValuationSlot *slot = slot_of(valuation, variable);
         values[i] = !slot->rational ? variable
                     : variable->sort == SORT_BOOL
                         ? formula_bool(algebra, !fmpq_is_zero(&slot->value))
@@ -214,7 +214,7 @@ static const fmpq *value_of_closed(const Algebra *algebra, const Formula *formul
 const fmpq *valuation_exact(Valuation *valuation, const Formula *formula) {
     if (formula->variables->count == 0)
         return value_of_closed(valuation->algebra, formula);
-    Slot *slot = slot_of(valuation, formula);
+    ValuationSlot *slot = slot_of(valuation, formula);
     if (formula->kind != FORMULA_VARIABLE && slot->time != valuation->clock &&
         slot->time < valuation_last_change(valuation, formula->variables)) {
         valuation->nodes_computed++;
@@ -268,7 +268,7 @@ const fmpq *valuation_rational(Valuation *valuation, const Formula *formula, GEr
     const Formula *closed = valuation_close(valuation, formula);
     if (!check_closed(algebra, closed, error))
         return NULL;
-    const Formula *rounded = approximate(algebra, closed, WEIGHT_BITS, true);
+    const Formula *rounded = decide_rational(algebra, closed, WEIGHT_BITS, true);
     return check_closed(algebra, rounded, error) ? toward_zero(algebra, rounded->number, closed)
                                                  : NULL;
 }

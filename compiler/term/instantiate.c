@@ -37,9 +37,9 @@ static bool can_afford(Unrolling *unrolling, double bytes) {
 // The first step of a loop also pays for what all of them share, so it is left out of the forecast.
 typedef struct {
     uint64_t count, spent_after_first;
-} Loop;
+} GeneratorLoop;
 
-static bool can_go_on(Unrolling *unrolling, Loop *loop, uint64_t done) {
+static bool can_go_on(Unrolling *unrolling, GeneratorLoop *loop, uint64_t done) {
     enum { STEPS_FOR_A_FORECAST = 64 };
     if (done == 1)
         loop->spent_after_first = unrolling->spent;
@@ -161,7 +161,7 @@ static void bind_position(Unrolling *unrolling, const Formula *variable, uint64_
 
 static const Graph *instantiate_table(Unrolling *unrolling, const Term *term) {
     uint64_t columns = 0;
-    Loop rows = {0};
+    GeneratorLoop rows = {0};
     if (!get_dimension(unrolling, term->outputs, &rows.count) ||
         !get_dimension(unrolling, term->inputs, &columns))
         return NULL;
@@ -264,7 +264,7 @@ static const Graph *instantiate_generator(Unrolling *unrolling, const Term *term
     IndexRange range = {term->formulas[0], term->formulas[1], term->formulas[2]};
     const Term *body = term->parts[0];
     bool chained = term->operation == GRAPH_COMPOSE;
-    Loop loop = {0};
+    GeneratorLoop loop = {0};
     if (!get_count(unrolling, range_count(unrolling->terms->algebra, range), "a number of operands",
                    !chained, GRAPH_MAX_DEPTH, &loop.count))
         return NULL;

@@ -203,12 +203,12 @@ const Term *term_activation(Terms *terms, Activation activation, const Formula *
 }
 
 // What an operator does with one of inputs, outputs and depth.
-typedef enum { RULE_SHARED, RULE_ADDED } Rule;
+typedef enum { RULE_SHARED, RULE_ADDED } OperatorRule;
 enum { END_COUNT = 3 };
 
 static const ObligationKind SHARING[END_COUNT] = {OBLIGATION_SAME_INPUTS, OBLIGATION_SAME_OUTPUTS,
                                                   OBLIGATION_SAME_DEPTH};
-static const Rule SIDE_BY_SIDE[][END_COUNT] = {
+static const OperatorRule SIDE_BY_SIDE[][END_COUNT] = {
     [GRAPH_PARALLEL] = {RULE_ADDED, RULE_ADDED, RULE_SHARED},
     [GRAPH_MERGE] = {RULE_SHARED, RULE_ADDED, RULE_SHARED},
     [GRAPH_SUM] = {RULE_SHARED, RULE_SHARED, RULE_SHARED},

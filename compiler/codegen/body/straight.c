@@ -6,20 +6,20 @@
 enum { WEIGHT_APART = 60 };
 
 typedef struct {
-    const Emitter *e;
+    const LlvmEmitter *e;
     const Shape *shape;
-    Value frame; // NULL for an inlined shape, which is one epoch
-    Value record;
-    Value *values;
+    Code frame; // NULL for an inlined shape, which is one epoch
+    Code record;
+    Code *values;
     uint32_t *epochs; // in which each of those is valid
     uint32_t epoch;
 } Body;
 
-static Value home(const Body *body, uint32_t value) {
+static Code home(const Body *body, uint32_t value) {
     return slot_at(body->e, body->frame, body->shape->slots[value]);
 }
 
-static Value fetch(Body *body, uint32_t value) {
+static Code fetch(Body *body, uint32_t value) {
     if (!body->values[value] || body->epochs[value] != body->epoch) {
         body->values[value] = load_slot(body->e, home(body, value));
         body->epochs[value] = body->epoch;
@@ -27,8 +27,8 @@ static Value fetch(Body *body, uint32_t value) {
     return body->values[value];
 }
 
-static Value gather(Body *body, const uint32_t *values, uint32_t count) {
-    Value staging = slot_at(body->e, body->frame, body->shape->staging);
+static Code gather(Body *body, const uint32_t *values, uint32_t count) {
+    Code staging = slot_at(body->e, body->frame, body->shape->staging);
     for (uint32_t i = 0; i < count; i++)
         store_slot(body->e, slot_at(body->e, staging, i), fetch(body, values[i]));
     return staging;
@@ -38,17 +38,17 @@ static void emit_step(Body *body, const Step *step) {
     const Shape *shape = body->shape;
     const StepKind *kind = &step->kind;
     const uint32_t *operands = shape->operands + step->first_operand;
-    Constants constants = constants_from((Constants){shape->constants, shape->places, body->record},
-                                         step->first_constant);
+    StepConstants constants = constants_from(
+        (StepConstants){shape->constants, shape->places, body->record}, step->first_constant);
     body->epoch = step->epoch;
     if (step_is_block(kind)) {
         bool in_place = kind->flags & STEP_IN_PLACE;
-        Value staging = gather(body, operands, in_place ? 0 : kind->operand_count);
+        Code staging = gather(body, operands, in_place ? 0 : kind->operand_count);
         emit_block_step(body->e, kind, constants, home(body, step->first_result),
                         in_place ? home(body, operands[0]) : staging, staging);
         return;
     }
-    Value *fetched = ARENA_NEW(body->e->arena, Value, kind->operand_count);
+    Code *fetched = ARENA_NEW(body->e->arena, Code, kind->operand_count);
     for (uint32_t i = 0; i < kind->operand_count; i++)
         fetched[i] = fetch(body, operands[i]);
     emit_register_step(body->e, kind, constants, fetched, body->values + step->first_result);
@@ -69,20 +69,20 @@ static void emit_epoch(Body *body, const Step *first, const Step *end) {
 }
 
 static void emit_epoch_apart(const Body *body, const Step *first, const Step *end) {
-    Emitter inner;
+    LlvmEmitter inner;
     function_open(&inner, body->e, "vppz", "shape%u.%u", body->shape->index, first->epoch);
-    inner.points = parameter(&inner, 2);
+    inner.points = llvm_parameter(&inner, 2);
     Body part = *body;
     part.e = &inner;
-    part.frame = parameter(&inner, 0);
-    part.record = parameter(&inner, 1);
+    part.frame = llvm_parameter(&inner, 0);
+    part.record = llvm_parameter(&inner, 1);
     emit_epoch(&part, first, end);
     function_close(&inner, NULL);
-    call(body->e, inner.function, (Value[]){body->frame, body->record, body->e->points});
+    llvm_call(body->e, inner.function, (Code[]){body->frame, body->record, body->e->points});
 }
 
-Value emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Value record) {
-    Value *values = ARENA_NEW(e->arena, Value, shape->value_count);
+Code emit_straight_body(const LlvmEmitter *e, const Shape *shape, Code frame, Code record) {
+    Code *values = ARENA_NEW(e->arena, Code, shape->value_count);
     uint32_t *epochs = ARENA_NEW(e->arena, uint32_t, shape->value_count);
     Body body = {e, shape, frame, record, values, epochs, 0};
     const Step *first = shape->steps, *last = shape->steps + shape->step_count;
@@ -100,9 +100,9 @@ Value emit_straight_body(const Emitter *e, const Shape *shape, Value frame, Valu
     return slot_at(e, frame, shape->output_slot);
 }
 
-void emit_inlined(const Emitter *e, const Shape *shape, Value record, const Value *inputs,
-                  Value *outputs) {
-    Value *values = ARENA_NEW(e->arena, Value, shape->value_count);
+void emit_inlined(const LlvmEmitter *e, const Shape *shape, Code record, const Code *inputs,
+                  Code *outputs) {
+    Code *values = ARENA_NEW(e->arena, Code, shape->value_count);
     uint32_t *epochs = ARENA_NEW(e->arena, uint32_t, shape->value_count);
     Body body = {e, shape, NULL, record, values, epochs, 0};
     for (uint32_t i = 0; i < shape->input_count; i++)

@@ -3,47 +3,47 @@
 #include "codegen/kernels/steps.h"
 
 typedef struct {
-    const Emitter *e;
-    Value frame, staging;
-    Value wiring, record; // variables
+    const LlvmEmitter *e;
+    Code frame, staging;
+    Code wiring, record; // variables
 } Cursors;
 
-static Value next_index(const Cursors *at) {
-    const Emitter *e = at->e;
-    Value address = variable_get(e, at->wiring);
+static Code next_index(const Cursors *at) {
+    const LlvmEmitter *e = at->e;
+    Code address = variable_get(e, at->wiring);
     variable_set(e, at->wiring, byte_address(e, address, size_constant(e, sizeof(uint32_t))));
     return load_index(e, address);
 }
 
-static Value next_slot(const Cursors *at) {
+static Code next_slot(const Cursors *at) {
     return slot_address(at->e, at->frame, next_index(at));
 }
 
-static Value next_words(const Cursors *at, size_t count) {
-    Value words = variable_get(at->e, at->record);
+static Code next_words(const Cursors *at, size_t count) {
+    Code words = variable_get(at->e, at->record);
     variable_set(at->e, at->record, address_at(at->e, words, count));
     return words;
 }
 
-static void gather(const Cursors *at, Value count) {
-    const Emitter *e = at->e;
-    Loop loop = loop_between(e, size_constant(e, 0), count, 1);
+static void gather(const Cursors *at, Code count) {
+    const LlvmEmitter *e = at->e;
+    LlvmLoop loop = loop_between(e, size_constant(e, 0), count, 1);
     store_slot(e, slot_address(e, at->staging, loop.index), load_slot(e, next_slot(at)));
     loop_end(e, &loop);
 }
 
-static Value add_next_term(const Cursors *at, Value sum) {
-    Value weight = load_splat(at->e, next_words(at, 1));
+static Code add_next_term(const Cursors *at, Code sum) {
+    Code weight = load_splat(at->e, next_words(at, 1));
     return fused_add(at->e, weight, load_slot(at->e, next_slot(at)), sum);
 }
 
 // Terms go by turns into two sums, which halves the wait for each addition.
 static void emit_ragged_linear(const Cursors *at, const StepKind *kind) {
-    const Emitter *e = at->e;
-    Value length = next_index(at), one = size_constant(e, 1);
-    Value sums[] = {variable_new(e, load_splat(e, next_words(at, 1))),
-                    variable_new(e, number(e, 0))};
-    Loop loop = loop_between(e, one, length, 2);
+    const LlvmEmitter *e = at->e;
+    Code length = next_index(at), one = size_constant(e, 1);
+    Code sums[] = {variable_new(e, load_splat(e, next_words(at, 1))),
+                   variable_new(e, llvm_number(e, 0))};
+    LlvmLoop loop = loop_between(e, one, length, 2);
     for (size_t i = 0; i < 2; i++)
         variable_set(e, sums[i], add_next_term(at, variable_get(e, sums[i])));
     loop_end(e, &loop);
@@ -51,21 +51,22 @@ static void emit_ragged_linear(const Cursors *at, const StepKind *kind) {
         if_begin(e, size_compare(e, LLVMIntNE, LLVMBuildAnd(e->builder, length, one, ""), 0));
     variable_set(e, sums[0], add_next_term(at, variable_get(e, sums[0])));
     if_end(e, after);
-    Value sum = add(e, variable_get(e, sums[0]), variable_get(e, sums[1]));
+    Code sum = llvm_add(e, variable_get(e, sums[0]), variable_get(e, sums[1]));
     store_slot(e, next_slot(at),
-               kind->flags & STEP_RECTIFIED ? at_least(e, sum, number(e, 0)) : sum);
+               kind->flags & STEP_RECTIFIED ? at_least(e, sum, llvm_number(e, 0)) : sum);
 }
 
 static void emit_step(const Cursors *at, const StepClass *class) {
-    const Emitter *e = at->e;
+    const LlvmEmitter *e = at->e;
     const StepKind *kind = &class->kind;
     if (class->ragged) {
         emit_ragged_linear(at, kind);
         return;
     }
-    Constants constants = {class->constants, class->places, next_words(at, class->record_words)};
+    StepConstants constants = {class->constants, class->places,
+                               next_words(at, class->record_words)};
     if (step_is_block(kind)) {
-        Value from = at->staging;
+        Code from = at->staging;
         if (kind->flags & STEP_IN_PLACE)
             from = next_slot(at);
         else
@@ -73,8 +74,8 @@ static void emit_step(const Cursors *at, const StepClass *class) {
         emit_block_step(e, kind, constants, next_slot(at), from, at->staging);
         return;
     }
-    Value *values = ARENA_NEW(e->arena, Value, kind->operand_count + kind->result_count);
-    Value *results = values + kind->operand_count;
+    Code *values = ARENA_NEW(e->arena, Code, kind->operand_count + kind->result_count);
+    Code *results = values + kind->operand_count;
     for (uint32_t i = 0; i < kind->operand_count; i++)
         values[i] = load_slot(e, next_slot(at));
     emit_register_step(e, kind, constants, values, results);
@@ -82,18 +83,18 @@ static void emit_step(const Cursors *at, const StepClass *class) {
         store_slot(e, next_slot(at), results[i]);
 }
 
-Value emit_tabled_body(const Emitter *e, const Runner *runner, Value frame, Value record) {
+Code emit_tabled_body(const LlvmEmitter *e, const Runner *runner, Code frame, Code record) {
     Cursors at = {.e = e, .frame = frame, .record = variable_new(e, record)};
     at.wiring = variable_new(e, strided_address(e, e->pool, load_index(e, next_words(&at, 1)), 1));
     at.staging = next_slot(&at);
     LLVMBasicBlockRef next_run = block_new(e), done = block_new(e);
     if_end(e, next_run);
-    Value choice = LLVMBuildSwitch(e->builder, next_index(&at), done, runner->classes->len);
+    Code choice = LLVMBuildSwitch(e->builder, next_index(&at), done, runner->classes->len);
     for (guint i = 0; i < runner->classes->len; i++) {
         LLVMBasicBlockRef run = block_new(e);
         LLVMAddCase(choice, size_constant(e, i), run);
         LLVMPositionBuilderAtEnd(e->builder, run);
-        Loop loop = loop_between(e, size_constant(e, 0), next_index(&at), 1);
+        LlvmLoop loop = loop_between(e, size_constant(e, 0), next_index(&at), 1);
         emit_step(&at, runner->classes->pdata[i]);
         loop_end(e, &loop);
         LLVMBuildBr(e->builder, next_run);

@@ -1,38 +1,37 @@
 #include "codegen/kernels/dense.h"
 
-void band_start(const Emitter *e, Band *band, Value initial) {
+void band_start(const LlvmEmitter *e, Band *band, Code initial) {
     for (unsigned i = 0; i < band->vectors; i++) {
-        Value start =
-            initial ? load_numbers(e, address_at(e, initial, (size_t)i * e->lanes)) : NULL;
+        Code start = initial ? load_numbers(e, address_at(e, initial, (size_t)i * e->lanes)) : NULL;
         for (unsigned chain = 0; chain < band->chains; chain++)
-            band->sums[chain][i] = variable_new(e, chain == 0 && start ? start : number(e, 0));
+            band->sums[chain][i] = variable_new(e, chain == 0 && start ? start : llvm_number(e, 0));
     }
 }
 
-void band_add_column(const Emitter *e, const Band *band, unsigned chain, Value base,
+void band_add_column(const LlvmEmitter *e, const Band *band, unsigned chain, Code base,
                      size_t offset) {
-    Value operands = strided_address(e, band->operands, base, band->operand_stride);
-    Value x = load_splat(e, address_at(e, operands, offset * band->operand_stride));
+    Code operands = strided_address(e, band->operands, base, band->operand_stride);
+    Code x = load_splat(e, address_at(e, operands, offset * band->operand_stride));
     for (unsigned i = 0; i < band->vectors; i++) {
         size_t row = (size_t)i * e->lanes, first = row - row % PANEL_ROWS;
         size_t stride = MIN(PANEL_ROWS, band->rows - first);
-        Value column = strided_address(e, band->weights, base, stride);
-        Value weights = load_numbers(
+        Code column = strided_address(e, band->weights, base, stride);
+        Code weights = load_numbers(
             e, address_at(e, column, first * band->columns + offset * stride + row - first));
-        Value sum = band->sums[chain][i];
+        Code sum = band->sums[chain][i];
         variable_set(e, sum, fused_add(e, weights, x, variable_get(e, sum)));
     }
 }
 
 // The loop's end is hard to predict, but it depends on the mask alone, and so is settled while the
 // multiply-adds are still queued.
-void band_add_marked_columns(const Emitter *e, const Band *band, Value first, Value mask) {
-    Value rest = variable_new(e, mask);
+void band_add_marked_columns(const LlvmEmitter *e, const Band *band, Code first, Code mask) {
+    Code rest = variable_new(e, mask);
     LLVMBasicBlockRef done = if_begin(e, size_compare(e, LLVMIntNE, mask, 0));
     LLVMBasicBlockRef again = LLVMGetInsertBlock(e->builder);
-    Value bits = variable_get(e, rest);
-    Value never_zero = LLVMConstAllOnes(LLVMInt1TypeInContext(e->context));
-    Value lowest = intrinsic(e, "llvm.cttz", size_type(e), (Value[]){bits, never_zero});
+    Code bits = variable_get(e, rest);
+    Code never_zero = LLVMConstAllOnes(LLVMInt1TypeInContext(e->context));
+    Code lowest = llvm_intrinsic(e, "llvm.cttz", size_type(e), (Code[]){bits, never_zero});
     band_add_column(e, band, 0, first ? size_add(e, first, lowest) : lowest, 0);
     bits =
         LLVMBuildAnd(e->builder, bits, LLVMBuildSub(e->builder, bits, size_constant(e, 1), ""), "");
@@ -41,19 +40,19 @@ void band_add_marked_columns(const Emitter *e, const Band *band, Value first, Va
     LLVMPositionBuilderAtEnd(e->builder, done);
 }
 
-Value band_total(const Emitter *e, const Band *band, unsigned vector) {
-    Value sums[BUSY_SUMS] = {NULL};
+Code band_total(const LlvmEmitter *e, const Band *band, unsigned vector) {
+    Code sums[BUSY_SUMS] = {NULL};
     for (unsigned chain = 0; chain < band->chains; chain++)
         sums[chain] = variable_get(e, band->sums[chain][vector]);
     for (unsigned half = band->chains / 2; half > 0; half /= 2)
         for (unsigned chain = 0; chain < half; chain++)
-            sums[chain] = add(e, sums[chain], sums[chain + half]);
+            sums[chain] = llvm_add(e, sums[chain], sums[chain + half]);
     return sums[0];
 }
 
-void band_store(const Emitter *e, const Band *band, Value to, Value floor) {
+void band_store(const LlvmEmitter *e, const Band *band, Code to, Code floor) {
     for (unsigned i = 0; i < band->vectors; i++) {
-        Value sum = floor ? at_least(e, band_total(e, band, i), floor) : band_total(e, band, i);
+        Code sum = floor ? at_least(e, band_total(e, band, i), floor) : band_total(e, band, i);
         size_t row = (size_t)i * e->lanes;
         if (band->rows - row < e->lanes)
             sum = pick_lanes(e, sum, 0, 1, band->rows - row);

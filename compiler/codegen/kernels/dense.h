@@ -12,34 +12,35 @@ enum { FIRST_CACHE_BYTES = 32 << 10, SECOND_CACHE_BYTES = 384 << 10 };
 enum { PASS_VECTORS = 2 };
 
 typedef struct {
-    Value to, from, weights, biases;
+    Code to, from, weights, biases;
 } DenseAddresses;
 
 // With narrower vectors, loads are scarcer than multiply-adds.
-static inline bool skips_in_tiles(const Emitter *e) {
+static inline bool skips_in_tiles(const LlvmEmitter *e) {
     return e->variant->vector_bytes >= 32 && e->schedule->may_skip;
 }
 
 // `spare` has the step's dense_spare_slots.
-void emit_dense_tile(const Emitter *e, const StepKind *kind, DenseAddresses at, Value spare);
-void emit_dense_point(const Emitter *e, const StepKind *kind, DenseAddresses at);
+void emit_dense_tile(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at, Code spare);
+void emit_dense_point(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at);
 // Computes the first rows if enough operands are zero, and gives their number: whole panels, or 0.
-Value emit_dense_skipping(const Emitter *e, const StepKind *kind, DenseAddresses at, Value spare);
+Code emit_dense_skipping(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at, Code spare);
 
 // band.c: consecutive rows for one point, in registers. Lanes are rows.
 typedef struct {
-    Value operands, weights; // of the first column and row
+    Code operands, weights; // of the first column and row
     size_t rows, columns, operand_stride;
     unsigned vectors, chains;
-    Value sums[BUSY_SUMS][PANEL_ROWS]; // variables; chains take columns by turns
+    Code sums[BUSY_SUMS][PANEL_ROWS]; // variables; chains take columns by turns
 } Band;
 
 // The sums start from the numbers at `initial`, or from zero if that is NULL.
-void band_start(const Emitter *e, Band *band, Value initial);
+void band_start(const LlvmEmitter *e, Band *band, Code initial);
 // Column base + offset.
-void band_add_column(const Emitter *e, const Band *band, unsigned chain, Value base, size_t offset);
+void band_add_column(const LlvmEmitter *e, const Band *band, unsigned chain, Code base,
+                     size_t offset);
 // Column first + i, for each set bit i of a size; `first` may be NULL for 0.
-void band_add_marked_columns(const Emitter *e, const Band *band, Value first, Value mask);
-Value band_total(const Emitter *e, const Band *band, unsigned vector);
+void band_add_marked_columns(const LlvmEmitter *e, const Band *band, Code first, Code mask);
+Code band_total(const LlvmEmitter *e, const Band *band, unsigned vector);
 // `floor` may be NULL.
-void band_store(const Emitter *e, const Band *band, Value to, Value floor);
+void band_store(const LlvmEmitter *e, const Band *band, Code to, Code floor);

@@ -19,7 +19,7 @@ typedef struct {
 } Skipping;
 
 // A cycle has two loads and two multiply-adds. The small terms are measured, on Zen 3.
-static Skipping plan_bands(const Emitter *e, const StepKind *kind, size_t height) {
+static Skipping plan_bands(const LlvmEmitter *e, const StepKind *kind, size_t height) {
     Skipping plan = {.columns = kind->operand_count,
                      .rows = kind->result_count / height * height,
                      .height = height};
@@ -41,7 +41,7 @@ static double saving(const Skipping *plan) {
                       : 0;
 }
 
-static Skipping plan_skipping(const Emitter *e, const StepKind *kind) {
+static Skipping plan_skipping(const LlvmEmitter *e, const StepKind *kind) {
     Skipping best = {0};
     size_t lanes = native_lanes(e);
     if (!skips_in_tiles(e) || e->lanes < 2 * lanes || !dense_may_skip(kind))
@@ -55,44 +55,45 @@ static Skipping plan_skipping(const Emitter *e, const StepKind *kind) {
     return best;
 }
 
-static Value sum_over_points(const Emitter *e, Value counts) {
-    const Emitter scalar = with_lanes(e, 1);
-    Value lanes[MOST_LANES];
+static Code sum_over_points(const LlvmEmitter *e, Code counts) {
+    const LlvmEmitter scalar = with_lanes(e, 1);
+    Code lanes[MOST_LANES];
     for (unsigned lane = 0; lane < e->lanes; lane++)
         lanes[lane] = LLVMConstInt(bits_type(&scalar), lane, false);
-    Value points = splat(e, LLVMBuildTruncOrBitCast(e->builder, e->points, bits_type(&scalar), ""));
-    Value matters =
+    Code points =
+        llvm_splat(e, LLVMBuildTruncOrBitCast(e->builder, e->points, bits_type(&scalar), ""));
+    Code matters =
         LLVMBuildICmp(e->builder, LLVMIntULT, LLVMConstVector(lanes, e->lanes), points, "");
-    counts = choose(e, matters, counts, LLVMConstNull(bits_type(e)));
-    Value sum = intrinsic(e, "llvm.vector.reduce.add", bits_type(e), &counts);
+    counts = llvm_choose(e, matters, counts, LLVMConstNull(bits_type(e)));
+    Code sum = llvm_intrinsic(e, "llvm.vector.reduce.add", bits_type(e), &counts);
     return LLVMBuildZExtOrBitCast(e->builder, sum, size_type(e), "");
 }
 
 // The other kernel rounds the points up to whole passes.
-static Value costs_more(const Emitter *e, const Skipping *plan, Value nonzeros) {
+static Code costs_more(const LlvmEmitter *e, const Skipping *plan, Code nonzeros) {
     size_t pass = (size_t)PASS_VECTORS * native_lanes(e);
-    Value rounded = size_round_down(e, size_add(e, e->points, size_constant(e, pass - 1)), pass);
-    Value cost =
+    Code rounded = size_round_down(e, size_add(e, e->points, size_constant(e, pass - 1)), pass);
+    Code cost =
         size_add(e, size_times(e, nonzeros, plan->each), size_times(e, e->points, plan->fixed));
     return LLVMBuildICmp(e->builder, LLVMIntUGT, cost, size_times(e, rounded, plan->plain), "");
 }
 
 // Bit i of a lane of slot w is set if that point's operand w * word + i is not zero. Gives the
 // count.
-static Value mark_nonzeros(const Emitter *e, const Skipping *plan, Value masks, Value from) {
+static Code mark_nonzeros(const LlvmEmitter *e, const Skipping *plan, Code masks, Code from) {
     size_t words = (plan->columns + plan->group - 1) / plan->group * (plan->group / plan->word);
-    Value none = LLVMConstNull(bits_type(e)), counts = variable_new(e, none);
-    Loop word = loop_until(e, words, 1);
-    Value first = size_times(e, word.index, plan->word), mask = variable_new(e, none);
-    Value end = intrinsic(e, "llvm.umin", size_type(e),
-                          (Value[]){size_add(e, first, size_constant(e, plan->word)),
-                                    size_constant(e, plan->columns)});
-    Value last = LLVMBuildSub(e->builder, size_add(e, first, end), size_constant(e, 1), "");
-    Loop column = loop_between(e, first, end, 1);
-    Value x = load_slot(e, slot_address(e, from, LLVMBuildSub(e->builder, last, column.index, "")));
-    Value minus_one =
-        LLVMBuildSExt(e->builder, compare(e, LLVMRealUNE, x, number(e, 0)), bits_type(e), "");
-    Value bits = variable_get(e, mask);
+    Code none = LLVMConstNull(bits_type(e)), counts = variable_new(e, none);
+    LlvmLoop word = loop_until(e, words, 1);
+    Code first = size_times(e, word.index, plan->word), mask = variable_new(e, none);
+    Code end = llvm_intrinsic(e, "llvm.umin", size_type(e),
+                              (Code[]){size_add(e, first, size_constant(e, plan->word)),
+                                       size_constant(e, plan->columns)});
+    Code last = LLVMBuildSub(e->builder, size_add(e, first, end), size_constant(e, 1), "");
+    LlvmLoop column = loop_between(e, first, end, 1);
+    Code x = load_slot(e, slot_address(e, from, LLVMBuildSub(e->builder, last, column.index, "")));
+    Code minus_one = LLVMBuildSExt(e->builder, llvm_compare(e, LLVMRealUNE, x, llvm_number(e, 0)),
+                                   bits_type(e), "");
+    Code bits = variable_get(e, mask);
     variable_set(e, mask,
                  LLVMBuildSub(e->builder, LLVMBuildAdd(e->builder, bits, bits, ""), minus_one, ""));
     variable_set(e, counts, LLVMBuildSub(e->builder, variable_get(e, counts), minus_one, ""));
@@ -102,12 +103,12 @@ static Value mark_nonzeros(const Emitter *e, const Skipping *plan, Value masks, 
     return sum_over_points(e, variable_get(e, counts));
 }
 
-static Value point_mask(const Emitter *e, const Skipping *plan, Value words, Value point) {
-    const Emitter scalar = with_lanes(e, 1);
-    Value mask = NULL;
+static Code point_mask(const LlvmEmitter *e, const Skipping *plan, Code words, Code point) {
+    const LlvmEmitter scalar = with_lanes(e, 1);
+    Code mask = NULL;
     for (unsigned i = 0; i < plan->group / plan->word; i++) {
-        Value address = strided_address(e, slot_at(e, words, i), point, 1);
-        Value bits = load_as(e, bits_type(&scalar), address, float_bytes(e->type));
+        Code address = strided_address(e, slot_at(e, words, i), point, 1);
+        Code bits = load_as(e, bits_type(&scalar), address, float_bytes(e->type));
         bits = LLVMBuildZExtOrBitCast(e->builder, bits, size_type(e), "");
         bits = LLVMBuildShl(e->builder, bits, size_constant(e, (uint64_t)i * plan->word), "");
         mask = mask ? LLVMBuildOr(e->builder, mask, bits, "") : bits;
@@ -116,40 +117,41 @@ static Value point_mask(const Emitter *e, const Skipping *plan, Value words, Val
 }
 
 // Each point asks for its share of the next block.
-static void prefetch_share(const Emitter *e, const Skipping *plan, Value block, Value point) {
+static void prefetch_share(const LlvmEmitter *e, const Skipping *plan, Code block, Code point) {
     size_t line = CACHE_LINE_BYTES / float_bytes(e->type);
     size_t share = (size_t)plan->group * PANEL_ROWS / e->lanes;
-    Value start = strided_address(e, block, point, share);
+    Code start = strided_address(e, block, point, share);
     for (size_t row = 0; row < plan->height; row += PANEL_ROWS)
         for (size_t i = 0; i < share; i += line)
-            prefetch(e, address_at(e, start, row * plan->columns + i));
+            llvm_prefetch(e, address_at(e, start, row * plan->columns + i));
 }
 
 // Leaves the band's results in `sums`, point by point.
-static void emit_band(const Emitter *e, const Skipping *plan, DenseAddresses at, Value masks,
-                      Value sums, bool rectify) {
-    const Emitter rows = with_lanes(e, native_lanes(e)), scalar = with_lanes(e, 1);
-    Loop block = loop_until(e, plan->columns, plan->group);
-    Value first = size_compare(e, LLVMIntEQ, block.index, 0);
-    Value last = size_compare(
-        e, LLVMIntUGE, size_add(e, block.index, size_constant(e, plan->group)), plan->columns);
-    Value floor = splat(&rows, choose(e, last, number(&scalar, 0), number(&scalar, -INFINITY)));
-    Value words = slot_address(
+static void emit_band(const LlvmEmitter *e, const Skipping *plan, DenseAddresses at, Code masks,
+                      Code sums, bool rectify) {
+    const LlvmEmitter rows = with_lanes(e, native_lanes(e)), scalar = with_lanes(e, 1);
+    LlvmLoop block = loop_until(e, plan->columns, plan->group);
+    Code first = size_compare(e, LLVMIntEQ, block.index, 0);
+    Code last = size_compare(e, LLVMIntUGE, size_add(e, block.index, size_constant(e, plan->group)),
+                             plan->columns);
+    Code floor = llvm_splat(
+        &rows, llvm_choose(e, last, llvm_number(&scalar, 0), llvm_number(&scalar, -INFINITY)));
+    Code words = slot_address(
         e, masks, LLVMBuildUDiv(e->builder, block.index, size_constant(e, plan->word), ""));
-    Value operands = slot_address(e, at.from, block.index);
+    Code operands = slot_address(e, at.from, block.index);
     Band band = {.weights = strided_address(e, at.weights, block.index, PANEL_ROWS),
                  .rows = plan->height,
                  .columns = plan->columns,
                  .operand_stride = e->lanes,
                  .vectors = plan->height / rows.lanes,
                  .chains = 1};
-    Value next = choose(e, last, address_at(e, at.weights, plan->height * plan->columns),
-                        address_at(e, band.weights, (size_t)plan->group * PANEL_ROWS));
+    Code next = llvm_choose(e, last, address_at(e, at.weights, plan->height * plan->columns),
+                            address_at(e, band.weights, (size_t)plan->group * PANEL_ROWS));
 
-    Loop point = loop_between(e, size_constant(e, 0), e->points, 1);
-    Value own = strided_address(e, sums, point.index, plan->height);
+    LlvmLoop point = loop_between(e, size_constant(e, 0), e->points, 1);
+    Code own = strided_address(e, sums, point.index, plan->height);
     band.operands = strided_address(e, operands, point.index, 1);
-    band_start(&rows, &band, choose(e, first, at.biases, own));
+    band_start(&rows, &band, llvm_choose(e, first, at.biases, own));
     if (e->schedule->dense_bytes > SECOND_CACHE_BYTES)
         prefetch_share(e, plan, next, point.index);
     band_add_marked_columns(&rows, &band, NULL, point_mask(e, plan, words, point.index));
@@ -159,25 +161,25 @@ static void emit_band(const Emitter *e, const Skipping *plan, DenseAddresses at,
 }
 
 // size_t (to, from, weights, biases, spare, points)
-static Value skipping_function(const Emitter *outer, const Skipping *plan, bool rectify) {
-    Emitter inner, *e = &inner;
+static Code skipping_function(const LlvmEmitter *outer, const Skipping *plan, bool rectify) {
+    LlvmEmitter inner, *e = &inner;
     if (!function_open(e, outer, "zpppppz", "skip%zux%zu.%zu%s", plan->rows, plan->columns,
                        plan->height, rectify ? ".relu" : ""))
         return e->function;
-    Value sums = parameter(e, 4), masks = slot_at(e, sums, plan->height);
-    e->points = parameter(e, 5);
-    return_if(e, costs_more(e, plan, mark_nonzeros(e, plan, masks, parameter(e, 1))),
+    Code sums = llvm_parameter(e, 4), masks = slot_at(e, sums, plan->height);
+    e->points = llvm_parameter(e, 5);
+    return_if(e, costs_more(e, plan, mark_nonzeros(e, plan, masks, llvm_parameter(e, 1))),
               size_constant(e, 0));
-    const Emitter panel = with_lanes(e, PANEL_ROWS);
-    Loop unused = loop_between(e, size_times(e, e->points, plan->height),
-                               size_constant(e, e->lanes * plan->height), PANEL_ROWS);
-    store_numbers(e, strided_address(e, sums, unused.index, 1), number(&panel, 0));
+    const LlvmEmitter panel = with_lanes(e, PANEL_ROWS);
+    LlvmLoop unused = loop_between(e, size_times(e, e->points, plan->height),
+                                   size_constant(e, e->lanes * plan->height), PANEL_ROWS);
+    store_numbers(e, strided_address(e, sums, unused.index, 1), llvm_number(&panel, 0));
     loop_end(e, &unused);
 
-    Loop band = loop_until(e, plan->rows, plan->height);
-    DenseAddresses at = {slot_address(e, parameter(e, 0), band.index), parameter(e, 1),
-                         strided_address(e, parameter(e, 2), band.index, plan->columns),
-                         strided_address(e, parameter(e, 3), band.index, 1)};
+    LlvmLoop band = loop_until(e, plan->rows, plan->height);
+    DenseAddresses at = {slot_address(e, llvm_parameter(e, 0), band.index), llvm_parameter(e, 1),
+                         strided_address(e, llvm_parameter(e, 2), band.index, plan->columns),
+                         strided_address(e, llvm_parameter(e, 3), band.index, 1)};
     emit_band(e, plan, at, masks, sums, rectify);
     transpose_to_slots(e, at.to, sums, plan->height);
     loop_end(e, &band);
@@ -185,10 +187,11 @@ static Value skipping_function(const Emitter *outer, const Skipping *plan, bool 
     return e->function;
 }
 
-Value emit_dense_skipping(const Emitter *e, const StepKind *kind, DenseAddresses at, Value spare) {
+Code emit_dense_skipping(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at,
+                         Code spare) {
     Skipping plan = plan_skipping(e, kind);
     if (plan.rows == 0)
         return size_constant(e, 0);
-    return call(e, skipping_function(e, &plan, kind->activation == IR_ACTIVATION_RELU),
-                (Value[]){at.to, at.from, at.weights, at.biases, spare, e->points});
+    return llvm_call(e, skipping_function(e, &plan, kind->activation == IR_ACTIVATION_RELU),
+                     (Code[]){at.to, at.from, at.weights, at.biases, spare, e->points});
 }

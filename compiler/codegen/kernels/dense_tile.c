@@ -14,24 +14,24 @@ enum {
 // from `to`; `floor` is zero where ReLU is due, and else minus infinity.
 typedef struct {
     DenseAddresses at;
-    Value columns, floor;
+    Code columns, floor;
     size_t panel_rows, slot_lanes;
-    Value next_weights; // worth prefetching, or NULL
+    Code next_weights; // worth prefetching, or NULL
 } Kernel;
 
 typedef struct {
     unsigned first_row, rows, chains;
-    Value sums[BUSY_SUMS][PANEL_ROWS]; // variables; chains take columns by turns
+    Code sums[BUSY_SUMS][PANEL_ROWS]; // variables; chains take columns by turns
 } Pass;
 
-static Value result_address(const Emitter *e, const Kernel *kernel, size_t row) {
+static Code result_address(const LlvmEmitter *e, const Kernel *kernel, size_t row) {
     return address_at(e, kernel->at.to, row * kernel->slot_lanes);
 }
 
-static void start_sums(const Emitter *e, const Kernel *kernel, Pass *pass) {
+static void start_sums(const LlvmEmitter *e, const Kernel *kernel, Pass *pass) {
     for (unsigned chain = 0; chain < pass->chains; chain++)
         for (unsigned row = 0; row < pass->rows; row++)
-            pass->sums[chain][row] = variable_new(e, number(e, 0));
+            pass->sums[chain][row] = variable_new(e, llvm_number(e, 0));
     LLVMBasicBlockRef next = if_begin(e, LLVMBuildIsNotNull(e->builder, kernel->at.biases, ""));
     for (unsigned row = 0; row < pass->rows; row++)
         variable_set(e, pass->sums[0][row],
@@ -43,46 +43,48 @@ static void start_sums(const Emitter *e, const Kernel *kernel, Pass *pass) {
     if_end(e, next);
 }
 
-static void add_columns(const Emitter *e, const Kernel *kernel, const Pass *pass, Value first,
-                        Value end, unsigned chains) {
-    Loop loop = loop_between(e, first, end, chains);
-    Value operands = strided_address(e, kernel->at.from, loop.index, kernel->slot_lanes);
-    Value weights = strided_address(e, kernel->at.weights, loop.index, kernel->panel_rows);
+static void add_columns(const LlvmEmitter *e, const Kernel *kernel, const Pass *pass, Code first,
+                        Code end, unsigned chains) {
+    LlvmLoop loop = loop_between(e, first, end, chains);
+    Code operands = strided_address(e, kernel->at.from, loop.index, kernel->slot_lanes);
+    Code weights = strided_address(e, kernel->at.weights, loop.index, kernel->panel_rows);
     // The pass that ends a cache line of this panel asks for the same line of the next.
     unsigned line = CACHE_LINE_BYTES / float_bytes(e->type);
     if (kernel->next_weights && (pass->first_row + pass->rows) / line > pass->first_row / line)
-        prefetch(e, address_at(e, strided_address(e, kernel->next_weights, loop.index, PANEL_ROWS),
-                               pass->first_row));
+        llvm_prefetch(
+            e, address_at(e, strided_address(e, kernel->next_weights, loop.index, PANEL_ROWS),
+                          pass->first_row));
     for (unsigned chain = 0; chain < chains; chain++) {
-        Value x = load_slot(e, address_at(e, operands, chain * kernel->slot_lanes));
+        Code x = load_slot(e, address_at(e, operands, chain * kernel->slot_lanes));
         for (unsigned row = 0; row < pass->rows; row++) {
             size_t at = chain * kernel->panel_rows + pass->first_row + row;
-            Value sum = pass->sums[chain][row], weight = load_splat(e, address_at(e, weights, at));
+            Code sum = pass->sums[chain][row], weight = load_splat(e, address_at(e, weights, at));
             variable_set(e, sum, fused_add(e, weight, x, variable_get(e, sum)));
         }
     }
     loop_end(e, &loop);
 }
 
-static void emit_pass(const Emitter *e, const Kernel *kernel, unsigned first_row, unsigned rows) {
+static void emit_pass(const LlvmEmitter *e, const Kernel *kernel, unsigned first_row,
+                      unsigned rows) {
     Pass pass = {.first_row = first_row, .rows = rows, .chains = 1};
     while (pass.chains * rows * (e->lanes / native_lanes(e)) < BUSY_SUMS * 3 / 4)
         pass.chains *= 2;
     start_sums(e, kernel, &pass);
-    Value whole = size_round_down(e, kernel->columns, pass.chains);
+    Code whole = size_round_down(e, kernel->columns, pass.chains);
     add_columns(e, kernel, &pass, size_constant(e, 0), whole, pass.chains);
     if (pass.chains > 1)
         add_columns(e, kernel, &pass, whole, kernel->columns, 1);
-    Value floor = splat(e, kernel->floor);
+    Code floor = llvm_splat(e, kernel->floor);
     for (unsigned row = 0; row < rows; row++) {
-        Value sum = variable_get(e, pass.sums[0][row]);
+        Code sum = variable_get(e, pass.sums[0][row]);
         for (unsigned chain = 1; chain < pass.chains; chain++)
-            sum = add(e, sum, variable_get(e, pass.sums[chain][row]));
+            sum = llvm_add(e, sum, variable_get(e, pass.sums[chain][row]));
         store_slot(e, result_address(e, kernel, first_row + row), at_least(e, sum, floor));
     }
 }
 
-static void emit_passes(const Emitter *e, const Kernel *kernel) {
+static void emit_passes(const LlvmEmitter *e, const Kernel *kernel) {
     // A quarter of the registers hold operands and weights.
     unsigned most = e->variant->registers * 3 / 4 / PASS_VECTORS, rows = kernel->panel_rows;
     unsigned passes = (rows + most - 1) / most;
@@ -93,8 +95,8 @@ static void emit_passes(const Emitter *e, const Kernel *kernel) {
 }
 
 // A part with no points gets zeros, which are safe for any later step.
-static void emit_passes_in_parts(const Emitter *e, Kernel kernel, Value points) {
-    Loop loop = loop_until(e, kernel.slot_lanes, e->lanes);
+static void emit_passes_in_parts(const LlvmEmitter *e, Kernel kernel, Code points) {
+    LlvmLoop loop = loop_until(e, kernel.slot_lanes, e->lanes);
     kernel.at.to = strided_address(e, kernel.at.to, loop.index, 1);
     kernel.at.from = strided_address(e, kernel.at.from, loop.index, 1);
     LLVMBasicBlockRef next =
@@ -102,56 +104,57 @@ static void emit_passes_in_parts(const Emitter *e, Kernel kernel, Value points) 
     emit_passes(e, &kernel);
     next = if_else(e, next);
     for (unsigned row = 0; row < kernel.panel_rows; row++)
-        store_slot(e, result_address(e, &kernel, row), number(e, 0));
+        store_slot(e, result_address(e, &kernel, row), llvm_number(e, 0));
     if_end(e, next);
     loop_end(e, &loop);
 }
 
 // void (to, from, weights, biases, columns, floor, points, next_weights)
-static Value kernel_function(const Emitter *outer, unsigned rows) {
-    Emitter inner, *e = &inner;
+static Code kernel_function(const LlvmEmitter *outer, unsigned rows) {
+    LlvmEmitter inner, *e = &inner;
     if (!function_open(e, outer, "vppppzrzp", "panel%u", rows))
         return e->function;
-    Kernel kernel = {{parameter(e, 0), parameter(e, 1), parameter(e, 2), parameter(e, 3)},
-                     parameter(e, 4),
-                     parameter(e, 5),
-                     rows,
-                     e->lanes,
-                     NULL};
+    Kernel kernel = {
+        {llvm_parameter(e, 0), llvm_parameter(e, 1), llvm_parameter(e, 2), llvm_parameter(e, 3)},
+        llvm_parameter(e, 4),
+        llvm_parameter(e, 5),
+        rows,
+        e->lanes,
+        NULL};
     if (rows == PANEL_ROWS && e->schedule->dense_bytes > SECOND_CACHE_BYTES)
-        kernel.next_weights = parameter(e, 7);
+        kernel.next_weights = llvm_parameter(e, 7);
     e->lanes = MIN(e->lanes, PASS_VECTORS * native_lanes(e));
     if (e->lanes == kernel.slot_lanes)
         emit_passes(e, &kernel);
     else
-        emit_passes_in_parts(e, kernel, parameter(e, 6));
+        emit_passes_in_parts(e, kernel, llvm_parameter(e, 6));
     function_close(e, NULL);
     return e->function;
 }
 
 typedef struct {
-    Value first, count, floor;
-    Value first_row;
+    Code first, count, floor;
+    Code first_row;
 } ColumnBlock;
 
-static void call_kernel(const Emitter *e, const StepKind *kind, DenseAddresses at,
-                        const ColumnBlock *block, Value first_row, unsigned rows) {
-    Value panel = strided_address(e, at.weights, first_row, kind->operand_count);
-    Value weights = strided_address(e, panel, block->first, rows);
-    Value biases =
-        choose(e, size_compare(e, LLVMIntEQ, block->first, 0),
-               strided_address(e, at.biases, first_row, 1), LLVMConstNull(LLVMTypeOf(at.biases)));
-    call(e, kernel_function(e, rows),
-         (Value[]){slot_address(e, at.to, first_row), slot_address(e, at.from, block->first),
-                   weights, biases, block->count, block->floor, e->points,
-                   address_at(e, weights, (size_t)PANEL_ROWS * kind->operand_count)});
+static void call_kernel(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at,
+                        const ColumnBlock *block, Code first_row, unsigned rows) {
+    Code panel = strided_address(e, at.weights, first_row, kind->operand_count);
+    Code weights = strided_address(e, panel, block->first, rows);
+    Code biases = llvm_choose(e, size_compare(e, LLVMIntEQ, block->first, 0),
+                              strided_address(e, at.biases, first_row, 1),
+                              LLVMConstNull(LLVMTypeOf(at.biases)));
+    llvm_call(e, kernel_function(e, rows),
+              (Code[]){slot_address(e, at.to, first_row), slot_address(e, at.from, block->first),
+                       weights, biases, block->count, block->floor, e->points,
+                       address_at(e, weights, (size_t)PANEL_ROWS * kind->operand_count)});
 }
 
-static void emit_column_block(const Emitter *e, const StepKind *kind, DenseAddresses at,
+static void emit_column_block(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at,
                               const ColumnBlock *block) {
     size_t rest = kind->result_count % PANEL_ROWS, whole = kind->result_count - rest;
     if (whole > 0) {
-        Loop loop = loop_between(e, block->first_row, size_constant(e, whole), PANEL_ROWS);
+        LlvmLoop loop = loop_between(e, block->first_row, size_constant(e, whole), PANEL_ROWS);
         call_kernel(e, kind, at, block, loop.index, PANEL_ROWS);
         loop_end(e, &loop);
     }
@@ -159,17 +162,17 @@ static void emit_column_block(const Emitter *e, const StepKind *kind, DenseAddre
         call_kernel(e, kind, at, block, size_constant(e, whole), rest);
 }
 
-void emit_dense_tile(const Emitter *e, const StepKind *kind, DenseAddresses at, Value spare) {
-    const Emitter scalar = with_lanes(e, 1);
+void emit_dense_tile(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at, Code spare) {
+    const LlvmEmitter scalar = with_lanes(e, 1);
     size_t columns = kind->operand_count;
     size_t most = OPERAND_BLOCK_BYTES / (e->lanes * float_bytes(e->type));
     size_t blocks = (columns + most - 1) / most, length = (columns + blocks - 1) / blocks;
     size_t last = (columns - 1) / length * length;
     ColumnBlock block = {.count = size_constant(e, length),
-                         .floor = number(&scalar, -INFINITY),
+                         .floor = llvm_number(&scalar, -INFINITY),
                          .first_row = emit_dense_skipping(e, kind, at, spare)};
     if (last > 0) {
-        Loop loop = loop_until(e, last, length);
+        LlvmLoop loop = loop_until(e, last, length);
         block.first = loop.index;
         emit_column_block(e, kind, at, &block);
         loop_end(e, &loop);
@@ -177,6 +180,6 @@ void emit_dense_tile(const Emitter *e, const StepKind *kind, DenseAddresses at, 
     block.first = size_constant(e, last);
     block.count = size_constant(e, columns - last);
     if (kind->activation == IR_ACTIVATION_RELU)
-        block.floor = number(&scalar, 0);
+        block.floor = llvm_number(&scalar, 0);
     emit_column_block(e, kind, at, &block);
 }

@@ -4,35 +4,35 @@
 // A longer sum is split, so that it does not wait for one chain of additions.
 enum { TERMS_IN_ONE_CHAIN = 6, MOST_CHAINS = 4 };
 
-static bool is_fixed_at(Constants constants, size_t index, double value) {
+static bool is_fixed_at(StepConstants constants, size_t index, double value) {
     return constants.places[index] == FIXED && constants.values[index] == value;
 }
 
-Value constant_number(const Emitter *e, Constants constants, size_t index) {
+Code constant_number(const LlvmEmitter *e, StepConstants constants, size_t index) {
     if (constants.places[index] == FIXED)
-        return number(e, constants.values[index]);
+        return llvm_number(e, constants.values[index]);
     return load_splat(e, address_at(e, constants.record, constants.places[index]));
 }
 
-Value constant_table(const Emitter *e, Constants constants, size_t index) {
+Code constant_table(const LlvmEmitter *e, StepConstants constants, size_t index) {
     if (constants.places[index] == FIXED)
         return address_at(e, e->pool, (size_t)constants.values[index]);
-    Value offset = load_index(e, address_at(e, constants.record, constants.places[index]));
+    Code offset = load_index(e, address_at(e, constants.record, constants.places[index]));
     return strided_address(e, e->pool, offset, 1);
 }
 
 // `sum` is NULL before the first term.
-static Value add_term(const Emitter *e, Value sum, Constants weights, size_t index, Value v) {
+static Code add_term(const LlvmEmitter *e, Code sum, StepConstants weights, size_t index, Code v) {
     if (is_fixed_at(weights, index, 1))
-        return sum ? add(e, sum, v) : v;
+        return sum ? llvm_add(e, sum, v) : v;
     if (is_fixed_at(weights, index, -1))
-        return sum ? subtract(e, sum, v) : negate(e, v);
-    Value weight = constant_number(e, weights, index);
-    return sum ? fused_add(e, weight, v, sum) : multiply(e, weight, v);
+        return sum ? llvm_subtract(e, sum, v) : llvm_negate(e, v);
+    Code weight = constant_number(e, weights, index);
+    return sum ? fused_add(e, weight, v, sum) : llvm_multiply(e, weight, v);
 }
 
 // Without a bias, starting from a term of weight 1 or -1 saves a product.
-static size_t first_term(Constants weights, size_t count) {
+static size_t first_term(StepConstants weights, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (is_fixed_at(weights, i, 1))
             return i;
@@ -42,11 +42,11 @@ static size_t first_term(Constants weights, size_t count) {
     return 0;
 }
 
-static Value emit_linear(const Emitter *e, const StepKind *kind, Constants constants,
-                         const Value *operands) {
-    Constants weights = constants_from(constants, 1);
+static Code emit_linear(const LlvmEmitter *e, const StepKind *kind, StepConstants constants,
+                        const Code *operands) {
+    StepConstants weights = constants_from(constants, 1);
     size_t count = kind->operand_count, first = count;
-    Value sums[MOST_CHAINS] = {NULL};
+    Code sums[MOST_CHAINS] = {NULL};
     if (count > 0 && is_fixed_at(constants, 0, 0)) {
         first = first_term(weights, count);
         sums[0] = add_term(e, NULL, weights, first, operands[first]);
@@ -59,46 +59,47 @@ static Value emit_linear(const Emitter *e, const StepKind *kind, Constants const
         if (i != first)
             sums[i % chains] = add_term(e, sums[i % chains], weights, i, operands[i]);
     for (size_t i = 1; i < chains; i++)
-        sums[0] = add(e, sums[0], sums[i]);
-    return kind->flags & STEP_RECTIFIED ? at_least(e, sums[0], number(e, 0)) : sums[0];
+        sums[0] = llvm_add(e, sums[0], sums[i]);
+    return kind->flags & STEP_RECTIFIED ? at_least(e, sums[0], llvm_number(e, 0)) : sums[0];
 }
 
-static Value emit_clamp(const Emitter *e, const StepKind *kind, Constants constants, Value v) {
+static Code emit_clamp(const LlvmEmitter *e, const StepKind *kind, StepConstants constants,
+                       Code v) {
     if (kind->flags & STEP_HAS_LOW)
         v = at_least(e, v, constant_number(e, constants, 0));
     return kind->flags & STEP_HAS_HIGH ? at_most(e, v, constant_number(e, constants, 1)) : v;
 }
 
 // The limit is a multiple of h, so past it the term in u is zero.
-static Value emit_chord(const Emitter *e, Constants constants, Value v) {
-    Value size = absolute(e, v), capped = at_most(e, size, constant_number(e, constants, 0));
+static Code emit_chord(const LlvmEmitter *e, StepConstants constants, Code v) {
+    Code size = llvm_absolute(e, v), capped = at_most(e, size, constant_number(e, constants, 0));
     if (is_fixed_at(constants, 2, 0))
-        return multiply(e, capped, size);
+        return llvm_multiply(e, capped, size);
     bool unit = is_fixed_at(constants, 2, 1);
-    Value t = unit ? capped : multiply(e, capped, constant_number(e, constants, 1));
-    Value u = e->variant->rounds ? subtract(e, t, round_down(e, t)) : distance_to_integer(e, t);
-    Value bulge = fused_add(e, negate(e, u), u, u);
+    Code t = unit ? capped : llvm_multiply(e, capped, constant_number(e, constants, 1));
+    Code u = e->variant->rounds ? llvm_subtract(e, t, round_down(e, t)) : distance_to_integer(e, t);
+    Code bulge = fused_add(e, llvm_negate(e, u), u, u);
     if (unit)
         return fused_add(e, capped, size, bulge);
-    return fused_add(e, bulge, constant_number(e, constants, 2), multiply(e, capped, size));
+    return fused_add(e, bulge, constant_number(e, constants, 2), llvm_multiply(e, capped, size));
 }
 
-Value emit_leaky(const Emitter *e, Value z, Value slope) {
-    return fused_add(e, slope, at_most(e, z, number(e, 0)), at_least(e, z, number(e, 0)));
+Code emit_leaky(const LlvmEmitter *e, Code z, Code slope) {
+    return fused_add(e, slope, at_most(e, z, llvm_number(e, 0)), at_least(e, z, llvm_number(e, 0)));
 }
 
-static void emit_iterated(const Emitter *e, const StepKind *kind, Value record,
-                          const Value *operands, Value *results) {
+static void emit_iterated(const LlvmEmitter *e, const StepKind *kind, Code record,
+                          const Code *operands, Code *results) {
     const Shape *callee = schedule_shape(e->schedule, kind->callee);
     if (kind->iterations == 1) {
         emit_inlined(e, callee, record, operands, results);
         return;
     }
-    Value *state = ARENA_NEW(e->arena, Value, kind->operand_count);
-    Value *inputs = ARENA_NEW(e->arena, Value, kind->operand_count);
+    Code *state = ARENA_NEW(e->arena, Code, kind->operand_count);
+    Code *inputs = ARENA_NEW(e->arena, Code, kind->operand_count);
     for (uint32_t i = 0; i < kind->operand_count; i++)
         state[i] = variable_new(e, operands[i]);
-    Loop loop = loop_repeat(e, kind->iterations);
+    LlvmLoop loop = loop_repeat(e, kind->iterations);
     for (uint32_t i = 0; i < kind->operand_count; i++)
         inputs[i] = variable_get(e, state[i]);
     emit_inlined(e, callee, record, inputs, results);
@@ -107,15 +108,15 @@ static void emit_iterated(const Emitter *e, const StepKind *kind, Value record,
     loop_end(e, &loop);
 }
 
-static Value emit_single(const Emitter *e, const StepKind *kind, Constants constants,
-                         const Value *operands) {
+static Code emit_single(const LlvmEmitter *e, const StepKind *kind, StepConstants constants,
+                        const Code *operands) {
     switch (kind->op) {
     case STEP_LINEAR:
         return emit_linear(e, kind, constants, operands);
     case STEP_CLAMP:
         return emit_clamp(e, kind, constants, operands[0]);
     case STEP_ABS:
-        return absolute(e, operands[0]);
+        return llvm_absolute(e, operands[0]);
     case STEP_MIN:
         return at_most(e, operands[0], operands[1]);
     case STEP_MAX:
@@ -135,8 +136,8 @@ static Value emit_single(const Emitter *e, const StepKind *kind, Constants const
     }
 }
 
-void emit_register_step(const Emitter *e, const StepKind *kind, Constants constants,
-                        const Value *operands, Value *results) {
+void emit_register_step(const LlvmEmitter *e, const StepKind *kind, StepConstants constants,
+                        const Code *operands, Code *results) {
     if (kind->op == STEP_INLINE)
         emit_iterated(e, kind, constant_table(e, constants, 0), operands, results);
     else

@@ -8,90 +8,92 @@
 // would wait for those stores.
 enum { SHORT_ROW = 8 };
 
-static void for_each_in_row(const Emitter *e, size_t count, PieceVisitor *visit, const void *data) {
+static void for_each_in_row(const LlvmEmitter *e, size_t count, PieceVisitor *visit,
+                            const void *data) {
     if (count > SHORT_ROW) {
         for_each_piece(e, count, visit, data);
         return;
     }
-    const Emitter scalar = with_lanes(e, 1);
+    const LlvmEmitter scalar = with_lanes(e, 1);
     for (size_t i = 0; i < count; i++)
         visit(&scalar, size_constant(e, i), data);
 }
 
-Value row_address(const Emitter *e, const RowFormat *format, Value rows, Value index,
-                  size_t width) {
-    const Emitter io = with_type(e, format->type);
+Code row_address(const LlvmEmitter *e, const RowFormat *format, Code rows, Code index,
+                 size_t width) {
+    const LlvmEmitter io = with_type(e, format->type);
     return strided_address(&io, rows, index, width);
 }
 
 typedef struct {
-    Value x, failed;
+    Code x, failed;
     double limit;
 } Check;
 
-static void check_piece(const Emitter *e, Value first, const void *data) {
+static void check_piece(const LlvmEmitter *e, Code first, const void *data) {
     const Check *check = data;
-    Value size = absolute(e, load_unaligned(e, strided_address(e, check->x, first, 1)));
-    Value mask = lane_mask(e, compare(e, LLVMRealUGT, size, number(e, check->limit)));
+    Code size = llvm_absolute(e, load_unaligned(e, strided_address(e, check->x, first, 1)));
+    Code mask = lane_mask(e, llvm_compare(e, LLVMRealUGT, size, llvm_number(e, check->limit)));
     mask = LLVMBuildZExt(e->builder, mask, size_type(e), "");
     variable_set(e, check->failed,
                  LLVMBuildOr(e->builder, variable_get(e, check->failed), mask, ""));
 }
 
-Value row_passes(const Emitter *e, const RowFormat *format, Value x) {
-    const Emitter io = with_type(e, format->type);
+Code row_passes(const LlvmEmitter *e, const RowFormat *format, Code x) {
+    const LlvmEmitter io = with_type(e, format->type);
     Check check = {x, variable_new(e, size_constant(e, 0)), format->limit};
     for_each_in_row(&io, format->inputs, check_piece, &check);
     return size_compare(e, LLVMIntEQ, variable_get(e, check.failed), 0);
 }
 
-void fill_row_with_nan(const Emitter *e, const RowFormat *format, Value y) {
-    Emitter io = with_type(e, format->type);
+void fill_row_with_nan(const LlvmEmitter *e, const RowFormat *format, Code y) {
+    LlvmEmitter io = with_type(e, format->type);
     io.lanes = 1;
-    Loop loop = loop_until(e, format->outputs, 1);
-    store_unaligned(&io, strided_address(&io, y, loop.index, 1), number(&io, NAN));
+    LlvmLoop loop = loop_until(e, format->outputs, 1);
+    store_unaligned(&io, strided_address(&io, y, loop.index, 1), llvm_number(&io, NAN));
     loop_end(e, &loop);
 }
 
 typedef struct {
     FloatType io;
-    Value row, slots;
+    Code row, slots;
 } Move;
 
-static void load_piece(const Emitter *e, Value first, const void *data) {
+static void load_piece(const LlvmEmitter *e, Code first, const void *data) {
     const Move *move = data;
-    const Emitter io = with_type(e, move->io);
-    Value x = load_unaligned(&io, strided_address(&io, move->row, first, 1));
-    store_numbers(e, strided_address(e, move->slots, first, 1), convert(e, x));
+    const LlvmEmitter io = with_type(e, move->io);
+    Code x = load_unaligned(&io, strided_address(&io, move->row, first, 1));
+    store_numbers(e, strided_address(e, move->slots, first, 1), llvm_convert(e, x));
 }
 
-static void store_piece(const Emitter *e, Value first, const void *data) {
+static void store_piece(const LlvmEmitter *e, Code first, const void *data) {
     const Move *move = data;
-    const Emitter io = with_type(e, move->io);
-    Value y = load_numbers(e, strided_address(e, move->slots, first, 1));
-    store_unaligned(&io, strided_address(&io, move->row, first, 1), convert(&io, y));
+    const LlvmEmitter io = with_type(e, move->io);
+    Code y = load_numbers(e, strided_address(e, move->slots, first, 1));
+    store_unaligned(&io, strided_address(&io, move->row, first, 1), llvm_convert(&io, y));
 }
 
-void load_row(const Emitter *e, const RowFormat *format, Value slots, Value x) {
+void load_row(const LlvmEmitter *e, const RowFormat *format, Code slots, Code x) {
     for_each_in_row(e, format->inputs, load_piece, &(Move){format->type, x, slots});
 }
 
-void store_row(const Emitter *e, const RowFormat *format, Value y, Value slots) {
+void store_row(const LlvmEmitter *e, const RowFormat *format, Code y, Code slots) {
     for_each_in_row(e, format->outputs, store_piece, &(Move){format->type, y, slots});
 }
 
-void reject_rows(const Emitter *e, const RowFormat *format, Value count, Value x, Value y) {
-    Emitter inner;
+void reject_rows(const LlvmEmitter *e, const RowFormat *format, Code count, Code x, Code y) {
+    LlvmEmitter inner;
     if (function_open(&inner, e, "vzpp", "reject")) {
-        Loop loop = loop_between(&inner, size_constant(e, 0), parameter(&inner, 0), 1);
-        Value row = row_address(&inner, format, parameter(&inner, 1), loop.index, format->inputs);
+        LlvmLoop loop = loop_between(&inner, size_constant(e, 0), llvm_parameter(&inner, 0), 1);
+        Code row =
+            row_address(&inner, format, llvm_parameter(&inner, 1), loop.index, format->inputs);
         LLVMBasicBlockRef next =
             if_begin(&inner, LLVMBuildNot(inner.builder, row_passes(&inner, format, row), ""));
-        row = row_address(&inner, format, parameter(&inner, 2), loop.index, format->outputs);
+        row = row_address(&inner, format, llvm_parameter(&inner, 2), loop.index, format->outputs);
         fill_row_with_nan(&inner, format, row);
         if_end(&inner, next);
         loop_end(&inner, &loop);
         function_close(&inner, NULL);
     }
-    call(e, inner.function, (Value[]){count, x, y});
+    llvm_call(e, inner.function, (Code[]){count, x, y});
 }

@@ -10,27 +10,29 @@ typedef struct {
 } RowFormat;
 
 // Of row `index` in an array of `width` columns.
-Value row_address(const Emitter *e, const RowFormat *format, Value rows, Value index, size_t width);
+Code row_address(const LlvmEmitter *e, const RowFormat *format, Code rows, Code index,
+                 size_t width);
 
 // rows.c: one row.
-Value row_passes(const Emitter *e, const RowFormat *format, Value x);
-void fill_row_with_nan(const Emitter *e, const RowFormat *format, Value y);
-void load_row(const Emitter *e, const RowFormat *format, Value slots, Value x);
-void store_row(const Emitter *e, const RowFormat *format, Value y, Value slots);
+Code row_passes(const LlvmEmitter *e, const RowFormat *format, Code x);
+void fill_row_with_nan(const LlvmEmitter *e, const RowFormat *format, Code y);
+void load_row(const LlvmEmitter *e, const RowFormat *format, Code slots, Code x);
+void store_row(const LlvmEmitter *e, const RowFormat *format, Code y, Code slots);
 // Fills with NaN each of `count` rows that does not pass.
-void reject_rows(const Emitter *e, const RowFormat *format, Value count, Value x, Value y);
+void reject_rows(const LlvmEmitter *e, const RowFormat *format, Code count, Code x, Code y);
 
 // transpose.c: a tile of e->lanes rows. The result is false only if every row surely passes.
-Value load_tile(const Emitter *e, const RowFormat *format, Value slots, Value x);
-void store_tile(const Emitter *e, const RowFormat *format, Value y, Value slots);
+Code load_tile(const LlvmEmitter *e, const RowFormat *format, Code slots, Code x);
+void store_tile(const LlvmEmitter *e, const RowFormat *format, Code y, Code slots);
 // Rows of e's own type, with no guard.
-void transpose_to_slots(const Emitter *e, Value slots, Value rows, size_t width);
+void transpose_to_slots(const LlvmEmitter *e, Code slots, Code rows, size_t width);
 // A tile of only `count` rows; its other points are zero.
-void load_short_tile(const Emitter *e, const RowFormat *format, Value slots, Value x, Value count);
-void store_short_tile(const Emitter *e, const RowFormat *format, Value y, Value slots, Value count);
+void load_short_tile(const LlvmEmitter *e, const RowFormat *format, Code slots, Code x, Code count);
+void store_short_tile(const LlvmEmitter *e, const RowFormat *format, Code y, Code slots,
+                      Code count);
 
-static inline Emitter with_type(const Emitter *e, FloatType type) {
-    Emitter view = *e;
+static inline LlvmEmitter with_type(const LlvmEmitter *e, FloatType type) {
+    LlvmEmitter view = *e;
     view.type = type;
     return view;
 }

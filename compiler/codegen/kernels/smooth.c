@@ -21,7 +21,7 @@ static const ExpFormat formats[] = {
 static const double log2_of_e = 0x1.71547652b82fep0;
 
 typedef struct {
-    Value power, excess; // 2^n and p
+    Code power, excess; // 2^n and p
 } Exponential;
 
 static double inverse_factorial(unsigned n) {
@@ -31,75 +31,77 @@ static double inverse_factorial(unsigned n) {
     return 1 / factorial;
 }
 
-static Exponential split_exponential(const Emitter *e, Value x) {
+static Exponential split_exponential(const LlvmEmitter *e, Code x) {
     const ExpFormat *format = formats + e->type;
     // Adding this rounds to an integer, and leaves the biased exponent of 2^n in the low bits.
-    Value shifter = number(e, 1.5 * (double)(1ULL << format->fraction_bits) + format->bias);
-    Value shifted = fused_add(e, x, number(e, log2_of_e), shifter);
-    Value n = subtract(e, shifted, shifter);
-    Value r = fused_add(e, n, number(e, -format->ln2_high), x);
-    r = fused_add(e, n, number(e, -format->ln2_low), r);
+    Code shifter = llvm_number(e, 1.5 * (double)(1ULL << format->fraction_bits) + format->bias);
+    Code shifted = fused_add(e, x, llvm_number(e, log2_of_e), shifter);
+    Code n = llvm_subtract(e, shifted, shifter);
+    Code r = fused_add(e, n, llvm_number(e, -format->ln2_high), x);
+    r = fused_add(e, n, llvm_number(e, -format->ln2_low), r);
 
-    Value tail = number(e, inverse_factorial(format->degree));
+    Code tail = llvm_number(e, inverse_factorial(format->degree));
     for (unsigned k = format->degree - 1; k >= 2; k--)
-        tail = fused_add(e, tail, r, number(e, inverse_factorial(k)));
+        tail = fused_add(e, tail, r, llvm_number(e, inverse_factorial(k)));
 
-    const Emitter scalar = with_lanes(e, 1);
-    Value places = splat(e, LLVMConstInt(bits_type(&scalar), format->fraction_bits, false));
-    Value bits = LLVMBuildBitCast(e->builder, shifted, bits_type(e), "");
+    const LlvmEmitter scalar = with_lanes(e, 1);
+    Code places = llvm_splat(e, LLVMConstInt(bits_type(&scalar), format->fraction_bits, false));
+    Code bits = LLVMBuildBitCast(e->builder, shifted, bits_type(e), "");
     bits = LLVMBuildShl(e->builder, bits, places, "");
     return (Exponential){LLVMBuildBitCast(e->builder, bits, numbers_type(e), ""),
-                         fused_add(e, multiply(e, r, r), tail, r)};
+                         fused_add(e, llvm_multiply(e, r, r), tail, r)};
 }
 
 // `x` is at most the format's highest.
-static Value emit_exp(const Emitter *e, Value x) {
-    Exponential parts = split_exponential(e, at_least(e, x, number(e, formats[e->type].lowest)));
-    return multiply(e, parts.power, add(e, parts.excess, number(e, 1)));
+static Code emit_exp(const LlvmEmitter *e, Code x) {
+    Exponential parts =
+        split_exponential(e, at_least(e, x, llvm_number(e, formats[e->type].lowest)));
+    return llvm_multiply(e, parts.power, llvm_add(e, parts.excess, llvm_number(e, 1)));
 }
 
-Value emit_sigmoid(const Emitter *e, Value v) {
-    Value x = at_most(e, negate(e, v), number(e, formats[e->type].highest));
-    return divide(e, number(e, 1), add(e, emit_exp(e, x), number(e, 1)));
+Code emit_sigmoid(const LlvmEmitter *e, Code v) {
+    Code x = at_most(e, llvm_negate(e, v), llvm_number(e, formats[e->type].highest));
+    return llvm_divide(e, llvm_number(e, 1), llvm_add(e, emit_exp(e, x), llvm_number(e, 1)));
 }
 
 // m / (m + 2) for m = e^(2|v|) - 1, which keeps the relative accuracy of small values.
-Value emit_tanh(const Emitter *e, Value v) {
+Code emit_tanh(const LlvmEmitter *e, Code v) {
     const double saturated = 20;
-    Value size = at_most(e, absolute(e, v), number(e, saturated));
-    Exponential parts = split_exponential(e, add(e, size, size));
-    Value m = fused_add(e, parts.power, parts.excess, subtract(e, parts.power, number(e, 1)));
-    return with_sign_of(e, divide(e, m, add(e, m, number(e, 2))), v);
+    Code size = at_most(e, llvm_absolute(e, v), llvm_number(e, saturated));
+    Exponential parts = split_exponential(e, llvm_add(e, size, size));
+    Code m =
+        fused_add(e, parts.power, parts.excess, llvm_subtract(e, parts.power, llvm_number(e, 1)));
+    return with_sign_of(e, llvm_divide(e, m, llvm_add(e, m, llvm_number(e, 2))), v);
 }
 
 // void (to, from, count)
-static Value softmax_function(const Emitter *outer) {
-    Emitter inner, *e = &inner;
+static Code softmax_function(const LlvmEmitter *outer) {
+    LlvmEmitter inner, *e = &inner;
     if (!function_open(e, outer, "vppz", "softmax"))
         return e->function;
-    Value to = parameter(e, 0), from = parameter(e, 1), count = parameter(e, 2);
-    Value largest = variable_new(e, load_slot(e, from)), sum = variable_new(e, number(e, 0));
+    Code to = llvm_parameter(e, 0), from = llvm_parameter(e, 1), count = llvm_parameter(e, 2);
+    Code largest = variable_new(e, load_slot(e, from)), sum = variable_new(e, llvm_number(e, 0));
 
-    Loop loop = loop_between(e, size_constant(e, 1), count, 1);
-    Value v = load_slot(e, slot_address(e, from, loop.index));
+    LlvmLoop loop = loop_between(e, size_constant(e, 1), count, 1);
+    Code v = load_slot(e, slot_address(e, from, loop.index));
     variable_set(e, largest, at_least(e, variable_get(e, largest), v));
     loop_end(e, &loop);
 
     loop = loop_between(e, size_constant(e, 0), count, 1);
     v = load_slot(e, slot_address(e, from, loop.index));
-    Value term = emit_exp(e, subtract(e, v, variable_get(e, largest)));
+    Code term = emit_exp(e, llvm_subtract(e, v, variable_get(e, largest)));
     store_slot(e, slot_address(e, to, loop.index), term);
-    variable_set(e, sum, add(e, variable_get(e, sum), term));
+    variable_set(e, sum, llvm_add(e, variable_get(e, sum), term));
     loop_end(e, &loop);
 
     loop = loop_between(e, size_constant(e, 0), count, 1);
-    Value address = slot_address(e, to, loop.index);
-    store_slot(e, address, divide(e, load_slot(e, address), variable_get(e, sum)));
+    Code address = slot_address(e, to, loop.index);
+    store_slot(e, address, llvm_divide(e, load_slot(e, address), variable_get(e, sum)));
     loop_end(e, &loop);
     function_close(e, NULL);
     return e->function;
 }
 
-void emit_softmax(const Emitter *e, Value to, Value from, size_t count) {
-    call(e, softmax_function(e), (Value[]){to, from, size_constant(e, count)});
+void emit_softmax(const LlvmEmitter *e, Code to, Code from, size_t count) {
+    llvm_call(e, softmax_function(e), (Code[]){to, from, size_constant(e, count)});
 }

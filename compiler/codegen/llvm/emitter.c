@@ -5,8 +5,8 @@
 
 #include <llvm-c/Target.h>
 
-static LLVMTypeRef letter_type(const Emitter *e, char letter) {
-    const Emitter scalar = with_lanes(e, 1);
+static LLVMTypeRef letter_type(const LlvmEmitter *e, char letter) {
+    const LlvmEmitter scalar = with_lanes(e, 1);
     switch (letter) {
     case 'p':
         return LLVMPointerTypeInContext(e->context, 0);
@@ -21,7 +21,7 @@ static LLVMTypeRef letter_type(const Emitter *e, char letter) {
     }
 }
 
-LLVMTypeRef function_type(const Emitter *e, const char *signature) {
+LLVMTypeRef function_type(const LlvmEmitter *e, const char *signature) {
     LLVMTypeRef parameters[8];
     unsigned count = strlen(signature) - 1;
     for (unsigned i = 0; i < count; i++)
@@ -30,7 +30,7 @@ LLVMTypeRef function_type(const Emitter *e, const char *signature) {
 }
 
 // Attributes that LLVM knows by number take `value` as a decimal.
-void function_attribute(Value function, const char *name, const char *value) {
+void function_attribute(Code function, const char *name, const char *value) {
     LLVMContextRef context = LLVMGetModuleContext(LLVMGetGlobalParent(function));
     unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
     LLVMAddAttributeAtIndex(
@@ -39,7 +39,7 @@ void function_attribute(Value function, const char *name, const char *value) {
              : LLVMCreateStringAttribute(context, name, strlen(name), value, strlen(value)));
 }
 
-static void set_cpu(Value function, const Variant *variant) {
+static void set_cpu(Code function, const Variant *variant) {
     // The entry points clear the upper halves once, rather than every call between.
     g_autofree char *features =
         g_strconcat(variant->dirties_upper_halves ? "-vzeroupper," : "", variant->features, NULL);
@@ -53,8 +53,8 @@ static void set_cpu(Value function, const Variant *variant) {
     }
 }
 
-bool function_open(Emitter *inner, const Emitter *e, const char *signature, const char *format,
-                   ...) {
+bool function_open(LlvmEmitter *inner, const LlvmEmitter *e, const char *signature,
+                   const char *format, ...) {
     g_autoptr(GString) name = g_string_new(e->scope);
     va_list arguments;
     va_start(arguments, format);
@@ -73,7 +73,7 @@ bool function_open(Emitter *inner, const Emitter *e, const char *signature, cons
     return true;
 }
 
-void function_close(Emitter *inner, Value result) {
+void function_close(LlvmEmitter *inner, Code result) {
     if (result)
         LLVMBuildRet(inner->builder, result);
     else
@@ -81,29 +81,29 @@ void function_close(Emitter *inner, Value result) {
     LLVMDisposeBuilder(g_steal_pointer(&inner->builder));
 }
 
-Value parameter(const Emitter *e, unsigned index) {
+Code llvm_parameter(const LlvmEmitter *e, unsigned index) {
     return LLVMGetParam(e->function, index);
 }
 
-Value call(const Emitter *e, Value function, Value *arguments) {
+Code llvm_call(const LlvmEmitter *e, Code function, Code *arguments) {
     return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, arguments,
                           LLVMCountParams(function), "");
 }
 
-Value intrinsic(const Emitter *e, const char *name, LLVMTypeRef overload, Value *arguments) {
+Code llvm_intrinsic(const LlvmEmitter *e, const char *name, LLVMTypeRef overload, Code *arguments) {
     unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
-    return call(e, LLVMGetIntrinsicDeclaration(e->module, id, &overload, overload != NULL),
-                arguments);
+    return llvm_call(e, LLVMGetIntrinsicDeclaration(e->module, id, &overload, overload != NULL),
+                     arguments);
 }
 
-LLVMBasicBlockRef block_new(const Emitter *e) {
+LLVMBasicBlockRef block_new(const LlvmEmitter *e) {
     return LLVMAppendBasicBlockInContext(e->context, e->function, "");
 }
 
-Loop loop_between(const Emitter *e, Value start, Value end, size_t step) {
-    Loop loop = {.body = block_new(e), .exit = block_new(e), .end = end, .step = step};
+LlvmLoop loop_between(const LlvmEmitter *e, Code start, Code end, size_t step) {
+    LlvmLoop loop = {.body = block_new(e), .exit = block_new(e), .end = end, .step = step};
     LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder);
-    Value enters = LLVMBuildICmp(e->builder, LLVMIntULT, start, end, "");
+    Code enters = LLVMBuildICmp(e->builder, LLVMIntULT, start, end, "");
     if (LLVMIsAConstantInt(enters) && !LLVMIsNull(enters))
         LLVMBuildBr(e->builder, loop.body);
     else
@@ -114,172 +114,172 @@ Loop loop_between(const Emitter *e, Value start, Value end, size_t step) {
     return loop;
 }
 
-Loop loop_until(const Emitter *e, size_t end, size_t step) {
+LlvmLoop loop_until(const LlvmEmitter *e, size_t end, size_t step) {
     return loop_between(e, size_constant(e, 0), size_constant(e, end), step);
 }
 
-Loop loop_repeat(const Emitter *e, uint64_t count) {
+LlvmLoop loop_repeat(const LlvmEmitter *e, uint64_t count) {
     LLVMTypeRef type = LLVMIntTypeInContext(e->context, count > UINT32_MAX ? 64 : 32);
     return loop_between(e, LLVMConstNull(type), LLVMConstInt(type, count, false), 1);
 }
 
-void loop_end(const Emitter *e, const Loop *loop) {
-    Value next = size_add(e, loop->index, LLVMConstInt(LLVMTypeOf(loop->end), loop->step, false));
+void loop_end(const LlvmEmitter *e, const LlvmLoop *loop) {
+    Code next = size_add(e, loop->index, LLVMConstInt(LLVMTypeOf(loop->end), loop->step, false));
     LLVMBasicBlockRef latch = LLVMGetInsertBlock(e->builder);
     LLVMAddIncoming(loop->index, &next, &latch, 1);
-    Value again =
+    Code again =
         LLVMBuildICmp(e->builder, loop->step == 1 ? LLVMIntNE : LLVMIntULT, next, loop->end, "");
     LLVMBuildCondBr(e->builder, again, loop->body, loop->exit);
     LLVMPositionBuilderAtEnd(e->builder, loop->exit);
 }
 
-LLVMBasicBlockRef if_begin(const Emitter *e, Value condition) {
+LLVMBasicBlockRef if_begin(const LlvmEmitter *e, Code condition) {
     LLVMBasicBlockRef then = block_new(e), otherwise = block_new(e);
     LLVMBuildCondBr(e->builder, condition, then, otherwise);
     LLVMPositionBuilderAtEnd(e->builder, then);
     return otherwise;
 }
 
-LLVMBasicBlockRef if_else(const Emitter *e, LLVMBasicBlockRef otherwise) {
+LLVMBasicBlockRef if_else(const LlvmEmitter *e, LLVMBasicBlockRef otherwise) {
     LLVMBasicBlockRef after = block_new(e);
     LLVMBuildBr(e->builder, after);
     LLVMPositionBuilderAtEnd(e->builder, otherwise);
     return after;
 }
 
-void if_end(const Emitter *e, LLVMBasicBlockRef after) {
+void if_end(const LlvmEmitter *e, LLVMBasicBlockRef after) {
     LLVMBuildBr(e->builder, after);
     LLVMPositionBuilderAtEnd(e->builder, after);
 }
 
-void return_if(const Emitter *e, Value condition, Value result) {
+void return_if(const LlvmEmitter *e, Code condition, Code result) {
     LLVMBasicBlockRef otherwise = if_begin(e, condition);
     LLVMBuildRet(e->builder, result);
     LLVMPositionBuilderAtEnd(e->builder, otherwise);
 }
 
-Value variable_new(const Emitter *e, Value initial) {
+Code variable_new(const LlvmEmitter *e, Code initial) {
     LLVMBasicBlockRef current = LLVMGetInsertBlock(e->builder);
     LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(e->function);
     LLVMPositionBuilder(e->builder, entry, LLVMGetFirstInstruction(entry));
-    Value variable = LLVMBuildAlloca(e->builder, LLVMTypeOf(initial), "");
+    Code variable = LLVMBuildAlloca(e->builder, LLVMTypeOf(initial), "");
     LLVMPositionBuilderAtEnd(e->builder, current);
     variable_set(e, variable, initial);
     return variable;
 }
 
-Value variable_get(const Emitter *e, Value variable) {
+Code variable_get(const LlvmEmitter *e, Code variable) {
     return LLVMBuildLoad2(e->builder, LLVMGetAllocatedType(variable), variable, "");
 }
 
-void variable_set(const Emitter *e, Value variable, Value value) {
+void variable_set(const LlvmEmitter *e, Code variable, Code value) {
     LLVMBuildStore(e->builder, value, variable);
 }
 
-LLVMTypeRef size_type(const Emitter *e) {
+LLVMTypeRef size_type(const LlvmEmitter *e) {
     return LLVMIntPtrTypeInContext(e->context, LLVMGetModuleDataLayout(e->module));
 }
 
-Value size_constant(const Emitter *e, uint64_t value) {
+Code size_constant(const LlvmEmitter *e, uint64_t value) {
     return LLVMConstInt(size_type(e), value, false);
 }
 
-Value size_add(const Emitter *e, Value a, Value b) {
+Code size_add(const LlvmEmitter *e, Code a, Code b) {
     return LLVMBuildNUWAdd(e->builder, a, b, "");
 }
 
-Value size_times(const Emitter *e, Value a, size_t factor) {
+Code size_times(const LlvmEmitter *e, Code a, size_t factor) {
     return factor == 1 ? a : LLVMBuildNUWMul(e->builder, a, size_constant(e, factor), "");
 }
 
-Value size_round_down(const Emitter *e, Value a, size_t unit) {
+Code size_round_down(const LlvmEmitter *e, Code a, size_t unit) {
     return LLVMBuildAnd(e->builder, a, LLVMConstNot(size_constant(e, unit - 1)), "");
 }
 
-Value size_compare(const Emitter *e, LLVMIntPredicate predicate, Value a, size_t b) {
+Code size_compare(const LlvmEmitter *e, LLVMIntPredicate predicate, Code a, size_t b) {
     return LLVMBuildICmp(e->builder, predicate, a, LLVMConstInt(LLVMTypeOf(a), b, false), "");
 }
 
-Value byte_address(const Emitter *e, Value base, Value bytes) {
+Code byte_address(const LlvmEmitter *e, Code base, Code bytes) {
     if (LLVMIsAConstantInt(bytes) && LLVMIsNull(bytes))
         return base;
     return LLVMBuildGEP2(e->builder, LLVMInt8TypeInContext(e->context), base, &bytes, 1, "");
 }
 
-Value strided_address(const Emitter *e, Value base, Value index, size_t stride) {
+Code strided_address(const LlvmEmitter *e, Code base, Code index, size_t stride) {
     return byte_address(e, base, size_times(e, index, stride * float_bytes(e->type)));
 }
 
-Value address_at(const Emitter *e, Value base, size_t index) {
+Code address_at(const LlvmEmitter *e, Code base, size_t index) {
     return strided_address(e, base, size_constant(e, index), 1);
 }
 
-Value load_as(const Emitter *e, LLVMTypeRef type, Value address, unsigned alignment) {
-    Value value = LLVMBuildLoad2(e->builder, type, address, "");
+Code load_as(const LlvmEmitter *e, LLVMTypeRef type, Code address, unsigned alignment) {
+    Code value = LLVMBuildLoad2(e->builder, type, address, "");
     LLVMSetAlignment(value, alignment);
     return value;
 }
 
-static void store_aligned(const Emitter *e, Value address, Value value, unsigned alignment) {
+static void store_aligned(const LlvmEmitter *e, Code address, Code value, unsigned alignment) {
     LLVMSetAlignment(LLVMBuildStore(e->builder, value, address), alignment);
 }
 
-Value load_numbers(const Emitter *e, Value address) {
+Code load_numbers(const LlvmEmitter *e, Code address) {
     return load_as(e, numbers_type(e), address, float_bytes(e->type));
 }
 
-void store_numbers(const Emitter *e, Value address, Value value) {
+void store_numbers(const LlvmEmitter *e, Code address, Code value) {
     store_aligned(e, address, value, float_bytes(e->type));
 }
 
-Value load_unaligned(const Emitter *e, Value address) {
+Code load_unaligned(const LlvmEmitter *e, Code address) {
     return load_as(e, numbers_type(e), address, 1);
 }
 
-void store_unaligned(const Emitter *e, Value address, Value value) {
+void store_unaligned(const LlvmEmitter *e, Code address, Code value) {
     store_aligned(e, address, value, 1);
 }
 
-Value load_splat(const Emitter *e, Value address) {
-    const Emitter scalar = with_lanes(e, 1);
-    return splat(e, load_numbers(&scalar, address));
+Code load_splat(const LlvmEmitter *e, Code address) {
+    const LlvmEmitter scalar = with_lanes(e, 1);
+    return llvm_splat(e, load_numbers(&scalar, address));
 }
 
-void prefetch(const Emitter *e, Value address) {
+void llvm_prefetch(const LlvmEmitter *e, Code address) {
     LLVMTypeRef word = LLVMInt32TypeInContext(e->context);
-    Value read = LLVMConstNull(word), second_level = LLVMConstInt(word, 2, false);
-    intrinsic(e, "llvm.prefetch", LLVMTypeOf(address),
-              (Value[]){address, read, second_level, LLVMConstInt(word, 1, false)});
+    Code read = LLVMConstNull(word), second_level = LLVMConstInt(word, 2, false);
+    llvm_intrinsic(e, "llvm.prefetch", LLVMTypeOf(address),
+                   (Code[]){address, read, second_level, LLVMConstInt(word, 1, false)});
 }
 
-Value load_index(const Emitter *e, Value address) {
-    Value index = load_as(e, LLVMInt32TypeInContext(e->context), address, sizeof(uint32_t));
+Code load_index(const LlvmEmitter *e, Code address) {
+    Code index = load_as(e, LLVMInt32TypeInContext(e->context), address, sizeof(uint32_t));
     return LLVMBuildZExtOrBitCast(e->builder, index, size_type(e), "");
 }
 
-Value slot_address(const Emitter *e, Value frame, Value slot) {
+Code slot_address(const LlvmEmitter *e, Code frame, Code slot) {
     return strided_address(e, frame, slot, e->lanes);
 }
 
-Value slot_at(const Emitter *e, Value frame, size_t slot) {
+Code slot_at(const LlvmEmitter *e, Code frame, size_t slot) {
     return address_at(e, frame, slot * e->lanes);
 }
 
-static unsigned slot_alignment(const Emitter *e) {
+static unsigned slot_alignment(const LlvmEmitter *e) {
     return MIN(e->lanes * float_bytes(e->type), CACHE_LINE_BYTES);
 }
 
-Value load_slot(const Emitter *e, Value address) {
+Code load_slot(const LlvmEmitter *e, Code address) {
     return load_as(e, numbers_type(e), address, slot_alignment(e));
 }
 
-void store_slot(const Emitter *e, Value address, Value value) {
+void store_slot(const LlvmEmitter *e, Code address, Code value) {
     store_aligned(e, address, value, slot_alignment(e));
 }
 
-Value private_constant(const Emitter *e, const char *name, Value contents, unsigned alignment) {
+Code private_constant(const LlvmEmitter *e, const char *name, Code contents, unsigned alignment) {
     g_autofree char *full_name = g_strconcat(e->scope, ".", name, NULL);
-    Value global = LLVMAddGlobal(e->module, LLVMTypeOf(contents), full_name);
+    Code global = LLVMAddGlobal(e->module, LLVMTypeOf(contents), full_name);
     LLVMSetInitializer(global, contents);
     LLVMSetGlobalConstant(global, true);
     LLVMSetLinkage(global, LLVMInternalLinkage);
@@ -287,8 +287,8 @@ Value private_constant(const Emitter *e, const char *name, Value contents, unsig
     return global;
 }
 
-Value bytes_constant(const Emitter *e, const char *name, const void *bytes, size_t length,
-                     unsigned alignment) {
+Code bytes_constant(const LlvmEmitter *e, const char *name, const void *bytes, size_t length,
+                    unsigned alignment) {
     return private_constant(e, name, LLVMConstStringInContext2(e->context, bytes, length, true),
                             alignment);
 }

@@ -68,7 +68,7 @@ static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data) {
     LLVMDisposeMessage(text);
 }
 
-Machine *machine_new(const Target *target, GError **error) {
+Machine *machine_new(const CodegenTarget *target, GError **error) {
     machine_initialize();
     LLVMTargetRef backend = NULL;
     char *message = NULL;
@@ -103,13 +103,13 @@ void machine_free(Machine *machine) {
 }
 
 static void mark_functions(const Machine *machine, const char *name, const char *value) {
-    for (Value f = LLVMGetFirstFunction(machine->module); f; f = LLVMGetNextFunction(f))
+    for (Code f = LLVMGetFirstFunction(machine->module); f; f = LLVMGetNextFunction(f))
         if (!LLVMIsDeclaration(f))
             function_attribute(f, name, value);
 }
 
 static void set_module_flag(const Machine *machine, const char *name) {
-    Value one = LLVMConstInt(LLVMInt32TypeInContext(machine->context), 1, false);
+    Code one = LLVMConstInt(LLVMInt32TypeInContext(machine->context), 1, false);
     LLVMAddModuleFlag(machine->module, LLVMModuleFlagBehaviorOverride, name, strlen(name),
                       LLVMValueAsMetadata(one));
 }
@@ -129,7 +129,7 @@ static void protect_branches(const Machine *machine) {
 }
 
 static bool prepare(const Machine *machine, bool tidy, GError **error) {
-    const Target *target = machine->target;
+    const CodegenTarget *target = machine->target;
     mark_functions(machine, "nounwind", "0");
     mark_functions(machine, "noredzone", "0");
     // Debuggers can walk the frames, and a large one cannot step over a thread's guard page.
@@ -186,7 +186,7 @@ GBytes *machine_emit(Machine *machine, CodegenFormat format, bool tidy, GError *
 
 // Calls never recurse, and callees mostly come first in the module, so this recursion is shallow
 // when functions are asked for in order.
-static size_t deepest_stack(const Machine *machine, GHashTable *known, Value function) {
+static size_t deepest_stack(const Machine *machine, GHashTable *known, Code function) {
     if (LLVMIsDeclaration(function))
         return LLVMGetIntrinsicID(function) ? 0 : LIBC_BYTES;
     size_t deepest = GPOINTER_TO_SIZE(g_hash_table_lookup(known, function));
@@ -195,8 +195,8 @@ static size_t deepest_stack(const Machine *machine, GHashTable *known, Value fun
     deepest = HELPER_BYTES;
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
          block = LLVMGetNextBasicBlock(block)) {
-        for (Value i = LLVMGetFirstInstruction(block); i; i = LLVMGetNextInstruction(i)) {
-            Value callee = LLVMIsACallInst(i) ? LLVMIsAFunction(LLVMGetCalledValue(i)) : NULL;
+        for (Code i = LLVMGetFirstInstruction(block); i; i = LLVMGetNextInstruction(i)) {
+            Code callee = LLVMIsACallInst(i) ? LLVMIsAFunction(LLVMGetCalledValue(i)) : NULL;
             size_t below = callee ? deepest_stack(machine, known, callee) : 0;
             deepest = MAX(deepest, below);
         }
@@ -211,7 +211,7 @@ static size_t deepest_stack(const Machine *machine, GHashTable *known, Value fun
 
 GHashTable *machine_stack_depths(const Machine *machine) {
     GHashTable *depths = g_hash_table_new(NULL, NULL);
-    for (Value f = LLVMGetFirstFunction(machine->module); f; f = LLVMGetNextFunction(f))
+    for (Code f = LLVMGetFirstFunction(machine->module); f; f = LLVMGetNextFunction(f))
         deepest_stack(machine, depths, f);
     return depths;
 }

@@ -8,7 +8,7 @@
 #include "codegen/target/target.h"
 
 typedef struct {
-    const Target *target;
+    const CodegenTarget *target;
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMTargetMachineRef backend;
@@ -21,7 +21,7 @@ void machine_initialize(void);
 // Consumes a failure of LLVM's, if there is one, and is true if there is none.
 bool machine_succeeded(LLVMErrorRef failure, GError **error);
 
-Machine *machine_new(const Target *target, GError **error);
+Machine *machine_new(const CodegenTarget *target, GError **error);
 void machine_free(Machine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 

@@ -8,14 +8,14 @@
 
 enum { DEFAULT_MAX_STACK = 64 << 10, USUAL_FRAME_BYTES = 8 << 10 };
 
-typedef enum { FAST, FAST_ALLOCATING, FRUGAL, FRUGAL_ALLOCATING, ATTEMPT_COUNT } Attempt;
+typedef enum { FAST, FAST_ALLOCATING, FRUGAL, FRUGAL_ALLOCATING, ATTEMPT_COUNT } StackAttempt;
 
 typedef struct {
     const CodegenNetwork *networks;
-    Target target;
+    CodegenTarget target;
     CodegenFormat format;
     size_t max_stack;
-    Attempt *attempts;
+    StackAttempt *attempts;
     size_t *stack_bytes, *work_bytes;
     CodegenModule *module;
 } Compilation;
@@ -26,12 +26,12 @@ static const char *prefix_of(const CodegenOptions *options) {
 
 bool codegen_check_options(const CodegenOptions *options, GError **error) {
     g_autoptr(Arena) arena = arena_new();
-    Target target;
+    CodegenTarget target;
     return target_resolve(arena, options, &target, error) &&
            names_check_prefix(prefix_of(options), error);
 }
 
-static StackPolicy stack_policy(const Compilation *compilation, Attempt attempt) {
+static StackPolicy stack_policy(const Compilation *compilation, StackAttempt attempt) {
     size_t most = compilation->max_stack;
     StackPolicy policy = {.frugal = attempt >= FRUGAL};
     if (compilation->target.bare_metal)
@@ -87,7 +87,7 @@ static bool economize(const Compilation *compilation, size_t *over, GError **err
     return true;
 }
 
-static const char *variant_names(Arena *arena, const Target *target) {
+static const char *variant_names(Arena *arena, const CodegenTarget *target) {
     const char *names = target->variants[0].name;
     for (size_t i = 1; i < target->variant_count; i++)
         names = arena_printf(arena, "%s, %s", names, target->variants[i].name);
@@ -100,7 +100,7 @@ const CodegenModule *codegen_compile(Arena *arena, const CodegenNetwork *network
                                .format = options->format,
                                .max_stack =
                                    options->max_stack ? options->max_stack : DEFAULT_MAX_STACK,
-                               .attempts = ARENA_NEW(arena, Attempt, count),
+                               .attempts = ARENA_NEW(arena, StackAttempt, count),
                                .stack_bytes = ARENA_NEW(arena, size_t, count),
                                .work_bytes = ARENA_NEW(arena, size_t, count),
                                .module = ARENA_NEW(arena, CodegenModule, 1)};

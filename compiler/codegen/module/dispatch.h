@@ -4,4 +4,4 @@
 #include "codegen/llvm/emitter.h"
 
 // The widest variant that the CPU and the operating system support, as a 32-bit index.
-Value emit_x86_level(const Emitter *e);
+Code emit_x86_level(const LlvmEmitter *e);

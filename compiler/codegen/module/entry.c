@@ -9,9 +9,9 @@
 const char *const symbol_suffixes[SYMBOL_COUNT] = {"", "_batch", "_batch_with", "_info"};
 
 typedef struct {
-    Emitter e; // for the baseline CPU, with the network's symbol as its scope
+    LlvmEmitter e; // for the baseline CPU, with the network's symbol as its scope
     size_t variant_count;
-    Value points[MOST_VARIANTS], batches[MOST_VARIANTS];
+    Code points[MOST_VARIANTS], batches[MOST_VARIANTS];
     size_t point_bytes, batch_bytes;
     StackPolicy policy;
 } Entries;
@@ -23,12 +23,12 @@ static void add_variant(Entries *entries, VariantCode code) {
     entries->batch_bytes = MAX(entries->batch_bytes, code.batch_bytes);
 }
 
-static bool add_variants(Arena *arena, Entries *entries, const Target *target,
+static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *target,
                          const CodegenNetwork *network, GError **error) {
     const IrFunction *function = ir_entry(network->program);
     const RowFormat format = {network->io, function->input_count, function->output_count,
                               network->plan->input_limit};
-    Emitter e = entries->e;
+    LlvmEmitter e = entries->e;
     if (network->plan->arithmetic == ARITHMETIC_WIDE) {
         WideBody body;
         if (!wide_emit(&e, network->program, network->plan, &body, error))
@@ -53,29 +53,29 @@ static bool add_variants(Arena *arena, Entries *entries, const Target *target,
     return true;
 }
 
-static void dispatch(const Emitter *e, const Value *functions, size_t count, Value *arguments) {
-    Value level = count > 1 ? emit_x86_level(e) : NULL;
+static void dispatch(const LlvmEmitter *e, const Code *functions, size_t count, Code *arguments) {
+    Code level = count > 1 ? emit_x86_level(e) : NULL;
     LLVMBasicBlockRef afters[MOST_VARIANTS];
     for (size_t i = count - 1; i > 0; i--) {
         LLVMBasicBlockRef otherwise = if_begin(e, size_compare(e, LLVMIntEQ, level, i));
-        call(e, functions[i], arguments);
+        llvm_call(e, functions[i], arguments);
         afters[i] = if_else(e, otherwise);
     }
-    call(e, functions[0], arguments);
+    llvm_call(e, functions[0], arguments);
     for (size_t i = 1; i < count; i++)
         if_end(e, afters[i]);
 }
 
-static Value aligned(const Emitter *e, Value memory) {
-    Value address = LLVMBuildPtrToInt(e->builder, memory, size_type(e), "");
-    Value gap = LLVMBuildAnd(e->builder, LLVMBuildNeg(e->builder, address, ""),
-                             size_constant(e, CACHE_LINE_BYTES - 1), "");
+static Code aligned(const LlvmEmitter *e, Code memory) {
+    Code address = LLVMBuildPtrToInt(e->builder, memory, size_type(e), "");
+    Code gap = LLVMBuildAnd(e->builder, LLVMBuildNeg(e->builder, address, ""),
+                            size_constant(e, CACHE_LINE_BYTES - 1), "");
     return byte_address(e, memory, gap);
 }
 
 // Bound when the program loads: a lazy binding would save every register on the caller's stack.
-static Value libc_function(const Emitter *e, const char *name, const char *signature) {
-    Value function = LLVMGetNamedFunction(e->module, name);
+static Code libc_function(const LlvmEmitter *e, const char *name, const char *signature) {
+    Code function = LLVMGetNamedFunction(e->module, name);
     if (!function) {
         function = LLVMAddFunction(e->module, name, function_type(e, signature));
         function_attribute(function, "nonlazybind", "0");
@@ -83,22 +83,22 @@ static Value libc_function(const Emitter *e, const char *name, const char *signa
     return function;
 }
 
-static Value status(const Emitter *e, unsigned code) {
+static Code status(const LlvmEmitter *e, unsigned code) {
     return LLVMConstInt(LLVMInt32TypeInContext(e->context), code, false);
 }
 
-static void open_entry(Emitter *e, const Entries *entries, int entry, const char *signature) {
+static void open_entry(LlvmEmitter *e, const Entries *entries, int entry, const char *signature) {
     function_open(e, &entries->e, signature, "%s", symbol_suffixes[entry]);
     LLVMSetLinkage(e->function, LLVMExternalLinkage);
 }
 
 // An entry point that finds its own scratch memory.
-static Value emit_with_scratch(const Entries *entries, int entry) {
-    Emitter inner, *e = &inner;
+static Code emit_with_scratch(const Entries *entries, int entry) {
+    LlvmEmitter inner, *e = &inner;
     bool batch = entry == ENTRY_BATCH;
     open_entry(e, entries, entry, batch ? "izpp" : "ipp");
     size_t bytes = batch ? entries->batch_bytes : entries->point_bytes;
-    Value arguments[4], memory = NULL, *work = arguments + LLVMCountParams(e->function);
+    Code arguments[4], memory = NULL, *work = arguments + LLVMCountParams(e->function);
     LLVMGetParams(e->function, arguments);
     if (bytes <= entries->policy.stack_scratch) {
         *work = LLVMBuildAlloca(e->builder,
@@ -107,24 +107,24 @@ static Value emit_with_scratch(const Entries *entries, int entry) {
     } else {
         if (batch)
             return_if(e, size_compare(e, LLVMIntEQ, arguments[0], 0), status(e, 0));
-        memory = call(e, libc_function(e, "malloc", "pz"),
-                      (Value[]){size_constant(e, bytes + CACHE_LINE_BYTES)});
+        memory = llvm_call(e, libc_function(e, "malloc", "pz"),
+                           (Code[]){size_constant(e, bytes + CACHE_LINE_BYTES)});
         return_if(e, LLVMBuildIsNull(e->builder, memory, ""), status(e, 1));
         *work = aligned(e, memory);
     }
     dispatch(e, batch ? entries->batches : entries->points, entries->variant_count, arguments);
     if (memory)
-        call(e, libc_function(e, "free", "vp"), &memory);
+        llvm_call(e, libc_function(e, "free", "vp"), &memory);
     function_close(e, status(e, 0));
     return e->function;
 }
 
-static Value emit_batch_with(const Entries *entries) {
-    Emitter inner, *e = &inner;
+static Code emit_batch_with(const Entries *entries) {
+    LlvmEmitter inner, *e = &inner;
     open_entry(e, entries, ENTRY_BATCH_WITH, "vzppp");
-    dispatch(
-        e, entries->batches, entries->variant_count,
-        (Value[]){parameter(e, 0), parameter(e, 1), parameter(e, 2), aligned(e, parameter(e, 3))});
+    dispatch(e, entries->batches, entries->variant_count,
+             (Code[]){llvm_parameter(e, 0), llvm_parameter(e, 1), llvm_parameter(e, 2),
+                      aligned(e, llvm_parameter(e, 3))});
     function_close(e, NULL);
     return e->function;
 }
@@ -137,43 +137,44 @@ static enum nn_standing public_standing(const CodegenNetwork *network) {
 }
 
 // The loader may bind an exported name to another library's function; a local one it cannot.
-static Value local_alias(const Emitter *e, Value function) {
+static Code local_alias(const LlvmEmitter *e, Code function) {
     g_autofree char *name = g_strconcat(LLVMGetValueName2(function, &(size_t){0}), ".local", NULL);
-    Value alias = LLVMAddAlias2(e->module, LLVMGlobalGetValueType(function), 0, function, name);
+    Code alias = LLVMAddAlias2(e->module, LLVMGlobalGetValueType(function), 0, function, name);
     LLVMSetLinkage(alias, LLVMInternalLinkage);
     return alias;
 }
 
 // The fields of struct nn_info, in order.
-static void emit_info(const Emitter *e, const CodegenNetwork *network, const NetworkCode *code) {
+static void emit_info(const LlvmEmitter *e, const CodegenNetwork *network,
+                      const NetworkCode *code) {
     const IrFunction *function = ir_entry(network->program);
-    const Emitter wide = with_type(e, FLOAT_F64);
+    const LlvmEmitter wide = with_type(e, FLOAT_F64);
     size_t domain_bytes = function->input_count * sizeof(double);
-    Value name = bytes_constant(e, "name", network->name, strlen(network->name) + 1, 1);
-    Value low = bytes_constant(e, "low", network->domain_low, domain_bytes, sizeof(double));
-    Value high = bytes_constant(e, "high", network->domain_high, domain_bytes, sizeof(double));
-    Value fields[] = {status(e, NN_ABI_VERSION),
-                      status(e, network->io == FLOAT_F32 ? NN_F32 : NN_F64),
-                      name,
-                      size_constant(e, function->input_count),
-                      size_constant(e, function->output_count),
-                      size_constant(e, code->work_bytes),
-                      low,
-                      high,
-                      number(&wide, network->plan->rounding_bound),
-                      number(&wide, network->approximation_bound),
-                      local_alias(e, code->entries[ENTRY_POINT]),
-                      local_alias(e, code->entries[ENTRY_BATCH]),
-                      local_alias(e, code->entries[ENTRY_BATCH_WITH]),
-                      status(e, public_standing(network))};
-    Value contents = LLVMConstStructInContext(e->context, fields, G_N_ELEMENTS(fields), false);
+    Code name = bytes_constant(e, "name", network->name, strlen(network->name) + 1, 1);
+    Code low = bytes_constant(e, "low", network->domain_low, domain_bytes, sizeof(double));
+    Code high = bytes_constant(e, "high", network->domain_high, domain_bytes, sizeof(double));
+    Code fields[] = {status(e, NN_ABI_VERSION),
+                     status(e, network->io == FLOAT_F32 ? NN_F32 : NN_F64),
+                     name,
+                     size_constant(e, function->input_count),
+                     size_constant(e, function->output_count),
+                     size_constant(e, code->work_bytes),
+                     low,
+                     high,
+                     llvm_number(&wide, network->plan->rounding_bound),
+                     llvm_number(&wide, network->approximation_bound),
+                     local_alias(e, code->entries[ENTRY_POINT]),
+                     local_alias(e, code->entries[ENTRY_BATCH]),
+                     local_alias(e, code->entries[ENTRY_BATCH_WITH]),
+                     status(e, public_standing(network))};
+    Code contents = LLVMConstStructInContext(e->context, fields, G_N_ELEMENTS(fields), false);
     g_autofree char *symbol = g_strconcat(e->scope, symbol_suffixes[ENTRY_INFO], NULL);
-    Value info = LLVMAddGlobal(e->module, LLVMTypeOf(contents), symbol);
+    Code info = LLVMAddGlobal(e->module, LLVMTypeOf(contents), symbol);
     LLVMSetInitializer(info, contents);
     LLVMSetGlobalConstant(info, true);
 }
 
-bool emit_network(Arena *arena, LLVMModuleRef module, const Target *target,
+bool emit_network(Arena *arena, LLVMModuleRef module, const CodegenTarget *target,
                   const CodegenNetwork *network, const char *symbol, StackPolicy policy,
                   NetworkCode *code, GError **error) {
     Entries entries = {.e = {.arena = arena,

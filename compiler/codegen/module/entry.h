@@ -22,10 +22,10 @@ enum {
 extern const char *const symbol_suffixes[SYMBOL_COUNT];
 
 typedef struct {
-    Value entries[ENTRY_COUNT];
+    Code entries[ENTRY_COUNT];
     size_t work_bytes;
 } NetworkCode;
 
-bool emit_network(Arena *arena, LLVMModuleRef module, const Target *target,
+bool emit_network(Arena *arena, LLVMModuleRef module, const CodegenTarget *target,
                   const CodegenNetwork *network, const char *symbol, StackPolicy policy,
                   NetworkCode *code, GError **error);

@@ -22,7 +22,7 @@ enum {
 };
 
 // Several vectors a slot give the CPU independent work to overlap.
-static unsigned tile_lanes(const Emitter *e) {
+static unsigned tile_lanes(const LlvmEmitter *e) {
     const Schedule *schedule = e->schedule;
     size_t vector_bytes = e->variant->vector_bytes;
     size_t frame_bytes = schedule->entry->frame_slots * vector_bytes, vectors = 2;
@@ -39,7 +39,7 @@ static unsigned tile_lanes(const Emitter *e) {
 }
 
 // In instructions. One point's multiply-adds each wait for a load, and so count double.
-static size_t rows_worth_a_tile(const Emitter *e) {
+static size_t rows_worth_a_tile(const LlvmEmitter *e) {
     const Shape *entry = e->schedule->entry;
     const double overhead = 30;
     double lanes = native_lanes(e), moved = entry->input_count + entry->output_count;
@@ -54,7 +54,7 @@ static size_t rows_worth_a_tile(const Emitter *e) {
     return rows < e->lanes ? (size_t)MAX(rows, 2) : e->lanes;
 }
 
-static void emit_callees(const Emitter *e) {
+static void emit_callees(const LlvmEmitter *e) {
     for (guint i = 0; i < e->schedule->by_height->len; i++) {
         const Shape *shape = e->schedule->by_height->pdata[i];
         if (!shape->inlined)
@@ -63,26 +63,27 @@ static void emit_callees(const Emitter *e) {
 }
 
 // Gives the outputs' slots.
-static Value run_entry(const Emitter *e, Value frame, Value points) {
+static Code run_entry(const LlvmEmitter *e, Code frame, Code points) {
     const Schedule *schedule = e->schedule;
-    return call(e, shape_function(e, schedule->entry),
-                (Value[]){frame, address_at(e, e->pool, schedule->entry_record), points});
+    return llvm_call(e, shape_function(e, schedule->entry),
+                     (Code[]){frame, address_at(e, e->pool, schedule->entry_record), points});
 }
 
-static Value close_for_callers(Emitter *e) {
+static Code close_for_callers(LlvmEmitter *e) {
     if (e->variant->dirties_upper_halves)
-        intrinsic(e, "llvm.x86.avx.vzeroupper", NULL, NULL);
+        llvm_intrinsic(e, "llvm.x86.avx.vzeroupper", NULL, NULL);
     function_close(e, NULL);
     return e->function;
 }
 
-static Value point_function(const Emitter *outer, const RowFormat *format, const WideBody *wide) {
-    Emitter inner, *e = &inner;
+static Code point_function(const LlvmEmitter *outer, const RowFormat *format,
+                           const WideBody *wide) {
+    LlvmEmitter inner, *e = &inner;
     function_open(e, outer, "vppp", "point");
-    Value x = parameter(e, 0), y = parameter(e, 1), work = parameter(e, 2);
+    Code x = llvm_parameter(e, 0), y = llvm_parameter(e, 1), work = llvm_parameter(e, 2);
     LLVMBasicBlockRef next = if_begin(e, row_passes(e, format, x));
     if (wide) {
-        call(e, wide->function, (Value[]){x, y, work});
+        llvm_call(e, wide->function, (Code[]){x, y, work});
     } else {
         load_row(e, format, work, x);
         store_row(e, format, y, run_entry(e, work, size_constant(e, 1)));
@@ -95,36 +96,36 @@ static Value point_function(const Emitter *outer, const RowFormat *format, const
 
 typedef struct {
     const RowFormat *format;
-    Value count, x, y, work;
-} Batch;
+    Code count, x, y, work;
+} BatchCall;
 
-static Batch rows_from(const Emitter *e, const Batch *batch, Value first) {
+static BatchCall rows_from(const LlvmEmitter *e, const BatchCall *batch, Code first) {
     const RowFormat *format = batch->format;
-    return (Batch){format, LLVMBuildSub(e->builder, batch->count, first, ""),
-                   row_address(e, format, batch->x, first, format->inputs),
-                   row_address(e, format, batch->y, first, format->outputs), batch->work};
+    return (BatchCall){format, LLVMBuildSub(e->builder, batch->count, first, ""),
+                       row_address(e, format, batch->x, first, format->inputs),
+                       row_address(e, format, batch->y, first, format->outputs), batch->work};
 }
 
-static void run_points(const Emitter *e, const Batch *batch, Value point) {
-    Loop loop = loop_between(e, size_constant(e, 0), batch->count, 1);
-    Batch row = rows_from(e, batch, loop.index);
-    call(e, point, (Value[]){row.x, row.y, row.work});
+static void run_points(const LlvmEmitter *e, const BatchCall *batch, Code point) {
+    LlvmLoop loop = loop_between(e, size_constant(e, 0), batch->count, 1);
+    BatchCall row = rows_from(e, batch, loop.index);
+    llvm_call(e, point, (Code[]){row.x, row.y, row.work});
     loop_end(e, &loop);
 }
 
-static void run_tiles(const Emitter *e, const Batch *batch, Value point) {
+static void run_tiles(const LlvmEmitter *e, const BatchCall *batch, Code point) {
     const RowFormat *format = batch->format;
-    Value whole = size_round_down(e, batch->count, e->lanes);
-    Loop loop = loop_between(e, size_constant(e, 0), whole, e->lanes);
-    Batch tile = rows_from(e, batch, loop.index);
-    Value doubtful = load_tile(e, format, tile.work, tile.x);
+    Code whole = size_round_down(e, batch->count, e->lanes);
+    LlvmLoop loop = loop_between(e, size_constant(e, 0), whole, e->lanes);
+    BatchCall tile = rows_from(e, batch, loop.index);
+    Code doubtful = load_tile(e, format, tile.work, tile.x);
     store_tile(e, format, tile.y, run_entry(e, tile.work, size_constant(e, e->lanes)));
     LLVMBasicBlockRef next = if_begin(e, doubtful);
     reject_rows(e, format, size_constant(e, e->lanes), tile.x, tile.y);
     if_end(e, next);
     loop_end(e, &loop);
 
-    Batch rest = rows_from(e, batch, whole);
+    BatchCall rest = rows_from(e, batch, whole);
     next = if_begin(e, size_compare(e, LLVMIntUGE, rest.count, rows_worth_a_tile(e)));
     load_short_tile(e, format, rest.work, rest.x, rest.count);
     store_short_tile(e, format, rest.y, run_entry(e, rest.work, rest.count), rest.count);
@@ -134,11 +135,11 @@ static void run_tiles(const Emitter *e, const Batch *batch, Value point) {
     if_end(e, next);
 }
 
-static Value batch_function(const Emitter *outer, const RowFormat *format, Value point) {
-    Emitter inner, *e = &inner;
+static Code batch_function(const LlvmEmitter *outer, const RowFormat *format, Code point) {
+    LlvmEmitter inner, *e = &inner;
     function_open(e, outer, "vzppp", "batch");
-    const Batch batch = {format, parameter(e, 0), parameter(e, 1), parameter(e, 2),
-                         parameter(e, 3)};
+    const BatchCall batch = {format, llvm_parameter(e, 0), llvm_parameter(e, 1),
+                             llvm_parameter(e, 2), llvm_parameter(e, 3)};
     if (e->lanes > 1)
         run_tiles(e, &batch, point);
     else
@@ -146,14 +147,14 @@ static Value batch_function(const Emitter *outer, const RowFormat *format, Value
     return close_for_callers(e);
 }
 
-VariantCode emit_float_variant(const Emitter *e, const RowFormat *format) {
-    Emitter single = with_lanes(e, 1);
+VariantCode emit_float_variant(const LlvmEmitter *e, const RowFormat *format) {
+    LlvmEmitter single = with_lanes(e, 1);
     emit_callees(&single);
     VariantCode code = {.point = point_function(&single, format, NULL),
                         .point_bytes = e->schedule->entry->frame_slots * float_bytes(e->type)};
 
     g_autofree char *scope = g_strconcat(e->scope, "tile.", NULL);
-    Emitter tile = single;
+    LlvmEmitter tile = single;
     if (!e->schedule->frugal && e->variant->vector_bytes > 0) {
         tile.lanes = tile_lanes(e);
         tile.scope = scope;
@@ -164,9 +165,9 @@ VariantCode emit_float_variant(const Emitter *e, const RowFormat *format) {
     return code;
 }
 
-VariantCode emit_wide_variant(const Emitter *e, const RowFormat *format, const WideBody *body) {
-    const Emitter single = with_lanes(e, 1);
-    Value point = point_function(&single, format, body);
+VariantCode emit_wide_variant(const LlvmEmitter *e, const RowFormat *format, const WideBody *body) {
+    const LlvmEmitter single = with_lanes(e, 1);
+    Code point = point_function(&single, format, body);
     return (VariantCode){point, batch_function(&single, format, point), body->work_bytes,
                          body->work_bytes};
 }

@@ -31,7 +31,7 @@ typedef struct {
     Schedule *schedule;
     GHashTable *shapes, *maps, *dense_sizes;
     Callee *callees; // for each IR function
-} Lowering;
+} ShapeLowering;
 
 typedef struct {
     uint32_t block; // values of one nonzero block have consecutive slots
@@ -40,14 +40,14 @@ typedef struct {
 
 // The function being lowered.
 typedef struct {
-    Lowering *lowering;
+    ShapeLowering *lowering;
     Pool *pool;
     uint32_t input_count;
     GArray *steps, *operands, *constants, *origins;
     uint32_t closed_constants;
 } Draft;
 
-static Draft draft_open(Lowering *lowering, uint32_t input_count) {
+static Draft draft_open(ShapeLowering *lowering, uint32_t input_count) {
     Draft draft = {.lowering = lowering,
                    .pool = lowering->schedule->pool,
                    .input_count = input_count,
@@ -131,7 +131,7 @@ static gboolean shape_equal(gconstpointer left, gconstpointer right) {
            same_items(a->outputs, b->outputs, a->output_count, sizeof(uint32_t));
 }
 
-static Shape *intern_shape(Lowering *lowering, Shape *key) {
+static Shape *intern_shape(ShapeLowering *lowering, Shape *key) {
     for (uint32_t i = 0; i < key->step_count; i++) {
         const StepKind *kind = &key->steps[i].kind;
         key->hash = hash_combine(key->hash, kind->op + 32 * kind->callee + kind->iterations);
@@ -235,7 +235,8 @@ static void add_rows(Draft *draft, const IrInstruction *dense, const uint32_t *o
     }
 }
 
-static Callee rows_as_function(Lowering *lowering, MapState *state, const IrInstruction *dense) {
+static Callee rows_as_function(ShapeLowering *lowering, MapState *state,
+                               const IrInstruction *dense) {
     if (state->rows.shape && state->activation == dense->dense.activation &&
         state->leaks == dense->dense.leaks)
         return state->rows;
@@ -329,7 +330,7 @@ static const uint32_t *renumber(GArray *into, const uint32_t *numbers, const IrV
     return (const uint32_t *)into->data;
 }
 
-static Callee lower_function(Lowering *lowering, const IrFunction *function) {
+static Callee lower_function(ShapeLowering *lowering, const IrFunction *function) {
     Draft draft = draft_open(lowering, function->input_count);
     uint32_t *numbers = ARENA_NEW(lowering->arena, uint32_t, function->value_count);
     g_autoptr(GArray) buffer = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -353,7 +354,7 @@ static Callee lower_function(Lowering *lowering, const IrFunction *function) {
 }
 
 // Marks the function's callees, and counts the uses of its maps.
-static void note_uses(Lowering *lowering, const IrFunction *function, bool *called) {
+static void note_uses(ShapeLowering *lowering, const IrFunction *function, bool *called) {
     for (size_t i = 0; i < function->instruction_count; i++) {
         const IrInstruction *instruction = function->instructions + i;
         if (instruction->op == IR_CALL)
@@ -371,12 +372,12 @@ static void note_uses(Lowering *lowering, const IrFunction *function, bool *call
 
 uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program) {
     size_t count = program->function_count;
-    Lowering lowering = {.arena = arena,
-                         .schedule = schedule,
-                         .shapes = arena_hash_table(arena, shape_hash, shape_equal),
-                         .maps = arena_hash_table(arena, NULL, NULL),
-                         .dense_sizes = arena_hash_table(arena, NULL, NULL),
-                         .callees = ARENA_NEW(arena, Callee, count)};
+    ShapeLowering lowering = {.arena = arena,
+                              .schedule = schedule,
+                              .shapes = arena_hash_table(arena, shape_hash, shape_equal),
+                              .maps = arena_hash_table(arena, NULL, NULL),
+                              .dense_sizes = arena_hash_table(arena, NULL, NULL),
+                              .callees = ARENA_NEW(arena, Callee, count)};
     bool *called = ARENA_NEW(arena, bool, count);
     called[count - 1] = true;
     for (size_t i = count; i-- > 0;)

@@ -6,14 +6,14 @@ typedef struct {
     const GString *bytes;
     size_t start, length;
     guint hash;
-} Table;
+} PoolTable;
 
 static guint table_hash(gconstpointer table) {
-    return ((const Table *)table)->hash;
+    return ((const PoolTable *)table)->hash;
 }
 
 static gboolean table_equal(gconstpointer left, gconstpointer right) {
-    const Table *a = left, *b = right;
+    const PoolTable *a = left, *b = right;
     return a->length == b->length &&
            memcmp(a->bytes->str + a->start, b->bytes->str + b->start, a->length) == 0;
 }
@@ -61,13 +61,13 @@ void pool_add_offset(Pool *pool, uint32_t offset) {
 
 uint32_t pool_close(Pool *pool) {
     pad_to(pool, float_bytes(pool->type));
-    Table table = {pool->bytes, pool->open_start, pool->bytes->len - pool->open_start, 0};
+    PoolTable table = {pool->bytes, pool->open_start, pool->bytes->len - pool->open_start, 0};
     for (size_t i = 0; i < table.length; i += sizeof(guint)) {
         guint word = 0;
         memcpy(&word, pool->bytes->str + table.start + i, sizeof word);
         table.hash = hash_combine(table.hash, word);
     }
-    const Table *kept = g_hash_table_lookup(pool->tables, &table);
+    const PoolTable *kept = g_hash_table_lookup(pool->tables, &table);
     if (kept) {
         g_string_truncate(pool->bytes, table.start - pool->open_padding);
     } else {

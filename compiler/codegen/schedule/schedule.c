@@ -162,9 +162,10 @@ static void write_records(Arena *arena, Pool *pool, Shape *shape) {
 
 typedef struct {
     size_t each, all;
-} Budget;
+} CodeBudget;
 
-static bool fits_straight(Arena *arena, const Schedule *schedule, Shape *shape, Budget *budget) {
+static bool fits_straight(Arena *arena, const Schedule *schedule, Shape *shape,
+                          CodeBudget *budget) {
     size_t allowed = MIN(budget->each, budget->all), weight = shape->weight;
     if (weight <= allowed)
         weight += RELOAD_WEIGHT * divide_into_epochs(arena, schedule, shape);
@@ -175,7 +176,7 @@ static bool fits_straight(Arena *arena, const Schedule *schedule, Shape *shape, 
 }
 
 static void schedule_height(Arena *arena, const Schedule *schedule, Shape **shapes, size_t count,
-                            Budget *budget) {
+                            CodeBudget *budget) {
     Runner *runner = NULL;
     for (size_t i = 0; i < count; i++) {
         Shape *shape = shapes[i];
@@ -211,7 +212,7 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatTy
     g_ptr_array_extend(schedule->by_height, schedule->shapes, NULL, NULL);
     g_ptr_array_sort(schedule->by_height, compare_heights);
 
-    Budget budget = {frugal ? FRUGAL_WEIGHT : STRAIGHT_WEIGHT, STRAIGHT_WEIGHT_OF_PROGRAM};
+    CodeBudget budget = {frugal ? FRUGAL_WEIGHT : STRAIGHT_WEIGHT, STRAIGHT_WEIGHT_OF_PROGRAM};
     Shape **shapes = (Shape **)schedule->by_height->pdata;
     for (size_t first = 0, end = 0; first < schedule->shapes->len; first = end) {
         while (end < schedule->shapes->len && shapes[end]->height == shapes[first]->height)

@@ -20,7 +20,7 @@ static const Variant neon = {"neon", "generic", "+neon", 16, 32, true, false};
 static const Variant scalar = {"scalar", "generic", "", 0, 0, false, false};
 
 typedef struct {
-    Architecture architecture;
+    CpuKind architecture;
     const Variant *variant;
     const char *thumb; // the triple's first part, for a CPU that only runs Thumb code
     const char *names;
@@ -67,7 +67,7 @@ static bool matches(const char *pattern, const char *text) {
     return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
-static bool parse_triple(Arena *arena, const char *spelled, Target *target, GError **error) {
+static bool parse_triple(Arena *arena, const char *spelled, CodegenTarget *target, GError **error) {
     static const char *const processors[] = {
         [ARCHITECTURE_X86_64] = "(x86_64|amd64)",
         [ARCHITECTURE_AARCH64] = "(aarch64|arm64)",
@@ -103,7 +103,7 @@ static bool host_has(const char *features, const char *wanted) {
     return true;
 }
 
-static Variant host_variant(Arena *arena, Architecture architecture) {
+static Variant host_variant(Arena *arena, CpuKind architecture) {
     if (architecture != ARCHITECTURE_X86_64)
         return architecture == ARCHITECTURE_AARCH64 ? neon : scalar;
     const char *features = keep_message(arena, LLVMGetHostCPUFeatures());
@@ -113,8 +113,8 @@ static Variant host_variant(Arena *arena, Architecture architecture) {
     return portable_x86[level];
 }
 
-static bool choose_native(Arena *arena, Target *target, GError **error) {
-    Target host = {0};
+static bool choose_native(Arena *arena, CodegenTarget *target, GError **error) {
+    CodegenTarget host = {0};
     if (!parse_triple(arena, keep_message(arena, LLVMGetDefaultTargetTriple()), &host, error))
         return false;
     if (host.architecture != target->architecture)
@@ -129,8 +129,8 @@ static bool choose_native(Arena *arena, Target *target, GError **error) {
 
 static const char SOFT_FLOAT[] = "+soft-float,-fpregs";
 
-static bool adopt_family(Arena *arena, const CpuFamily *family, const char *cpu, Target *target,
-                         GError **error) {
+static bool adopt_family(Arena *arena, const CpuFamily *family, const char *cpu,
+                         CodegenTarget *target, GError **error) {
     target->variants[0] = *family->variant;
     target->variants[0].name = target->variants[0].cpu = arena_printf(arena, "%s", cpu);
     target->variants[0].features = "";
@@ -150,7 +150,7 @@ static bool adopt_family(Arena *arena, const CpuFamily *family, const char *cpu,
     return true;
 }
 
-static bool choose_named(Arena *arena, const char *cpu, Target *target, GError **error) {
+static bool choose_named(Arena *arena, const char *cpu, CodegenTarget *target, GError **error) {
     Spelling spelling = spelling_start(cpu);
     spelling_offer(&spelling, "native");
     spelling_offer(&spelling, "portable");
@@ -170,7 +170,7 @@ static bool choose_named(Arena *arena, const char *cpu, Target *target, GError *
 }
 
 // The least that a triple promises. LLVM's defaults, and most CPUs, have optional parts as well.
-static bool choose_portable_arm(Arena *arena, Target *target, GError **error) {
+static bool choose_portable_arm(Arena *arena, CodegenTarget *target, GError **error) {
     static const struct {
         const char *pattern;
         const char *cpu;  // one with no optional part, or else NULL
@@ -197,7 +197,7 @@ static bool choose_portable_arm(Arena *arena, Target *target, GError **error) {
     return FAIL(error, ERROR_INPUT, "%s needs a CPU, such as --cpu cortex-m4", target->triple);
 }
 
-static bool choose_emulated(Arena *arena, const char *name, Target *target, GError **error) {
+static bool choose_emulated(Arena *arena, const char *name, CodegenTarget *target, GError **error) {
     Variant host = host_variant(arena, target->architecture);
     for (size_t i = 0; i < MOST_VARIANTS; i++) {
         Variant *variant = target->variants;
@@ -218,8 +218,9 @@ static bool choose_emulated(Arena *arena, const char *name, Target *target, GErr
     return FAIL(error, ERROR_INPUT, "unknown variant '%s'", name);
 }
 
-bool target_resolve(Arena *arena, const CodegenOptions *options, Target *target, GError **error) {
-    *target = (Target){.variant_count = 1};
+bool target_resolve(Arena *arena, const CodegenOptions *options, CodegenTarget *target,
+                    GError **error) {
+    *target = (CodegenTarget){.variant_count = 1};
     const char *triple =
         options->target ? options->target : keep_message(arena, LLVMGetDefaultTargetTriple());
     if (!parse_triple(arena, triple, target, error))

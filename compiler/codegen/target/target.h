@@ -17,18 +17,19 @@ static inline unsigned variant_alignment(const Variant *variant) {
     return variant->vector_bytes > 0 ? 64 : 8;
 }
 
-typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_ARM } Architecture;
+typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_ARM } CpuKind;
 
 // The portable x86 variants, in the order of their levels in dispatch.c.
 enum { X86_SSE2, X86_AVX2, X86_AVX512, MOST_VARIANTS };
 
 typedef struct {
     const char *triple;
-    Architecture architecture;
+    CpuKind architecture;
     bool bare_metal;
     size_t variant_count; // more than one are chosen from at run time
     Variant variants[MOST_VARIANTS];
-} Target;
+} CodegenTarget;
 
 // Its strings live in `arena`.
-bool target_resolve(Arena *arena, const CodegenOptions *options, Target *target, GError **error);
+bool target_resolve(Arena *arena, const CodegenOptions *options, CodegenTarget *target,
+                    GError **error);

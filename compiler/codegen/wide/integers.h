@@ -6,33 +6,33 @@
 
 // One routine at work on one step.
 typedef struct {
-    const Emitter *e;
+    const LlvmEmitter *e;
     const WideRoutine *routine;
-    Value next; // the field to read next
-    Value x, y, work, steps, data;
+    Code next; // the field to read next
+    Code x, y, work, steps, data;
 } WideStep;
 
 // `bits` is 32 for a field, or a multiple of 64.
-Value wide_read(WideStep *step, unsigned bits);
+Code wide_read(WideStep *step, unsigned bits);
 // A field that is an offset from `base`.
-Value wide_read_address(WideStep *step, Value base);
-Value wide_load(const Emitter *e, Value address, unsigned words);
-void wide_store(const Emitter *e, Value address, Value value);
+Code wide_read_address(WideStep *step, Code base);
+Code wide_load(const LlvmEmitter *e, Code address, unsigned words);
+void wide_store(const LlvmEmitter *e, Code address, Code value);
 
-static inline unsigned integer_bits(Value a) {
+static inline unsigned integer_bits(Code a) {
     return LLVMGetIntTypeWidth(LLVMTypeOf(a));
 }
 
 // Of the type of `like`.
-Value integer_like(Value like, int64_t value);
-Value integer_resize(const Emitter *e, Value a, unsigned bits, bool is_signed);
-Value integer_op(const Emitter *e, LLVMOpcode op, Value a, Value b);
+Code integer_like(Code like, int64_t value);
+Code integer_resize(const LlvmEmitter *e, Code a, unsigned bits, bool is_signed);
+Code integer_op(const LlvmEmitter *e, LLVMOpcode op, Code a, Code b);
 // With a constant on the right.
-Value integer_op_by(const Emitter *e, LLVMOpcode op, Value a, int64_t b);
-Value integer_compare(const Emitter *e, LLVMIntPredicate predicate, Value a, int64_t b);
-Value integer_magnitude(const Emitter *e, Value a);
+Code integer_op_by(const LlvmEmitter *e, LLVMOpcode op, Code a, int64_t b);
+Code integer_compare(const LlvmEmitter *e, LLVMIntPredicate predicate, Code a, int64_t b);
+Code integer_magnitude(const LlvmEmitter *e, Code a);
 // The low `bits` of the product of two unsigned numbers. All three are whole words.
-Value integer_product(const Emitter *e, Value a, Value b, unsigned bits);
+Code integer_product(const LlvmEmitter *e, Code a, Code b, unsigned bits);
 
 // In routines.c and transfers.c: each leaves `next` at the step that follows.
 void wide_emit_routine(WideStep *step);

@@ -18,10 +18,10 @@ typedef struct {
     const WideFormat *formats;
     WideSlot *slots;
     size_t *last_uses; // one past the instruction
-} Lowering;
+} WideLowering;
 
 // The network's inputs are read when they are first needed.
-static WideSlot slot_of(Lowering *lowering, IrValue value) {
+static WideSlot slot_of(WideLowering *lowering, IrValue value) {
     WideSlot *slot = &lowering->slots[value];
     if (slot->words == 0) {
         *slot = writer_slot(lowering->writer, lowering->formats[value]);
@@ -116,7 +116,7 @@ static WideSequence write_iteration(WideWriter *writer, const Lowered *callee, s
     return writer_close(writer, outer);
 }
 
-static void write_calls(const Lowering *lowering, const IrInstruction *call,
+static void write_calls(const WideLowering *lowering, const IrInstruction *call,
                         const WideSlot *results, const WideSlot *operands) {
     WideWriter *writer = lowering->writer;
     const Lowered *callee = &lowering->functions[call->call.callee->index];
@@ -130,7 +130,7 @@ static void write_calls(const Lowering *lowering, const IrInstruction *call,
         write_convert(writer, results[i], callee->outputs[i]);
 }
 
-static void write_instruction(const Lowering *lowering, const IrInstruction *instruction,
+static void write_instruction(const WideLowering *lowering, const IrInstruction *instruction,
                               WideSlot *v) {
     WideWriter *writer = lowering->writer;
     WideSlot *y = lowering->slots + instruction->result;
@@ -180,14 +180,14 @@ static void write_instruction(const Lowering *lowering, const IrInstruction *ins
     }
 }
 
-static void release_if_dead(Lowering *lowering, IrValue value, size_t done) {
+static void release_if_dead(WideLowering *lowering, IrValue value, size_t done) {
     if (lowering->last_uses[value] <= done) {
         writer_release(lowering->writer, lowering->slots[value]);
         lowering->last_uses[value] = SIZE_MAX;
     }
 }
 
-static void write_body(Lowering *lowering, const IrFunction *function) {
+static void write_body(WideLowering *lowering, const IrFunction *function) {
     for (size_t i = 0; i < function->instruction_count; i++)
         for (size_t j = 0; j < function->instructions[i].operand_count; j++)
             lowering->last_uses[function->instructions[i].operands[j]] = i + 1;
@@ -208,7 +208,7 @@ static void write_body(Lowering *lowering, const IrFunction *function) {
     }
 }
 
-static Lowered lower_function(Lowering lowering, const IrFunction *function, bool entry) {
+static Lowered lower_function(WideLowering lowering, const IrFunction *function, bool entry) {
     WideWriter *writer = lowering.writer;
     g_autofree WideSlot *slots = lowering.slots = g_new0(WideSlot, function->value_count + 1);
     g_autofree size_t *last_uses = lowering.last_uses = g_new0(size_t, function->value_count + 1);
@@ -231,8 +231,8 @@ static Lowered lower_function(Lowering lowering, const IrFunction *function, boo
 
 WideTables wide_lower(Arena *arena, const IrProgram *program, const WidePlan *plan) {
     size_t count = program->function_count;
-    Lowering lowering = {.writer = writer_new(arena),
-                         .functions = ARENA_NEW(arena, Lowered, count)};
+    WideLowering lowering = {.writer = writer_new(arena),
+                             .functions = ARENA_NEW(arena, Lowered, count)};
     for (size_t i = 0; i < count; i++) {
         lowering.formats = plan->formats[i];
         lowering.functions[i] = lower_function(lowering, program->functions[i], i + 1 == count);

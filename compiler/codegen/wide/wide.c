@@ -14,38 +14,39 @@ static void run_routine(WideStep *step, guint index) {
         wide_emit_routine(step);
         return;
     }
-    Emitter inner;
+    LlvmEmitter inner;
     function_open(&inner, step->e, "ppppp", "routine.%u", index);
     WideStep own = {&inner,
                     routine,
-                    parameter(&inner, 0),
-                    parameter(&inner, 1),
-                    parameter(&inner, 2),
-                    parameter(&inner, 3),
+                    llvm_parameter(&inner, 0),
+                    llvm_parameter(&inner, 1),
+                    llvm_parameter(&inner, 2),
+                    llvm_parameter(&inner, 3),
                     step->steps,
                     step->data};
     wide_emit_routine(&own);
     function_close(&inner, own.next);
-    step->next = call(step->e, inner.function, (Value[]){step->next, step->x, step->y, step->work});
+    step->next =
+        llvm_call(step->e, inner.function, (Code[]){step->next, step->x, step->y, step->work});
 }
 
-static Value emit_loop(const Emitter *outer, const WideTables *tables) {
-    Emitter inner;
-    const Emitter *e = &inner;
+static Code emit_loop(const LlvmEmitter *outer, const WideTables *tables) {
+    LlvmEmitter inner;
+    const LlvmEmitter *e = &inner;
     function_open(&inner, outer, "vppp", "body");
     WideStep step = {.e = e,
-                     .x = parameter(e, 0),
-                     .y = parameter(e, 1),
-                     .work = parameter(e, 2),
+                     .x = llvm_parameter(e, 0),
+                     .y = llvm_parameter(e, 1),
+                     .work = llvm_parameter(e, 2),
                      .steps = bytes_constant(e, "steps", tables->steps->str, tables->steps->len, 8),
                      .data = bytes_constant(e, "data", tables->data->str, tables->data->len, 8)};
-    Value next = variable_new(e, byte_address(e, step.steps, size_constant(e, tables->start)));
+    Code next = variable_new(e, byte_address(e, step.steps, size_constant(e, tables->start)));
     LLVMBasicBlockRef top = block_new(e), stop = block_new(e);
     LLVMBuildBr(e->builder, top);
     LLVMPositionBuilderAtEnd(e->builder, top);
     step.next = variable_get(e, next);
-    Value index = wide_read(&step, 32);
-    Value choice = LLVMBuildSwitch(e->builder, index, stop, tables->routines->len);
+    Code index = wide_read(&step, 32);
+    Code choice = LLVMBuildSwitch(e->builder, index, stop, tables->routines->len);
     for (guint i = 0; i < tables->routines->len; i++) {
         WideStep one = step;
         one.routine = &g_array_index(tables->routines, WideRoutine, i);
@@ -63,7 +64,7 @@ static Value emit_loop(const Emitter *outer, const WideTables *tables) {
     return e->function;
 }
 
-bool wide_emit(const Emitter *e, const IrProgram *program, const Plan *plan, WideBody *body,
+bool wide_emit(const LlvmEmitter *e, const IrProgram *program, const Plan *plan, WideBody *body,
                GError **error) {
     g_autoptr(Arena) arena = arena_new();
     WideTables tables = wide_lower(arena, program, plan->wide);
@@ -72,7 +73,7 @@ bool wide_emit(const Emitter *e, const IrProgram *program, const Plan *plan, Wid
         return FAIL(error, ERROR_LIMIT,
                     "in wide arithmetic the network takes %zu bytes, past the limit of %d", bytes,
                     LIMIT_TABLE_BYTES);
-    Emitter scalar = with_lanes(e, 1);
+    LlvmEmitter scalar = with_lanes(e, 1);
     scalar.type = plan->io;
     scalar.scope = arena_printf(arena, "%s.wide.", e->scope);
     *body = (WideBody){emit_loop(&scalar, &tables), tables.work_bytes};

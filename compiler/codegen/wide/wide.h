@@ -12,5 +12,5 @@ typedef struct {
 } WideBody;
 
 // Adds the body and its tables to e's module, which is little-endian. False past a limit.
-bool wide_emit(const Emitter *e, const IrProgram *program, const Plan *plan, WideBody *body,
+bool wide_emit(const LlvmEmitter *e, const IrProgram *program, const Plan *plan, WideBody *body,
                GError **error);

@@ -26,7 +26,7 @@ static void add_needed(GHashTable *needed, GHashTable *producers, const char *na
     }
 }
 
-const char *onnx_unsupported(Tracer *tracer, const GArray *nodes, const Onnx__GraphProto *graph,
+const char *onnx_unsupported(OnnxReader *tracer, const GArray *nodes, const Onnx__GraphProto *graph,
                              const char *cut) {
     GHashTable *producers = producers_by_name(tracer->arena, nodes);
     g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
@@ -73,7 +73,8 @@ static bool is_picked_from(GHashTable *producers, const char *label, const char 
            g_str_equal(scores, origin(producers, picker->input[0], ORDERLY));
 }
 
-const char *onnx_scores_output(Tracer *tracer, const GArray *nodes, const Onnx__GraphProto *graph) {
+const char *onnx_scores_output(OnnxReader *tracer, const GArray *nodes,
+                               const Onnx__GraphProto *graph) {
     GHashTable *producers = producers_by_name(tracer->arena, nodes);
     for (size_t i = 0; graph->n_output == 2 && i < 2; i++)
         if (is_picked_from(producers, graph->output[1 - i]->name, graph->output[i]->name))

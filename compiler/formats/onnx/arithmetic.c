@@ -5,35 +5,35 @@
 
 #include "formats/onnx/operators.h"
 
-static double combine_numbers(Arithmetic operation, double a, double b) {
+static double combine_numbers(TensorOp operation, double a, double b) {
     switch (operation) {
-    case ARITHMETIC_SUBTRACT:
+    case TENSOR_SUBTRACT:
         return a - b;
-    case ARITHMETIC_MULTIPLY:
+    case TENSOR_MULTIPLY:
         return a * b;
-    case ARITHMETIC_DIVIDE:
+    case TENSOR_DIVIDE:
         return a / b;
-    case ARITHMETIC_MAX:
+    case TENSOR_MAX:
         return a > b || isnan(a) ? a : b;
-    case ARITHMETIC_MIN:
+    case TENSOR_MIN:
         return a < b || isnan(a) ? a : b;
-    case ARITHMETIC_POWER:
+    case TENSOR_POWER:
         return pow(a, b);
-    case ARITHMETIC_EQUAL:
+    case TENSOR_EQUAL:
         return a == b;
     default:
         return a + b;
     }
 }
 
-static Form extreme(Wiring *wiring, Form a, Form b, bool largest) {
+static WiringForm extreme(Wiring *wiring, WiringForm a, WiringForm b, bool largest) {
     if (!a.sources && !b.sources)
         return (fmpq_cmp(a.bias, b.bias) > 0) == largest ? a : b;
     Operation operation = {.kind = largest ? OPERATION_MAX : OPERATION_MIN};
     if (!b.sources)
         operation = (Operation){OPERATION_CLAMP, .low = largest ? b.bias : NULL,
                                 .high = largest ? NULL : b.bias};
-    return wiring_operate(wiring, operation, (Form[]){a, b});
+    return wiring_operate(wiring, operation, (WiringForm[]){a, b});
 }
 
 bool type_is_unbounded(int type, double limit) {
@@ -41,7 +41,8 @@ bool type_is_unbounded(int type, double limit) {
 }
 
 // The maximum or minimum of x and constants, of which an infinite one may stand for no limit.
-static const Tensor *limited(Tracer *tracer, const Tensor *x, const Tensor *limits, bool largest) {
+static const Tensor *limited(OnnxReader *tracer, const Tensor *x, const Tensor *limits,
+                             bool largest) {
     Tensor *y = limits ? tensor_as_forms(tracer, x) : NULL;
     for (size_t i = 0; y && i < y->count; i++) {
         double limit = limits->numbers[i];
@@ -55,24 +56,24 @@ static const Tensor *limited(Tracer *tracer, const Tensor *x, const Tensor *limi
     return y;
 }
 
-static bool combine_forms(Tracer *tracer, Arithmetic operation, Form *a, Form b) {
+static bool combine_forms(OnnxReader *tracer, TensorOp operation, WiringForm *a, WiringForm b) {
     Wiring *wiring = &tracer->wiring;
-    bool commutes = operation == ARITHMETIC_MULTIPLY || operation == ARITHMETIC_MAX ||
-                    operation == ARITHMETIC_MIN;
+    bool commutes =
+        operation == TENSOR_MULTIPLY || operation == TENSOR_MAX || operation == TENSOR_MIN;
     if (commutes && !a->sources) {
-        Form constant = *a;
+        WiringForm constant = *a;
         *a = b;
         b = constant;
     }
-    if (operation == ARITHMETIC_ADD || operation == ARITHMETIC_SUBTRACT) {
-        *a = wiring_add(wiring, *a, operation == ARITHMETIC_ADD ? b : wiring_negate(wiring, b));
-    } else if (operation == ARITHMETIC_MAX || operation == ARITHMETIC_MIN) {
-        *a = extreme(wiring, *a, b, operation == ARITHMETIC_MAX);
-    } else if (b.sources || (operation != ARITHMETIC_MULTIPLY && operation != ARITHMETIC_DIVIDE)) {
+    if (operation == TENSOR_ADD || operation == TENSOR_SUBTRACT) {
+        *a = wiring_add(wiring, *a, operation == TENSOR_ADD ? b : wiring_negate(wiring, b));
+    } else if (operation == TENSOR_MAX || operation == TENSOR_MIN) {
+        *a = extreme(wiring, *a, b, operation == TENSOR_MAX);
+    } else if (b.sources || (operation != TENSOR_MULTIPLY && operation != TENSOR_DIVIDE)) {
         return tracer_fail(tracer, ERROR_INPUT,
                            "it is not piecewise linear in the model's input, so no layer can "
                            "express it");
-    } else if (operation == ARITHMETIC_MULTIPLY) {
+    } else if (operation == TENSOR_MULTIPLY) {
         *a = wiring_scale(wiring, *a, b.bias);
     } else if (fmpq_is_zero(b.bias)) {
         return tracer_fail(tracer, ERROR_INPUT, "it divides by zero");
@@ -84,15 +85,15 @@ static bool combine_forms(Tracer *tracer, Arithmetic operation, Form *a, Form b)
     return true;
 }
 
-const Tensor *tensor_combine(Tracer *tracer, Arithmetic operation, const Tensor *a,
+const Tensor *tensor_combine(OnnxReader *tracer, TensorOp operation, const Tensor *a,
                              const Tensor *b) {
     if (!a || !b)
         return NULL;
-    Shape shape = a->shape;
+    TensorShape shape = a->shape;
     if (!shape_broadcast(tracer, &shape, &b->shape))
         return NULL;
     if (a->numbers && b->numbers) {
-        int type = operation == ARITHMETIC_EQUAL ? ONNX_TYPE(BOOL) : a->type;
+        int type = operation == TENSOR_EQUAL ? ONNX_TYPE(BOOL) : a->type;
         a = tensor_expand(tracer, a, shape);
         b = tensor_expand(tracer, b, shape);
         Tensor *result = a && b ? tensor_new(tracer, shape, type, true) : NULL;
@@ -101,12 +102,11 @@ const Tensor *tensor_combine(Tracer *tracer, Arithmetic operation, const Tensor 
                 type_round(type, combine_numbers(operation, a->numbers[i], b->numbers[i]));
         return result;
     }
-    if (operation == ARITHMETIC_DIVIDE && type_is_integer(a->type))
+    if (operation == TENSOR_DIVIDE && type_is_integer(a->type))
         return tracer_fail(tracer, ERROR_INPUT, "no layer can express a division of integers");
-    if ((operation == ARITHMETIC_MAX || operation == ARITHMETIC_MIN) && (a->numbers || b->numbers))
+    if ((operation == TENSOR_MAX || operation == TENSOR_MIN) && (a->numbers || b->numbers))
         return limited(tracer, tensor_expand(tracer, a->numbers ? b : a, shape),
-                       tensor_expand(tracer, a->numbers ? a : b, shape),
-                       operation == ARITHMETIC_MAX);
+                       tensor_expand(tracer, a->numbers ? a : b, shape), operation == TENSOR_MAX);
     Tensor *result = tensor_as_forms(tracer, tensor_expand(tracer, a, shape));
     b = tensor_expand(tracer, b->forms ? b : tensor_as_forms(tracer, b), shape);
     for (size_t i = 0; result && b && i < result->count; i++)
@@ -116,13 +116,13 @@ const Tensor *tensor_combine(Tracer *tracer, Arithmetic operation, const Tensor 
 }
 
 // As a balanced tree, since each level of maxima costs a layer.
-static const Tensor *combine_all(Tracer *tracer, Arithmetic operation,
+static const Tensor *combine_all(OnnxReader *tracer, TensorOp operation,
                                  const Tensor *const *operands, size_t count) {
     if (count == 1)
         return operands[0];
-    if (operation == ARITHMETIC_MEAN) {
-        const Tensor *sum = combine_all(tracer, ARITHMETIC_ADD, operands, count);
-        return tensor_combine(tracer, ARITHMETIC_DIVIDE, sum,
+    if (operation == TENSOR_MEAN) {
+        const Tensor *sum = combine_all(tracer, TENSOR_ADD, operands, count);
+        return tensor_combine(tracer, TENSOR_DIVIDE, sum,
                               tensor_scalar(tracer, ONNX_TYPE(DOUBLE), (double)count));
     }
     const Tensor *left = combine_all(tracer, operation, operands, count / 2);
@@ -130,7 +130,7 @@ static const Tensor *combine_all(Tracer *tracer, Arithmetic operation,
     return tensor_combine(tracer, operation, left, right);
 }
 
-const Tensor *onnx_arithmetic(const Call *call) {
+const Tensor *onnx_arithmetic(const OnnxCall *call) {
     if (!call_attribute(call, "axis"))
         return combine_all(call->tracer, call->variant, call->inputs, call->input_count);
     // Before opset 7 the second operand could be laid along the first from a given axis.
@@ -141,28 +141,28 @@ const Tensor *onnx_arithmetic(const Call *call) {
                           tensor_align(call->tracer, call->inputs[1], axis, rank));
 }
 
-static const Tensor *with_scalar(const Call *call, Arithmetic operation, double scalar) {
+static const Tensor *with_scalar(const OnnxCall *call, TensorOp operation, double scalar) {
     const Tensor *x = call->inputs[0];
     return tensor_combine(call->tracer, operation, x, tensor_scalar(call->tracer, x->type, scalar));
 }
 
-const Tensor *onnx_negate(const Call *call) {
-    return with_scalar(call, ARITHMETIC_MULTIPLY, -1);
+const Tensor *onnx_negate(const OnnxCall *call) {
+    return with_scalar(call, TENSOR_MULTIPLY, -1);
 }
 
-const Tensor *onnx_square_root(const Call *call) {
-    return with_scalar(call, ARITHMETIC_POWER, 0.5);
+const Tensor *onnx_square_root(const OnnxCall *call) {
+    return with_scalar(call, TENSOR_POWER, 0.5);
 }
 
-const Tensor *onnx_reciprocal(const Call *call) {
-    return with_scalar(call, ARITHMETIC_POWER, -1);
+const Tensor *onnx_reciprocal(const OnnxCall *call) {
+    return with_scalar(call, TENSOR_POWER, -1);
 }
 
-const Tensor *onnx_where(const Call *call) {
-    Tracer *tracer = call->tracer;
+const Tensor *onnx_where(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Tensor *condition = call_constant(call, 0, "condition");
     const Tensor *yes = call->inputs[1], *no = call->inputs[2];
-    Shape shape = yes->shape;
+    TensorShape shape = yes->shape;
     if (!condition || !shape_broadcast(tracer, &shape, &no->shape) ||
         !shape_broadcast(tracer, &shape, &condition->shape))
         return NULL;
@@ -176,7 +176,7 @@ const Tensor *onnx_where(const Call *call) {
     return result;
 }
 
-static const Tensor *reduce_axis(Tracer *tracer, Arithmetic operation, const Tensor *x,
+static const Tensor *reduce_axis(OnnxReader *tracer, TensorOp operation, const Tensor *x,
                                  size_t axis) {
     size_t count = x->shape.dims[axis];
     if (count == 0)
@@ -185,7 +185,7 @@ static const Tensor *reduce_axis(Tracer *tracer, Arithmetic operation, const Ten
         return NULL;
     int64_t strides[MODEL_MAX_RANK];
     shape_strides(&x->shape, strides);
-    Shape shape = x->shape;
+    TensorShape shape = x->shape;
     shape.dims[axis] = 1;
     g_autofree const Tensor **slices = g_new(const Tensor *, count);
     for (size_t i = 0; i < count; i++)
@@ -193,15 +193,15 @@ static const Tensor *reduce_axis(Tracer *tracer, Arithmetic operation, const Ten
     return combine_all(tracer, operation, slices, count);
 }
 
-const Tensor *onnx_reduce(const Call *call) {
+const Tensor *onnx_reduce(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
-    const Shape shape = x->shape;
+    const TensorShape shape = x->shape;
     Integers axes;
     bool reduced[MODEL_MAX_RANK] = {false};
     if (!call_integers(call, "axes", 1, &axes) || !call_axes(call, axes, shape.rank, reduced))
         return NULL;
     bool all = axes.count == 0 && !call_integer(call, "noop_with_empty_axes", 0);
-    Shape kept = {0};
+    TensorShape kept = {0};
     for (size_t axis = 0; x && axis < shape.rank; axis++)
         if (all || reduced[axis])
             x = reduce_axis(call->tracer, call->variant, x, axis);

@@ -4,7 +4,7 @@
 
 typedef struct {
     Batch *batch;
-    const Call *call;
+    const OnnxCall *call;
     const BatchPlace *places;
     const Tensor *y;
     BatchPlace *result;
@@ -34,7 +34,7 @@ static bool moves_to(const Passage *passage, size_t input, size_t axis) {
 
 // The axis of the result that the input's first axis meets when it is broadcast.
 static size_t broadcast_offset(const Passage *passage, size_t input) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     size_t rank = passage->y->shape.rank, own = call->inputs[input]->shape.rank;
     size_t offset = rank - MIN(own, rank);
     if (input == 1 && call_attribute(call, "axis"))
@@ -44,7 +44,7 @@ static size_t broadcast_offset(const Passage *passage, size_t input) {
 }
 
 static bool follow_broadcast(const Passage *passage, size_t first) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     for (size_t i = first; i < call->input_count; i++)
         if (call->inputs[i] &&
             !moves_to(passage, i, broadcast_offset(passage, i) + passage->places[i].axis))
@@ -60,7 +60,7 @@ static bool follow_broadcast(const Passage *passage, size_t first) {
 }
 
 static bool follow_factor(const Passage *passage, size_t side) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     size_t axis = passage->places[side].axis, rank = call->inputs[side]->shape.rank;
     bool flattened = call->row->run == onnx_gemm && call->opset < 29;
     bool by_vector = !flattened && call->inputs[1 - side]->shape.rank == 1;
@@ -81,20 +81,20 @@ static bool follow_product(const Passage *passage) {
     return follow_broadcast(passage, 2);
 }
 
-static size_t axis_argument(const Call *call, int64_t fallback) {
+static size_t axis_argument(const OnnxCall *call, int64_t fallback) {
     size_t rank = call->inputs[0]->shape.rank, axis = 0;
     call_axis(call, call_integer(call, "axis", fallback), rank, rank + 1, &axis);
     return axis;
 }
 
 static bool follow_softmax(const Passage *passage, size_t axis) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     return (call->opset < 13 ? axis < axis_argument(call, 1) : axis != axis_argument(call, -1)) &&
            moves_to(passage, 0, axis);
 }
 
 // Marks the axes that the node lists among `rank`, and gives their number.
-static size_t listed_axes(const Call *call, size_t rank, bool *marked) {
+static size_t listed_axes(const OnnxCall *call, size_t rank, bool *marked) {
     Integers axes = {0};
     if (call_integers(call, "axes", 1, &axes))
         call_axes(call, axes, rank, marked);
@@ -109,7 +109,7 @@ static size_t unmarked_before(const bool *marked, size_t axis) {
 }
 
 static bool follow_reduction(const Passage *passage, size_t axis) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     bool reduced[MODEL_MAX_RANK] = {false};
     if (!listed_axes(call, call->inputs[0]->shape.rank, reduced) &&
         !call_integer(call, "noop_with_empty_axes", 0))
@@ -121,13 +121,13 @@ static bool follow_reduction(const Passage *passage, size_t axis) {
 
 // With no axes listed a single row would lose its batch axis, which many rows keep.
 static bool follow_squeeze(const Passage *passage, size_t axis) {
-    const Call *call = passage->call;
-    const Shape *old = &call->inputs[0]->shape;
+    const OnnxCall *call = passage->call;
+    const TensorShape *old = &call->inputs[0]->shape;
     bool dropped[MODEL_MAX_RANK] = {false};
     if (listed_axes(call, old->rank, dropped))
         return dropped[axis] ? only_one_row(passage)
                              : moves_to(passage, 0, unmarked_before(dropped, axis));
-    Shape shape = {0};
+    TensorShape shape = {0};
     for (size_t i = 0; i < old->rank; i++) {
         if (i == axis)
             *passage->result = (BatchPlace){.batched = true, .axis = shape.rank};
@@ -149,7 +149,7 @@ static bool follow_unsqueeze(const Passage *passage, size_t axis) {
 
 // The order of the elements stays, so as many must lie outside the batch axis as before.
 static bool reshapes_to(const Passage *passage, size_t axis) {
-    const Shape *shape = &passage->y->shape;
+    const TensorShape *shape = &passage->y->shape;
     return shape_span(shape, 0, axis) ==
                shape_span(&passage->call->inputs[0]->shape, 0, passage->places[0].axis) &&
            arrives(passage, axis, shape->dims[axis]);
@@ -182,10 +182,10 @@ static bool follow_reshape(const Passage *passage, size_t axis) {
 
 // Expand and ConstantOfShape, whose last input is the shape.
 static bool follow_expansion(const Passage *passage) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     size_t input = call->input_count - 1, rank = passage->y->shape.rank;
     const Tensor *wanted = call->inputs[input];
-    const Shape *old = input ? &call->inputs[0]->shape : &(Shape){0};
+    const TensorShape *old = input ? &call->inputs[0]->shape : &(TensorShape){0};
     bool batched = input && passage->places[0].batched;
     if (batched && !moves_to(passage, 0, rank - old->rank + passage->places[0].axis))
         return false;
@@ -230,7 +230,7 @@ static bool follow_concat(const Passage *passage) {
 
 // Only a slice that takes the whole of the batch axis keeps every row.
 static bool follow_slice(const Passage *passage, size_t axis) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     Integers starts, ends, axes, steps;
     if (!call_integers(call, "starts", 1, &starts) || !call_integers(call, "ends", 2, &ends) ||
         !call_integers(call, "axes", 3, &axes) || !call_integers(call, "steps", 4, &steps))
@@ -250,7 +250,7 @@ static bool follow_slice(const Passage *passage, size_t axis) {
 
 // The operators whose first input holds the batch, and whose others are settings.
 static bool follow_first(const Passage *passage, size_t axis) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     switch (call->row->reach) {
     case REACH_ROW:
         return axis == 0 && call->inputs[0]->shape.rank > 1 && moves_to(passage, 0, 0);
@@ -289,7 +289,7 @@ static bool holds_lengths(const Passage *passage, size_t input) {
 }
 
 static bool follow_axis(const Passage *passage) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     const BatchPlace *places = passage->places;
     switch (call->row->reach) {
     case REACH_SHAPE:
@@ -314,7 +314,7 @@ static bool follow_axis(const Passage *passage) {
 
 // The number of rows may pass into other constants, but never meets the model's input.
 static bool follow_powers(const Passage *passage) {
-    const Call *call = passage->call;
+    const OnnxCall *call = passage->call;
     bool shows = call->row->reach == REACH_SHAPE;
     for (size_t i = 0; i < (call->row->reach == REACH_FIRST ? 1 : call->input_count); i++)
         shows |= passage->places[i].powers && !holds_lengths(passage, i);
@@ -327,8 +327,8 @@ static bool follow_powers(const Passage *passage) {
 }
 
 // A Reshape may spell out a fixed batch's length. Makes that entry the one of a single row.
-static void shorten_shape(const Batch *batch, Call *call, BatchPlace *places) {
-    Tracer *tracer = call->tracer;
+static void shorten_shape(const Batch *batch, OnnxCall *call, BatchPlace *places) {
+    OnnxReader *tracer = call->tracer;
     Integers wanted = {0};
     call_integers(call, "shape", 1, &wanted);
     size_t first = 0;
@@ -336,7 +336,7 @@ static void shorten_shape(const Batch *batch, Call *call, BatchPlace *places) {
         first++;
     if (first == wanted.count || wanted.values[first] <= 0 || wanted.values[first] % batch->length)
         return;
-    Shape list = {1, {wanted.count}};
+    TensorShape list = {1, {wanted.count}};
     Tensor *shape = tensor_new(tracer, list, ONNX_TYPE(INT64), true);
     Tensor *powers = tensor_new(tracer, list, ONNX_TYPE(DOUBLE), true);
     if (!shape || !powers)
@@ -350,7 +350,7 @@ static void shorten_shape(const Batch *batch, Call *call, BatchPlace *places) {
     places[1].powers = powers;
 }
 
-bool batch_run(Batch *batch, Call *call, const BatchPlace *places, BatchPlace *result) {
+bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlace *result) {
     *result = (BatchPlace){0};
     bool involved = false;
     for (size_t i = 0; i < call->input_count; i++)

@@ -24,7 +24,7 @@ typedef struct {
 
 // Runs the node like operator_run, and fails with a verdict unless it keeps the rows apart.
 // `places` has one for each input; all outputs lie alike.
-bool batch_run(Batch *batch, Call *call, const BatchPlace *places, BatchPlace *result);
+bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlace *result);
 
 // The powers of n in the node's first output, which it has made; NULL if there are none.
-const Tensor *batch_powers(const Call *call, const BatchPlace *places);
+const Tensor *batch_powers(const OnnxCall *call, const BatchPlace *places);

@@ -4,20 +4,20 @@
 
 #include "formats/onnx/batch.h"
 
-static const Tensor *powers_of(const Call *call, const BatchPlace *places, size_t input) {
+static const Tensor *powers_of(const OnnxCall *call, const BatchPlace *places, size_t input) {
     if (places[input].powers)
         return places[input].powers;
     return tensor_new(call->tracer, call->inputs[input]->shape, ONNX_TYPE(DOUBLE), true);
 }
 
 // Runs the operator again, with the inputs from `first` up to `end` replaced by their powers.
-static const Tensor *rerun(const Call *call, const BatchPlace *places, size_t first, size_t end,
+static const Tensor *rerun(const OnnxCall *call, const BatchPlace *places, size_t first, size_t end,
                            int variant) {
     g_autofree const Tensor **inputs = g_new(const Tensor *, call->input_count);
     g_autofree const Tensor **outputs = g_new0(const Tensor *, call->node->n_output);
     for (size_t i = 0; i < call->input_count; i++)
         inputs[i] = i >= first && i < end ? powers_of(call, places, i) : call->inputs[i];
-    Call again = *call;
+    OnnxCall again = *call;
     again.inputs = inputs;
     again.outputs = outputs;
     again.variant = variant;
@@ -25,19 +25,19 @@ static const Tensor *rerun(const Call *call, const BatchPlace *places, size_t fi
 }
 
 // Of a n^p combined with b n^q.
-static double combined_power(Arithmetic operation, double a, double p, double b, double q) {
-    if (operation == ARITHMETIC_MULTIPLY || (p == 0 && q == 0))
+static double combined_power(TensorOp operation, double a, double p, double b, double q) {
+    if (operation == TENSOR_MULTIPLY || (p == 0 && q == 0))
         return p + q;
-    if (operation == ARITHMETIC_DIVIDE && p >= q && fmod(a, b) == 0)
+    if (operation == TENSOR_DIVIDE && p >= q && fmod(a, b) == 0)
         return p - q;
-    if (operation == ARITHMETIC_EQUAL && !isnan(p + q) && (p == q || a * b <= 0))
+    if (operation == TENSOR_EQUAL && !isnan(p + q) && (p == q || a * b <= 0))
         return 0;
     return NAN;
 }
 
-static const Tensor *combined_powers(const Call *call, const BatchPlace *places) {
-    Tracer *tracer = call->tracer;
-    Shape shape = call->outputs[0]->shape;
+static const Tensor *combined_powers(const OnnxCall *call, const BatchPlace *places) {
+    OnnxReader *tracer = call->tracer;
+    TensorShape shape = call->outputs[0]->shape;
     const Tensor *a = tensor_expand(tracer, call->inputs[0], shape);
     const Tensor *b = tensor_expand(tracer, call->inputs[1], shape);
     const Tensor *p = tensor_expand(tracer, powers_of(call, places, 0), shape);
@@ -49,10 +49,10 @@ static const Tensor *combined_powers(const Call *call, const BatchPlace *places)
     return powers;
 }
 
-static const Tensor *shape_powers(const Call *call, BatchPlace place) {
+static const Tensor *shape_powers(const OnnxCall *call, BatchPlace place) {
     Tensor marked = {.shape = {.rank = call->inputs[0]->shape.rank}};
     marked.shape.dims[place.axis] = place.batched;
-    Call again = *call;
+    OnnxCall again = *call;
     again.inputs = &(const Tensor *){&marked};
     return onnx_shape(&again);
 }
@@ -62,9 +62,9 @@ static bool keeps_lengths(int type) {
            type == ONNX_TYPE(DOUBLE);
 }
 
-static const Tensor *all_powers(const Call *call, const BatchPlace *places) {
+static const Tensor *all_powers(const OnnxCall *call, const BatchPlace *places) {
     const Tensor *y = call->outputs[0];
-    Operator *run = call->row->run;
+    OnnxOperator *run = call->row->run;
     if (run == onnx_shape)
         return shape_powers(call, places[0]);
     if (call->row->reach == REACH_FIRST && keeps_lengths(y->type))
@@ -75,15 +75,15 @@ static const Tensor *all_powers(const Call *call, const BatchPlace *places) {
         return rerun(call, places, 1, 3, 0);
     if (call->row->typing == TYPING_MOVES && call->row->reach != REACH_FIRST)
         return rerun(call, places, 0, 1, call->variant);
-    if (run == onnx_reduce && call->variant == ARITHMETIC_MULTIPLY)
-        return rerun(call, places, 0, 1, ARITHMETIC_ADD);
+    if (run == onnx_reduce && call->variant == TENSOR_MULTIPLY)
+        return rerun(call, places, 0, 1, TENSOR_ADD);
     if (run == onnx_arithmetic && call->input_count == 2 && !call_attribute(call, "axis"))
         return combined_powers(call, places);
     return tensor_expand(call->tracer, tensor_scalar(call->tracer, ONNX_TYPE(DOUBLE), NAN),
                          y->shape);
 }
 
-const Tensor *batch_powers(const Call *call, const BatchPlace *places) {
+const Tensor *batch_powers(const OnnxCall *call, const BatchPlace *places) {
     const Tensor *powers = all_powers(call, places);
     for (size_t i = 0; powers && i < powers->count; i++)
         if (powers->numbers[i] != 0)

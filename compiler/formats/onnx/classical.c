@@ -1,27 +1,27 @@
 // The operators of the ai.onnx.ml domain that scikit-learn's scalers and linear models export to.
 #include "formats/onnx/operators.h"
 
-const Tensor *onnx_scaler(const Call *call) {
-    const Tensor *centred = tensor_combine(call->tracer, ARITHMETIC_SUBTRACT, call->inputs[0],
+const Tensor *onnx_scaler(const OnnxCall *call) {
+    const Tensor *centred = tensor_combine(call->tracer, TENSOR_SUBTRACT, call->inputs[0],
                                            call_reals(call, "offset", 0));
-    return tensor_combine(call->tracer, ARITHMETIC_MULTIPLY, centred, call_reals(call, "scale", 1));
+    return tensor_combine(call->tracer, TENSOR_MULTIPLY, centred, call_reals(call, "scale", 1));
 }
 
-static const Tensor *linear_scores(const Call *call) {
-    Tracer *tracer = call->tracer;
+static const Tensor *linear_scores(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Tensor *x = call->inputs[0], *coefficients = call_reals(call, "coefficients", 0);
     size_t features = x->shape.rank ? x->shape.dims[x->shape.rank - 1] : 0;
     if (!coefficients || !features)
         return tracer_fail(tracer, ERROR_INPUT, "its input has no features");
-    Shape matrix = {2, {coefficients->count / features, features}};
-    x = tensor_reshape(tracer, x, (Shape){2, {x->count / features, features}});
+    TensorShape matrix = {2, {coefficients->count / features, features}};
+    x = tensor_reshape(tracer, x, (TensorShape){2, {x->count / features, features}});
     const Tensor *y = tensor_project(tracer, x, tensor_reshape(tracer, coefficients, matrix), true);
-    return y ? tensor_combine(tracer, ARITHMETIC_ADD, y,
+    return y ? tensor_combine(tracer, TENSOR_ADD, y,
                               tensor_expand(tracer, call_reals(call, "intercepts", 0), y->shape))
              : NULL;
 }
 
-static const Tensor *transformed(const Call *call, const Tensor *scores) {
+static const Tensor *transformed(const OnnxCall *call, const Tensor *scores) {
     const char *transform = call_text(call, "post_transform", "NONE");
     if (g_str_equal(transform, "NONE"))
         return scores;
@@ -33,12 +33,12 @@ static const Tensor *transformed(const Call *call, const Tensor *scores) {
                        tracer_quote(call->tracer, transform));
 }
 
-const Tensor *onnx_linear_regressor(const Call *call) {
+const Tensor *onnx_linear_regressor(const OnnxCall *call) {
     return transformed(call, linear_scores(call));
 }
 
 // The first output, the label, is not a continuous function; the second has the scores.
-const Tensor *onnx_linear_classifier(const Call *call) {
+const Tensor *onnx_linear_classifier(const OnnxCall *call) {
     const Tensor *scores = linear_scores(call);
     if (scores && scores->shape.dims[1] == 1)
         return tracer_fail(call->tracer, ERROR_INPUT,
@@ -48,13 +48,13 @@ const Tensor *onnx_linear_classifier(const Call *call) {
     return NULL;
 }
 
-static const Neuron *sole_neuron(const Wiring *wiring, Form form) {
+static const Neuron *sole_neuron(const Wiring *wiring, WiringForm form) {
     bool plain = form.sources && form.sources->count == 1 && fmpq_is_one(form.weights) &&
                  fmpq_is_zero(form.bias);
     return plain ? wiring_neuron(wiring, form.sources->neurons[0]) : NULL;
 }
 
-static bool are_opposite(Form a, Form b) {
+static bool are_opposite(WiringForm a, WiringForm b) {
     if (!a.sources || a.sources != b.sources)
         return false;
     g_auto(Rational) sum = RATIONAL_ZERO;
@@ -65,7 +65,7 @@ static bool are_opposite(Form a, Form b) {
 }
 
 // Whether the forms are a whole softmax, or the sigmoids of z and -z.
-static bool add_up_to_one(const Wiring *wiring, const Form *forms, size_t count) {
+static bool add_up_to_one(const Wiring *wiring, const WiringForm *forms, size_t count) {
     const Neuron *first = sole_neuron(wiring, forms[0]);
     for (size_t i = 0; i < count; i++) {
         const Neuron *neuron = sole_neuron(wiring, forms[i]);
@@ -80,7 +80,7 @@ static bool add_up_to_one(const Wiring *wiring, const Form *forms, size_t count)
 }
 
 // Classifiers normalize probabilities that already add up to 1.
-const Tensor *onnx_normalizer(const Call *call) {
+const Tensor *onnx_normalizer(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
     bool idle = x->forms && x->shape.rank && g_str_equal(call_text(call, "norm", "MAX"), "L1");
     size_t classes = idle ? x->shape.dims[x->shape.rank - 1] : 0;
@@ -93,12 +93,12 @@ const Tensor *onnx_normalizer(const Call *call) {
                       "are read, which those of a one-against-rest classifier do not");
 }
 
-const Tensor *onnx_feature_extractor(const Call *call) {
+const Tensor *onnx_feature_extractor(const OnnxCall *call) {
     const Tensor *x = call->inputs[0], *indices = call_constant(call, 1, "indices");
     if (x->shape.rank < 2)
-        x = tensor_reshape(call->tracer, x, (Shape){2, {1, x->count}});
+        x = tensor_reshape(call->tracer, x, (TensorShape){2, {1, x->count}});
     if (!x || !indices)
         return NULL;
     return tensor_gather(call->tracer, x, x->shape.rank - 1,
-                         tensor_reshape(call->tracer, indices, (Shape){1, {indices->count}}));
+                         tensor_reshape(call->tracer, indices, (TensorShape){1, {indices->count}}));
 }

@@ -10,8 +10,8 @@ typedef struct {
 } Matrix;
 
 // A constant of rank 1 is one row; leading dimensions of 1 are ignored.
-static bool matrix_of(Tracer *tracer, const Tensor *tensor, bool transposed, Matrix *matrix) {
-    const Shape *shape = &tensor->shape;
+static bool matrix_of(OnnxReader *tracer, const Tensor *tensor, bool transposed, Matrix *matrix) {
+    const TensorShape *shape = &tensor->shape;
     if (!tensor->numbers)
         return tracer_fail(tracer, ERROR_INPUT,
                            "both factors depend on the model's input, which no layer can express");
@@ -37,7 +37,7 @@ static void multiply_constants(Matrix matrix, const Tensor *x, size_t inner, Ten
 
 static void multiply_forms(Wiring *wiring, Matrix matrix, const Tensor *x, size_t inner,
                            Tensor *y) {
-    g_autofree Form *rows = g_new(Form, matrix.rows);
+    g_autofree WiringForm *rows = g_new(WiringForm, matrix.rows);
     for (size_t row = 0; row < matrix.rows; row++)
         rows[row] = wiring_weights(wiring, matrix.tensor->numbers + row * matrix.row_stride,
                                    matrix.columns, matrix.column_stride);
@@ -53,7 +53,7 @@ static void multiply_forms(Wiring *wiring, Matrix matrix, const Tensor *x, size_
 }
 
 // Replaces `axis` of x by the matrix's rows; a matrix of rank 1 removes the axis.
-static const Tensor *apply_along(Tracer *tracer, Matrix matrix, const Tensor *x, size_t axis) {
+static const Tensor *apply_along(OnnxReader *tracer, Matrix matrix, const Tensor *x, size_t axis) {
     if (axis >= x->shape.rank || x->shape.dims[axis] != matrix.columns || !matrix.tensor->count)
         return tracer_fail(
             tracer, ERROR_INPUT, "weights of shape %s don't fit an input of shape %s",
@@ -61,7 +61,7 @@ static const Tensor *apply_along(Tracer *tracer, Matrix matrix, const Tensor *x,
     if (matrix.tensor->count + tracer->wiring.weights > MODEL_MAX_WEIGHTS)
         return tracer_fail(tracer, ERROR_LIMIT, "the model is past the limit of %d weights",
                            MODEL_MAX_WEIGHTS);
-    Shape shape = x->shape;
+    TensorShape shape = x->shape;
     shape.dims[axis] = matrix.rows;
     size_t inner = shape_span(&shape, axis + 1, shape.rank);
     if (matrix.tensor->shape.rank == 1) {
@@ -81,7 +81,7 @@ static const Tensor *apply_along(Tracer *tracer, Matrix matrix, const Tensor *x,
     return y;
 }
 
-const Tensor *tensor_project(Tracer *tracer, const Tensor *x, const Tensor *weights,
+const Tensor *tensor_project(OnnxReader *tracer, const Tensor *x, const Tensor *weights,
                              bool transposed) {
     Matrix matrix;
     if (!x || !weights || !matrix_of(tracer, weights, !transposed, &matrix))
@@ -89,7 +89,7 @@ const Tensor *tensor_project(Tracer *tracer, const Tensor *x, const Tensor *weig
     return apply_along(tracer, matrix, x, x->shape.rank - 1);
 }
 
-static const Tensor *matrix_product(Tracer *tracer, const Tensor *a, const Tensor *b) {
+static const Tensor *matrix_product(OnnxReader *tracer, const Tensor *a, const Tensor *b) {
     if (!a || !b)
         return NULL;
     Matrix matrix;
@@ -102,26 +102,26 @@ static const Tensor *matrix_product(Tracer *tracer, const Tensor *a, const Tenso
     // Leading dimensions of 1 on the weights carry over to the result.
     size_t rank = MAX(MAX(a->shape.rank, b->shape.rank), 2);
     rank -= (a->shape.rank == 1) + (b->shape.rank == 1);
-    Shape padding = {.rank = rank};
+    TensorShape padding = {.rank = rank};
     for (size_t axis = 0; axis < rank; axis++)
         padding.dims[axis] = 1;
     return shape_broadcast(tracer, &padding, &y->shape) ? tensor_reshape(tracer, y, padding) : NULL;
 }
 
-const Tensor *onnx_matmul(const Call *call) {
+const Tensor *onnx_matmul(const OnnxCall *call) {
     return matrix_product(call->tracer, call->inputs[0], call->inputs[1]);
 }
 
-static const Tensor *flattened(Tracer *tracer, const Tensor *tensor) {
-    const Shape *shape = &tensor->shape;
+static const Tensor *flattened(OnnxReader *tracer, const Tensor *tensor) {
+    const TensorShape *shape = &tensor->shape;
     size_t split = shape->rank > 1 ? 1 : 0;
-    Shape flat = {2, {shape_span(shape, 0, split), shape_span(shape, split, shape->rank)}};
+    TensorShape flat = {2, {shape_span(shape, 0, split), shape_span(shape, split, shape->rank)}};
     return tensor_reshape(tracer, tensor, flat);
 }
 
 // Since opset 29 leading axes are kept. Before, only matrices were allowed, but old exporters wrote
 // tensors of any rank and meant them flattened after the batch.
-static const Tensor *gemm_operand(const Call *call, size_t index, bool transposed) {
+static const Tensor *gemm_operand(const OnnxCall *call, size_t index, bool transposed) {
     const Tensor *tensor = call->inputs[index];
     if (call->opset < 29)
         tensor = flattened(call->tracer, tensor);
@@ -133,15 +133,15 @@ static const Tensor *gemm_operand(const Call *call, size_t index, bool transpose
     return tensor_transpose(call->tracer, tensor, order);
 }
 
-static const Tensor *scaled(Tracer *tracer, const Tensor *tensor, double factor) {
+static const Tensor *scaled(OnnxReader *tracer, const Tensor *tensor, double factor) {
     if (!tensor || factor == 1)
         return tensor;
-    return tensor_combine(tracer, ARITHMETIC_MULTIPLY, tensor,
+    return tensor_combine(tracer, TENSOR_MULTIPLY, tensor,
                           tensor_scalar(tracer, tensor->type, factor));
 }
 
-const Tensor *onnx_gemm(const Call *call) {
-    Tracer *tracer = call->tracer;
+const Tensor *onnx_gemm(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Tensor *a = gemm_operand(call, 0, call_integer(call, "transA", 0));
     const Tensor *b = call->inputs[1], *c = call_input(call, 2);
     bool transposed = call_integer(call, "transB", 0);
@@ -153,10 +153,11 @@ const Tensor *onnx_gemm(const Call *call) {
     if (!y || !c || beta == 0)
         return y;
     c = tensor_expand(tracer, scaled(tracer, c, beta), y->shape);
-    return tensor_combine(tracer, ARITHMETIC_ADD, y, c);
+    return tensor_combine(tracer, TENSOR_ADD, y, c);
 }
 
-static bool covers_whole_input(const Call *call, const Shape *input, const Shape *kernel) {
+static bool covers_whole_input(const OnnxCall *call, const TensorShape *input,
+                               const TensorShape *kernel) {
     Integers pads, dilations;
     call_integers(call, "pads", SIZE_MAX, &pads);
     call_integers(call, "dilations", SIZE_MAX, &dilations);
@@ -172,8 +173,8 @@ static bool covers_whole_input(const Call *call, const Shape *input, const Shape
     return covers && input->rank >= 2;
 }
 
-const Tensor *onnx_conv(const Call *call) {
-    Tracer *tracer = call->tracer;
+const Tensor *onnx_conv(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Tensor *x = call->inputs[0], *kernel = call_constant(call, 1, "kernel");
     if (!kernel)
         return NULL;
@@ -184,14 +185,13 @@ const Tensor *onnx_conv(const Call *call) {
                            shape_show(tracer, &kernel->shape), shape_show(tracer, &x->shape));
     const Tensor *y = tensor_project(tracer, flattened(tracer, x), flattened(tracer, kernel), true);
     if (y && call_input(call, 2))
-        y = tensor_combine(tracer, ARITHMETIC_ADD, y,
-                           tensor_expand(tracer, call->inputs[2], y->shape));
+        y = tensor_combine(tracer, TENSOR_ADD, y, tensor_expand(tracer, call->inputs[2], y->shape));
     return tensor_align(tracer, y, 0, x->shape.rank);
 }
 
 // (x - mean) * scale / sqrt(variance + epsilon) + bias, the factor folded like any constant.
-const Tensor *onnx_batch_normalization(const Call *call) {
-    Tracer *tracer = call->tracer;
+const Tensor *onnx_batch_normalization(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Tensor *x = call->inputs[0], *scale = call_constant(call, 1, "scale");
     const Tensor *variance = call_constant(call, 4, "variance");
     if (call_integer(call, "training_mode", 0) || (call->opset < 14 && call->node->n_output > 1))
@@ -206,8 +206,8 @@ const Tensor *onnx_batch_normalization(const Call *call) {
         factor->numbers[i] =
             type_round(scale->type, scale->numbers[i] / sqrt(variance->numbers[i] + epsilon));
     const Tensor *operands[] = {call->inputs[3], factor, call->inputs[2]};
-    const Arithmetic steps[] = {ARITHMETIC_SUBTRACT, ARITHMETIC_MULTIPLY, ARITHMETIC_ADD};
-    const Shape shape = x->shape;
+    const TensorOp steps[] = {TENSOR_SUBTRACT, TENSOR_MULTIPLY, TENSOR_ADD};
+    const TensorShape shape = x->shape;
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         const Tensor *operand = tensor_align(tracer, operands[i], 1, shape.rank);
         x = tensor_combine(tracer, steps[i], x, tensor_expand(tracer, operand, shape));

@@ -16,10 +16,10 @@ typedef struct {
     BatchPlace place;
     bool open, done;   // its producer is waiting for inputs; its producer has run
     size_t next_input; // of the open producer
-} Slot;
+} TensorSlot;
 
 typedef struct {
-    Tracer *tracer;
+    OnnxReader *tracer;
     const Storage *storage;
     const Onnx__GraphProto *graph;
     const GArray *nodes, *inputs;
@@ -30,32 +30,32 @@ typedef struct {
     size_t rows;    // of the batch that are traced
     GArray *places; // of each input neuron within its row
     const Onnx__NodeProto *culprit;
-} Run;
+} GraphRun;
 
-static Slot *slot_of(const Run *run, const char *name) {
+static TensorSlot *slot_of(const GraphRun *run, const char *name) {
     return g_hash_table_lookup(run->slots, name ? name : "");
 }
 
-static Slot *define(Run *run, const char *name) {
+static TensorSlot *define(GraphRun *run, const char *name) {
     if (!onnx_name_is_given(name) || slot_of(run, name))
         return tracer_fail(run->tracer, ERROR_INPUT,
                            "the tensor \"%s\" is defined twice, or has no name",
                            tracer_quote(run->tracer, name));
-    Slot *slot = ARENA_NEW(run->tracer->arena, Slot, 1);
+    TensorSlot *slot = ARENA_NEW(run->tracer->arena, TensorSlot, 1);
     g_hash_table_insert(run->slots, (void *)name, slot);
     return slot;
 }
 
-static bool define_tensors(Run *run) {
+static bool define_tensors(GraphRun *run) {
     for (size_t i = 0; i < run->graph->n_initializer; i++) {
-        Slot *slot = define(run, run->graph->initializer[i]->name);
+        TensorSlot *slot = define(run, run->graph->initializer[i]->name);
         if (!slot)
             return false;
         slot->initializer = run->graph->initializer[i];
     }
     for (size_t i = 0; i < run->graph->n_sparse_initializer; i++) {
         const Onnx__SparseTensorProto *sparse = run->graph->sparse_initializer[i];
-        Slot *slot = define(run, sparse->values ? sparse->values->name : NULL);
+        TensorSlot *slot = define(run, sparse->values ? sparse->values->name : NULL);
         if (!slot)
             return false;
         slot->sparse = sparse;
@@ -64,7 +64,7 @@ static bool define_tensors(Run *run) {
         const OnnxNode *node = &g_array_index(run->nodes, OnnxNode, i);
         for (size_t k = 0; k < node->proto->n_output; k++) {
             const char *name = node->proto->output[k];
-            Slot *slot = onnx_name_is_given(name) ? define(run, name) : NULL;
+            TensorSlot *slot = onnx_name_is_given(name) ? define(run, name) : NULL;
             if (slot)
                 slot->producer = node;
         }
@@ -85,7 +85,7 @@ static size_t batch_length(const GArray *inputs) {
     return length;
 }
 
-static bool define_inputs(Run *run, Trace *trace) {
+static bool define_inputs(GraphRun *run, OnnxPass *trace) {
     size_t first_place = 0;
     for (size_t i = 0; i < run->inputs->len; i++) {
         OnnxInput input = g_array_index(run->inputs, OnnxInput, i);
@@ -93,11 +93,11 @@ static bool define_inputs(Run *run, Trace *trace) {
         bool batched = run->follows_batch && axis != SIZE_MAX;
         if (batched)
             input.shape.dims[axis] = 1;
-        Slot *slot = define(run, input.value->name);
+        TensorSlot *slot = define(run, input.value->name);
         Tensor *tensor = slot ? tensor_new(run->tracer, input.shape, input.type, false) : NULL;
         if (!tensor)
             return false;
-        *slot = (Slot){.tensor = tensor, .place = {batched, batched ? axis : 0, NULL}};
+        *slot = (TensorSlot){.tensor = tensor, .place = {batched, batched ? axis : 0, NULL}};
         if (type_is_integer(input.type))
             tensor->range = type_range(input.type);
         if (trace->input_type != ONNX_TYPE(DOUBLE))
@@ -113,16 +113,16 @@ static bool define_inputs(Run *run, Trace *trace) {
     return true;
 }
 
-static bool blame(Run *run, const Onnx__NodeProto *node) {
+static bool blame(GraphRun *run, const Onnx__NodeProto *node) {
     g_prefix_error(&run->tracer->error, "%s: ", operator_show_node(run->tracer, node));
     run->culprit = node;
     return false;
 }
 
 // The tensor of a slot whose producer, if it has one, has run.
-static const Tensor *tensor_of(Run *run, const char *name) {
-    Tracer *tracer = run->tracer;
-    Slot *slot = slot_of(run, name);
+static const Tensor *tensor_of(GraphRun *run, const char *name) {
+    OnnxReader *tracer = run->tracer;
+    TensorSlot *slot = slot_of(run, name);
     if (!slot)
         return tracer_fail(tracer, ERROR_INPUT, "nothing in the file defines the tensor \"%s\"",
                            tracer_quote(tracer, name));
@@ -138,13 +138,13 @@ static const Tensor *tensor_of(Run *run, const char *name) {
     return slot->tensor;
 }
 
-static bool run_node(Run *run, const OnnxNode *producer) {
+static bool run_node(GraphRun *run, const OnnxNode *producer) {
     const Onnx__NodeProto *node = producer->proto;
     g_autofree const Tensor **inputs = g_new0(const Tensor *, node->n_input);
     g_autofree const Tensor **outputs = g_new0(const Tensor *, node->n_output);
     g_autofree BatchPlace *places = g_new0(BatchPlace, node->n_input);
-    Call call = {run->tracer,   run->storage, node,   operator_row(node), producer->opset, 0,
-                 node->n_input, inputs,       outputs};
+    OnnxCall call = {run->tracer,   run->storage, node,   operator_row(node), producer->opset, 0,
+                     node->n_input, inputs,       outputs};
     for (size_t i = 0; i < node->n_input && call.row; i++) {
         if (!onnx_name_is_given(node->input[i]))
             continue;
@@ -158,15 +158,15 @@ static bool run_node(Run *run, const OnnxNode *producer) {
         return blame(run, node);
     for (size_t i = 0; i < node->n_output; i++)
         if (onnx_name_is_given(node->output[i]))
-            *slot_of(run, node->output[i]) =
-                (Slot){.producer = producer, .tensor = outputs[i], .place = place, .done = true};
+            *slot_of(run, node->output[i]) = (TensorSlot){
+                .producer = producer, .tensor = outputs[i], .place = place, .done = true};
     return true;
 }
 
 // A depth-first walk with a stack of its own, since models can be very deep.
-static const Tensor *demand(Run *run, const char *name) {
+static const Tensor *demand(GraphRun *run, const char *name) {
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
-    Slot *next = slot_of(run, name);
+    TensorSlot *next = slot_of(run, name);
     do {
         if (next && next->open)
             return tracer_fail(run->tracer, ERROR_INPUT, "the graph has a cycle");
@@ -175,7 +175,7 @@ static const Tensor *demand(Run *run, const char *name) {
             g_ptr_array_add(stack, next);
         }
         next = NULL;
-        Slot *top = stack->len ? g_ptr_array_index(stack, stack->len - 1) : NULL;
+        TensorSlot *top = stack->len ? g_ptr_array_index(stack, stack->len - 1) : NULL;
         if (top && top->next_input < top->producer->proto->n_input)
             next = slot_of(run, top->producer->proto->input[top->next_input++]);
         else if (top && run_node(run, top->producer))
@@ -186,10 +186,10 @@ static const Tensor *demand(Run *run, const char *name) {
     return tensor_of(run, name);
 }
 
-static bool check_cut(const Run *run) {
+static bool check_cut(const GraphRun *run) {
     if (!run->cut || slot_of(run, run->cut))
         return true;
-    Tracer *tracer = run->tracer;
+    OnnxReader *tracer = run->tracer;
     tracer_fail(tracer, ERROR_INPUT, "the model has no tensor \"%s\"",
                 tracer_quote(tracer, run->cut));
     const char *separator = "; its last tensors are ";
@@ -205,7 +205,7 @@ static bool check_cut(const Run *run) {
     return false;
 }
 
-static const Tensor *demand_output(Run *run, const char *name) {
+static const Tensor *demand_output(GraphRun *run, const char *name) {
     const Tensor *tensor = tensor_as_forms(run->tracer, demand(run, name));
     if (!tensor || !run->follows_batch)
         return tensor;
@@ -219,8 +219,8 @@ static const Tensor *demand_output(Run *run, const char *name) {
                        tracer_quote(run->tracer, name));
 }
 
-static bool collect_outputs(Run *run, Trace *trace) {
-    Tracer *tracer = run->tracer;
+static bool collect_outputs(GraphRun *run, OnnxPass *trace) {
+    OnnxReader *tracer = run->tracer;
     g_autoptr(GPtrArray) tensors = g_ptr_array_new();
     trace->one_row = true;
     for (size_t i = 0; i < (run->cut ? 1 : run->graph->n_output); i++) {
@@ -233,7 +233,7 @@ static bool collect_outputs(Run *run, Trace *trace) {
                                          y->forms, y->count, run->rows);
         g_ptr_array_add(tensors, (void *)y);
     }
-    trace->outputs = arena_array(tracer->arena, sizeof(Form));
+    trace->outputs = arena_array(tracer->arena, sizeof(WiringForm));
     for (size_t i = 0; i < tensors->len; i++) {
         const Tensor *tensor = g_ptr_array_index(tensors, i);
         g_array_append_vals(trace->outputs, tensor->forms,
@@ -243,23 +243,23 @@ static bool collect_outputs(Run *run, Trace *trace) {
 }
 
 // Forms share the weights of a matrix, but layers will hold a copy for each use.
-static bool check_weights(const Run *run, const Trace *trace) {
+static bool check_weights(const GraphRun *run, const OnnxPass *trace) {
     const Wiring *wiring = &run->tracer->wiring;
     size_t neurons = wiring->neurons->len;
     double weights = 0;
     for (size_t i = 0; i < neurons + trace->outputs->len; i++) {
-        Form form = i < neurons ? wiring_neuron(wiring, i)->argument
-                                : g_array_index(trace->outputs, Form, i - neurons);
+        WiringForm form = i < neurons ? wiring_neuron(wiring, i)->argument
+                                      : g_array_index(trace->outputs, WiringForm, i - neurons);
         weights += form.sources ? (double)form.sources->count : 0;
     }
     return tracer_check_growth(run->tracer, weights / (double)(trace->one_row ? run->rows : 1),
                                "weights");
 }
 
-static bool trace_once(Run *run, bool follows_batch, Trace *trace) {
+static bool trace_once(GraphRun *run, bool follows_batch, OnnxPass *trace) {
     Arena *arena = run->tracer->arena;
-    *run->tracer = (Tracer){.arena = arena, .wiring = wiring_new(arena)};
-    *trace = (Trace){0};
+    *run->tracer = (OnnxReader){.arena = arena, .wiring = wiring_new(arena)};
+    *trace = (OnnxPass){0};
     run->slots = arena_hash_table(arena, g_str_hash, g_str_equal);
     run->places = arena_array(arena, sizeof(size_t));
     run->follows_batch = follows_batch;
@@ -270,8 +270,8 @@ static bool trace_once(Run *run, bool follows_batch, Trace *trace) {
            collect_outputs(run, trace) && check_weights(run, trace);
 }
 
-static bool trace_batch(Run *run, Trace *trace) {
-    Tracer *tracer = run->tracer;
+static bool trace_batch(GraphRun *run, OnnxPass *trace) {
+    OnnxReader *tracer = run->tracer;
     if (trace_once(run, run->batch.length != 1, trace))
         return true;
     BatchVerdict verdict = run->batch.verdict;
@@ -290,8 +290,8 @@ static bool trace_batch(Run *run, Trace *trace) {
     return false;
 }
 
-static void list_unsupported(const Run *run) {
-    Tracer *tracer = run->tracer;
+static void list_unsupported(const GraphRun *run) {
+    OnnxReader *tracer = run->tracer;
     const char *list = onnx_unsupported(tracer, run->nodes, run->graph, run->cut);
     if (!list)
         return;
@@ -306,8 +306,8 @@ static void list_unsupported(const Run *run) {
 }
 
 // No layer gives a classifier's label, but its scores are its answer too.
-static void offer_scores(Run *run, Trace *trace) {
-    Tracer *tracer = run->tracer;
+static void offer_scores(GraphRun *run, OnnxPass *trace) {
+    OnnxReader *tracer = run->tracer;
     run->cut = onnx_scores_output(tracer, run->nodes, run->graph);
     if (!run->cut)
         return;
@@ -322,14 +322,14 @@ static void offer_scores(Run *run, Trace *trace) {
         tracer_quote(tracer, run->cut));
 }
 
-bool onnx_trace(Tracer *tracer, const Storage *storage, const Onnx__GraphProto *graph,
-                const GArray *nodes, LoadOptions options, Trace *trace) {
-    Run run = {.tracer = tracer,
-               .storage = storage,
-               .graph = graph,
-               .nodes = nodes,
-               .inputs = onnx_inputs(tracer, graph, options.shapes),
-               .cut = options.output};
+bool onnx_trace(OnnxReader *tracer, const Storage *storage, const Onnx__GraphProto *graph,
+                const GArray *nodes, LoadOptions options, OnnxPass *trace) {
+    GraphRun run = {.tracer = tracer,
+                    .storage = storage,
+                    .graph = graph,
+                    .nodes = nodes,
+                    .inputs = onnx_inputs(tracer, graph, options.shapes),
+                    .cut = options.output};
     if (run.inputs) {
         run.batch.length = batch_length(run.inputs);
         if (trace_batch(&run, trace))

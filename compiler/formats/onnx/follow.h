@@ -8,9 +8,9 @@ typedef struct {
     GArray *outputs; // of Form
     bool one_row;    // they are those of the first row of a fixed batch
     int input_type;  // the widest
-} Trace;
+} OnnxPass;
 
 // Up to the tensor `options.output`, or else to all of the graph's outputs. Sets the wiring of a
 // tracer that has an arena.
-bool onnx_trace(Tracer *tracer, const Storage *storage, const Onnx__GraphProto *graph,
-                const GArray *nodes, LoadOptions options, Trace *trace);
+bool onnx_trace(OnnxReader *tracer, const Storage *storage, const Onnx__GraphProto *graph,
+                const GArray *nodes, LoadOptions options, OnnxPass *trace);

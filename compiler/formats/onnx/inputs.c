@@ -30,7 +30,7 @@ static int64_t stated_length(const Onnx__TensorShapeProto *shape, size_t axis) {
 }
 
 // With a ? for each length that the file leaves open.
-static const char *stated_shape(Tracer *tracer, const Onnx__ValueInfoProto *value) {
+static const char *stated_shape(OnnxReader *tracer, const Onnx__ValueInfoProto *value) {
     const Onnx__TensorShapeProto *shape = tensor_type(value) ? tensor_type(value)->shape : NULL;
     g_autoptr(GString) text = g_string_new(shape ? "" : "?");
     for (size_t axis = 0; shape && axis < MIN(shape->n_dim, MODEL_MAX_RANK); axis++) {
@@ -43,7 +43,7 @@ static const char *stated_shape(Tracer *tracer, const Onnx__ValueInfoProto *valu
     return arena_printf(tracer->arena, "[%s]", text->str);
 }
 
-void onnx_advise_shapes(Tracer *tracer, const Onnx__GraphProto *graph) {
+void onnx_advise_shapes(OnnxReader *tracer, const Onnx__GraphProto *graph) {
     const GPtrArray *inputs = free_inputs(tracer->arena, graph);
     g_autoptr(GString) all = g_string_new("");
     for (size_t i = 0; i < inputs->len; i++)
@@ -60,7 +60,7 @@ static bool fits(ModelShape given, const Onnx__TensorShapeProto *stated) {
     return fitting;
 }
 
-static bool settle(Tracer *tracer, const Onnx__GraphProto *graph, const ModelShape *given,
+static bool settle(OnnxReader *tracer, const Onnx__GraphProto *graph, const ModelShape *given,
                    OnnxInput *input) {
     const Onnx__TypeProto__Tensor *type = tensor_type(input->value);
     const char *name = tracer_quote(tracer, input->value->name);
@@ -92,7 +92,7 @@ static bool settle(Tracer *tracer, const Onnx__GraphProto *graph, const ModelSha
     return shape_from_integers(tracer, &input->shape, dims, rank);
 }
 
-const GArray *onnx_inputs(Tracer *tracer, const Onnx__GraphProto *graph, ModelShapes shapes) {
+const GArray *onnx_inputs(OnnxReader *tracer, const Onnx__GraphProto *graph, ModelShapes shapes) {
     const GPtrArray *values = free_inputs(tracer->arena, graph);
     if (!values->len)
         return tracer_fail(tracer, ERROR_INPUT, "the model has no input");

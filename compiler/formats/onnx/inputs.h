@@ -7,11 +7,11 @@
 typedef struct {
     const Onnx__ValueInfoProto *value;
     int type;
-    Shape shape;      // an open axis has length 1
-    size_t open_axis; // or SIZE_MAX
+    TensorShape shape; // an open axis has length 1
+    size_t open_axis;  // or SIZE_MAX
 } OnnxInput;
 
 // Of OnnxInput, at least one. An input that has an initializer is a constant, and is left out.
-const GArray *onnx_inputs(Tracer *tracer, const Onnx__GraphProto *graph, ModelShapes shapes);
+const GArray *onnx_inputs(OnnxReader *tracer, const Onnx__GraphProto *graph, ModelShapes shapes);
 // Adds to the tracer's error how to give the open axes a length.
-void onnx_advise_shapes(Tracer *tracer, const Onnx__GraphProto *graph);
+void onnx_advise_shapes(OnnxReader *tracer, const Onnx__GraphProto *graph);

@@ -16,7 +16,7 @@ typedef struct {
 } LocalFunction;
 
 typedef struct {
-    Tracer *tracer;
+    OnnxReader *tracer;
     GHashTable *functions; // by function_key
     GArray *nodes;
     size_t calls, copied_bytes;
@@ -62,7 +62,7 @@ static const char *function_key(Arena *arena, const char *domain, const char *na
 }
 
 // The version of the standard operators, or 0. A later one may have changed what they mean.
-static int64_t standard_opset(Tracer *tracer, Onnx__OperatorSetIdProto *const *imports,
+static int64_t standard_opset(OnnxReader *tracer, Onnx__OperatorSetIdProto *const *imports,
                               size_t count) {
     int64_t opset = 0;
     for (size_t i = 0; i < count; i++) {
@@ -85,7 +85,7 @@ static void free_attribute(void *attribute) {
 
 static void add_function(Inlining *inlining, const Onnx__FunctionProto *proto,
                          ProtobufCAllocator *allocator) {
-    Tracer *tracer = inlining->tracer;
+    OnnxReader *tracer = inlining->tracer;
     LocalFunction *function = ARENA_NEW(tracer->arena, LocalFunction, 1);
     *function = (LocalFunction){proto, arena_hash_table(tracer->arena, g_str_hash, g_str_equal),
                                 standard_opset(tracer, proto->opset_import, proto->n_opset_import)};
@@ -201,7 +201,7 @@ static void add_body(Inlining *inlining, const LocalFunction *function, OnnxNode
 }
 
 static void add_node(Inlining *inlining, OnnxNode node, size_t depth) {
-    Tracer *tracer = inlining->tracer;
+    OnnxReader *tracer = inlining->tracer;
     const LocalFunction *function = function_called(inlining, node.proto);
     if (!function)
         g_array_append_val(inlining->nodes, node);
@@ -217,7 +217,7 @@ static void add_node(Inlining *inlining, OnnxNode node, size_t depth) {
         add_body(inlining, function, node, depth);
 }
 
-const GArray *onnx_nodes(Tracer *tracer, const Onnx__ModelProto *model,
+const GArray *onnx_nodes(OnnxReader *tracer, const Onnx__ModelProto *model,
                          ProtobufCAllocator *allocator) {
     Inlining inlining = {.tracer = tracer,
                          .functions = arena_hash_table(tracer->arena, g_str_hash, g_str_equal),

@@ -11,7 +11,7 @@ typedef struct {
 } OnnxNode;
 
 // Of OnnxNode. `allocator` unpacks what older versions of onnx.proto leave packed.
-const GArray *onnx_nodes(Tracer *tracer, const Onnx__ModelProto *model,
+const GArray *onnx_nodes(OnnxReader *tracer, const Onnx__ModelProto *model,
                          ProtobufCAllocator *allocator);
 
 static inline bool onnx_name_is_given(const char *name) {

@@ -19,26 +19,25 @@ static const OperatorRow STANDARD[] = {
     {"BatchNormalization", onnx_batch_normalization, 5, 5, 0,
      " epsilon is_test momentum spatial training_mode ", REACH_ROW, TYPING_COMPUTES},
 
-    {"Add", onnx_arithmetic, 2, 2, ARITHMETIC_ADD, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
-    {"Sub", onnx_arithmetic, 2, 2, ARITHMETIC_SUBTRACT, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
-    {"Mul", onnx_arithmetic, 2, 2, ARITHMETIC_MULTIPLY, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
-    {"Div", onnx_arithmetic, 2, 2, ARITHMETIC_DIVIDE, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
-    {"Pow", onnx_arithmetic, 2, 2, ARITHMETIC_POWER, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
-    {"Equal", onnx_arithmetic, 2, 2, ARITHMETIC_EQUAL, OLD_BROADCAST, REACH_EACH, TYPING_CHOOSES},
-    {"Sum", onnx_arithmetic, 1, MANY, ARITHMETIC_ADD, "", REACH_EACH, TYPING_COMPUTES},
-    {"Mean", onnx_arithmetic, 1, MANY, ARITHMETIC_MEAN, "", REACH_EACH, TYPING_COMPUTES},
-    {"Max", onnx_arithmetic, 1, MANY, ARITHMETIC_MAX, "", REACH_EACH, TYPING_CHOOSES},
-    {"Min", onnx_arithmetic, 1, MANY, ARITHMETIC_MIN, "", REACH_EACH, TYPING_CHOOSES},
+    {"Add", onnx_arithmetic, 2, 2, TENSOR_ADD, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Sub", onnx_arithmetic, 2, 2, TENSOR_SUBTRACT, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Mul", onnx_arithmetic, 2, 2, TENSOR_MULTIPLY, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Div", onnx_arithmetic, 2, 2, TENSOR_DIVIDE, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Pow", onnx_arithmetic, 2, 2, TENSOR_POWER, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
+    {"Equal", onnx_arithmetic, 2, 2, TENSOR_EQUAL, OLD_BROADCAST, REACH_EACH, TYPING_CHOOSES},
+    {"Sum", onnx_arithmetic, 1, MANY, TENSOR_ADD, "", REACH_EACH, TYPING_COMPUTES},
+    {"Mean", onnx_arithmetic, 1, MANY, TENSOR_MEAN, "", REACH_EACH, TYPING_COMPUTES},
+    {"Max", onnx_arithmetic, 1, MANY, TENSOR_MAX, "", REACH_EACH, TYPING_CHOOSES},
+    {"Min", onnx_arithmetic, 1, MANY, TENSOR_MIN, "", REACH_EACH, TYPING_CHOOSES},
     {"Neg", onnx_negate, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
     {"Sqrt", onnx_square_root, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
     {"Reciprocal", onnx_reciprocal, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
     {"Where", onnx_where, 3, 3, 0, "", REACH_EACH, TYPING_CHOOSES},
-    {"ReduceSum", onnx_reduce, 1, 2, ARITHMETIC_ADD, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
-    {"ReduceMean", onnx_reduce, 1, 2, ARITHMETIC_MEAN, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
-    {"ReduceProd", onnx_reduce, 1, 2, ARITHMETIC_MULTIPLY, REDUCTION, REACH_REDUCE,
-     TYPING_COMPUTES},
-    {"ReduceMax", onnx_reduce, 1, 2, ARITHMETIC_MAX, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
-    {"ReduceMin", onnx_reduce, 1, 2, ARITHMETIC_MIN, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
+    {"ReduceSum", onnx_reduce, 1, 2, TENSOR_ADD, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceMean", onnx_reduce, 1, 2, TENSOR_MEAN, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceProd", onnx_reduce, 1, 2, TENSOR_MULTIPLY, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceMax", onnx_reduce, 1, 2, TENSOR_MAX, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
+    {"ReduceMin", onnx_reduce, 1, 2, TENSOR_MIN, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
 
     {"Relu", onnx_activation, 1, 1, ACTIVATION_RELU, "", REACH_EACH, TYPING_CHOOSES},
     {"Sigmoid", onnx_activation, 1, 1, ACTIVATION_SIGMOID, "", REACH_EACH, TYPING_COMPUTES},
@@ -97,7 +96,7 @@ const OperatorRow *operator_row(const Onnx__NodeProto *node) {
     return NULL;
 }
 
-const char *operator_show_node(Tracer *tracer, const Onnx__NodeProto *node) {
+const char *operator_show_node(OnnxReader *tracer, const Onnx__NodeProto *node) {
     const char *name = node->name;
     for (size_t i = 0; (!name || !*name) && i < node->n_output; i++)
         name = node->output[i];
@@ -105,8 +104,8 @@ const char *operator_show_node(Tracer *tracer, const Onnx__NodeProto *node) {
                         tracer_quote(tracer, node->op_type));
 }
 
-static bool check_signature(const Call *call, const OperatorRow *row) {
-    Tracer *tracer = call->tracer;
+static bool check_signature(const OnnxCall *call, const OperatorRow *row) {
+    OnnxReader *tracer = call->tracer;
     if (row->most_inputs != MANY && call->input_count > row->most_inputs)
         return tracer_fail(tracer, ERROR_INPUT, "it has too many inputs");
     size_t required = row->most_inputs == MANY ? MAX(call->input_count, 1) : row->least_inputs;
@@ -123,7 +122,7 @@ static bool check_signature(const Call *call, const OperatorRow *row) {
     return true;
 }
 
-bool operator_run(Call *call) {
+bool operator_run(OnnxCall *call) {
     const OperatorRow *row = call->row;
     if (!row)
         return tracer_fail(call->tracer, ERROR_INPUT, "this operator is not supported");
@@ -133,11 +132,11 @@ bool operator_run(Call *call) {
     return !call->tracer->error && types_check_results(call);
 }
 
-const Tensor *call_input(const Call *call, size_t index) {
+const Tensor *call_input(const OnnxCall *call, size_t index) {
     return index < call->input_count ? call->inputs[index] : NULL;
 }
 
-const Onnx__AttributeProto *call_attribute(const Call *call, const char *name) {
+const Onnx__AttributeProto *call_attribute(const OnnxCall *call, const char *name) {
     for (size_t i = 0; i < call->node->n_attribute; i++)
         if (g_strcmp0(call->node->attribute[i]->name, name) == 0)
             return call->node->attribute[i];
@@ -145,7 +144,8 @@ const Onnx__AttributeProto *call_attribute(const Call *call, const char *name) {
 }
 
 // Writers built on proto3 leave a zero out, so only another field's presence shows a wrong type.
-static const Onnx__AttributeProto *scalar_attribute(const Call *call, const char *name, bool real) {
+static const Onnx__AttributeProto *scalar_attribute(const OnnxCall *call, const char *name,
+                                                    bool real) {
     const Onnx__AttributeProto *attribute = call_attribute(call, name);
     if (attribute &&
         ((real ? attribute->has_i && !attribute->has_f : attribute->has_f && !attribute->has_i) ||
@@ -155,35 +155,35 @@ static const Onnx__AttributeProto *scalar_attribute(const Call *call, const char
     return attribute;
 }
 
-int64_t call_integer(const Call *call, const char *name, int64_t fallback) {
+int64_t call_integer(const OnnxCall *call, const char *name, int64_t fallback) {
     const Onnx__AttributeProto *attribute = scalar_attribute(call, name, false);
     return attribute ? attribute->i : fallback;
 }
 
-double call_real(const Call *call, const char *name, double fallback) {
+double call_real(const OnnxCall *call, const char *name, double fallback) {
     const Onnx__AttributeProto *attribute = scalar_attribute(call, name, true);
     return attribute ? attribute->f : (float)fallback;
 }
 
-const char *call_text(const Call *call, const char *name, const char *fallback) {
+const char *call_text(const OnnxCall *call, const char *name, const char *fallback) {
     const Onnx__AttributeProto *attribute = call_attribute(call, name);
     if (!attribute || !attribute->s.len)
         return fallback;
     return arena_printf(call->tracer->arena, "%.*s", (int)attribute->s.len, attribute->s.data);
 }
 
-const Tensor *call_reals(const Call *call, const char *name, double fallback) {
+const Tensor *call_reals(const OnnxCall *call, const char *name, double fallback) {
     const Onnx__AttributeProto *attribute = call_attribute(call, name);
     if (!attribute || !attribute->n_floats)
         return tensor_scalar(call->tracer, ONNX_TYPE(FLOAT), fallback);
     Tensor *list =
-        tensor_new(call->tracer, (Shape){1, {attribute->n_floats}}, ONNX_TYPE(FLOAT), true);
+        tensor_new(call->tracer, (TensorShape){1, {attribute->n_floats}}, ONNX_TYPE(FLOAT), true);
     for (size_t i = 0; list && i < list->count; i++)
         list->numbers[i] = attribute->floats[i];
     return list;
 }
 
-const Tensor *call_constant(const Call *call, size_t index, const char *what) {
+const Tensor *call_constant(const OnnxCall *call, size_t index, const char *what) {
     if (!call->inputs[index]->numbers)
         return tracer_fail(call->tracer, ERROR_INPUT, "its %s must not depend on the model's input",
                            what);
@@ -194,7 +194,7 @@ int64_t saturated_integer(double value) {
     return isnan(value) ? 0 : (int64_t)CLAMP(value, -0x1p62, 0x1p62);
 }
 
-bool call_integers(const Call *call, const char *name, size_t input, Integers *list) {
+bool call_integers(const OnnxCall *call, const char *name, size_t input, Integers *list) {
     if (!call_input(call, input)) {
         const Onnx__AttributeProto *attribute = call_attribute(call, name);
         *list = attribute ? (Integers){true, attribute->n_ints, attribute->ints} : (Integers){0};
@@ -212,14 +212,14 @@ bool call_integers(const Call *call, const char *name, size_t input, Integers *l
     return true;
 }
 
-bool call_axis(const Call *call, int64_t axis, size_t rank, size_t limit, size_t *result) {
+bool call_axis(const OnnxCall *call, int64_t axis, size_t rank, size_t limit, size_t *result) {
     *result = (size_t)(axis < 0 ? axis + (int64_t)rank : axis);
     return *result < limit ||
            tracer_fail(call->tracer, ERROR_INPUT,
                        "there is no axis %" G_GINT64_FORMAT " in a tensor of rank %zu", axis, rank);
 }
 
-bool call_axes(const Call *call, Integers list, size_t rank, bool marked[MODEL_MAX_RANK]) {
+bool call_axes(const OnnxCall *call, Integers list, size_t rank, bool marked[MODEL_MAX_RANK]) {
     for (size_t i = 0; i < list.count; i++) {
         size_t axis = 0;
         if (!call_axis(call, list.values[i], rank, rank, &axis))

@@ -6,7 +6,7 @@
 typedef struct OperatorRow OperatorRow;
 
 typedef struct {
-    Tracer *tracer;
+    OnnxReader *tracer;
     const Storage *storage;
     const Onnx__NodeProto *node;
     const OperatorRow *row; // NULL if the operator is unknown
@@ -15,10 +15,10 @@ typedef struct {
     size_t input_count; // the required inputs are there; an optional one may be NULL
     const Tensor *const *inputs;
     const Tensor **outputs; // for those past the first
-} Call;
+} OnnxCall;
 
 // Gives the first output.
-typedef const Tensor *Operator(const Call *call);
+typedef const Tensor *OnnxOperator(const OnnxCall *call);
 
 // Which elements of its inputs an element of the result reads. batch.c has a rule for each.
 typedef enum {
@@ -51,7 +51,7 @@ typedef enum {
 
 struct OperatorRow {
     const char *name;
-    Operator *run;
+    OnnxOperator *run;
     uint8_t least_inputs, most_inputs; // a most of 0: any number, none left out
     int variant;
     const char *attributes; // each between blanks
@@ -60,51 +60,52 @@ struct OperatorRow {
 };
 
 // Runs the node, whose row, inputs and opset are set. Outputs that nnc does not compute stay NULL.
-bool operator_run(Call *call);
+bool operator_run(OnnxCall *call);
 const OperatorRow *operator_row(const Onnx__NodeProto *node);
 // As `node "name" (Operator)`.
-const char *operator_show_node(Tracer *tracer, const Onnx__NodeProto *node);
+const char *operator_show_node(OnnxReader *tracer, const Onnx__NodeProto *node);
 
 // Before and after an operator runs. Each may replace the tensors that it checks.
-bool types_check_operands(Call *call);
-bool types_check_results(Call *call);
+bool types_check_operands(OnnxCall *call);
+bool types_check_results(OnnxCall *call);
 
 typedef enum {
-    ARITHMETIC_ADD,
-    ARITHMETIC_SUBTRACT,
-    ARITHMETIC_MULTIPLY,
-    ARITHMETIC_DIVIDE,
-    ARITHMETIC_MAX,
-    ARITHMETIC_MIN,
-    ARITHMETIC_POWER,
-    ARITHMETIC_EQUAL,
-    ARITHMETIC_MEAN, // of many operands only
-} Arithmetic;
+    TENSOR_ADD,
+    TENSOR_SUBTRACT,
+    TENSOR_MULTIPLY,
+    TENSOR_DIVIDE,
+    TENSOR_MAX,
+    TENSOR_MIN,
+    TENSOR_POWER,
+    TENSOR_EQUAL,
+    TENSOR_MEAN, // of many operands only
+} TensorOp;
 
 // Whether no finite number of the type is above this upper limit.
 bool type_is_unbounded(int type, double limit);
 // With NumPy's broadcasting.
-const Tensor *tensor_combine(Tracer *tracer, Arithmetic operation, const Tensor *a,
+const Tensor *tensor_combine(OnnxReader *tracer, TensorOp operation, const Tensor *a,
                              const Tensor *b);
 // `activation` on each element, or a softmax along `axis`.
-const Tensor *tensor_activate(Tracer *tracer, Activation activation, const Tensor *tensor,
+const Tensor *tensor_activate(OnnxReader *tracer, Activation activation, const Tensor *tensor,
                               size_t axis);
-const Tensor *tensor_gather(Tracer *tracer, const Tensor *tensor, size_t axis,
+const Tensor *tensor_gather(OnnxReader *tracer, const Tensor *tensor, size_t axis,
                             const Tensor *indices);
-const Tensor *tensor_concatenate(Tracer *tracer, const Tensor *const *parts, size_t count,
+const Tensor *tensor_concatenate(OnnxReader *tracer, const Tensor *const *parts, size_t count,
                                  size_t axis);
 // x times the constant matrix `weights`, or its transpose, along x's last axis.
-const Tensor *tensor_project(Tracer *tracer, const Tensor *x, const Tensor *weights,
+const Tensor *tensor_project(OnnxReader *tracer, const Tensor *x, const Tensor *weights,
                              bool transposed);
 
-Operator onnx_gemm, onnx_matmul, onnx_conv, onnx_batch_normalization;
-Operator onnx_arithmetic, onnx_negate, onnx_square_root, onnx_reciprocal, onnx_reduce, onnx_where;
-Operator onnx_activation, onnx_softmax, onnx_leaky_relu, onnx_prelu, onnx_abs, onnx_clip,
+OnnxOperator onnx_gemm, onnx_matmul, onnx_conv, onnx_batch_normalization;
+OnnxOperator onnx_arithmetic, onnx_negate, onnx_square_root, onnx_reciprocal, onnx_reduce,
+    onnx_where;
+OnnxOperator onnx_activation, onnx_softmax, onnx_leaky_relu, onnx_prelu, onnx_abs, onnx_clip,
     onnx_hard_sigmoid;
-Operator onnx_identity, onnx_dropout, onnx_cast, onnx_constant, onnx_constant_of_shape, onnx_shape,
-    onnx_flatten, onnx_reshape, onnx_squeeze, onnx_unsqueeze, onnx_expand;
-Operator onnx_transpose, onnx_gather, onnx_concat, onnx_split, onnx_slice;
-Operator onnx_scaler, onnx_linear_regressor, onnx_linear_classifier, onnx_normalizer,
+OnnxOperator onnx_identity, onnx_dropout, onnx_cast, onnx_constant, onnx_constant_of_shape,
+    onnx_shape, onnx_flatten, onnx_reshape, onnx_squeeze, onnx_unsqueeze, onnx_expand;
+OnnxOperator onnx_transpose, onnx_gather, onnx_concat, onnx_split, onnx_slice;
+OnnxOperator onnx_scaler, onnx_linear_regressor, onnx_linear_classifier, onnx_normalizer,
     onnx_feature_extractor;
 
 // Attributes and arguments.
@@ -115,20 +116,20 @@ typedef struct {
     const int64_t *values;
 } Integers;
 
-const Tensor *call_input(const Call *call, size_t index); // NULL if it is left out
-const Onnx__AttributeProto *call_attribute(const Call *call, const char *name);
-int64_t call_integer(const Call *call, const char *name, int64_t fallback);
-double call_real(const Call *call, const char *name, double fallback);
-const char *call_text(const Call *call, const char *name, const char *fallback);
+const Tensor *call_input(const OnnxCall *call, size_t index); // NULL if it is left out
+const Onnx__AttributeProto *call_attribute(const OnnxCall *call, const char *name);
+int64_t call_integer(const OnnxCall *call, const char *name, int64_t fallback);
+double call_real(const OnnxCall *call, const char *name, double fallback);
+const char *call_text(const OnnxCall *call, const char *name, const char *fallback);
 // A list of floats as a vector; the scalar `fallback` if there is none.
-const Tensor *call_reals(const Call *call, const char *name, double fallback);
+const Tensor *call_reals(const OnnxCall *call, const char *name, double fallback);
 // A list that older opsets give as the attribute `name`, and newer ones as a constant input.
-bool call_integers(const Call *call, const char *name, size_t input, Integers *list);
+bool call_integers(const OnnxCall *call, const char *name, size_t input, Integers *list);
 // An axis counted from the end if negative, which must be below `limit`.
-bool call_axis(const Call *call, int64_t axis, size_t rank, size_t limit, size_t *result);
+bool call_axis(const OnnxCall *call, int64_t axis, size_t rank, size_t limit, size_t *result);
 // Marks each listed axis.
-bool call_axes(const Call *call, Integers list, size_t rank, bool marked[MODEL_MAX_RANK]);
+bool call_axes(const OnnxCall *call, Integers list, size_t rank, bool marked[MODEL_MAX_RANK]);
 // Fails unless the input is a constant; `what` names it.
-const Tensor *call_constant(const Call *call, size_t index, const char *what);
+const Tensor *call_constant(const OnnxCall *call, size_t index, const char *what);
 // The nearest 64-bit integer; NaN gives 0.
 int64_t saturated_integer(double value);

@@ -59,17 +59,18 @@ static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model,
                             ProtobufCAllocator *allocator, const Storage *storage,
                             LoadOptions options, Label *label, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
-    Tracer tracer = {.arena = scratch};
+    OnnxReader tracer = {.arena = scratch};
     const GArray *nodes = onnx_nodes(&tracer, model, allocator);
-    Trace trace;
+    OnnxPass trace;
     if (!nodes || !onnx_trace(&tracer, storage, model->graph, nodes, options, &trace)) {
         g_propagate_error(error, tracer.error);
         return NULL;
     }
     label->typed = true;
     label->stored_type = trace.input_type == ONNX_TYPE(DOUBLE) ? FLOAT_F64 : FLOAT_F32;
-    const Graph *graph = wiring_to_graph(&tracer.wiring, graphs, (const Form *)trace.outputs->data,
-                                         trace.outputs->len, trace.one_row, error);
+    const Graph *graph =
+        wiring_to_graph(&tracer.wiring, graphs, (const WiringForm *)trace.outputs->data,
+                        trace.outputs->len, trace.one_row, error);
     return graph && read_domain(graphs_arena(graphs), model, graph->inputs, label, error) ? graph
                                                                                           : NULL;
 }

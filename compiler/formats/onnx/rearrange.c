@@ -1,7 +1,7 @@
 // Operators that pick, reorder or join elements.
 #include "formats/onnx/operators.h"
 
-const Tensor *onnx_transpose(const Call *call) {
+const Tensor *onnx_transpose(const OnnxCall *call) {
     size_t rank = call->inputs[0]->shape.rank, order[MODEL_MAX_RANK];
     Integers given;
     bool seen[MODEL_MAX_RANK] = {false};
@@ -16,15 +16,15 @@ const Tensor *onnx_transpose(const Call *call) {
     return tensor_transpose(call->tracer, call->inputs[0], order);
 }
 
-const Tensor *tensor_gather(Tracer *tracer, const Tensor *tensor, size_t axis,
+const Tensor *tensor_gather(OnnxReader *tracer, const Tensor *tensor, size_t axis,
                             const Tensor *indices) {
     if (!indices)
         return NULL;
-    const Shape *old = &tensor->shape;
+    const TensorShape *old = &tensor->shape;
     if (old->rank - 1 + indices->shape.rank > MODEL_MAX_RANK)
         return tracer_fail(tracer, ERROR_LIMIT, "its result is past the limit of rank %d",
                            MODEL_MAX_RANK);
-    Shape shape = *old;
+    TensorShape shape = *old;
     shape.rank = axis;
     for (size_t i = 0; i < indices->shape.rank; i++)
         shape.dims[shape.rank++] = indices->shape.dims[i];
@@ -45,25 +45,25 @@ const Tensor *tensor_gather(Tracer *tracer, const Tensor *tensor, size_t axis,
     return result;
 }
 
-static bool axis_attribute(const Call *call, int64_t fallback, size_t *axis) {
+static bool axis_attribute(const OnnxCall *call, int64_t fallback, size_t *axis) {
     size_t rank = call->inputs[0]->shape.rank;
     return call_axis(call, call_integer(call, "axis", fallback), rank, rank, axis);
 }
 
-const Tensor *onnx_gather(const Call *call) {
+const Tensor *onnx_gather(const OnnxCall *call) {
     size_t axis = 0;
     if (!axis_attribute(call, 0, &axis))
         return NULL;
     return tensor_gather(call->tracer, call->inputs[0], axis, call_constant(call, 1, "indices"));
 }
 
-const Tensor *tensor_concatenate(Tracer *tracer, const Tensor *const *parts, size_t count,
+const Tensor *tensor_concatenate(OnnxReader *tracer, const Tensor *const *parts, size_t count,
                                  size_t axis) {
-    Shape shape = parts[0]->shape;
+    TensorShape shape = parts[0]->shape;
     shape.dims[axis] = 0;
     bool constant = true;
     for (size_t i = 0; i < count; i++) {
-        const Shape *own = &parts[i]->shape;
+        const TensorShape *own = &parts[i]->shape;
         bool fits = own->rank == shape.rank;
         for (size_t other = 0; fits && other < shape.rank; other++)
             fits = other == axis || own->dims[other] == shape.dims[other];
@@ -88,7 +88,7 @@ const Tensor *tensor_concatenate(Tracer *tracer, const Tensor *const *parts, siz
     return result;
 }
 
-const Tensor *onnx_concat(const Call *call) {
+const Tensor *onnx_concat(const OnnxCall *call) {
     size_t axis = 0;
     if (!axis_attribute(call, 1, &axis))
         return NULL;
@@ -96,7 +96,7 @@ const Tensor *onnx_concat(const Call *call) {
 }
 
 // Without lengths the parts are equal, but for a shorter last one.
-const Tensor *onnx_split(const Call *call) {
+const Tensor *onnx_split(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
     size_t axis = 0, parts = call->node->n_output, done = 0;
     Integers lengths;
@@ -106,7 +106,7 @@ const Tensor *onnx_split(const Call *call) {
     int64_t strides[MODEL_MAX_RANK];
     shape_strides(&x->shape, strides);
     for (; part < parts && (!lengths.count || lengths.count == parts); part++) {
-        Shape shape = x->shape;
+        TensorShape shape = x->shape;
         shape.dims[axis] = lengths.count ? (size_t)lengths.values[part]
                                          : MIN((total + parts - 1) / parts, total - done);
         if (shape.dims[axis] > total - done)
@@ -132,7 +132,7 @@ static size_t slice_length(int64_t length, int64_t *start, int64_t end, int64_t 
     return distance > 0 ? (size_t)((distance - 1) / ABS(step) + 1) : 0;
 }
 
-const Tensor *onnx_slice(const Call *call) {
+const Tensor *onnx_slice(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
     Integers starts, ends, axes, steps;
     bool seen[MODEL_MAX_RANK] = {false};
@@ -144,7 +144,7 @@ const Tensor *onnx_slice(const Call *call) {
         (steps.given && steps.count != starts.count))
         return tracer_fail(call->tracer, ERROR_INPUT,
                            "its starts, ends, axes and steps don't match");
-    Shape shape = x->shape;
+    TensorShape shape = x->shape;
     int64_t strides[MODEL_MAX_RANK], first = 0;
     shape_strides(&shape, strides);
     for (size_t i = 0; i < starts.count; i++) {

@@ -32,7 +32,7 @@ static void compare_later(RowComparison *comparison, const Sources *own, const S
     g_ptr_array_add(comparison->pending, kept);
 }
 
-static bool forms_match(RowComparison *comparison, Form own, Form model) {
+static bool forms_match(RowComparison *comparison, WiringForm own, WiringForm model) {
     if (!fmpq_equal(own.bias, model.bias) || !own.sources != !model.sources)
         return false;
     if (!own.sources)
@@ -87,8 +87,8 @@ static bool pending_match(RowComparison *comparison) {
     return true;
 }
 
-bool rows_repeat(const Wiring *wiring, const size_t *places, const Form *outputs, size_t count,
-                 size_t rows) {
+bool rows_repeat(const Wiring *wiring, const size_t *places, const WiringForm *outputs,
+                 size_t count, size_t rows) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
     size_t each = count / rows;

@@ -1,11 +1,11 @@
 // Operators that make constants, or change a tensor's shape or type and leave its order alone.
 #include "formats/onnx/operators.h"
 
-const Tensor *onnx_identity(const Call *call) {
+const Tensor *onnx_identity(const OnnxCall *call) {
     return call->inputs[0];
 }
 
-const Tensor *onnx_dropout(const Call *call) {
+const Tensor *onnx_dropout(const OnnxCall *call) {
     const Tensor *training = call_input(call, 2);
     if (training && (!training->numbers || training->count != 1 || training->numbers[0] != 0))
         return tracer_fail(call->tracer, ERROR_INPUT,
@@ -13,7 +13,7 @@ const Tensor *onnx_dropout(const Call *call) {
     return call->inputs[0];
 }
 
-const Tensor *onnx_cast(const Call *call) {
+const Tensor *onnx_cast(const OnnxCall *call) {
     const Tensor *x = call->inputs[0], *like = call_input(call, 1);
     int64_t wanted = like ? like->type : call_integer(call, "to", 0);
     if (wanted != (int)wanted || !type_is_number((int)wanted))
@@ -37,15 +37,15 @@ const Tensor *onnx_cast(const Call *call) {
     return y;
 }
 
-static const Tensor *integer_list(Tracer *tracer, const int64_t *values, size_t count) {
-    Tensor *list = tensor_new(tracer, (Shape){1, {count}}, ONNX_TYPE(INT64), true);
+static const Tensor *integer_list(OnnxReader *tracer, const int64_t *values, size_t count) {
+    Tensor *list = tensor_new(tracer, (TensorShape){1, {count}}, ONNX_TYPE(INT64), true);
     for (size_t i = 0; list && i < count; i++)
         list->numbers[i] = (double)values[i];
     return list;
 }
 
-const Tensor *onnx_constant(const Call *call) {
-    Tracer *tracer = call->tracer;
+const Tensor *onnx_constant(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Onnx__AttributeProto *value = call_attribute(call, "value");
     const Onnx__AttributeProto *integers = call_attribute(call, "value_ints");
     if (value && value->t)
@@ -64,32 +64,33 @@ const Tensor *onnx_constant(const Call *call) {
     return tracer_fail(tracer, ERROR_INPUT, "it has no value");
 }
 
-static bool shape_argument(const Call *call, size_t input, Shape *shape) {
+static bool shape_argument(const OnnxCall *call, size_t input, TensorShape *shape) {
     Integers dims;
     return call_integers(call, "shape", input, &dims) &&
            shape_from_integers(call->tracer, shape, dims.values, dims.count);
 }
 
-const Tensor *onnx_constant_of_shape(const Call *call) {
-    Shape shape;
+const Tensor *onnx_constant_of_shape(const OnnxCall *call) {
+    TensorShape shape;
     if (!shape_argument(call, 0, &shape))
         return NULL;
     const Tensor *value = call_attribute(call, "value")
                               ? onnx_constant(call)
                               : tensor_scalar(call->tracer, ONNX_TYPE(FLOAT), 0);
-    return tensor_expand(call->tracer, tensor_reshape(call->tracer, value, (Shape){0}), shape);
+    return tensor_expand(call->tracer, tensor_reshape(call->tracer, value, (TensorShape){0}),
+                         shape);
 }
 
-const Tensor *onnx_expand(const Call *call) {
-    Shape shape;
+const Tensor *onnx_expand(const OnnxCall *call) {
+    TensorShape shape;
     if (!shape_argument(call, 1, &shape) ||
         !shape_broadcast(call->tracer, &shape, &call->inputs[0]->shape))
         return NULL;
     return tensor_expand(call->tracer, call->inputs[0], shape);
 }
 
-const Tensor *onnx_shape(const Call *call) {
-    const Shape *shape = &call->inputs[0]->shape;
+const Tensor *onnx_shape(const OnnxCall *call) {
+    const TensorShape *shape = &call->inputs[0]->shape;
     int64_t rank = (int64_t)shape->rank, dims[MODEL_MAX_RANK];
     int64_t start = call_integer(call, "start", 0), end = call_integer(call, "end", rank);
     start = start < 0 ? MAX(start + rank, 0) : start;
@@ -100,17 +101,17 @@ const Tensor *onnx_shape(const Call *call) {
     return integer_list(call->tracer, dims, count);
 }
 
-const Tensor *onnx_flatten(const Call *call) {
-    const Shape *shape = &call->inputs[0]->shape;
+const Tensor *onnx_flatten(const OnnxCall *call) {
+    const TensorShape *shape = &call->inputs[0]->shape;
     size_t axis = 0;
     if (!call_axis(call, call_integer(call, "axis", 1), shape->rank, shape->rank + 1, &axis))
         return NULL;
-    Shape flat = {2, {shape_span(shape, 0, axis), shape_span(shape, axis, shape->rank)}};
+    TensorShape flat = {2, {shape_span(shape, 0, axis), shape_span(shape, axis, shape->rank)}};
     return tensor_reshape(call->tracer, call->inputs[0], flat);
 }
 
 // A 0 keeps the input's dimension, and one -1 takes what is left.
-const Tensor *onnx_reshape(const Call *call) {
+const Tensor *onnx_reshape(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
     Integers wanted;
     if (!call_integers(call, "shape", 1, &wanted))
@@ -127,7 +128,7 @@ const Tensor *onnx_reshape(const Call *call) {
             dims[axis] = 1;
         }
     }
-    Shape shape;
+    TensorShape shape;
     if (!shape_from_integers(call->tracer, &shape, dims, wanted.count))
         return NULL;
     size_t rest = shape_span(&shape, 0, shape.rank);
@@ -136,25 +137,25 @@ const Tensor *onnx_reshape(const Call *call) {
     return tensor_reshape(call->tracer, x, shape);
 }
 
-const Tensor *onnx_squeeze(const Call *call) {
+const Tensor *onnx_squeeze(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
     Integers axes;
     bool dropped[MODEL_MAX_RANK] = {false};
     if (!call_integers(call, "axes", 1, &axes) || !call_axes(call, axes, x->shape.rank, dropped))
         return NULL;
-    Shape shape = {0};
+    TensorShape shape = {0};
     for (size_t axis = 0; axis < x->shape.rank; axis++)
         if (axes.count ? !dropped[axis] : x->shape.dims[axis] != 1)
             shape.dims[shape.rank++] = x->shape.dims[axis];
     return tensor_reshape(call->tracer, x, shape);
 }
 
-const Tensor *onnx_unsqueeze(const Call *call) {
+const Tensor *onnx_unsqueeze(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
     Integers axes;
     if (!call_integers(call, "axes", 1, &axes))
         return NULL;
-    Shape shape = {.rank = x->shape.rank + axes.count};
+    TensorShape shape = {.rank = x->shape.rank + axes.count};
     if (shape.rank > MODEL_MAX_RANK)
         return tracer_fail(call->tracer, ERROR_LIMIT, "its result is past the limit of rank %d",
                            MODEL_MAX_RANK);

@@ -49,7 +49,7 @@ static bool climbs(const char *location) {
 }
 
 // The path of an external file, which must lie in the model's folder with links followed too.
-static const char *external_path(Tracer *tracer, const Storage *storage, const char *location) {
+static const char *external_path(OnnxReader *tracer, const Storage *storage, const char *location) {
     const char *shown = tracer_quote(tracer, location);
     if (!climbs(location)) {
         g_autofree char *path = g_build_filename(storage->folder, location, NULL);
@@ -72,7 +72,7 @@ static bool external_number(const Onnx__TensorProto *proto, const char *key, gui
     return !text || g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, number, NULL);
 }
 
-static uint8_t *read_external(Tracer *tracer, const Storage *storage,
+static uint8_t *read_external(OnnxReader *tracer, const Storage *storage,
                               const Onnx__TensorProto *proto, size_t bytes) {
     const char *location = external_entry(proto, "location");
     guint64 offset = 0, length = bytes;
@@ -123,13 +123,13 @@ static size_t typed_field(const Onnx__TensorProto *proto, size_t index, double *
 #undef FIELD
 }
 
-const Tensor *tensor_decode(Tracer *tracer, const Storage *storage,
+const Tensor *tensor_decode(OnnxReader *tracer, const Storage *storage,
                             const Onnx__TensorProto *proto) {
     if (!type_is_number(proto->data_type))
         return tracer_fail(tracer, ERROR_INPUT, "its data type, number %d, is not supported",
                            proto->data_type);
     BinaryType type = STORED_TYPES[proto->data_type];
-    Shape shape;
+    TensorShape shape;
     if (!shape_from_integers(tracer, &shape, proto->dims, proto->n_dims))
         return NULL;
     size_t count = shape_span(&shape, 0, shape.rank);
@@ -175,13 +175,13 @@ static size_t sparse_place(const Tensor *tensor, const double *index, size_t wid
     return place;
 }
 
-const Tensor *tensor_decode_sparse(Tracer *tracer, const Storage *storage,
+const Tensor *tensor_decode_sparse(OnnxReader *tracer, const Storage *storage,
                                    const Onnx__SparseTensorProto *proto) {
     if (!proto->values || !proto->indices)
         return tracer_fail(tracer, ERROR_INPUT, "it is sparse, but lacks values or indices");
     const Tensor *values = tensor_decode(tracer, storage, proto->values);
     const Tensor *indices = tensor_decode(tracer, storage, proto->indices);
-    Shape shape;
+    TensorShape shape;
     if (!values || !indices || !shape_from_integers(tracer, &shape, proto->dims, proto->n_dims))
         return NULL;
     size_t width = indices->shape.rank == 2 ? MAX(shape.rank, 1) : 1;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-void *tracer_fail(Tracer *tracer, ErrorCode code, const char *format, ...) {
+void *tracer_fail(OnnxReader *tracer, ErrorCode code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     if (!tracer->error)
@@ -11,7 +11,7 @@ void *tracer_fail(Tracer *tracer, ErrorCode code, const char *format, ...) {
     return NULL;
 }
 
-void tracer_add_to_error(Tracer *tracer, const char *format, ...) {
+void tracer_add_to_error(OnnxReader *tracer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *more = g_strdup_vprintf(format, arguments);
@@ -20,7 +20,7 @@ void tracer_add_to_error(Tracer *tracer, const char *format, ...) {
     tracer->error->message = g_strconcat(start, more, NULL);
 }
 
-bool tracer_check_growth(Tracer *tracer, double count, const char *what) {
+bool tracer_check_growth(OnnxReader *tracer, double count, const char *what) {
     size_t limit = MODEL_FREE_ELEMENTS + MODEL_MAX_GROWTH * tracer->stored;
     return count <= (double)limit ||
            tracer_fail(
@@ -29,12 +29,12 @@ bool tracer_check_growth(Tracer *tracer, double count, const char *what) {
                limit, tracer->stored);
 }
 
-const char *tracer_quote(Tracer *tracer, const char *name) {
+const char *tracer_quote(OnnxReader *tracer, const char *name) {
     g_autofree char *escaped = g_strescape(name ? name : "", NULL);
     return arena_printf(tracer->arena, "%.300s", escaped);
 }
 
-bool tracer_spend(Tracer *tracer, double count, bool constant) {
+bool tracer_spend(OnnxReader *tracer, double count, bool constant) {
     size_t *made = constant ? &tracer->constants : &tracer->values;
     int limit = constant ? MODEL_MAX_CONSTANTS : MODEL_MAX_VALUES;
     if ((double)*made + count > limit)
@@ -49,7 +49,7 @@ bool tracer_spend(Tracer *tracer, double count, bool constant) {
     return true;
 }
 
-size_t shape_span(const Shape *shape, size_t start, size_t end) {
+size_t shape_span(const TensorShape *shape, size_t start, size_t end) {
     size_t span = 1;
     for (size_t axis = start; axis < end; axis++)
         if (!g_size_checked_mul(&span, span, shape->dims[axis]))
@@ -57,18 +57,18 @@ size_t shape_span(const Shape *shape, size_t start, size_t end) {
     return span;
 }
 
-const char *shape_show(Tracer *tracer, const Shape *shape) {
+const char *shape_show(OnnxReader *tracer, const TensorShape *shape) {
     g_autoptr(GString) text = g_string_new("");
     for (size_t axis = 0; axis < shape->rank; axis++)
         g_string_append_printf(text, "%s%zu", axis ? ", " : "", shape->dims[axis]);
     return arena_printf(tracer->arena, "[%s]", text->str);
 }
 
-bool shape_from_integers(Tracer *tracer, Shape *shape, const int64_t *dims, size_t rank) {
+bool shape_from_integers(OnnxReader *tracer, TensorShape *shape, const int64_t *dims, size_t rank) {
     if (rank > MODEL_MAX_RANK)
         return tracer_fail(tracer, ERROR_LIMIT, "a rank of %zu is past the limit of %d", rank,
                            MODEL_MAX_RANK);
-    *shape = (Shape){.rank = rank};
+    *shape = (TensorShape){.rank = rank};
     for (size_t axis = 0; axis < rank; axis++) {
         if (dims[axis] < 0)
             return tracer_fail(tracer, ERROR_INPUT, "a dimension is negative");
@@ -77,7 +77,7 @@ bool shape_from_integers(Tracer *tracer, Shape *shape, const int64_t *dims, size
     return true;
 }
 
-void shape_strides(const Shape *shape, int64_t *strides) {
+void shape_strides(const TensorShape *shape, int64_t *strides) {
     for (size_t axis = 0; axis < shape->rank; axis++)
         strides[axis] = (int64_t)shape_span(shape, axis + 1, shape->rank);
 }
@@ -110,14 +110,14 @@ double type_round(int type, double value) {
 
 // An empty tensor pays as if its zero dimensions were 1, which keeps every loop over a part of its
 // shape short.
-static bool pay_for(Tracer *tracer, const Shape *shape, bool constant) {
+static bool pay_for(OnnxReader *tracer, const TensorShape *shape, bool constant) {
     double count = 1;
     for (size_t axis = 0; axis < shape->rank; axis++)
         count *= (double)MAX(shape->dims[axis], 1);
     return tracer_spend(tracer, count, constant);
 }
 
-Tensor *tensor_new(Tracer *tracer, Shape shape, int type, bool constant) {
+Tensor *tensor_new(OnnxReader *tracer, TensorShape shape, int type, bool constant) {
     if (!pay_for(tracer, &shape, constant))
         return NULL;
     Tensor *tensor = ARENA_NEW(tracer->arena, Tensor, 1);
@@ -125,18 +125,18 @@ Tensor *tensor_new(Tracer *tracer, Shape shape, int type, bool constant) {
     if (constant)
         tensor->numbers = ARENA_NEW(tracer->arena, double, tensor->count);
     else
-        tensor->forms = ARENA_NEW(tracer->arena, Form, tensor->count);
+        tensor->forms = ARENA_NEW(tracer->arena, WiringForm, tensor->count);
     return tensor;
 }
 
-const Tensor *tensor_scalar(Tracer *tracer, int type, double value) {
-    Tensor *scalar = tensor_new(tracer, (Shape){0}, type, true);
+const Tensor *tensor_scalar(OnnxReader *tracer, int type, double value) {
+    Tensor *scalar = tensor_new(tracer, (TensorShape){0}, type, true);
     if (scalar)
         scalar->numbers[0] = value;
     return scalar;
 }
 
-const Tensor *tensor_reshape(Tracer *tracer, const Tensor *tensor, Shape shape) {
+const Tensor *tensor_reshape(OnnxReader *tracer, const Tensor *tensor, TensorShape shape) {
     if (!tensor || (tensor->count == 0 && !pay_for(tracer, &shape, true)))
         return NULL;
     if (shape_span(&shape, 0, shape.rank) != tensor->count)
@@ -155,8 +155,8 @@ void tensor_copy(Tensor *to, size_t to_start, const Tensor *from, size_t from_st
             to->forms[to_start + i] = from->forms[from_start + i];
 }
 
-const Tensor *tensor_view(Tracer *tracer, const Tensor *tensor, Shape shape, int64_t start,
-                          const int64_t *strides) {
+const Tensor *tensor_view(OnnxReader *tracer, const Tensor *tensor, TensorShape shape,
+                          int64_t start, const int64_t *strides) {
     Tensor *view = tensor_new(tracer, shape, tensor->type, tensor->numbers);
     size_t index[MODEL_MAX_RANK] = {0};
     for (size_t i = 0; view && i < view->count; i++) {
@@ -172,10 +172,10 @@ const Tensor *tensor_view(Tracer *tracer, const Tensor *tensor, Shape shape, int
     return view;
 }
 
-const Tensor *tensor_transpose(Tracer *tracer, const Tensor *tensor, const size_t *order) {
+const Tensor *tensor_transpose(OnnxReader *tracer, const Tensor *tensor, const size_t *order) {
     int64_t old_strides[MODEL_MAX_RANK], strides[MODEL_MAX_RANK];
     shape_strides(&tensor->shape, old_strides);
-    Shape shape = tensor->shape;
+    TensorShape shape = tensor->shape;
     for (size_t axis = 0; axis < shape.rank; axis++) {
         shape.dims[axis] = tensor->shape.dims[order[axis]];
         strides[axis] = old_strides[order[axis]];
@@ -183,17 +183,17 @@ const Tensor *tensor_transpose(Tracer *tracer, const Tensor *tensor, const size_
     return tensor_view(tracer, tensor, shape, 0, strides);
 }
 
-static size_t dimension_from_end(const Shape *shape, size_t back) {
+static size_t dimension_from_end(const TensorShape *shape, size_t back) {
     return back <= shape->rank ? shape->dims[shape->rank - back] : 1;
 }
 
-static void *mismatch(Tracer *tracer, const Shape *a, const Shape *b) {
+static void *mismatch(OnnxReader *tracer, const TensorShape *a, const TensorShape *b) {
     return tracer_fail(tracer, ERROR_INPUT, "the shapes %s and %s don't fit each other",
                        shape_show(tracer, a), shape_show(tracer, b));
 }
 
-bool shape_broadcast(Tracer *tracer, Shape *shape, const Shape *other) {
-    Shape wide = {.rank = MAX(shape->rank, other->rank)};
+bool shape_broadcast(OnnxReader *tracer, TensorShape *shape, const TensorShape *other) {
+    TensorShape wide = {.rank = MAX(shape->rank, other->rank)};
     for (size_t back = 1; back <= wide.rank; back++) {
         size_t a = dimension_from_end(shape, back), b = dimension_from_end(other, back);
         if (a != b && a != 1 && b != 1)
@@ -204,7 +204,7 @@ bool shape_broadcast(Tracer *tracer, Shape *shape, const Shape *other) {
     return true;
 }
 
-const Tensor *tensor_expand(Tracer *tracer, const Tensor *tensor, Shape shape) {
+const Tensor *tensor_expand(OnnxReader *tracer, const Tensor *tensor, TensorShape shape) {
     if (!tensor)
         return NULL;
     int64_t strides[MODEL_MAX_RANK] = {0}, stride = 1;
@@ -221,16 +221,16 @@ const Tensor *tensor_expand(Tracer *tracer, const Tensor *tensor, Shape shape) {
                : tensor_view(tracer, tensor, shape, 0, strides);
 }
 
-const Tensor *tensor_align(Tracer *tracer, const Tensor *tensor, size_t axis, size_t rank) {
+const Tensor *tensor_align(OnnxReader *tracer, const Tensor *tensor, size_t axis, size_t rank) {
     if (!tensor)
         return NULL;
-    Shape shape = tensor->shape;
+    TensorShape shape = tensor->shape;
     while (axis + shape.rank < rank)
         shape.dims[shape.rank++] = 1;
     return tensor_reshape(tracer, tensor, shape);
 }
 
-bool tensor_check_finite(Tracer *tracer, const Tensor *constant) {
+bool tensor_check_finite(OnnxReader *tracer, const Tensor *constant) {
     for (size_t i = 0; i < constant->count; i++)
         if (!isfinite(constant->numbers[i]))
             return tracer_fail(tracer, ERROR_INPUT, "a weight is %s",
@@ -238,7 +238,7 @@ bool tensor_check_finite(Tracer *tracer, const Tensor *constant) {
     return true;
 }
 
-Tensor *tensor_as_forms(Tracer *tracer, const Tensor *tensor) {
+Tensor *tensor_as_forms(OnnxReader *tracer, const Tensor *tensor) {
     if (!tensor || (tensor->numbers && !tensor_check_finite(tracer, tensor)))
         return NULL;
     Tensor *copy = tensor_new(tracer, tensor->shape, tensor->type, false);

@@ -10,18 +10,18 @@
 typedef struct {
     size_t rank;
     size_t dims[MODEL_MAX_RANK];
-} Shape;
+} TensorShape;
 
 typedef struct {
     double low, high;
 } IntegerRange;
 
 typedef struct {
-    Shape shape;
+    TensorShape shape;
     size_t count;
     int type;        // an ONNX data type
     double *numbers; // exactly one of these two is set
-    Form *forms;
+    WiringForm *forms;
     IntegerRange range; // of the forms, if the type is an integer
     bool narrowed;      // a Cast has just made it half floats
 } Tensor;
@@ -32,24 +32,24 @@ typedef struct {
     size_t constants, values; // elements made so far
     size_t stored;            // numbers read from the files so far
     GError *error;            // the first failure
-} Tracer;
+} OnnxReader;
 
 // Sets the tracer's error unless it has one, and gives NULL.
-void *tracer_fail(Tracer *tracer, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void tracer_add_to_error(Tracer *tracer, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void *tracer_fail(OnnxReader *tracer, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void tracer_add_to_error(OnnxReader *tracer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Fails if so many constants or weights are out of all proportion to what the files store.
-bool tracer_check_growth(Tracer *tracer, double count, const char *what);
+bool tracer_check_growth(OnnxReader *tracer, double count, const char *what);
 // A name from the file, safe to print between double quotes.
-const char *tracer_quote(Tracer *tracer, const char *name);
+const char *tracer_quote(OnnxReader *tracer, const char *name);
 // Pays for `count` elements, or for as much work.
-bool tracer_spend(Tracer *tracer, double count, bool constant);
+bool tracer_spend(OnnxReader *tracer, double count, bool constant);
 
 // The product of the dimensions from `start` up to `end`, or SIZE_MAX if that is too large.
-size_t shape_span(const Shape *shape, size_t start, size_t end);
-const char *shape_show(Tracer *tracer, const Shape *shape);
-bool shape_from_integers(Tracer *tracer, Shape *shape, const int64_t *dims, size_t rank);
+size_t shape_span(const TensorShape *shape, size_t start, size_t end);
+const char *shape_show(OnnxReader *tracer, const TensorShape *shape);
+bool shape_from_integers(OnnxReader *tracer, TensorShape *shape, const int64_t *dims, size_t rank);
 // Row-major, in elements.
-void shape_strides(const Shape *shape, int64_t *strides);
+void shape_strides(const TensorShape *shape, int64_t *strides);
 
 bool type_is_number(int type);
 bool type_is_integer(int type);
@@ -57,23 +57,23 @@ IntegerRange type_range(int integer_type);
 // The nearest number of that type; integers are cut toward zero.
 double type_round(int type, double value);
 
-Tensor *tensor_new(Tracer *tracer, Shape shape, int type, bool constant);
-const Tensor *tensor_scalar(Tracer *tracer, int type, double value);
-const Tensor *tensor_reshape(Tracer *tracer, const Tensor *tensor, Shape shape);
+Tensor *tensor_new(OnnxReader *tracer, TensorShape shape, int type, bool constant);
+const Tensor *tensor_scalar(OnnxReader *tracer, int type, double value);
+const Tensor *tensor_reshape(OnnxReader *tracer, const Tensor *tensor, TensorShape shape);
 void tensor_copy(Tensor *to, size_t to_start, const Tensor *from, size_t from_start, size_t count);
 // Element (i, j, ...) of the result is element start + i * strides[0] + j * strides[1] + ...
-const Tensor *tensor_view(Tracer *tracer, const Tensor *tensor, Shape shape, int64_t start,
-                          const int64_t *strides);
+const Tensor *tensor_view(OnnxReader *tracer, const Tensor *tensor, TensorShape shape,
+                          int64_t start, const int64_t *strides);
 // `order` has the old axis for each new one.
-const Tensor *tensor_transpose(Tracer *tracer, const Tensor *tensor, const size_t *order);
+const Tensor *tensor_transpose(OnnxReader *tracer, const Tensor *tensor, const size_t *order);
 // Widens `shape` by NumPy's rule so that `other` broadcasts to it.
-bool shape_broadcast(Tracer *tracer, Shape *shape, const Shape *other);
-const Tensor *tensor_expand(Tracer *tracer, const Tensor *tensor, Shape shape);
+bool shape_broadcast(OnnxReader *tracer, TensorShape *shape, const TensorShape *other);
+const Tensor *tensor_expand(OnnxReader *tracer, const Tensor *tensor, TensorShape shape);
 // With trailing dimensions of 1, so that its first axis meets `axis` of a tensor of rank `rank`.
-const Tensor *tensor_align(Tracer *tracer, const Tensor *tensor, size_t axis, size_t rank);
-bool tensor_check_finite(Tracer *tracer, const Tensor *constant);
+const Tensor *tensor_align(OnnxReader *tracer, const Tensor *tensor, size_t axis, size_t rank);
+bool tensor_check_finite(OnnxReader *tracer, const Tensor *constant);
 // A copy that holds forms and may be changed.
-Tensor *tensor_as_forms(Tracer *tracer, const Tensor *tensor);
+Tensor *tensor_as_forms(OnnxReader *tracer, const Tensor *tensor);
 
 // Where a model's tensors are stored.
 typedef struct {
@@ -82,6 +82,7 @@ typedef struct {
     Arena *files_arena;
 } Storage;
 
-const Tensor *tensor_decode(Tracer *tracer, const Storage *storage, const Onnx__TensorProto *proto);
-const Tensor *tensor_decode_sparse(Tracer *tracer, const Storage *storage,
+const Tensor *tensor_decode(OnnxReader *tracer, const Storage *storage,
+                            const Onnx__TensorProto *proto);
+const Tensor *tensor_decode_sparse(OnnxReader *tracer, const Storage *storage,
                                    const Onnx__SparseTensorProto *proto);

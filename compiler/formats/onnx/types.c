@@ -6,15 +6,15 @@
 
 #define EXACT_INTEGERS 0x1p53
 
-static const char *type_name(Tracer *tracer, int type) {
+static const char *type_name(OnnxReader *tracer, int type) {
     const ProtobufCEnumValue *value =
         protobuf_c_enum_descriptor_get_value(&onnx__tensor_proto__data_type__descriptor, type);
     g_autofree char *name = g_ascii_strdown(value ? value->name : "unknown", -1);
     return arena_printf(tracer->arena, "%s", name);
 }
 
-bool types_check_operands(Call *call) {
-    Tracer *tracer = call->tracer;
+bool types_check_operands(OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const OperatorRow *row = call->row;
     if (row->typing == TYPING_TO_FLOAT) {
         Tensor *x = arena_copy(tracer->arena, call->inputs[0], 1, sizeof(Tensor));
@@ -24,7 +24,7 @@ bool types_check_operands(Call *call) {
     }
     bool alike = row->reach == REACH_EACH || row->reach == REACH_PRODUCT ||
                  row->reach == REACH_CONCAT || row->run == onnx_conv;
-    if (row->run == onnx_arithmetic && row->variant == ARITHMETIC_POWER)
+    if (row->run == onnx_arithmetic && row->variant == TENSOR_POWER)
         alike = false;
     size_t first = row->run == onnx_where;
     for (size_t i = first + 1; alike && i < call->input_count; i++)
@@ -51,7 +51,7 @@ static IntegerRange range_of(const Tensor *tensor) {
 }
 
 // Of an operator that picks its results among its operands, or 0.
-static IntegerRange range_of_choice(const Call *call) {
+static IntegerRange range_of_choice(const OnnxCall *call) {
     IntegerRange range = {0, 0};
     for (size_t i = 0; i < (call->row->typing == TYPING_MOVES ? 1 : call->input_count); i++) {
         IntegerRange own = call->inputs[i] ? range_of(call->inputs[i]) : range;
@@ -60,7 +60,7 @@ static IntegerRange range_of_choice(const Call *call) {
     return range;
 }
 
-static IntegerRange range_of_arithmetic(const Call *call) {
+static IntegerRange range_of_arithmetic(const OnnxCall *call) {
     IntegerRange unknown = {-INFINITY, INFINITY}, a = range_of(call->inputs[0]);
     if (call->row->run == onnx_negate)
         return (IntegerRange){-a.high, -a.low};
@@ -69,13 +69,13 @@ static IntegerRange range_of_arithmetic(const Call *call) {
     if (call->row->run != onnx_arithmetic || call->input_count != 2)
         return unknown;
     IntegerRange b = range_of(call->inputs[1]);
-    if (call->variant == ARITHMETIC_ADD)
+    if (call->variant == TENSOR_ADD)
         return (IntegerRange){a.low + b.low, a.high + b.high};
-    if (call->variant == ARITHMETIC_SUBTRACT)
+    if (call->variant == TENSOR_SUBTRACT)
         return (IntegerRange){a.low - b.high, a.high - b.low};
     IntegerRange product = widened((IntegerRange){a.low * b.low, a.low * b.low}, a.low * b.high);
     product = widened(widened(product, a.high * b.low), a.high * b.high);
-    return call->variant == ARITHMETIC_MULTIPLY ? product : unknown;
+    return call->variant == TENSOR_MULTIPLY ? product : unknown;
 }
 
 static bool is_within(IntegerRange range, IntegerRange bounds) {
@@ -83,7 +83,7 @@ static bool is_within(IntegerRange range, IntegerRange bounds) {
 }
 
 // Integers are held as doubles, so arithmetic on the longest would round.
-static bool is_exact(const Call *call, IntegerRange result) {
+static bool is_exact(const OnnxCall *call, IntegerRange result) {
     const IntegerRange exact = {1 - EXACT_INTEGERS, EXACT_INTEGERS - 1};
     for (size_t i = 0; i < call->input_count; i++)
         if (call->inputs[i] && !is_within(range_of(call->inputs[i]), exact))
@@ -91,7 +91,7 @@ static bool is_exact(const Call *call, IntegerRange result) {
     return is_within(result, exact);
 }
 
-static bool check_integers(Call *call, size_t output) {
+static bool check_integers(OnnxCall *call, size_t output) {
     const Tensor *y = call->outputs[output];
     bool computes = call->row->typing == TYPING_COMPUTES;
     IntegerRange range = y->numbers ? range_of(y)
@@ -108,7 +108,7 @@ static bool check_integers(Call *call, size_t output) {
     return true;
 }
 
-bool types_check_results(Call *call) {
+bool types_check_results(OnnxCall *call) {
     for (size_t i = 0; i < call->node->n_output; i++)
         if (call->outputs[i] && type_is_integer(call->outputs[i]->type) && !check_integers(call, i))
             return false;

@@ -14,9 +14,9 @@ typedef struct {
     FloatType type;
     void *values;
     size_t capacity, count; // of rows
-} Batch;
+} PointBatch;
 
-static inline void batch_store(Batch *batch, size_t index, double value) {
+static inline void batch_store(PointBatch *batch, size_t index, double value) {
     if (batch->type == FLOAT_F32)
         ((float *)batch->values)[index] = (float)value;
     else
@@ -28,11 +28,11 @@ CsvReader *csv_reader_new(PointInput input);
 void csv_reader_free(CsvReader *reader);
 void csv_reader_set_header(CsvReader *reader, PointHeader header);
 char *csv_reader_doubt(const CsvReader *reader);
-bool csv_reader_read(CsvReader *reader, Batch *batch, GError **error);
+bool csv_reader_read(CsvReader *reader, PointBatch *batch, GError **error);
 
 #define NPY_MAGIC "\x93NUMPY"
 
 typedef struct NpyReader NpyReader;
 NpyReader *npy_reader_new(PointInput input, GError **error);
 void npy_reader_free(NpyReader *reader);
-bool npy_reader_read(NpyReader *reader, Batch *batch, GError **error);
+bool npy_reader_read(NpyReader *reader, PointBatch *batch, GError **error);

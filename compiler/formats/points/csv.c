@@ -43,7 +43,7 @@ static bool may_group_thousands(const CsvReader *reader, const char *text, const
            comma - text <= 3 && strlen(comma) == 4;
 }
 
-static bool store_missing(const CsvReader *reader, size_t cell, Batch *batch, size_t index,
+static bool store_missing(const CsvReader *reader, size_t cell, PointBatch *batch, size_t index,
                           GError **error) {
     if (batch->exact)
         return csv_line_fail(
@@ -53,7 +53,8 @@ static bool store_missing(const CsvReader *reader, size_t cell, Batch *batch, si
     return true;
 }
 
-static bool read_cell(CsvReader *reader, size_t cell, Batch *batch, size_t index, GError **error) {
+static bool read_cell(CsvReader *reader, size_t cell, PointBatch *batch, size_t index,
+                      GError **error) {
     char *text = csv_line_cell(&reader->line, cell), *mark = strpbrk(text, ".,");
     size_t length = strlen(text);
     if (!g_ascii_isdigit(text[*text == '-']) && csv_is_missing(text))
@@ -115,7 +116,7 @@ static bool check_columns(const CsvReader *reader, GError **error) {
                          decimal_comma ? "; if the comma marks decimals, write a point" : "");
 }
 
-static bool read_missing_row(CsvReader *reader, Batch *batch, GError **error) {
+static bool read_missing_row(CsvReader *reader, PointBatch *batch, GError **error) {
     size_t columns = reader->line.input.columns;
     for (size_t i = 0; i < columns; i++)
         if (!store_missing(reader, SIZE_MAX, batch, batch->count * columns + i, error))
@@ -124,7 +125,7 @@ static bool read_missing_row(CsvReader *reader, Batch *batch, GError **error) {
     return true;
 }
 
-static bool read_row(CsvReader *reader, Batch *batch, GError **error) {
+static bool read_row(CsvReader *reader, PointBatch *batch, GError **error) {
     CsvLine *line = &reader->line;
     const CsvLayout *layout = &reader->layout;
     size_t columns = line->input.columns;
@@ -173,7 +174,7 @@ static bool take_line(CsvReader *reader, GError **error) {
     return true;
 }
 
-bool csv_reader_read(CsvReader *reader, Batch *batch, GError **error) {
+bool csv_reader_read(CsvReader *reader, PointBatch *batch, GError **error) {
     CsvLayout *layout = &reader->layout;
     bool sound = true, ended = false;
     while (sound && batch->count < batch->capacity) {

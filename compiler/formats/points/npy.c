@@ -124,7 +124,7 @@ NpyReader *npy_reader_new(PointInput input, GError **error) {
 }
 
 // False for a float that is not finite where a rational is wanted.
-static bool store_item(const NpyReader *reader, const unsigned char *item, Batch *batch,
+static bool store_item(const NpyReader *reader, const unsigned char *item, PointBatch *batch,
                        size_t index) {
     uint64_t bits = binary_bits(reader->type, item);
     g_auto(Rational) integer = RATIONAL_ZERO;
@@ -153,8 +153,8 @@ static bool read_bytes(const NpyReader *reader, void *bytes, size_t items, GErro
 }
 
 // Reads `count` items into the batch's values `first`, `first` + `stride`, ...
-static bool read_items(NpyReader *reader, Batch *batch, size_t first, size_t stride, size_t count,
-                       GError **error) {
+static bool read_items(NpyReader *reader, PointBatch *batch, size_t first, size_t stride,
+                       size_t count, GError **error) {
     bool as_stored = !batch->exact && stride == 1 && reader->type.kind == BINARY_FLOAT &&
                      reader->type.big_endian == (G_BYTE_ORDER == G_BIG_ENDIAN) &&
                      reader->type.bytes == float_bytes(batch->type);
@@ -182,7 +182,7 @@ static size_t stored_column(const NpyReader *reader, size_t column) {
     return stored;
 }
 
-bool npy_reader_read(NpyReader *reader, Batch *batch, GError **error) {
+bool npy_reader_read(NpyReader *reader, PointBatch *batch, GError **error) {
     size_t columns = reader->input.columns;
     size_t rows = MIN(batch->capacity, reader->rows - reader->next_row);
     if (!reader->fortran_order && !read_items(reader, batch, 0, 1, rows * columns, error))

@@ -54,7 +54,7 @@ char *point_reader_doubt(const PointReader *reader) {
     return reader->csv ? csv_reader_doubt(reader->csv) : NULL;
 }
 
-static bool read_batch(PointReader *reader, Batch batch, size_t *count, GError **error) {
+static bool read_batch(PointReader *reader, PointBatch batch, size_t *count, GError **error) {
     bool read = reader->csv ? csv_reader_read(reader->csv, &batch, error)
                             : npy_reader_read(reader->npy, &batch, error);
     *count = batch.count;
@@ -67,12 +67,12 @@ static bool read_batch(PointReader *reader, Batch batch, size_t *count, GError *
 
 bool point_reader_read(PointReader *reader, FloatType type, void *rows, size_t capacity,
                        size_t *count, GError **error) {
-    return read_batch(reader, (Batch){.type = type, .values = rows, .capacity = capacity}, count,
-                      error);
+    return read_batch(reader, (PointBatch){.type = type, .values = rows, .capacity = capacity},
+                      count, error);
 }
 
 bool point_reader_read_exact(PointReader *reader, fmpq *rows, size_t capacity, size_t *count,
                              GError **error) {
-    return read_batch(reader, (Batch){.exact = true, .values = rows, .capacity = capacity}, count,
-                      error);
+    return read_batch(reader, (PointBatch){.exact = true, .values = rows, .capacity = capacity},
+                      count, error);
 }

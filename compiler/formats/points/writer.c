@@ -77,7 +77,7 @@ bool point_writer_write_exact(PointWriter *writer, const fmpq *rows, size_t coun
     size_t values = count * writer->columns;
     if (writer->format == POINTS_NPY) {
         g_autofree void *floats = g_malloc_n(values, float_bytes(writer->type));
-        Batch batch = {.type = writer->type, .values = floats};
+        PointBatch batch = {.type = writer->type, .values = floats};
         for (size_t i = 0; i < values; i++)
             batch_store(&batch, i, rational_to_float(rows + i, writer->type, MPFR_RNDN));
         return point_writer_write(writer, floats, count, error);

@@ -53,22 +53,22 @@ void svg_profile(GString *out, SvgHeading heading, const WidthRun *runs, size_t 
 typedef struct {
     const Layers *layers;
     double pitch, middle;
-} Wiring;
+} SvgWiring;
 
 static size_t layer_width(const Layers *layers, size_t layer) {
     return layer == 0 ? layers->layers[0].map->columns : layers->layers[layer - 1].map->rows;
 }
 
-static double layer_x(const Wiring *wiring, size_t layer) {
+static double layer_x(const SvgWiring *wiring, size_t layer) {
     return LEFT + SPAN * (double)layer / (double)wiring->layers->count;
 }
 
-static double neuron_y(const Wiring *wiring, size_t layer, size_t neuron) {
+static double neuron_y(const SvgWiring *wiring, size_t layer, size_t neuron) {
     double offset = (double)neuron - ((double)layer_width(wiring->layers, layer) - 1) / 2;
     return wiring->middle + wiring->pitch * offset;
 }
 
-static void draw_weights(GString *out, const Wiring *wiring, int sign, const char *classes) {
+static void draw_weights(GString *out, const SvgWiring *wiring, int sign, const char *classes) {
     Pen pen = svg_pen(out, classes);
     for (size_t layer = 0; layer < wiring->layers->count; layer++) {
         const Affine *map = wiring->layers->layers[layer].map;
@@ -89,7 +89,7 @@ void svg_wiring(GString *out, SvgHeading heading, const Layers *layers) {
     for (size_t layer = 0; layer <= layers->count; layer++)
         widest = MAX(widest, layer_width(layers, layer));
     double pitch = fmin(36, 340 / (double)widest), height = pitch * (double)widest, taken = 4;
-    Wiring wiring = {layers, pitch, TOP + height / 2};
+    SvgWiring wiring = {layers, pitch, TOP + height / 2};
     svg_begin(out, heading, TOP + (int)height + 62);
     draw_weights(out, &wiring, 1, "c0 thin faint");
     draw_weights(out, &wiring, -1, "c1 thin faint");
