@@ -15,7 +15,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
-                    -Wvla -ffp-contract=off)
+                    -Wvla -Werror=switch -ffp-contract=off)
 if(NNC_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -165,12 +165,14 @@ static Bounds constant(Rounding *rounding, const fmpq *exact) {
 }
 
 // Floating point rounds only the ends.
-Bounds lemma_clamp(Rounding *rounding, Bounds v, const fmpq *low, const fmpq *high) {
+Bounds clamp_lemma(const LemmaSite *site) {
+    Bounds v = site->v[0];
+    const fmpq *low = site->instruction->clamp.low, *high = site->instruction->clamp.high;
     if (low)
-        v = larger(v, constant(rounding, low));
+        v = larger(v, constant(site->rounding, low));
     if (high)
-        v = smaller(v, constant(rounding, high));
-    return rounding_apply(rounding, v, rounding_steps(rounding, 1));
+        v = smaller(v, constant(site->rounding, high));
+    return rounding_apply(site->rounding, v, rounding_steps(site->rounding, 1));
 }
 
 // One of the two terms is zero, so only the leak and its product are rounded.
@@ -192,23 +194,27 @@ Bounds lemma_leaky(Rounding *rounding, Bounds v, const fmpq *leak) {
 }
 
 // Exact in floating point, as are the next three.
-Bounds lemma_abs(Rounding *rounding, Bounds v) {
+Bounds abs_lemma(const LemmaSite *site) {
+    Bounds v = site->v[0];
     Bounds image = {bounds_gap(v), bounds_magnitude(v), v.error};
-    return rounding_apply(rounding, image, rounding_steps(rounding, 1));
+    return rounding_apply(site->rounding, image, rounding_steps(site->rounding, 1));
 }
 
 // Fixed point takes a - relu(a - b) in two steps.
-Bounds lemma_min(Rounding *rounding, Bounds a, Bounds b) {
-    return rounding_apply(rounding, smaller(a, b), rounding_steps(rounding, 2));
+Bounds min_lemma(const LemmaSite *site) {
+    return rounding_apply(site->rounding, smaller(site->v[0], site->v[1]),
+                          rounding_steps(site->rounding, 2));
 }
 
-Bounds lemma_max(Rounding *rounding, Bounds a, Bounds b) {
-    return rounding_apply(rounding, larger(a, b), rounding_steps(rounding, 2));
+Bounds max_lemma(const LemmaSite *site) {
+    return rounding_apply(site->rounding, larger(site->v[0], site->v[1]),
+                          rounding_steps(site->rounding, 2));
 }
 
-Bounds lemma_triangle(Rounding *rounding, Bounds v) {
+Bounds triangle_lemma(const LemmaSite *site) {
+    Bounds v = site->v[0];
     Bounds image = {0, MIN(bounds_magnitude(v), 0.5), v.error};
-    return rounding_apply(rounding, image, rounding_steps(rounding, 1));
+    return rounding_apply(site->rounding, image, rounding_steps(site->rounding, 1));
 }
 
 // With a = |v| and w = t - t^2 for the fraction t of a/h, the value up to the limit is a^2 + w h^2.
@@ -225,16 +231,18 @@ static Real chord_rounding(Rounding *rounding, Real size, Real h, Real limit) {
 
 // Fixed point converts the operand, which moves the result by two steps' error at most, and then
 // takes one step.
-Bounds lemma_chord(Rounding *rounding, Bounds v, slong grid, const fmpq *exact_limit) {
-    Real h = MAX(scalblnl(1, grid), REAL_TINY), limit = real_from_rational(exact_limit);
+Bounds chord_lemma(const LemmaSite *site) {
+    Bounds v = site->v[0];
+    Real h = MAX(scalblnl(1, site->instruction->chord.grid), REAL_TINY),
+         limit = real_from_rational(site->instruction->chord.limit);
     Real least = bounds_gap(v), most = bounds_magnitude(v);
     Real slope = least > limit ? limit : MIN(2 * most + h, 2 * limit);
     Bounds image = {real_below(least * MIN(least, limit) - REAL_TINY * least),
                     real_above(MIN(most * most + h * MIN(h / 4, most), limit * most)),
                     real_above(slope * v.error)};
-    return rounding_apply(rounding, image,
-                          rounding->fixed ? rounding_steps(rounding, 3)
-                                          : chord_rounding(rounding, most, h, limit));
+    return rounding_apply(site->rounding, image,
+                          site->rounding->fixed ? rounding_steps(site->rounding, 3)
+                                                : chord_rounding(site->rounding, most, h, limit));
 }
 
 // The generated approximations are within `units` u of the true function, absolutely, and in fixed
@@ -251,16 +259,18 @@ static Real sigmoid_slope(Real z) {
     return sigmoid(z) * sigmoid(-z);
 }
 
-Bounds lemma_sigmoid(Rounding *rounding, Bounds v) {
+Bounds sigmoid_lemma(const LemmaSite *site) {
+    Bounds v = site->v[0];
     Bounds image = {sigmoid(v.low) - REAL_SLACK, sigmoid(v.high) + REAL_SLACK,
                     real_above(sigmoid_slope(bounds_gap(v)) * v.error)};
-    return rounding_apply(rounding, image, smooth_rounding(rounding, 8));
+    return rounding_apply(site->rounding, image, smooth_rounding(site->rounding, 8));
 }
 
-Bounds lemma_tanh(Rounding *rounding, Bounds v) {
+Bounds tanh_lemma(const LemmaSite *site) {
+    Bounds v = site->v[0];
     Bounds image = {real_below(tanhl(v.low)), real_above(tanhl(v.high)),
                     real_above(4 * sigmoid_slope(2 * bounds_gap(v)) * v.error)};
-    return rounding_apply(rounding, image, smooth_rounding(rounding, 8));
+    return rounding_apply(site->rounding, image, smooth_rounding(site->rounding, 8));
 }
 
 // A row of the Jacobian has absolute sum 2 y (1 - y), which is at most 1/2. A difference from

@@ -62,17 +62,25 @@ Bounds lemma_argument(Rounding *rounding, Bounds v);
 Bounds lemma_linear(Rounding *rounding, const RealRow *row, const Bounds *operands);
 Bounds lemma_summed_row(Rounding *rounding, const RealRow *row, const Bounds *operands,
                         const RowSums *sums);
-Bounds lemma_clamp(Rounding *rounding, Bounds v, const fmpq *low, const fmpq *high);
 Bounds lemma_relu(Bounds v);
 Bounds lemma_leaky(Rounding *rounding, Bounds v, const fmpq *leak);
-Bounds lemma_abs(Rounding *rounding, Bounds v);
-Bounds lemma_min(Rounding *rounding, Bounds a, Bounds b);
-Bounds lemma_max(Rounding *rounding, Bounds a, Bounds b);
-Bounds lemma_triangle(Rounding *rounding, Bounds v);
-Bounds lemma_chord(Rounding *rounding, Bounds v, slong grid, const fmpq *limit);
 Bounds lemma_curve(Rounding *rounding, Bounds v, const RealCurve *curve);
-Bounds lemma_sigmoid(Rounding *rounding, Bounds v);
-Bounds lemma_tanh(Rounding *rounding, Bounds v);
+
+// An instruction at work, in a call of its function.
+typedef struct {
+    const IrInstruction *instruction;
+    const Bounds *v;    // of its operands
+    Rounding *rounding; // of its first result
+    struct Analysis *analysis;
+    struct WideFormat *formats; // of its results, or NULL
+    Bounds *results;
+} LemmaSite;
+
+// Gives the first result, and fills in any others.
+typedef Bounds Lemma(const LemmaSite *site);
+#define DECLARE_LEMMA(NAME, name) Lemma name##_lemma;
+IR_OPERATIONS(DECLARE_LEMMA)
+#undef DECLARE_LEMMA
 // Holds for each of the results.
 Bounds lemma_softmax(Rounding *rounding, const Bounds *operands, size_t count);
 

@@ -53,9 +53,7 @@ static Real own_rounding(const AnalysisFrame *frame, const IrInstruction *instru
     if (frame->formats)
         rounding.ulp = ldexpl(1, -frame->formats[instruction->result].scale);
     if (instruction->op == IR_CHORD)
-        return lemma_chord(&rounding, operands[0], instruction->chord.grid,
-                           instruction->chord.limit)
-            .error;
+        return chord_lemma(&(LemmaSite){.instruction = instruction, operands, &rounding}).error;
     Real weights[MOST_TERMS];
     RealRow row = row_convert(weights, instruction->linear.weights, NULL,
                               instruction->operand_count, instruction->linear.bias);

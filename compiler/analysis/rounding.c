@@ -23,14 +23,6 @@ struct Analysis {
     Bounds *outputs;
 };
 
-// An instruction at work, in a call of its function.
-typedef struct {
-    const IrInstruction *instruction;
-    WideFormat *formats; // of its results, or NULL
-    const Bounds *operands;
-    Bounds *results;
-} RoundingSite;
-
 Analysis *analysis_new(const IrProgram *program) {
     Analysis *analysis = g_new0(Analysis, 1);
     analysis->program = program;
@@ -96,41 +88,30 @@ static const RealCurve *converted_curve(Analysis *analysis, const IrCurve *curve
     return result;
 }
 
-static Bounds activate(Rounding *rounding, const IrInstruction *dense, size_t row, Bounds sum) {
-    switch (dense->dense.activation) {
-    case IR_ACTIVATION_RELU:
-        return lemma_relu(sum);
-    case IR_ACTIVATION_LEAKY:
-        return lemma_leaky(rounding, sum, &dense->dense.leaks[row]);
-    case IR_ACTIVATION_SIGMOID:
-        return lemma_sigmoid(rounding, sum);
-    case IR_ACTIVATION_TANH:
-        return lemma_tanh(rounding, sum);
-    case IR_ACTIVATION_NONE:
-        break;
-    }
-    return sum;
-}
-
-static void analyze_dense(Analysis *analysis, const RoundingSite *site) {
+Bounds dense_lemma(const LemmaSite *site) {
+    Analysis *analysis = site->analysis;
+    const fmpq *leaks = site->instruction->dense.leaks;
     const Affine *map = site->instruction->dense.map;
     RealMap *reused = reused_map(analysis, map);
     if (reused)
-        real_map_load(reused, site->operands);
+        real_map_load(reused, site->v);
     Real *storage = scratch_weights(analysis, map->columns);
     for (size_t i = 0; i < map->rows; i++) {
         Rounding *rounding = rounding_at(analysis, site->formats, i);
         Bounds sum;
         if (reused) {
-            sum = real_map_row(reused, rounding, i, site->operands);
+            sum = real_map_row(reused, rounding, i, site->v);
         } else {
             RealRow row = map_row_convert(storage, map, i);
-            sum = lemma_linear(rounding, &row, site->operands);
+            sum = lemma_linear(rounding, &row, site->v);
         }
         record(site->formats, i, sum);
-        site->results[i] = activate(rounding, site->instruction, i, sum);
+        if (site->instruction->dense.rectified)
+            sum = leaks ? lemma_leaky(rounding, sum, leaks + i) : lemma_relu(sum);
+        site->results[i] = sum;
     }
     analysis->work += affine_nonzeros(map);
+    return site->results[0];
 }
 
 static void analyze_function(Analysis *analysis, const IrFunction *function, const Bounds *inputs,
@@ -180,14 +161,15 @@ static bool settle(Analysis *analysis, const IrFunction *callee, Bounds *state) 
     return true;
 }
 
-static void analyze_iterations(Analysis *analysis, const RoundingSite *site) {
+Bounds call_lemma(const LemmaSite *site) {
+    Analysis *analysis = site->analysis;
     const IrFunction *callee = site->instruction->call.callee;
     uint64_t total = site->instruction->call.iterations, work_before = analysis->work;
-    analyze_call(analysis, callee, site->operands, site->results);
+    analyze_call(analysis, callee, site->v, site->results);
     for (uint64_t done = 1; done < total && !stopped(analysis); done++) {
         if (done >= 256 && (done & (done - 1)) == 0) {
             if (settle(analysis, callee, site->results))
-                return;
+                break;
             // Give up early on a loop that shows no sign of settling and would not finish.
             uint64_t spent = analysis->work - work_before;
             if (spent > LIMIT_ANALYSIS_WORK / 256 && total / done > LIMIT_ANALYSIS_WORK / spent)
@@ -195,100 +177,87 @@ static void analyze_iterations(Analysis *analysis, const RoundingSite *site) {
         }
         analyze_call(analysis, callee, site->results, site->results);
     }
+    return site->results[0];
 }
 
-static Bounds analyze_scalar(Analysis *analysis, const RoundingSite *site, size_t result) {
-    const IrInstruction *instruction = site->instruction;
-    Rounding *rounding = rounding_at(analysis, site->formats, result);
-    const Bounds *v = site->operands;
-    size_t count = instruction->operand_count;
-    switch (instruction->op) {
-    case IR_LINEAR: {
-        RealRow row = row_convert(scratch_weights(analysis, count), instruction->linear.weights,
-                                  NULL, count, instruction->linear.bias);
-        return lemma_linear(rounding, &row, v);
-    }
-    case IR_CLAMP:
-        return lemma_clamp(rounding, v[0], instruction->clamp.low, instruction->clamp.high);
-    case IR_ABS:
-        return lemma_abs(rounding, v[0]);
-    case IR_MIN:
-        return lemma_min(rounding, v[0], v[1]);
-    case IR_MAX:
-        return lemma_max(rounding, v[0], v[1]);
-    case IR_TRIANGLE:
-        return lemma_triangle(rounding, v[0]);
-    case IR_CHORD:
-        return lemma_chord(rounding, v[0], instruction->chord.grid, instruction->chord.limit);
-    case IR_CURVE:
-        analysis->work += 4 * instruction->curve->count;
-        return lemma_curve(rounding, v[0], converted_curve(analysis, instruction->curve));
-    case IR_SIGMOID:
-        return lemma_sigmoid(rounding, v[0]);
-    case IR_TANH:
-        return lemma_tanh(rounding, v[0]);
-    case IR_SOFTMAX:
-        if (result > 0 && !site->formats)
-            return site->results[0];
-        return lemma_softmax(rounding, v, count);
-    case IR_DENSE:
-    case IR_CALL:
-        break;
-    }
-    g_assert_not_reached();
+Bounds map_lemma(const LemmaSite *site) {
+    for (size_t i = 0; i < site->instruction->result_count; i++)
+        analyze_call(site->analysis, site->instruction->call.callee, site->v + i,
+                     site->results + i);
+    return site->results[0];
 }
 
-static void analyze_instruction(Analysis *analysis, const RoundingSite *site) {
-    const IrInstruction *instruction = site->instruction;
-    if (instruction->op == IR_CALL)
-        analyze_iterations(analysis, site);
-    else if (instruction->op == IR_DENSE)
-        analyze_dense(analysis, site);
-    else
-        for (size_t i = 0; i < instruction->result_count; i++)
-            site->results[i] = analyze_scalar(analysis, site, i);
+Bounds linear_lemma(const LemmaSite *site) {
+    const IrInstruction *sum = site->instruction;
+    RealRow row = row_convert(scratch_weights(site->analysis, sum->operand_count),
+                              sum->linear.weights, NULL, sum->operand_count, sum->linear.bias);
+    return lemma_linear(site->rounding, &row, site->v);
+}
+
+Bounds curve_lemma(const LemmaSite *site) {
+    const IrCurve *curve = site->instruction->curve;
+    site->analysis->work += 4 * curve->count;
+    return lemma_curve(site->rounding, site->v[0], converted_curve(site->analysis, curve));
+}
+
+Bounds softmax_lemma(const LemmaSite *site) {
+    for (size_t i = 0, count = site->instruction->result_count; i < count; i++)
+        site->results[i] =
+            i > 0 && !site->formats
+                ? site->results[0]
+                : lemma_softmax(rounding_at(site->analysis, site->formats, i), site->v, count);
+    return site->results[0];
+}
+
+Lemma *const ROUNDING_LEMMAS[IR_OP_COUNT] = {
+#define LEMMA_OF(NAME, name) name##_lemma,
+    IR_OPERATIONS(LEMMA_OF)
+#undef LEMMA_OF
+};
+
+typedef struct {
+    Analysis *analysis;
+    AnalysisFrame frame;
+    WideFormat *formats;
+    bool has_chords;
+} AnalyzedCall;
+
+static bool analyze_instruction(void *data, const IrInstruction *instruction, void *operands,
+                                void *results) {
+    AnalyzedCall *call = data;
+    Analysis *analysis = call->analysis;
+    WideFormat *formats = call->formats ? call->formats + instruction->result : NULL;
+    LemmaSite site = {instruction, operands, rounding_at(analysis, formats, 0),
+                      analysis,    formats,  results};
+    Lemma *const *lemmas = analysis->question.lemmas ? analysis->question.lemmas : ROUNDING_LEMMAS;
+    Bounds first = lemmas[instruction->op](&site);
     analysis->work += 4 * (instruction->operand_count + instruction->result_count);
-}
-
-static size_t most_operands(const IrFunction *function) {
-    size_t most = 0;
-    for (size_t i = 0; i < function->instruction_count; i++)
-        most = MAX(most, function->instructions[i].operand_count);
-    return most;
+    call->has_chords |= instruction->op == IR_CHORD;
+    if (call->has_chords && instruction->op == IR_LINEAR && !stopped(analysis))
+        first = lemma_quadratic(&call->frame, instruction, first);
+    site.results[0] = first;
+    for (size_t i = 0; formats && i < instruction->result_count; i++)
+        record(formats, i, site.results[i]);
+    return !stopped(analysis);
 }
 
 static void analyze_function(Analysis *analysis, const IrFunction *function, const Bounds *inputs,
                              Bounds *outputs) {
     const Question *question = &analysis->question;
     WideFormat *formats = question->formats ? question->formats[function->index] : NULL;
-    g_autofree Bounds *values = g_new0(Bounds, function->value_count + most_operands(function) + 1);
-    Bounds *operands = values + function->value_count;
-    bool entry = function == ir_entry(analysis->program), has_chords = false;
+    g_autofree Bounds *values = g_new0(Bounds, function->value_count + 1);
+    bool entry = function == ir_entry(analysis->program);
     for (size_t i = 0; i < function->input_count; i++) {
         Rounding *rounding = rounding_at(analysis, formats, i);
         values[i] = record(formats, i,
                            entry ? lemma_input(rounding, inputs[i], question->plan->io)
                                  : lemma_argument(rounding, inputs[i]));
     }
-    for (size_t i = 0; i < function->instruction_count && !stopped(analysis); i++) {
-        const IrInstruction *instruction = &function->instructions[i];
-        for (size_t j = 0; j < instruction->operand_count; j++)
-            operands[j] = values[instruction->operands[j]];
-        analyze_instruction(
-            analysis, &(RoundingSite){instruction, formats ? formats + instruction->result : NULL,
-                                      operands, values + instruction->result});
-        has_chords |= instruction->op == IR_CHORD;
-        if (has_chords && instruction->op == IR_LINEAR && !stopped(analysis)) {
-            AnalysisFrame frame = {function, values, question->exact ? NULL : formats,
-                                   &analysis->rounding};
-            values[instruction->result] =
-                lemma_quadratic(&frame, instruction, values[instruction->result]);
-        }
-        for (size_t j = 0; formats && j < instruction->result_count; j++)
-            record(formats, instruction->result + j, values[instruction->result + j]);
-    }
-    for (size_t i = 0; i < function->output_count; i++)
-        outputs[i] = values[function->outputs[i]];
+    AnalysisFrame frame = {function, values, question->exact ? NULL : formats, &analysis->rounding};
+    if (!stopped(analysis))
+        ir_walk(function, values, sizeof *values, analyze_instruction,
+                &(AnalyzedCall){analysis, frame, formats, false});
+    ir_gather(outputs, values, sizeof *values, function->outputs, function->output_count);
 }
 
 static void begin_pass(Analysis *analysis, Question question) {

@@ -17,8 +17,11 @@ typedef struct {
     Real radius;      // if positive, every input lies in [-radius, radius], whatever the domain
     // Fixed point with these scales. The pass sets each `top` to what it has seen.
     WideFormat *const *formats;
-    bool exact; // sets the tops, but as if nothing were rounded
+    bool exact;           // sets the tops, but as if nothing were rounded
+    Lemma *const *lemmas; // one for each operation; NULL is ROUNDING_LEMMAS
 } Question;
+
+extern Lemma *const ROUNDING_LEMMAS[IR_OP_COUNT];
 
 // All are infinite if the pass gave up, or met a number past REAL_HUGE.
 typedef struct {

@@ -38,7 +38,7 @@ static void walk_dense(Walk *walk, const IrInstruction *dense, Real *values) {
     const Affine *map = dense->dense.map;
     for (size_t row = 0; row < map->rows; row++) {
         Real *sum = &values[dense->result + row];
-        if (dense->dense.activation == IR_ACTIVATION_LEAKY)
+        if (dense->dense.leaks)
             *sum *= MAX(1, absolute(&dense->dense.leaks[row]));
         for (size_t i = map->row_start[row]; i < map->row_start[row + 1]; i++)
             values[dense->operands[map->column[i]]] += *sum * absolute(&map->weight[i]);
@@ -70,6 +70,12 @@ static void walk_instruction(Walk *walk, const IrInstruction *instruction, Real 
         walk_dense(walk, instruction, values);
     } else if (instruction->op == IR_CALL) {
         walk_call(walk, instruction, values);
+    } else if (instruction->op == IR_MAP) {
+        for (size_t i = 0; i < instruction->result_count; i++) {
+            Real input = 0;
+            walk_function(walk, instruction->call.callee, values + instruction->result + i, &input);
+            values[instruction->operands[i]] += input;
+        }
     } else {
         Real total = 0;
         for (size_t i = 0; i < instruction->result_count; i++)

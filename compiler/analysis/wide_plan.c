@@ -28,8 +28,8 @@ typedef struct {
 static Finding examine(Planner *planner, Real radius, bool exact) {
     for (size_t i = 0; i < planner->count; i++)
         planner->all[i].scale = CLAMP(planner->all[i].scale, -MOST_SCALE, MOST_SCALE);
-    Finding finding =
-        analysis_run(planner->analysis, (Question){planner->plan, radius, planner->formats, exact});
+    Finding finding = analysis_run(
+        planner->analysis, (Question){planner->plan, radius, planner->formats, .exact = exact});
     planner->gave_up |= finding.work > LIMIT_ANALYSIS_WORK;
     return finding;
 }
@@ -48,10 +48,10 @@ static void inherit_scales(const Planner *planner, const IrFunction *function, b
         if (instruction->op == IR_CHORD && chords)
             results->scale = formats[instruction->operands[0]].scale -
                              (int32_t)rational_floor_log2(instruction->chord.limit);
-        for (size_t j = 0; instruction->op == IR_CALL && j < instruction->result_count; j++) {
-            const IrFunction *callee = instruction->call.callee;
-            results[j].scale = planner->formats[callee->index][callee->outputs[j]].scale;
-        }
+        const IrFunction *callee = ir_callee(instruction);
+        for (size_t j = 0; callee && j < instruction->result_count; j++)
+            results[j].scale =
+                planner->formats[callee->index][callee->outputs[j % callee->output_count]].scale;
     }
 }
 
@@ -107,12 +107,13 @@ static bool scales_for_tolerance(Planner *planner, double tolerance) {
     return true;
 }
 
-// A value that is zero on the whole domain still needs a scale that suits it outside.
+// A value that is zero on the whole domain still needs a scale that suits it outside, and one that
+// is zero everywhere may have any.
 static bool scales_for_bits(Planner *planner, slong bits) {
     if (isinf(examine(planner, planner->plan->input_limit, true).peak))
         return false;
-    for (size_t i = 0; i < planner->count; i++)
-        planner->all[i].scale = HEADROOM_BITS - planner->all[i].top;
+    for (WideFormat *format = planner->all; format < planner->all + planner->count; format++)
+        format->scale = format->top < -MOST_SCALE ? 0 : HEADROOM_BITS - format->top;
     examine(planner, 0, true);
     for (size_t i = 0; i < planner->count; i++) {
         WideFormat *format = &planner->all[i];

@@ -7,7 +7,7 @@
 // One step of the generated code is within this many units in its result's last place.
 #define WIDE_STEP_ERROR 2
 
-typedef struct {
+typedef struct WideFormat {
     int32_t scale;
     // For inputs that pass the guard, |value| < 2^top. For a row of a dense block, so is its sum.
     int32_t top;

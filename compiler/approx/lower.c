@@ -25,21 +25,21 @@ typedef struct {
     const Expression *expression, *inverted_by;
 } Link;
 
-// The operation that a node's chain repeats, or EXPRESSION_INPUT if it forms none.
-static ExpressionKind family_of(const Expression *expression) {
+// The operation that a node's chain repeats, or SCALAR_INPUT if it forms none.
+static ScalarOp family_of(const Expression *expression) {
     switch (expression->kind) {
-    case EXPRESSION_ADD:
-    case EXPRESSION_SUBTRACT:
-    case EXPRESSION_NEGATE:
-        return EXPRESSION_ADD;
-    case EXPRESSION_MULTIPLY:
-    case EXPRESSION_DIVIDE:
-        return EXPRESSION_MULTIPLY;
-    case EXPRESSION_MIN:
-    case EXPRESSION_MAX:
+    case SCALAR_ADD:
+    case SCALAR_SUBTRACT:
+    case SCALAR_NEGATE:
+        return SCALAR_ADD;
+    case SCALAR_MULTIPLY:
+    case SCALAR_DIVIDE:
+        return SCALAR_MULTIPLY;
+    case SCALAR_MIN:
+    case SCALAR_MAX:
         return expression->kind;
     default:
-        return EXPRESSION_INPUT;
+        return SCALAR_INPUT;
     }
 }
 
@@ -48,10 +48,10 @@ static void count_uses(LoweredExpression *entries, size_t count) {
         const Expression *user = entries[id].expression;
         for (size_t i = 0; user && i < 2 && user->operand[i]; i++) {
             LoweredExpression *entry = &entries[user->operand[i]->id];
-            bool divisor = user->kind == EXPRESSION_DIVIDE && i == 1;
+            bool divisor = user->kind == SCALAR_DIVIDE && i == 1;
             entry->expression = user->operand[i];
             entry->uses++;
-            entry->chained = family_of(user) != EXPRESSION_INPUT && !divisor &&
+            entry->chained = family_of(user) != SCALAR_INPUT && !divisor &&
                              family_of(user) == family_of(entry->expression);
         }
     }
@@ -75,8 +75,8 @@ static GArray *chain_links(const RecipeLowering *lowering, const Expression *las
         }
         for (size_t i = node->operand[1] ? 2 : 1; i-- > 0;) {
             Link operand = {node->operand[i], link.inverted_by};
-            if (node->kind == EXPRESSION_NEGATE ||
-                (i == 1 && (node->kind == EXPRESSION_SUBTRACT || node->kind == EXPRESSION_DIVIDE)))
+            if (node->kind == SCALAR_NEGATE ||
+                (i == 1 && (node->kind == SCALAR_SUBTRACT || node->kind == SCALAR_DIVIDE)))
                 operand.inverted_by = link.inverted_by ? NULL : node;
             g_array_append_val(pending, operand);
         }
@@ -133,9 +133,9 @@ static RecipeStep *lower_sum(RecipeLowering *lowering, const GArray *links) {
 static RecipeStep *lower_chain(RecipeLowering *lowering, const Expression *last) {
     Recipe *recipe = lowering->recipe;
     g_autoptr(GArray) links = chain_links(lowering, last);
-    if (family_of(last) == EXPRESSION_ADD)
+    if (family_of(last) == SCALAR_ADD)
         return lower_sum(lowering, links);
-    const fmpq sign = {last->kind == EXPRESSION_MIN ? -1 : 1, 1};
+    const fmpq sign = {last->kind == SCALAR_MIN ? -1 : 1, 1};
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
     for (size_t i = 0; i < links->len; i++) {
         Link link = g_array_index(links, Link, i);
@@ -148,7 +148,7 @@ static RecipeStep *lower_chain(RecipeLowering *lowering, const Expression *last)
         g_ptr_array_add(steps, step);
     }
     recipe->origin = last->origin;
-    if (family_of(last) == EXPRESSION_MULTIPLY)
+    if (family_of(last) == SCALAR_MULTIPLY)
         return algebra_product(recipe, steps);
     return algebra_scale(recipe, &sign, algebra_maximum(recipe, steps));
 }
@@ -186,7 +186,7 @@ static RecipeStep *lower_power(RecipeLowering *lowering, RecipeStep *base, Recip
 }
 
 static RecipeStep *lower_leaf(Recipe *recipe, const Expression *expression) {
-    if (expression->kind == EXPRESSION_INPUT) {
+    if (expression->kind == SCALAR_INPUT) {
         RecipeStep *input = recipe_step(recipe, expression->input);
         return hull_is_point(input->range) ? step_constant(recipe, input->range) : input;
     }
@@ -197,28 +197,28 @@ static RecipeStep *lower_leaf(Recipe *recipe, const Expression *expression) {
 }
 
 static RecipeStep *lower_expression(RecipeLowering *lowering, const Expression *expression) {
-    static const RecipeKind functions[] = {[EXPRESSION_EXP] = RECIPE_EXP,
-                                           [EXPRESSION_SIN] = RECIPE_SIN,
-                                           [EXPRESSION_COS] = RECIPE_COS,
-                                           [EXPRESSION_TANH] = RECIPE_TANH};
+    static const RecipeKind functions[] = {[SCALAR_EXP] = RECIPE_EXP,
+                                           [SCALAR_SIN] = RECIPE_SIN,
+                                           [SCALAR_COS] = RECIPE_COS,
+                                           [SCALAR_TANH] = RECIPE_TANH};
     Recipe *recipe = lowering->recipe;
     if (!expression->operand[0])
         return lower_leaf(recipe, expression);
-    if (family_of(expression) != EXPRESSION_INPUT)
+    if (family_of(expression) != SCALAR_INPUT)
         return lower_chain(lowering, expression);
     RecipeStep *x = step_of(lowering, expression->operand[0]);
     switch (expression->kind) {
-    case EXPRESSION_POWER:
+    case SCALAR_POWER:
         return lower_power(lowering, x, step_of(lowering, expression->operand[1]));
-    case EXPRESSION_ABS:
+    case SCALAR_ABS:
         return algebra_abs(recipe, x);
-    case EXPRESSION_SQRT:
+    case SCALAR_SQRT:
         if (!demand(lowering, x, DEMAND_NONNEGATIVE, "the argument of `sqrt`"))
             return NULL;
         return step_power(recipe, x, step_rational(recipe, &(fmpq){1, 2}));
-    case EXPRESSION_LN:
+    case SCALAR_LN:
         return logarithm(lowering, x, "the argument of `ln`");
-    case EXPRESSION_LOG2: {
+    case SCALAR_LOG2: {
         RecipeStep *ln2 = step_apply(recipe, RECIPE_LN, step_rational(recipe, &(fmpq){2, 1}), NULL);
         RecipeStep *factor = reciprocal(lowering, ln2, "ln(2)");
         return algebra_multiply(recipe, factor, logarithm(lowering, x, "the argument of `log2`"));

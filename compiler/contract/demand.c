@@ -85,7 +85,7 @@ static void follow_softmax(size_t count, size_t p, const Wire *in, Wire *out) {
     }
 }
 
-static void follow_neuron(Activation activation, size_t p, Wire *wire) {
+static void follow_neuron(const Activation *activation, size_t p, Wire *wire) {
     double z = wire->value[p], y, slope;
     if (activation == ACTIVATION_RELU) {
         y = z < 0 ? 0 : z;

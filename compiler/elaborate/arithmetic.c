@@ -9,30 +9,16 @@
 // A step of evaluation stands for about this much of a number.
 enum { BITS_A_STEP = 128 };
 
-#define UNTRACED EXPRESSION_INPUT
-
-static const struct {
-    FormulaKind formula;
-    ExpressionKind trace;
-} operations[] = {
-    [ARITHMETIC_ADD] = {FORMULA_ADD, EXPRESSION_ADD},
-    [ARITHMETIC_MULTIPLY] = {FORMULA_MULTIPLY, EXPRESSION_MULTIPLY},
-    [ARITHMETIC_MIN] = {FORMULA_MIN, EXPRESSION_MIN},
-    [ARITHMETIC_MAX] = {FORMULA_MAX, EXPRESSION_MAX},
-    [ARITHMETIC_DIVIDE] = {FORMULA_POWER, EXPRESSION_DIVIDE},
-    [ARITHMETIC_POWER] = {FORMULA_POWER, EXPRESSION_POWER},
-    [ARITHMETIC_MOD] = {FORMULA_MOD, UNTRACED},
-    [ARITHMETIC_NEGATE] = {FORMULA_MULTIPLY, EXPRESSION_NEGATE},
-    [ARITHMETIC_ABS] = {FORMULA_ABS, EXPRESSION_ABS},
-    [ARITHMETIC_FLOOR] = {FORMULA_FLOOR, UNTRACED},
-    [ARITHMETIC_CEIL] = {FORMULA_CEIL, UNTRACED},
-    [ARITHMETIC_SQRT] = {FORMULA_POWER, EXPRESSION_SQRT},
-    [ARITHMETIC_EXP] = {FORMULA_EXP, EXPRESSION_EXP},
-    [ARITHMETIC_LN] = {FORMULA_LN, EXPRESSION_LN},
-    [ARITHMETIC_LOG2] = {FORMULA_LOG2, EXPRESSION_LOG2},
-    [ARITHMETIC_SIN] = {FORMULA_SIN, EXPRESSION_SIN},
-    [ARITHMETIC_COS] = {FORMULA_COS, EXPRESSION_COS},
-    [ARITHMETIC_TANH] = {FORMULA_TANH, EXPRESSION_TANH},
+static const FormulaKind formula_kinds[] = {
+    [SCALAR_ADD] = FORMULA_ADD,      [SCALAR_MULTIPLY] = FORMULA_MULTIPLY,
+    [SCALAR_MIN] = FORMULA_MIN,      [SCALAR_MAX] = FORMULA_MAX,
+    [SCALAR_DIVIDE] = FORMULA_POWER, [SCALAR_POWER] = FORMULA_POWER,
+    [SCALAR_MOD] = FORMULA_MOD,      [SCALAR_NEGATE] = FORMULA_MULTIPLY,
+    [SCALAR_ABS] = FORMULA_ABS,      [SCALAR_FLOOR] = FORMULA_FLOOR,
+    [SCALAR_CEIL] = FORMULA_CEIL,    [SCALAR_SQRT] = FORMULA_POWER,
+    [SCALAR_EXP] = FORMULA_EXP,      [SCALAR_LN] = FORMULA_LN,
+    [SCALAR_LOG2] = FORMULA_LOG2,    [SCALAR_SIN] = FORMULA_SIN,
+    [SCALAR_COS] = FORMULA_COS,      [SCALAR_TANH] = FORMULA_TANH,
 };
 
 const Formula *require_defined(Evaluator *ev, const Formula *formula,
@@ -72,11 +58,11 @@ const Expression *as_trace(Evaluator *ev, Operand operand) {
     return constant;
 }
 
-static Value trace(Evaluator *ev, Arithmetic operation, const Operand *operands, size_t count,
+static Value trace(Evaluator *ev, ScalarOp operation, const Operand *operands, size_t count,
                    const Node *origin) {
-    ExpressionKind kind = operations[operation].trace;
+    ScalarOp kind = operation;
     const Expression *result = as_trace(ev, operands[0]);
-    if (result && operation >= ARITHMETIC_NEGATE)
+    if (result && operation >= SCALAR_NEGATE)
         result = expression_apply(ev->expressions, kind, result, NULL, origin);
     for (size_t i = 1; result && i < count; i++) {
         const Expression *next = as_trace(ev, operands[i]);
@@ -85,33 +71,33 @@ static Value trace(Evaluator *ev, Arithmetic operation, const Operand *operands,
     return value_of(VALUE_TRACE, result);
 }
 
-static const Formula *calculate(Algebra *algebra, Arithmetic operation,
-                                const Formula *const *numbers, size_t count) {
+static const Formula *calculate(Algebra *algebra, ScalarOp operation, const Formula *const *numbers,
+                                size_t count) {
     switch (operation) {
-    case ARITHMETIC_DIVIDE:
+    case SCALAR_DIVIDE:
         return formula_divide(algebra, numbers[0], numbers[1]);
-    case ARITHMETIC_NEGATE:
+    case SCALAR_NEGATE:
         return formula_negate(algebra, numbers[0]);
-    case ARITHMETIC_SQRT:
+    case SCALAR_SQRT:
         return formula_sqrt(algebra, numbers[0]);
     default:
-        return formula_apply(algebra, operations[operation].formula, numbers, count);
+        return formula_apply(algebra, formula_kinds[operation], numbers, count);
     }
 }
 
 // Normal forms cancel `x / x` and `0 * ln(x)`, so this is worked out from the operands.
-static const Formula *has_value(Algebra *algebra, Arithmetic operation, const Formula *const *x) {
+static const Formula *has_value(Algebra *algebra, ScalarOp operation, const Formula *const *x) {
     const Formula *zero = formula_integer(algebra, 0);
     switch (operation) {
-    case ARITHMETIC_DIVIDE:
-    case ARITHMETIC_MOD:
+    case SCALAR_DIVIDE:
+    case SCALAR_MOD:
         return formula_not(algebra, formula_equal(algebra, x[1], zero));
-    case ARITHMETIC_SQRT:
+    case SCALAR_SQRT:
         return formula_at_most(algebra, zero, x[0]);
-    case ARITHMETIC_LN:
-    case ARITHMETIC_LOG2:
+    case SCALAR_LN:
+    case SCALAR_LOG2:
         return formula_less(algebra, zero, x[0]);
-    case ARITHMETIC_POWER:
+    case SCALAR_POWER:
         return formula_and(algebra,
                            formula_or(algebra, formula_at_most(algebra, zero, x[0]),
                                       formula_is_whole(algebra, x[1])),
@@ -123,21 +109,21 @@ static const Formula *has_value(Algebra *algebra, Arithmetic operation, const Fo
 }
 
 // Whether the operands that are not known to be numbers may all be networks, or one of a product.
-static bool may_give_network(Arithmetic operation, const Operand *operands, size_t count) {
+static bool may_give_network(ScalarOp operation, const Operand *operands, size_t count) {
     size_t open = 0;
     for (size_t i = 0; i < count; i++)
         open += value_kind_is_open(operands[i].value);
-    if (operation == ARITHMETIC_DIVIDE || operation == ARITHMETIC_NEGATE)
+    if (operation == SCALAR_DIVIDE || operation == SCALAR_NEGATE)
         return value_kind_is_open(operands[0].value);
-    return operation == ARITHMETIC_ADD ? open == count
-                                       : operation == ARITHMETIC_MULTIPLY && open > 0;
+    return operation == SCALAR_ADD ? open == count : operation == SCALAR_MULTIPLY && open > 0;
 }
 
-Value apply_scalar(Evaluator *ev, Arithmetic operation, const Operand *operands, size_t count,
+Value apply_scalar(Evaluator *ev, ScalarOp operation, const Operand *operands, size_t count,
                    const Node *origin) {
     Span span = origin ? origin->span : operands[0].span;
+    bool jumps = operation == SCALAR_MOD || operation == SCALAR_FLOOR || operation == SCALAR_CEIL;
     for (size_t i = 0; i < count; i++)
-        if (operands[i].value.kind == VALUE_TRACE && operations[operation].trace != UNTRACED)
+        if (operands[i].value.kind == VALUE_TRACE && !jumps)
             return trace(ev, operation, operands, count, origin);
     bool open = may_give_network(operation, operands, count);
     g_autofree const Formula **numbers = g_new(const Formula *, count);
@@ -146,7 +132,7 @@ Value apply_scalar(Evaluator *ev, Arithmetic operation, const Operand *operands,
         if (!numbers[i])
             return NO_VALUE;
     }
-    bool divides = count == 2 && (operation == ARITHMETIC_DIVIDE || operation == ARITHMETIC_MOD);
+    bool divides = count == 2 && (operation == SCALAR_DIVIDE || operation == SCALAR_MOD);
     if (divides && formula_is_zero(numbers[1])) {
         fail_here(ev, operands[1].span, "division by zero");
         return NO_VALUE;

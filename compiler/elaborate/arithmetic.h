@@ -3,29 +3,8 @@
 
 #include "elaborate/coerce.h"
 
-typedef enum {
-    ARITHMETIC_ADD,
-    ARITHMETIC_MULTIPLY,
-    ARITHMETIC_MIN,
-    ARITHMETIC_MAX,
-    ARITHMETIC_DIVIDE,
-    ARITHMETIC_POWER,
-    ARITHMETIC_MOD,
-    ARITHMETIC_NEGATE,
-    ARITHMETIC_ABS,
-    ARITHMETIC_FLOOR,
-    ARITHMETIC_CEIL,
-    ARITHMETIC_SQRT,
-    ARITHMETIC_EXP,
-    ARITHMETIC_LN,
-    ARITHMETIC_LOG2,
-    ARITHMETIC_SIN,
-    ARITHMETIC_COS,
-    ARITHMETIC_TANH,
-} Arithmetic;
-
 // The first four take any number of operands from one. `origin` is where it is written.
-Value apply_scalar(Evaluator *ev, Arithmetic operation, const Operand *operands, size_t count,
+Value apply_scalar(Evaluator *ev, ScalarOp operation, const Operand *operands, size_t count,
                    const Node *origin);
 // `op` is a comparison. Conditions and lists may be tested for equality too.
 const Formula *compare_values(Evaluator *ev, Operator op, Operand left, Operand right);

@@ -22,7 +22,7 @@ static Value run_constant(Evaluator *ev, const Call *call G_GNUC_UNUSED, int kin
 
 static Value run_arithmetic(Evaluator *ev, const Call *call, int operation) {
     Value result = apply_scalar(ev, operation, call->arguments, call->count, call->node);
-    if (operation == ARITHMETIC_TANH && call->arguments[0].value.kind == VALUE_NETWORK)
+    if (operation == SCALAR_TANH && call->arguments[0].value.kind == VALUE_NETWORK)
         add_note(ev, NO_SPAN, "the activation is 'tanh_layer(d)'");
     return result;
 }
@@ -145,9 +145,7 @@ static Value run_affine(Evaluator *ev, const Call *call, int variant G_GNUC_UNUS
     return value_of(VALUE_NETWORK, network_affine(ev, call->arguments[0], call->arguments[1]));
 }
 
-enum { NO_ACTIVATION = -1 };
-
-static Value run_layer(Evaluator *ev, const Call *call, int activation) {
+static Value run_layer(Evaluator *ev, const Call *call, int active) {
     const Formula *d = as_whole(ev, call->arguments[0], "a dimension");
     if (!d) {
         if (call->arguments[0].value.kind == VALUE_NETWORK)
@@ -156,9 +154,9 @@ static Value run_layer(Evaluator *ev, const Call *call, int activation) {
         return NO_VALUE;
     }
     g_autoptr(GArray) obligations = obligations_new();
-    const Term *term = activation == NO_ACTIVATION
-                           ? term_eye(ev->terms, d, obligations)
-                           : term_activation(ev->terms, activation, d, obligations);
+    const Term *term =
+        !active ? term_eye(ev->terms, d, obligations)
+                : term_activation(ev->terms, activation_named(call->name), d, obligations);
     return value_of(VALUE_NETWORK, network_checked(ev, term, obligations, call->arguments,
                                                    "a dimension", call->arguments[0].span));
 }
@@ -224,7 +222,7 @@ static Value run_measure(Evaluator *ev, const Call *call, int which) {
 #define CONSTANT(name, kind) {name, run_constant, kind, 0, {NULL}, false}
 #define FIXED(name, run, variant, required, ...)                                                   \
     {name, run, variant, required, {__VA_ARGS__}, false}
-#define OF_NUMBER(name, operation) FIXED(name, run_arithmetic, ARITHMETIC_##operation, 1, "x")
+#define OF_NUMBER(name, operation) FIXED(name, run_arithmetic, SCALAR_##operation, 1, "x")
 #define FOLDING(name, fold) {name, run_fold, FOLD_##fold, 1, {"..."}, true}
 #define MEASURING(name, which) FIXED(name, run_measure, MEASURE_##which, 1, "f")
 
@@ -242,7 +240,7 @@ static const Builtin builtins[] = {
     OF_NUMBER("sin", SIN),
     OF_NUMBER("cos", COS),
     OF_NUMBER("tanh", TANH),
-    FIXED("mod", run_arithmetic, ARITHMETIC_MOD, 2, "a", "b"),
+    FIXED("mod", run_arithmetic, SCALAR_MOD, 2, "a", "b"),
     FIXED("rational", run_rational, 0, 2, "x", "bits"),
     FIXED("uniform", run_uniform, 0, 2, "seed", "key"),
     FIXED("brownian", run_brownian, 0, 4, "seed", "key", "d", "t"),
@@ -259,11 +257,11 @@ static const Builtin builtins[] = {
     FOLDING("parallel", PARALLEL),
     FOLDING("merge", MERGE),
     FIXED("affine", run_affine, 0, 1, "W", "b"),
-    FIXED("eye", run_layer, NO_ACTIVATION, 1, "d"),
-    FIXED("relu", run_layer, ACTIVATION_RELU, 1, "d"),
-    FIXED("sigmoid", run_layer, ACTIVATION_SIGMOID, 1, "d"),
-    FIXED("tanh_layer", run_layer, ACTIVATION_TANH, 1, "d"),
-    FIXED("softmax", run_layer, ACTIVATION_SOFTMAX, 1, "d"),
+    FIXED("eye", run_layer, false, 1, "d"),
+    FIXED("relu", run_layer, true, 1, "d"),
+    FIXED("sigmoid", run_layer, true, 1, "d"),
+    FIXED("tanh_layer", run_layer, true, 1, "d"),
+    FIXED("softmax", run_layer, true, 1, "d"),
     FIXED("repeat", run_structure, TERM_REPEAT, 2, "f", "n"),
     FIXED("copies", run_structure, TERM_COPIES, 2, "f", "n"),
     FIXED("damp", run_structure, TERM_DAMP, 1, "f"),

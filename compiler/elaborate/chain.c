@@ -22,7 +22,7 @@ static Operand integer_operand(Evaluator *ev, slong value, Span span) {
 Value negate_value(Evaluator *ev, Operand operand, const Node *origin) {
     if (operand.value.kind == VALUE_NETWORK)
         return scale(ev, integer_operand(ev, -1, operand.span), operand);
-    return apply_scalar(ev, ARITHMETIC_NEGATE, &operand, 1, origin);
+    return apply_scalar(ev, SCALAR_NEGATE, &operand, 1, origin);
 }
 
 static Value multiply(Evaluator *ev, Operator op, const Operand pair[2], const Node *origin) {
@@ -30,11 +30,11 @@ static Value multiply(Evaluator *ev, Operator op, const Operand pair[2], const N
     bool right_network = pair[1].value.kind == VALUE_NETWORK;
     if (op == OPERATOR_DIVIDE && left_network) {
         Operand quotient[] = {integer_operand(ev, 1, origin->span), pair[1]};
-        Value inverse = apply_scalar(ev, ARITHMETIC_DIVIDE, quotient, 2, origin);
+        Value inverse = apply_scalar(ev, SCALAR_DIVIDE, quotient, 2, origin);
         return scale(ev, operand_inside(inverse, origin->span), pair[0]);
     }
     if (op == OPERATOR_DIVIDE)
-        return apply_scalar(ev, ARITHMETIC_DIVIDE, pair, 2, origin);
+        return apply_scalar(ev, SCALAR_DIVIDE, pair, 2, origin);
     if (left_network && right_network) {
         fail_here(ev, origin->span, "networks can't be multiplied with '*'");
         add_note(ev, NO_SPAN,
@@ -44,7 +44,7 @@ static Value multiply(Evaluator *ev, Operator op, const Operand pair[2], const N
     }
     if (left_network || right_network)
         return scale(ev, pair[left_network], pair[right_network]);
-    return apply_scalar(ev, ARITHMETIC_MULTIPLY, pair, 2, origin);
+    return apply_scalar(ev, SCALAR_MULTIPLY, pair, 2, origin);
 }
 
 static Value evaluate_product(Evaluator *ev, const Node *chain, Operand *operands) {
@@ -84,7 +84,7 @@ static Value evaluate_range(Evaluator *ev, const Operand *ends) {
 }
 
 static Value evaluate_power(Evaluator *ev, const Node *chain, const Operand *operands) {
-    Value power = apply_scalar(ev, ARITHMETIC_POWER, operands, 2, chain);
+    Value power = apply_scalar(ev, SCALAR_POWER, operands, 2, chain);
     if (operands[0].value.kind == VALUE_NETWORK)
         add_note(ev, NO_SPAN, "to compose a network with itself, write 'repeat(f, n)'");
     return power;

@@ -23,13 +23,13 @@ typedef struct {
 
 static const struct {
     const char *verb;
-    Arithmetic arithmetic;
+    ScalarOp arithmetic;
     GraphKind operation;
 } folds[] = {
-    [FOLD_SUM] = {"add", ARITHMETIC_ADD, GRAPH_SUM},
-    [FOLD_PRODUCT] = {"multiply", ARITHMETIC_MULTIPLY, 0},
-    [FOLD_MIN] = {"take the least of", ARITHMETIC_MIN, 0},
-    [FOLD_MAX] = {"take the greatest of", ARITHMETIC_MAX, 0},
+    [FOLD_SUM] = {"add", SCALAR_ADD, GRAPH_SUM},
+    [FOLD_PRODUCT] = {"multiply", SCALAR_MULTIPLY, 0},
+    [FOLD_MIN] = {"take the least of", SCALAR_MIN, 0},
+    [FOLD_MAX] = {"take the greatest of", SCALAR_MAX, 0},
     [FOLD_COMPOSE] = {"compose", 0, GRAPH_COMPOSE},
     [FOLD_PARALLEL] = {"put in parallel", 0, GRAPH_PARALLEL},
     [FOLD_MERGE] = {"merge", 0, GRAPH_MERGE},

@@ -68,19 +68,18 @@ static double narrow(FloatType type, double value) {
 }
 
 static void activate(NeuronRun run, FloatType type, double *values) {
-    double largest = -INFINITY, total = 0;
-    for (size_t i = 0; i < run.count; i++)
-        largest = fmax(largest, values[i]);
-    for (size_t i = 0; i < run.count; i++) {
-        double z = values[i];
-        values[i] = run.activation == ACTIVATION_RELU      ? (z < 0 ? 0 : z)
-                    : run.activation == ACTIVATION_TANH    ? tanh(z)
-                    : run.activation == ACTIVATION_SIGMOID ? 1 / (1 + exp(-z))
-                                                           : exp(z - largest);
-        total += values[i];
+    if (run.activation == ACTIVATION_RELU) {
+        for (size_t i = 0; i < run.count; i++)
+            values[i] = values[i] < 0 ? 0 : values[i];
+        return;
     }
+    arb_ptr balls = _arb_vec_init(run.count);
     for (size_t i = 0; i < run.count; i++)
-        values[i] = narrow(type, values[i] / (run.activation == ACTIVATION_SOFTMAX ? total : 1));
+        arb_set_d(balls + i, values[i]);
+    activation_enclose(run.activation, balls, run.count, 2 * DBL_MANT_DIG);
+    for (size_t i = 0; i < run.count; i++)
+        values[i] = narrow(type, arf_get_d(arb_midref(balls + i), ARF_RND_NEAR));
+    _arb_vec_clear(balls, run.count);
 }
 
 // Gives the one of the two buffers that holds the outputs. A dense runtime multiplies by zeros too,

@@ -1,19 +1,22 @@
-// The activations, and their meaning in exact arithmetic.
+// An activation is a formula of one value. All that the later stages need of it, from its exact
+// value to its code and rounding error, follows from the operations in that formula.
 #pragma once
 
-#include "support/arena.h"
+#include "numeric/expression.h"
 
-typedef enum {
-    ACTIVATION_RELU,
-    ACTIVATION_SIGMOID,
-    ACTIVATION_TANH,
-    ACTIVATION_SOFTMAX,
+typedef struct {
+    const char *name;
+    const Expression *formula; // NULL for softmax, which acts on a whole group of neurons
+    int steepest_quarters;     // its Lipschitz constant in the maximum norm; 0 if that is unknown
+    bool within_one;           // all its values lie in [-1, 1]
 } Activation;
 
-const char *activation_name(Activation activation);
+// Equal activations are equal pointers.
+extern const Activation ACTIVATION_RELU[1], ACTIVATION_SIGMOID[1], ACTIVATION_TANH[1],
+    ACTIVATION_SOFTMAX[1];
+
+// The one of those whose name starts `word`, in any letter case; or NULL.
+const Activation *activation_named(const char *word);
 
 // In place, on balls, at a working precision of `bits`.
-void activation_enclose(Activation activation, arb_ptr values, size_t count, slong bits);
-
-// In place. ReLU is exact; the smooth ones are within 2^-bits.
-void activation_apply(Activation activation, fmpq *values, size_t count, slong bits);
+void activation_enclose(const Activation *activation, arb_ptr values, size_t count, slong bits);

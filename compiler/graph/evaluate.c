@@ -136,7 +136,7 @@ static void apply_relu(Vector y) {
     mag_clear(distance);
 }
 
-static bool apply_smooth(GraphEvaluator *evaluator, Activation activation, Vector y) {
+static bool apply_smooth(GraphEvaluator *evaluator, const Activation *activation, Vector y) {
     if (!spend(evaluator, (double)y.count * (double)evaluator->precision))
         return false;
     arb_ptr balls = _arb_vec_init(y.count);
@@ -148,8 +148,10 @@ static bool apply_smooth(GraphEvaluator *evaluator, Activation activation, Vecto
     activation_enclose(activation, balls, y.count, evaluator->precision);
     for (size_t i = 0; i < y.count; i++) {
         arb_ptr ball = balls + i;
-        if (!arb_is_finite(ball) || mag_cmp_2exp_si(arb_radref(ball), 0) > 0)
-            arb_zero_pm_one(ball); // holds every value of a smooth activation
+        if (!arb_is_finite(ball))
+            arb_zero_pm_inf(ball);
+        if (activation->within_one && mag_cmp_2exp_si(arb_radref(ball), 0) > 0)
+            arb_zero_pm_one(ball);
         if (arf_cmpabs_2exp_si(arb_midref(ball), SMALLEST_EXPONENT) < 0) {
             arb_get_mag(arb_radref(ball), ball);
             arf_zero(arb_midref(ball));
@@ -161,8 +163,8 @@ static bool apply_smooth(GraphEvaluator *evaluator, Activation activation, Vecto
     return true;
 }
 
-static NOT_INLINED bool apply_activation(GraphEvaluator *evaluator, Activation activation, Vector y,
-                                         Vector x) {
+static NOT_INLINED bool apply_activation(GraphEvaluator *evaluator, const Activation *activation,
+                                         Vector y, Vector x) {
     vector_set(y, x);
     if (activation != ACTIVATION_RELU)
         return apply_smooth(evaluator, activation, y);

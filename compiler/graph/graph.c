@@ -11,7 +11,7 @@ static guint payload_hash(const Graph *node) {
     case GRAPH_AFFINE:
         return node->affine->hash;
     case GRAPH_ACTIVATION:
-        return hash_combine(node->activation, node->inputs);
+        return hash_combine(g_str_hash(node->activation->name), node->inputs);
     case GRAPH_SCALE:
         return rational_hash(node->factor);
     case GRAPH_REPEAT:
@@ -103,7 +103,7 @@ const Graph *graph_affine(Graphs *graphs, const Affine *map) {
                                   .affine = map});
 }
 
-const Graph *graph_activation(Graphs *graphs, Activation activation, size_t dimension) {
+const Graph *graph_activation(Graphs *graphs, const Activation *activation, size_t dimension) {
     return intern(graphs, (Graph){.kind = GRAPH_ACTIVATION,
                                   .inputs = dimension,
                                   .outputs = dimension,

@@ -35,7 +35,7 @@ struct Graph {
     const Graph *const *parts;
     union {
         const Affine *affine;
-        Activation activation;
+        const Activation *activation;
         const fmpq *factor;
         uint64_t count;
         const Label *label;
@@ -49,7 +49,7 @@ Arena *graphs_arena(Graphs *graphs);
 
 // The caller has checked dimensions and depths.
 const Graph *graph_affine(Graphs *graphs, const Affine *map);
-const Graph *graph_activation(Graphs *graphs, Activation activation, size_t dimension);
+const Graph *graph_activation(Graphs *graphs, const Activation *activation, size_t dimension);
 // `kind` is GRAPH_COMPOSE, GRAPH_PARALLEL, GRAPH_MERGE or GRAPH_SUM. One part gives that part.
 const Graph *graph_combine(Graphs *graphs, GraphKind kind, const Graph *const *parts, size_t count);
 const Graph *graph_scale(Graphs *graphs, const fmpq *factor, const Graph *part);

@@ -5,7 +5,7 @@
 
 // Neighbouring neurons with one activation. Each softmax is a run of its own.
 typedef struct {
-    Activation activation;
+    const Activation *activation;
     size_t count;
 } NeuronRun;
 

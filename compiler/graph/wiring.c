@@ -132,7 +132,8 @@ WiringForm wiring_negate(Wiring *wiring, WiringForm form) {
     return wiring_scale(wiring, form, &MINUS_ONE);
 }
 
-static void activate_group(Wiring *wiring, Activation activation, WiringForm *forms, size_t count) {
+static void activate_group(Wiring *wiring, const Activation *activation, WiringForm *forms,
+                           size_t count) {
     Sources group = {0};
     for (size_t i = 0; i < count; i++)
         absorb(&group, forms[i].sources);
@@ -144,7 +145,8 @@ static void activate_group(Wiring *wiring, Activation activation, WiringForm *fo
     }
 }
 
-void wiring_activate(Wiring *wiring, Activation activation, WiringForm *forms, size_t count) {
+void wiring_activate(Wiring *wiring, const Activation *activation, WiringForm *forms,
+                     size_t count) {
     size_t group = activation == ACTIVATION_SOFTMAX ? count : 1;
     for (size_t i = 0; i < count; i += group)
         activate_group(wiring, activation, forms + i, group);

@@ -28,7 +28,7 @@ typedef enum { NEURON_INPUT, NEURON_LINEAR, NEURON_ACTIVE, NEURON_OPERATION } Ne
 
 typedef struct {
     NeuronKind kind;
-    Activation activation;
+    const Activation *activation;
     uint32_t group_start, group_count; // the neurons of its softmax, or else itself
     WiringForm argument;
     const Sources *self;
@@ -59,7 +59,7 @@ WiringForm wiring_negate(Wiring *wiring, WiringForm form);
 // The same value as a single neuron, or a constant.
 WiringForm wiring_name(Wiring *wiring, WiringForm form);
 // In place; a softmax is over all `count` forms.
-void wiring_activate(Wiring *wiring, Activation activation, WiringForm *forms, size_t count);
+void wiring_activate(Wiring *wiring, const Activation *activation, WiringForm *forms, size_t count);
 // `operation` of as many forms as it takes. Its constants must live as long as the wiring.
 WiringForm wiring_operate(Wiring *wiring, Operation operation, const WiringForm *operands);
 

@@ -1,7 +1,7 @@
 // Arranges a wiring in stages, one for each moment at which some needed neuron is ready. A stage
 // is an affine map, with activations after it if its moment begins a level. Its outputs are its own
 // neurons and then the earlier ones that a later stage reads.
-#include "formats/model_limits.h"
+#include "graph/limits.h"
 #include "graph/wiring.h"
 
 typedef struct {

@@ -4,7 +4,7 @@ struct IrBuilder {
     Arena *arena;
     GPtrArray *functions;
     GArray *instructions; // of the open function
-    uint32_t input_count, value_count;
+    uint32_t input_count, value_count, most_operands;
 };
 
 IrBuilder *ir_builder_new(Arena *arena) {
@@ -15,14 +15,20 @@ IrBuilder *ir_builder_new(Arena *arena) {
     return builder;
 }
 
+Arena *ir_builder_arena(const IrBuilder *builder) {
+    return builder->arena;
+}
+
 void ir_begin_function(IrBuilder *builder, uint32_t input_count) {
     g_array_set_size(builder->instructions, 0);
     builder->input_count = builder->value_count = input_count;
+    builder->most_operands = 0;
 }
 
 uint32_t ir_result_count(const IrInstruction *instruction) {
     switch (instruction->op) {
     case IR_SOFTMAX:
+    case IR_MAP:
         return instruction->operand_count;
     case IR_DENSE:
         return instruction->dense.map->rows;
@@ -33,12 +39,18 @@ uint32_t ir_result_count(const IrInstruction *instruction) {
     }
 }
 
+const IrFunction *ir_callee(const IrInstruction *instruction) {
+    return instruction->op == IR_CALL || instruction->op == IR_MAP ? instruction->call.callee
+                                                                   : NULL;
+}
+
 IrValue ir_append(IrBuilder *builder, IrInstruction instruction) {
     instruction.operands = arena_copy(builder->arena, instruction.operands,
                                       instruction.operand_count, sizeof(IrValue));
     instruction.result = builder->value_count;
     instruction.result_count = ir_result_count(&instruction);
     builder->value_count += instruction.result_count;
+    builder->most_operands = MAX(builder->most_operands, instruction.operand_count);
     g_array_append_val(builder->instructions, instruction);
     return instruction.result;
 }
@@ -51,6 +63,7 @@ const IrFunction *ir_end_function(IrBuilder *builder, const IrValue *outputs, ui
         .input_count = builder->input_count,
         .output_count = count,
         .value_count = builder->value_count,
+        .most_operands = builder->most_operands,
         .instruction_count = instructions->len,
         .instructions = arena_copy(builder->arena, instructions->data, instructions->len,
                                    sizeof(IrInstruction)),
@@ -67,7 +80,7 @@ void ir_drop_uncalled(IrBuilder *builder) {
     called[count - 1] = true;
     for (size_t f = count; f-- > 0;)
         for (size_t i = 0; called[f] && i < functions[f]->instruction_count; i++)
-            if (functions[f]->instructions[i].op == IR_CALL)
+            if (ir_callee(functions[f]->instructions + i))
                 called[functions[f]->instructions[i].call.callee->index] = true;
     for (size_t f = 0; f < count; f++) {
         if (called[f]) {

@@ -2,44 +2,14 @@
 //
 // A function is a list of instructions over real scalars, in SSA form. Constants are exact, so a
 // program means exactly the network's function, on all inputs; they are rounded once, when code is
-// emitted. Each operation's comment gives its meaning and then, after "Recipe", how floating-point
-// code computes it, which is what its error lemma is about.
+// emitted. ir/operations.h lists what an instruction can do.
 #pragma once
 
+#include "ir/operations.h"
 #include "numeric/affine.h"
 
 // The function's inputs come first; each instruction then defines its results in order.
 typedef uint32_t IrValue;
-
-typedef enum {
-    // bias + sum of weights[i] * operands[i]; with no operand, a constant.
-    // Recipe: any order, fused or not; a weight of 1 or -1 needs no product.
-    IR_LINEAR,
-    // min(max(v, low), high); either end may be NULL. ReLU has low = 0 and no high.
-    IR_CLAMP,
-    IR_ABS,
-    IR_MIN, // of two operands
-    IR_MAX,
-    // The distance from v to the nearest integer. Recipe: |v - round(v)|, which is exact.
-    IR_TRIANGLE,
-    // The chords of v^2 between the multiples of h = 2^grid, for |v| <= limit; limit * |v| beyond.
-    // `limit` is a power of two, at least h.
-    // Recipe: c = min(|v|, limit); u = c/h - floor(c/h), or the distance from c/h to the nearest
-    // integer; c * |v| + (u - u*u) * h^2. The term in u is left out where h^2 is not a normal
-    // number of the type.
-    IR_CHORD,
-    // A continuous piecewise-linear function of v: see IrCurve.
-    IR_CURVE,
-    IR_SIGMOID,
-    IR_TANH,
-    // As many results as operands.
-    IR_SOFTMAX,
-    // One result for each row of `map`, whose columns are the operands, then the activation.
-    // Recipe: as IR_LINEAR for each row; zero entries and zero operands may be skipped.
-    IR_DENSE,
-    // The outputs of `callee` on the operands, fed back in `iterations` - 1 more times.
-    IR_CALL,
-} IrOp;
 
 typedef enum {
     // Recipe: c = clamp(v, first knot, last knot); values[0] + the sum over the knots but the last
@@ -66,17 +36,9 @@ typedef struct {
     const fmpq *left_slope, *right_slope;
 } IrCurve;
 
-typedef enum {
-    IR_ACTIVATION_NONE,
-    IR_ACTIVATION_RELU,
-    IR_ACTIVATION_LEAKY, // max(z, 0) + leaks[row] * min(z, 0)
-    IR_ACTIVATION_SIGMOID,
-    IR_ACTIVATION_TANH,
-} IrActivation;
-
 typedef struct IrFunction IrFunction;
 
-typedef struct {
+struct IrInstruction {
     IrOp op;
     IrValue result; // the first of `result_count` consecutive values
     uint32_t result_count, operand_count;
@@ -95,19 +57,19 @@ typedef struct {
         const IrCurve *curve;
         struct {
             const Affine *map;
-            IrActivation activation;
-            const fmpq *leaks;
+            bool rectified;
+            const fmpq *leaks; // of a rectified map: one a row, or NULL for ReLU
         } dense;
         struct {
             const IrFunction *callee;
             uint64_t iterations;
-        } call;
+        } call; // and IR_MAP, with one iteration
     };
-} IrInstruction;
+};
 
 struct IrFunction {
     uint32_t index; // its place in the program
-    uint32_t input_count, output_count, value_count;
+    uint32_t input_count, output_count, value_count, most_operands;
     size_t instruction_count;
     const IrInstruction *instructions;
     const IrValue *outputs; // may repeat, and may be inputs
@@ -127,6 +89,7 @@ static inline const IrFunction *ir_entry(const IrProgram *program) {
 typedef struct IrBuilder IrBuilder;
 
 IrBuilder *ir_builder_new(Arena *arena);
+Arena *ir_builder_arena(const IrBuilder *builder);
 void ir_begin_function(IrBuilder *builder, uint32_t input_count);
 // Copies the operands, fills in `result` and `result_count`, and gives the first result.
 IrValue ir_append(IrBuilder *builder, IrInstruction instruction);
@@ -136,11 +99,16 @@ void ir_drop_uncalled(IrBuilder *builder);
 const IrProgram *ir_finish(IrBuilder *builder);
 
 uint32_t ir_result_count(const IrInstruction *instruction);
-const char *ir_op_name(IrOp op);
+// NULL if it calls nothing.
+const IrFunction *ir_callee(const IrInstruction *instruction);
 void ir_print(const IrProgram *program, GString *out);
+// What is wrong with a program, or NULL. The passes keep it NULL.
+const char *ir_verify(const IrProgram *program);
 
-// The function's value in rationals: exact, but for smooth operations, each within 2^-256.
-void ir_interpret(const IrFunction *function, fmpq *y, const fmpq *x);
-// One instruction's results from its operands' values.
-void ir_evaluate(const IrInstruction *instruction, fmpq *y, const fmpq *x);
-void ir_curve_value(const IrCurve *curve, fmpq *y, const fmpq *x);
+// The one walk, for values of any kind and `size`. `values` has a place for each of the function's,
+// and starts with its inputs. The visitor is given shallow copies of an instruction's operands, and
+// fills in its results; false stops the walk.
+typedef bool IrVisitor(void *data, const IrInstruction *instruction, void *operands, void *results);
+bool ir_walk(const IrFunction *function, void *values, size_t size, IrVisitor *visit, void *data);
+// Shallow copies of the values named, side by side.
+void ir_gather(void *to, const void *values, size_t size, const IrValue *names, size_t count);

@@ -1,4 +1,3 @@
-// Hash-consing for the formulas that `approx` takes.
 #include "numeric/expression.h"
 
 #include "numeric/rational.h"
@@ -46,23 +45,61 @@ static const Expression *intern(Expressions *table, Expression key) {
 }
 
 const Expression *expression_input(Expressions *table, size_t index) {
-    return intern(table, (Expression){.kind = EXPRESSION_INPUT, .input = index});
+    return intern(table, (Expression){.kind = SCALAR_INPUT, .input = index});
 }
 
 const Expression *expression_rational(Expressions *table, const fmpq *value) {
     g_auto(Rational) zero = RATIONAL_ZERO;
-    return intern(table, (Expression){.kind = EXPRESSION_CONSTANT, .value = value, .radius = zero});
+    return intern(table, (Expression){.kind = SCALAR_CONSTANT, .value = value, .radius = zero});
 }
 
 const Expression *expression_ball(Expressions *table, const arb_t value) {
     g_auto(Rational) middle = RATIONAL_ZERO, radius = RATIONAL_ZERO;
     arf_get_fmpq(middle, arb_midref(value));
     mag_get_fmpq(radius, arb_radref(value));
-    return intern(table,
-                  (Expression){.kind = EXPRESSION_CONSTANT, .value = middle, .radius = radius});
+    return intern(table, (Expression){.kind = SCALAR_CONSTANT, .value = middle, .radius = radius});
 }
 
-const Expression *expression_apply(Expressions *table, ExpressionKind kind, const Expression *left,
+const Expression *expression_apply(Expressions *table, ScalarOp kind, const Expression *left,
                                    const Expression *right, const void *origin) {
     return intern(table, (Expression){.kind = kind, .operand = {left, right}, .origin = origin});
+}
+
+static int by_id(const void *left, const void *right) {
+    const Expression *a = *(const Expression *const *)left, *b = *(const Expression *const *)right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+GPtrArray *expression_nodes(const Expression *top) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    GPtrArray *nodes = g_ptr_array_new();
+    g_ptr_array_add(nodes, (void *)top);
+    for (guint next = 0; next < nodes->len; next++) {
+        const Expression *node = nodes->pdata[next];
+        for (size_t i = 0; i < scalar_arity(node->kind); i++)
+            if (g_hash_table_add(seen, (void *)node->operand[i]))
+                g_ptr_array_add(nodes, (void *)node->operand[i]);
+    }
+    g_ptr_array_sort(nodes, by_id);
+    return nodes;
+}
+
+size_t expression_place(const GPtrArray *nodes, const Expression *node) {
+    return (void **)bsearch(&node, nodes->pdata, nodes->len, sizeof(void *), by_id) - nodes->pdata;
+}
+
+void expression_enclose(const GPtrArray *nodes, arb_t result, arb_srcptr inputs, slong bits) {
+    arb_ptr values = _arb_vec_init(nodes->len);
+    for (guint i = 0; i < nodes->len; i++) {
+        const Expression *node = nodes->pdata[i], *const *operand = node->operand;
+        if (node->kind == SCALAR_INPUT)
+            arb_set(values + i, inputs + node->input);
+        else if (node->kind == SCALAR_CONSTANT)
+            arb_set_fmpq(values + i, node->value, bits);
+        else
+            scalar_enclose(node->kind, values + i, values + expression_place(nodes, operand[0]),
+                           operand[1] ? values + expression_place(nodes, operand[1]) : NULL, bits);
+    }
+    arb_swap(result, values + nodes->len - 1);
+    _arb_vec_clear(values, nodes->len);
 }

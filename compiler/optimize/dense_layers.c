@@ -1,5 +1,5 @@
 // Finds layers among the sums of one level: sums that read the same values become one IR_DENSE,
-// with their activations fused. It goes by the wiring alone, so it makes no difference whether a
+// with their rectifiers fused. It goes by the wiring alone, so it makes no difference whether a
 // layer came from a model file, from a matrix in a program, or from folding others.
 #include "optimize/emitter.h"
 
@@ -46,16 +46,11 @@ static bool has_skip(const LayerFinder *blocks, const FlowNode *row) {
     return false;
 }
 
-static IrActivation activation_of(const LayerFinder *blocks, const FlowNode *row) {
+// The rectifier that a layer can apply to this row itself, or NULL.
+static const FlowNode *rectifier_of(const LayerFinder *blocks, const FlowNode *row) {
     const FlowNode *reader = slot_of(blocks->emitter, row)->reader;
-    if (!reader || reader->kind == FLOW_HELD || row->uses > 1 || has_skip(blocks, row))
-        return IR_ACTIVATION_NONE;
-    if (reader->kind == FLOW_RECTIFIER)
-        return fmpq_is_zero(reader->leak) ? IR_ACTIVATION_RELU : IR_ACTIVATION_LEAKY;
-    IrOp op = reader->instruction->op;
-    return op == IR_SIGMOID ? IR_ACTIVATION_SIGMOID
-           : op == IR_TANH  ? IR_ACTIVATION_TANH
-                            : IR_ACTIVATION_NONE;
+    bool alone = reader && row->uses == 1 && !has_skip(blocks, row);
+    return alone && reader->kind == FLOW_RECTIFIER ? reader : NULL;
 }
 
 static const Affine *block_map(const LayerFinder *blocks, const GPtrArray *rows,
@@ -98,34 +93,29 @@ static IrValue add_skips(const LayerFinder *blocks, const FlowNode *row, IrValue
                                                        .linear = {weights, EXACT_ZERO}});
 }
 
-// The rows have one smooth activation, or else any mix of rectifiers and none.
+// A row with no rectifier, among some that have one, has a leak of 1.
 static void emit_dense(const LayerFinder *blocks, const GPtrArray *rows, const GArray *operands) {
     FlowEmitter *emitter = blocks->emitter;
-    IrActivation *activations = ARENA_NEW(emitter->scratch, IrActivation, rows->len);
     IrInstruction dense = {.op = IR_DENSE,
                            .operand_count = operands->len,
                            .operands = (const IrValue *)operands->data,
                            .dense = {.map = block_map(blocks, rows, operands->len)}};
+    fmpq *leaks = arena_rationals(emitter->scratch, rows->len);
+    bool leaky = false;
     for (guint r = 0; r < rows->len; r++) {
-        activations[r] = activation_of(blocks, g_ptr_array_index(rows, r));
-        bool same = r == 0 || activations[r] == dense.dense.activation;
-        dense.dense.activation = same ? activations[r] : IR_ACTIVATION_LEAKY;
+        const FlowNode *rectifier = rectifier_of(blocks, g_ptr_array_index(rows, r));
+        fmpq_set(leaks + r, rectifier ? rectifier->leak : EXACT_ONE);
+        dense.dense.rectified |= rectifier != NULL;
+        leaky |= !fmpq_is_zero(leaks + r);
     }
-    if (dense.dense.activation == IR_ACTIVATION_LEAKY) {
-        fmpq *leaks = arena_rationals(emitter->program, rows->len);
-        for (guint r = 0; r < rows->len; r++) {
-            const FlowNode *reader = slot_of(emitter, g_ptr_array_index(rows, r))->reader;
-            fmpq_set(leaks + r, activations[r] == IR_ACTIVATION_NONE ? EXACT_ONE : reader->leak);
-        }
-        dense.dense.leaks = leaks;
-    }
+    if (dense.dense.rectified && leaky)
+        dense.dense.leaks = arena_copy_rationals(emitter->program, leaks, rows->len);
+
     IrValue first = ir_append(emitter->builder, dense);
     for (guint r = 0; r < rows->len; r++) {
-        const FlowNode *row = g_ptr_array_index(rows, r);
-        EmittedValue *slot = slot_of(emitter, row);
-        slot->emitted = true;
-        if (activations[r] != IR_ACTIVATION_NONE)
-            slot = slot_of(emitter, slot->reader);
+        const FlowNode *row = g_ptr_array_index(rows, r), *rectifier = rectifier_of(blocks, row);
+        slot_of(emitter, row)->emitted = true;
+        EmittedValue *slot = slot_of(emitter, rectifier ? rectifier : row);
         slot->emitted = slot->in_block = true;
         slot->value = has_skip(blocks, row) ? add_skips(blocks, row, first + r) : first + r;
     }
@@ -172,16 +162,7 @@ static void emit_group(LayerFinder *blocks, const GPtrArray *rows, GPtrArray *co
         if (!is_skip(blocks, column))
             g_array_append_val(operands, slot_of(blocks->emitter, column->node)->value);
     }
-    for (IrActivation kind = IR_ACTIVATION_LEAKY; kind <= IR_ACTIVATION_TANH; kind++) {
-        g_autoptr(GPtrArray) alike = g_ptr_array_new();
-        for (guint r = 0; r < rows->len; r++) {
-            IrActivation activation = activation_of(blocks, g_ptr_array_index(rows, r));
-            if (MAX(activation, IR_ACTIVATION_LEAKY) == kind)
-                g_ptr_array_add(alike, g_ptr_array_index(rows, r));
-        }
-        if (alike->len)
-            emit_dense(blocks, alike, operands);
-    }
+    emit_dense(blocks, rows, operands);
 }
 
 static void add_to_group(Arena *scratch, GPtrArray **group, void *item) {

@@ -113,6 +113,29 @@ static IrValue emit_node(FlowEmitter *emitter, const FlowNode *node, EmittedOper
     return ir_append(emitter->builder, instruction);
 }
 
+static const IrFunction *activation_of(const FlowNode *node) {
+    bool mapped = node->kind == FLOW_INSTRUCTION && node->instruction->op == IR_MAP;
+    return mapped ? node->instruction->call.callee : NULL;
+}
+
+// The neurons from the first on that share its activation become one instruction.
+static void emit_activations(FlowEmitter *emitter, FlowNode *const *nodes,
+                             const EmittedOperands *operands, size_t most) {
+    IrInstruction map = *nodes[0]->instruction;
+    while (map.operand_count < most && activation_of(nodes[map.operand_count]) == map.call.callee)
+        map.operand_count++;
+    g_autofree IrValue *values = g_new(IrValue, map.operand_count);
+    for (uint32_t i = 0; i < map.operand_count; i++)
+        values[i] = operands[i].values[0];
+    map.operands = values;
+    IrValue first = ir_append(emitter->builder, map);
+    for (uint32_t i = 0; i < map.operand_count; i++) {
+        EmittedValue *slot = slot_of(emitter, nodes[i]);
+        slot->emitted = slot->in_block = true;
+        slot->value = first + i;
+    }
+}
+
 static void emit_level(FlowEmitter *emitter, FlowNode *const *nodes, size_t count) {
     g_autoptr(Arena) scratch = arena_new();
     emitter->scratch = scratch;
@@ -128,6 +151,8 @@ static void emit_level(FlowEmitter *emitter, FlowNode *const *nodes, size_t coun
         EmittedValue *slot = slot_of(emitter, nodes[i]);
         if (nodes[i]->kind == FLOW_RESULT)
             slot->value = slot_of(emitter, node_root(nodes[i]))->value + nodes[i]->index;
+        else if (!slot->emitted && activation_of(nodes[i]))
+            emit_activations(emitter, nodes + i, operands + i, count - i);
         else if (!slot->emitted)
             slot->value = emit_node(emitter, nodes[i], operands[i]);
     }
@@ -170,7 +195,8 @@ static void plan_slots(FlowEmitter *emitter, const Flow *flow) {
 }
 
 static uint64_t likeness(const FlowNode *node) {
-    uint64_t detail = node->kind == FLOW_SUM           ? node->operands->count
+    uint64_t detail = activation_of(node)              ? IR_OP_COUNT + activation_of(node)->index
+                      : node->kind == FLOW_SUM         ? node->operands->count
                       : node->kind == FLOW_INSTRUCTION ? node->instruction->op
                       : node->kind == FLOW_RECTIFIER   ? (uint64_t)(fmpq_sgn(node->leak) + 1)
                                                        : 0;

@@ -33,25 +33,9 @@ static bool proportional(Form a, Form b) {
     return equal;
 }
 
-static bool same_end(const fmpq *a, const fmpq *b) {
-    return a && b ? fmpq_equal(a, b) : a == b;
-}
-
 static bool same_instruction(const IrInstruction *a, const IrInstruction *b) {
-    if (a->op != b->op)
-        return false;
-    switch (a->op) {
-    case IR_CLAMP:
-        return same_end(a->clamp.low, b->clamp.low) && same_end(a->clamp.high, b->clamp.high);
-    case IR_CHORD:
-        return a->chord.grid == b->chord.grid && fmpq_equal(a->chord.limit, b->chord.limit);
-    case IR_CURVE:
-        return a->curve == b->curve;
-    case IR_CALL:
-        return a->call.callee == b->call.callee && a->call.iterations == b->call.iterations;
-    default:
-        return true;
-    }
+    const IrOperation *operation = ir_operation(a->op);
+    return a->op == b->op && (!operation->same || operation->same(a, b));
 }
 
 static guint stored_hash(const void *node) {
@@ -296,15 +280,12 @@ void flow_instruction(Flow *flow, IrInstruction instruction, const Form *operand
         results[i] = flow_result(flow, form_of_node(node), i);
 }
 
-void flow_smooth(Flow *flow, Activation activation, const Form *x, Form *y, size_t count) {
-    if (activation == ACTIVATION_SOFTMAX) {
+void flow_activation(Flow *flow, const IrFunction *function, const Form *x, Form *y, size_t count) {
+    IrInstruction map = {.op = IR_MAP, .operand_count = 1, .call = {function, 1}};
+    for (size_t i = 0; function && i < count; i++)
+        flow_instruction(flow, map, x + i, y + i);
+    if (!function)
         flow_instruction(flow, (IrInstruction){.op = IR_SOFTMAX, .operand_count = count}, x, y);
-        return;
-    }
-    IrInstruction smooth = {.op = activation == ACTIVATION_TANH ? IR_TANH : IR_SIGMOID,
-                            .operand_count = 1};
-    for (size_t i = 0; i < count; i++)
-        flow_instruction(flow, smooth, x + i, y + i);
 }
 
 Form flow_result(const Flow *flow, Form first, uint32_t index) {

@@ -103,7 +103,7 @@ Form flow_relu(Flow *flow, Form argument);
 Form flow_rectifier(Flow *flow, const fmpq *leak, Form argument);
 // The instruction's constants are not copied.
 void flow_instruction(Flow *flow, IrInstruction instruction, const Form *operands, Form *results);
-// Any activation but ReLU.
-void flow_smooth(Flow *flow, Activation activation, const Form *x, Form *y, size_t count);
+// `function` of each value; or if that is NULL, their softmax.
+void flow_activation(Flow *flow, const IrFunction *function, const Form *x, Form *y, size_t count);
 // Another result of the instruction whose first result is `first`.
 Form flow_result(const Flow *flow, Form first, uint32_t index);

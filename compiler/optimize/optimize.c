@@ -20,10 +20,14 @@ static const IrFunction *lower(void *data, const Flow *traced) {
 const IrProgram *optimize_graph(Arena *arena, const Graph *graph, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
     Pipeline pipeline = {arena, ir_builder_new(arena), closed_forms_new(scratch, arena)};
-    g_autoptr(Flow) traced = trace_graph(scratch, graph, lower, &pipeline, error);
+    g_autoptr(Flow) traced = trace_graph(scratch, graph, pipeline.builder, lower, &pipeline, error);
     if (!traced)
         return NULL;
     lower(&pipeline, traced);
     ir_drop_uncalled(pipeline.builder);
-    return ir_finish(pipeline.builder);
+    const IrProgram *program = ir_finish(pipeline.builder);
+    const char *fault = ir_verify(program);
+    if (fault)
+        g_set_error(error, NNC_ERROR, ERROR_SYSTEM, "internal error in the optimizer: %s", fault);
+    return fault ? NULL : program;
 }

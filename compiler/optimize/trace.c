@@ -3,6 +3,8 @@
 // step of an iterated hat does. Otherwise it is called, so that code follows the description.
 #include "optimize/trace.h"
 
+#include "ir/formula.h"
+
 #include "optimize/limits.h"
 #include "optimize/merge.h"
 #include "optimize/replay.h"
@@ -33,6 +35,8 @@ typedef struct {
     CurveTable *curves;
     GHashTable *parts; // by graph
     GHashTable *glue;  // the shapes, with their numbers of siblings, that turned out to be glue
+    GHashTable *activations; // the IrFunction of each that is neither ReLU nor softmax
+    IrBuilder *builder;
     FlowLowering *lower;
     void *data;
     GError **error;
@@ -47,7 +51,7 @@ static bool is_leaf(const Graph *graph) {
 static guint leaf_shape(const Graph *graph) {
     guint shape = hash_combine(graph->inputs, graph->outputs);
     return hash_combine(shape, graph->kind == GRAPH_AFFINE ? affine_nonzeros(graph->affine)
-                                                           : ~(guint)graph->activation);
+                                                           : g_str_hash(graph->activation->name));
 }
 
 static TracedPart *part_of(const GraphTracer *tracer, const Graph *graph) {
@@ -58,13 +62,23 @@ static guint shape_of(const GraphTracer *tracer, const Graph *graph) {
     return is_leaf(graph) ? leaf_shape(graph) : part_of(tracer, graph)->shape;
 }
 
+static bool compile_activation(GraphTracer *tracer, const Activation *activation) {
+    if (activation == ACTIVATION_RELU || !activation->formula ||
+        g_hash_table_contains(tracer->activations, activation))
+        return true;
+    const IrFunction *function =
+        ir_formula_function(tracer->builder, activation->formula, tracer->error);
+    g_hash_table_insert(tracer->activations, (void *)activation, (void *)function);
+    return function;
+}
+
 static bool survey(GraphTracer *tracer, const Graph *graph) {
     if (MAX(graph->inputs, graph->outputs) > OPTIMIZE_MAX_WIDTH)
         return FAIL(tracer->error, ERROR_LIMIT,
                     "a part of the network has %zu inputs or outputs; nnc compiles up to %d",
                     MAX(graph->inputs, graph->outputs), OPTIMIZE_MAX_WIDTH);
     if (is_leaf(graph))
-        return true;
+        return graph->kind == GRAPH_AFFINE || compile_activation(tracer, graph->activation);
     TracedPart *part = part_of(tracer, graph);
     if (!part) {
         part = ARENA_NEW(tracer->arena, TracedPart, 1);
@@ -332,9 +346,11 @@ static bool trace_repeat(GraphTracer *tracer, Flow *flow, const Graph *graph, co
     return true;
 }
 
-static void trace_activation(Flow *flow, const Graph *graph, const Form *x, Form *y) {
+static void trace_activation(const GraphTracer *tracer, Flow *flow, const Graph *graph,
+                             const Form *x, Form *y) {
     if (graph->activation != ACTIVATION_RELU) {
-        flow_smooth(flow, graph->activation, x, y, graph->inputs);
+        flow_activation(flow, g_hash_table_lookup(tracer->activations, graph->activation), x, y,
+                        graph->inputs);
         return;
     }
     for (size_t i = 0; i < graph->inputs; i++)
@@ -365,7 +381,7 @@ static bool trace(GraphTracer *tracer, Flow *flow, const Graph *graph, const For
         merge_neurons(flow, y, graph->outputs);
         break;
     case GRAPH_ACTIVATION:
-        trace_activation(flow, graph, x, y);
+        trace_activation(tracer, flow, graph, x, y);
         break;
     case GRAPH_COMPOSE:
         return trace_compose(tracer, flow, graph, x, y);
@@ -384,7 +400,7 @@ static bool trace(GraphTracer *tracer, Flow *flow, const Graph *graph, const For
     case GRAPH_LABEL:
         if (!graph->label->loaded)
             return use_once(tracer, flow, graph->parts[0], 1, x, y);
-        written_trace(flow, graph, x, y);
+        written_trace(flow, graph, tracer->activations, x, y);
         break;
     }
     return has_room(tracer, flow, 0);
@@ -396,12 +412,14 @@ static void free_summary(void *graph, void *part, void *unused) {
     flow_free(((TracedPart *)part)->summary);
 }
 
-Flow *trace_graph(Arena *arena, const Graph *graph, FlowLowering *lower, void *data,
-                  GError **error) {
+Flow *trace_graph(Arena *arena, const Graph *graph, IrBuilder *builder, FlowLowering *lower,
+                  void *data, GError **error) {
     GraphTracer tracer = {.arena = arena,
                           .curves = curve_table_new(arena),
                           .parts = arena_hash_table(arena, NULL, NULL),
                           .glue = arena_hash_table(arena, NULL, NULL),
+                          .activations = arena_hash_table(arena, NULL, NULL),
+                          .builder = builder,
                           .lower = lower,
                           .data = data,
                           .error = error};

@@ -8,5 +8,5 @@
 typedef const IrFunction *FlowLowering(void *data, const Flow *flow);
 
 // The finished flow of the whole graph, or NULL past a limit.
-Flow *trace_graph(Arena *arena, const Graph *graph, FlowLowering *lower, void *data,
-                  GError **error);
+Flow *trace_graph(Arena *arena, const Graph *graph, IrBuilder *builder, FlowLowering *lower,
+                  void *data, GError **error);

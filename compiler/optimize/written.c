@@ -162,7 +162,12 @@ void written_trace_chain(Flow *flow, WrittenChain chain, bool rewrite, const For
     memcpy(y, values, chain.parts[chain.count - 1]->outputs * sizeof(Form));
 }
 
-static void trace_part(Flow *flow, const Graph *graph, FloatType type, const Form *x, Form *y);
+typedef struct {
+    FloatType type;
+    GHashTable *activations;
+} WrittenModel;
+
+static void trace_part(Flow *flow, const Graph *graph, WrittenModel model, const Form *x, Form *y);
 
 // How many of the parts alternate between affine maps and ReLUs.
 static size_t plain_length(const Graph *const *parts, size_t count) {
@@ -173,7 +178,8 @@ static size_t plain_length(const Graph *const *parts, size_t count) {
     return length;
 }
 
-static void trace_sequence(Flow *flow, const Graph *graph, FloatType type, const Form *x, Form *y) {
+static void trace_sequence(Flow *flow, const Graph *graph, WrittenModel model, const Form *x,
+                           Form *y) {
     g_autofree Form *values = g_memdup2(x, graph->inputs * sizeof(Form));
     for (size_t start = 0, count = 0; start < graph->part_count; start += count) {
         WrittenChain chain = {graph->parts + start,
@@ -181,22 +187,23 @@ static void trace_sequence(Flow *flow, const Graph *graph, FloatType type, const
         count = MAX(chain.count, 1);
         Form *next = g_new(Form, chain.parts[count - 1]->outputs);
         if (chain.count > 1)
-            written_trace_chain(flow, chain, written_may_rewrite(chain, type), values, next);
+            written_trace_chain(flow, chain, written_may_rewrite(chain, model.type), values, next);
         else
-            trace_part(flow, chain.parts[0], type, values, next);
+            trace_part(flow, chain.parts[0], model, values, next);
         g_free(values);
         values = next;
     }
     memcpy(y, values, graph->outputs * sizeof(Form));
 }
 
-static void trace_part(Flow *flow, const Graph *graph, FloatType type, const Form *x, Form *y) {
+static void trace_part(Flow *flow, const Graph *graph, WrittenModel model, const Form *x, Form *y) {
     if (graph->kind == GRAPH_AFFINE || is_relu(graph)) {
         written_trace_chain(flow, (WrittenChain){&graph, 1}, false, x, y);
     } else if (graph->kind == GRAPH_ACTIVATION) {
-        flow_smooth(flow, graph->activation, x, y, graph->inputs);
+        flow_activation(flow, g_hash_table_lookup(model.activations, graph->activation), x, y,
+                        graph->inputs);
     } else if (graph->kind == GRAPH_COMPOSE) {
-        trace_sequence(flow, graph, type, x, y);
+        trace_sequence(flow, graph, model, x, y);
     } else if (graph->kind == GRAPH_LABEL && graph->label->operations) {
         for (size_t i = 0; i < graph->outputs; i++) {
             y[i] = apply_operation(flow, graph->label->operations + i, x);
@@ -205,15 +212,17 @@ static void trace_part(Flow *flow, const Graph *graph, FloatType type, const For
     } else {
         g_assert(graph->kind == GRAPH_PARALLEL || graph->kind == GRAPH_LABEL);
         for (size_t i = 0; i < graph->part_count; i++) {
-            trace_part(flow, graph->parts[i], type, x, y);
+            trace_part(flow, graph->parts[i], model, x, y);
             x += graph->parts[i]->inputs;
             y += graph->parts[i]->outputs;
         }
     }
 }
 
-void written_trace(Flow *flow, const Graph *model, const Form *x, Form *y) {
-    trace_part(flow, model, model->label->typed ? model->label->stored_type : FLOAT_F64, x, y);
+void written_trace(Flow *flow, const Graph *model, GHashTable *activations, const Form *x,
+                   Form *y) {
+    FloatType type = model->label->typed ? model->label->stored_type : FLOAT_F64;
+    trace_part(flow, model, (WrittenModel){type, activations}, x, y);
     for (size_t i = 0; i < model->outputs; i++)
         y[i] = is_foldable(y[i]) ? y[i] : computed(flow, y[i]);
 }

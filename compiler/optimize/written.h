@@ -4,8 +4,8 @@
 #include "graph/graph.h"
 #include "optimize/flow.h"
 
-// y = model(x), for a graph whose label is `loaded`.
-void written_trace(Flow *flow, const Graph *model, const Form *x, Form *y);
+// y = model(x), for a graph whose label is `loaded`. `activations` has each one's IrFunction.
+void written_trace(Flow *flow, const Graph *model, GHashTable *activations, const Form *x, Form *y);
 
 // Consecutive parts of a model, each an affine map or a layer of ReLUs.
 typedef struct {

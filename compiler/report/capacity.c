@@ -61,16 +61,13 @@ static void append_widths(GString *out, const Architecture *architecture) {
 
 // A layer's Lipschitz constant in the maximum norm is its steepest activation's.
 static void append_kind(GString *out, const Layer *layer) {
-    static const int quarters[] = {[ACTIVATION_RELU] = 4,
-                                   [ACTIVATION_SIGMOID] = 1,
-                                   [ACTIVATION_TANH] = 4,
-                                   [ACTIVATION_SOFTMAX] = 2};
     int slope = 0;
     bool relu = false, bounded = false;
     for (size_t i = 0; i < layer->run_count; i++) {
-        Activation activation = layer->runs[i].activation;
-        slope = MAX(slope, quarters[activation]);
-        *(activation == ACTIVATION_RELU ? &relu : &bounded) = true;
+        const Activation *activation = layer->runs[i].activation;
+        slope = MAX(slope, activation->steepest_quarters);
+        bounded |= activation->within_one;
+        relu |= !activation->within_one;
     }
     g_string_append_printf(out, "[%d/4, %s, %s]", slope, relu ? "true" : "false",
                            bounded ? "true" : "false");

@@ -26,8 +26,10 @@
 // `g_auto(Rational) x = RATIONAL_ZERO;` is an fmpq_t that clears itself at the end of its scope.
 typedef fmpq_t Rational;
 typedef fmpz_t Integer;
+typedef arb_t Ball;
 #define RATIONAL_ZERO {{0, 1}}
 #define INTEGER_ZERO {0}
+#define BALL_ZERO {0}
 
 static inline void rational_cleanup(Rational *value) {
     fmpq_clear(*value);
@@ -37,5 +39,10 @@ static inline void integer_cleanup(Integer *value) {
     fmpz_clear(*value);
 }
 
+static inline void ball_cleanup(Ball *value) {
+    arb_clear(*value);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ball, ball_cleanup)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rational, rational_cleanup)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Integer, integer_cleanup)

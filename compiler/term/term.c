@@ -193,7 +193,7 @@ const Term *term_eye(Terms *terms, const Formula *dimension, GArray *obligations
     return intern(terms, leaf(terms, TERM_EYE, dimension, dimension, 1));
 }
 
-const Term *term_activation(Terms *terms, Activation activation, const Formula *dimension,
+const Term *term_activation(Terms *terms, const Activation *activation, const Formula *dimension,
                             GArray *obligations) {
     oblige_at_least(terms, obligations, dimension, 1);
     Term node = leaf(terms, TERM_ACTIVATION, dimension, dimension, 2);

@@ -47,7 +47,7 @@ struct Term {
     const Formula *const *formulas;
     union {
         GraphKind operation;
-        Activation activation;
+        const Activation *activation;
         const Graph *graph;
         const LazyLabel *label;
     };
@@ -88,7 +88,7 @@ const Term *term_table(Terms *terms, const Formula *rows, const Formula *columns
                        const Formula *row, const Formula *column, const Formula *weight,
                        const Formula *bias, GArray *obligations);
 const Term *term_eye(Terms *terms, const Formula *dimension, GArray *obligations);
-const Term *term_activation(Terms *terms, Activation activation, const Formula *dimension,
+const Term *term_activation(Terms *terms, const Activation *activation, const Formula *dimension,
                             GArray *obligations);
 // `operation` is GRAPH_COMPOSE, GRAPH_PARALLEL, GRAPH_MERGE or GRAPH_SUM, and `count` >= 1.
 // Operands are in the order written: of a composition, the last one runs first.

@@ -7,7 +7,7 @@
 
 #include "graph/domain.h"
 #include "graph/sample.h"
-#include "ir/trace.h"
+#include "ir/interpret.h"
 #include "support/error.h"
 #include "verify/measure_point.h"
 
@@ -19,7 +19,7 @@ typedef struct {
     Searched *result;
     GError **error;
     Sampler *sampler;
-    Trace trace;
+    IrRun trace;
     size_t total; // points to visit
     bool failed, exhausted;
     fmpq *exact, *outputs;
@@ -58,7 +58,7 @@ static guint visit(Search *search, const double *x, int shift) {
         clamp_to_domain(contract->domain, search->exact);
     for (size_t i = 0; shift && i < search->sampler->count; i++)
         rational_shift(&search->exact[i], &search->exact[i], shift);
-    if (!trace_program(&search->trace, prepared->program, search->outputs, search->exact)) {
+    if (!ir_interpret(prepared->program, &search->trace, search->outputs, search->exact)) {
         search->exhausted = true;
         return 0;
     }

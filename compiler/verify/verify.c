@@ -1,4 +1,5 @@
 #include "verify/verify.h"
+#include "ir/interpret.h"
 
 #include "graph/domain.h"
 #include "graph/evaluate.h"
@@ -37,7 +38,7 @@ static bool repeat_point(Arena *arena, const Prepared *prepared, const fmpq *x, 
     fmpq *optimized = arena_rationals(scratch, graph->outputs);
     if (!graph_evaluate(graph, judged, x, &(EvaluateOptions){.max_steps = steps}, NULL))
         return false;
-    ir_interpret(ir_entry(prepared->program), optimized, x);
+    ir_interpret(prepared->program, NULL, optimized, x);
     result->repeated++;
     if (!agree(graph, judged, optimized))
         result->disagreement = arena_copy_rationals(arena, x, graph->inputs);

@@ -14,3 +14,13 @@ foreach(page ${pages})
 endforeach()
 
 add_test(NAME docs_references COMMAND Python::Interpreter ${CMAKE_CURRENT_LIST_DIR}/references_test.py)
+add_test(NAME docs_layout COMMAND Python::Interpreter ${CMAKE_CURRENT_LIST_DIR}/layout_test.py)
+
+# Any two headers can meet in one file, since all of them can.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/compiler/*.h)
+list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
+list(JOIN headers "" includes)
+file(CONFIGURE OUTPUT all_headers.c CONTENT "${includes}")
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.c)
+target_link_libraries(all_headers PRIVATE nnc_stages)
+add_dependencies(all_headers nnc_stages)

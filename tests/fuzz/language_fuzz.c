@@ -1,6 +1,7 @@
 // Any text as a .nn file: it is checked and costed, and its small exports are optimized and must
 // keep their meaning. A failure must come with a message.
 #include "fuzz.h"
+#include "ir/interpret.h"
 
 #include "graph/evaluate.h"
 #include "optimize/optimize.h"
@@ -22,7 +23,7 @@ static void require_same_meaning(Arena *arena, const Graph *graph) {
     const IrProgram *program = optimize_graph(arena, graph, NULL);
     if (!program)
         return;
-    ir_interpret(ir_entry(program), optimized, x);
+    ir_interpret(program, NULL, optimized, x);
     for (size_t i = 0; i < graph->outputs; i++)
         g_assert_true(fmpq_equal(exact + i, optimized + i));
 }

@@ -55,8 +55,9 @@ static const IrCurve *harsh_curve(const Harsh *harsh) {
 }
 
 static IrInstruction harsh_instruction(const Harsh *harsh) {
-    static const IrOp ops[] = {IR_LINEAR, IR_LINEAR, IR_CURVE, IR_CURVE,    IR_CHORD, IR_CLAMP,
-                               IR_MIN,    IR_MAX,    IR_ABS,   IR_TRIANGLE, IR_DENSE};
+    static const IrOp ops[] = {IR_LINEAR, IR_LINEAR, IR_CURVE,   IR_CURVE, IR_CHORD,
+                               IR_CLAMP,  IR_MIN,    IR_MAX,     IR_ABS,   IR_TRIANGLE,
+                               IR_DENSE,  IR_DENSE,  IR_SIGMOID, IR_TANH};
     Arena *arena = harsh->arena;
     IrInstruction made = {.op = ops[g_rand_int_range(harsh->rand, 0, G_N_ELEMENTS(ops))]};
     fmpq *numbers = arena_rationals(arena, 4);
@@ -70,8 +71,8 @@ static IrInstruction harsh_instruction(const Harsh *harsh) {
         made.linear.bias = &numbers[2];
     } else if (made.op == IR_DENSE) {
         made.dense.map = affine_from_dense(arena, 1, 2, numbers, &numbers[2]);
-        made.dense.activation = (IrActivation)g_rand_int_range(harsh->rand, 0, 5);
-        made.dense.leaks = &numbers[3];
+        made.dense.rectified = g_rand_boolean(harsh->rand);
+        made.dense.leaks = made.dense.rectified && g_rand_boolean(harsh->rand) ? &numbers[3] : NULL;
     } else if (made.op == IR_CLAMP) {
         made.clamp.low = numbers;
         made.clamp.high = exact_add(arena, numbers, some_size(harsh));

@@ -1,4 +1,5 @@
 #include "support/judge.h"
+#include "ir/interpret.h"
 
 #include <math.h>
 
@@ -88,7 +89,7 @@ double judge_rows(const struct nn_info *info, const IrProgram *program, const do
     for (size_t row = 0; row < count; row++) {
         for (size_t i = 0; i < inputs; i++)
             rational_set_double(&point[i], native_get(info, in, row * inputs + i));
-        ir_interpret(ir_entry(program), exact, point);
+        ir_interpret(program, NULL, exact, point);
         for (size_t i = 0; i < RUNS * outputs; i++) {
             double y = native_get(info, out[i / outputs], row * outputs + i % outputs);
             worst = fmax(worst, excess(info, y, &exact[i % outputs]));

@@ -1,5 +1,7 @@
 #include "support/native.h"
 
+#include "ir/interpret.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -76,7 +78,7 @@ Samples native_samples(Arena *arena, const IrProgram *program, size_t count) {
             samples.x[row * samples.inputs + i] = value;
             rational_set_double(x + i, value);
         }
-        ir_interpret(function, y, x);
+        ir_interpret(program, NULL, y, x);
         for (size_t i = 0; i < samples.outputs; i++)
             samples.y[row * samples.outputs + i] = rational_to_float(y + i, FLOAT_F64, MPFR_RNDN);
     }

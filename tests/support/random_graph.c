@@ -100,9 +100,10 @@ static const Graph *plain_layers(RandomGraphs *source, Request request) {
         if (request.depth == 1 || rows != width || between(source, 0, 3))
             g_ptr_array_add(
                 parts, (void *)graph_affine(source->graphs, random_affine(source, rows, width)));
-        Activation activation = source->smooth && between(source, 0, 1)
-                                    ? between(source, ACTIVATION_SIGMOID, ACTIVATION_SOFTMAX)
-                                    : ACTIVATION_RELU;
+        const Activation *smooth[] = {ACTIVATION_SIGMOID, ACTIVATION_TANH, ACTIVATION_SOFTMAX};
+        const Activation *activation = source->smooth && between(source, 0, 1)
+                                           ? smooth[between(source, 0, G_N_ELEMENTS(smooth) - 1)]
+                                           : ACTIVATION_RELU;
         if (layer < request.depth)
             g_ptr_array_add(parts, (void *)graph_activation(source->graphs, activation, rows));
         width = rows;

@@ -13,6 +13,7 @@ typedef struct {
     GPtrArray *callees;
     const Affine *shared_map;
     GArray *used; // for each value of the open function
+    const IrFunction *activation;
 } Maker;
 
 static uint32_t below(GRand *rand, uint32_t end) {
@@ -115,8 +116,9 @@ static void make_dense(Maker *maker, IrInstruction *dense) {
     }
     dense->operand_count = map->columns;
     dense->dense.map = map;
-    dense->dense.activation = below(maker->wiring, maker->options.smooth ? 5 : 3);
-    if (dense->dense.activation == IR_ACTIVATION_LEAKY)
+    uint32_t rectifier = below(maker->wiring, 3);
+    dense->dense.rectified = rectifier > 0;
+    if (rectifier == 2)
         dense->dense.leaks = some_leaks(maker->arena, maker->constants, map->rows);
 }
 
@@ -130,9 +132,11 @@ static void make_call(Maker *maker, IrInstruction *call) {
 }
 
 static bool is_allowed(const Maker *maker, IrOp op, bool blocks) {
-    if ((op == IR_SIGMOID || op == IR_TANH || op == IR_SOFTMAX) && !maker->options.smooth)
+    if (ir_operation(op)->smooth && !maker->options.smooth)
         return false;
-    if (op == IR_DENSE || op == IR_SOFTMAX)
+    if (op == IR_MAP && !maker->activation)
+        return false;
+    if (op == IR_DENSE || op == IR_SOFTMAX || op == IR_MAP)
         return blocks && maker->options.widest > 0;
     return op != IR_CALL || maker->callees->len >= 2;
 }
@@ -140,7 +144,7 @@ static bool is_allowed(const Maker *maker, IrOp op, bool blocks) {
 static IrInstruction some_instruction(Maker *maker, bool blocks) {
     IrInstruction made = {.operand_count = 1};
     do
-        made.op = below(maker->wiring, 4) ? below(maker->wiring, IR_CALL + 1) : IR_LINEAR;
+        made.op = below(maker->wiring, 4) ? below(maker->wiring, IR_OP_COUNT) : IR_LINEAR;
     while (!is_allowed(maker, made.op, blocks));
     uint32_t choice = below(maker->wiring, 3);
     if (made.op == IR_LINEAR) {
@@ -149,7 +153,7 @@ static IrInstruction some_instruction(Maker *maker, bool blocks) {
         const fmpq *low = some_number(maker);
         made.clamp.low = choice == 0 ? NULL : low;
         made.clamp.high = choice == 1 ? NULL : exact_add(maker->arena, low, EXACT_ONE);
-    } else if (made.op == IR_MIN || made.op == IR_MAX) {
+    } else if (ir_operation(made.op)->arity == 2) {
         made.operand_count = 2;
     } else if (made.op == IR_CHORD) {
         made.chord.grid =
@@ -164,16 +168,13 @@ static IrInstruction some_instruction(Maker *maker, bool blocks) {
         make_dense(maker, &made);
     } else if (made.op == IR_CALL) {
         make_call(maker, &made);
+    } else if (made.op == IR_MAP) {
+        made.operand_count = 1 + below(maker->wiring, 2 * maker->options.widest);
+        made.call.callee = maker->activation;
+        made.call.iterations = 1;
     }
     made.operands = some_values(maker, made.operand_count);
     return made;
-}
-
-static uint32_t result_count(const IrInstruction *instruction) {
-    return instruction->op == IR_DENSE     ? instruction->dense.map->rows
-           : instruction->op == IR_CALL    ? instruction->call.callee->output_count
-           : instruction->op == IR_SOFTMAX ? instruction->operand_count
-                                           : 1;
 }
 
 // A sum of all the values that nothing has used, so that a fault in any of them shows.
@@ -199,7 +200,7 @@ static const IrFunction *some_function(Maker *maker, uint32_t inputs, uint32_t o
     for (uint32_t i = 0; i < instructions; i++) {
         IrInstruction instruction = some_instruction(maker, blocks);
         g_array_set_size(maker->used,
-                         ir_append(maker->builder, instruction) + result_count(&instruction));
+                         ir_append(maker->builder, instruction) + ir_result_count(&instruction));
     }
     IrValue *results = some_values(maker, outputs);
     uint32_t summed = below(maker->wiring, outputs);
@@ -219,7 +220,9 @@ const IrProgram *random_ir_program(Arena *arena, guint32 seed, RandomIr options)
                    options,
                    arena_pointer_array(arena),
                    random_ir_map(arena, constants, 24, 30, 12),
-                   used};
+                   used,
+                   NULL};
+    maker.activation = some_function(&maker, 1, 1, 1 + below(wiring, 4), false);
     for (uint32_t shape = 0; shape < options.shapes; shape++) {
         guint32 shape_seed = g_rand_int(wiring);
         const IrFunction *twins[2];
@@ -238,7 +241,7 @@ const IrProgram *random_ir_program(Arena *arena, guint32 seed, RandomIr options)
 }
 
 const IrProgram *random_ir_layers(Arena *arena, guint32 seed, const uint32_t *widths, size_t count,
-                                  IrActivation activation) {
+                                  bool leaky) {
     g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
     IrBuilder *builder = ir_builder_new(arena);
     ir_begin_function(builder, widths[0]);
@@ -253,8 +256,9 @@ const IrProgram *random_ir_layers(Arena *arena, guint32 seed, const uint32_t *wi
         }
         IrInstruction dense = {.op = IR_DENSE, .operand_count = widths[i], .operands = values};
         dense.dense.map = random_ir_map(arena, rand, widths[i + 1], widths[i], 100);
-        dense.dense.activation = i + 2 < count ? activation : IR_ACTIVATION_NONE;
-        dense.dense.leaks = some_leaks(arena, rand, widths[i + 1]);
+        dense.dense.rectified = i + 2 < count;
+        const fmpq *leaks = some_leaks(arena, rand, widths[i + 1]);
+        dense.dense.leaks = leaky && dense.dense.rectified ? leaks : NULL;
         first = ir_append(builder, dense);
     }
     return ir_finish(builder);

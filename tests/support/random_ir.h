@@ -19,4 +19,4 @@ const Affine *random_ir_map(Arena *arena, GRand *rand, size_t rows, size_t colum
 
 // Dense layers between `count` widths, with the activation after each but the last.
 const IrProgram *random_ir_layers(Arena *arena, guint32 seed, const uint32_t *widths, size_t count,
-                                  IrActivation activation);
+                                  bool leaky);

@@ -10,15 +10,6 @@
 
 enum { BITS = 2000, MOST_INPUTS = 32 };
 
-static const char *const names[] = {
-    [EXPRESSION_ADD] = "+",     [EXPRESSION_SUBTRACT] = "-", [EXPRESSION_MULTIPLY] = "*",
-    [EXPRESSION_DIVIDE] = "/",  [EXPRESSION_POWER] = "^",    [EXPRESSION_MIN] = "min",
-    [EXPRESSION_MAX] = "max",   [EXPRESSION_NEGATE] = "neg", [EXPRESSION_ABS] = "abs",
-    [EXPRESSION_SQRT] = "sqrt", [EXPRESSION_EXP] = "exp",    [EXPRESSION_LN] = "ln",
-    [EXPRESSION_LOG2] = "log2", [EXPRESSION_SIN] = "sin",    [EXPRESSION_COS] = "cos",
-    [EXPRESSION_TANH] = "tanh",
-};
-
 typedef struct {
     Arena *arena;
     Graphs *graphs;
@@ -55,15 +46,16 @@ static void parse(Case *c, const char *postfix) {
     const Expression **stack = ARENA_NEW(c->arena, const Expression *, g_strv_length(words));
     size_t top = 0;
     for (char **word = words; *word; word++) {
-        ExpressionKind kind = EXPRESSION_ADD;
-        while (kind <= EXPRESSION_TANH && !g_str_equal(names[kind], *word))
+        ScalarOp kind = SCALAR_ADD;
+        while (kind <= SCALAR_TANH &&
+               !g_str_equal(kind == SCALAR_NEGATE ? "neg" : scalar_name(kind), *word))
             kind++;
-        if (kind > EXPRESSION_TANH) {
+        if (kind > SCALAR_TANH) {
             stack[top++] = leaf(c, *word);
             continue;
         }
-        const Expression *right = kind < EXPRESSION_NEGATE ? stack[--top] : NULL;
-        stack[top - 1] = expression_apply(c->table, kind, stack[top - 1], right, names[kind]);
+        const Expression *right = kind < SCALAR_NEGATE ? stack[--top] : NULL;
+        stack[top - 1] = expression_apply(c->table, kind, stack[top - 1], right, scalar_name(kind));
     }
     c->request.outputs = stack;
     c->request.output_count = top;
@@ -93,22 +85,19 @@ static bool build(Case *c, const char *postfix, const char *ends, int digits) {
 
 static void enclose(arb_t y, const Expression *e, const fmpq *x) {
     static void (*const binary[])(arb_ptr, arb_srcptr, arb_srcptr, slong) = {
-        [EXPRESSION_ADD] = arb_add,    [EXPRESSION_SUBTRACT] = arb_sub,
-        [EXPRESSION_DIVIDE] = arb_div, [EXPRESSION_MULTIPLY] = arb_mul,
-        [EXPRESSION_POWER] = arb_pow,  [EXPRESSION_MIN] = arb_min,
-        [EXPRESSION_MAX] = arb_max};
+        [SCALAR_ADD] = arb_add,      [SCALAR_SUBTRACT] = arb_sub, [SCALAR_DIVIDE] = arb_div,
+        [SCALAR_MULTIPLY] = arb_mul, [SCALAR_POWER] = arb_pow,    [SCALAR_MIN] = arb_min,
+        [SCALAR_MAX] = arb_max};
     static void (*const unary[])(arb_ptr, arb_srcptr, slong) = {
-        [EXPRESSION_NEGATE] = arb_neg_round, [EXPRESSION_SQRT] = arb_sqrtpos,
-        [EXPRESSION_EXP] = arb_exp,          [EXPRESSION_LN] = arb_log,
-        [EXPRESSION_SIN] = arb_sin,          [EXPRESSION_COS] = arb_cos,
-        [EXPRESSION_TANH] = arb_tanh};
+        [SCALAR_NEGATE] = arb_neg_round, [SCALAR_SQRT] = arb_sqrtpos, [SCALAR_EXP] = arb_exp,
+        [SCALAR_LN] = arb_log,           [SCALAR_SIN] = arb_sin,      [SCALAR_COS] = arb_cos,
+        [SCALAR_TANH] = arb_tanh};
     if (!e->operand[0]) {
-        arb_set_fmpq(y, e->kind == EXPRESSION_INPUT ? &x[e->input] : e->value, BITS);
+        arb_set_fmpq(y, e->kind == SCALAR_INPUT ? &x[e->input] : e->value, BITS);
         return;
     }
     enclose(y, e->operand[0], x);
-    if (e->kind == EXPRESSION_POWER && e->operand[1]->value &&
-        fmpq_is_zero(e->operand[1]->radius)) {
+    if (e->kind == SCALAR_POWER && e->operand[1]->value && fmpq_is_zero(e->operand[1]->radius)) {
         arb_pow_fmpq(y, y, e->operand[1]->value, BITS); // arb_pow fails on a ball about 0
     } else if (e->operand[1]) {
         arb_t right;
@@ -116,9 +105,9 @@ static void enclose(arb_t y, const Expression *e, const fmpq *x) {
         enclose(right, e->operand[1], x);
         binary[e->kind](y, y, right, BITS);
         arb_clear(right);
-    } else if (e->kind == EXPRESSION_ABS) {
+    } else if (e->kind == SCALAR_ABS) {
         arb_abs(y, y);
-    } else if (e->kind == EXPRESSION_LOG2) {
+    } else if (e->kind == SCALAR_LOG2) {
         arb_log_base_ui(y, y, 2, BITS);
     } else {
         unary[e->kind](y, y, BITS);

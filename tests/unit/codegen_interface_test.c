@@ -12,8 +12,7 @@
 static const CodegenOptions host = {.host_variant_only = true};
 
 static const IrProgram *relu_layers(Arena *arena, uint32_t inputs, uint32_t hidden) {
-    return random_ir_layers(arena, 1, (uint32_t[]){inputs, hidden, hidden, 3}, 4,
-                            IR_ACTIVATION_RELU);
+    return random_ir_layers(arena, 1, (uint32_t[]){inputs, hidden, hidden, 3}, 4, false);
 }
 
 static void check_spoiled_row(const struct nn_info *info, size_t n, size_t at, double value) {

@@ -92,8 +92,8 @@ static void check_program(CodegenOptions options, const char *commands) {
         .inputs = 3, .outputs = 2, .instructions = 30, .widest = 12, .shapes = 2, .smooth = true};
     const uint32_t widths[] = {21, 130, 35, 3};
     add_network(source, folder, "a", random_ir_program(arena, 3, mixed), FLOAT_F64, options);
-    add_network(source, folder, "b", random_ir_layers(arena, 1, widths, 4, IR_ACTIVATION_RELU),
-                FLOAT_F32, options);
+    add_network(source, folder, "b", random_ir_layers(arena, 1, widths, 4, false), FLOAT_F32,
+                options);
     g_string_append(source, "int main(void) { return check_a() + 4 * check_b(); }\n");
     g_string_append_printf(source, "#if !__STDC_HOSTED__\n%s#endif\n", bare_metal_start);
     save(folder, "main.c", source->str, -1);

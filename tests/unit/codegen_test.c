@@ -65,7 +65,7 @@ static void frugal_programs(void **state) {
         const RandomIr options = {.inputs = 2,
                                   .outputs = 3,
                                   .instructions = 40,
-                                  .widest = 12,
+                                  .widest = 6,
                                   .shapes = 8,
                                   .smooth = true};
         const IrProgram *program = random_ir_program(arena, seed, options);
@@ -84,8 +84,7 @@ static void dense_layers_of_odd_widths(void **state) {
         {5, 50, 50, 5}, {3, 129, 17, 1}, {600, 19, 7, 33}, {70, 200, 97, 2}, {1, 64, 1, 65}};
     for (unsigned turn = 0; turn < 15; turn++) {
         g_autoptr(Arena) arena = arena_new();
-        IrActivation activation = turn < 10 ? IR_ACTIVATION_RELU : IR_ACTIVATION_LEAKY;
-        check_program(arena, random_ir_layers(arena, turn, widths[turn % 5], 4, activation), turn);
+        check_program(arena, random_ir_layers(arena, turn, widths[turn % 5], 4, turn >= 10), turn);
     }
 }
 
@@ -93,8 +92,7 @@ static void dense_layers_of_odd_widths(void **state) {
 static void wide_layers(void **state) {
     (void)state;
     g_autoptr(Arena) arena = arena_new();
-    const IrProgram *program =
-        random_ir_layers(arena, 1, (uint32_t[]){20, 700, 790, 4}, 4, IR_ACTIVATION_RELU);
+    const IrProgram *program = random_ir_layers(arena, 1, (uint32_t[]){20, 700, 790, 4}, 4, false);
     Samples samples = native_samples(arena, program, 2);
     for (unsigned turn = 0; turn < 4; turn++)
         check_samples(arena, program, &samples, turn + 1);

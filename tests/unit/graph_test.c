@@ -15,13 +15,28 @@ static const Graph *then(Graphs *graphs, const Graph *first, const Graph *second
     return graph_combine(graphs, GRAPH_COMPOSE, (const Graph *[]){first, second}, 2);
 }
 
+static void activate(NeuronRun run, fmpq *values) {
+    enum { BITS = 600 };
+    arb_ptr balls = _arb_vec_init(run.count);
+    for (size_t i = 0; i < run.count; i++)
+        arb_set_fmpq(balls + i, values + i, BITS);
+    activation_enclose(run.activation, balls, run.count, BITS);
+    for (size_t i = 0; i < run.count; i++) {
+        if (arf_cmpabs_2exp_si(arb_midref(balls + i), -BITS) < 0)
+            fmpq_zero(values + i);
+        else if (run.activation != ACTIVATION_RELU)
+            arf_get_fmpq(values + i, arb_midref(balls + i));
+    }
+    _arb_vec_clear(balls, run.count);
+}
+
 static const fmpq *run_layers(Arena *arena, const Layers *layers, const fmpq *x) {
     for (const Layer *layer = layers->layers; layer < layers->layers + layers->count; layer++) {
         fmpq *y = arena_rationals(arena, layer->map->rows);
         affine_apply(layer->map, y, x);
         size_t done = 0;
         for (size_t i = 0; i < layer->run_count; done += layer->runs[i++].count)
-            activation_apply(layer->runs[i].activation, y + done, layer->runs[i].count, 300);
+            activate(layer->runs[i], y + done);
         assert_int_equal(done, layer + 1 < layers->layers + layers->count ? layer->map->rows : 0);
         x = y;
     }

@@ -1,4 +1,5 @@
 // The optimizer against the exact evaluator, and the forms that it must find.
+#include "ir/interpret.h"
 #include "support/testing.h"
 
 #include "graph/evaluate.h"
@@ -125,7 +126,7 @@ static const IrProgram *optimized(Bench *b, const Graph *graph) {
         for (size_t i = 0; i < graph->inputs; i++)
             fmpq_set_si(x + i, pick(b, -reach * denominator, reach * denominator), denominator);
         assert_true(graph_evaluate(graph, expected, x, NULL, NULL));
-        ir_interpret(ir_entry(program), actual, x);
+        ir_interpret(program, NULL, actual, x);
         for (size_t i = 0; i < graph->outputs; i++) {
             const fmpq *gap = exact_abs(b->arena, exact_sub(b->arena, actual + i, expected + i));
             const fmpq *size = exact_max(EXACT_ONE, exact_abs(b->arena, expected + i));
@@ -291,7 +292,7 @@ static void layers_stay_dense(void **state) {
     const Graph *smooth =
         CHAIN(&b, first, random_dense(&b, 9, 16), graph_activation(b.graphs, ACTIVATION_TANH, 9),
               random_dense(&b, 3, 9), graph_activation(b.graphs, ACTIVATION_SOFTMAX, 3));
-    assert_operations(&b, smooth, "dense dense dense softmax");
+    assert_operations(&b, smooth, "tanh dense dense map dense softmax");
 }
 
 static void repeated_structure_becomes_calls(void **state) {

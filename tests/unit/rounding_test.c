@@ -2,6 +2,8 @@
 // NNC_TEST_ROUNDS multiplies the number of random programs.
 #include <math.h>
 
+#include "analysis/rounding.h"
+#include "ir/interpret.h"
 #include "numeric/exact.h"
 #include "support/harsh_ir.h"
 #include "support/judge.h"
@@ -149,7 +151,7 @@ static void products_keep_their_bounds_and_ranges(void **state) {
         assert_true(0 < worst && worst <= plan->rounding_bound);
         fmpq *y = arena_rationals(arena, 1);
         for (int high = 0; high < 2; high++) {
-            ir_interpret(ir_entry(program), y, high ? domain->high : domain->low);
+            ir_interpret(program, NULL, y, high ? domain->high : domain->low);
             assert_true(plan->output_low[0] <= rational_to_float(y, FLOAT_F64, MPFR_RNDD));
             assert_true(plan->output_high[0] >= rational_to_float(y, FLOAT_F64, MPFR_RNDU));
         }
@@ -187,10 +189,27 @@ static const IrProgram *single_operation(Arena *arena, IrOp op, IrCurveForm form
     return ir_finish(builder);
 }
 
-// A lemma that claimed WEAKENING times less would be caught: the errors seen come that close.
+// Claims a part of the rounding error that the operation's true lemma allows for.
+static Bounds weakened_lemma(const LemmaSite *site) {
+    enum { WEAKENING = 64 };
+    Bounds claimed = ROUNDING_LEMMAS[site->instruction->op](site);
+    claimed.error /= WEAKENING;
+    return claimed;
+}
+
+static double bound_with_weakened(const IrProgram *program, const Plan *plan, IrOp op) {
+    Lemma *lemmas[IR_OP_COUNT];
+    memcpy(lemmas, ROUNDING_LEMMAS, sizeof lemmas);
+    lemmas[op] = weakened_lemma;
+    g_autoptr(Analysis) analysis = analysis_new(program);
+    Question question = {
+        .plan = plan, .formats = plan->wide ? plan->wide->formats : NULL, .lemmas = lemmas};
+    return (double)analysis_run(analysis, question).error;
+}
+
+// The judge of the other tests finds a point that breaks the bound, once a lemma claims too little.
 static void a_weakened_lemma_is_caught(void **state) {
     (void)state;
-    enum { WEAKENING = 64 };
     static const IrOp ops[] = {IR_CURVE, IR_CURVE, IR_CURVE,   IR_LINEAR, IR_CLAMP,
                                IR_CHORD, IR_TANH,  IR_SIGMOID, IR_SOFTMAX};
     for (size_t turn = 0; turn < 2 * G_N_ELEMENTS(ops); turn++) {
@@ -201,9 +220,10 @@ static void a_weakened_lemma_is_caught(void **state) {
         const Plan *plan =
             judge_plan(arena, program, domain, FLOAT_F64, turn % 2 ? "f32" : "20", 1);
         double worst = judge_domain(judge_load(arena, program, plan, NULL), program, domain, 400);
-        if (!(plan->rounding_bound / WEAKENING < worst && worst <= plan->rounding_bound))
-            fail_msg("%s in %s: error %g, bound %g", ir_op_name(op),
-                     plan_arithmetic_name(arena, plan), worst, plan->rounding_bound);
+        double weakened = bound_with_weakened(program, plan, op);
+        if (!(weakened < worst && worst <= plan->rounding_bound))
+            fail_msg("%s in %s: error %g, bound %g, weakened %g", ir_op_name(op),
+                     plan_arithmetic_name(arena, plan), worst, plan->rounding_bound, weakened);
     }
 }
 

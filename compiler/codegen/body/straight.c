@@ -1,6 +1,6 @@
 // A shape as straight-line code. A value is loaded when an epoch first needs it, and stored only if
 // a later epoch does.
-#include "codegen/kernels/steps.h"
+#include "codegen/body/body.h"
 
 // An epoch this long is a function of its own, since LLVM is slow on long blocks.
 enum { WEIGHT_APART = 60 };
@@ -8,8 +8,7 @@ enum { WEIGHT_APART = 60 };
 typedef struct {
     const LlvmEmitter *e;
     const Shape *shape;
-    Code frame; // NULL for an inlined shape, which is one epoch
-    Code record;
+    Code frame, record;
     Code *values;
     uint32_t *epochs; // in which each of those is valid
     uint32_t epoch;
@@ -34,7 +33,7 @@ static Code gather(Body *body, const uint32_t *values, uint32_t count) {
     return staging;
 }
 
-static void emit_step(Body *body, const Step *step) {
+static void run_step(Body *body, const Step *step) {
     const Shape *shape = body->shape;
     const StepKind *kind = &step->kind;
     const uint32_t *operands = shape->operands + step->first_operand;
@@ -44,18 +43,19 @@ static void emit_step(Body *body, const Step *step) {
     if (step_is_block(kind)) {
         bool in_place = kind->flags & STEP_IN_PLACE;
         Code staging = gather(body, operands, in_place ? 0 : kind->operand_count);
-        emit_block_step(body->e, kind, constants, home(body, step->first_result),
-                        in_place ? home(body, operands[0]) : staging, staging);
+        emit_step(body->e, &(StepSite){kind, constants, .to = home(body, step->first_result),
+                                       in_place ? home(body, operands[0]) : staging, staging});
         return;
     }
     Code *fetched = ARENA_NEW(body->e->arena, Code, kind->operand_count);
     for (uint32_t i = 0; i < kind->operand_count; i++)
         fetched[i] = fetch(body, operands[i]);
-    emit_register_step(body->e, kind, constants, fetched, body->values + step->first_result);
+    emit_step(body->e,
+              &(StepSite){kind, constants, fetched, .y = body->values + step->first_result});
     for (uint32_t value = step->first_result; value < step->first_result + kind->result_count;
          value++) {
         body->epochs[value] = step->epoch;
-        if (body->frame && shape->stored[value])
+        if (shape->stored[value])
             store_slot(body->e, home(body, value), body->values[value]);
     }
 }
@@ -63,7 +63,7 @@ static void emit_step(Body *body, const Step *step) {
 static void emit_epoch(Body *body, const Step *first, const Step *end) {
     const Shape *shape = body->shape;
     for (const Step *step = first; step < end; step++)
-        emit_step(body, step);
+        run_step(body, step);
     if (end == shape->steps + shape->step_count && !shape->outputs_in_place)
         gather(body, shape->outputs, shape->output_count);
 }
@@ -98,17 +98,4 @@ Code emit_straight_body(const LlvmEmitter *e, const Shape *shape, Code frame, Co
         first = end;
     } while (first < last);
     return slot_at(e, frame, shape->output_slot);
-}
-
-void emit_inlined(const LlvmEmitter *e, const Shape *shape, Code record, const Code *inputs,
-                  Code *outputs) {
-    Code *values = ARENA_NEW(e->arena, Code, shape->value_count);
-    uint32_t *epochs = ARENA_NEW(e->arena, uint32_t, shape->value_count);
-    Body body = {e, shape, NULL, record, values, epochs, 0};
-    for (uint32_t i = 0; i < shape->input_count; i++)
-        values[i] = inputs[i];
-    for (uint32_t i = 0; i < shape->step_count; i++)
-        emit_step(&body, shape->steps + i);
-    for (uint32_t i = 0; i < shape->output_count; i++)
-        outputs[i] = values[shape->outputs[i]];
 }

@@ -1,6 +1,6 @@
 // A runner, as loops over a shape's tables: one loop for each class of steps, and a switch that
 // leads from run to run. Two cursors advance, one through the wiring and one through the record.
-#include "codegen/kernels/steps.h"
+#include "codegen/body/body.h"
 
 typedef struct {
     const LlvmEmitter *e;
@@ -56,7 +56,7 @@ static void emit_ragged_linear(const Cursors *at, const StepKind *kind) {
                kind->flags & STEP_RECTIFIED ? at_least(e, sum, llvm_number(e, 0)) : sum);
 }
 
-static void emit_step(const Cursors *at, const StepClass *class) {
+static void run_step(const Cursors *at, const StepClass *class) {
     const LlvmEmitter *e = at->e;
     const StepKind *kind = &class->kind;
     if (class->ragged) {
@@ -71,14 +71,14 @@ static void emit_step(const Cursors *at, const StepClass *class) {
             from = next_slot(at);
         else
             gather(at, size_constant(e, kind->operand_count));
-        emit_block_step(e, kind, constants, next_slot(at), from, at->staging);
+        emit_step(e, &(StepSite){kind, constants, .to = next_slot(at), from, at->staging});
         return;
     }
     Code *values = ARENA_NEW(e->arena, Code, kind->operand_count + kind->result_count);
     Code *results = values + kind->operand_count;
     for (uint32_t i = 0; i < kind->operand_count; i++)
         values[i] = load_slot(e, next_slot(at));
-    emit_register_step(e, kind, constants, values, results);
+    emit_step(e, &(StepSite){kind, constants, values, .y = results});
     for (uint32_t i = 0; i < kind->result_count; i++)
         store_slot(e, next_slot(at), results[i]);
 }
@@ -95,7 +95,7 @@ Code emit_tabled_body(const LlvmEmitter *e, const Runner *runner, Code frame, Co
         LLVMAddCase(choice, size_constant(e, i), run);
         LLVMPositionBuilderAtEnd(e->builder, run);
         LlvmLoop loop = loop_between(e, size_constant(e, 0), next_index(&at), 1);
-        emit_step(&at, runner->classes->pdata[i]);
+        run_step(&at, runner->classes->pdata[i]);
         loop_end(e, &loop);
         LLVMBuildBr(e->builder, next_run);
     }

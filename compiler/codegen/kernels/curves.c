@@ -83,7 +83,10 @@ static Code emit_search(const LlvmEmitter *e, const StepKind *kind, StepConstant
     return along_piece(e, constant_table(e, constants, 1), variable_get(e, index), distance);
 }
 
-Code emit_curve(const LlvmEmitter *e, const StepKind *kind, StepConstants constants, Code v) {
+void emit_curve(const LlvmEmitter *e, const StepSite *step) {
+    const StepKind *kind = step->kind;
+    StepConstants constants = step->constants;
+    Code v = *step->v;
     StepConstants curve = constants_from(constants, step_offset_count(kind));
     Code first = constant_number(e, curve, CURVE_FIRST_KNOT);
     Code last = constant_number(e, curve, CURVE_LAST_KNOT);
@@ -94,10 +97,10 @@ Code emit_curve(const LlvmEmitter *e, const StepKind *kind, StepConstants consta
     Code c = at_least(e, first, v);
     c = periodic ? c : at_most(e, c, last);
 
-    Code y = kind->op == STEP_HINGES
+    Code y = kind->form == IR_CURVE_HINGES
                  ? emit_hinges(e, kind, constants_from(curve, CURVE_CONSTANTS), c)
-             : kind->op == STEP_TABLE ? emit_table(e, constants, c)
-                                      : emit_search(e, kind, constants, c, first);
+             : kind->form == IR_CURVE_TABLE ? emit_table(e, constants, c)
+                                            : emit_search(e, kind, constants, c, first);
     if (kind->flags & STEP_HAS_LOW) {
         Code before = at_most(e, llvm_subtract(e, v, first), llvm_number(e, 0));
         y = fused_add(e, constant_number(e, curve, CURVE_LEFT_SLOPE), before, y);
@@ -106,5 +109,5 @@ Code emit_curve(const LlvmEmitter *e, const StepKind *kind, StepConstants consta
         Code after = at_least(e, llvm_subtract(e, v, last), llvm_number(e, 0));
         y = fused_add(e, constant_number(e, curve, CURVE_RIGHT_SLOPE), after, y);
     }
-    return y;
+    *step->y = y;
 }

@@ -100,8 +100,7 @@ static bool skipping_pays(const LlvmEmitter *e, const StepKind *kind, unsigned v
 static Code band_function(const LlvmEmitter *outer, const StepKind *kind, size_t rows) {
     LlvmEmitter inner, *e = &inner;
     unsigned lanes = native_lanes(outer), vectors = (rows + lanes - 1) / lanes;
-    bool rectify = kind->activation == IR_ACTIVATION_RELU,
-         skip = skipping_pays(outer, kind, vectors);
+    bool rectify = kind->flags & STEP_RECTIFIED, skip = skipping_pays(outer, kind, vectors);
     if (!function_open(e, outer, "vpppp", "band%zux%u%s%s", rows, kind->operand_count,
                        rectify ? ".relu" : "", skip ? ".skip" : ""))
         return e->function;

@@ -192,6 +192,6 @@ Code emit_dense_skipping(const LlvmEmitter *e, const StepKind *kind, DenseAddres
     Skipping plan = plan_skipping(e, kind);
     if (plan.rows == 0)
         return size_constant(e, 0);
-    return llvm_call(e, skipping_function(e, &plan, kind->activation == IR_ACTIVATION_RELU),
+    return llvm_call(e, skipping_function(e, &plan, kind->flags & STEP_RECTIFIED),
                      (Code[]){at.to, at.from, at.weights, at.biases, spare, e->points});
 }

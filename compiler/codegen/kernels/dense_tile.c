@@ -179,7 +179,7 @@ void emit_dense_tile(const LlvmEmitter *e, const StepKind *kind, DenseAddresses 
     }
     block.first = size_constant(e, last);
     block.count = size_constant(e, columns - last);
-    if (kind->activation == IR_ACTIVATION_RELU)
+    if (kind->flags & STEP_RECTIFIED)
         block.floor = llvm_number(&scalar, 0);
     emit_column_block(e, kind, at, &block);
 }

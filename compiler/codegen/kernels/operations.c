@@ -42,8 +42,10 @@ static size_t first_term(StepConstants weights, size_t count) {
     return 0;
 }
 
-static Code emit_linear(const LlvmEmitter *e, const StepKind *kind, StepConstants constants,
-                        const Code *operands) {
+void emit_linear(const LlvmEmitter *e, const StepSite *step) {
+    const StepKind *kind = step->kind;
+    const Code *operands = step->v;
+    StepConstants constants = step->constants;
     StepConstants weights = constants_from(constants, 1);
     size_t count = kind->operand_count, first = count;
     Code sums[MOST_CHAINS] = {NULL};
@@ -60,18 +62,36 @@ static Code emit_linear(const LlvmEmitter *e, const StepKind *kind, StepConstant
             sums[i % chains] = add_term(e, sums[i % chains], weights, i, operands[i]);
     for (size_t i = 1; i < chains; i++)
         sums[0] = llvm_add(e, sums[0], sums[i]);
-    return kind->flags & STEP_RECTIFIED ? at_least(e, sums[0], llvm_number(e, 0)) : sums[0];
+    *step->y = kind->flags & STEP_RECTIFIED ? at_least(e, sums[0], llvm_number(e, 0)) : sums[0];
 }
 
-static Code emit_clamp(const LlvmEmitter *e, const StepKind *kind, StepConstants constants,
-                       Code v) {
-    if (kind->flags & STEP_HAS_LOW)
-        v = at_least(e, v, constant_number(e, constants, 0));
-    return kind->flags & STEP_HAS_HIGH ? at_most(e, v, constant_number(e, constants, 1)) : v;
+void emit_clamp(const LlvmEmitter *e, const StepSite *step) {
+    Code v = *step->v;
+    if (step->kind->flags & STEP_HAS_LOW)
+        v = at_least(e, v, constant_number(e, step->constants, 0));
+    *step->y = step->kind->flags & STEP_HAS_HIGH
+                   ? at_most(e, v, constant_number(e, step->constants, 1))
+                   : v;
+}
+
+void emit_abs(const LlvmEmitter *e, const StepSite *step) {
+    *step->y = llvm_absolute(e, *step->v);
+}
+
+void emit_min(const LlvmEmitter *e, const StepSite *step) {
+    *step->y = at_most(e, step->v[0], step->v[1]);
+}
+
+void emit_max(const LlvmEmitter *e, const StepSite *step) {
+    *step->y = at_least(e, step->v[0], step->v[1]);
+}
+
+void emit_triangle(const LlvmEmitter *e, const StepSite *step) {
+    *step->y = distance_to_integer(e, *step->v);
 }
 
 // The limit is a multiple of h, so past it the term in u is zero.
-static Code emit_chord(const LlvmEmitter *e, StepConstants constants, Code v) {
+static Code chords(const LlvmEmitter *e, StepConstants constants, Code v) {
     Code size = llvm_absolute(e, v), capped = at_most(e, size, constant_number(e, constants, 0));
     if (is_fixed_at(constants, 2, 0))
         return llvm_multiply(e, capped, size);
@@ -84,62 +104,6 @@ static Code emit_chord(const LlvmEmitter *e, StepConstants constants, Code v) {
     return fused_add(e, bulge, constant_number(e, constants, 2), llvm_multiply(e, capped, size));
 }
 
-Code emit_leaky(const LlvmEmitter *e, Code z, Code slope) {
-    return fused_add(e, slope, at_most(e, z, llvm_number(e, 0)), at_least(e, z, llvm_number(e, 0)));
-}
-
-static void emit_iterated(const LlvmEmitter *e, const StepKind *kind, Code record,
-                          const Code *operands, Code *results) {
-    const Shape *callee = schedule_shape(e->schedule, kind->callee);
-    if (kind->iterations == 1) {
-        emit_inlined(e, callee, record, operands, results);
-        return;
-    }
-    Code *state = ARENA_NEW(e->arena, Code, kind->operand_count);
-    Code *inputs = ARENA_NEW(e->arena, Code, kind->operand_count);
-    for (uint32_t i = 0; i < kind->operand_count; i++)
-        state[i] = variable_new(e, operands[i]);
-    LlvmLoop loop = loop_repeat(e, kind->iterations);
-    for (uint32_t i = 0; i < kind->operand_count; i++)
-        inputs[i] = variable_get(e, state[i]);
-    emit_inlined(e, callee, record, inputs, results);
-    for (uint32_t i = 0; i < kind->operand_count; i++)
-        variable_set(e, state[i], results[i]);
-    loop_end(e, &loop);
-}
-
-static Code emit_single(const LlvmEmitter *e, const StepKind *kind, StepConstants constants,
-                        const Code *operands) {
-    switch (kind->op) {
-    case STEP_LINEAR:
-        return emit_linear(e, kind, constants, operands);
-    case STEP_CLAMP:
-        return emit_clamp(e, kind, constants, operands[0]);
-    case STEP_ABS:
-        return llvm_absolute(e, operands[0]);
-    case STEP_MIN:
-        return at_most(e, operands[0], operands[1]);
-    case STEP_MAX:
-        return at_least(e, operands[0], operands[1]);
-    case STEP_TRIANGLE:
-        return distance_to_integer(e, operands[0]);
-    case STEP_CHORD:
-        return emit_chord(e, constants, operands[0]);
-    case STEP_SIGMOID:
-        return emit_sigmoid(e, operands[0]);
-    case STEP_TANH:
-        return emit_tanh(e, operands[0]);
-    case STEP_LEAKY:
-        return emit_leaky(e, operands[0], constant_number(e, constants, 0));
-    default:
-        return emit_curve(e, kind, constants, operands[0]);
-    }
-}
-
-void emit_register_step(const LlvmEmitter *e, const StepKind *kind, StepConstants constants,
-                        const Code *operands, Code *results) {
-    if (kind->op == STEP_INLINE)
-        emit_iterated(e, kind, constant_table(e, constants, 0), operands, results);
-    else
-        results[0] = emit_single(e, kind, constants, operands);
+void emit_chord(const LlvmEmitter *e, const StepSite *step) {
+    *step->y = chords(e, step->constants, *step->v);
 }

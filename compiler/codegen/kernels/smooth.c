@@ -59,19 +59,19 @@ static Code emit_exp(const LlvmEmitter *e, Code x) {
     return llvm_multiply(e, parts.power, llvm_add(e, parts.excess, llvm_number(e, 1)));
 }
 
-Code emit_sigmoid(const LlvmEmitter *e, Code v) {
-    Code x = at_most(e, llvm_negate(e, v), llvm_number(e, formats[e->type].highest));
-    return llvm_divide(e, llvm_number(e, 1), llvm_add(e, emit_exp(e, x), llvm_number(e, 1)));
+void emit_sigmoid(const LlvmEmitter *e, const StepSite *step) {
+    Code x = at_most(e, llvm_negate(e, *step->v), llvm_number(e, formats[e->type].highest));
+    *step->y = llvm_divide(e, llvm_number(e, 1), llvm_add(e, emit_exp(e, x), llvm_number(e, 1)));
 }
 
 // m / (m + 2) for m = e^(2|v|) - 1, which keeps the relative accuracy of small values.
-Code emit_tanh(const LlvmEmitter *e, Code v) {
+void emit_tanh(const LlvmEmitter *e, const StepSite *step) {
     const double saturated = 20;
-    Code size = at_most(e, llvm_absolute(e, v), llvm_number(e, saturated));
+    Code size = at_most(e, llvm_absolute(e, *step->v), llvm_number(e, saturated));
     Exponential parts = split_exponential(e, llvm_add(e, size, size));
     Code m =
         fused_add(e, parts.power, parts.excess, llvm_subtract(e, parts.power, llvm_number(e, 1)));
-    return with_sign_of(e, llvm_divide(e, m, llvm_add(e, m, llvm_number(e, 2))), v);
+    *step->y = with_sign_of(e, llvm_divide(e, m, llvm_add(e, m, llvm_number(e, 2))), *step->v);
 }
 
 // void (to, from, count)
@@ -102,6 +102,7 @@ static Code softmax_function(const LlvmEmitter *outer) {
     return e->function;
 }
 
-void emit_softmax(const LlvmEmitter *e, Code to, Code from, size_t count) {
-    llvm_call(e, softmax_function(e), (Code[]){to, from, size_constant(e, count)});
+void emit_softmax(const LlvmEmitter *e, const StepSite *step) {
+    llvm_call(e, softmax_function(e),
+              (Code[]){step->to, step->from, size_constant(e, step->kind->operand_count)});
 }

@@ -1,4 +1,4 @@
-// The code of single steps, and of whole shapes, for a tile of `lanes` points or for one.
+// The code of single steps, for a tile of `lanes` points or for one.
 #pragma once
 
 #include "codegen/llvm/emitter.h"
@@ -14,42 +14,41 @@ static inline StepConstants constants_from(StepConstants all, size_t first) {
     return (StepConstants){all.values + first, all.places + first, all.record};
 }
 
-// operations.c
 Code constant_number(const LlvmEmitter *e, StepConstants constants, size_t index);
 // The place in the pool that an offset refers to.
 Code constant_table(const LlvmEmitter *e, StepConstants constants, size_t index);
-Code emit_leaky(const LlvmEmitter *e, Code z, Code slope);
-// Any step that is not a block step.
-void emit_register_step(const LlvmEmitter *e, const StepKind *kind, StepConstants constants,
-                        const Code *operands, Code *results);
 
-// curves.c
-Code emit_curve(const LlvmEmitter *e, const StepKind *kind, StepConstants constants, Code v);
+// A step being emitted.
+typedef struct {
+    const StepKind *kind;
+    StepConstants constants;
+    // Of a step in registers.
+    const Code *v;
+    Code *y;
+    // Of a block step. `from` is the operands' place; unless that is their own, it is `staging`.
+    Code to, from, staging;
+} StepSite;
 
-// smooth.c
-Code emit_sigmoid(const LlvmEmitter *e, Code v);
-Code emit_tanh(const LlvmEmitter *e, Code v);
-void emit_softmax(const LlvmEmitter *e, Code to, Code from, size_t count);
+// One for each operation. Those of calls and maps are in codegen/body/steps.c.
+typedef void StepEmitter(const LlvmEmitter *e, const StepSite *step);
+#define DECLARE_EMITTER(NAME, name) StepEmitter emit_##name;
+IR_OPERATIONS(DECLARE_EMITTER)
+#undef DECLARE_EMITTER
 
-// blocks.c
 // Runs `visit` on pieces of `count` consecutive numbers, a register at a time. Its emitter has the
 // piece's length as lanes, and `first` is the piece's place.
 typedef void PieceVisitor(const LlvmEmitter *piece, Code first, const void *data);
 void for_each_piece(const LlvmEmitter *e, size_t count, PieceVisitor *visit, const void *data);
 // In ascending order, so `to` may overlap the start of `from`.
 void copy_slots(const LlvmEmitter *e, Code to, Code from, size_t count);
-// `from` is the operands' place; unless that is their own, it is `staging`.
-void emit_block_step(const LlvmEmitter *e, const StepKind *kind, StepConstants constants, Code to,
-                     Code from, Code staging);
 
-// straight.c and tabled.c: a shape's body. Its inputs are in the first slots of the frame, and it
-// gives the place of its outputs.
-Code emit_straight_body(const LlvmEmitter *e, const Shape *shape, Code frame, Code record);
-Code emit_tabled_body(const LlvmEmitter *e, const Runner *runner, Code frame, Code record);
-// A shape that is inlined, on values in registers.
-void emit_inlined(const LlvmEmitter *e, const Shape *shape, Code record, const Code *inputs,
-                  Code *outputs);
-
-// blocks.c: outputs (frame, record, points). Ask for callees before their callers, or it recurses
-// as deeply as they nest.
-Code shape_function(const LlvmEmitter *e, const Shape *shape);
+// to[i] = map(from[i]) over `count` slots, in a function of this name. For one point the lanes are
+// consecutive slots. `table` is passed on: with `row_values`, as the number that it has for slot i.
+typedef Code SlotMap(const LlvmEmitter *e, Code v, Code table, const void *data);
+typedef struct {
+    SlotMap *map;
+    const void *data;
+    bool row_values;
+    Code to, from, table;
+} SlotPass;
+void map_slots(const LlvmEmitter *e, const char *name, size_t count, SlotPass pass);

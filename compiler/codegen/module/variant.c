@@ -4,8 +4,8 @@
 
 #include <math.h>
 
+#include "codegen/body/body.h"
 #include "codegen/kernels/dense.h"
-#include "codegen/kernels/steps.h"
 
 enum {
     // Longer vectors are no reason to leave the default stack.
@@ -54,11 +54,18 @@ static size_t rows_worth_a_tile(const LlvmEmitter *e) {
     return rows < e->lanes ? (size_t)MAX(rows, 2) : e->lanes;
 }
 
-static void emit_callees(const LlvmEmitter *e) {
+static void emit_shapes(const LlvmEmitter *e) {
     for (guint i = 0; i < e->schedule->by_height->len; i++) {
         const Shape *shape = e->schedule->by_height->pdata[i];
-        if (!shape->inlined)
-            shape_function(e, shape);
+        LlvmEmitter inner;
+        if ((shape->inlined && shape != e->schedule->entry) ||
+            !shape_function_open(&inner, e, shape))
+            continue;
+        Code frame = llvm_parameter(&inner, 0), record = llvm_parameter(&inner, 1);
+        inner.points = llvm_parameter(&inner, 2);
+        function_close(&inner, shape->runner
+                                   ? emit_tabled_body(&inner, shape->runner, frame, record)
+                                   : emit_straight_body(&inner, shape, frame, record));
     }
 }
 
@@ -149,7 +156,7 @@ static Code batch_function(const LlvmEmitter *outer, const RowFormat *format, Co
 
 VariantCode emit_float_variant(const LlvmEmitter *e, const RowFormat *format) {
     LlvmEmitter single = with_lanes(e, 1);
-    emit_callees(&single);
+    emit_shapes(&single);
     VariantCode code = {.point = point_function(&single, format, NULL),
                         .point_bytes = e->schedule->entry->frame_slots * float_bytes(e->type)};
 
@@ -158,7 +165,7 @@ VariantCode emit_float_variant(const LlvmEmitter *e, const RowFormat *format) {
     if (!e->schedule->frugal && e->variant->vector_bytes > 0) {
         tile.lanes = tile_lanes(e);
         tile.scope = scope;
-        emit_callees(&tile);
+        emit_shapes(&tile);
     }
     code.batch = batch_function(&tile, format, code.point);
     code.batch_bytes = code.point_bytes * tile.lanes;

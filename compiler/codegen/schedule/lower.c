@@ -10,6 +10,8 @@ enum {
     TINY_MAP_ENTRIES = 48,
     // Kernels multiply this many zeros in the time that a sparse row takes for one entry.
     SPARSE_ENTRY_COST = 6,
+    // Fewer activations than this stay in registers.
+    LEAST_MAPPED_VALUES = 6,
 };
 
 typedef struct {
@@ -21,8 +23,8 @@ typedef struct {
     size_t uses;
     bool packed;
     uint32_t weights, biases;
-    Callee rows; // the map as a function of its own, for the activation and leaks below
-    IrActivation activation;
+    Callee rows; // the map as a function of its own, with the rectifier below
+    bool rectified;
     const fmpq *leaks;
 } MapState;
 
@@ -93,11 +95,10 @@ static bool mostly_rectified(const Draft *draft, const uint32_t *values, uint32_
 static uint32_t add_step(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count) {
     kind.operand_count = count;
     kind.constant_count = draft->constants->len - draft->closed_constants;
-    if (kind.op < STEP_INLINE)
-        kind.result_count = 1;
+    kind.result_count = MAX(kind.result_count, 1);
     if (step_is_block(&kind) && in_place(draft, operands, count))
         kind.flags |= STEP_IN_PLACE;
-    if (kind.op == STEP_DENSE && mostly_rectified(draft, operands, count))
+    if (kind.op == IR_DENSE && mostly_rectified(draft, operands, count))
         kind.flags |= STEP_AFTER_RELU;
     draft->lowering->schedule->may_skip |= dense_may_skip(&kind);
     Step step = {kind, draft->operands->len, draft->closed_constants, draft->origins->len, 0};
@@ -106,9 +107,8 @@ static uint32_t add_step(Draft *draft, StepKind kind, const uint32_t *operands, 
     draft->closed_constants = draft->constants->len;
 
     const Origin origin = {.block = step_is_block(&kind) ? draft->steps->len : 0,
-                           .rectified = kind.activation == IR_ACTIVATION_RELU ||
-                                        (kind.flags & STEP_RECTIFIED) ||
-                                        (kind.op == STEP_CLAMP && kind.flags == STEP_HAS_LOW)};
+                           .rectified = (kind.flags & STEP_RECTIFIED) ||
+                                        (kind.op == IR_CLAMP && kind.flags == STEP_HAS_LOW)};
     for (uint32_t i = 0; i < kind.result_count; i++)
         g_array_append_val(draft->origins, origin);
     return step.first_result;
@@ -185,11 +185,46 @@ static void number_from(uint32_t *values, uint32_t first, size_t count) {
 static uint32_t add_call(Draft *draft, Callee callee, uint64_t iterations,
                          const uint32_t *operands) {
     add_constant(draft, callee.function);
-    StepKind kind = {.op = callee.shape->inlined ? STEP_INLINE : STEP_CALL,
+    StepKind kind = {.op = IR_CALL,
+                     .flags = callee.shape->inlined ? 0 : STEP_BLOCK,
                      .result_count = callee.shape->output_count,
                      .callee = callee.shape->index,
                      .iterations = iterations};
     return add_step(draft, kind, operands, callee.shape->input_count);
+}
+
+static void add_map(Draft *draft, Callee callee, const uint32_t *operands, uint32_t count,
+                    uint32_t *results) {
+    if (!callee.shape->inlined || count < LEAST_MAPPED_VALUES) {
+        for (uint32_t i = 0; i < count; i++)
+            results[i] = add_call(draft, callee, 1, operands + i);
+        return;
+    }
+    add_constant(draft, callee.function);
+    StepKind kind = {.op = IR_MAP,
+                     .flags = STEP_BLOCK,
+                     .result_count = count,
+                     .callee = callee.shape->index,
+                     .iterations = count};
+    number_from(results, add_step(draft, kind, operands, count), count);
+}
+
+static uint32_t add_leak(Draft *draft, uint32_t z, const fmpq *leak) {
+    uint32_t halves[2];
+    for (size_t i = 0; i < 2; i++) {
+        add_constant(draft, 0);
+        add_constant(draft, 0);
+        StepKind clamp = {.op = IR_CLAMP, .flags = i ? STEP_HAS_HIGH : STEP_HAS_LOW};
+        halves[i] = add_step(draft, clamp, &z, 1);
+    }
+    add_constant(draft, 0);
+    add_constant(draft, 1);
+    add_rounded(draft, leak);
+    return add_step(draft, (StepKind){.op = IR_LINEAR}, halves, 2);
+}
+
+static uint16_t rectifier_flags(const IrInstruction *dense) {
+    return dense->dense.leaks ? STEP_LEAKY : dense->dense.rectified ? STEP_RECTIFIED : 0;
 }
 
 static size_t row_length(const Affine *map, size_t row) {
@@ -205,19 +240,14 @@ static gint compare_row_lengths(gconstpointer a, gconstpointer b, gpointer map) 
 // Rows of one length are neighbours, so that tabled code runs them in one loop.
 static void add_rows(Draft *draft, const IrInstruction *dense, const uint32_t *operands,
                      uint32_t *results) {
-    static const uint8_t activation_steps[] = {[IR_ACTIVATION_LEAKY] = STEP_LEAKY,
-                                               [IR_ACTIVATION_SIGMOID] = STEP_SIGMOID,
-                                               [IR_ACTIVATION_TANH] = STEP_TANH};
     const Affine *map = dense->dense.map;
-    IrActivation activation = dense->dense.activation;
     g_autoptr(GArray) order = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), map->rows);
     for (uint32_t row = 0; row < map->rows; row++)
         g_array_append_val(order, row);
     g_array_sort_with_data(order, compare_row_lengths, (void *)map);
 
     uint32_t *terms = ARENA_NEW(draft->lowering->arena, uint32_t, map->columns);
-    StepKind linear = {.op = STEP_LINEAR,
-                       .flags = activation == IR_ACTIVATION_RELU ? STEP_RECTIFIED : 0};
+    StepKind linear = {.op = IR_LINEAR, .flags = rectifier_flags(dense) & STEP_RECTIFIED};
     for (size_t i = 0; i < map->rows; i++) {
         size_t row = g_array_index(order, uint32_t, i), length = row_length(map, row);
         add_rounded(draft, map->bias + row);
@@ -227,17 +257,13 @@ static void add_rows(Draft *draft, const IrInstruction *dense, const uint32_t *o
         }
         results[row] = add_step(draft, linear, terms, length);
     }
-    for (size_t row = 0; activation > IR_ACTIVATION_RELU && row < map->rows; row++) {
-        if (activation == IR_ACTIVATION_LEAKY)
-            add_rounded(draft, dense->dense.leaks + row);
-        results[row] =
-            add_step(draft, (StepKind){.op = activation_steps[activation]}, results + row, 1);
-    }
+    for (size_t row = 0; dense->dense.leaks && row < map->rows; row++)
+        results[row] = add_leak(draft, results[row], dense->dense.leaks + row);
 }
 
 static Callee rows_as_function(ShapeLowering *lowering, MapState *state,
                                const IrInstruction *dense) {
-    if (state->rows.shape && state->activation == dense->dense.activation &&
+    if (state->rows.shape && state->rectified == dense->dense.rectified &&
         state->leaks == dense->dense.leaks)
         return state->rows;
     const Affine *map = dense->dense.map;
@@ -245,7 +271,7 @@ static Callee rows_as_function(ShapeLowering *lowering, MapState *state,
     number_from(inputs, 0, map->columns);
     Draft draft = draft_open(lowering, map->columns);
     add_rows(&draft, dense, inputs, inputs + map->columns);
-    state->activation = dense->dense.activation;
+    state->rectified = dense->dense.rectified;
     state->leaks = dense->dense.leaks;
     state->rows = draft_close(&draft, inputs + map->columns, map->rows);
     return state->rows;
@@ -261,12 +287,12 @@ static uint32_t add_kernel(Draft *draft, MapState *state, const IrInstruction *d
         draft->lowering->schedule->dense_bytes +=
             map->rows * map->columns * float_bytes(draft->pool->type);
     }
-    bool leaky = dense->dense.activation == IR_ACTIVATION_LEAKY;
+    const fmpq *leaks = dense->dense.leaks;
     add_constant(draft, state->weights);
     add_constant(draft, state->biases);
-    add_constant(draft, leaky ? pack_row_values(draft->pool, dense->dense.leaks, map->rows) : 0);
+    add_constant(draft, leaks ? pack_row_values(draft->pool, leaks, map->rows) : 0);
     StepKind kind = {
-        .op = STEP_DENSE, .activation = dense->dense.activation, .result_count = map->rows};
+        .op = IR_DENSE, .flags = STEP_BLOCK | rectifier_flags(dense), .result_count = map->rows};
     g_hash_table_add(draft->lowering->dense_sizes,
                      GSIZE_TO_POINTER(map->rows << 32 | map->columns));
     return add_step(draft, kind, operands, map->columns);
@@ -299,14 +325,11 @@ static void add_chord_constants(Draft *draft, const IrInstruction *chord) {
 
 // Adds the constants of an instruction that is one step.
 static StepKind plain_kind(Draft *draft, const IrInstruction *instruction) {
-    static const uint8_t steps[] = {
-        [IR_LINEAR] = STEP_LINEAR,  [IR_CLAMP] = STEP_CLAMP,     [IR_ABS] = STEP_ABS,
-        [IR_MIN] = STEP_MIN,        [IR_MAX] = STEP_MAX,         [IR_TRIANGLE] = STEP_TRIANGLE,
-        [IR_CHORD] = STEP_CHORD,    [IR_SIGMOID] = STEP_SIGMOID, [IR_TANH] = STEP_TANH,
-        [IR_SOFTMAX] = STEP_SOFTMAX};
     if (instruction->op == IR_CURVE)
         return pack_curve(draft->pool, instruction->curve, draft->constants);
-    StepKind kind = {.op = steps[instruction->op], .result_count = instruction->result_count};
+    StepKind kind = {.op = instruction->op,
+                     .flags = instruction->op == IR_SOFTMAX ? STEP_BLOCK : 0,
+                     .result_count = instruction->result_count};
     if (instruction->op == IR_LINEAR) {
         add_rounded(draft, instruction->linear.bias);
         for (uint32_t i = 0; i < instruction->operand_count; i++)
@@ -322,42 +345,39 @@ static StepKind plain_kind(Draft *draft, const IrInstruction *instruction) {
     return kind;
 }
 
-static const uint32_t *renumber(GArray *into, const uint32_t *numbers, const IrValue *values,
-                                uint32_t count) {
-    g_array_set_size(into, count + 1);
-    for (uint32_t i = 0; i < count; i++)
-        g_array_index(into, uint32_t, i) = numbers[values[i]];
-    return (const uint32_t *)into->data;
+static bool lower_instruction(void *data, const IrInstruction *instruction, void *operands,
+                              void *results) {
+    Draft *draft = data;
+    const IrFunction *callee = ir_callee(instruction);
+    const Callee *called = callee ? &draft->lowering->callees[callee->index] : NULL;
+    uint32_t count = instruction->operand_count;
+    if (instruction->op == IR_DENSE)
+        add_dense(draft, instruction, operands, results);
+    else if (called && instruction->op == IR_MAP)
+        add_map(draft, *called, operands, count, results);
+    else
+        number_from(results,
+                    called ? add_call(draft, *called, instruction->call.iterations, operands)
+                           : add_step(draft, plain_kind(draft, instruction), operands, count),
+                    instruction->result_count);
+    return true;
 }
 
 static Callee lower_function(ShapeLowering *lowering, const IrFunction *function) {
     Draft draft = draft_open(lowering, function->input_count);
-    uint32_t *numbers = ARENA_NEW(lowering->arena, uint32_t, function->value_count);
-    g_autoptr(GArray) buffer = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree uint32_t *numbers = g_new(uint32_t, function->value_count + function->output_count);
+    uint32_t *outputs = numbers + function->value_count;
     number_from(numbers, 0, function->input_count);
-    for (size_t i = 0; i < function->instruction_count; i++) {
-        const IrInstruction *instruction = function->instructions + i;
-        uint32_t count = instruction->operand_count, *results = numbers + instruction->result;
-        const uint32_t *operands = renumber(buffer, numbers, instruction->operands, count);
-        if (instruction->op == IR_DENSE) {
-            add_dense(&draft, instruction, operands, results);
-            continue;
-        }
-        uint32_t first = instruction->op == IR_CALL
-                             ? add_call(&draft, lowering->callees[instruction->call.callee->index],
-                                        instruction->call.iterations, operands)
-                             : add_step(&draft, plain_kind(&draft, instruction), operands, count);
-        number_from(results, first, instruction->result_count);
-    }
-    return draft_close(&draft, renumber(buffer, numbers, function->outputs, function->output_count),
-                       function->output_count);
+    ir_walk(function, numbers, sizeof *numbers, lower_instruction, &draft);
+    ir_gather(outputs, numbers, sizeof *numbers, function->outputs, function->output_count);
+    return draft_close(&draft, outputs, function->output_count);
 }
 
 // Marks the function's callees, and counts the uses of its maps.
 static void note_uses(ShapeLowering *lowering, const IrFunction *function, bool *called) {
     for (size_t i = 0; i < function->instruction_count; i++) {
         const IrInstruction *instruction = function->instructions + i;
-        if (instruction->op == IR_CALL)
+        if (ir_callee(instruction))
             called[instruction->call.callee->index] = true;
         if (instruction->op != IR_DENSE)
             continue;

@@ -67,19 +67,18 @@ static void add_ends(const Pool *pool, const IrCurve *curve, StepKind *kind, GAr
 
 StepKind pack_curve(Pool *pool, const IrCurve *curve, GArray *constants) {
     size_t pieces = curve->count - 1;
-    StepKind kind = {0};
+    StepKind kind = {.op = IR_CURVE, .form = curve->form, .result_count = 1};
     if (curve->form == IR_CURVE_HINGES) {
-        kind = (StepKind){.op = STEP_HINGES, .size = pieces};
+        kind.size = pieces;
         add_ends(pool, curve, &kind, constants);
         add_hinges(pool, curve, constants);
     } else if (curve->form == IR_CURVE_TABLE) {
-        kind = (StepKind){.op = STEP_TABLE};
         size_t rounded = pool->type == FLOAT_F32 ? (size_t)(float)pieces : pieces;
         add_constant(constants, pack_pieces(pool, curve, rounded + 1));
         add_ends(pool, curve, &kind, constants);
         add_constant(constants, (double)rounded);
     } else {
-        kind = (StepKind){.op = STEP_SEARCH, .size = g_bit_storage(pieces)};
+        kind.size = g_bit_storage(pieces);
         add_constant(constants, pack_knots(pool, curve, kind.size));
         add_constant(constants, pack_pieces(pool, curve, curve->count));
         add_ends(pool, curve, &kind, constants);

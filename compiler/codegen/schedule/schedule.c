@@ -8,7 +8,8 @@ enum {
     STRAIGHT_WEIGHT = 1600,
     STRAIGHT_WEIGHT_OF_PROGRAM = 6000,
     FRUGAL_WEIGHT = 32,
-    BLOCK_STEP_WEIGHT = 40,
+    TABLE_WEIGHT = 25,
+    SEARCH_WEIGHT = 60,
     // Values that pass through memory are as fast in tabled code, and far slower to compile here.
     RELOAD_WEIGHT = 3,
     // An epoch bounds both the values that may spill and the length of a block.
@@ -20,41 +21,23 @@ enum {
 enum { MOST_SKIPPING_SIZES = 24 };
 
 size_t step_weight(const Schedule *schedule, const StepKind *kind) {
-    switch (kind->op) {
-    case STEP_LINEAR:
-        return MAX(kind->operand_count, 1);
-    case STEP_CLAMP:
-    case STEP_TRIANGLE:
-    case STEP_LEAKY:
-        return 3;
-    case STEP_CHORD:
-        return 8;
-    case STEP_HINGES:
-        return 4 + 3 * (size_t)kind->size;
-    case STEP_TABLE:
-    case STEP_SIGMOID:
-    case STEP_TANH:
-        return 25;
-    case STEP_SEARCH:
-        return 60;
-    case STEP_INLINE:
+    size_t cost = ir_operation(kind->op)->cost;
+    if (step_is_block(kind))
+        return cost + gathered_slots(kind);
+    if (kind->op == IR_CALL)
         return 1 + schedule_shape(schedule, kind->callee)->weight;
-    case STEP_DENSE:
-    case STEP_SOFTMAX:
-    case STEP_CALL:
-        return BLOCK_STEP_WEIGHT + (kind->flags & STEP_IN_PLACE ? 0 : kind->operand_count);
-    default:
-        return 1;
-    }
+    if (kind->op == IR_CURVE && kind->form != IR_CURVE_HINGES)
+        return kind->form == IR_CURVE_TABLE ? TABLE_WEIGHT : SEARCH_WEIGHT;
+    return kind->op == IR_LINEAR ? MAX(kind->operand_count, 1) : cost + 3 * (size_t)kind->size;
 }
 
 static void add_work(const Schedule *schedule, Shape *shape, const StepKind *kind) {
-    if (kind->op == STEP_INLINE || kind->op == STEP_CALL) {
+    if (step_calls(kind)) {
         const Shape *callee = schedule_shape(schedule, kind->callee);
         shape->height = MAX(shape->height, callee->height + 1);
         shape->scalar_work += (double)kind->iterations * callee->scalar_work;
         shape->dense_work += (double)kind->iterations * callee->dense_work;
-    } else if (kind->op == STEP_DENSE) {
+    } else if (kind->op == IR_DENSE) {
         shape->dense_work += (double)kind->operand_count * kind->result_count;
     } else {
         shape->scalar_work += (double)step_weight(schedule, kind);
@@ -104,7 +87,7 @@ static void refer_to_records(const Schedule *schedule, const Shape *shape, doubl
     for (uint32_t i = 0; i < shape->step_count; i++) {
         const Step *step = shape->steps + i;
         double *callee = constants + step->first_constant;
-        if (step->kind.op == STEP_INLINE || step->kind.op == STEP_CALL)
+        if (step_calls(&step->kind))
             *callee = schedule_shape(schedule, step->kind.callee)->records[(uint32_t)*callee];
     }
 }

@@ -12,46 +12,38 @@
 #include "codegen/schedule/pool.h"
 #include "ir/ir.h"
 
-// The comments list each step's constants. Offsets into the pool come first.
-typedef enum {
-    STEP_LINEAR, // bias, weights
-    STEP_CLAMP,  // low, high
-    STEP_ABS,
-    STEP_MIN,
-    STEP_MAX,
-    STEP_TRIANGLE,
-    STEP_CHORD,  // limit, 1/h, h^2
-    STEP_HINGES, // the curve's; first value; a knot and a change of slope for each piece
-    STEP_TABLE,  // offset of (value, difference) pairs; the curve's; the number of pieces
-    STEP_SEARCH, // offsets of the knots and of (value, slope) pairs; the curve's
-    STEP_SIGMOID,
-    STEP_TANH,
-    STEP_LEAKY,  // slope
-    STEP_INLINE, // offset of the callee's record; the callee runs in registers
-    // Block steps read consecutive slots and write consecutive slots.
-    STEP_DENSE, // offsets of the weights, the biases and the leaks
-    STEP_SOFTMAX,
-    STEP_CALL, // offset of the callee's record
-} StepOp;
+// A step is an operation of the IR. These have constants, of which offsets into the pool come
+// first:
+//
+//   linear     bias, weights
+//   clamp      low, high
+//   chord      limit, 1/h, h^2
+//   hinges     the curve's; first value; a knot and a change of slope for each piece
+//   table      offset of (value, difference) pairs; the curve's; the number of pieces
+//   search     offsets of the knots and of (value, slope) pairs; the curve's
+//   dense      offsets of the weights, the biases and the leaks
+//   call, map  offset of the callee's record
 
 // The constants that every curve has.
 enum { CURVE_FIRST_KNOT, CURVE_LAST_KNOT, CURVE_LEFT_SLOPE, CURVE_RIGHT_SLOPE, CURVE_CONSTANTS };
 
 typedef enum {
-    STEP_RECTIFIED = 1, // a linear step ends with ReLU
+    STEP_RECTIFIED = 1, // a linear or dense step ends with ReLU
     STEP_HAS_LOW = 2,   // a clamp's end, or a curve's tail
     STEP_HAS_HIGH = 4,
     STEP_PERIODIC = 8,
     STEP_IN_PLACE = 16,   // a block step's operands are consecutive slots already
     STEP_AFTER_RELU = 32, // so many of a dense step's operands are zero
+    STEP_LEAKY = 64,      // a dense step ends with a leak for each row
+    STEP_BLOCK = 128,     // it reads and writes consecutive slots; any other step runs in registers
 } StepFlag;
 
 // What a step's code depends on. It has no padding, and is compared by bytes.
 typedef struct {
-    uint8_t op, activation;
+    uint8_t op, form; // an IrOp, and a curve's IrCurveForm
     uint16_t flags;
     uint32_t operand_count, result_count, constant_count;
-    uint32_t size;   // pieces of STEP_HINGES, bisections of STEP_SEARCH
+    uint32_t size;   // pieces of hinges, bisections of a search
     uint32_t callee; // a shape's index
     uint64_t iterations;
 } StepKind;
@@ -132,7 +124,11 @@ enum { PANEL_ROWS = 16 };
 enum { END_OF_WIRING = -1 };
 
 static inline bool step_is_block(const StepKind *kind) {
-    return kind->op >= STEP_DENSE;
+    return kind->flags & STEP_BLOCK;
+}
+
+static inline bool step_calls(const StepKind *kind) {
+    return kind->op == IR_CALL || kind->op == IR_MAP;
 }
 
 // Of a step that is not a call.
@@ -143,7 +139,7 @@ static inline size_t gathered_slots(const StepKind *kind) {
 // Whether a dense step's code should look for zero operands. Other data than ReLU's, such as
 // images, may have many too, and with enough rows the search costs next to nothing.
 static inline bool dense_may_skip(const StepKind *kind) {
-    return kind->op == STEP_DENSE && kind->operand_count >= 16 &&
+    return kind->op == IR_DENSE && kind->operand_count >= 16 &&
            kind->result_count >= (kind->flags & STEP_AFTER_RELU ? 16 : 96);
 }
 
@@ -157,9 +153,9 @@ static inline size_t dense_spare_slots(const StepKind *kind) {
 }
 
 static inline uint32_t step_offset_count(const StepKind *kind) {
-    static const uint8_t counts[] = {
-        [STEP_TABLE] = 1, [STEP_SEARCH] = 2, [STEP_INLINE] = 1, [STEP_DENSE] = 3, [STEP_CALL] = 1};
-    return counts[kind->op];
+    if (kind->op == IR_CURVE)
+        return kind->form == IR_CURVE_SEARCH ? 2 : kind->form == IR_CURVE_TABLE;
+    return kind->op == IR_DENSE ? 3 : step_calls(kind);
 }
 
 static inline const Shape *schedule_shape(const Schedule *schedule, uint32_t index) {

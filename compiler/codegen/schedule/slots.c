@@ -123,7 +123,7 @@ static void place_values(Arena *arena, Shape *shape) {
 }
 
 static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
-    if (kind->op == STEP_CALL)
+    if (kind->op == IR_CALL && step_is_block(kind))
         return schedule_shape(schedule, kind->callee)->frame_slots;
     return gathered_slots(kind) + (schedule->frugal ? 0 : dense_spare_slots(kind));
 }

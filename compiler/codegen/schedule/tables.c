@@ -31,12 +31,12 @@ Runner *runner_new(Arena *arena, const Shape *first) {
 }
 
 static bool is_ragged(const StepKind *kind) {
-    return kind->op == STEP_LINEAR && kind->operand_count > UNROLLED_TERMS;
+    return kind->op == IR_LINEAR && kind->operand_count > UNROLLED_TERMS;
 }
 
 // The rectified rows of a sparse map are left together, in long runs.
 static bool is_plain_sum(const Shape *shape, const Step *step) {
-    bool plain = step->kind.op == STEP_LINEAR && !(step->kind.flags & STEP_RECTIFIED);
+    bool plain = step->kind.op == IR_LINEAR && !(step->kind.flags & STEP_RECTIFIED);
     for (uint32_t i = 1; plain && i < step->kind.constant_count; i++)
         plain = shape->places[step->first_constant + i] == FIXED &&
                 shape->constants[step->first_constant + i] == 1;
@@ -48,7 +48,7 @@ static ClassKey class_key(const Schedule *schedule, const Shape *shape, const St
     if (is_ragged(&step->kind)) {
         key.kind.operand_count = UNROLLED_TERMS + 1;
         key.kind.constant_count = 0;
-    } else if (step->kind.op == STEP_CALL) {
+    } else if (step->kind.op == IR_CALL && step_is_block(&step->kind)) {
         const Runner *runner = schedule_shape(schedule, step->kind.callee)->runner;
         key.kind.callee = runner ? runner->first->index : step->kind.callee;
     } else {

@@ -157,8 +157,8 @@ void write_pieces(WideWriter *writer, WideSlot result, WideSlot operand, const W
 
 // In units of the limit, operand and result have one scale, and the chord over the cell with middle
 // m is m (2a - m) + h^2 / 4. Where the cells are finer than the last place, that is a^2.
-WideSlot write_chord(WideWriter *writer, WideFormat format, WideSlot operand, slong grid,
-                     slong limit_exponent) {
+WideSlot write_chords(WideWriter *writer, WideFormat format, WideSlot operand, slong grid,
+                      slong limit_exponent) {
     int32_t scale = format.scale + (int32_t)limit_exponent;
     if (operand.format.scale != scale) {
         WideSlot converted =

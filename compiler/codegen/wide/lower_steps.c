@@ -30,11 +30,26 @@ static WideSlot slot_of(WideLowering *lowering, IrValue value) {
     return *slot;
 }
 
-static void write_clamp(WideWriter *writer, WideSlot result, WideSlot operand, const fmpq *low,
-                        const fmpq *high) {
+// An instruction being written. The slots of its results are there, but for a chord's.
+typedef struct {
+    const WideLowering *lowering;
+    WideWriter *writer;
+    const IrInstruction *instruction;
+    WideSlot *y, *v;
+} WideSite;
+
+static void write_linear(const WideSite *site) {
+    const IrInstruction *sum = site->instruction;
+    write_sum(site->writer, *site->y, site->v, sum->linear.weights, sum->operand_count,
+              sum->linear.bias, false);
+}
+
+static void write_clamp(const WideSite *site) {
+    const fmpq *low = site->instruction->clamp.low, *high = site->instruction->clamp.high;
     const WidePiece pieces[] = {
         {NULL, low, EXACT_ZERO}, {low, EXACT_ZERO, EXACT_ONE}, {high, high, EXACT_ZERO}};
-    write_pieces(writer, result, operand, pieces + !low, 1 + (low != NULL) + (high != NULL), false);
+    write_pieces(site->writer, *site->y, *site->v, pieces + !low,
+                 1 + (low != NULL) + (high != NULL), false);
 }
 
 // slope * v below zero, and v above.
@@ -43,14 +58,24 @@ static void write_kink(WideWriter *writer, WideSlot result, WideSlot operand, co
     write_pieces(writer, result, operand, pieces, 2, false);
 }
 
-static void write_triangle(WideWriter *writer, WideSlot result, WideSlot operand) {
-    static const fmpq half = {1, 2};
-    const WidePiece pieces[] = {{NULL, EXACT_ZERO, EXACT_ONE}, {&half, EXACT_ONE, EXACT_MINUS_ONE}};
-    write_pieces(writer, result, operand, pieces, 2, true);
+static void write_abs(const WideSite *site) {
+    write_kink(site->writer, *site->y, *site->v, EXACT_MINUS_ONE);
 }
 
-static void write_curve(WideWriter *writer, WideSlot result, WideSlot operand,
-                        const IrCurve *curve) {
+static void write_triangle(const WideSite *site) {
+    static const fmpq half = {1, 2};
+    const WidePiece pieces[] = {{NULL, EXACT_ZERO, EXACT_ONE}, {&half, EXACT_ONE, EXACT_MINUS_ONE}};
+    write_pieces(site->writer, *site->y, *site->v, pieces, 2, true);
+}
+
+static void write_chord(const WideSite *site) {
+    const IrInstruction *chord = site->instruction;
+    *site->y = write_chords(site->writer, site->lowering->formats[chord->result], *site->v,
+                            chord->chord.grid, rational_floor_log2(chord->chord.limit));
+}
+
+static void write_curve(const WideSite *site) {
+    const IrCurve *curve = site->instruction->curve;
     g_autoptr(Arena) arena = arena_new();
     WidePiece *pieces = ARENA_NEW(arena, WidePiece, curve->count + 1);
     for (size_t i = 0; i <= curve->count; i++) {
@@ -63,20 +88,39 @@ static void write_curve(WideWriter *writer, WideSlot result, WideSlot operand,
         pieces[i] = (WidePiece){i > 0 ? knot : NULL,
                                 exact_sub(arena, value, exact_mul(arena, slope, knot)), slope};
     }
-    write_pieces(writer, result, operand, pieces, curve->count + 1, curve->periodic);
+    write_pieces(site->writer, *site->y, *site->v, pieces, curve->count + 1, curve->periodic);
 }
 
-static void write_extreme(WideWriter *writer, WideSlot result, WideSlot a, WideSlot b, IrOp op) {
-    int32_t scale = result.format.scale, top = MAX(MAX(a.format.top, b.format.top), 1 - scale);
-    WideSlot excess = writer_temporary(writer, (WideFormat){scale, top + 2});
-    write_pair(writer, excess, a, -1, b, true);
-    write_pair(writer, result, op == IR_MIN ? a : b, op == IR_MIN ? -1 : 1, excess, false);
+static void write_min(const WideSite *site) {
+    WideSlot a = site->v[0], b = site->v[1];
+    bool least = site->instruction->op == IR_MIN;
+    int32_t scale = site->y->format.scale, top = MAX(MAX(a.format.top, b.format.top), 1 - scale);
+    WideSlot excess = writer_temporary(site->writer, (WideFormat){scale, top + 2});
+    write_pair(site->writer, excess, a, -1, b, true);
+    write_pair(site->writer, *site->y, least ? a : b, least ? -1 : 1, excess, false);
 }
 
-static void write_dense(WideWriter *writer, const IrInstruction *dense, const WideSlot *results,
-                        WideSlot *operands) {
-    const Affine *map = dense->dense.map;
-    IrActivation activation = dense->dense.activation;
+static void write_max(const WideSite *site) {
+    write_min(site);
+}
+
+static void write_softmax(const WideSite *site) {
+    write_softmax_of(site->writer, site->y, site->v, site->instruction->operand_count);
+}
+
+static void write_sigmoid(const WideSite *site) {
+    write_sigmoid_of(site->writer, *site->y, *site->v);
+}
+
+static void write_tanh(const WideSite *site) {
+    write_tanh_of(site->writer, *site->y, *site->v);
+}
+
+static void write_dense(const WideSite *site) {
+    WideWriter *writer = site->writer;
+    WideSlot *operands = site->v;
+    const Affine *map = site->instruction->dense.map;
+    const fmpq *leaks = site->instruction->dense.leaks;
     uint32_t words = 1;
     for (size_t i = 0; i < map->columns; i++)
         words = MAX(words, operands[i].words);
@@ -89,15 +133,11 @@ static void write_dense(WideWriter *writer, const IrInstruction *dense, const Wi
         size_t kept = writer->temporaries->len;
         for (size_t i = 0; i < count; i++)
             terms[i] = operands[map->column[start + i]];
-        WideSlot slot = results[row];
+        WideSlot slot = site->y[row];
         write_sum(writer, slot, terms, count ? map->weight + start : NULL, count, &map->bias[row],
-                  activation == IR_ACTIVATION_RELU);
-        if (activation == IR_ACTIVATION_LEAKY)
-            write_kink(writer, slot, slot, &dense->dense.leaks[row]);
-        else if (activation == IR_ACTIVATION_SIGMOID)
-            write_sigmoid(writer, slot, slot);
-        else if (activation == IR_ACTIVATION_TANH)
-            write_tanh(writer, slot, slot);
+                  site->instruction->dense.rectified && !leaks);
+        if (leaks)
+            write_kink(writer, slot, slot, leaks + row);
         writer_release_temporaries(writer, kept);
     }
 }
@@ -105,7 +145,7 @@ static void write_dense(WideWriter *writer, const IrInstruction *dense, const Wi
 // A callee's outputs may lie in its inputs' memory, so they are fed back through temporaries.
 static WideSequence write_iteration(WideWriter *writer, const Lowered *callee, size_t count) {
     GString *outer = writer_open(writer);
-    write_call(writer, callee->sequence, 1);
+    write_runs(writer, callee->sequence, 1);
     g_autofree WideSlot *next = g_new(WideSlot, count + 1);
     for (size_t i = 0; i < count; i++) {
         next[i] = writer_temporary(writer, callee->inputs[i].format);
@@ -116,68 +156,42 @@ static WideSequence write_iteration(WideWriter *writer, const Lowered *callee, s
     return writer_close(writer, outer);
 }
 
-static void write_calls(const WideLowering *lowering, const IrInstruction *call,
-                        const WideSlot *results, const WideSlot *operands) {
-    WideWriter *writer = lowering->writer;
-    const Lowered *callee = &lowering->functions[call->call.callee->index];
-    for (size_t i = 0; i < call->operand_count; i++)
+static void write_one_call(const WideSite *site, const WideSlot *results,
+                           const WideSlot *operands) {
+    WideWriter *writer = site->writer;
+    const IrFunction *function = site->instruction->call.callee;
+    uint64_t iterations = site->instruction->call.iterations;
+    const Lowered *callee = &site->lowering->functions[function->index];
+    for (size_t i = 0; i < function->input_count; i++)
         write_convert(writer, callee->inputs[i], operands[i]);
-    if (call->call.iterations > 1)
-        write_call(writer, write_iteration(writer, callee, call->operand_count),
-                   call->call.iterations - 1);
-    write_call(writer, callee->sequence, 1);
-    for (size_t i = 0; i < call->result_count; i++)
+    if (iterations > 1)
+        write_runs(writer, write_iteration(writer, callee, function->input_count), iterations - 1);
+    write_runs(writer, callee->sequence, 1);
+    for (size_t i = 0; i < function->output_count; i++)
         write_convert(writer, results[i], callee->outputs[i]);
+}
+
+static void write_call(const WideSite *site) {
+    write_one_call(site, site->y, site->v);
+}
+
+static void write_map(const WideSite *site) {
+    for (size_t i = 0; i < site->instruction->result_count; i++)
+        write_one_call(site, site->y + i, site->v + i);
 }
 
 static void write_instruction(const WideLowering *lowering, const IrInstruction *instruction,
                               WideSlot *v) {
-    WideWriter *writer = lowering->writer;
-    WideSlot *y = lowering->slots + instruction->result;
-    const WideFormat *formats = lowering->formats + instruction->result;
+    static void (*const writers[])(const WideSite *) = {
+#define WRITER_OF(NAME, name) write_##name,
+        IR_OPERATIONS(WRITER_OF)
+#undef WRITER_OF
+    };
+    WideSite site = {lowering, lowering->writer, instruction, lowering->slots + instruction->result,
+                     v};
     for (size_t i = 0; instruction->op != IR_CHORD && i < instruction->result_count; i++)
-        y[i] = writer_slot(writer, formats[i]);
-    switch (instruction->op) {
-    case IR_LINEAR:
-        write_sum(writer, *y, v, instruction->linear.weights, instruction->operand_count,
-                  instruction->linear.bias, false);
-        break;
-    case IR_CLAMP:
-        write_clamp(writer, *y, *v, instruction->clamp.low, instruction->clamp.high);
-        break;
-    case IR_ABS:
-        write_kink(writer, *y, *v, EXACT_MINUS_ONE);
-        break;
-    case IR_MIN:
-    case IR_MAX:
-        write_extreme(writer, *y, v[0], v[1], instruction->op);
-        break;
-    case IR_TRIANGLE:
-        write_triangle(writer, *y, *v);
-        break;
-    case IR_CHORD:
-        *y = write_chord(writer, *formats, *v, instruction->chord.grid,
-                         rational_floor_log2(instruction->chord.limit));
-        break;
-    case IR_CURVE:
-        write_curve(writer, *y, *v, instruction->curve);
-        break;
-    case IR_SIGMOID:
-        write_sigmoid(writer, *y, *v);
-        break;
-    case IR_TANH:
-        write_tanh(writer, *y, *v);
-        break;
-    case IR_SOFTMAX:
-        write_softmax(writer, y, v, instruction->operand_count);
-        break;
-    case IR_DENSE:
-        write_dense(writer, instruction, y, v);
-        break;
-    case IR_CALL:
-        write_calls(lowering, instruction, y, v);
-        break;
-    }
+        site.y[i] = writer_slot(site.writer, lowering->formats[instruction->result + i]);
+    writers[instruction->op](&site);
 }
 
 static void release_if_dead(WideLowering *lowering, IrValue value, size_t done) {

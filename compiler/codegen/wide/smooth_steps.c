@@ -50,7 +50,7 @@ static void write_exponential(WideWriter *writer, Softmax *softmax) {
         fmpz_fac_ui(fmpq_denref(coefficient), degree);
         write_product(writer, power, power, softmax->reduced, coefficient);
     }
-    write_call(writer, squaring, softmax->halvings);
+    write_runs(writer, squaring, softmax->halvings);
     softmax->exponential = writer_close(writer, outer);
 }
 
@@ -66,7 +66,7 @@ static void write_reciprocal(WideWriter *writer, Softmax *softmax, int count_bit
 
     outer = writer_open(writer);
     write_constant(writer, softmax->inverse, exact_shift(writer->arena, EXACT_ONE, -count_bits));
-    write_call(writer, turn, count_bits + 1 + softmax->cap_bits);
+    write_runs(writer, turn, count_bits + 1 + softmax->cap_bits);
     softmax->reciprocal = writer_close(writer, outer);
 }
 
@@ -124,19 +124,19 @@ static void write_shares(WideWriter *writer, WideSlot *slots, size_t count, int 
     fmpq *minus_ones = arena_rationals(arena, count);
     for (size_t i = 0; i < count; i++) {
         write_pieces(writer, softmax->reduced, slots[i], reduction, 2, false);
-        write_call(writer, softmax->exponential, 1);
+        write_runs(writer, softmax->exponential, 1);
         slots[i] = writer_temporary(writer, softmax->format);
         write_convert(writer, slots[i], softmax->power);
         fmpq_set(&minus_ones[i], EXACT_MINUS_ONE);
     }
     write_sum(writer, softmax->total, slots, minus_ones, count, EXACT_ZERO, false);
-    write_call(writer, softmax->reciprocal, 1);
+    write_runs(writer, softmax->reciprocal, 1);
     for (size_t i = 0; i < count; i++)
         write_product(writer, slots[i], slots[i], softmax->inverse, EXACT_ZERO);
 }
 
-void write_softmax(WideWriter *writer, const WideSlot *results, const WideSlot *operands,
-                   size_t count) {
+void write_softmax_of(WideWriter *writer, const WideSlot *results, const WideSlot *operands,
+                      size_t count) {
     g_autofree WideSlot *slots = g_memdup2(operands, count * sizeof *operands);
     int scale = 0;
     for (size_t i = 0; i < count; i++)
@@ -146,14 +146,14 @@ void write_softmax(WideWriter *writer, const WideSlot *results, const WideSlot *
         write_convert(writer, results[i], slots[i]);
 }
 
-void write_sigmoid(WideWriter *writer, WideSlot result, WideSlot operand) {
+void write_sigmoid_of(WideWriter *writer, WideSlot result, WideSlot operand) {
     WideSlot slots[] = {operand, writer_temporary(writer, (WideFormat){0, 0})};
     write_constant(writer, slots[1], EXACT_ZERO);
     write_shares(writer, slots, 2, result.format.scale);
     write_convert(writer, result, slots[0]);
 }
 
-void write_tanh(WideWriter *writer, WideSlot result, WideSlot operand) {
+void write_tanh_of(WideWriter *writer, WideSlot result, WideSlot operand) {
     WideSlot slots[] = {operand, writer_temporary(writer, operand.format)};
     write_sum(writer, slots[1], &operand, EXACT_MINUS_ONE, 1, EXACT_ZERO, false);
     write_shares(writer, slots, 2, result.format.scale);

@@ -104,7 +104,7 @@ WideSequence writer_close(WideWriter *writer, GString *outer) {
 void writer_finish(WideWriter *writer, WideSequence sequence) {
     GString *outer = writer_open(writer);
     writer->tables.start = writer->tables.steps->len;
-    write_call(writer, sequence, 1);
+    write_runs(writer, sequence, 1);
     writer_begin_step(writer, (WideRoutine){.kind = WIDE_STOP});
     move_to_table(writer, outer);
 }
@@ -153,7 +153,7 @@ WideSlot writer_widened(WideWriter *writer, WideSlot slot, uint32_t words) {
     return copy;
 }
 
-void write_call(WideWriter *writer, WideSequence sequence, uint64_t count) {
+void write_runs(WideWriter *writer, WideSequence sequence, uint64_t count) {
     writer_begin_step(writer, (WideRoutine){.kind = WIDE_CALL});
     writer_put(writer->open, sequence.start);
     writer_put(writer->open, sequence.frame);

@@ -50,7 +50,7 @@ void writer_put_number(GString *table, const fmpz_t number, uint32_t words);
 // The offset of these bytes in the data.
 uint32_t writer_share_data(WideWriter *writer, const GString *bytes);
 
-void write_call(WideWriter *writer, WideSequence sequence, uint64_t count);
+void write_runs(WideWriter *writer, WideSequence sequence, uint64_t count);
 // `kind` is WIDE_INPUT or WIDE_OUTPUT.
 void write_transfer(WideWriter *writer, WideKind kind, WideSlot slot, uint32_t index);
 // Exact if the result's scale is no coarser.
@@ -74,14 +74,14 @@ void write_pieces(WideWriter *writer, WideSlot result, WideSlot operand, const W
                   size_t count, bool periodic);
 
 // Gives the result, in `format` but maybe longer than that needs. Takes two steps.
-WideSlot write_chord(WideWriter *writer, WideFormat format, WideSlot operand, slong grid,
-                     slong limit_exponent);
+WideSlot write_chords(WideWriter *writer, WideFormat format, WideSlot operand, slong grid,
+                      slong limit_exponent);
 
 // a * b + addend; all three slots have one format.
 void write_product(WideWriter *writer, WideSlot result, WideSlot a, WideSlot b, const fmpq *addend);
 
 // Within two steps' error.
-void write_softmax(WideWriter *writer, const WideSlot *results, const WideSlot *operands,
-                   size_t count);
-void write_sigmoid(WideWriter *writer, WideSlot result, WideSlot operand);
-void write_tanh(WideWriter *writer, WideSlot result, WideSlot operand);
+void write_softmax_of(WideWriter *writer, const WideSlot *results, const WideSlot *operands,
+                      size_t count);
+void write_sigmoid_of(WideWriter *writer, WideSlot result, WideSlot operand);
+void write_tanh_of(WideWriter *writer, WideSlot result, WideSlot operand);

@@ -4,8 +4,8 @@
 
 #include "formats/onnx/operators.h"
 
-const Tensor *tensor_activate(OnnxReader *tracer, Activation activation, const Tensor *tensor,
-                              size_t axis) {
+const Tensor *tensor_activate(OnnxReader *tracer, const Activation *activation,
+                              const Tensor *tensor, size_t axis) {
     if (tensor && tensor->numbers && activation == ACTIVATION_RELU)
         return tensor_combine(tracer, TENSOR_MAX, tensor, tensor_scalar(tracer, tensor->type, 0));
     Tensor *y = tensor_as_forms(tracer, tensor);
@@ -27,7 +27,7 @@ const Tensor *tensor_activate(OnnxReader *tracer, Activation activation, const T
 }
 
 const Tensor *onnx_activation(const OnnxCall *call) {
-    return tensor_activate(call->tracer, call->variant, call->inputs[0], 0);
+    return tensor_activate(call->tracer, activation_named(call->node->op_type), call->inputs[0], 0);
 }
 
 // Before opset 13 a softmax spans its axis and all later ones.

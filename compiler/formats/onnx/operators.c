@@ -39,9 +39,9 @@ static const OperatorRow STANDARD[] = {
     {"ReduceMax", onnx_reduce, 1, 2, TENSOR_MAX, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
     {"ReduceMin", onnx_reduce, 1, 2, TENSOR_MIN, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
 
-    {"Relu", onnx_activation, 1, 1, ACTIVATION_RELU, "", REACH_EACH, TYPING_CHOOSES},
-    {"Sigmoid", onnx_activation, 1, 1, ACTIVATION_SIGMOID, "", REACH_EACH, TYPING_COMPUTES},
-    {"Tanh", onnx_activation, 1, 1, ACTIVATION_TANH, "", REACH_EACH, TYPING_COMPUTES},
+    {"Relu", onnx_activation, 1, 1, 0, "", REACH_EACH, TYPING_CHOOSES},
+    {"Sigmoid", onnx_activation, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
+    {"Tanh", onnx_activation, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
     {"Softmax", onnx_softmax, 1, 1, 0, " axis ", REACH_SOFTMAX, TYPING_COMPUTES},
     {"LeakyRelu", onnx_leaky_relu, 1, 1, 0, " alpha ", REACH_EACH, TYPING_COMPUTES},
     {"PRelu", onnx_prelu, 2, 2, 0, "", REACH_EACH, TYPING_COMPUTES},

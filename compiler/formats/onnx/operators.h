@@ -87,8 +87,8 @@ bool type_is_unbounded(int type, double limit);
 const Tensor *tensor_combine(OnnxReader *tracer, TensorOp operation, const Tensor *a,
                              const Tensor *b);
 // `activation` on each element, or a softmax along `axis`.
-const Tensor *tensor_activate(OnnxReader *tracer, Activation activation, const Tensor *tensor,
-                              size_t axis);
+const Tensor *tensor_activate(OnnxReader *tracer, const Activation *activation,
+                              const Tensor *tensor, size_t axis);
 const Tensor *tensor_gather(OnnxReader *tracer, const Tensor *tensor, size_t axis,
                             const Tensor *indices);
 const Tensor *tensor_concatenate(OnnxReader *tracer, const Tensor *const *parts, size_t count,

@@ -41,13 +41,12 @@ static void add_gemm(OnnxBuilder *builder, const Affine *map, FloatType type, si
                      "transB", 1);
 }
 
-static const char *add_activation(OnnxBuilder *builder, Activation activation, const char *input) {
-    static const char *const operators[] = {[ACTIVATION_RELU] = "Relu",
-                                            [ACTIVATION_SIGMOID] = "Sigmoid",
-                                            [ACTIVATION_TANH] = "Tanh",
-                                            [ACTIVATION_SOFTMAX] = "Softmax"};
-    const char *output = arena_printf(builder->arena, "%s_%s", input, activation_name(activation));
-    onnx_add_node(builder, operators[activation], NAMES(input), NAMES(output));
+static const char *add_activation(OnnxBuilder *builder, const Activation *activation,
+                                  const char *input) {
+    char *type = arena_printf(builder->arena, "%c%s", g_ascii_toupper(*activation->name),
+                              activation->name + 1);
+    const char *output = arena_printf(builder->arena, "%s_%s", input, activation->name);
+    onnx_add_node(builder, type, NAMES(input), NAMES(output));
     return output;
 }
 

@@ -1,0 +1,278 @@
+// The rows of the table of operations: what each means, in rationals.
+#include "ir/ir.h"
+#include "numeric/exact.h"
+
+enum { SMOOTH_BITS = 256 };
+
+// Short numbers exactly, long ones to six digits.
+static void print_number(GString *out, const char *before, const fmpq *value) {
+    char text[64];
+    if (fmpq_height_bits(value) <= 32) {
+        fmpq_get_str(text, 10, value);
+    } else {
+        MPFR_DECL_INIT(rounded, 64);
+        fmpq_get_mpfr(rounded, value, MPFR_RNDN);
+        mpfr_snprintf(text, sizeof text, "~%.6Rg", rounded);
+    }
+    g_string_append_printf(out, "%s%s", before, text);
+}
+
+static void take_fraction(fmpq *value) {
+    fmpz_fdiv_r(fmpq_numref(value), fmpq_numref(value), fmpq_denref(value));
+}
+
+// Which multiple of 2^-exponent lies just below `value`.
+static guint cell(const fmpq *value, slong exponent) {
+    g_auto(Rational) scaled = RATIONAL_ZERO;
+    rational_shift(scaled, value, exponent);
+    fmpz_fdiv_q(fmpq_numref(scaled), fmpq_numref(scaled), fmpq_denref(scaled));
+    fmpz_one(fmpq_denref(scaled));
+    return rational_hash(scaled);
+}
+
+static void linear_value(const IrInstruction *sum, fmpq *y, const fmpq *x) {
+    fmpq_set(y, sum->linear.bias);
+    for (uint32_t i = 0; i < sum->operand_count; i++)
+        fmpq_addmul(y, sum->linear.weights + i, x + i);
+}
+
+static void linear_print(GString *out, const IrInstruction *sum) {
+    for (uint32_t i = 0; i < sum->operand_count; i++)
+        print_number(out, i ? " " : ", weights ", sum->linear.weights + i);
+    print_number(out, ", bias ", sum->linear.bias);
+}
+
+static bool linear_same(const IrInstruction *a, const IrInstruction *b) {
+    return a->linear.weights == b->linear.weights && fmpq_equal(a->linear.bias, b->linear.bias);
+}
+
+static const IrOperation linear_row = {IR_ANY_ARITY, 0, .value = linear_value,
+                                       .print = linear_print, .same = linear_same};
+
+// Whether the result is above, below or at the first operand.
+static guint side_taken(const IrInstruction *unused, const fmpq *y, const fmpq *x) {
+    (void)unused;
+    return fmpq_cmp(y, x) > 0 ? 1 : 2 * !fmpq_equal(y, x);
+}
+
+static void clamp_value(const IrInstruction *clamp, fmpq *y, const fmpq *x) {
+    fmpq_set(y, extent_clamp((Extent){clamp->clamp.low, clamp->clamp.high}, x));
+}
+
+static void clamp_print(GString *out, const IrInstruction *clamp) {
+    if (clamp->clamp.low)
+        print_number(out, ", low ", clamp->clamp.low);
+    if (clamp->clamp.high)
+        print_number(out, ", high ", clamp->clamp.high);
+}
+
+static bool same_end(const fmpq *a, const fmpq *b) {
+    return a && b ? fmpq_equal(a, b) : a == b;
+}
+
+static bool clamp_same(const IrInstruction *a, const IrInstruction *b) {
+    return same_end(a->clamp.low, b->clamp.low) && same_end(a->clamp.high, b->clamp.high);
+}
+
+static const IrOperation clamp_row = {1,          3,           .value = clamp_value,
+                                      side_taken, clamp_print, clamp_same};
+
+static void extreme_value(const IrInstruction *extreme, fmpq *y, const fmpq *x) {
+    if (extreme->op == IR_ABS)
+        fmpq_abs(y, x);
+    else
+        fmpq_set(y, (extreme->op == IR_MIN ? exact_min : exact_max)(x, x + 1));
+}
+
+static const IrOperation abs_row = {1, 1, SCALAR_ABS, .value = extreme_value, side_taken};
+static const IrOperation min_row = {2, 1, SCALAR_MIN, .value = extreme_value, side_taken};
+static const IrOperation max_row = {2, 1, SCALAR_MAX, .value = extreme_value, side_taken};
+
+static void triangle_value(const IrInstruction *unused, fmpq *y, const fmpq *x) {
+    (void)unused;
+    g_auto(Rational) up = RATIONAL_ZERO;
+    fmpq_set(y, x);
+    take_fraction(y);
+    fmpq_sub(up, EXACT_ONE, y);
+    fmpq_set(y, exact_min(y, up));
+}
+
+static guint grid_piece(const IrInstruction *wave, const fmpq *unused, const fmpq *x) {
+    (void)unused;
+    return cell(x, wave->op == IR_CHORD ? -wave->chord.grid : 1);
+}
+
+static const IrOperation triangle_row = {1, 3, .value = triangle_value, grid_piece};
+
+static void chord_value(const IrInstruction *instruction, fmpq *y, const fmpq *x) {
+    fmpq_abs(y, x);
+    if (fmpq_cmp(y, instruction->chord.limit) >= 0) {
+        fmpq_mul(y, y, instruction->chord.limit);
+        return;
+    }
+    g_auto(Rational) along = RATIONAL_ZERO;
+    g_auto(Rational) excess = RATIONAL_ZERO;
+    rational_shift(along, y, -instruction->chord.grid);
+    take_fraction(along);
+    fmpq_sub(excess, EXACT_ONE, along);
+    fmpq_mul(excess, excess, along);
+    rational_shift(excess, excess, 2 * instruction->chord.grid);
+    fmpq_mul(y, y, y);
+    fmpq_add(y, y, excess);
+}
+
+static void chord_print(GString *out, const IrInstruction *chord) {
+    g_string_append_printf(out, ", grid 2^%ld", chord->chord.grid);
+    print_number(out, ", limit ", chord->chord.limit);
+}
+
+static bool chord_same(const IrInstruction *a, const IrInstruction *b) {
+    return a->chord.grid == b->chord.grid && fmpq_equal(a->chord.limit, b->chord.limit);
+}
+
+static const IrOperation chord_row = {1,          8,           .value = chord_value,
+                                      grid_piece, chord_print, chord_same};
+
+static void curve_value(const IrInstruction *instruction, fmpq *y, const fmpq *x) {
+    const IrCurve *curve = instruction->curve;
+    g_auto(Rational) offset = RATIONAL_ZERO;
+    g_auto(Rational) slope = RATIONAL_ZERO;
+    fmpq_set(offset, x);
+    if (curve->periodic)
+        take_fraction(offset);
+    size_t knot = 0;
+    for (size_t end = curve->count; end - knot > 1;) {
+        size_t middle = (knot + end) / 2;
+        if (fmpq_cmp(curve->knots + middle, offset) <= 0)
+            knot = middle;
+        else
+            end = middle;
+    }
+    fmpq_sub(offset, offset, curve->knots + knot);
+    if (fmpq_sgn(offset) < 0) {
+        fmpq_set(slope, curve->left_slope);
+    } else if (knot + 1 == curve->count) {
+        fmpq_set(slope, curve->right_slope);
+    } else {
+        fmpq_sub(slope, curve->knots + knot + 1, curve->knots + knot);
+        fmpq_div(offset, offset, slope);
+        fmpq_sub(slope, curve->values + knot + 1, curve->values + knot);
+    }
+    fmpq_set(y, curve->values + knot);
+    fmpq_addmul(y, slope, offset);
+}
+
+static guint curve_piece(const IrInstruction *instruction, const fmpq *unused, const fmpq *v) {
+    (void)unused;
+    const IrCurve *curve = instruction->curve;
+    g_auto(Rational) x = RATIONAL_ZERO;
+    fmpq_set(x, v);
+    if (curve->periodic)
+        fmpz_fdiv_r(fmpq_numref(x), fmpq_numref(x), fmpq_denref(x));
+    size_t first = 0;
+    for (size_t end = curve->count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (fmpq_cmp(&curve->knots[middle], x) <= 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return hash_combine(first, curve->periodic ? cell(v, 0) : 0);
+}
+
+static void curve_print(GString *out, const IrInstruction *instruction) {
+    static const char *const forms[] = {"hinges", "table", "search"};
+    const IrCurve *curve = instruction->curve;
+    g_string_append_printf(out, ", %s%s of %zu knots", curve->periodic ? "periodic " : "",
+                           forms[curve->form], curve->count);
+}
+
+static bool curve_same(const IrInstruction *a, const IrInstruction *b) {
+    return a->curve == b->curve;
+}
+
+static const IrOperation curve_row = {1,           4,           .value = curve_value,
+                                      curve_piece, curve_print, curve_same};
+
+// These have slopes and values of at most 1, so absolute errors don't grow.
+static void smooth_value(const IrInstruction *smooth, fmpq *y, const fmpq *x) {
+    slong count = smooth->operand_count, bits = SMOOTH_BITS + 64;
+    arb_ptr balls = _arb_vec_init(count);
+    for (slong i = 0; i < count; i++)
+        arb_set_fmpq(balls + i, x + i, bits + fmpz_bits(fmpq_numref(x + i)));
+    if (smooth->op == IR_SOFTMAX)
+        softmax_enclose(balls, count, bits);
+    else
+        scalar_enclose(ir_operation(smooth->op)->scalar, balls, balls, NULL, bits);
+    for (slong i = 0; i < count; i++) {
+        if (arf_cmpabs_2exp_si(arb_midref(balls + i), -bits) < 0)
+            arb_zero(balls + i);
+        arf_get_fmpz_fixed_si(fmpq_numref(y + i), arb_midref(balls + i), -SMOOTH_BITS - 1);
+        fmpz_one(fmpq_denref(y + i));
+        fmpq_div_2exp(y + i, y + i, SMOOTH_BITS + 1);
+    }
+    _arb_vec_clear(balls, count);
+}
+
+static const IrOperation sigmoid_row = {1, 25, SCALAR_SIGMOID, true, .value = smooth_value};
+static const IrOperation tanh_row = {1, 25, SCALAR_TANH, true, .value = smooth_value};
+static const IrOperation softmax_row = {IR_ANY_ARITY, 40, .smooth = true, .value = smooth_value};
+
+static void dense_value(const IrInstruction *dense, fmpq *y, const fmpq *x) {
+    affine_apply(dense->dense.map, y, x);
+    for (size_t row = 0; dense->dense.rectified && row < dense->result_count; row++)
+        if (fmpq_sgn(y + row) < 0)
+            fmpq_mul(y + row, y + row, dense->dense.leaks ? dense->dense.leaks + row : EXACT_ZERO);
+}
+
+static guint dense_piece(const IrInstruction *dense, const fmpq *y, const fmpq *unused) {
+    (void)unused;
+    guint piece = 0;
+    for (size_t row = 0; dense->dense.rectified && row < dense->result_count; row++)
+        piece = hash_combine(piece, fmpq_sgn(y + row) > 0);
+    return piece;
+}
+
+static void dense_print(GString *out, const IrInstruction *dense) {
+    const char *rectifier = dense->dense.leaks ? "leaky" : "relu";
+    g_string_append_printf(out, ", %zu weights, activation %s", affine_nonzeros(dense->dense.map),
+                           dense->dense.rectified ? rectifier : "none");
+}
+
+static bool dense_same(const IrInstruction *a, const IrInstruction *b) {
+    return a->dense.map == b->dense.map && a->dense.rectified == b->dense.rectified &&
+           a->dense.leaks == b->dense.leaks;
+}
+
+static const IrOperation dense_row = {IR_ANY_ARITY, 40,          .value = dense_value,
+                                      dense_piece,  dense_print, dense_same};
+
+static void call_print(GString *out, const IrInstruction *call) {
+    g_string_append_printf(out, ", f%u", call->call.callee->index);
+    if (call->call.iterations > 1)
+        g_string_append_printf(out, " %" G_GUINT64_FORMAT " times", call->call.iterations);
+}
+
+static bool call_same(const IrInstruction *a, const IrInstruction *b) {
+    return a->call.callee == b->call.callee && a->call.iterations == b->call.iterations;
+}
+
+static const IrOperation call_row = {IR_ANY_ARITY, 40, .print = call_print, call_same};
+static const IrOperation map_row = {IR_ANY_ARITY, 40, .print = call_print, call_same};
+
+static const struct {
+    const char *name;
+    const IrOperation *row;
+} table[] = {
+#define ROW(NAME, name) {#name, &name##_row},
+    IR_OPERATIONS(ROW)
+#undef ROW
+};
+
+const IrOperation *ir_operation(IrOp op) {
+    return table[op].row;
+}
+
+const char *ir_op_name(IrOp op) {
+    return table[op].name;
+}
