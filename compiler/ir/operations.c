@@ -1,6 +1,6 @@
 // The rows of the table of operations: what each means, in rationals.
 #include "ir/ir.h"
-#include "numeric/exact.h"
+#include "numeric/interval.h"
 
 enum { SMOOTH_BITS = 256 };
 
@@ -56,7 +56,7 @@ static guint side_taken(const IrInstruction *unused, const fmpq *y, const fmpq *
 }
 
 static void clamp_value(const IrInstruction *clamp, fmpq *y, const fmpq *x) {
-    fmpq_set(y, extent_clamp((Extent){clamp->clamp.low, clamp->clamp.high}, x));
+    fmpq_set(y, interval_clamp(interval_closed(clamp->clamp.low, clamp->clamp.high), x));
 }
 
 static void clamp_print(GString *out, const IrInstruction *clamp) {

@@ -80,30 +80,3 @@ static inline const fmpq *exact_min(const fmpq *a, const fmpq *b) {
 static inline const fmpq *exact_max(const fmpq *a, const fmpq *b) {
     return fmpq_cmp(a, b) >= 0 ? a : b;
 }
-
-// A closed interval; an end that is NULL is infinite.
-typedef struct {
-    const fmpq *low, *high;
-} Extent;
-
-static inline Extent extent_join(Extent a, Extent b) {
-    return (Extent){a.low && b.low ? exact_min(a.low, b.low) : NULL,
-                    a.high && b.high ? exact_max(a.high, b.high) : NULL};
-}
-
-// a + factor * b, for a factor that is not zero
-static inline Extent extent_add(Arena *arena, Extent a, const fmpq *factor, Extent b) {
-    if (fmpq_sgn(factor) < 0)
-        b = (Extent){b.high, b.low};
-    return (Extent){a.low && b.low ? exact_mul_add(arena, factor, b.low, a.low) : NULL,
-                    a.high && b.high ? exact_mul_add(arena, factor, b.high, a.high) : NULL};
-}
-
-static inline const fmpq *extent_clamp(Extent extent, const fmpq *x) {
-    x = extent.low ? exact_max(x, extent.low) : x;
-    return extent.high ? exact_min(x, extent.high) : x;
-}
-
-static inline Extent extent_copy(Arena *arena, Extent extent) {
-    return (Extent){exact_copy(arena, extent.low), exact_copy(arena, extent.high)};
-}

@@ -44,7 +44,7 @@ const Polyline *polyline_affine(Arena *arena, const fmpq *slope, const fmpq *int
     return line;
 }
 
-const Polyline *polyline_clamp(Arena *arena, Extent extent) {
+const Polyline *polyline_clamp(Arena *arena, Interval extent) {
     Polyline *line = polyline_begin(arena, 2, extent.low ? EXACT_ZERO : EXACT_ONE);
     if (extent.low) {
         fmpq_set(line->intercept, extent.low);
@@ -149,41 +149,41 @@ const Polyline *polyline_compose(Arena *arena, const Polyline *outer, const Poly
     return polyline_end(arena, line, EXACT_ZERO, polyline_value(arena, outer, middle));
 }
 
-const Polyline *polyline_hold(Arena *arena, const Polyline *line, Extent extent) {
+const Polyline *polyline_hold(Arena *arena, const Polyline *line, Interval extent) {
     return polyline_compose(arena, line, polyline_clamp(arena, extent));
 }
 
 // The knots strictly inside `extent` are first .. *end - 1.
-static size_t knots_inside(const Polyline *line, Extent extent, size_t *end) {
+static size_t knots_inside(const Polyline *line, Interval extent, size_t *end) {
     size_t first = extent.low ? polyline_piece_after(line, extent.low) : 0;
     *end = extent.high ? polyline_piece_before(line, extent.high) : line->count;
     *end = MAX(*end, first);
     return first;
 }
 
-const Polyline *polyline_trim(Arena *arena, const Polyline *line, Extent extent) {
+const Polyline *polyline_trim(Arena *arena, const Polyline *line, Interval extent) {
     size_t end = 0, first = knots_inside(line, extent, &end);
     if (end - first == line->count)
         return line;
     Polyline *trimmed = polyline_begin(arena, end - first, line->slopes + first);
     for (size_t i = first; i < end; i++)
         polyline_turn(trimmed, line->knots + i, line->slopes + i + 1);
-    const fmpq *inside = extent_clamp(extent, EXACT_ZERO);
+    const fmpq *inside = interval_clamp(extent, EXACT_ZERO);
     return polyline_end(arena, trimmed, inside, polyline_value(arena, line, inside));
 }
 
-Extent polyline_range(Arena *arena, const Polyline *line, Extent extent) {
+Interval polyline_range(Arena *arena, const Polyline *line, Interval extent) {
     size_t end = 0, first = knots_inside(line, extent, &end);
-    const fmpq *inside = extent_clamp(extent, EXACT_ZERO);
+    const fmpq *inside = interval_clamp(extent, EXACT_ZERO);
     const fmpq *left = polyline_value(arena, line, extent.low ? extent.low : inside);
     const fmpq *right = polyline_value(arena, line, extent.high ? extent.high : inside);
-    Extent range = {exact_min(left, right), exact_max(left, right)};
+    Interval range = interval_closed(exact_min(left, right), exact_max(left, right));
     for (size_t i = first; i < end; i++)
-        range = extent_join(range, (Extent){line->values + i, line->values + i});
+        range = interval_join(range, interval_closed(line->values + i, line->values + i));
     int leftward = extent.low ? 0 : -fmpq_sgn(line->slopes);
     int rightward = extent.high ? 0 : fmpq_sgn(line->slopes + line->count);
-    return (Extent){leftward < 0 || rightward < 0 ? NULL : range.low,
-                    leftward > 0 || rightward > 0 ? NULL : range.high};
+    return interval_closed(leftward < 0 || rightward < 0 ? NULL : range.low,
+                           leftward > 0 || rightward > 0 ? NULL : range.high);
 }
 
 const fmpq *polyline_axis(Arena *arena, const Polyline *line) {
@@ -196,7 +196,7 @@ const fmpq *polyline_axis(Arena *arena, const Polyline *line) {
     return exact_shift(arena, twice, -1);
 }
 
-bool polyline_is_flat(const Polyline *line, Extent extent) {
+bool polyline_is_flat(const Polyline *line, Interval extent) {
     size_t end = 0, first = knots_inside(line, extent, &end);
     return first == end && fmpq_is_zero(line->slopes + first);
 }

@@ -1,7 +1,7 @@
 // A continuous piecewise-linear function on the whole line, with each of its kinks listed.
 #pragma once
 
-#include "numeric/exact.h"
+#include "numeric/interval.h"
 
 typedef struct {
     size_t count;    // of knots; the slope changes at each
@@ -18,7 +18,7 @@ const Polyline *polyline_end(Arena *arena, Polyline *line, const fmpq *x, const 
 
 const Polyline *polyline_affine(Arena *arena, const fmpq *slope, const fmpq *intercept);
 // x -> x, held within `extent`.
-const Polyline *polyline_clamp(Arena *arena, Extent extent);
+const Polyline *polyline_clamp(Arena *arena, Interval extent);
 // x -> factor * line(x) + offset
 const Polyline *polyline_scale(Arena *arena, const Polyline *line, const fmpq *factor,
                                const fmpq *offset);
@@ -27,9 +27,9 @@ const Polyline *polyline_compose(Arena *arena, const Polyline *outer, const Poly
 // No fewer than the knots of the composition.
 size_t polyline_compose_size(const Polyline *outer, const Polyline *inner);
 // Equal to `line` within `extent`, and constant beyond it.
-const Polyline *polyline_hold(Arena *arena, const Polyline *line, Extent extent);
+const Polyline *polyline_hold(Arena *arena, const Polyline *line, Interval extent);
 // Equal to `line` within `extent`, with no kink at its ends or beyond.
-const Polyline *polyline_trim(Arena *arena, const Polyline *line, Extent extent);
+const Polyline *polyline_trim(Arena *arena, const Polyline *line, Interval extent);
 
 // A weighted sum, gathered term by term.
 typedef struct {
@@ -49,11 +49,11 @@ const Polyline *polyline_add(Arena *arena, const Polyline *a, const fmpq *weight
 size_t polyline_piece_after(const Polyline *line, const fmpq *x);
 size_t polyline_piece_before(const Polyline *line, const fmpq *x);
 const fmpq *polyline_value(Arena *arena, const Polyline *line, const fmpq *x);
-Extent polyline_range(Arena *arena, const Polyline *line, Extent extent);
+Interval polyline_range(Arena *arena, const Polyline *line, Interval extent);
 // The point about which a line with knots is even, or NULL.
 const fmpq *polyline_axis(Arena *arena, const Polyline *line);
 // Whether it is constant between two finite ends.
-bool polyline_is_flat(const Polyline *line, Extent extent);
+bool polyline_is_flat(const Polyline *line, Interval extent);
 
 guint polyline_hash(const void *polyline);
 gboolean polyline_equal(const void *left, const void *right);

@@ -25,7 +25,7 @@ typedef struct {
     Flow *flow;
     Arena *scratch;
     Form z;
-    Extent bounds;
+    Interval bounds;
 } CurveSite;
 
 static Form unary(const CurveSite *site, IrInstruction instruction, Form operand) {
@@ -43,16 +43,17 @@ static Form rescale(const CurveSite *site, Form form, const fmpq *origin, const 
 }
 
 // The ends of `window` that z can pass.
-static Extent passable(const CurveSite *site, Extent window) {
-    Extent bounds = site->bounds;
-    return (Extent){bounds.low && fmpq_cmp(bounds.low, window.low) >= 0 ? NULL : window.low,
-                    bounds.high && fmpq_cmp(bounds.high, window.high) <= 0 ? NULL : window.high};
+static Interval passable(const CurveSite *site, Interval window) {
+    Interval bounds = site->bounds;
+    return interval_closed(bounds.low && fmpq_cmp(bounds.low, window.low) >= 0 ? NULL : window.low,
+                           bounds.high && fmpq_cmp(bounds.high, window.high) <= 0 ? NULL
+                                                                                  : window.high);
 }
 
-static Form clamped(const CurveSite *site, Extent ends) {
+static Form clamped(const CurveSite *site, Interval ends) {
     if (!ends.low && !ends.high)
         return site->z;
-    ends = extent_copy(site->forms->program, ends);
+    ends = interval_copy(site->forms->program, ends);
     return unary(site, (IrInstruction){.op = IR_CLAMP, .clamp = {ends.low, ends.high}}, site->z);
 }
 
@@ -80,7 +81,7 @@ static Form line_form(const CurveSite *site, const Polyline *line) {
     if (line->count == 2 && fmpq_is_zero(line->slopes) && fmpq_is_zero(line->slopes + 2)) {
         const fmpq *rise = exact_mul(site->scratch, line->slopes + 1, line->knots);
         return flow_affine(site->flow, line->slopes + 1,
-                           clamped(site, (Extent){line->knots, line->knots + 1}),
+                           clamped(site, interval_closed(line->knots, line->knots + 1)),
                            exact_sub(site->scratch, line->values, rise));
     }
     const fmpq *axis = line->count <= MOST_FOLDED_KNOTS ? polyline_axis(site->scratch, line) : NULL;
@@ -88,7 +89,7 @@ static Form line_form(const CurveSite *site, const Polyline *line) {
         CurveSite folded = *site;
         folded.z =
             flow_rectifier(site->flow, EXACT_MINUS_ONE, rescale(site, site->z, axis, EXACT_ONE));
-        folded.bounds = (Extent){EXACT_ZERO, NULL};
+        folded.bounds = interval_closed(EXACT_ZERO, NULL);
         return line_form(
             &folded,
             polyline_compose(site->scratch, line, polyline_affine(site->scratch, EXACT_ONE, axis)));
@@ -116,9 +117,9 @@ static Form wave_form(const CurveSite *site, const Wave *wave) {
     }
     CurveSite folded = *site;
     folded.z = unary(site, (IrInstruction){.op = IR_TRIANGLE}, turns(site, wave, axis));
-    folded.bounds = (Extent){EXACT_ZERO, exact_shift(scratch, EXACT_ONE, -1)};
+    folded.bounds = interval_closed(EXACT_ZERO, exact_shift(scratch, EXACT_ONE, -1));
     const Polyline *cycle =
-        wave_unroll(scratch, wave, (Extent){axis, exact_add(scratch, axis, wave->period)});
+        wave_unroll(scratch, wave, interval_closed(axis, exact_add(scratch, axis, wave->period)));
     return line_form(
         &folded, polyline_compose(scratch, cycle, polyline_affine(scratch, wave->period, axis)));
 }
@@ -159,7 +160,7 @@ typedef struct {
 
 static Parabola fit_parabola(Arena *scratch, const Polyline *base, WaveTerm coarse) {
     const fmpq *period = coarse.wave->period;
-    Extent window = coarse.wave->window;
+    Interval window = coarse.wave->window;
     Parabola parabola = {.vertex = window.low};
     parabola.curvature =
         exact_div(scratch, exact_shift(scratch, exact_neg(scratch, coarse.weight), 2),
@@ -191,7 +192,7 @@ static bool tail_matches(Arena *scratch, const Polyline *base, Parabola parabola
 
 // The chords of (z - vertex)^2 on the wave's grid, with z held at the ends in `held`.
 static const Polyline *coarse_chords(Arena *scratch, const Wave *wave, Parabola parabola,
-                                     Extent held) {
+                                     Interval held) {
     Polyline *line = polyline_begin(scratch, MOST_COARSE_CHORDS + 1,
                                     held.low ? EXACT_ZERO : exact_neg(scratch, parabola.limit));
     for (const fmpq *x = wave->window.low; !fmpq_equal(x, wave->window.high);
@@ -209,7 +210,7 @@ static Form chord_form(const CurveSite *site, const Polyline **base, WaveTerm co
                        size_t levels) {
     Arena *scratch = site->scratch;
     Parabola parabola = fit_parabola(scratch, *base, coarse);
-    Extent held = passable(site, coarse.wave->window);
+    Interval held = passable(site, coarse.wave->window);
     if (held.low && tail_matches(scratch, *base, parabola, held.low, false))
         held.low = NULL;
     if (held.high && tail_matches(scratch, *base, parabola, held.high, true))
@@ -253,9 +254,9 @@ static Form curve_form(void *data, Flow *flow, const FlowNode *source, Form root
         return flow_constant(flow, curve_value(scratch, source->curve->curve, root.bias));
     const fmpq *inverse = exact_div(scratch, EXACT_ONE, root.weights);
     const fmpq *origin = exact_neg(scratch, exact_mul(scratch, inverse, root.bias));
-    CurveSite site = {
-        data, flow, scratch, form_of_node(root.nodes[0]),
-        extent_add(scratch, (Extent){origin, origin}, inverse, node_root(source)->bounds)};
+    CurveSite site = {data, flow, scratch, form_of_node(root.nodes[0]),
+                      interval_add_scaled(scratch, interval_closed(origin, origin), inverse,
+                                          node_root(source)->bounds)};
     Curve curve = curve_substitute(scratch, source->curve->curve, root.weights, root.bias);
 
     GArray *waves = arena_array(scratch, sizeof(WaveTerm));

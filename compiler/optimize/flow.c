@@ -146,14 +146,14 @@ static const fmpq *if_short(const fmpq *bound) {
     return bound && fmpq_height_bits(bound) <= BOUND_BITS ? bound : NULL;
 }
 
-static Extent sum_bounds(Flow *flow, Form sum) {
+static Interval sum_bounds(Flow *flow, Form sum) {
     if (sum.count > BOUNDED_SUM_TERMS)
-        return (Extent){0};
+        return (Interval){0};
     g_autoptr(Arena) scratch = arena_new();
-    Extent bounds = {EXACT_ZERO, EXACT_ZERO};
+    Interval bounds = interval_closed(EXACT_ZERO, EXACT_ZERO);
     for (uint32_t i = 0; i < sum.count; i++)
-        bounds = extent_add(scratch, bounds, sum.weights + i, sum.nodes[i]->bounds);
-    return extent_copy(flow->arena, (Extent){if_short(bounds.low), if_short(bounds.high)});
+        bounds = interval_add_scaled(scratch, bounds, sum.weights + i, sum.nodes[i]->bounds);
+    return interval_copy(flow->arena, interval_closed(if_short(bounds.low), if_short(bounds.high)));
 }
 
 static Form with_usual_scale(Flow *flow, Form sum) {
@@ -214,8 +214,8 @@ Form flow_curve_of_root(Flow *flow, Curve curve, FlowNode *root) {
                     .curve = kept};
     FlowNode *node = g_hash_table_lookup(flow->known, &key);
     if (!node) {
-        key.bounds = extent_copy(flow->arena,
-                                 curve_range(scratch, kept->curve, kept->hull_range, root->bounds));
+        key.bounds = interval_copy(
+            flow->arena, curve_range(scratch, kept->curve, kept->hull_range, root->bounds));
         node = add_node(flow, key);
     }
     return (Form){1, &node->self, factor, offset};
@@ -238,7 +238,7 @@ Form flow_curve(Flow *flow, Curve curve, Form argument) {
 
 Form flow_relu(Flow *flow, Form argument) {
     g_autoptr(Arena) scratch = arena_new();
-    const Polyline *relu = polyline_clamp(scratch, (Extent){EXACT_ZERO, NULL});
+    const Polyline *relu = polyline_clamp(scratch, interval_closed(EXACT_ZERO, NULL));
     return flow_curve(flow, curve_from_line(relu), argument);
 }
 

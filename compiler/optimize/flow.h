@@ -41,7 +41,7 @@ struct FlowNode {
         const IrInstruction *instruction; // its own operands and results are unset
         uint32_t index;
     };
-    Extent bounds;        // of its value, over all inputs
+    Interval bounds;      // of its value, over all inputs
     FlowNode *self;       // so that a form can name this node alone
     uint32_t uses, place; // set by flow_finish: its live readers, and its index in `live`
     uint32_t mark, tally; // scratch; `tally` is valid while `mark` is the flow's

@@ -22,7 +22,7 @@ KnotTables *knot_tables_new(Arena *arena, Arena *program) {
 }
 
 // How many equal cells of `span` have all the knots on their edges; 0 if a table doesn't pay.
-static size_t table_cells(Arena *scratch, const Polyline *line, Extent span) {
+static size_t table_cells(Arena *scratch, const Polyline *line, Interval span) {
     if (line->count <= MOST_HINGES_BESIDE_TABLE)
         return 0;
     const fmpq *length = exact_sub(scratch, span.high, span.low);
@@ -38,7 +38,7 @@ static size_t table_cells(Arena *scratch, const Polyline *line, Extent span) {
 }
 
 static const IrCurve *make_curve(KnotTables *tables, Arena *scratch, const Polyline *line,
-                                 Extent span, size_t cells, bool periodic) {
+                                 Interval span, size_t cells, bool periodic) {
     Arena *program = tables->program;
     fmpq *knots = arena_rationals(program, cells ? cells + 1 : line->count + 2);
     size_t count = 0;
@@ -70,7 +70,7 @@ static const IrCurve *make_curve(KnotTables *tables, Arena *scratch, const Polyl
 }
 
 static const IrCurve *find_curve(KnotTables *tables, Arena *scratch, const Polyline *line,
-                                 Extent span, size_t cells, bool periodic) {
+                                 Interval span, size_t cells, bool periodic) {
     const IrCurve *curve = g_hash_table_lookup(tables->curves[periodic], line);
     if (!curve) {
         curve = make_curve(tables, scratch, line, span, cells, periodic);
@@ -82,19 +82,19 @@ static const IrCurve *find_curve(KnotTables *tables, Arena *scratch, const Polyl
 }
 
 // 1, or a power of two near a magnitude that is far from 1.
-static const fmpq *usual_unit(Arena *scratch, Extent extent) {
+static const fmpq *usual_unit(Arena *scratch, Interval extent) {
     const fmpq *magnitude =
         exact_max(exact_abs(scratch, extent.low), exact_abs(scratch, extent.high));
     slong exponent = rational_floor_log2(magnitude);
     return exact_shift(scratch, EXACT_ONE, labs(exponent) > USUAL_EXPONENT ? exponent : 0);
 }
 
-static Extent knot_span(const Polyline *line) {
-    return (Extent){line->knots, line->knots + line->count - 1};
+static Interval knot_span(const Polyline *line) {
+    return interval_closed(line->knots, line->knots + line->count - 1);
 }
 
 KnotTableUse knot_tables_for_line(KnotTables *tables, Arena *scratch, const Polyline *line) {
-    Extent span = knot_span(line), range = polyline_range(scratch, line, span);
+    Interval span = knot_span(line), range = polyline_range(scratch, line, span);
     size_t cells = table_cells(scratch, line, span);
     KnotTableUse use = {
         .origin = cells ? span.low : EXACT_ZERO,
@@ -107,7 +107,7 @@ KnotTableUse knot_tables_for_line(KnotTables *tables, Arena *scratch, const Poly
 }
 
 KnotTableUse knot_tables_for_cycle(KnotTables *tables, Arena *scratch, const Polyline *cycle) {
-    Extent span = {EXACT_ZERO, EXACT_ONE};
+    Interval span = interval_closed(EXACT_ZERO, EXACT_ONE);
     size_t cells = table_cells(scratch, cycle, span);
     return (KnotTableUse){find_curve(tables, scratch, cycle, span, cells, true), EXACT_ZERO,
                           EXACT_ONE, EXACT_ONE};

@@ -8,61 +8,59 @@
 
 enum { FULL_EFFORT = 3, REWRITE_MAX_TERMS = 12, REWRITE_MAX_FACTS = 48 };
 
-static Interval enclose(Algebra *algebra, Query query);
+static Ends enclose(Algebra *algebra, Query query);
 
-static Interval enclose_part(Algebra *algebra, Query query, const Formula *part) {
+static Ends enclose_part(Algebra *algebra, Query query, const Formula *part) {
     return enclose(algebra, (Query){part, query.assumptions, query.effort});
 }
 
-static Interval enclose_where(Algebra *algebra, Query query, const Formula *part,
-                              const Formula *condition) {
+static Ends enclose_where(Algebra *algebra, Query query, const Formula *part,
+                          const Formula *condition) {
     const Formula *assumptions = formula_and(algebra, query.assumptions, condition);
     return enclose(algebra, (Query){part, assumptions, MIN(query.effort, 1)});
 }
 
-static Interval at_least(const Formula *number, bool open) {
-    return (Interval){{number, open}, {NULL, true}};
+static Ends at_least(const Formula *number, bool open) {
+    return (Ends){{number, open}, {NULL, true}};
 }
 
-static Interval enclose_fold(Algebra *algebra, Query query) {
+static Ends enclose_fold(Algebra *algebra, Query query) {
     const Formula *x = query.formula;
-    Interval result = x->count ? enclose_part(algebra, query, x->args[0]) : at_least(NULL, true);
+    Ends result = x->count ? enclose_part(algebra, query, x->args[0]) : at_least(NULL, true);
     for (size_t i = 1; i < x->count; i++) {
-        Interval next = enclose_part(algebra, query, x->args[i]);
-        result = x->kind == FORMULA_ADD        ? interval_add(algebra, result, next)
-                 : x->kind == FORMULA_MULTIPLY ? interval_multiply(algebra, result, next)
-                 : x->kind == FORMULA_POWER    ? interval_power(algebra, result, next)
-                 : x->kind == FORMULA_LIST     ? interval_hull(result, next)
-                                               : interval_extremum(x->kind, result, next);
+        Ends next = enclose_part(algebra, query, x->args[i]);
+        result = x->kind == FORMULA_ADD        ? ends_add(algebra, result, next)
+                 : x->kind == FORMULA_MULTIPLY ? ends_multiply(algebra, result, next)
+                 : x->kind == FORMULA_POWER    ? ends_power(algebra, result, next)
+                 : x->kind == FORMULA_LIST     ? ends_hull(result, next)
+                                               : ends_extremum(x->kind, result, next);
     }
     return result;
 }
 
-static Interval enclose_over(Algebra *algebra, Query query) {
+static Ends enclose_over(Algebra *algebra, Query query) {
     const Formula *x = query.formula;
     IndexRange range;
     const Formula *body = formula_open(algebra, x, &range);
     const Formula *inside =
         formula_and(algebra, query.assumptions, formula_in_range(algebra, range));
-    Interval each = enclose(algebra, (Query){body, inside, query.effort});
+    Ends each = enclose(algebra, (Query){body, inside, query.effort});
     if (x->kind == FORMULA_MAX_OVER)
         return each;
-    Interval count = enclose_part(algebra, query, range_count(algebra, range));
+    Ends count = enclose_part(algebra, query, range_count(algebra, range));
     if (x->kind == FORMULA_SUM_OVER)
-        return interval_multiply(algebra, count, each);
-    return interval_is_nonnegative(each) ? interval_power(algebra, each, count)
-                                         : at_least(NULL, true);
+        return ends_multiply(algebra, count, each);
+    return ends_is_nonnegative(each) ? ends_power(algebra, each, count) : at_least(NULL, true);
 }
 
 // Within the given distance of `center`.
-static Interval enclose_near(Algebra *algebra, Query query, Interval center,
-                             const Formula *radius) {
-    Interval unit = {{algebra->minus_one, false}, {algebra->one, false}};
-    return interval_add(algebra, center,
-                        interval_multiply(algebra, unit, enclose_part(algebra, query, radius)));
+static Ends enclose_near(Algebra *algebra, Query query, Ends center, const Formula *radius) {
+    Ends unit = {{algebra->minus_one, false}, {algebra->one, false}};
+    return ends_add(algebra, center,
+                    ends_multiply(algebra, unit, enclose_part(algebra, query, radius)));
 }
 
-static Interval enclose_structure(Algebra *algebra, Query query) {
+static Ends enclose_structure(Algebra *algebra, Query query) {
     const Formula *x = query.formula, *const *args = x->args;
     switch (x->kind) {
     case FORMULA_ADD:
@@ -75,49 +73,47 @@ static Interval enclose_structure(Algebra *algebra, Query query) {
     case FORMULA_INDEX:
         return enclose_part(algebra, query, args[0]);
     case FORMULA_MOD:
-        return interval_multiply(algebra, enclose_part(algebra, query, args[1]),
-                                 (Interval){{algebra->zero, false}, {algebra->one, true}});
+        return ends_multiply(algebra, enclose_part(algebra, query, args[1]),
+                             (Ends){{algebra->zero, false}, {algebra->one, true}});
     case FORMULA_RATIONAL:
         return enclose_near(algebra, query, enclose_part(algebra, query, args[0]),
                             formula_power(algebra, algebra->two, formula_negate(algebra, args[1])));
     case FORMULA_UNIFORM:
-        return (Interval){{algebra->zero, true}, {algebra->one, true}};
+        return (Ends){{algebra->zero, true}, {algebra->one, true}};
     case FORMULA_BROWNIAN:
-        return enclose_near(algebra, query, interval_point(algebra->zero),
+        return enclose_near(algebra, query, ends_point(algebra->zero),
                             formula_multiply(algebra, formula_integer(algebra, BROWNIAN_ENVELOPE),
                                              formula_sqrt(algebra, args[0])));
     case FORMULA_IF:
-        return interval_hull(enclose_where(algebra, query, args[1], args[0]),
-                             enclose_where(algebra, query, args[2], formula_not(algebra, args[0])));
+        return ends_hull(enclose_where(algebra, query, args[1], args[0]),
+                         enclose_where(algebra, query, args[2], formula_not(algebra, args[0])));
     case FORMULA_BOUNDED:
-        return interval_meet(
-            enclose_part(algebra, query, args[0]),
-            (Interval){enclose_part(algebra, query, args[1]).low,
-                       enclose_part(algebra, query, args[x->count == 3 ? 2 : 0]).high});
+        return ends_meet(enclose_part(algebra, query, args[0]),
+                         (Ends){enclose_part(algebra, query, args[1]).low,
+                                enclose_part(algebra, query, args[x->count == 3 ? 2 : 0]).high});
     default:
         if (x->kind >= FORMULA_ABS && x->kind <= FORMULA_TANH)
-            return interval_apply(algebra, x->kind, enclose_part(algebra, query, args[0]));
+            return ends_apply(algebra, x->kind, enclose_part(algebra, query, args[0]));
         return formula_binds(x) ? enclose_over(algebra, query) : at_least(NULL, true);
     }
 }
 
 // The formula as factor * known + rest, where `known` lies in `values`.
-static Interval enclose_through(Algebra *algebra, Query query, const Formula *factor,
-                                const Formula *known, Interval values) {
+static Ends enclose_through(Algebra *algebra, Query query, const Formula *factor,
+                            const Formula *known, Ends values) {
     const Formula *rest =
         formula_subtract(algebra, query.formula, formula_multiply(algebra, factor, known));
     if (query.effort == 0 && !formula_is_closed(rest))
         return at_least(NULL, true);
-    return interval_add(algebra, interval_multiply(algebra, interval_point(factor), values),
-                        enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
+    return ends_add(algebra, ends_multiply(algebra, ends_point(factor), values),
+                    enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
 }
 
 static size_t count_varying(Algebra *algebra, const Formula *sum) {
     return operands_of(FORMULA_ADD, &sum).count - (constant_term(algebra, sum) != algebra->zero);
 }
 
-static Interval use_assumptions(Algebra *algebra, Query query, const Formula *term,
-                                Interval result) {
+static Ends use_assumptions(Algebra *algebra, Query query, const Formula *term, Ends result) {
     const Formula *monomial = monomial_part(algebra, term);
     Operands facts = operands_of(FORMULA_AND, &query.assumptions);
     size_t first = facts.count > REWRITE_MAX_FACTS ? facts.count - REWRITE_MAX_FACTS : 0;
@@ -139,26 +135,26 @@ static Interval use_assumptions(Algebra *algebra, Query query, const Formula *te
             result.high.open |= result.high.value == value;
             continue;
         }
-        Interval values = fact->kind == FORMULA_IS_ZERO
-                              ? interval_point(algebra->zero)
-                              : at_least(algebra->zero, fact->kind == FORMULA_IS_POSITIVE);
-        result = interval_meet(result, enclose_through(algebra, query, factor, known, values));
+        Ends values = fact->kind == FORMULA_IS_ZERO
+                          ? ends_point(algebra->zero)
+                          : at_least(algebra->zero, fact->kind == FORMULA_IS_POSITIVE);
+        result = ends_meet(result, enclose_through(algebra, query, factor, known, values));
     }
     return result;
 }
 
 // What the definition of a term of a sum says about the sum.
-static Interval use_definition(Algebra *algebra, Query query, const Formula *term) {
+static Ends use_definition(Algebra *algebra, Query query, const Formula *term) {
     const Formula *atom = monomial_part(algebra, term), *factor = coefficient_part(algebra, term);
     End zero = {algebra->zero, false};
-    Interval above = at_least(algebra->zero, false), below = {{NULL, true}, zero};
-    Interval result = at_least(NULL, true);
+    Ends above = at_least(algebra->zero, false), below = {{NULL, true}, zero};
+    Ends result = at_least(NULL, true);
     for (size_t i = 0; i < MIN(atom->count, REWRITE_MAX_TERMS); i++) {
-        Interval gap; // of atom - args[i]
+        Ends gap; // of atom - args[i]
         if (atom->kind == FORMULA_CEIL)
-            gap = (Interval){zero, {algebra->one, true}};
+            gap = (Ends){zero, {algebra->one, true}};
         else if (atom->kind == FORMULA_FLOOR)
-            gap = (Interval){{algebra->minus_one, true}, zero};
+            gap = (Ends){{algebra->minus_one, true}, zero};
         else if (atom->kind == FORMULA_MAX || atom->kind == FORMULA_ABS ||
                  (atom->kind == FORMULA_BOUNDED && i == 1))
             gap = above;
@@ -167,7 +163,7 @@ static Interval use_definition(Algebra *algebra, Query query, const Formula *ter
         else
             continue;
         const Formula *known = formula_subtract(algebra, atom, atom->args[i]);
-        result = interval_meet(result, enclose_through(algebra, query, factor, known, gap));
+        result = ends_meet(result, enclose_through(algebra, query, factor, known, gap));
     }
     return result;
 }
@@ -185,7 +181,7 @@ static bool has_factor(const Formula *term, const Formula *variable) {
 }
 
 // A sum with a variable that several terms share taken out, as in d*n - d*k.
-static Interval use_common_factor(Algebra *algebra, Query query, const Formula *variable) {
+static Ends use_common_factor(Algebra *algebra, Query query, const Formula *variable) {
     g_autoptr(GPtrArray) sharing = g_ptr_array_new();
     for (size_t i = 0; i < query.formula->count; i++)
         if (has_factor(query.formula->args[i], variable))
@@ -196,13 +192,13 @@ static Interval use_common_factor(Algebra *algebra, Query query, const Formula *
     const Formula *slope = formula_divide(algebra, shared, variable),
                   *rest = formula_subtract(algebra, query.formula, shared);
     query.effort--;
-    return interval_add(algebra, enclose_part(algebra, query, rest),
-                        interval_multiply(algebra, enclose_part(algebra, query, slope),
-                                          enclose_part(algebra, query, variable)));
+    return ends_add(algebra, enclose_part(algebra, query, rest),
+                    ends_multiply(algebra, enclose_part(algebra, query, slope),
+                                  enclose_part(algebra, query, variable)));
 }
 
 // A product with a factor b^(m * ceil(y)), as one with b^(m * y): R / 2^ceil(log2(R)) is near 1.
-static Interval use_rounded_exponent(Algebra *algebra, Query query, const Formula *power) {
+static Ends use_rounded_exponent(Algebra *algebra, Query query, const Formula *power) {
     Operands terms = operands_of(FORMULA_ADD, power->args + 1);
     for (size_t i = 0; i < terms.count; i++) {
         const Formula *rounded = factor_of_kind(terms.items[i], FORMULA_CEIL);
@@ -214,59 +210,58 @@ static Interval use_rounded_exponent(Algebra *algebra, Query query, const Formul
         const Formula *rest = formula_multiply(
             algebra, query.formula,
             formula_power(algebra, power->args[0], formula_negate(algebra, excess)));
-        Interval gap = interval_multiply(algebra, enclose_part(algebra, query, times),
-                                         (Interval){{algebra->zero, false}, {algebra->one, true}});
-        return interval_multiply(
-            algebra, interval_power(algebra, interval_point(power->args[0]), gap),
-            enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
+        Ends gap = ends_multiply(algebra, enclose_part(algebra, query, times),
+                                 (Ends){{algebra->zero, false}, {algebra->one, true}});
+        return ends_multiply(algebra, ends_power(algebra, ends_point(power->args[0]), gap),
+                             enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
     }
     return at_least(NULL, true);
 }
 
-static Interval enclose(Algebra *algebra, Query query) {
+static Ends enclose(Algebra *algebra, Query query) {
     const Formula *x = query.formula;
     if (formula_is_number(x) || x->kind == FORMULA_UNDEFINED)
-        return interval_point(x);
+        return ends_point(x);
     if (algebra->simplifications > 0 && algebra->simplification_steps > SIMPLIFY_MAX_STEPS)
         query.effort = 0;
-    const Interval *known = memo_find(algebra->intervals, query);
+    const Ends *known = memo_find(algebra->intervals, query);
     if (known)
         return *known;
     algebra->simplification_steps++;
     bool closed = formula_is_closed(x) && x->kind != FORMULA_LIST;
-    Interval result = closed ? interval_of_closed(algebra, x) : enclose_structure(algebra, query);
+    Ends result = closed ? ends_of_closed(algebra, x) : enclose_structure(algebra, query);
     if (x->sort == SORT_NAT)
-        result = interval_meet(result, at_least(algebra->zero, false));
+        result = ends_meet(result, at_least(algebra->zero, false));
     Operands terms = operands_of(FORMULA_ADD, &x);
     for (size_t i = 0; !closed && terms.count <= REWRITE_MAX_TERMS && i < terms.count; i++) {
         if (formula_is_closed(terms.items[i]))
             continue;
         result = use_assumptions(algebra, query, terms.items[i], result);
         if (terms.count > 1 && query.effort > 0)
-            result = interval_meet(result, use_definition(algebra, query, terms.items[i]));
+            result = ends_meet(result, use_definition(algebra, query, terms.items[i]));
     }
     bool may_factor = terms.count > 1 && terms.count <= REWRITE_MAX_TERMS && query.effort > 0;
     for (size_t i = 0; may_factor && i < x->variables->count; i++)
-        result = interval_meet(result, use_common_factor(algebra, query, x->variables->items[i]));
+        result = ends_meet(result, use_common_factor(algebra, query, x->variables->items[i]));
     for (size_t i = 0; x->kind == FORMULA_MULTIPLY && query.effort > 0 && i < x->count; i++)
         if (x->args[i]->kind == FORMULA_POWER && formula_is_positive_number(x->args[i]->args[0]))
-            result = interval_meet(result, use_rounded_exponent(algebra, query, x->args[i]));
+            result = ends_meet(result, use_rounded_exponent(algebra, query, x->args[i]));
     if (formula_has_integer_sort(x))
-        result = interval_of_integers(algebra, result);
+        result = ends_of_integers(algebra, result);
     memo_store(algebra, algebra->intervals, query,
                arena_copy(algebra->arena, &result, 1, sizeof result));
     return result;
 }
 
-Interval formula_interval(Algebra *algebra, const Formula *x, const Formula *assumptions) {
+Ends formula_interval(Algebra *algebra, const Formula *x, const Formula *assumptions) {
     return enclose(algebra, (Query){x, assumptions, FULL_EFFORT});
 }
 
 // Most questions are settled with little effort.
 static bool surely(Algebra *algebra, const Formula *x, const Formula *assumptions,
-                   bool (*holds)(Interval)) {
+                   bool (*holds)(Ends)) {
     for (int effort = 0; effort <= FULL_EFFORT; effort++) {
-        Interval values = enclose(algebra, (Query){x, assumptions, effort});
+        Ends values = enclose(algebra, (Query){x, assumptions, effort});
         if (holds(values))
             return true;
         if (values.high.value && fmpq_sgn(values.high.value->number) < 0)
@@ -276,11 +271,11 @@ static bool surely(Algebra *algebra, const Formula *x, const Formula *assumption
 }
 
 bool surely_positive(Algebra *algebra, const Formula *x, const Formula *assumptions) {
-    return surely(algebra, x, assumptions, interval_is_positive);
+    return surely(algebra, x, assumptions, ends_is_positive);
 }
 
 bool surely_nonnegative(Algebra *algebra, const Formula *x, const Formula *assumptions) {
-    return surely(algebra, x, assumptions, interval_is_nonnegative);
+    return surely(algebra, x, assumptions, ends_is_nonnegative);
 }
 
 // Whether coefficient * powers * integers is whole: the powers must cancel the denominator.

@@ -100,7 +100,7 @@ static size_t count_bounded(const Growth *growth, const Formula *x) {
 }
 
 static bool is_bounded(const Growth *growth, const Formula *x) {
-    Interval values = formula_interval(growth->algebra, x, growth->assumptions);
+    Ends values = formula_interval(growth->algebra, x, growth->assumptions);
     return values.low.value && values.high.value;
 }
 
@@ -153,8 +153,8 @@ static int scale_of(const Growth *growth, const Formula *factor) {
     }
     if ((base->kind == FORMULA_BOUNDED ? base->args[0] : base)->kind != FORMULA_VARIABLE)
         return 0;
-    Interval values = formula_interval(algebra, base, growth->assumptions);
-    if (!interval_is_nonnegative(values))
+    Ends values = formula_interval(algebra, base, growth->assumptions);
+    if (!ends_is_nonnegative(values))
         return 0;
     if (values.high.value) // it leaves for zero
         return scale == SCALE_EXPONENTIAL ? 0 : scale == SCALE_POWER ? -sign * scale : sign * scale;

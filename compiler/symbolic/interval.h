@@ -11,10 +11,10 @@ typedef struct {
 
 typedef struct {
     End low, high;
-} Interval;
+} Ends;
 
 // Holds the formula's value wherever it has one and the assumptions hold.
-Interval formula_interval(Algebra *algebra, const Formula *x, const Formula *assumptions);
+Ends formula_interval(Algebra *algebra, const Formula *x, const Formula *assumptions);
 
 // These are true only where that is certain.
 bool surely_positive(Algebra *algebra, const Formula *x, const Formula *assumptions);
@@ -29,17 +29,17 @@ const Formula *maximum_at_an_end(Algebra *algebra, IndexRange range, const Formu
 const Formula *bound_over_range(Algebra *algebra, IndexRange range, const Formula *body,
                                 const Formula *assumptions);
 
-// Interval arithmetic, with rational ends rounded outward.
-Interval interval_point(const Formula *number);
-Interval interval_add(Algebra *algebra, Interval a, Interval b);
-Interval interval_multiply(Algebra *algebra, Interval a, Interval b);
-Interval interval_power(Algebra *algebra, Interval base, Interval exponent);
+// Ends arithmetic, with rational ends rounded outward.
+Ends ends_point(const Formula *number);
+Ends ends_add(Algebra *algebra, Ends a, Ends b);
+Ends ends_multiply(Algebra *algebra, Ends a, Ends b);
+Ends ends_power(Algebra *algebra, Ends base, Ends exponent);
 // `kind` is a function of one argument.
-Interval interval_apply(Algebra *algebra, FormulaKind kind, Interval x);
-Interval interval_extremum(FormulaKind kind, Interval a, Interval b); // min or max
-Interval interval_hull(Interval a, Interval b);
-Interval interval_meet(Interval a, Interval b);
-Interval interval_of_closed(Algebra *algebra, const Formula *closed);
-Interval interval_of_integers(Algebra *algebra, Interval x); // shrunk to whole ends
-bool interval_is_positive(Interval x);
-bool interval_is_nonnegative(Interval x);
+Ends ends_apply(Algebra *algebra, FormulaKind kind, Ends x);
+Ends ends_extremum(FormulaKind kind, Ends a, Ends b); // min or max
+Ends ends_hull(Ends a, Ends b);
+Ends ends_meet(Ends a, Ends b);
+Ends ends_of_closed(Algebra *algebra, const Formula *closed);
+Ends ends_of_integers(Algebra *algebra, Ends x); // shrunk to whole ends
+bool ends_is_positive(Ends x);
+bool ends_is_nonnegative(Ends x);

@@ -61,7 +61,7 @@ static const Formula *candidate(const WitnessSearch *search, const Formula *vari
     Algebra *algebra = search->algebra;
     if (variable->sort == SORT_BOOL)
         return formula_bool(algebra, choice % 2);
-    Interval values = formula_interval(algebra, variable, search->assumptions);
+    Ends values = formula_interval(algebra, variable, search->assumptions);
     End end = values.low.value ? values.low : values.high;
     const Formula *direction = values.low.value ? algebra->one : algebra->minus_one;
     if (!end.value)

@@ -199,7 +199,7 @@ static const Formula *simplify_once(Algebra *algebra, const Formula *x,
                          result->kind == FORMULA_CEIL || result->kind == FORMULA_BOUNDED;
     if (!may_be_pinned || result->sort > SORT_REAL)
         return result;
-    Interval values = formula_interval(algebra, result, assumptions);
+    Ends values = formula_interval(algebra, result, assumptions);
     return values.low.value && values.low.value == values.high.value ? values.low.value : result;
 }
 

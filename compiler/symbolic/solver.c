@@ -32,7 +32,7 @@ static void state(Translation *translation, const Formula *guard, const Formula 
 
 static void state_interval(Translation *translation, const Formula *x) {
     Algebra *algebra = translation->algebra;
-    Interval values = formula_interval(algebra, x, translation->assumptions);
+    Ends values = formula_interval(algebra, x, translation->assumptions);
     End low = values.low, high = values.high;
     if (low.value && high.value &&
         fmpq_cmp(low.value->number, high.value->number) + (low.open || high.open) > 0)

@@ -268,7 +268,7 @@ static void formulas_keep_their_values(G_GNUC_UNUSED void **state) {
             if (seed % 32 == 0)
                 check_value(&world, formula_polish(algebra, formula, assumptions), expected,
                             "the polished form", formula, seed);
-            Interval values = formula_interval(algebra, formula, assumptions);
+            Ends values = formula_interval(algebra, formula, assumptions);
             if (is_beyond(values.low, expected, -1) || is_beyond(values.high, expected, 1))
                 fail_msg("seed %u: %s leaves its interval", seed, formula_text(algebra, formula));
             if (surely_whole(algebra, formula, assumptions))

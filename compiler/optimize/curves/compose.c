@@ -12,9 +12,9 @@ static const Polyline *compose_lines(Arena *arena, const Polyline *outer, const 
 }
 
 // outer(inner(x)) for x held within the hull.
-static bool compose_on_hull(Arena *arena, const Polyline *outer, Curve inner, Extent range,
+static bool compose_on_hull(Arena *arena, const Polyline *outer, Curve inner, Interval range,
                             Curve *result) {
-    Extent hull = curve_hull(inner);
+    Interval hull = curve_hull(inner);
     const Polyline *reached = polyline_trim(arena, outer, range);
     if (reached->count == 0) {
         GArray *waves = arena_array(arena, sizeof(WaveTerm));
@@ -28,8 +28,8 @@ static bool compose_on_hull(Arena *arena, const Polyline *outer, Curve inner, Ex
     if (!curve_is_level_wave(inner))
         return false;
     const Wave *wave = inner.waves[0].wave;
-    const Polyline *cycle =
-        wave_unroll(arena, wave, (Extent){hull.low, exact_add(arena, hull.low, wave->period)});
+    const Polyline *cycle = wave_unroll(
+        arena, wave, interval_closed(hull.low, exact_add(arena, hull.low, wave->period)));
     cycle = compose_lines(arena, outer,
                           polyline_scale(arena, cycle, inner.waves[0].weight,
                                          polyline_value(arena, inner.base, hull.low)));
@@ -49,7 +49,7 @@ static const Polyline *image_on_piece(Arena *arena, WaveTerm term, const Polylin
     WaveTerm image = wave_substitute(arena, term, polyline_affine(arena, slope, intercept));
     *period = image.wave->period;
     const Polyline *cycle =
-        wave_unroll(arena, image.wave, (Extent){start, exact_add(arena, start, *period)});
+        wave_unroll(arena, image.wave, interval_closed(start, exact_add(arena, start, *period)));
     return polyline_scale(arena, cycle, image.weight,
                           exact_neg(arena, exact_mul(arena, image.weight, cycle->intercept)));
 }
@@ -73,7 +73,7 @@ static bool compose_with_fold(Arena *arena, Curve outer, const Polyline *inner, 
     }
     if (!cycle)
         return false;
-    Extent window = {fold->knots, fold->knots + fold->count - 1};
+    Interval window = interval_closed(fold->knots, fold->knots + fold->count - 1);
     const Polyline *base =
         polyline_scale(arena, polyline_compose(arena, outer.base, inner), EXACT_ONE,
                        curve_waves_value(arena, outer, fold->intercept));
@@ -83,7 +83,7 @@ static bool compose_with_fold(Arena *arena, Curve outer, const Polyline *inner, 
 }
 
 static bool compose_with_line(Arena *arena, const Polyline *outer, Curve inner,
-                              Extent inner_hull_range, Curve *result) {
+                              Interval inner_hull_range, Curve *result) {
     if (inner.wave_count == 0) {
         const Polyline *line = compose_lines(arena, outer, inner.base);
         if (line)
@@ -92,7 +92,7 @@ static bool compose_with_line(Arena *arena, const Polyline *outer, Curve inner,
     }
     if (!compose_on_hull(arena, outer, inner, inner_hull_range, result))
         return false;
-    Extent hull = curve_hull(inner);
+    Interval hull = curve_hull(inner);
     PolylineSum base = polyline_sum_begin(arena);
     polyline_sum_add(&base, EXACT_ONE, result->base);
     for (int right = 0; right < 2; right++) {
@@ -107,7 +107,8 @@ static bool compose_with_line(Arena *arena, const Polyline *outer, Curve inner,
     return true;
 }
 
-bool curve_compose(Arena *arena, Curve outer, Curve inner, Extent inner_hull_range, Curve *result) {
+bool curve_compose(Arena *arena, Curve outer, Curve inner, Interval inner_hull_range,
+                   Curve *result) {
     if (outer.wave_count == 0)
         return compose_with_line(arena, outer.base, inner, inner_hull_range, result);
     return inner.wave_count == 0 && compose_with_fold(arena, outer, inner.base, result);

@@ -13,12 +13,12 @@ size_t curve_size(Curve curve) {
     return size;
 }
 
-Extent curve_hull(Curve curve) {
+Interval curve_hull(Curve curve) {
     if (curve.totals)
         return curve.totals->hull;
-    Extent hull = curve.waves[0].wave->window;
+    Interval hull = curve.waves[0].wave->window;
     for (size_t i = 1; i < curve.wave_count; i++)
-        hull = extent_join(hull, curve.waves[i].wave->window);
+        hull = interval_join(hull, curve.waves[i].wave->window);
     return hull;
 }
 
@@ -36,42 +36,44 @@ const fmpq *curve_value(Arena *arena, Curve curve, const fmpq *x) {
                      curve_waves_value(arena, curve, x));
 }
 
-Extent curve_hull_range(Arena *arena, Curve curve) {
-    Extent hull = curve.totals->hull, ripple = curve.totals->range;
+Interval curve_hull_range(Arena *arena, Curve curve) {
+    Interval hull = curve.totals->hull, ripple = curve.totals->range;
     const fmpq *steepest = curve.totals->steepest;
     const Polyline *base = curve.base;
     const fmpq *left = hull.low, *left_value = curve_value(arena, curve, left);
-    Extent range = {left_value, left_value};
+    Interval range = interval_closed(left_value, left_value);
     for (size_t piece = polyline_piece_after(base, left); !fmpq_equal(left, hull.high); piece++) {
         const fmpq *right =
             piece < base->count ? exact_min(base->knots + piece, hull.high) : hull.high;
-        Extent part = {0};
+        Interval part = {0};
         if (fmpq_cmp(exact_abs(arena, base->slopes + piece), steepest) >= 0)
             part.low = part.high = curve_value(arena, curve, right);
         else
-            part = extent_add(arena, polyline_range(arena, base, (Extent){left, right}), EXACT_ONE,
-                              ripple);
-        range = extent_join(range, part);
+            part = interval_add_scaled(arena,
+                                       polyline_range(arena, base, interval_closed(left, right)),
+                                       EXACT_ONE, ripple);
+        range = interval_join(range, part);
         left = right;
     }
     return range;
 }
 
-const Polyline *curve_flank(Arena *arena, Curve curve, Extent hull, bool right) {
-    const Polyline *base = polyline_hold(
-        arena, curve.base, right ? (Extent){hull.high, NULL} : (Extent){NULL, hull.low});
+const Polyline *curve_flank(Arena *arena, Curve curve, Interval hull, bool right) {
+    const Polyline *base =
+        polyline_hold(arena, curve.base,
+                      right ? interval_closed(hull.high, NULL) : interval_closed(NULL, hull.low));
     return right
                ? polyline_scale(arena, base, EXACT_ONE, curve_waves_value(arena, curve, hull.high))
                : base;
 }
 
-Extent curve_range(Arena *arena, Curve curve, Extent hull_range, Extent extent) {
+Interval curve_range(Arena *arena, Curve curve, Interval hull_range, Interval extent) {
     if (curve.wave_count == 0)
         return polyline_range(arena, curve.base, extent);
-    Extent hull = curve_hull(curve), range = hull_range;
+    Interval hull = curve_hull(curve), range = hull_range;
     for (int right = 0; right < 2; right++)
-        range = extent_join(range,
-                            polyline_range(arena, curve_flank(arena, curve, hull, right), extent));
+        range = interval_join(
+            range, polyline_range(arena, curve_flank(arena, curve, hull, right), extent));
     return range;
 }
 
@@ -84,7 +86,7 @@ Curve curve_with_wave(Arena *arena, const Polyline *base, WaveTerm term) {
 }
 
 Curve curve_settle(Arena *arena, Curve curve) {
-    Extent window = {0};
+    Interval window = {0};
     const fmpq *period = NULL;
     if (curve.wave_count == 0 && wave_find_in_line(arena, curve.base, &window, &period)) {
         const Polyline *run = polyline_hold(arena, curve.base, window);
@@ -104,18 +106,18 @@ Curve curve_settle(Arena *arena, Curve curve) {
 // Adds waves of one period into `*sum`, on the window they share, if that is nearly all of each.
 static bool add_waves(Arena *arena, const WaveTerm *terms, size_t count, PolylineSum *base,
                       WaveTerm *sum) {
-    Extent shared = terms[0].wave->window;
+    Interval shared = terms[0].wave->window;
     for (size_t i = 1; i < count; i++)
-        shared = (Extent){exact_max(shared.low, terms[i].wave->window.low),
-                          exact_min(shared.high, terms[i].wave->window.high)};
+        shared = interval_closed(exact_max(shared.low, terms[i].wave->window.low),
+                                 exact_min(shared.high, terms[i].wave->window.high));
     const fmpq *period = terms[0].wave->period;
-    Extent first_period = {shared.low, exact_add(arena, shared.low, period)};
+    Interval first_period = interval_closed(shared.low, exact_add(arena, shared.low, period));
     bool close = fmpq_cmp(first_period.high, shared.high) <= 0;
     for (size_t i = 0; close && i < count; i++) {
         const Wave *wave = terms[i].wave;
         size_t limit = WINDOW_SLACK * wave->cycle->count;
-        close = wave_fits(arena, wave, (Extent){wave->window.low, shared.low}, limit) &&
-                wave_fits(arena, wave, (Extent){shared.high, wave->window.high}, limit);
+        close = wave_fits(arena, wave, interval_closed(wave->window.low, shared.low), limit) &&
+                wave_fits(arena, wave, interval_closed(shared.high, wave->window.high), limit);
     }
     if (!close)
         return false;

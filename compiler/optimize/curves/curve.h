@@ -10,7 +10,7 @@
 typedef struct WaveTotals {
     const struct WaveTotals *previous;
     WaveTerm last;
-    Extent hull, range;
+    Interval hull, range;
     const fmpq *steepest;
     bool nested; // one window, and each period a multiple of the next
     guint hash;
@@ -42,22 +42,23 @@ Curve curve_settle(Arena *arena, Curve curve);
 // Appends its wave terms, times `weight`.
 void curve_append_waves(Arena *arena, GArray *list, Curve curve, const fmpq *weight);
 // The curve to one side of its hull, where the waves are constant; and constant elsewhere.
-const Polyline *curve_flank(Arena *arena, Curve curve, Extent hull, bool right);
+const Polyline *curve_flank(Arena *arena, Curve curve, Interval hull, bool right);
 
 // The knots that are stored.
 size_t curve_size(Curve curve);
 // The smallest interval that holds every wave's window.
-Extent curve_hull(Curve curve);
+Interval curve_hull(Curve curve);
 const fmpq *curve_waves_value(Arena *arena, Curve curve, const fmpq *x);
 const fmpq *curve_value(Arena *arena, Curve curve, const fmpq *x);
 // Contains a kept curve's values on its hull; exact where the base is steeper than all the waves
 // together.
-Extent curve_hull_range(Arena *arena, Curve curve);
+Interval curve_hull_range(Arena *arena, Curve curve);
 // Contains the values on `extent`, given the result of curve_hull_range.
-Extent curve_range(Arena *arena, Curve curve, Extent hull_range, Extent extent);
+Interval curve_range(Arena *arena, Curve curve, Interval hull_range, Interval extent);
 
 Curve curve_sum(Arena *arena, const Curve *parts, const fmpq *weights, size_t count);
 // x -> curve(slope * x + intercept), for a slope that is not zero.
 Curve curve_substitute(Arena *arena, Curve curve, const fmpq *slope, const fmpq *intercept);
 // x -> outer(inner(x)). False where the result has no form here, or only a dearer one.
-bool curve_compose(Arena *arena, Curve outer, Curve inner, Extent inner_hull_range, Curve *result);
+bool curve_compose(Arena *arena, Curve outer, Curve inner, Interval inner_hull_range,
+                   Curve *result);

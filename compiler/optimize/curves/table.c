@@ -77,8 +77,8 @@ static const WaveTotals *keep_term(CurveTable *table, const WaveTotals *previous
     }
     totals->previous = previous;
     totals->last = (WaveTerm){exact_copy(arena, term.weight), wave};
-    totals->hull = extent_join(totals->hull, wave->window);
-    totals->range = extent_add(arena, totals->range, term.weight, wave->range);
+    totals->hull = interval_join(totals->hull, wave->window);
+    totals->range = interval_add_scaled(arena, totals->range, term.weight, wave->range);
     totals->steepest =
         exact_mul_add(arena, exact_abs(arena, term.weight), wave->steepest, totals->steepest);
     totals->hash = hash_term(totals->hash, term);
@@ -99,7 +99,7 @@ static const KeptCurve *keep(CurveTable *table, Arena *scratch, KeptCurve key, s
     key.size = curve_size(key.curve);
     table->most_waves = MAX(table->most_waves, key.curve.wave_count);
     if (key.curve.wave_count)
-        key.hull_range = extent_copy(arena, curve_hull_range(scratch, key.curve));
+        key.hull_range = interval_copy(arena, curve_hull_range(scratch, key.curve));
     KeptCurve *kept = arena_copy(arena, &key, 1, sizeof key);
     g_hash_table_add(table->curves, kept);
     return kept;

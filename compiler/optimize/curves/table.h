@@ -5,7 +5,7 @@
 
 typedef struct {
     Curve curve;
-    Extent hull_range; // if it has waves
+    Interval hull_range; // if it has waves
     size_t size;
     guint hash;
 } KeptCurve;

@@ -30,13 +30,13 @@ static const fmpq *shortest_period(Arena *arena, const Polyline *cycle, const fm
     return period;
 }
 
-static const Wave *wave_new(Arena *arena, Extent window, const fmpq *period,
+static const Wave *wave_new(Arena *arena, Interval window, const fmpq *period,
                             const Polyline *cycle) {
     Wave *wave = ARENA_NEW(arena, Wave, 1);
     *wave = (Wave){.window = window,
                    .period = period,
                    .cycle = cycle,
-                   .range = polyline_range(arena, cycle, (Extent){0}),
+                   .range = polyline_range(arena, cycle, (Interval){0}),
                    .steepest = EXACT_ZERO,
                    .octave = rational_floor_log2(period)};
     for (size_t i = 1; i < cycle->count; i++)
@@ -46,15 +46,15 @@ static const Wave *wave_new(Arena *arena, Extent window, const fmpq *period,
     return wave;
 }
 
-WaveTerm wave_from_line(Arena *arena, const Polyline *line, Extent window, const fmpq *period) {
+WaveTerm wave_from_line(Arena *arena, const Polyline *line, Interval window, const fmpq *period) {
     const Polyline *first_period = polyline_scale(
-        arena, polyline_clamp(arena, (Extent){EXACT_ZERO, period}), EXACT_ONE, window.low);
+        arena, polyline_clamp(arena, interval_closed(EXACT_ZERO, period)), EXACT_ONE, window.low);
     const Polyline *cycle = polyline_compose(arena, line, first_period);
     if (cycle->count == 0)
         return (WaveTerm){EXACT_ZERO, NULL};
     const fmpq *shortest = shortest_period(arena, cycle, period);
     if (shortest != period)
-        cycle = polyline_hold(arena, cycle, (Extent){EXACT_ZERO, shortest});
+        cycle = polyline_hold(arena, cycle, interval_closed(EXACT_ZERO, shortest));
 
     const fmpq *height = EXACT_ZERO;
     for (size_t i = 0; i < cycle->count; i++) {
@@ -79,7 +79,7 @@ static bool same_length(Arena *arena, const Polyline *line, size_t a, size_t b) 
                       exact_sub(arena, line->knots + b + 1, line->knots + b));
 }
 
-bool wave_find_in_line(Arena *arena, const Polyline *line, Extent *window, const fmpq **period) {
+bool wave_find_in_line(Arena *arena, const Polyline *line, Interval *window, const fmpq **period) {
     size_t pieces = line->count ? line->count - 1 : 0;
     for (size_t shift = 2; shift <= LONGEST_CYCLE_SOUGHT && 2 * shift <= pieces; shift++) {
         // Pieces first .. end - 1, about the middle, each come again `shift` later.
@@ -91,7 +91,7 @@ bool wave_find_in_line(Arena *arena, const Polyline *line, Extent *window, const
                same_length(arena, line, first - 1, first - 1 + shift))
             first--;
         if (end - first >= shift && 2 * (end + shift - first) >= pieces) {
-            *window = (Extent){line->knots + first, line->knots + end + shift};
+            *window = interval_closed(line->knots + first, line->knots + end + shift);
             *period = exact_sub(arena, line->knots + first + shift, line->knots + first);
             return true;
         }
@@ -103,10 +103,10 @@ const Wave *wave_keep(Arena *arena, const Wave *wave) {
     if (wave->kept)
         return wave;
     Wave *copy = arena_copy(arena, wave, 1, sizeof(Wave));
-    copy->window = extent_copy(arena, wave->window);
+    copy->window = interval_copy(arena, wave->window);
     copy->period = exact_copy(arena, wave->period);
     copy->cycle = polyline_scale(arena, wave->cycle, EXACT_ONE, EXACT_ZERO);
-    copy->range = extent_copy(arena, wave->range);
+    copy->range = interval_copy(arena, wave->range);
     copy->steepest = exact_copy(arena, wave->steepest);
     copy->kept = true;
     return copy;
@@ -125,23 +125,23 @@ static const fmpq *periodic_value(Arena *arena, const Wave *wave, const fmpq *x)
 }
 
 bool wave_starts_cycle(Arena *arena, const Wave *wave, const fmpq *x) {
-    return fmpq_is_zero(phase(arena, wave, extent_clamp(wave->window, x)));
+    return fmpq_is_zero(phase(arena, wave, interval_clamp(wave->window, x)));
 }
 
 const fmpq *wave_value(Arena *arena, const Wave *wave, const fmpq *x) {
-    return periodic_value(arena, wave, extent_clamp(wave->window, x));
+    return periodic_value(arena, wave, interval_clamp(wave->window, x));
 }
 
-static double periods_in(Arena *arena, const Wave *wave, Extent extent) {
+static double periods_in(Arena *arena, const Wave *wave, Interval extent) {
     const fmpq *length = exact_abs(arena, exact_sub(arena, extent.high, extent.low));
     return rational_to_float(exact_div(arena, length, wave->period), FLOAT_F64, MPFR_RNDU);
 }
 
-bool wave_fits(Arena *arena, const Wave *wave, Extent extent, size_t limit) {
+bool wave_fits(Arena *arena, const Wave *wave, Interval extent, size_t limit) {
     return periods_in(arena, wave, extent) * (double)(wave->cycle->count - 1) <= (double)limit;
 }
 
-const Polyline *wave_unroll(Arena *arena, const Wave *wave, Extent extent) {
+const Polyline *wave_unroll(Arena *arena, const Wave *wave, Interval extent) {
     const Polyline *cycle = wave->cycle;
     size_t capacity = ((size_t)periods_in(arena, wave, extent) + 2) * cycle->count + 2;
     Polyline *line = polyline_begin(arena, capacity, EXACT_ZERO);
@@ -190,14 +190,16 @@ WaveTerm wave_substitute(Arena *arena, WaveTerm term, const Polyline *inner) {
     const Wave *wave = term.wave;
     const fmpq *scale = exact_div(arena, EXACT_ONE, inner->slopes);
     const fmpq *origin = exact_neg(arena, exact_mul(arena, inner->intercept, scale));
-    Extent window = extent_add(arena, (Extent){origin, origin}, scale, wave->window);
+    Interval window =
+        interval_add_scaled(arena, interval_closed(origin, origin), scale, wave->window);
     const fmpq *period = exact_mul(arena, wave->period, exact_abs(arena, scale));
     if (fmpq_sgn(scale) > 0) {
         const Polyline *stretch = polyline_affine(arena, inner->slopes, EXACT_ZERO);
         const Polyline *cycle = polyline_compose(arena, wave->cycle, stretch);
         return (WaveTerm){term.weight, wave_new(arena, window, period, cycle)};
     }
-    Extent last_period = {exact_sub(arena, wave->window.high, wave->period), wave->window.high};
+    Interval last_period =
+        interval_closed(exact_sub(arena, wave->window.high, wave->period), wave->window.high);
     const Polyline *line = polyline_compose(arena, wave_unroll(arena, wave, last_period), inner);
     WaveTerm mirrored = wave_from_line(arena, line, window, period);
     return (WaveTerm){exact_mul(arena, term.weight, mirrored.weight), mirrored.wave};
@@ -231,19 +233,19 @@ static void add_stretch(Arena *arena, WaveTerm term, const fmpq *from, const fmp
     if (fmpq_equal(from, to))
         return;
     const Polyline *stretch =
-        wave_unroll(arena, term.wave, (Extent){exact_min(from, to), exact_max(from, to)});
+        wave_unroll(arena, term.wave, interval_closed(exact_min(from, to), exact_max(from, to)));
     const fmpq *weight = fmpq_cmp(from, to) < 0 ? term.weight : exact_neg(arena, term.weight);
     polyline_sum_add(sum, weight, stretch);
     fmpq_submul(sum->intercept, weight, stretch->intercept);
 }
 
-WaveTerm wave_move_window(Arena *arena, WaveTerm term, Extent window, PolylineSum *rest) {
+WaveTerm wave_move_window(Arena *arena, WaveTerm term, Interval window, PolylineSum *rest) {
     const Wave *wave = term.wave;
     add_stretch(arena, term, wave->window.low, window.low, rest);
     add_stretch(arena, term, window.high, wave->window.high, rest);
     if (fmpq_is_zero(phase(arena, wave, window.low)))
         return (WaveTerm){term.weight, wave_new(arena, window, wave->period, wave->cycle)};
-    Extent first_period = {window.low, exact_add(arena, window.low, wave->period)};
+    Interval first_period = interval_closed(window.low, exact_add(arena, window.low, wave->period));
     WaveTerm moved =
         wave_from_line(arena, wave_unroll(arena, wave, first_period), window, wave->period);
     return (WaveTerm){exact_mul(arena, term.weight, moved.weight), moved.wave};
@@ -255,7 +257,7 @@ static const fmpq *carry_on(Arena *arena, WaveTerm term, const Polyline *base, c
     // Each whole period uses up knots of the base, so this ends.
     for (;;) {
         const fmpq *next = (right ? exact_add : exact_sub)(arena, edge, term.wave->period);
-        Extent stretch = {right ? edge : next, right ? next : edge};
+        Interval stretch = interval_closed(right ? edge : next, right ? next : edge);
         const Polyline *gap =
             polyline_add(arena, polyline_hold(arena, base, stretch), exact_neg(arena, term.weight),
                          wave_unroll(arena, term.wave, stretch));
@@ -265,9 +267,9 @@ static const fmpq *carry_on(Arena *arena, WaveTerm term, const Polyline *base, c
     }
 }
 
-Extent wave_widest_window(Arena *arena, WaveTerm term, const Polyline *base) {
-    return (Extent){carry_on(arena, term, base, term.wave->window.low, false),
-                    carry_on(arena, term, base, term.wave->window.high, true)};
+Interval wave_widest_window(Arena *arena, WaveTerm term, const Polyline *base) {
+    return interval_closed(carry_on(arena, term, base, term.wave->window.low, false),
+                           carry_on(arena, term, base, term.wave->window.high, true));
 }
 
 int wave_compare_periods(const Wave *a, const Wave *b) {
