@@ -15,10 +15,15 @@ class HeaderOption(CommandTest):
         self.assert_refused("yes or no", *run, "--header", "maybe", status=2)
 
     def test_one_column_is_read_with_a_warning(self) -> None:
-        for text, words in (("0\n1\n", "--header"), ("0.0\n\n1\n", "line 2 is blank")):
-            done = self.nnc("run", "-e", "relu(1)", "-", input=text)
-            self.assertEqual(done.stdout, "0\n1\n")
-            self.assertIn(words, done.stderr)
+        done = self.nnc("run", "-e", "relu(1)", "-", input="0\n1\n")
+        self.assertEqual(done.stdout, "0\n1\n")
+        self.assertIn("--header", done.stderr)
+
+    def test_the_option_passes_over_a_second_header(self) -> None:
+        self.write("p.csv", "length\nmetres\n.5\n")
+        run = ("run", "-e", "relu(1)", "p.csv")
+        self.assert_refused("--header yes", *run)
+        self.assertEqual(self.nnc(*run, "--header", "yes").stdout, "0.5\n")
 
 
 if __name__ == "__main__":

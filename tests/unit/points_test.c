@@ -75,6 +75,9 @@ static void every_row_is_a_point(void **state) {
     assert_reads(",x,y\na,,\nb,NA,2\n", 2, "nan nan;nan 2;");
     assert_reads("1 2\t3\n4\t5 6\n", 3, "1 2 3;4 5 6;");
     assert_reads("0,1\n", 2, "0 1;");
+    assert_reads("x\n\n1\n\n\n2\n\n", 1, "nan;1;nan;nan;2;");
+    assert_reads("\n1\r\n\r\n2", 1, "nan;1;nan;2;");
+    assert_reads("# note\n\n1\n2\n", 1, "1;2;");
 }
 
 static void no_row_is_dropped_or_shifted(void **state) {
@@ -84,6 +87,9 @@ static void no_row_is_dropped_or_shifted(void **state) {
                  "points:2:4: error: this row has a value outside columns 1 to 2");
     assert_reads(",x,y\n0,5,6\n", 3, "points:2:1: error: the header gives this column no name");
     assert_reads("x,y,z\nlow,high,1\n1,2,3\n", 3, "points:2:1: error: 'low' is not");
+    assert_reads("x\nlow\n2\n", 1, "points: line 2 has no number");
+    assert_reads("Trial 3\nx,y\nlow,\n1,2\n", 2, "points: line 3 has no number");
+    assert_reads("x;y\nfailed\n1;2\n", 2, "points: line 2 has no number");
     assert_reads("0,1\n5,6\n", 2, "points: line 1 may be a point, or the header");
     assert_reads(",0,1\n0,5,6\n", 3, "points: line 1 may be a point, or the header");
     static const char *const damaged[] = {"<0.01",   "(1.5)",  "$0.50",    "\u20131",

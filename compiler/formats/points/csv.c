@@ -16,8 +16,8 @@ struct CsvReader {
     bool waiting;      // the line is a point that has not been read yet
     char decimal_mark; // 0 until one is seen
     size_t rows;
-    size_t blank_line,
-        gap_line; // the first after a point; and the same, once another point follows
+    size_t blank_lines; // since the last line with cells
+    bool below_comment; // blank lines there only set it off
 };
 
 CsvReader *csv_reader_new(PointInput input) {
@@ -132,7 +132,6 @@ static bool read_row(CsvReader *reader, PointBatch *batch, GError **error) {
     // A lone 0 starts too many plain lists to be refused; it gets a warning.
     if (reader->rows++ > 0 && layout->doubted_line && columns > 1)
         return FAIL(error, ERROR_INPUT, HEADER_DOUBT, line->input.name, layout->doubted_line);
-    reader->gap_line = reader->blank_line;
     csv_line_split(line, layout->separator);
     if (layout->separator == '\t' && layout->first == 0 && mixes_in_blanks(line))
         csv_line_split(line, ' ');
@@ -159,15 +158,21 @@ static bool is_text(const CsvReader *reader, GError **error) {
     return true;
 }
 
-// Tabs alone are a row of empty cells, unless something else separates the cells.
+// Tabs alone are a row of empty cells, unless something else separates the cells. So is a blank
+// line above a point of one column: spreadsheets save an empty cell so.
 static bool take_line(CsvReader *reader, GError **error) {
     CsvLayout *layout = &reader->layout;
     const char *text = reader->line.text->str, *start = text + strspn(text, " \t");
     bool has_cells = strchr(text, '\t') && (!layout->separator || layout->separator == '\t');
-    if (!*start && !has_cells && layout->separator && !reader->blank_line)
-        reader->blank_line = reader->line.number;
-    if ((!*start && !has_cells) || (*start == '#' && !csv_is_spreadsheet_error(start)))
+    if (!*start && !has_cells) {
+        reader->blank_lines += reader->line.input.columns == 1 && !reader->below_comment;
         return true;
+    }
+    reader->below_comment = *start == '#' && !csv_is_spreadsheet_error(start);
+    if (reader->below_comment)
+        return true;
+    layout->empty_rows += reader->blank_lines;
+    reader->blank_lines = 0;
     if (!layout->separator && !csv_layout_survey(layout, &reader->line, error))
         return false;
     reader->waiting = layout->separator != 0;
@@ -200,9 +205,5 @@ char *csv_reader_doubt(const CsvReader *reader) {
     const PointInput *input = &reader->line.input;
     if (reader->layout.doubted_line && reader->rows > 1)
         return g_strdup_printf(HEADER_DOUBT, input->name, reader->layout.doubted_line);
-    if (reader->gap_line && input->columns == 1)
-        return g_strdup_printf(
-            "%s: line %zu is blank, and has no result; write nan for a missing value", input->name,
-            reader->gap_line);
     return NULL;
 }

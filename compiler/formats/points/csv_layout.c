@@ -101,6 +101,11 @@ static bool settle(CsvLayout *layout, const CsvLine *line, CsvHeading shape, GEr
     size_t columns = line->input.columns;
     layout->separator = shape.separator;
     if (names.separator == shape.separator) {
+        if (layout->stray_line && layout->header != POINT_HEADER_YES)
+            return FAIL(error, ERROR_INPUT,
+                        "%s: line %zu has no number, and may be a damaged point or a header; write "
+                        "nan for a missing value, or pass over it with --header yes",
+                        line->input.name, layout->stray_line);
         layout->first = names.first;
         layout->has_index = names.first == 1;
         if (names.numbered && layout->header == POINT_HEADER_AUTO && shape.first > 0)
@@ -120,7 +125,7 @@ static bool is_point(const CsvLayout *layout, const CsvLine *line, CsvHeading sh
     bool full = shape.end - shape.first >= line->input.columns;
     bool headed = layout->last.end - layout->last.first >= line->input.columns;
     if (layout->header == POINT_HEADER_YES && (headed || full))
-        return headed;
+        return headed && looks_like_data(layout, line, shape);
     if (layout->header == POINT_HEADER_NO)
         return (full && shape.separator != ' ') || looks_like_data(layout, line, shape);
     bool heads_index = shape.numbered && shape.first == 1 && full && !layout->names.separator;
@@ -138,7 +143,12 @@ bool csv_layout_survey(CsvLayout *layout, CsvLine *line, GError **error) {
         return settle(layout, line, shape, error);
     layout->last = shape;
     layout->empty_rows = 0;
-    if (shape.end - shape.first == columns)
+    bool full = shape.end - shape.first == columns;
+    if (full && shape.separator != layout->names.separator)
+        layout->stray_line = 0;
+    else if (layout->names.separator && !layout->stray_line)
+        layout->stray_line = line->number;
+    if (full)
         layout->names = shape;
     return ++layout->text_lines <= CSV_MAX_LINES_BEFORE_DATA ||
            csv_line_fail(line, SIZE_MAX, error, "no row of numbers in the first %d lines",

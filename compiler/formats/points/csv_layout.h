@@ -20,8 +20,9 @@ typedef struct {
     size_t empty_rows;   // of missing values, just above the first point
 
     size_t text_lines;
-    CsvHeading names; // the latest line with a cell for each input
-    CsvHeading last;  // the latest line of text
+    size_t stray_line; // the first of text below a header; or 0
+    CsvHeading names;  // the latest line with a cell for each input
+    CsvHeading last;   // the latest line of text
 } CsvLayout;
 
 // Takes the lines from the top, until one is the first point and `separator` is set.
