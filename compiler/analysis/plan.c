@@ -4,12 +4,14 @@
 #include "analysis/rounding.h"
 #include "support/error.h"
 
-static const double *round_ends(Arena *arena, const fmpq *ends, size_t count, FloatType type,
+static const double *round_ends(Arena *arena, const Box *domain, FloatType type,
                                 mpfr_rnd_t direction) {
-    double *result = ARENA_NEW(arena, double, count);
+    double *result = ARENA_NEW(arena, double, domain->count);
     double largest = (double)rounding_for_float(type).largest;
-    for (size_t i = 0; i < count; i++) {
-        double end = rational_to_float(&ends[i], type, direction);
+    for (size_t i = 0; i < domain->count; i++) {
+        Interval side = domain->sides[i];
+        double end =
+            rational_to_float(direction == MPFR_RNDD ? side.low : side.high, type, direction);
         result[i] = CLAMP(end, -largest, largest);
     }
     return result;
@@ -80,8 +82,8 @@ const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domai
                         Precision precision, double tolerance, GError **error) {
     Plan *plan = ARENA_NEW(arena, Plan, 1);
     plan->io = io;
-    plan->low = round_ends(arena, domain->low, domain->count, io, MPFR_RNDD);
-    plan->high = round_ends(arena, domain->high, domain->count, io, MPFR_RNDU);
+    plan->low = round_ends(arena, domain, io, MPFR_RNDD);
+    plan->high = round_ends(arena, domain, io, MPFR_RNDU);
     plan->output_low = ARENA_NEW(arena, double, ir_entry(program)->output_count);
     plan->output_high = ARENA_NEW(arena, double, ir_entry(program)->output_count);
     if (precision.kind != PRECISION_BITS && choose_float(program, precision.kind, tolerance, plan))

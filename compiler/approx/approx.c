@@ -96,7 +96,8 @@ static const fmpq *claim_of(Arena *arena, const Recipe *recipe, const Choice *ch
 static slong range_bits(const Box *domain, Amount target) {
     Amount largest = amount_of(1);
     for (size_t i = 0; i < domain->count; i++)
-        largest = amount_max(largest, hull_magnitude(&(Hull){domain->low[i], domain->high[i]}));
+        largest = amount_max(
+            largest, hull_magnitude(&(Hull){*domain->sides[i].low, *domain->sides[i].high}));
     Amount smallest = amount_is_zero(target) ? amount_of(1) : amount_min(target, amount_of(1));
     return 128 + 2 * amount_bits_between(largest, smallest);
 }

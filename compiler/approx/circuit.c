@@ -17,7 +17,7 @@ Circuit circuit_new(Arena *arena, const Box *domain) {
     for (size_t i = 0; i < domain->count; i++) {
         Signal *input = circuit_open(&circuit);
         input->kind = SIGNAL_INPUT;
-        hull_set(input->range, &domain->low[i], &domain->high[i]);
+        hull_set(input->range, domain->sides[i].low, domain->sides[i].high);
         circuit_close(&circuit, input, NULL);
     }
     return circuit;

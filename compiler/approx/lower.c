@@ -251,7 +251,7 @@ bool recipe_lower(Recipe *recipe, const ApproxRequest *request, GError **error) 
     recipe->output_count = request->output_count;
     recipe->outputs = ARENA_NEW(recipe->arena, RecipeStep *, request->output_count);
     for (size_t i = 0; i < recipe->input_count; i++)
-        step_input(recipe, &request->domain->low[i], &request->domain->high[i]);
+        step_input(recipe, request->domain->sides[i].low, request->domain->sides[i].high);
 
     size_t count = 0;
     for (size_t i = 0; i < request->output_count; i++)

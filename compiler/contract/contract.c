@@ -50,7 +50,7 @@ static bool note_tightest(void *data, const Graph *labelled) {
 static void settle_claim(const Graph *graph, Contract *contract) {
     for (; graph->kind == GRAPH_LABEL && !contract->claim; graph = graph->parts[0]) {
         const Label *label = graph->label;
-        if (label->claim && (!label->domain || domain_within(contract->domain, label->domain))) {
+        if (label->claim && (!label->domain || box_within(contract->domain, label->domain))) {
             contract->claim = label->claim;
             contract->claim_is_global = !label->domain;
         }

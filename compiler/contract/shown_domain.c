@@ -49,11 +49,11 @@ static const double *shown_ends(Arena *arena, const Prepared *prepared, bool upp
     g_auto(Rational) end = RATIONAL_ZERO;
     for (size_t i = 0; i < domain->count; i++) {
         rational_set_double(end, ends[i]);
-        bool beyond =
-            upper ? fmpq_cmp(end, &claimed->high[i]) > 0 : fmpq_cmp(end, &claimed->low[i]) < 0;
+        bool beyond = upper ? fmpq_cmp(end, claimed->sides[i].high) > 0
+                            : fmpq_cmp(end, claimed->sides[i].low) < 0;
         if (beyond && !(domain->count == 1 && claim_holds_at(prepared, end)))
-            ends[i] = upper ? rational_to_float(&domain->high[i], plan->io, MPFR_RNDD)
-                            : rational_to_float(&domain->low[i], plan->io, MPFR_RNDU);
+            ends[i] = upper ? rational_to_float(domain->sides[i].high, plan->io, MPFR_RNDD)
+                            : rational_to_float(domain->sides[i].low, plan->io, MPFR_RNDU);
     }
     return ends;
 }

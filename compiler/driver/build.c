@@ -124,7 +124,7 @@ static bool write_property(Job *job, const NamedNetwork *network, const BuildReq
     }
     const Contract *contract = &prepared->contract;
     g_autoptr(GBytes) property =
-        export_vnnlib(network->name, contract->domain, &(Box){count, low, high},
+        export_vnnlib(network->name, contract->domain, box_between(job->arena, count, low, high),
                       isfinite(contract->tolerance) ? contract->tolerance : 0);
     return write_file(job, request->output, property);
 }

@@ -93,7 +93,7 @@ const Graph *domain_option_apply(Job *job, const Graph *graph) {
     Ends ends = {count, arena_rationals(job->arena, count), arena_rationals(job->arena, count)};
     if (!read_ends(job, ends))
         return NULL;
-    const Box *box = arena_copy(job->arena, &(Box){count, ends.low, ends.high}, 1, sizeof(Box));
+    const Box *box = box_between(job->arena, count, ends.low, ends.high);
     const Label label = {.name = DOMAIN_OPTION_LABEL, .domain = box};
     return graph_label(job->graphs, graph, arena_copy(job->arena, &label, 1, sizeof label));
 }

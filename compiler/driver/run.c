@@ -114,13 +114,9 @@ static bool evaluate_floats(Run *run, size_t count, GError **error) {
 static bool evaluate_exactly(Run *run, GError **error) {
     const Graph *graph = run->graph;
     const Box *domain = graph->kind == GRAPH_LABEL ? graph->label->domain : NULL;
-    const fmpq *x = run->x;
-    bool inside = true;
-    for (size_t i = 0; domain && i < graph->inputs; i++)
-        inside &= fmpq_cmp(domain->low + i, x + i) <= 0 && fmpq_cmp(x + i, domain->high + i) <= 0;
-    if (!inside)
+    if (domain && !box_holds(domain, run->x))
         count_outside(run, 0);
-    return graph_evaluate(graph, run->y, x, NULL, error) &&
+    return graph_evaluate(graph, run->y, run->x, NULL, error) &&
            point_writer_write_exact(run->writer, run->y, 1, error);
 }
 

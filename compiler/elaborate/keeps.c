@@ -20,9 +20,9 @@ static void draw_point(GRand *random, const Box *box, fmpq *x, size_t count) {
     for (size_t i = 0; i < count; i++) {
         fmpq_set_si(x + i, g_rand_int_range(random, 0, GRID + 1), GRID);
         if (box) {
-            fmpq_sub(width, box->high + i, box->low + i);
+            fmpq_sub(width, box->sides[i].high, box->sides[i].low);
             fmpq_mul(x + i, x + i, width);
-            fmpq_add(x + i, x + i, box->low + i);
+            fmpq_add(x + i, x + i, box->sides[i].low);
         } else {
             fmpq_mul_si(x + i, x + i, (slong)2 * REACH);
             fmpq_sub_si(x + i, x + i, REACH);

@@ -106,7 +106,7 @@ const Box *domain_box(Evaluator *ev, Domain domain, size_t inputs, GError **erro
             return NULL;
         }
     }
-    return arena_copy(ev->arena, &(Box){inputs, low, high}, 1, sizeof(Box));
+    return box_between(ev->arena, inputs, low, high);
 }
 
 const char *intervals_text(Evaluator *ev, Domain domain) {
@@ -186,8 +186,8 @@ Promise promise_of(Evaluator *ev, const Term *network) {
         return (Promise){0};
     const Formula **ends = ARENA_NEW(ev->arena, const Formula *, 2 * box->count);
     for (size_t i = 0; i < box->count; i++) {
-        ends[2 * i] = formula_number(ev->algebra, box->low + i);
-        ends[2 * i + 1] = formula_number(ev->algebra, box->high + i);
+        ends[2 * i] = formula_number(ev->algebra, box->sides[i].low);
+        ends[2 * i + 1] = formula_number(ev->algebra, box->sides[i].high);
     }
     return (Promise){.domain = {.count = box->count, .ends = ends}};
 }

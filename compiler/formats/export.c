@@ -110,8 +110,8 @@ static const double *run_layers(const Rounded *rounded, double *x, double *y) {
 // In turn: anywhere, near a corner, where values are largest, and near the upper corner.
 static double sample_input(GRand *random, const Box *domain, size_t input, size_t sample,
                            FloatType type) {
-    double low = rational_to_float(domain->low + input, type, MPFR_RNDU);
-    double high = rational_to_float(domain->high + input, type, MPFR_RNDD);
+    double low = rational_to_float(domain->sides[input].low, type, MPFR_RNDU);
+    double high = rational_to_float(domain->sides[input].high, type, MPFR_RNDD);
     double share = g_rand_double(random);
     if (sample % 2)
         share = sample % 8 == 1 || g_rand_boolean(random) ? 1 - share / 64 : share / 64;

@@ -15,7 +15,7 @@ void export_append_bound(GString *out, const fmpq *bound, mpfr_rnd_t direction) 
 }
 
 void export_append_end(GString *out, const ExportOptions *options, size_t input, bool upper) {
-    const fmpq *low = options->domain->low + input, *high = options->domain->high + input;
+    const fmpq *low = options->domain->sides[input].low, *high = options->domain->sides[input].high;
     bool inward = options->claim && rational_to_float(low, FLOAT_F64, MPFR_RNDU) <
                                         rational_to_float(high, FLOAT_F64, MPFR_RNDD);
     export_append_bound(out, upper ? high : low, upper != inward ? MPFR_RNDU : MPFR_RNDD);

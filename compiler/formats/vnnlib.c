@@ -29,7 +29,7 @@ static void append_decimal(GString *out, const fmpq *value, mpfr_rnd_t direction
 }
 
 static void append_escapes(GString *out, const Box *range, size_t output, double margin) {
-    const fmpq *low = range->low + output, *high = range->high + output;
+    const fmpq *low = range->sides[output].low, *high = range->sides[output].high;
     g_auto(Rational) slack = {{1, 1}};
     g_auto(Rational) bound = RATIONAL_ZERO;
     for (int end = 0; end < 2; end++) {
@@ -61,7 +61,7 @@ GBytes *export_vnnlib(const char *name, const Box *domain, const Box *range, dou
     for (size_t i = 0; i < domain->count; i++)
         for (int end = 0; end < 2; end++) {
             g_string_append_printf(out, "(assert (%s X_%zu ", end ? "<=" : ">=", i);
-            append_decimal(out, (end ? domain->high : domain->low) + i,
+            append_decimal(out, end ? domain->sides[i].high : domain->sides[i].low,
                            end ? MPFR_RNDU : MPFR_RNDD);
             g_string_append(out, "))\n");
         }

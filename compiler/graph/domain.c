@@ -104,7 +104,7 @@ static void trace(DomainTracer *tracer, const Graph *graph, const ScaledInput *i
         const Box *domain = graph->label->domain;
         for (size_t i = 0; i < graph->inputs; i++)
             if (in[i].scale)
-                narrow(tracer, in[i], &domain->low[i], &domain->high[i]);
+                narrow(tracer, in[i], domain->sides[i].low, domain->sides[i].high);
     } else if (graph->kind == GRAPH_LABEL || graph->kind == GRAPH_COMPOSE) {
         trace_compose(tracer, graph, in, out);
     } else if (graph->kind == GRAPH_PARALLEL || graph->kind == GRAPH_MERGE ||
@@ -147,7 +147,7 @@ static const Box *inherit(Arena *arena, const Graph *graph, bool *defaults) {
             fmpq_one(&tracer.high[i]);
         }
     }
-    return arena_copy(arena, &(Box){count, tracer.low, tracer.high}, 1, sizeof(Box));
+    return box_between(arena, count, tracer.low, tracer.high);
 }
 
 const Box *domain_settle(Arena *arena, const Graph *graph, const char **source) {
@@ -173,17 +173,6 @@ const bool *domain_defaults(Arena *arena, const Graph *graph) {
     if (!own_label(graph))
         inherit(arena, graph, defaults);
     return defaults;
-}
-
-bool domain_contains(const Box *domain, const fmpq *x) {
-    for (size_t i = 0; i < domain->count; i++)
-        if (fmpq_cmp(&x[i], &domain->low[i]) < 0 || fmpq_cmp(&x[i], &domain->high[i]) > 0)
-            return false;
-    return true;
-}
-
-bool domain_within(const Box *inner, const Box *outer) {
-    return domain_contains(outer, inner->low) && domain_contains(outer, inner->high);
 }
 
 // A short decimal is shown whole.
@@ -221,10 +210,11 @@ const char *domain_text(Arena *arena, const Box *domain) {
             break;
         }
         size_t run = 1;
-        while (i + run < domain->count && fmpq_equal(&domain->low[i], &domain->low[i + run]) &&
-               fmpq_equal(&domain->high[i], &domain->high[i + run]))
+        while (i + run < domain->count &&
+               fmpq_equal(domain->sides[i].low, domain->sides[i + run].low) &&
+               fmpq_equal(domain->sides[i].high, domain->sides[i + run].high))
             run++;
-        append_interval(text, &domain->low[i], &domain->high[i]);
+        append_interval(text, domain->sides[i].low, domain->sides[i].high);
         if (run > 1)
             g_string_append_printf(text, "^%zu", run);
         i += run;

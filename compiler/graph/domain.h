@@ -12,9 +12,6 @@ const Box *domain_settle(Arena *arena, const Graph *graph, const char **source);
 // For each input, whether its interval is only the default, which nobody chose.
 const bool *domain_defaults(Arena *arena, const Graph *graph);
 
-bool domain_contains(const Box *domain, const fmpq *x);
-bool domain_within(const Box *inner, const Box *outer);
-
 // "[-2, 2]", "[-2, 2]^8" or "[0, 1] x [-1, 1]", cut short if there are many different intervals.
 // Ends with many digits are rounded inward, so what holds on the domain holds on what is shown.
 const char *domain_text(Arena *arena, const Box *domain);

@@ -1,15 +1,10 @@
 // What a definition says about a network beyond its weights: its domain and its claim.
 #pragma once
 
+#include "graph/box.h"
 #include "graph/standing.h"
 #include "numeric/rational.h"
 #include "support/arena.h"
-
-// A closed interval for each input. Irrational ends are rounded outward.
-typedef struct {
-    size_t count;
-    const fmpq *low, *high;
-} Box;
 
 // Encloses each output of a claim's target function at the point `x`.
 typedef bool ClaimTarget(void *data, arb_ptr outputs, const fmpq *x, slong bits, GError **error);

@@ -17,8 +17,8 @@ Sampler *sampler_new(Arena *arena, const Box *domain, FloatType type, uint32_t s
     arena_defer(arena, (GDestroyNotify)g_rand_free, sampler->random);
     double largest = largest_of(type);
     for (size_t i = 0; i < domain->count; i++) {
-        double low = rational_to_float(&domain->low[i], type, MPFR_RNDU);
-        double high = rational_to_float(&domain->high[i], type, MPFR_RNDD);
+        double low = rational_to_float(domain->sides[i].low, type, MPFR_RNDU);
+        double high = rational_to_float(domain->sides[i].high, type, MPFR_RNDD);
         sampler->low[i] = fmin(fmax(fmin(low, high), -largest), largest);
         sampler->high[i] = fmin(fmax(fmax(low, high), -largest), largest);
     }

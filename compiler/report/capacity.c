@@ -37,7 +37,7 @@ static const fmpq *largest_input(Arena *arena, const Graph *graph) {
     const Box *domain = graph ? domain_settle(arena, graph, &source) : &(Box){0};
     g_auto(Rational) largest = RATIONAL_ZERO, end = RATIONAL_ZERO;
     for (size_t i = 0; i < 2 * domain->count; i++) {
-        fmpq_abs(end, i % 2 ? &domain->high[i / 2] : &domain->low[i / 2]);
+        fmpq_abs(end, i % 2 ? domain->sides[i / 2].high : domain->sides[i / 2].low);
         if (fmpq_cmp(end, largest) > 0)
             fmpq_set(largest, end);
     }

@@ -59,8 +59,8 @@ static bool choose_axes(Slice *slice, const FunctionPlot *plot, GError **error) 
     const Box *domain = slice->prepared->contract.domain;
     for (size_t axis = 0; axis < slice->axes; axis++) {
         size_t input = slice->input[axis] = chosen ? plot->inputs[axis] - 1 : axis;
-        slice->low[axis] = rational_to_float(&domain->low[input], FLOAT_F64, MPFR_RNDU);
-        slice->high[axis] = rational_to_float(&domain->high[input], FLOAT_F64, MPFR_RNDD);
+        slice->low[axis] = rational_to_float(domain->sides[input].low, FLOAT_F64, MPFR_RNDU);
+        slice->high[axis] = rational_to_float(domain->sides[input].high, FLOAT_F64, MPFR_RNDD);
     }
     return true;
 }

@@ -39,23 +39,15 @@ static void keep_if_worse(const Search *search, Worst measured, Worst *worst) {
         fmpq_set(&worst->point[i], &search->exact[i]);
 }
 
-// An interval may hold no number of the I/O type. Without native code any rational will do.
-static void clamp_to_domain(const Box *domain, fmpq *x) {
-    for (size_t i = 0; i < domain->count; i++)
-        if (fmpq_cmp(&x[i], &domain->low[i]) < 0)
-            fmpq_set(&x[i], &domain->low[i]);
-        else if (fmpq_cmp(&x[i], &domain->high[i]) > 0)
-            fmpq_set(&x[i], &domain->high[i]);
-}
-
 // Measures the point, or with `shift`, its multiple by 2^shift. Gives its piece.
 static guint visit(Search *search, const double *x, int shift) {
     const Prepared *prepared = search->prepared;
     const Contract *contract = &prepared->contract;
     const SearchOptions *options = search->options;
     sampler_to_rationals(search->sampler, x, search->exact);
+    // An interval may hold no number of the I/O type. Without native code any rational will do.
     if (!options->native)
-        clamp_to_domain(contract->domain, search->exact);
+        box_clamp(contract->domain, search->exact);
     for (size_t i = 0; shift && i < search->sampler->count; i++)
         rational_shift(&search->exact[i], &search->exact[i], shift);
     if (!ir_interpret(prepared->program, &search->trace, search->outputs, search->exact)) {
@@ -70,7 +62,7 @@ static guint visit(Search *search, const double *x, int shift) {
         keep_if_worse(search, measured, &search->result->rounding);
     }
     if (!search->failed && contract->claim &&
-        (contract->claim_is_global || domain_contains(contract->domain, search->exact))) {
+        (contract->claim_is_global || box_holds(contract->domain, search->exact))) {
         search->failed = !measure_approximation(prepared, search->exact, search->outputs, &measured,
                                                 search->error);
         keep_if_worse(search, measured, &search->result->approximation);

@@ -30,22 +30,22 @@ static bool watch_part(void *data, const Graph *labelled) {
 static void check_part(void *data, const Graph *labelled, const fmpq *input) {
     Watch *watch = data;
     const Label *label = labelled->label;
-    if (!g_hash_table_contains(watch->watched, labelled) || domain_contains(label->domain, input))
+    if (!g_hash_table_contains(watch->watched, labelled) || box_holds(label->domain, input))
         return;
     g_hash_table_remove(watch->watched, labelled);
     if (watch->warnings->len >= MOST_WARNINGS)
         return;
     Arena *arena = watch->arena;
     size_t i = 0;
-    while (domain_contains(&(Box){1, &label->domain->low[i], &label->domain->high[i]}, &input[i]))
+    while (box_holds(&(Box){1, &label->domain->sides[i]}, &input[i]))
         i++;
-    g_ptr_array_add(
-        watch->warnings,
-        arena_printf(arena, "at %s, input %zu of %s is %.9g, outside its domain %s%s",
-                     domain_point_text(arena, watch->point, watch->graph->inputs), i + 1,
-                     label->name, rational_to_float(&input[i], FLOAT_F64, MPFR_RNDN),
-                     domain_text(arena, &(Box){1, &label->domain->low[i], &label->domain->high[i]}),
-                     label->claim ? ", where its claim does not hold" : ""));
+    g_ptr_array_add(watch->warnings,
+                    arena_printf(arena, "at %s, input %zu of %s is %.9g, outside its domain %s%s",
+                                 domain_point_text(arena, watch->point, watch->graph->inputs),
+                                 i + 1, label->name,
+                                 rational_to_float(&input[i], FLOAT_F64, MPFR_RNDN),
+                                 domain_text(arena, &(Box){1, &label->domain->sides[i]}),
+                                 label->claim ? ", where its claim does not hold" : ""));
 }
 
 // Points that are cheap to evaluate are taken in number.
@@ -63,7 +63,7 @@ static void sample_parts(Watch *watch, const Contract *contract) {
                                    .max_steps = STEPS / (i < FEW_POINTS ? FEW_POINTS : MANY_POINTS),
                                    .visit = check_part,
                                    .data = watch};
-        if (domain_contains(contract->domain, exact) &&
+        if (box_holds(contract->domain, exact) &&
             !graph_evaluate(watch->graph, y, exact, &options, NULL))
             return;
     }
@@ -74,7 +74,7 @@ void strays_find(Arena *arena, const Graph *graph, const Contract *contract, GPt
     contract_walk_labels(graph, watch_part, watched);
     // The network's own labels see its input itself.
     for (const Graph *own = graph; own->kind == GRAPH_LABEL; own = own->parts[0])
-        if (own->label->domain && domain_within(contract->domain, own->label->domain))
+        if (own->label->domain && box_within(contract->domain, own->label->domain))
             g_hash_table_remove(watched, own);
     sample_parts(&(Watch){arena, warnings, watched, graph, NULL}, contract);
 }

@@ -17,7 +17,7 @@ const Box *judge_box(Arena *arena, size_t inputs, double low, double high) {
     fmpq *ends = arena_rationals(arena, 2 * inputs);
     for (size_t i = 0; i < 2 * inputs; i++)
         rational_set_double(&ends[i], i < inputs ? low : high);
-    return arena_copy(arena, &(Box){inputs, ends, ends + inputs}, 1, sizeof(Box));
+    return box_between(arena, inputs, ends, ends + inputs);
 }
 
 const Plan *judge_plan(Arena *arena, const IrProgram *program, const Box *domain, FloatType io,

@@ -77,7 +77,7 @@ static bool build(Case *c, const char *postfix, const char *ends, int digits) {
     fmpq *eps = arena_rationals(c->arena, 1);
     if (digits >= 0)
         fmpq_pow_si(eps, &(fmpq){10, 1}, -digits);
-    c->domain = (Box){inputs, low, high};
+    c->domain = *box_between(c->arena, inputs, low, high);
     c->request.domain = &c->domain;
     c->request.eps = eps;
     return approx_build(c->graphs, &c->request, &c->result, &c->error);
@@ -122,8 +122,8 @@ static void pick_point(fmpq *x, const Box *domain, GRand *random) {
         fmpq_set_si(part, style == 0 ? 0 : g_rand_int_range(random, 0, 1 << 24), 1 << 24);
         rational_shift(part, part, style == 1 ? -g_rand_int_range(random, 0, 40) : 0);
         bool from_low = g_rand_boolean(random);
-        fmpq_set(&x[i], from_low ? &domain->low[i] : &domain->high[i]);
-        fmpq_sub(&x[MOST_INPUTS], from_low ? &domain->high[i] : &domain->low[i], &x[i]);
+        fmpq_set(&x[i], from_low ? domain->sides[i].low : domain->sides[i].high);
+        fmpq_sub(&x[MOST_INPUTS], from_low ? domain->sides[i].high : domain->sides[i].low, &x[i]);
         fmpq_addmul(&x[i], part, &x[MOST_INPUTS]);
     }
 }

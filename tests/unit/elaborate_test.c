@@ -86,7 +86,7 @@ static void claims_keep_their_standing(void **state) {
         const Label *label = label_of(&language, cases[i].source);
         assert_int_equal(label->claim->standing, cases[i].standing);
         assert_string_equal(label->claim->text, "x^2");
-        assert_rational(&language, label->domain->high, "3");
+        assert_rational(&language, label->domain->sides->high, "3");
         if (cases[i].standing != STANDING_PROVED)
             assert_rational(&language, label->claim->within, "9/64");
         assert_true(target_at(label->claim, testing_rational(language.arena, "3/2"), NULL) == 2.25);
@@ -117,7 +117,7 @@ static void a_claim_does_not_spread_past_its_domain(void **state) {
     g_auto(Language) language = language_open();
     const Label *label = label_of(&language, "export net f on [-1, pi] = square(2, 3)");
     assert_null(label->claim);
-    assert_true(fmpq_cmp(label->domain->high,
+    assert_true(fmpq_cmp(label->domain->sides->high,
                          testing_rational(language.arena,
                                           "314159265358979323846/100000000000000000000")) > 0);
     assert_null(label_of(&language, "export net f = 2 * square(2, 3)"));
@@ -146,7 +146,7 @@ static void claims_inside_a_generator_know_their_index(void **state) {
                  "export net f = parallel(g(i) for i in 2..3)",
                  NULL);
     const Label *last = g_array_index(found, NamedNetwork, 0).graph->parts[1]->label;
-    assert_rational(&language, last->domain->high, "3");
+    assert_rational(&language, last->domain->sides->high, "3");
     assert_true(target_at(last->claim, testing_rational(language.arena, "2"), NULL) == 6);
 }
 

@@ -7,10 +7,8 @@
 #include "support/testing.h"
 
 static Box uniform_box(Arena *arena, size_t count, const char *low, const char *high) {
-    fmpq *ends = arena_rationals(arena, 2 * count);
-    for (size_t i = 0; i < 2 * count; i++)
-        fmpq_set(ends + i, testing_rational(arena, i < count ? low : high));
-    return (Box){count, ends, ends + count};
+    return *box_uniform(
+        arena, count, interval_closed(testing_rational(arena, low), testing_rational(arena, high)));
 }
 
 static void assert_same_numbers(const fmpq *a, const fmpq *b, size_t count, FloatType type) {
@@ -48,7 +46,7 @@ static void files_load_back_to_the_same_layers(void **state) {
         source->smooth = seed % 6 == 0;
         const Graph *graph = random_small_graph(source);
         const Box domain = uniform_box(arena, graph->inputs, "-1/10", "3");
-        const Claim claim = {.within = domain.high, .text = "x =>\n0"};
+        const Claim claim = {.within = domain.sides->high, .text = "x =>\n0"};
         const ExportOptions options = {seed % 3 == 1 ? EXPORT_NNET : EXPORT_ONNX,
                                        "two\nlines",
                                        seed % 4 < 2 ? FLOAT_F32 : FLOAT_F64,
@@ -71,8 +69,8 @@ static void files_load_back_to_the_same_layers(void **state) {
             loaded = nnet_read(source->graphs, text, true, &(Label){0}, NULL);
         }
         assert_same_layers(arena, graph, loaded, options.type);
-        assert_true(label.domain && fmpq_equal(label.domain->low, domain.low) &&
-                    fmpq_equal(label.domain->high, domain.high));
+        assert_true(label.domain && fmpq_equal(label.domain->sides->low, domain.sides->low) &&
+                    fmpq_equal(label.domain->sides->high, domain.sides->high));
     }
 }
 

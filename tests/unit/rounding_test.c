@@ -151,7 +151,10 @@ static void products_keep_their_bounds_and_ranges(void **state) {
         assert_true(0 < worst && worst <= plan->rounding_bound);
         fmpq *y = arena_rationals(arena, 1);
         for (int high = 0; high < 2; high++) {
-            ir_interpret(program, NULL, y, high ? domain->high : domain->low);
+            fmpq *corner = arena_rationals(arena, domain->count);
+            for (size_t i = 0; i < domain->count; i++)
+                fmpq_set(&corner[i], high ? domain->sides[i].high : domain->sides[i].low);
+            ir_interpret(program, NULL, y, corner);
             assert_true(plan->output_low[0] <= rational_to_float(y, FLOAT_F64, MPFR_RNDD));
             assert_true(plan->output_high[0] >= rational_to_float(y, FLOAT_F64, MPFR_RNDU));
         }

@@ -237,8 +237,8 @@ static void append_partial_domain(Reader *reader, const Header *header, const ch
         wires[i] = wire;
         if (header->low.open[i] || header->high.open[i])
             continue;
-        const Box limits = {1, header->low.values + i, header->high.values + i};
-        const Label label = {.name = name, .domain = arena_copy(arena, &limits, 1, sizeof limits)};
+        const Box *limits = box_between(arena, 1, header->low.values + i, header->high.values + i);
+        const Label label = {.name = name, .domain = limits};
         wires[i] = graph_label(reader->graphs, wire, arena_copy(arena, &label, 1, sizeof label));
     }
     append(reader, graph_combine(reader->graphs, GRAPH_PARALLEL, wires, header->inputs));
@@ -302,8 +302,8 @@ const Graph *nnet_read(Graphs *graphs, const Source *source, bool raw, Label *la
     for (size_t i = 0; header.clipped && i < header.inputs; i++)
         open += header.low.open[i] + header.high.open[i];
     if (header.clipped && open == 0) {
-        const Box limits = {header.inputs, header.low.values, header.high.values};
-        label->domain = arena_copy(graphs_arena(graphs), &limits, 1, sizeof limits);
+        label->domain =
+            box_between(graphs_arena(graphs), header.inputs, header.low.values, header.high.values);
     } else if (header.clipped && open < 2 * header.inputs) {
         append_partial_domain(&reader, &header, label->name);
     }

@@ -38,7 +38,7 @@ static bool parse_domain(Arena *arena, const char *text, size_t inputs, Label *l
             return false;
         text += length;
     }
-    label->domain = arena_copy(arena, &(Box){inputs, low, high}, 1, sizeof(Box));
+    label->domain = box_between(arena, inputs, low, high);
     return text[strspn(text, "[], ")] == '\0';
 }
 
