@@ -17,6 +17,16 @@ extern "C" {
  * The results do not depend on the number. Gives 0, unless it needed memory and got none. */
 int nnrt_run(const struct nn_info *info, size_t n, const void *x, void *y, int threads);
 
+/* Threads that are kept from one batch to the next, for any network. */
+typedef struct nnrt_pool nnrt_pool;
+
+/* NULL if there is no memory. It starts its threads when a batch first wants them. */
+nnrt_pool *nnrt_pool_new(void);
+void nnrt_pool_free(nnrt_pool *pool);
+/* Like nnrt_run, which it falls back on if the pool is NULL or another call is using it. */
+int nnrt_pool_run(nnrt_pool *pool, const struct nn_info *info, size_t n, const void *x, void *y,
+                  int threads);
+
 /* A shared object from `nnc build`. Opening one runs its code, so open only files you trust. */
 typedef struct nnrt_library nnrt_library;
 

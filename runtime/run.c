@@ -1,21 +1,18 @@
 // A batch over threads. The first rows run alone and are timed, which tells how many threads would
-// pay for the rest, and how many rows make a share worth handing out. No thread outlives the call,
-// so a forked child lacks none.
-#include "nn_runtime.h"
+// pay for the rest, and how many rows make a share worth handing out.
+#include "pool.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 // A multiple of every vector width, so that no share but the last ends in a partial vector.
 enum { ROW_STEP = 64 };
+enum { CACHE_LINE = 128 };
 static const double SHARE_SECONDS = 15e-6;
-// The least work for a thread: more than starting and joining it costs.
-static const double THREAD_SECONDS = 60e-6;
+// The least work for a thread: more than it costs to start and join one, or to call a waiting one.
+static const double NEW_THREAD_SECONDS = 60e-6, KEPT_THREAD_SECONDS = 25e-6;
 
 typedef struct {
     const struct nn_info *info;
@@ -23,22 +20,13 @@ typedef struct {
     char *y;
     size_t rows, share;
     atomic_size_t taken; // rows
+    void *own_work;
+    char *helper_work;
+    size_t work_stride;
 } Batch;
-
-typedef struct {
-    Batch *batch;
-    void *work;
-    pthread_t thread;
-} Helper;
 
 static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
-}
-
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 static size_t processor_count(void) {
@@ -55,79 +43,63 @@ static void run_rows(const Batch *batch, size_t first, size_t count, void *work)
 }
 
 // Runs ever more rows until they take SHARE_SECONDS, and gives how many threads the rest can use.
-static size_t run_first_share(Batch *batch, void *work) {
+static size_t run_first_share(Batch *batch, double thread_seconds) {
     size_t done = 0;
-    double start = seconds_now(), seconds;
+    double start = pool_seconds_now(), seconds;
     do {
         size_t count = smaller(done ? done : ROW_STEP, batch->rows - done);
-        run_rows(batch, done, count, work);
+        run_rows(batch, done, count, batch->own_work);
         done += count;
-        seconds = seconds_now() - start;
+        seconds = pool_seconds_now() - start;
     } while (done < batch->rows && seconds < SHARE_SECONDS);
     batch->taken = batch->share = done;
     size_t shares_left = (batch->rows - 1) / done;
-    return smaller(shares_left, (size_t)((double)shares_left * seconds / THREAD_SECONDS));
+    return smaller(shares_left, (size_t)((double)shares_left * seconds / thread_seconds));
 }
 
 // Share by share, since processors that other work also uses are not equally fast.
-static void run_shares(Batch *batch, void *work) {
+static void run_shares(void *data, size_t seat) {
+    Batch *batch = data;
+    void *work = seat ? batch->helper_work + (seat - 1) * batch->work_stride : batch->own_work;
     for (size_t first; (first = atomic_fetch_add(&batch->taken, batch->share)) < batch->rows;)
         run_rows(batch, first, batch->share, work);
 }
 
-static void *help(void *data) {
-    const Helper *helper = data;
-    run_shares(helper->batch, helper->work);
-    return NULL;
+// False, with nothing run, if there is no memory for it.
+static bool run_with_helpers(nnrt_pool *kept, Batch *batch, size_t helpers) {
+    batch->work_stride = (batch->info->work_bytes / CACHE_LINE + 1) * CACHE_LINE;
+    batch->helper_work = aligned_alloc(CACHE_LINE, helpers * batch->work_stride);
+    if (!batch->helper_work)
+        return false;
+    bool ran = kept && pool_spread(kept, helpers, run_shares, batch);
+    if (!ran) {
+        nnrt_pool *own = nnrt_pool_new();
+        ran = own && pool_spread(own, helpers, run_shares, batch);
+        nnrt_pool_free(own);
+    }
+    free(batch->helper_work);
+    return ran;
 }
 
-// Gives how many started; the others' rows fall to those. None takes the program's signals.
-static size_t start_helpers(Batch *batch, Helper *helpers, size_t wanted) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    size_t count = 0;
-    for (; count < wanted && batch->taken < batch->rows; count++) {
-        Helper *helper = helpers + count;
-        *helper = (Helper){.batch = batch, .work = malloc(batch->info->work_bytes)};
-        if (!helper->work || pthread_create(&helper->thread, NULL, help, helper) != 0) {
-            free(helper->work);
-            break;
-        }
+int nnrt_pool_run(nnrt_pool *pool, const struct nn_info *info, size_t n, const void *x, void *y,
+                  int threads) {
+    if (threads == 1 || n <= ROW_STEP)
+        return info->batch(n, x, y);
+    Batch batch = {.info = info, .x = x, .y = y, .rows = n, .own_work = malloc(info->work_bytes)};
+    if (!batch.own_work)
+        return 1;
+    size_t count = run_first_share(&batch, pool ? KEPT_THREAD_SECONDS : NEW_THREAD_SECONDS);
+    count = smaller(count, NNRT_MAX_THREADS);
+    if (count > 1)
+        count = smaller(count, threads > 0 ? (size_t)threads : processor_count());
+    if (count <= 1 || !run_with_helpers(pool, &batch, count - 1)) {
+        batch.share = n;
+        run_shares(&batch, 0);
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return count;
-}
-
-// A helper is at most a share behind, and to sleep and wake would often take longer than that.
-static void join_helpers(const Helper *helpers, size_t count) {
-    double deadline = seconds_now() + THREAD_SECONDS;
-    for (const Helper *helper = helpers; helper < helpers + count; helper++) {
-        while (pthread_tryjoin_np(helper->thread, NULL) != 0)
-            if (seconds_now() > deadline && pthread_join(helper->thread, NULL) == 0)
-                break;
-        free(helper->work);
-    }
+    free(batch.own_work);
+    return 0;
 }
 
 int nnrt_run(const struct nn_info *info, size_t n, const void *x, void *y, int threads) {
-    if (threads == 1 || n <= ROW_STEP)
-        return info->batch(n, x, y);
-    void *work = malloc(info->work_bytes);
-    if (!work)
-        return 1;
-    Batch batch = {.info = info, .x = x, .y = y, .rows = n};
-    size_t count = smaller(run_first_share(&batch, work), NNRT_MAX_THREADS);
-    if (count > 1)
-        count = smaller(count, threads > 0 ? (size_t)threads : processor_count());
-    Helper *helpers = count > 1 ? calloc(count - 1, sizeof *helpers) : NULL;
-    size_t started = helpers ? start_helpers(&batch, helpers, count - 1) : 0;
-    if (started == 0)
-        batch.share = n;
-    run_shares(&batch, work);
-    if (started > 0)
-        join_helpers(helpers, started);
-    free(helpers);
-    free(work);
-    return 0;
+    return nnrt_pool_run(NULL, info, n, x, y, threads);
 }

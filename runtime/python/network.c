@@ -15,6 +15,7 @@ typedef struct {
     PyObject *owner;
     const struct nn_info *info;
     int threads;
+    nnrt_pool *pool;
 } Network;
 
 static int type_number(const struct nn_info *info) {
@@ -90,14 +91,15 @@ static PyObject *make_values(PyArrayObject *x, PyObject *out, const struct nn_in
     return Py_NewRef(out);
 }
 
-static bool evaluate(const struct nn_info *info, PyArrayObject *x, PyArrayObject *y, int threads) {
+static bool evaluate(const Network *network, PyArrayObject *x, PyArrayObject *y, int threads) {
+    const struct nn_info *info = network->info;
     bool one_point = PyArray_NDIM(x) <= 1;
     size_t rows = one_point ? 1 : PyArray_SIZE(x) / info->inputs;
     const void *inputs = PyArray_DATA(x);
     void *outputs = PyArray_DATA(y);
     PyThreadState *state = PyEval_SaveThread();
-    int failed =
-        one_point ? info->point(inputs, outputs) : nnrt_run(info, rows, inputs, outputs, threads);
+    int failed = one_point ? info->point(inputs, outputs)
+                           : nnrt_pool_run(network->pool, info, rows, inputs, outputs, threads);
     PyEval_RestoreThread(state);
     if (failed)
         PyErr_NoMemory();
@@ -119,7 +121,7 @@ static PyObject *network_call(PyObject *self, PyObject *arguments, PyObject *key
     if (!x)
         return NULL;
     PyObject *y = check_shape(x, network->info) ? make_values(x, out, network->info) : NULL;
-    if (y && !evaluate(network->info, x, (PyArrayObject *)y, threads))
+    if (y && !evaluate(network, x, (PyArrayObject *)y, threads))
         Py_CLEAR(y);
     Py_DECREF(x);
     return y;
@@ -145,6 +147,7 @@ static PyObject *network_describe(PyObject *self, PyObject *Py_UNUSED(arguments)
 }
 
 static void network_free(PyObject *self) {
+    nnrt_pool_free(((Network *)self)->pool);
     Py_XDECREF(((Network *)self)->owner);
     Py_TYPE(self)->tp_free(self);
 }
@@ -181,6 +184,7 @@ PyObject *network_new(PyObject *type, PyObject *owner, const struct nn_info *inf
         network->owner = Py_NewRef(owner);
         network->info = info;
         network->threads = 1;
+        network->pool = nnrt_pool_new();
     }
     return (PyObject *)network;
 }

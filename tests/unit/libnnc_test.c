@@ -90,7 +90,7 @@ static int add_with_own_scratch(size_t n, const void *x, void *y) {
     return 0;
 }
 
-static bool runs_each_row_once(size_t n, int threads) {
+static bool runs_each_row_once(nnrt_pool *pool, size_t n, int threads) {
     const struct nn_info info = {.type = NN_F64,
                                  .inputs = 1,
                                  .outputs = 1,
@@ -100,7 +100,8 @@ static bool runs_each_row_once(size_t n, int threads) {
     g_autofree double *x = g_new(double, n), *y = g_new0(double, n);
     for (size_t i = 0; i < n; i++)
         x[i] = (double)i + 1;
-    bool right = nnrt_run(&info, n, x, y, threads) == 0;
+    bool right = (pool ? nnrt_pool_run(pool, &info, n, x, y, threads)
+                       : nnrt_run(&info, n, x, y, threads)) == 0;
     for (size_t i = 0; i < n; i++)
         right &= y[i] == x[i];
     return right;
@@ -109,22 +110,48 @@ static bool runs_each_row_once(size_t n, int threads) {
 static void threads_run_each_row_once(void **state) {
     (void)state;
     static const size_t sizes[] = {0, 1, 64, 65, 128, 129, 193, 1000, 4096};
+    nnrt_pool *pool = nnrt_pool_new();
     for (size_t s = 0; s < G_N_ELEMENTS(sizes); s++)
-        for (int threads = 0; threads <= 4; threads++)
-            assert_true(runs_each_row_once(sizes[s], threads));
+        for (int threads = 0; threads <= 4; threads++) {
+            assert_true(runs_each_row_once(NULL, sizes[s], threads));
+            assert_true(runs_each_row_once(pool, sizes[s], threads));
+        }
+    nnrt_pool_free(pool);
+}
+
+static void *run_often(void *pool) {
+    for (int i = 0; i < 50; i++)
+        if (!runs_each_row_once(pool, 512, 2 + i % 3))
+            return NULL;
+    return pool;
+}
+
+static void callers_share_a_pool(void **state) {
+    (void)state;
+    nnrt_pool *pool = nnrt_pool_new();
+    GThread *other = g_thread_new(NULL, run_often, pool);
+    assert_non_null(run_often(pool));
+    assert_non_null(g_thread_join(other));
+    nnrt_pool_free(pool);
 }
 
 static void threads_run_after_a_fork(void **state) {
     (void)state;
-    assert_true(runs_each_row_once(4096, 3));
+    nnrt_pool *used = nnrt_pool_new(), *left = nnrt_pool_new();
+    assert_true(runs_each_row_once(used, 4096, 3) && runs_each_row_once(left, 4096, 3));
     pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        _exit(!runs_each_row_once(4096, 3));
+        nnrt_pool_free(left);
+        bool right = runs_each_row_once(used, 4096, 3) && runs_each_row_once(NULL, 4096, 3);
+        nnrt_pool_free(used);
+        _exit(!right);
     }
     int status = -1;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
+    nnrt_pool_free(used);
+    nnrt_pool_free(left);
 }
 
 // Its large numbers and its sine fill the caches of FLINT and Arb.
@@ -167,6 +194,7 @@ static void short_threads_leak_nothing(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_run_each_row_once),
+        cmocka_unit_test(callers_share_a_pool),
         cmocka_unit_test(threads_run_after_a_fork),
         cmocka_unit_test(short_threads_leak_nothing),
         cmocka_unit_test(compiles_saves_and_restores),
