@@ -31,7 +31,8 @@ function(nnc_add_network target file)
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(
     OUTPUT ${base}.o ${base}.h
-    COMMAND nnc::nnc build ${file} -o ${base}.o --depfile ${base}.d ${arg_DEFINE} ${arg_OPTIONS}
+    COMMAND nnc::nnc build ${file} -o ${base}.o --depfile ${base}.d --for-cmake
+            ${arg_DEFINE} ${arg_OPTIONS}
     DEPENDS ${path} nnc::nnc
     DEPFILE ${base}.d
     COMMENT "Compiling the network ${target}"

@@ -5,7 +5,7 @@
 Status command_build(Cli *cli) {
     BuildRequest request = {0};
     const char *max_stack = NULL;
-    gboolean quiet = FALSE;
+    gboolean quiet = FALSE, for_cmake = FALSE;
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry options[] = {
         {"cpu", 0, 0, text, &request.codegen.cpu,
@@ -16,6 +16,7 @@ Status command_build(Cli *cli) {
         {"max-stack", 0, 0, text, &max_stack, "The most stack that a call may use (65536)",
          "BYTES"},
         {"depfile", 0, 0, text, &request.depfile, "Write the files read as a make rule", "FILE"},
+        {"for-cmake", 0, 0, G_OPTION_ARG_NONE, &for_cmake, "CMake will read the depfile", NULL},
         {"dump", 0, 0, text, &request.dump, "Print a stage's result: ir, llvm or asm", "STAGE"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no report", NULL},
         G_OPTION_ENTRY_NULL,
@@ -26,6 +27,7 @@ Status command_build(Cli *cli) {
     request.output = cli->output;
     request.name = cli->name;
     request.prepare = cli->prepare;
+    request.for_cmake = for_cmake;
     request.quiet = quiet;
     g_autoptr(GError) error = NULL;
     if (!build_check_request(&request, &error))

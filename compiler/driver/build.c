@@ -242,7 +242,7 @@ static bool write_depfile(Job *job, const BuildRequest *request) {
     const char *points = domain_option_file(job);
     if (points && !g_str_equal(points, "-"))
         g_ptr_array_add(files, (void *)points);
-    g_autoptr(GBytes) rules = depfile_rules(request->output, files, &error);
+    g_autoptr(GBytes) rules = depfile_rules(request->output, files, request->for_cmake, &error);
     return rules ? write_file(job, request->depfile, rules) : job_fail(job, error);
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     const char *name;    // or NULL
     const char *depfile; // or NULL
     const char *dump;    // "ir", "llvm" or "asm", for standard output; or NULL
+    bool for_cmake;      // which reads the depfile
     bool quiet;          // nobody will read the report
     PrepareOptions prepare;
     CodegenOptions codegen; // its format is ignored

@@ -46,6 +46,23 @@ class InstallTest(CommandTest):
                 self.call(f"{generator}/volume", status=result)
             self.assertNotIn("Compiling", self.call("cmake", "--build", generator).stdout)
 
+    def test_cmake_works_under_a_name_that_make_would_misread(self) -> None:
+        folder = "Ann's R&D=5%"
+        (self.folder / folder).mkdir()
+        self.write(f"{folder}/f.nn", 'import "part.nn"\nexport net f = part')
+        self.write(
+            f"{folder}/CMakeLists.txt",
+            """cmake_minimum_required(VERSION 3.22)
+            project(odd C)
+            find_package(nnc REQUIRED)
+            nnc_add_network(f f.nn)""",
+        )
+        self.call("cmake", "-S", folder, "-B", f"{folder}/out", f"-Dnnc_ROOT={self.prefix}")
+        for width in (1, 2):
+            self.write(f"{folder}/part.nn", f"net part = relu({width})")
+            built = self.call("cmake", "--build", f"{folder}/out")
+            self.assertIn(f"{width} -> {width}", built.stdout + built.stderr)
+
     def test_cmake_takes_a_domain(self) -> None:
         self.write("f.nn", "export net f = relu(1)")
         self.write("points.csv", "3\n5\n")

@@ -78,8 +78,19 @@ class DepfileTest(CommandTest):
                 source.unlink()
                 self.call("make", "--question", status=1)
 
+    def test_an_old_ninja_never_misses_a_change(self) -> None:
+        self.write("Makefile", "out.onnx:\n\tfalse\ninclude out.d\n")
+        self.write("build.ninja", "rule r\n command = true\n depfile = out.d\nbuild out.onnx: r\n")
+        self.build("Ann's R&D")
+        self.call("ninja")
+        self.call("make", "--question")
+        later = (self.folder / "out.onnx").stat().st_mtime + 10
+        os.utime(self.folder / "Ann's R&D.nn", (later, later))
+        self.call("make", "--question", status=1)
+        self.assertNotIn("no work", self.call("ninja", "-n").stdout)
+
     def test_other_names_are_refused(self) -> None:
-        others = set(string.punctuation + "\t\r\n") - set(self.PLAIN + "/")
+        others = set(string.punctuation + "\t\r\n") - set(self.PLAIN + "/'&")
         for stem in [*(f"a{c}b" for c in sorted(others)), "~a", "$(a)"]:
             with self.subTest(stem):
                 self.assertIn("would misread", self.build(stem, status=1))
