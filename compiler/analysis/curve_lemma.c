@@ -2,34 +2,25 @@
 #include "analysis/lemmas.h"
 
 RealCurve *curve_convert(const IrCurve *curve) {
-    size_t count = curve->count;
+    const Polyline *line = curve->line;
+    size_t count = line->count;
     RealCurve *result = g_malloc0(sizeof *result + (4 * count + 1) * sizeof(Real));
     Real *knots = (Real *)(result + 1), *values = knots + count, *bends = values + count;
-    Real *slopes = bends + count;
-    *result = (RealCurve){curve, knots, values, slopes, bends, 0, 0, 0};
-    slopes[0] = curve->periodic ? 0 : real_from_rational(curve->left_slope);
-    slopes[count] = curve->periodic ? 0 : real_from_rational(curve->right_slope);
+    Real *slopes = bends + count, steepest = real_from_rational(curve->steepest);
+    *result = (RealCurve){curve, knots, values, slopes, bends, 2 * steepest, steepest, 0};
+    for (size_t piece = 0; piece <= count; piece++)
+        if (!curve->periodic || (piece > 0 && piece < count))
+            slopes[piece] = real_from_rational(line->slopes + piece);
 
-    g_auto(Rational) slope = RATIONAL_ZERO;
     g_auto(Rational) bend = RATIONAL_ZERO;
-    g_auto(Rational) run = RATIONAL_ZERO;
     for (size_t i = 0; i < count; i++) {
-        knots[i] = real_from_rational(&curve->knots[i]);
-        values[i] = real_from_rational(&curve->values[i]);
-        result->knot_digits = MAX(result->knot_digits, rational_digits(&curve->knots[i]));
-        if (i + 1 < count) {
-            fmpq_swap(bend, slope);
-            fmpq_sub(run, &curve->knots[i + 1], &curve->knots[i]);
-            fmpq_sub(slope, &curve->values[i + 1], &curve->values[i]);
-            fmpq_div(slope, slope, run);
-            fmpq_sub(bend, slope, bend);
-            slopes[i + 1] = real_from_rational(slope);
-            bends[i] = fabsl(real_from_rational(bend));
-        }
-        result->steepest = MAX(result->steepest, MAX(fabsl(slopes[i]), fabsl(slopes[i + 1])));
-        result->largest = MAX(result->largest, MAX(fabsl(knots[i]), fabsl(values[i])));
+        ir_curve_hinge(bend, curve, i);
+        bends[i] = fabsl(real_from_rational(bend));
+        knots[i] = real_from_rational(line->knots + i);
+        values[i] = real_from_rational(line->values + i);
+        result->knot_digits = MAX(result->knot_digits, rational_digits(line->knots + i));
+        result->largest = MAX(result->largest, 2 * MAX(fabsl(knots[i]), fabsl(values[i])));
     }
-    result->largest = 2 * MAX(result->largest, result->steepest);
     return result;
 }
 
@@ -53,7 +44,7 @@ static void reach_point(CurveReach *reach, const RealCurve *curve, size_t piece,
 }
 
 static CurveReach reach_over(const RealCurve *curve, Real low, Real high) {
-    size_t count = curve->source->count;
+    size_t count = curve->source->line->count;
     CurveReach reach = {.low = low, .high = high, .least = INFINITY, .most = -INFINITY};
     for (size_t piece = 0; piece <= count; piece++) {
         size_t left = piece > 0 ? piece - 1 : 0, right = MIN(piece, count - 1);
@@ -113,7 +104,7 @@ static void add_hinge(RoundedTerms *terms, const Rounding *rounding, const RealC
 // A hinge rounds its difference, its weight and its product. One that is zero adds exactly.
 static RoundedTerms hinge_terms(const Rounding *rounding, const RealCurve *curve,
                                 const CurveReach *reach) {
-    size_t last = curve->source->count - 1;
+    size_t last = curve->source->line->count - 1;
     Real first_knot = curve->knots[0], last_knot = curve->knots[last];
     Real top = CLAMP(reach->high, first_knot, last_knot);
     top += (rounding->unit + REAL_SLACK) * fabsl(top) + rounding->tiny;
@@ -141,7 +132,7 @@ static RoundedTerms piece_terms(const Rounding *rounding, const RealCurve *curve
 }
 
 static Real curve_rounding(Rounding *rounding, const RealCurve *curve, const CurveReach *reach) {
-    size_t count = curve->source->count;
+    size_t count = curve->source->line->count;
     Real first_knot = curve->knots[0], last_knot = curve->knots[count - 1];
     RoundedTerms terms = curve->source->form == IR_CURVE_HINGES
                              ? hinge_terms(rounding, curve, reach)

@@ -196,7 +196,7 @@ Bounds linear_lemma(const LemmaSite *site) {
 
 Bounds curve_lemma(const LemmaSite *site) {
     const IrCurve *curve = site->instruction->curve;
-    site->analysis->work += 4 * curve->count;
+    site->analysis->work += 4 * curve->line->count;
     return lemma_curve(site->rounding, site->v[0], converted_curve(site->analysis, curve));
 }
 

@@ -1,12 +1,11 @@
 // Walks the program backward, and multiplies by each operation's global Lipschitz constants.
 #include "analysis/sensitivity.h"
 
-#include "analysis/lemmas.h"
+#include "analysis/bounds.h"
 #include "analysis/limits.h"
 
 typedef struct {
     WideFormat *const *formats;
-    GHashTable *curves; // RealCurve by IrCurve
     uint64_t work;
     bool overflow;
 } Walk;
@@ -18,20 +17,14 @@ static Real absolute(const fmpq *value) {
     return fabsl(real_from_rational(value));
 }
 
-static Real steepest(Walk *walk, const IrCurve *curve) {
-    RealCurve *converted = g_hash_table_lookup(walk->curves, curve);
-    if (!converted) {
-        converted = curve_convert(curve);
-        g_hash_table_insert(walk->curves, (void *)curve, converted);
-    }
-    return converted->steepest;
-}
-
-// Of an operation that is neither a sum nor a call, in each operand.
-static Real lipschitz(Walk *walk, const IrInstruction *instruction) {
-    if (instruction->op == IR_CHORD)
-        return 2 * absolute(instruction->chord.limit);
-    return instruction->op == IR_CURVE ? steepest(walk, instruction->curve) : 1;
+// Infinite for an operation whose row gives no bound.
+static Real lipschitz(const IrInstruction *instruction, uint32_t operand) {
+    const IrOperation *operation = ir_operation(instruction->op);
+    if (!operation->slope)
+        return INFINITY;
+    g_auto(Rational) slope = RATIONAL_ZERO;
+    operation->slope(slope, instruction, operand);
+    return real_from_rational(slope);
 }
 
 static void walk_dense(Walk *walk, const IrInstruction *dense, Real *values) {
@@ -81,9 +74,7 @@ static void walk_instruction(Walk *walk, const IrInstruction *instruction, Real 
         for (size_t i = 0; i < instruction->result_count; i++)
             total += values[instruction->result + i];
         for (size_t i = 0; i < instruction->operand_count; i++)
-            values[instruction->operands[i]] +=
-                total * (instruction->op == IR_LINEAR ? absolute(&instruction->linear.weights[i])
-                                                      : lipschitz(walk, instruction));
+            values[instruction->operands[i]] += total * lipschitz(instruction, i);
     }
     walk->work += 4 * (instruction->operand_count + instruction->result_count);
 }
@@ -112,9 +103,8 @@ bool sensitivity_set_scales(const IrProgram *program, const Real *weights,
             formats[i][j].scale = INT32_MIN;
 
     const IrFunction *entry = ir_entry(program);
-    g_autoptr(GHashTable) curves = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autofree Real *inputs = g_new0(Real, entry->input_count + 1);
-    Walk walk = {.formats = formats, .curves = curves};
+    Walk walk = {.formats = formats};
     walk_function(&walk, entry, weights, inputs);
 
     // What no output depends on may have any scale.

@@ -7,6 +7,7 @@
 
 #include "ir/operations.h"
 #include "numeric/affine.h"
+#include "numeric/polyline.h"
 
 // The function's inputs come first; each instruction then defines its results in order.
 typedef uint32_t IrValue;
@@ -24,17 +25,19 @@ typedef enum {
     IR_CURVE_SEARCH,
 } IrCurveForm;
 
-// Interpolates (knots[i], values[i]), at least two, in ascending order. The tails, each left out
-// when its slope is zero, add left_slope * min(v - first knot, 0) and right_slope * max(v - last
-// knot, 0). A periodic curve has knots from 0 to 1, equal end values and no tails, and its recipe
-// starts with v = v - floor(v).
+// A line of at least two knots. The tails, each left out when its slope is zero, add the first
+// slope * min(v - first knot, 0) and the last slope * max(v - last knot, 0). A periodic curve has
+// knots from 0 to 1, equal end values and no tails, and its recipe starts with v = v - floor(v).
 typedef struct {
     IrCurveForm form;
     bool periodic;
-    size_t count;
-    const fmpq *knots, *values;
-    const fmpq *left_slope, *right_slope;
+    const Polyline *line;
+    const fmpq *steepest; // the greatest magnitude of a slope
 } IrCurve;
+
+const IrCurve *ir_curve_new(Arena *arena, IrCurveForm form, bool periodic, const Polyline *line);
+// The weight of a knot in the recipe of hinges.
+void ir_curve_hinge(fmpq *weight, const IrCurve *curve, size_t knot);
 
 typedef struct IrFunction IrFunction;
 

@@ -30,6 +30,15 @@ static guint cell(const fmpq *value, slong exponent) {
     return rational_hash(scaled);
 }
 
+static void unit_slope(fmpq *slope, G_GNUC_UNUSED const IrInstruction *instruction,
+                       G_GNUC_UNUSED uint32_t operand) {
+    fmpq_one(slope);
+}
+
+static void linear_slope(fmpq *slope, const IrInstruction *sum, uint32_t operand) {
+    fmpq_abs(slope, sum->linear.weights + operand);
+}
+
 static void linear_value(const IrInstruction *sum, fmpq *y, const fmpq *x) {
     fmpq_set(y, sum->linear.bias);
     for (uint32_t i = 0; i < sum->operand_count; i++)
@@ -46,8 +55,8 @@ static bool linear_same(const IrInstruction *a, const IrInstruction *b) {
     return a->linear.weights == b->linear.weights && fmpq_equal(a->linear.bias, b->linear.bias);
 }
 
-static const IrOperation linear_row = {IR_ANY_ARITY, 0, .value = linear_value,
-                                       .print = linear_print, .same = linear_same};
+static const IrOperation linear_row = {IR_ANY_ARITY,          0,           .value = linear_value,
+                                       .print = linear_print, linear_same, linear_slope};
 
 // Whether the result is above, below or at the first operand.
 static guint side_taken(const IrInstruction *unused, const fmpq *y, const fmpq *x) {
@@ -74,8 +83,8 @@ static bool clamp_same(const IrInstruction *a, const IrInstruction *b) {
     return same_end(a->clamp.low, b->clamp.low) && same_end(a->clamp.high, b->clamp.high);
 }
 
-static const IrOperation clamp_row = {1,          3,           .value = clamp_value,
-                                      side_taken, clamp_print, clamp_same};
+static const IrOperation clamp_row = {
+    1, 3, .value = clamp_value, side_taken, clamp_print, clamp_same, unit_slope};
 
 static void extreme_value(const IrInstruction *extreme, fmpq *y, const fmpq *x) {
     if (extreme->op == IR_ABS)
@@ -84,9 +93,12 @@ static void extreme_value(const IrInstruction *extreme, fmpq *y, const fmpq *x) 
         fmpq_set(y, (extreme->op == IR_MIN ? exact_min : exact_max)(x, x + 1));
 }
 
-static const IrOperation abs_row = {1, 1, SCALAR_ABS, .value = extreme_value, side_taken};
-static const IrOperation min_row = {2, 1, SCALAR_MIN, .value = extreme_value, side_taken};
-static const IrOperation max_row = {2, 1, SCALAR_MAX, .value = extreme_value, side_taken};
+static const IrOperation abs_row = {
+    1, 1, SCALAR_ABS, .value = extreme_value, side_taken, .slope = unit_slope};
+static const IrOperation min_row = {
+    2, 1, SCALAR_MIN, .value = extreme_value, side_taken, .slope = unit_slope};
+static const IrOperation max_row = {
+    2, 1, SCALAR_MAX, .value = extreme_value, side_taken, .slope = unit_slope};
 
 static void triangle_value(const IrInstruction *unused, fmpq *y, const fmpq *x) {
     (void)unused;
@@ -102,7 +114,8 @@ static guint grid_piece(const IrInstruction *wave, const fmpq *unused, const fmp
     return cell(x, wave->op == IR_CHORD ? -wave->chord.grid : 1);
 }
 
-static const IrOperation triangle_row = {1, 3, .value = triangle_value, grid_piece};
+static const IrOperation triangle_row = {1, 3, .value = triangle_value, grid_piece,
+                                         .slope = unit_slope};
 
 static void chord_value(const IrInstruction *instruction, fmpq *y, const fmpq *x) {
     fmpq_abs(y, x);
@@ -130,69 +143,63 @@ static bool chord_same(const IrInstruction *a, const IrInstruction *b) {
     return a->chord.grid == b->chord.grid && fmpq_equal(a->chord.limit, b->chord.limit);
 }
 
-static const IrOperation chord_row = {1,          8,           .value = chord_value,
-                                      grid_piece, chord_print, chord_same};
+static void chord_slope(fmpq *slope, const IrInstruction *chord, G_GNUC_UNUSED uint32_t operand) {
+    fmpq_mul_2exp(slope, chord->chord.limit, 1);
+}
 
-static void curve_value(const IrInstruction *instruction, fmpq *y, const fmpq *x) {
-    const IrCurve *curve = instruction->curve;
-    g_auto(Rational) offset = RATIONAL_ZERO;
-    g_auto(Rational) slope = RATIONAL_ZERO;
-    fmpq_set(offset, x);
+static const IrOperation chord_row = {1,           8,          .value = chord_value, grid_piece,
+                                      chord_print, chord_same, chord_slope};
+
+const IrCurve *ir_curve_new(Arena *arena, IrCurveForm form, bool periodic, const Polyline *line) {
+    const fmpq *steepest = periodic ? polyline_steepest(arena, line, 1, line->count)
+                                    : polyline_steepest(arena, line, 0, line->count + 1);
+    return arena_copy(arena, &(IrCurve){form, periodic, line, steepest}, 1, sizeof(IrCurve));
+}
+
+void ir_curve_hinge(fmpq *weight, const IrCurve *curve, size_t knot) {
+    if (knot == 0)
+        fmpq_set(weight, curve->line->slopes + 1);
+    else
+        polyline_bend(weight, curve->line, knot);
+}
+
+// Gives the piece that v lies in, and in `x` its place on the line.
+static size_t curve_locate(const IrCurve *curve, fmpq *x, const fmpq *v) {
+    fmpq_set(x, v);
     if (curve->periodic)
-        take_fraction(offset);
-    size_t knot = 0;
-    for (size_t end = curve->count; end - knot > 1;) {
-        size_t middle = (knot + end) / 2;
-        if (fmpq_cmp(curve->knots + middle, offset) <= 0)
-            knot = middle;
-        else
-            end = middle;
-    }
-    fmpq_sub(offset, offset, curve->knots + knot);
-    if (fmpq_sgn(offset) < 0) {
-        fmpq_set(slope, curve->left_slope);
-    } else if (knot + 1 == curve->count) {
-        fmpq_set(slope, curve->right_slope);
-    } else {
-        fmpq_sub(slope, curve->knots + knot + 1, curve->knots + knot);
-        fmpq_div(offset, offset, slope);
-        fmpq_sub(slope, curve->values + knot + 1, curve->values + knot);
-    }
-    fmpq_set(y, curve->values + knot);
-    fmpq_addmul(y, slope, offset);
+        take_fraction(x);
+    return polyline_piece_after(curve->line, x);
+}
+
+static void curve_value(const IrInstruction *instruction, fmpq *y, const fmpq *v) {
+    polyline_piece_value(y, instruction->curve->line, curve_locate(instruction->curve, y, v), y);
 }
 
 static guint curve_piece(const IrInstruction *instruction, const fmpq *unused, const fmpq *v) {
     (void)unused;
-    const IrCurve *curve = instruction->curve;
     g_auto(Rational) x = RATIONAL_ZERO;
-    fmpq_set(x, v);
-    if (curve->periodic)
-        fmpz_fdiv_r(fmpq_numref(x), fmpq_numref(x), fmpq_denref(x));
-    size_t first = 0;
-    for (size_t end = curve->count; first < end;) {
-        size_t middle = (first + end) / 2;
-        if (fmpq_cmp(&curve->knots[middle], x) <= 0)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    return hash_combine(first, curve->periodic ? cell(v, 0) : 0);
+    return hash_combine(curve_locate(instruction->curve, x, v),
+                        instruction->curve->periodic ? cell(v, 0) : 0);
+}
+
+static void curve_slope(fmpq *slope, const IrInstruction *instruction,
+                        G_GNUC_UNUSED uint32_t operand) {
+    fmpq_set(slope, instruction->curve->steepest);
 }
 
 static void curve_print(GString *out, const IrInstruction *instruction) {
     static const char *const forms[] = {"hinges", "table", "search"};
     const IrCurve *curve = instruction->curve;
     g_string_append_printf(out, ", %s%s of %zu knots", curve->periodic ? "periodic " : "",
-                           forms[curve->form], curve->count);
+                           forms[curve->form], curve->line->count);
 }
 
 static bool curve_same(const IrInstruction *a, const IrInstruction *b) {
     return a->curve == b->curve;
 }
 
-static const IrOperation curve_row = {1,           4,           .value = curve_value,
-                                      curve_piece, curve_print, curve_same};
+static const IrOperation curve_row = {1,           4,          .value = curve_value, curve_piece,
+                                      curve_print, curve_same, curve_slope};
 
 // These have slopes and values of at most 1, so absolute errors don't grow.
 static void smooth_value(const IrInstruction *smooth, fmpq *y, const fmpq *x) {
@@ -214,9 +221,12 @@ static void smooth_value(const IrInstruction *smooth, fmpq *y, const fmpq *x) {
     _arb_vec_clear(balls, count);
 }
 
-static const IrOperation sigmoid_row = {1, 25, SCALAR_SIGMOID, true, .value = smooth_value};
-static const IrOperation tanh_row = {1, 25, SCALAR_TANH, true, .value = smooth_value};
-static const IrOperation softmax_row = {IR_ANY_ARITY, 40, .smooth = true, .value = smooth_value};
+static const IrOperation sigmoid_row = {
+    1, 25, SCALAR_SIGMOID, true, .value = smooth_value, .slope = unit_slope};
+static const IrOperation tanh_row = {
+    1, 25, SCALAR_TANH, true, .value = smooth_value, .slope = unit_slope};
+static const IrOperation softmax_row = {IR_ANY_ARITY, 40, .smooth = true, .value = smooth_value,
+                                        .slope = unit_slope};
 
 static void dense_value(const IrInstruction *dense, fmpq *y, const fmpq *x) {
     affine_apply(dense->dense.map, y, x);

@@ -5,11 +5,13 @@
 // table of its own functions, one for each `name`, so an operation that a stage does not handle
 // fails to compile:
 //
-//   name_row     ir/operations.c            arity, exact value, kinks and cost
+//   name_row     ir/operations.c            arity, exact value, slope, kinks and cost
 //   name_lemma   analysis/                   range and rounding error
 //   emit_name    codegen/kernels/, body/    floating-point code
 //   write_name   codegen/wide/              fixed-point code
 #pragma once
+
+#include <stdint.h>
 
 #include "numeric/scalar.h"
 
@@ -68,6 +70,9 @@ typedef struct {
     // Its constants as text, and whether two instructions have the same; NULL if it has none.
     void (*print)(GString *out, const IrInstruction *instruction);
     bool (*same)(const IrInstruction *a, const IrInstruction *b);
+    // A bound, for all operands, on how fast any result moves with one of them. NULL if there is
+    // none, or if it is that of a matrix or a callee.
+    void (*slope)(fmpq *slope, const IrInstruction *instruction, uint32_t operand);
 } IrOperation;
 
 const IrOperation *ir_operation(IrOp op);

@@ -38,6 +38,26 @@ const Polyline *polyline_end(Arena *arena, Polyline *line, const fmpq *x, const 
     return line;
 }
 
+const Polyline *polyline_through(Arena *arena, size_t count, const fmpq *x, const fmpq *y,
+                                 const fmpq *left, const fmpq *right) {
+    Polyline *line = polyline_begin(arena, count, left);
+    g_auto(Rational) run = RATIONAL_ZERO;
+    line->count = count;
+    for (size_t i = 0; i < count; i++) {
+        fmpq_set(line->knots + i, x + i);
+        fmpq_set(line->values + i, y + i);
+    }
+    for (size_t i = 1; i < count; i++) {
+        fmpq_sub(run, x + i, x + i - 1);
+        fmpq_sub(line->slopes + i, y + i, y + i - 1);
+        fmpq_div(line->slopes + i, line->slopes + i, run);
+    }
+    fmpq_set(line->slopes + count, right);
+    fmpq_set(line->intercept, y);
+    fmpq_submul(line->intercept, left, x);
+    return line;
+}
+
 const Polyline *polyline_affine(Arena *arena, const fmpq *slope, const fmpq *intercept) {
     Polyline *line = polyline_begin(arena, 0, slope);
     fmpq_set(line->intercept, intercept);
@@ -88,12 +108,29 @@ size_t polyline_piece_before(const Polyline *line, const fmpq *x) {
     return piece - (piece && fmpq_equal(line->knots + piece - 1, x));
 }
 
+void polyline_piece_value(fmpq *y, const Polyline *line, size_t piece, const fmpq *x) {
+    fmpq_sub(y, x, piece ? line->knots + piece - 1 : EXACT_ZERO);
+    fmpq_mul(y, y, line->slopes + piece);
+    fmpq_add(y, y, piece ? line->values + piece - 1 : line->intercept);
+}
+
 const fmpq *polyline_value(Arena *arena, const Polyline *line, const fmpq *x) {
-    size_t piece = polyline_piece_after(line, x);
-    if (piece == 0)
-        return exact_mul_add(arena, line->slopes, x, line->intercept);
-    return exact_mul_add(arena, line->slopes + piece, exact_sub(arena, x, line->knots + piece - 1),
-                         line->values + piece - 1);
+    fmpq *y = arena_rationals(arena, 1);
+    polyline_piece_value(y, line, polyline_piece_after(line, x), x);
+    return y;
+}
+
+void polyline_bend(fmpq *bend, const Polyline *line, size_t knot) {
+    fmpq_sub(bend, line->slopes + knot + 1, line->slopes + knot);
+}
+
+const fmpq *polyline_steepest(Arena *arena, const Polyline *line, size_t first, size_t end) {
+    const fmpq *least = EXACT_ZERO, *most = EXACT_ZERO;
+    for (size_t piece = first; piece < end; piece++) {
+        least = exact_min(least, line->slopes + piece);
+        most = exact_max(most, line->slopes + piece);
+    }
+    return exact_max(exact_neg(arena, least), most);
 }
 
 // The pieces of `outer` in which a sloping piece of `inner` starts and ends.
@@ -215,7 +252,7 @@ void polyline_sum_add(PolylineSum *sum, const fmpq *weight, const Polyline *line
     fmpq_addmul(sum->intercept, weight, line->intercept);
     fmpq *bends = arena_rationals(sum->arena, line->count);
     for (size_t i = 0; i < line->count; i++) {
-        fmpq_sub(bends + i, line->slopes + i + 1, line->slopes + i);
+        polyline_bend(bends + i, line, i);
         fmpq_mul(bends + i, bends + i, weight);
         Kink kink = {line->knots + i, bends + i};
         g_array_append_val(sum->kinks, kink);

@@ -4,7 +4,7 @@
 #include "numeric/interval.h"
 
 typedef struct {
-    size_t count;    // of knots; the slope changes at each
+    size_t count;    // of knots; the slope changes at each, unless polyline_through placed it
     fmpq *knots;     // ascending
     fmpq *values;    // at the knots
     fmpq *slopes;    // count + 1: slopes[i] holds before knots[i]
@@ -16,6 +16,9 @@ Polyline *polyline_begin(Arena *arena, size_t capacity, const fmpq *slope);
 void polyline_turn(Polyline *line, const fmpq *x, const fmpq *slope);
 const Polyline *polyline_end(Arena *arena, Polyline *line, const fmpq *x, const fmpq *y);
 
+// Through `count` points, at least one, and on with the slopes `left` and `right`. Each is a knot.
+const Polyline *polyline_through(Arena *arena, size_t count, const fmpq *x, const fmpq *y,
+                                 const fmpq *left, const fmpq *right);
 const Polyline *polyline_affine(Arena *arena, const fmpq *slope, const fmpq *intercept);
 // x -> x, held within `extent`.
 const Polyline *polyline_clamp(Arena *arena, Interval extent);
@@ -48,7 +51,13 @@ const Polyline *polyline_add(Arena *arena, const Polyline *a, const fmpq *weight
 // The piece just to the right of x, and just to its left, as an index into `slopes`.
 size_t polyline_piece_after(const Polyline *line, const fmpq *x);
 size_t polyline_piece_before(const Polyline *line, const fmpq *x);
+// The line that a piece lies on, at x; `y` may be `x`.
+void polyline_piece_value(fmpq *y, const Polyline *line, size_t piece, const fmpq *x);
 const fmpq *polyline_value(Arena *arena, const Polyline *line, const fmpq *x);
+// The change of slope at a knot.
+void polyline_bend(fmpq *bend, const Polyline *line, size_t knot);
+// The greatest magnitude of a slope, over the pieces first .. end - 1.
+const fmpq *polyline_steepest(Arena *arena, const Polyline *line, size_t first, size_t end);
 Interval polyline_range(Arena *arena, const Polyline *line, Interval extent);
 // The point about which a line with knots is even, or NULL.
 const fmpq *polyline_axis(Arena *arena, const Polyline *line);

@@ -40,7 +40,7 @@ static size_t table_cells(Arena *scratch, const Polyline *line, Interval span) {
 static const IrCurve *make_curve(KnotTables *tables, Arena *scratch, const Polyline *line,
                                  Interval span, size_t cells, bool periodic) {
     Arena *program = tables->program;
-    fmpq *knots = arena_rationals(program, cells ? cells + 1 : line->count + 2);
+    fmpq *knots = arena_rationals(scratch, cells ? cells + 1 : line->count + 2);
     size_t count = 0;
     if (cells) {
         for (; count <= cells; count++)
@@ -52,21 +52,13 @@ static const IrCurve *make_curve(KnotTables *tables, Arena *scratch, const Polyl
             fmpq_set(knots + count++, line->knots + i);
         fmpq_set(knots + count++, span.high);
     }
-    fmpq *values = arena_rationals(program, count);
+    fmpq *values = arena_rationals(scratch, count);
     for (size_t i = 0; i < count; i++)
-        fmpq_set(values + i, polyline_value(scratch, line, knots + i));
-    IrCurve curve = {
-        .form = cells                                ? IR_CURVE_TABLE
-                : count <= MOST_HINGES_BESIDE_SEARCH ? IR_CURVE_HINGES
-                                                     : IR_CURVE_SEARCH,
-        .periodic = periodic,
-        .count = count,
-        .knots = knots,
-        .values = values,
-        .left_slope = exact_copy(program, line->slopes),
-        .right_slope = exact_copy(program, line->slopes + line->count),
-    };
-    return arena_copy(program, &curve, 1, sizeof curve);
+        polyline_piece_value(values + i, line, polyline_piece_after(line, knots + i), knots + i);
+    IrCurveForm uneven = count <= MOST_HINGES_BESIDE_SEARCH ? IR_CURVE_HINGES : IR_CURVE_SEARCH;
+    return ir_curve_new(
+        program, cells ? IR_CURVE_TABLE : uneven, periodic,
+        polyline_through(program, count, knots, values, line->slopes, line->slopes + line->count));
 }
 
 static const IrCurve *find_curve(KnotTables *tables, Arena *scratch, const Polyline *line,

@@ -262,8 +262,8 @@ static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) 
 
     // With the first operand bare, all multiples of one extremum share a node.
     bool convex = fmpq_sgn(weight) * fmpq_cmp(line->slopes + 1, line->slopes) > 0;
-    Form bare = sides[sides[0].nodes[0] != root_sum.nodes[0]];
-    Form other = sides[sides[0].nodes[0] == root_sum.nodes[0]];
+    bool in_order = sides[0].nodes[0] == root_sum.nodes[0];
+    Form bare = in_order ? sides[0] : sides[1], other = in_order ? sides[1] : sides[0];
     const fmpq *inverse = exact_div(arena, EXACT_ONE, bare.weights);
     Form operands[] = {
         form_of_node(bare.nodes[0]),

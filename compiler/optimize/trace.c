@@ -1,31 +1,19 @@
-// A part that recurs is traced once, on inputs of its own, to a summary. The summary is inlined
-// while that is cheap, or where it collapses into curves of values that are there already, as each
-// step of an iterated hat does. Otherwise it is called, so that code follows the description.
+// A part that recurs is traced once, on inputs of its own, to a summary. Each use then inlines the
+// summary or calls it, as optimize/inlining.h decides.
 #include "optimize/trace.h"
 
 #include "ir/formula.h"
-
+#include "optimize/inlining.h"
 #include "optimize/limits.h"
 #include "optimize/merge.h"
 #include "optimize/replay.h"
 #include "optimize/written.h"
 #include "support/error.h"
 
-enum {
-    INLINE_BUDGET = 200,          // operands, over all the like parts in one place
-    GLUE_INLINE_BUDGET = 1 << 14, // the same for glue: parts that are used once and make calls
-    SHARED_INLINE_BUDGET = 256,   // operands of a part that is used in several places
-    COLLAPSIBLE_COST_A_PORT = 16,
-    MOST_UNROLLED_REPEATS = 1 << 14,
-    MOST_UNROLLED_BITS = 1 << 16,
-};
-
 typedef struct {
-    size_t places, places_left; // where the graph names it
-    guint shape;                // equal for parts that differ only in their constants
+    InlineFacts facts;
+    size_t places_left;
     Flow *summary;
-    size_t cost; // the operands in the summary
-    bool linear, has_calls, copied;
     const IrFunction *function;
     const Form *constant_arguments, *constant_results; // the last such use; kept with the summary
 } TracedPart;
@@ -34,7 +22,7 @@ typedef struct {
     Arena *arena;
     CurveTable *curves;
     GHashTable *parts; // by graph
-    GHashTable *glue;  // the shapes, with their numbers of siblings, that turned out to be glue
+    InlinePolicy policy;
     GHashTable *activations; // the IrFunction of each that is neither ReLU nor softmax
     IrBuilder *builder;
     FlowLowering *lower;
@@ -59,7 +47,7 @@ static TracedPart *part_of(const GraphTracer *tracer, const Graph *graph) {
 }
 
 static guint shape_of(const GraphTracer *tracer, const Graph *graph) {
-    return is_leaf(graph) ? leaf_shape(graph) : part_of(tracer, graph)->shape;
+    return is_leaf(graph) ? leaf_shape(graph) : part_of(tracer, graph)->facts.shape;
 }
 
 static bool compile_activation(GraphTracer *tracer, const Activation *activation) {
@@ -84,14 +72,15 @@ static bool survey(GraphTracer *tracer, const Graph *graph) {
         part = ARENA_NEW(tracer->arena, TracedPart, 1);
         g_hash_table_insert(tracer->parts, (void *)graph, part);
         bool counted = graph->kind == GRAPH_REPEAT || graph->kind == GRAPH_COPIES;
-        part->shape = hash_combine(graph->kind, counted ? graph->count : 0);
+        part->facts = (InlineFacts){graph->inputs, graph->outputs,
+                                    .shape = hash_combine(graph->kind, counted ? graph->count : 0)};
         for (size_t i = 0; i < graph->part_count; i++) {
             if (!survey(tracer, graph->parts[i]))
                 return false;
-            part->shape = hash_combine(part->shape, shape_of(tracer, graph->parts[i]));
+            part->facts.shape = hash_combine(part->facts.shape, shape_of(tracer, graph->parts[i]));
         }
     }
-    part->places_left = ++part->places;
+    part->places_left = ++part->facts.places;
     return true;
 }
 
@@ -115,13 +104,7 @@ static TracedPart *summarize(GraphTracer *tracer, const Graph *graph) {
     part->summary = trace_alone(tracer, graph);
     if (!part->summary)
         return NULL;
-    part->linear = true;
-    for (size_t i = graph->inputs; i < part->summary->live_count; i++) {
-        const FlowNode *node = part->summary->live[i];
-        part->cost += node->kind == FLOW_SUM ? node->operands->count : node->operand_count;
-        part->linear &= node->kind == FLOW_SUM;
-        part->has_calls |= node->kind == FLOW_INSTRUCTION && node->instruction->op == IR_CALL;
-    }
+    inlining_weigh(&part->facts, part->summary);
     return part;
 }
 
@@ -170,9 +153,6 @@ static void inline_on_constants(TracedPart *part, Flow *flow, const Form *x, For
 // A horizon of 0 is set to the present. If not, the new nodes are simply left dead.
 static bool collapses(const TracedPart *part, Flow *flow, const Form *x, Form *y, size_t *horizon) {
     const Flow *summary = part->summary;
-    if (part->has_calls ||
-        part->cost > COLLAPSIBLE_COST_A_PORT * (summary->input_count + summary->output_count))
-        return false;
     g_autofree Form *sealed = g_new(Form, summary->input_count);
     for (size_t i = 0; i < summary->input_count; i++)
         sealed[i] = flow_seal(flow, x[i]);
@@ -184,10 +164,22 @@ static bool collapses(const TracedPart *part, Flow *flow, const Form *x, Form *y
             if ((node->kind == FLOW_CURVE ? node_root(node) : node)->id >= *horizon)
                 return false;
         }
-        if (y[i].count > 1 && !part->linear)
+        if (y[i].count > 1 && !part->facts.linear)
             return false;
     }
     return true;
+}
+
+// False if the part is to be called.
+static bool inlined(TracedPart *part, InlineDecision inlining, Flow *flow, const Form *x, Form *y,
+                    size_t *horizon) {
+    if (inlining == INLINE_IF_IT_COLLAPSES)
+        return collapses(part, flow, x, y, horizon);
+    if (inlining == INLINE_ON_CONSTANTS)
+        inline_on_constants(part, flow, x, y);
+    else if (inlining == INLINE_ALWAYS)
+        replay_inline(flow, part->summary, x, y);
+    return inlining != INLINE_NEVER;
 }
 
 static void call(GraphTracer *tracer, TracedPart *part, Flow *flow, uint64_t iterations,
@@ -217,28 +209,15 @@ static bool has_room(const GraphTracer *tracer, const Flow *flow, size_t more_te
 // One use of a part, among `alike` of its shape.
 static bool use(GraphTracer *tracer, Flow *flow, const Graph *graph, uint64_t alike, const Form *x,
                 Form *y) {
-    if (is_leaf(graph))
-        return trace(tracer, flow, graph, x, y);
-    TracedPart *part = part_of(tracer, graph);
-    void *family = GUINT_TO_POINTER(hash_combine(part->shape, alike));
-    bool once = part->places == 1 && !part->copied;
-    // A function of one value is a single curve on its own input, whatever it is given here.
-    if (once && ((alike == 1 && graph->inputs > 1) || g_hash_table_contains(tracer->glue, family)))
+    TracedPart *part = is_leaf(graph) ? NULL : part_of(tracer, graph);
+    if (!part || inlining_needs_no_summary(&tracer->policy, &part->facts, alike))
         return trace(tracer, flow, graph, x, y);
     if (!summarize(tracer, graph))
         return false;
-    // The constants of glue are needed once either way, and inlined they fold with its neighbours'.
-    bool glue = once && part->has_calls && part->cost <= GLUE_INLINE_BUDGET / alike;
-    if (glue)
-        g_hash_table_add(tracer->glue, family);
-    bool dear = (alike > 1 && part->cost > INLINE_BUDGET / alike && !glue) ||
-                (part->places > 1 && part->cost > SHARED_INLINE_BUDGET);
+    InlineDecision inlining =
+        inlining_of_use(&tracer->policy, &part->facts, alike, all_constant(x, graph->inputs));
     size_t horizon = 0;
-    if (all_constant(x, graph->inputs) && (!dear || !part->has_calls))
-        inline_on_constants(part, flow, x, y);
-    else if (!dear || part->linear)
-        replay_inline(flow, part->summary, x, y);
-    else if (!collapses(part, flow, x, y, &horizon))
+    if (!inlined(part, inlining, flow, x, y, &horizon))
         call(tracer, part, flow, 1, x, y);
     return has_room(tracer, flow, 0);
 }
@@ -301,22 +280,12 @@ static bool trace_copies(GraphTracer *tracer, Flow *flow, const Graph *graph, co
                          Form *y) {
     const Graph *part = graph->parts[0];
     if (!is_leaf(part))
-        part_of(tracer, part)->copied = true;
+        part_of(tracer, part)->facts.copied = true;
     for (uint64_t i = 0; i < graph->count; i++)
         if (!use(tracer, flow, part, graph->count, x + i * part->inputs, y + i * part->outputs))
             return false;
     release(tracer, part);
     return true;
-}
-
-static bool has_long_numbers(const Form *forms, size_t count) {
-    size_t bits = 0;
-    for (size_t i = 0; i < count; i++) {
-        bits += fmpq_height_bits(forms[i].bias);
-        for (uint32_t k = 0; k < forms[i].count; k++)
-            bits += fmpq_height_bits(forms[i].weights + k);
-    }
-    return bits > MOST_UNROLLED_BITS + 2 * count;
 }
 
 // Unrolls while the steps collapse or are few, and leaves the rest to a loop.
@@ -328,12 +297,9 @@ static bool trace_repeat(GraphTracer *tracer, Flow *flow, const Graph *graph, co
     size_t width = graph->inputs, horizon = 0;
     g_autofree Form *state = g_memdup2(x, width * sizeof(Form));
     for (uint64_t step = 0; step < graph->count; step++) {
-        uint64_t left = graph->count - step;
-        if (left <= INLINE_BUDGET / MAX(part->cost, 1)) {
-            replay_inline(flow, part->summary, state, y);
-        } else if (step >= MOST_UNROLLED_REPEATS || has_long_numbers(state, width) ||
-                   !collapses(part, flow, state, y, &horizon)) {
-            call(tracer, part, flow, left, state, y);
+        InlineDecision inlining = inlining_of_step(&part->facts, step, graph->count, state);
+        if (!inlined(part, inlining, flow, state, y, &horizon)) {
+            call(tracer, part, flow, graph->count - step, state, y);
             break;
         }
         if (!has_room(tracer, flow, 0))
@@ -417,7 +383,7 @@ Flow *trace_graph(Arena *arena, const Graph *graph, IrBuilder *builder, FlowLowe
     GraphTracer tracer = {.arena = arena,
                           .curves = curve_table_new(arena),
                           .parts = arena_hash_table(arena, NULL, NULL),
-                          .glue = arena_hash_table(arena, NULL, NULL),
+                          .policy = {arena_hash_table(arena, NULL, NULL)},
                           .activations = arena_hash_table(arena, NULL, NULL),
                           .builder = builder,
                           .lower = lower,

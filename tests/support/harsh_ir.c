@@ -32,26 +32,23 @@ static const fmpq *some_signed(const Harsh *harsh) {
 
 static const IrCurve *harsh_curve(const Harsh *harsh) {
     Arena *arena = harsh->arena;
-    IrCurve curve = {.form = (IrCurveForm)g_rand_int_range(harsh->rand, 0, 3),
-                     .periodic = g_rand_int_range(harsh->rand, 0, 3) == 0,
-                     .count = g_rand_int_range(harsh->rand, 2, 7)};
-    fmpq *knots = arena_rationals(arena, curve.count),
-         *values = arena_rationals(arena, curve.count);
-    bool unit = curve.periodic || curve.form == IR_CURVE_TABLE;
+    IrCurveForm form = (IrCurveForm)g_rand_int_range(harsh->rand, 0, 3);
+    bool periodic = g_rand_int_range(harsh->rand, 0, 3) == 0;
+    size_t count = g_rand_int_range(harsh->rand, 2, 7);
+    fmpq *knots = arena_rationals(arena, count), *values = arena_rationals(arena, count);
+    bool unit = periodic || form == IR_CURVE_TABLE;
     fmpq_set(knots, unit ? EXACT_ZERO : some_signed(harsh));
     fmpq_set(values, some_signed(harsh));
-    for (size_t i = 1; i < curve.count; i++) {
-        fmpq_add(&knots[i], &knots[i - 1],
-                 curve.form == IR_CURVE_TABLE ? EXACT_ONE : some_size(harsh));
-        fmpq_set(&values[i], curve.periodic && i + 1 == curve.count ? values : some_signed(harsh));
+    for (size_t i = 1; i < count; i++) {
+        fmpq_add(&knots[i], &knots[i - 1], form == IR_CURVE_TABLE ? EXACT_ONE : some_size(harsh));
+        fmpq_set(&values[i], periodic && i + 1 == count ? values : some_signed(harsh));
     }
-    for (size_t i = 0; unit && i < curve.count; i++)
-        fmpq_div(&knots[i], &knots[i], &knots[curve.count - 1]);
-    curve.knots = knots;
-    curve.values = values;
-    curve.left_slope = curve.periodic ? EXACT_ZERO : some_signed(harsh);
-    curve.right_slope = curve.periodic ? EXACT_ZERO : some_signed(harsh);
-    return arena_copy(arena, &curve, 1, sizeof curve);
+    for (size_t i = 0; unit && i < count; i++)
+        fmpq_div(&knots[i], &knots[i], &knots[count - 1]);
+    const fmpq *left = periodic ? EXACT_ZERO : some_signed(harsh);
+    const fmpq *right = periodic ? EXACT_ZERO : some_signed(harsh);
+    return ir_curve_new(arena, form, periodic,
+                        polyline_through(arena, count, knots, values, left, right));
 }
 
 static IrInstruction harsh_instruction(const Harsh *harsh) {

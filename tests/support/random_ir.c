@@ -98,12 +98,10 @@ static const IrCurve *some_curve(Maker *maker) {
     }
     if (periodic)
         fmpq_set(values + count - 1, values);
-    IrCurve curve = {form, periodic, count, knots, values, EXACT_ZERO, EXACT_ZERO};
-    if (!periodic && below(maker->wiring, 2))
-        curve.left_slope = some_number(maker);
-    if (!periodic && below(maker->wiring, 2))
-        curve.right_slope = some_number(maker);
-    return arena_copy(arena, &curve, 1, sizeof curve);
+    const fmpq *left = !periodic && below(maker->wiring, 2) ? some_number(maker) : EXACT_ZERO;
+    const fmpq *right = !periodic && below(maker->wiring, 2) ? some_number(maker) : EXACT_ZERO;
+    return ir_curve_new(arena, form, periodic,
+                        polyline_through(arena, count, knots, values, left, right));
 }
 
 static void make_dense(Maker *maker, IrInstruction *dense) {

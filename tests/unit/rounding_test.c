@@ -171,7 +171,6 @@ static const IrProgram *single_operation(Arena *arena, IrOp op, IrCurveForm form
     static const fmpq weights[] = {{1, 3}, {-5, 7}};
     static const fmpq knots[] = {{0, 1}, {1, 3}, {2, 3}, {1, 1}};
     static const fmpq values[] = {{1, 7}, {-3, 5}, {9, 11}, {1, 7}};
-    IrCurve curve = {form, false, 4, knots, values, EXACT_ZERO, EXACT_ZERO};
     bool two = op == IR_LINEAR || op == IR_SOFTMAX;
     IrInstruction instruction = {.op = op, .operand_count = 1 + two, .operands = operands};
     if (op == IR_LINEAR) {
@@ -183,7 +182,8 @@ static const IrProgram *single_operation(Arena *arena, IrOp op, IrCurveForm form
         instruction.chord.grid = -5;
         instruction.chord.limit = EXACT_ONE;
     } else if (op == IR_CURVE) {
-        instruction.curve = arena_copy(arena, &curve, 1, sizeof curve);
+        instruction.curve = ir_curve_new(
+            arena, form, false, polyline_through(arena, 4, knots, values, EXACT_ZERO, EXACT_ZERO));
     }
     IrBuilder *builder = ir_builder_new(arena);
     ir_begin_function(builder, instruction.operand_count);

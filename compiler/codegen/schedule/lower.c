@@ -45,7 +45,7 @@ typedef struct {
     ShapeLowering *lowering;
     Pool *pool;
     uint32_t input_count;
-    GArray *steps, *operands, *constants, *origins;
+    GArray *steps, *operands, *constants, *callees, *origins;
     uint32_t closed_constants;
 } Draft;
 
@@ -56,6 +56,7 @@ static Draft draft_open(ShapeLowering *lowering, uint32_t input_count) {
                    .steps = g_array_new(FALSE, FALSE, sizeof(Step)),
                    .operands = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                    .constants = g_array_new(FALSE, FALSE, sizeof(double)),
+                   .callees = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                    .origins = g_array_new(FALSE, FALSE, sizeof(Origin))};
     const Origin input = {.block = UINT32_MAX};
     for (uint32_t i = 0; i < input_count; i++)
@@ -148,7 +149,7 @@ static Shape *intern_shape(ShapeLowering *lowering, Shape *key) {
     shape->steps = arena_copy(arena, key->steps, key->step_count, sizeof(Step));
     shape->operands = arena_copy(arena, key->operands, key->operand_count, sizeof(uint32_t));
     shape->outputs = arena_copy(arena, key->outputs, key->output_count, sizeof(uint32_t));
-    shape->functions = arena_pointer_array(arena);
+    shape->functions = arena_array(arena, sizeof(ShapeFunction));
     shape_weigh(lowering->schedule, shape);
     g_hash_table_add(lowering->shapes, shape);
     g_ptr_array_add(lowering->schedule->shapes, shape);
@@ -167,8 +168,12 @@ static Callee draft_close(Draft *draft, const uint32_t *outputs, uint32_t output
                  .outputs = outputs,
                  .outputs_in_place = in_place(draft, outputs, output_count)};
     Shape *shape = intern_shape(draft->lowering, &key);
-    g_ptr_array_add(shape->functions, arena_copy(draft->lowering->arena, draft->constants->data,
-                                                 key.constant_count, sizeof(double)));
+    Arena *arena = draft->lowering->arena;
+    ShapeFunction function = {
+        arena_copy(arena, draft->constants->data, key.constant_count, sizeof(double)),
+        arena_copy(arena, draft->callees->data, draft->callees->len, sizeof(uint32_t))};
+    g_array_append_val(shape->functions, function);
+    g_array_unref(draft->callees);
     g_array_unref(draft->steps);
     g_array_unref(draft->operands);
     g_array_unref(draft->constants);
@@ -181,10 +186,15 @@ static void number_from(uint32_t *values, uint32_t first, size_t count) {
         values[i] = first + i;
 }
 
-// The constant is the callee's index within its shape, until records have their offsets.
+// The constant is set once the callee's record has its offset.
+static void add_callee(Draft *draft, Callee callee) {
+    add_constant(draft, 0);
+    g_array_append_val(draft->callees, callee.function);
+}
+
 static uint32_t add_call(Draft *draft, Callee callee, uint64_t iterations,
                          const uint32_t *operands) {
-    add_constant(draft, callee.function);
+    add_callee(draft, callee);
     StepKind kind = {.op = IR_CALL,
                      .flags = callee.shape->inlined ? 0 : STEP_BLOCK,
                      .result_count = callee.shape->output_count,
@@ -200,7 +210,7 @@ static void add_map(Draft *draft, Callee callee, const uint32_t *operands, uint3
             results[i] = add_call(draft, callee, 1, operands + i);
         return;
     }
-    add_constant(draft, callee.function);
+    add_callee(draft, callee);
     StepKind kind = {.op = IR_MAP,
                      .flags = STEP_BLOCK,
                      .result_count = count,

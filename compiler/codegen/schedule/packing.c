@@ -6,59 +6,46 @@ static void add_constant(GArray *constants, double value) {
     g_array_append_val(constants, value);
 }
 
-// The slope after knot `i`; 0 after the last.
-static void slope_after(const IrCurve *curve, size_t i, fmpq *slope) {
-    fmpq_zero(slope);
-    if (i + 1 >= curve->count)
-        return;
-    g_auto(Rational) run = RATIONAL_ZERO;
-    fmpq_sub(run, curve->knots + i + 1, curve->knots + i);
-    fmpq_sub(slope, curve->values + i + 1, curve->values + i);
-    fmpq_div(slope, slope, run);
-}
-
 static void add_hinges(const Pool *pool, const IrCurve *curve, GArray *constants) {
-    g_auto(Rational) slope = RATIONAL_ZERO;
-    g_auto(Rational) before = RATIONAL_ZERO;
-    add_constant(constants, pool_round(pool, curve->values));
-    for (size_t i = 0; i + 1 < curve->count; i++) {
-        slope_after(curve, i, slope);
-        fmpq_sub(before, slope, before);
-        add_constant(constants, pool_round(pool, curve->knots + i));
-        add_constant(constants, pool_round(pool, before));
-        fmpq_swap(before, slope);
+    g_auto(Rational) weight = RATIONAL_ZERO;
+    add_constant(constants, pool_round(pool, curve->line->values));
+    for (size_t i = 0; i + 1 < curve->line->count; i++) {
+        ir_curve_hinge(weight, curve, i);
+        add_constant(constants, pool_round(pool, curve->line->knots + i));
+        add_constant(constants, pool_round(pool, weight));
     }
 }
 
 // Rows past the last knot repeat it, for the indexes that rounding or infinity can give.
 static uint32_t pack_pieces(Pool *pool, const IrCurve *curve, size_t rows) {
+    const Polyline *line = curve->line;
     g_auto(Rational) rise = RATIONAL_ZERO;
     pool_open(pool, true);
     for (size_t row = 0; row < rows; row++) {
-        size_t i = MIN(row, curve->count - 1);
-        if (curve->form == IR_CURVE_TABLE && i + 1 < curve->count)
-            fmpq_sub(rise, curve->values + i + 1, curve->values + i);
-        else
-            slope_after(curve, i, rise);
-        pool_add_real(pool, pool_round(pool, curve->values + i));
+        size_t i = MIN(row, line->count - 1);
+        fmpq_set(rise, i + 1 < line->count ? line->slopes + i + 1 : EXACT_ZERO);
+        if (curve->form == IR_CURVE_TABLE)
+            fmpq_mul(rise, rise, line->knots + 1); // the width of a cell
+        pool_add_real(pool, pool_round(pool, line->values + i));
         pool_add_real(pool, pool_round(pool, rise));
     }
     return pool_close(pool);
 }
 
 // NaN fills the tree, since no value is at least NaN.
-static uint32_t pack_knots(Pool *pool, const IrCurve *curve, unsigned bisections) {
+static uint32_t pack_knots(Pool *pool, const Polyline *line, unsigned bisections) {
     pool_open(pool, true);
     for (size_t i = 0; i < (size_t)1 << bisections; i++)
-        pool_add_real(pool, i < curve->count ? pool_round(pool, curve->knots + i) : NAN);
+        pool_add_real(pool, i < line->count ? pool_round(pool, line->knots + i) : NAN);
     return pool_close(pool);
 }
 
 static void add_ends(const Pool *pool, const IrCurve *curve, StepKind *kind, GArray *constants) {
-    double left = curve->left_slope ? pool_round(pool, curve->left_slope) : 0;
-    double right = curve->right_slope ? pool_round(pool, curve->right_slope) : 0;
-    add_constant(constants, pool_round(pool, curve->knots));
-    add_constant(constants, pool_round(pool, curve->knots + curve->count - 1));
+    const Polyline *line = curve->line;
+    double left = pool_round(pool, line->slopes),
+           right = pool_round(pool, line->slopes + line->count);
+    add_constant(constants, pool_round(pool, line->knots));
+    add_constant(constants, pool_round(pool, line->knots + line->count - 1));
     add_constant(constants, left);
     add_constant(constants, right);
     kind->flags = (left != 0 ? STEP_HAS_LOW : 0) | (right != 0 ? STEP_HAS_HIGH : 0) |
@@ -66,7 +53,7 @@ static void add_ends(const Pool *pool, const IrCurve *curve, StepKind *kind, GAr
 }
 
 StepKind pack_curve(Pool *pool, const IrCurve *curve, GArray *constants) {
-    size_t pieces = curve->count - 1;
+    size_t pieces = curve->line->count - 1;
     StepKind kind = {.op = IR_CURVE, .form = curve->form, .result_count = 1};
     if (curve->form == IR_CURVE_HINGES) {
         kind.size = pieces;
@@ -79,8 +66,8 @@ StepKind pack_curve(Pool *pool, const IrCurve *curve, GArray *constants) {
         add_constant(constants, (double)rounded);
     } else {
         kind.size = g_bit_storage(pieces);
-        add_constant(constants, pack_knots(pool, curve, kind.size));
-        add_constant(constants, pack_pieces(pool, curve, curve->count));
+        add_constant(constants, pack_knots(pool, curve->line, kind.size));
+        add_constant(constants, pack_pieces(pool, curve, curve->line->count));
         add_ends(pool, curve, &kind, constants);
     }
     return kind;

@@ -83,24 +83,27 @@ static size_t divide_into_epochs(Arena *arena, const Schedule *schedule, Shape *
     return reloads;
 }
 
-static void refer_to_records(const Schedule *schedule, const Shape *shape, double *constants) {
-    for (uint32_t i = 0; i < shape->step_count; i++) {
-        const Step *step = shape->steps + i;
-        double *callee = constants + step->first_constant;
+static ShapeFunction function_of(const Shape *shape, guint index) {
+    return g_array_index(shape->functions, ShapeFunction, index);
+}
+
+static void refer_to_records(const Schedule *schedule, const Shape *shape, ShapeFunction function) {
+    const uint32_t *callee = function.callees;
+    for (const Step *step = shape->steps; step < shape->steps + shape->step_count; step++)
         if (step_calls(&step->kind))
-            *callee = schedule_shape(schedule, step->kind.callee)->records[(uint32_t)*callee];
-    }
+            function.constants[step->first_constant] =
+                schedule_shape(schedule, step->kind.callee)->records[*callee++];
 }
 
 // Places are left at 0 for the constants on which the shape's functions disagree.
 static void find_fixed_constants(Arena *arena, const Schedule *schedule, Shape *shape) {
-    shape->constants = shape->functions->pdata[0];
+    shape->constants = function_of(shape, 0).constants;
     shape->places = ARENA_NEW(arena, int32_t, shape->constant_count);
     for (uint32_t i = 0; i < shape->constant_count; i++)
         shape->places[i] = FIXED;
     for (guint f = 0; f < shape->functions->len; f++) {
-        double *constants = shape->functions->pdata[f];
-        refer_to_records(schedule, shape, constants);
+        const double *constants = function_of(shape, f).constants;
+        refer_to_records(schedule, shape, function_of(shape, f));
         for (uint32_t i = 0; i < shape->constant_count; i++)
             if (constants[i] != shape->constants[i])
                 shape->places[i] = 0;
@@ -140,7 +143,7 @@ static void write_records(Arena *arena, Pool *pool, Shape *shape) {
     bool needed = number_places(shape->places, shape->constant_count) > 0 || shape->runner;
     shape->records = ARENA_NEW(arena, uint32_t, shape->functions->len);
     for (guint f = 0; needed && f < shape->functions->len; f++)
-        shape->records[f] = write_record(pool, shape, shape->functions->pdata[f]);
+        shape->records[f] = write_record(pool, shape, function_of(shape, f).constants);
 }
 
 typedef struct {

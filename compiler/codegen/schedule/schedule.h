@@ -75,6 +75,12 @@ typedef struct {
     GHashTable *known;
 } Runner;
 
+// One of the functions that have a shape.
+typedef struct {
+    double *constants;
+    const uint32_t *callees; // for each step that calls: which function of the callee's shape
+} ShapeFunction;
+
 struct Shape {
     uint32_t index, input_count, output_count, value_count;
     uint32_t step_count, operand_count, constant_count;
@@ -88,7 +94,7 @@ struct Shape {
     bool inlined;
     double scalar_work, dense_work; // operations and multiply-adds in one run, callees included
 
-    GPtrArray *functions;    // the constants of each, as doubles
+    GArray *functions;       // ShapeFunction
     const double *constants; // the first function's
     int32_t *places;         // for each constant: its word in the record, or FIXED
     uint32_t *records;       // for each function: its record's offset

@@ -123,8 +123,10 @@ static bool put_threshold(GString *table, WideSlot operand, const fmpq *start) {
     return true;
 }
 
-void write_pieces(WideWriter *writer, WideSlot result, WideSlot operand, const WidePiece *pieces,
-                  size_t count, bool periodic) {
+void write_pieces(WideWriter *writer, WideSlot result, WideSlot operand, const Polyline *line,
+                  bool periodic) {
+    size_t count = line->count + 1;
+    g_auto(Rational) intercept = RATIONAL_ZERO;
     g_auto(Integer) mask = INTEGER_ZERO;
     if (periodic) {
         operand.format.top = 0;
@@ -136,13 +138,16 @@ void write_pieces(WideWriter *writer, WideSlot result, WideSlot operand, const W
     WideRoutine routine = {WIDE_PIECES, operand.words, result.words, 1, 0, false};
     fmpz *slopes = _fmpz_vec_init((slong)count);
     for (size_t i = 0; i < count; i++)
-        fit_shift(&routine, result, operand, pieces[i].slope, 1);
+        fit_shift(&routine, result, operand, line->slopes + i, 1);
     for (size_t i = 0; i < count; i++)
-        scale_weight(&slopes[i], &routine, result, operand, pieces[i].slope);
+        scale_weight(&slopes[i], &routine, result, operand, line->slopes + i);
     g_autoptr(GString) data = g_string_new(NULL);
     size_t reached = 0;
-    for (; reached < count && put_threshold(data, operand, pieces[reached].start); reached++) {
-        put_bias(data, &routine, result, pieces[reached].intercept, &slopes[reached], 1);
+    for (; reached < count &&
+           put_threshold(data, operand, reached ? line->knots + reached - 1 : NULL);
+         reached++) {
+        polyline_piece_value(intercept, line, reached, EXACT_ZERO);
+        put_bias(data, &routine, result, intercept, &slopes[reached], 1);
         put_term(data, &routine, 0, &slopes[reached]);
     }
     _fmpz_vec_clear(slopes, (slong)count);

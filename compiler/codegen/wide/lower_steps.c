@@ -18,6 +18,7 @@ typedef struct {
     const WideFormat *formats;
     WideSlot *slots;
     size_t *last_uses; // one past the instruction
+    size_t done;       // instructions
 } WideLowering;
 
 // The network's inputs are read when they are first needed.
@@ -45,17 +46,16 @@ static void write_linear(const WideSite *site) {
 }
 
 static void write_clamp(const WideSite *site) {
-    const fmpq *low = site->instruction->clamp.low, *high = site->instruction->clamp.high;
-    const WidePiece pieces[] = {
-        {NULL, low, EXACT_ZERO}, {low, EXACT_ZERO, EXACT_ONE}, {high, high, EXACT_ZERO}};
-    write_pieces(site->writer, *site->y, *site->v, pieces + !low,
-                 1 + (low != NULL) + (high != NULL), false);
+    Interval ends = {.low = site->instruction->clamp.low, .high = site->instruction->clamp.high};
+    g_autoptr(Arena) arena = arena_new();
+    write_pieces(site->writer, *site->y, *site->v, polyline_clamp(arena, ends), false);
 }
 
 // slope * v below zero, and v above.
 static void write_kink(WideWriter *writer, WideSlot result, WideSlot operand, const fmpq *slope) {
-    const WidePiece pieces[] = {{NULL, EXACT_ZERO, slope}, {EXACT_ZERO, EXACT_ZERO, EXACT_ONE}};
-    write_pieces(writer, result, operand, pieces, 2, false);
+    g_autoptr(Arena) arena = arena_new();
+    write_pieces(writer, result, operand,
+                 polyline_through(arena, 1, EXACT_ZERO, EXACT_ZERO, slope, EXACT_ONE), false);
 }
 
 static void write_abs(const WideSite *site) {
@@ -64,8 +64,9 @@ static void write_abs(const WideSite *site) {
 
 static void write_triangle(const WideSite *site) {
     static const fmpq half = {1, 2};
-    const WidePiece pieces[] = {{NULL, EXACT_ZERO, EXACT_ONE}, {&half, EXACT_ONE, EXACT_MINUS_ONE}};
-    write_pieces(site->writer, *site->y, *site->v, pieces, 2, true);
+    g_autoptr(Arena) arena = arena_new();
+    write_pieces(site->writer, *site->y, *site->v,
+                 polyline_through(arena, 1, &half, &half, EXACT_ONE, EXACT_MINUS_ONE), true);
 }
 
 static void write_chord(const WideSite *site) {
@@ -76,19 +77,7 @@ static void write_chord(const WideSite *site) {
 
 static void write_curve(const WideSite *site) {
     const IrCurve *curve = site->instruction->curve;
-    g_autoptr(Arena) arena = arena_new();
-    WidePiece *pieces = ARENA_NEW(arena, WidePiece, curve->count + 1);
-    for (size_t i = 0; i <= curve->count; i++) {
-        size_t anchor = i > 0 ? i - 1 : 0;
-        const fmpq *knot = &curve->knots[anchor], *value = &curve->values[anchor];
-        const fmpq *slope = i == 0 ? curve->left_slope : curve->right_slope;
-        if (i > 0 && i < curve->count)
-            slope = exact_div(arena, exact_sub(arena, value + 1, value),
-                              exact_sub(arena, knot + 1, knot));
-        pieces[i] = (WidePiece){i > 0 ? knot : NULL,
-                                exact_sub(arena, value, exact_mul(arena, slope, knot)), slope};
-    }
-    write_pieces(site->writer, *site->y, *site->v, pieces, curve->count + 1, curve->periodic);
+    write_pieces(site->writer, *site->y, *site->v, curve->line, curve->periodic);
 }
 
 static void write_min(const WideSite *site) {
@@ -180,25 +169,34 @@ static void write_map(const WideSite *site) {
         write_one_call(site, site->y + i, site->v + i);
 }
 
-static void write_instruction(const WideLowering *lowering, const IrInstruction *instruction,
-                              WideSlot *v) {
+static void release_if_dead(WideLowering *lowering, IrValue value) {
+    if (lowering->last_uses[value] <= lowering->done) {
+        writer_release(lowering->writer, lowering->slots[value]);
+        lowering->last_uses[value] = SIZE_MAX;
+    }
+}
+
+static bool write_instruction(void *data, const IrInstruction *instruction, void *operands,
+                              void *results) {
     static void (*const writers[])(const WideSite *) = {
 #define WRITER_OF(NAME, name) write_##name,
         IR_OPERATIONS(WRITER_OF)
 #undef WRITER_OF
     };
-    WideSite site = {lowering, lowering->writer, instruction, lowering->slots + instruction->result,
-                     v};
+    WideLowering *lowering = data;
+    WideSite site = {lowering, lowering->writer, instruction, results, operands};
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        site.v[i] = slot_of(lowering, instruction->operands[i]);
     for (size_t i = 0; instruction->op != IR_CHORD && i < instruction->result_count; i++)
         site.y[i] = writer_slot(site.writer, lowering->formats[instruction->result + i]);
     writers[instruction->op](&site);
-}
-
-static void release_if_dead(WideLowering *lowering, IrValue value, size_t done) {
-    if (lowering->last_uses[value] <= done) {
-        writer_release(lowering->writer, lowering->slots[value]);
-        lowering->last_uses[value] = SIZE_MAX;
-    }
+    writer_release_temporaries(site.writer, 0);
+    lowering->done++;
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        release_if_dead(lowering, instruction->operands[i]);
+    for (size_t i = 0; i < instruction->result_count; i++)
+        release_if_dead(lowering, instruction->result + i);
+    return true;
 }
 
 static void write_body(WideLowering *lowering, const IrFunction *function) {
@@ -207,19 +205,7 @@ static void write_body(WideLowering *lowering, const IrFunction *function) {
             lowering->last_uses[function->instructions[i].operands[j]] = i + 1;
     for (size_t i = 0; i < function->output_count; i++)
         lowering->last_uses[function->outputs[i]] = SIZE_MAX;
-
-    for (size_t i = 0; i < function->instruction_count; i++) {
-        const IrInstruction *instruction = &function->instructions[i];
-        g_autofree WideSlot *operands = g_new0(WideSlot, instruction->operand_count + 2);
-        for (size_t j = 0; j < instruction->operand_count; j++)
-            operands[j] = slot_of(lowering, instruction->operands[j]);
-        write_instruction(lowering, instruction, operands);
-        writer_release_temporaries(lowering->writer, 0);
-        for (size_t j = 0; j < instruction->operand_count; j++)
-            release_if_dead(lowering, instruction->operands[j], i + 1);
-        for (size_t j = 0; j < instruction->result_count; j++)
-            release_if_dead(lowering, instruction->result + j, i + 1);
-    }
+    ir_walk(function, lowering->slots, sizeof(WideSlot), write_instruction, lowering);
 }
 
 static Lowered lower_function(WideLowering lowering, const IrFunction *function, bool entry) {

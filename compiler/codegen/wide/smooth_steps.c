@@ -117,13 +117,13 @@ static void write_shares(WideWriter *writer, WideSlot *slots, size_t count, int 
     const Softmax *softmax = subroutines(writer, count_bits, scale + count_bits + 6);
     write_gaps(writer, slots, count, scale + 4);
 
-    const WidePiece reduction[] = {
-        {NULL, EXACT_ZERO, exact_shift(arena, EXACT_MINUS_ONE, -softmax->halvings)},
-        {exact_shift(arena, EXACT_ONE, softmax->cap_bits),
-         exact_shift(arena, EXACT_MINUS_ONE, softmax->cap_bits - softmax->halvings), EXACT_ZERO}};
+    const Polyline *capped =
+        polyline_clamp(arena, (Interval){.high = exact_shift(arena, EXACT_ONE, softmax->cap_bits)});
+    const Polyline *reduction = polyline_scale(
+        arena, capped, exact_shift(arena, EXACT_MINUS_ONE, -softmax->halvings), EXACT_ZERO);
     fmpq *minus_ones = arena_rationals(arena, count);
     for (size_t i = 0; i < count; i++) {
-        write_pieces(writer, softmax->reduced, slots[i], reduction, 2, false);
+        write_pieces(writer, softmax->reduced, slots[i], reduction, false);
         write_runs(writer, softmax->exponential, 1);
         slots[i] = writer_temporary(writer, softmax->format);
         write_convert(writer, slots[i], softmax->power);

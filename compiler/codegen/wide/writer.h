@@ -64,14 +64,9 @@ void write_sum(WideWriter *writer, WideSlot result, const WideSlot *operands, co
 void write_pair(WideWriter *writer, WideSlot result, WideSlot a, int sign, WideSlot b,
                 bool rectified);
 
-// intercept + slope * v, from `start` on. The first piece has no start.
-typedef struct {
-    const fmpq *start, *intercept, *slope;
-} WidePiece;
-
 // If `periodic`, of v - floor(v).
-void write_pieces(WideWriter *writer, WideSlot result, WideSlot operand, const WidePiece *pieces,
-                  size_t count, bool periodic);
+void write_pieces(WideWriter *writer, WideSlot result, WideSlot operand, const Polyline *line,
+                  bool periodic);
 
 // Gives the result, in `format` but maybe longer than that needs. Takes two steps.
 WideSlot write_chords(WideWriter *writer, WideFormat format, WideSlot operand, slong grid,

@@ -37,10 +37,8 @@ static const Wave *wave_new(Arena *arena, Interval window, const fmpq *period,
                    .period = period,
                    .cycle = cycle,
                    .range = polyline_range(arena, cycle, (Interval){0}),
-                   .steepest = EXACT_ZERO,
+                   .steepest = polyline_steepest(arena, cycle, 1, cycle->count),
                    .octave = rational_floor_log2(period)};
-    for (size_t i = 1; i < cycle->count; i++)
-        wave->steepest = exact_max(wave->steepest, exact_abs(arena, cycle->slopes + i));
     wave->hash = hash_combine(hash_combine(polyline_hash(cycle), rational_hash(window.low)),
                               rational_hash(window.high));
     return wave;
