@@ -28,9 +28,12 @@ const Formula *require_defined(Evaluator *ev, const Formula *formula,
                                                                                       : NULL;
     if (formula->kind != FORMULA_UNDEFINED)
         return spend_steps(ev, span, formula->count) ? formula : NULL;
-    for (size_t i = 0; i < count; i++)
-        if (operands[i]->variables->count > 0 && !needs_value(ev, span, operands[i]))
+    for (size_t i = 0; i < count; i++) {
+        if (operands[i]->variables->count > 0) {
+            fail_needing(ev, span, operands[i]);
             return NULL;
+        }
+    }
     fail_here(ev, span, "%s", formula->name);
     return NULL;
 }
@@ -38,8 +41,8 @@ const Formula *require_defined(Evaluator *ev, const Formula *formula,
 const Expression *as_trace(Evaluator *ev, Operand operand) {
     if (operand.value.kind == VALUE_TRACE)
         return operand.value.trace;
-    const Formula *number = as_number(ev, operand);
-    if (!number || (!formula_is_closed(number) && !needs_value(ev, operand.span, number)))
+    const Formula *number = require_closed(ev, operand.span, as_number(ev, operand));
+    if (!number)
         return NULL;
     if (number->kind == FORMULA_NUMBER)
         return expression_rational(ev->expressions, number->number);

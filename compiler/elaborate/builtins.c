@@ -27,12 +27,16 @@ static Value run_arithmetic(Evaluator *ev, const Call *call, int operation) {
     return result;
 }
 
-static Value run_fold(Evaluator *ev, const Call *call, int fold) {
+static bool has_plain_arguments(Evaluator *ev, const Call *call) {
     for (size_t i = 0; i < call->count; i++)
-        if (call->arguments[i].name &&
-            !fail_here(ev, call->arguments[i].span, "'%s' takes no named arguments", call->name))
-            return NO_VALUE;
-    if (call->count == 0 && !fail_here(ev, call->node->span, "'%s' needs an argument", call->name))
+        if (call->arguments[i].name)
+            return fail_here(ev, call->arguments[i].span, "'%s' takes no named arguments",
+                             call->name);
+    return call->count > 0 || fail_here(ev, call->node->span, "'%s' needs an argument", call->name);
+}
+
+static Value run_fold(Evaluator *ev, const Call *call, int fold) {
+    if (!has_plain_arguments(ev, call))
         return NO_VALUE;
     ValueKind first = call->arguments[0].value.kind;
     if (call->count == 1 && (first == VALUE_LIST || value_kind_is_open(call->arguments[0].value)))
@@ -60,14 +64,14 @@ static Value run_weight(Evaluator *ev, const Call *call, int variant G_GNUC_UNUS
     const Formula *number = as_number(ev, call->arguments[0]);
     if (!number || !is_enumerable(ev, number))
         return value_of(VALUE_NUMBER, number);
-    if (!formula_is_closed(number) && !needs_value(ev, span, number))
+    if (!require_closed(ev, span, number))
         return NO_VALUE;
     g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
     g_autoptr(GError) error = NULL;
     const fmpq *weight = valuation_rational(valuation, number, &error);
-    if (!weight && !fail_with(ev, span, error))
-        return NO_VALUE;
-    return value_of(VALUE_NUMBER, formula_number(ev->algebra, weight));
+    if (!weight)
+        fail_with(ev, span, error);
+    return value_of(VALUE_NUMBER, weight ? formula_number(ev->algebra, weight) : NULL);
 }
 
 static Value apply_formula(Evaluator *ev, FormulaKind kind, const GPtrArray *operands, Span span) {
@@ -178,26 +182,23 @@ static Value run_structure(Evaluator *ev, const Call *call, int kind) {
 
 static Value layer_item(Evaluator *ev, const List *list, const Formula *position) {
     const Formula *width = term_layer(ev->terms, list->sources[0].term, position, guards_known(ev));
-    if (width->opaque && is_enumerable(ev, position) && !formula_is_closed(position) &&
-        !needs_value(ev, NO_SPAN, position))
-        return NO_VALUE;
+    if (width->opaque && is_enumerable(ev, position) && !formula_is_closed(position))
+        return value_needing(ev, NO_SPAN, position);
     return value_of(VALUE_NUMBER, require_defined(ev, width, &position, 1, NO_SPAN));
 }
 
 Value measure_network(Evaluator *ev, Measurement measurement, Span span) {
     const Term *network = measurement.network;
-    if (!network) {
-        needs_value(ev, span, ev->patience);
-        return NO_VALUE;
-    }
+    if (!network)
+        return value_failed(ev, span, FAILURE_NO_NETWORK);
     if (ev->auditing &&
         (measurement.measure == MEASURE_SIZE || measurement.measure == MEASURE_NONZEROS)) {
         // The library's networks are too many to weigh at each use.
-        if (span.source && span.source->builtin && !needs_value(ev, span, ev->patience))
-            return NO_VALUE;
+        if (span.source && span.source->builtin)
+            return value_failed(ev, span, FAILURE_TOO_COSTLY);
         Estimate cheap = term_estimate(ev->terms, network, measurement.measure, guards_known(ev));
-        return value_of(VALUE_NUMBER,
-                        cheap.exact || needs_value(ev, span, ev->patience) ? cheap.value : NULL);
+        return cheap.exact ? value_of(VALUE_NUMBER, cheap.value)
+                           : value_failed(ev, span, FAILURE_TOO_COSTLY);
     }
     if (measurement.measure == MEASURE_LAYERS) {
         List *layers = list_indexed(ev, "k", formula_integer(ev->algebra, 1),
@@ -207,10 +208,10 @@ Value measure_network(Evaluator *ev, Measurement measurement, Span span) {
     }
     const Formula *result = term_measure(ev->terms, network, measurement.measure, guards_known(ev));
     bool exact = !result->opaque && result->kind != FORMULA_UNDEFINED;
-    const Formula *free = network->variables->count > 0 ? network->variables->items[0] : NULL;
-    if (!exact && free && is_enumerable(ev, free) && !needs_value(ev, span, free))
-        return NO_VALUE;
-    return value_of(VALUE_NUMBER, require_defined(ev, result, &free, free != NULL, span));
+    const Variables *free = network->variables;
+    if (!exact && free->count > 0 && is_enumerable(ev, free->items[0]))
+        return value_needing(ev, span, free->items[0]);
+    return value_of(VALUE_NUMBER, require_defined(ev, result, free->items, free->count, span));
 }
 
 static Value run_measure(Evaluator *ev, const Call *call, int which) {
@@ -245,7 +246,7 @@ static const Builtin builtins[] = {
     FIXED("uniform", run_uniform, 0, 2, "seed", "key"),
     FIXED("brownian", run_brownian, 0, 4, "seed", "key", "d", "t"),
     FIXED("length", run_length, 0, 1, "xs"),
-    FIXED("_is_list", run_is_list, 0, 1, "x"),
+    FIXED("is_list", run_is_list, 0, 1, "x"),
     FIXED("_weight", run_weight, 0, 1, "x"),
     FOLDING("sum", SUM),
     FOLDING("prod", PRODUCT),

@@ -44,12 +44,16 @@ static bool meet_requirement(Evaluator *ev, const Node *node, const Scope *scope
         ev->context.doubted |= call != NULL;
         return failed_for_parameter(ev);
     }
-    if (call &&
-        !guards_require(ev, condition, call->node->span, is_inherited(ev, condition, call))) {
+    Finding finding =
+        call ? guards_require(ev, condition, call->node->span, is_inherited(ev, condition, call))
+             : (Finding){.met = true};
+    if (!finding.met) {
+        const char *reason =
+            finding.witness ? explain_warning(ev, node, scope) : explain_condition(ev, node, scope);
         const char *name = is_private(call->name) ? public_name(ev, call) : call->name;
-        bool goes_on =
-            complain_here(ev, call->node->span, "'%s' requires %s%s", name,
-                          requirement_text(ev, node), explain_condition(ev, node, scope));
+        const char *comment = requirement_comment(ev, node);
+        bool goes_on = complain_here(ev, finding, call->node->span, "'%s' requires %s%s", name,
+                                     comment ? comment : node_text(ev, node), reason);
         add_note(ev, node->span, "required here");
         if (!goes_on)
             return false;
@@ -141,9 +145,9 @@ static bool meet_guarantees(Evaluator *ev, const Definition *definition, const S
         const Formula *condition = as_condition(ev, evaluate_operand(ev, node, inner));
         if (!condition)
             return false;
-        if (!guards_require(ev, condition, node->span, false))
+        if (!guards_require(ev, condition, node->span, false).met)
             return condition->opaque
-                       ? needs_value(ev, node->span, condition)
+                       ? fail_needing(ev, node->span, condition)
                        : fail_here(ev, node->span, "'%s' ensures %s%s", definition->node->name,
                                    node_text(ev, node), explain_condition(ev, node, inner));
     }
@@ -204,8 +208,8 @@ static Value refuse_cycle(Evaluator *ev, const Call *call) {
 
 static Value call_definition(Evaluator *ev, const Call *call) {
     const Definition *definition = call->function->definition;
-    if (definition->broken && !fail_silently(ev))
-        return NO_VALUE;
+    if (definition->broken)
+        return value_failed(ev, call->node->span, FAILURE_REPORTED);
     bool closed = true;
     for (size_t i = 0; i < call->count; i++)
         closed = closed && value_is_closed(call->arguments[i].value);

@@ -24,7 +24,7 @@ static bool check_constant(Evaluator *ev, const Definition *definition) {
                      !list_written(ev, value.list, NO_SPAN))))
         value = NO_VALUE;
     if (!value.kind)
-        report_need(ev);
+        failure_report(ev);
     return value.kind != VALUE_NONE;
 }
 
@@ -78,11 +78,10 @@ static void check_reachable(Evaluator *ev, GPtrArray *roots) {
 static void check_assertion(Evaluator *ev, const Node *assertion, const Scope *scope) {
     const Node *node = assertion->children[0];
     ev->user_node = ev->checking_library ? NULL : node;
-    const Formula *condition = as_condition(ev, evaluate_operand(ev, node, scope));
-    if (condition && !formula_is_closed(condition))
-        needs_value(ev, node->span, condition);
-    if (!condition || !formula_is_closed(condition))
-        report_need(ev);
+    const Formula *condition =
+        require_closed(ev, node->span, as_condition(ev, evaluate_operand(ev, node, scope)));
+    if (!condition)
+        failure_report(ev);
     else if (condition->kind == FORMULA_FALSE)
         fail_here(ev, node->span, "assertion failed: %s%s", node_text(ev, node),
                   explain_condition(ev, node, scope));

@@ -11,7 +11,7 @@ bool fail_kind(Evaluator *ev, Operand operand, const char *wanted) {
     if (value.kind == VALUE_NONE)
         return false;
     if (value_kind_is_open(value))
-        return needs_value(ev, operand.span, value.formula);
+        return fail_needing(ev, operand.span, value.formula);
     const char *kind = value_kind_name(value.kind);
     if (!operand.node)
         return fail_here(ev, operand.span, "expected %s, but found %s", wanted, kind);
@@ -126,8 +126,10 @@ const Formula *opaque_call(Evaluator *ev, Sort sort, const Formula *head, const 
                            size_t count) {
     g_autofree const Formula **objects = g_new(const Formula *, count);
     for (size_t i = 0; i < count; i++) {
-        if (arguments[i].name && !needs_value(ev, arguments[i].span, head))
+        if (arguments[i].name) {
+            fail_needing(ev, arguments[i].span, head);
             return NULL;
+        }
         objects[i] = as_object(ev, arguments[i]);
     }
     return formula_call(ev->algebra, sort, head, objects, count);

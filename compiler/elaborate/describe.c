@@ -74,12 +74,12 @@ const char *node_text(Evaluator *ev, const Node *node) {
     return cut ? arena_printf(ev->arena, "%.*s...", SHORT_TEXT, text) : text;
 }
 
-const char *requirement_text(Evaluator *ev, const Node *condition) {
+const char *requirement_comment(Evaluator *ev, const Node *condition) {
     Span span = condition->span;
     const char *rest = span.source->text + span.end;
     rest += strspn(rest, ", ");
     if (!span.source->builtin || *rest != '#')
-        return node_text(ev, condition);
+        return NULL;
     return g_strstrip(arena_printf(ev->arena, "%.*s", (int)strcspn(rest + 1, "\n"), rest + 1));
 }
 
@@ -158,16 +158,16 @@ static bool find_fault(Evaluator *ev, const Node *node, const Scope *scope, GStr
     return true;
 }
 
-const char *explain_condition(Evaluator *ev, const Node *condition, const Scope *scope) {
-    if (ev->excuse && !ev->witness)
-        return ""; // nobody will read it
-    const char *witness = ev->witness;
+const char *explain_warning(Evaluator *ev, const Node *condition, const Scope *scope) {
     g_autoptr(GString) out = g_string_new("");
     Attempt attempt = attempt_begin(ev, BUDGET_FAMILY_STEPS, true);
     Trial trial = trial_begin(ev);
     describe_fault(ev, condition, scope, out);
     trial_end(ev, trial);
     attempt_end(ev, attempt);
-    ev->witness = witness;
     return out->len ? arena_printf(ev->arena, ", but %s", out->str) : "";
+}
+
+const char *explain_condition(Evaluator *ev, const Node *condition, const Scope *scope) {
+    return ev->excuse.kind == FAILURE_REPORTED ? explain_warning(ev, condition, scope) : "";
 }

@@ -10,10 +10,12 @@ const char *value_text(Evaluator *ev, Value value);
 const char *shape_text(Evaluator *ev, const Term *term);
 // The node's source, cut short if it is long.
 const char *node_text(Evaluator *ev, const Node *node);
-// A required condition: its source, or in the library the comment that ends its line.
-const char *requirement_text(Evaluator *ev, const Node *condition);
+// The comment that stands for a condition of the library's with private names in it; or NULL.
+const char *requirement_comment(Evaluator *ev, const Node *condition);
 // "3 inputs"
 const char *count_text(Evaluator *ev, const Formula *count, const char *noun);
 
 // Why a condition is false, as ", but N is 0"; or "" if there is nothing to add.
+const char *explain_warning(Evaluator *ev, const Node *condition, const Scope *scope);
+// The same for an error, but "" where errors are excused and nobody would read it.
 const char *explain_condition(Evaluator *ev, const Node *condition, const Scope *scope);

@@ -28,7 +28,6 @@ Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics) {
     ev->memo = memo_table_new(arena);
     ev->externals = arena_hash_table(arena, g_str_hash, g_str_equal);
     ev->reported = arena_hash_table(arena, g_str_hash, g_str_equal);
-    ev->patience = formula_variable(ev->algebra, "patience", SORT_OBJECT);
     start_run(ev);
     return ev;
 }
@@ -69,7 +68,7 @@ static const Term *closed_network(Evaluator *ev, const Subject *subject) {
     }
     Value value = family_member(ev, subject->definition, subject->bound);
     if (!value.kind)
-        report_need(ev);
+        failure_report(ev);
     return as_network(ev, operand_of(value, subject->node));
 }
 
@@ -113,9 +112,13 @@ static const char *requirements_text(Evaluator *ev, const Definition *definition
     const Node *clauses = definition->node->children[PART_CLAUSES];
     for (size_t i = 0; i < clauses->count; i++) {
         const Node *clause = clauses->children[i];
-        for (size_t j = 0; clause->kind == NODE_REQUIRES && j < clause->count; j++)
-            g_string_append_printf(text, "%s%s", text->len ? ", " : "",
-                                   span_text(ev->arena, clause->children[j]->span));
+        for (size_t j = 0; clause->kind == NODE_REQUIRES && j < clause->count; j++) {
+            const char *comment = requirement_comment(ev, clause->children[j]);
+            if (!comment || !g_str_has_suffix(text->str, comment))
+                g_string_append_printf(text, "%s%s", text->len ? ", " : "",
+                                       comment ? comment
+                                               : span_text(ev->arena, clause->children[j]->span));
+        }
     }
     return text->len ? arena_printf(ev->arena, "%s", text->str) : NULL;
 }
@@ -142,10 +145,11 @@ static Family *family_new(Evaluator *ev, const Subject *subject, const Term *ter
     return family;
 }
 
-static const char *obstacle_text(Evaluator *ev, const Family *family) {
+static const char *obstacle_text(Evaluator *ev, const Family *family, Failure failure) {
+    const char *wanted =
+        failure.needed && failure.needed->kind == FORMULA_VARIABLE ? failure.needed->name : "";
     for (size_t i = 0; i < family->free_count; i++) {
         const char *name = family->free_names[i];
-        const char *wanted = ev->needed->kind == FORMULA_VARIABLE ? ev->needed->name : "";
         if (g_str_equal(wanted, name) ||
             g_str_has_suffix(wanted, arena_printf(ev->arena, "(%s)", name)))
             return arena_printf(ev->arena,
@@ -160,12 +164,14 @@ static const char *obstacle_text(Evaluator *ev, const Family *family) {
 static Family *open_family(Evaluator *ev, const Subject *subject, const GPtrArray *free_names) {
     OpenFamily open = family_open(ev, subject->definition, subject->bound);
     const Term *term = as_network(ev, operand_of(open.value, subject->node));
-    Family *family = term || ev->needed ? family_new(ev, subject, term, false) : NULL;
+    Failure failure = failure_take(ev);
+    Family *family =
+        term || failure.kind != FAILURE_REPORTED ? family_new(ev, subject, term, false) : NULL;
     if (family) {
         family->requirements = requirements_text(ev, subject->definition);
         family->free_count = free_names->len;
         family->free_names = (const char *const *)free_names->pdata;
-        family->obstacle = term ? NULL : obstacle_text(ev, family);
+        family->obstacle = term ? NULL : obstacle_text(ev, family, failure);
     }
     family_close(ev, &open);
     return family;
@@ -289,7 +295,7 @@ static bool fill_constant(Evaluator *ev, Operand operand, Constant *constant) {
     Value value = operand.value;
     if (value.kind == VALUE_BOOL) {
         *constant = (Constant){.kind = CONSTANT_BOOL, .truth = value.formula->kind == FORMULA_TRUE};
-        return formula_is_closed(value.formula) || needs_value(ev, operand.span, value.formula);
+        return require_closed(ev, operand.span, value.formula) != NULL;
     }
     if (value.kind == VALUE_NETWORK) {
         *constant = (Constant){.kind = CONSTANT_NETWORK, .network = value.term};
@@ -317,6 +323,6 @@ const Constant *elaborate_constant(Elaborator *ev, const char *expression,
     ev->user_node = operand.node;
     if (operand.value.kind && fill_constant(ev, operand, constant))
         return constant;
-    report_need(ev);
+    failure_report(ev);
     return NULL;
 }

@@ -77,8 +77,7 @@ static Value join_branches(Evaluator *ev, const Formula *condition, const Value 
         List *b = a ? as_list(ev, otherwise) : NULL;
         return value_of(kind, b ? list_choice(ev, condition, a, b, span) : NULL);
     }
-    needs_value(ev, span, condition);
-    return NO_VALUE;
+    return value_needing(ev, span, condition);
 }
 
 Value choose_branch(Evaluator *ev, const Formula *condition, Branch *branch, const void *data,
@@ -86,8 +85,8 @@ Value choose_branch(Evaluator *ev, const Formula *condition, Branch *branch, con
     condition = guards_decide(ev, condition);
     if (condition->kind == FORMULA_TRUE || condition->kind == FORMULA_FALSE)
         return branch(ev, data, condition->kind == FORMULA_FALSE);
-    if (condition->variables->count == 0 && !needs_value(ev, span, condition))
-        return NO_VALUE;
+    if (condition->variables->count == 0)
+        return value_needing(ev, span, condition);
     Value sides[2];
     for (size_t side = 0; side < 2; side++) {
         Guard guard;

@@ -12,7 +12,7 @@ void start_run(Evaluator *ev) {
     ev->steps = 0;
     ev->audits = 0;
     ev->step_ceiling = LIMIT_STEPS;
-    ev->needed = NULL;
+    failure_take(ev);
     ev->user_node = NULL;
     g_hash_table_remove_all(ev->reported);
 }
@@ -57,15 +57,19 @@ static void report(Evaluator *ev, Severity severity, Span span, const char *mess
         add_note(ev, span, "in the library, here");
 }
 
-static bool is_excused(Evaluator *ev, Span span) {
-    ev->needed = ev->excuse;
-    ev->needed_at = users_span(ev, span);
+static void record(Evaluator *ev, Span span, FailureKind kind, const Formula *needed) {
+    ev->failure = (Failure){kind, needed, users_span(ev, span)};
     ev->noting = false;
-    return ev->excuse != NULL;
+}
+
+// Records an error, and tells whether it gets a message.
+static bool record_error(Evaluator *ev, Span span) {
+    record(ev, span, ev->excuse.kind, ev->excuse.needed);
+    return ev->excuse.kind == FAILURE_REPORTED;
 }
 
 bool fail_here(Evaluator *ev, Span span, const char *format, ...) {
-    if (is_excused(ev, span))
+    if (!record_error(ev, span))
         return false;
     va_list arguments;
     va_start(arguments, format);
@@ -78,7 +82,7 @@ bool fail_here(Evaluator *ev, Span span, const char *format, ...) {
 bool fail_with(Evaluator *ev, Span span, const GError *error) {
     if (!error_has_position(error))
         return fail_here(ev, span, "%s", error->message);
-    if (!is_excused(ev, span) && claim_place(ev, SEVERITY_ERROR, span)) {
+    if (record_error(ev, span) && claim_place(ev, SEVERITY_ERROR, span)) {
         diagnostics_add_gerror(ev->diagnostics, span, error);
         if (span.source)
             add_note(ev, span, "read from here");
@@ -86,17 +90,50 @@ bool fail_with(Evaluator *ev, Span span, const GError *error) {
     return false;
 }
 
-bool fail_silently(Evaluator *ev) {
-    ev->needed = NULL;
-    ev->noting = false;
+bool fail_needing(Evaluator *ev, Span span, const Formula *formula) {
+    // The oldest variable is the outermost, and the others may well depend on it.
+    record(ev, span, FAILURE_NEEDS_VALUE,
+           formula->variables->count > 0 ? formula->variables->items[0] : formula);
     return false;
 }
 
-bool needs_value(Evaluator *ev, Span span, const Formula *formula) {
-    is_excused(ev, span);
-    // The oldest variable is the outermost, and the others may well depend on it.
-    ev->needed = formula->variables->count > 0 ? formula->variables->items[0] : formula;
-    return false;
+Value value_failed(Evaluator *ev, Span span, FailureKind kind) {
+    record(ev, span, kind, NULL);
+    return NO_VALUE;
+}
+
+Value value_needing(Evaluator *ev, Span span, const Formula *formula) {
+    fail_needing(ev, span, formula);
+    return NO_VALUE;
+}
+
+const Formula *require_closed(Evaluator *ev, Span span, const Formula *formula) {
+    if (!formula || formula_is_closed(formula))
+        return formula;
+    fail_needing(ev, span, formula);
+    return NULL;
+}
+
+Failure failure_take(Evaluator *ev) {
+    Failure failure = ev->failure;
+    ev->failure = (Failure){.kind = FAILURE_REPORTED};
+    return failure;
+}
+
+bool failure_take_need(Evaluator *ev, const Formula *variable) {
+    if (ev->failure.needed != variable)
+        return false;
+    failure_take(ev);
+    return true;
+}
+
+void failure_report(Evaluator *ev) {
+    Failure failure = failure_take(ev);
+    if (failure.kind == FAILURE_NEEDS_VALUE)
+        fail_here(ev, failure.span, "this needs the exact value of %s, which nnc can't work out",
+                  formula_brief(ev->algebra, failure.needed));
+    else if (failure.kind != FAILURE_REPORTED)
+        fail_here(ev, failure.span, "nnc can't work this out");
 }
 
 void add_warning(Evaluator *ev, Span span, const char *message) {
@@ -113,21 +150,14 @@ void add_note(Evaluator *ev, Span span, const char *format, ...) {
     diagnostics_note(ev->diagnostics, span, "%s", message);
 }
 
-void report_need(Evaluator *ev) {
-    if (ev->needed)
-        fail_here(ev, ev->needed_at, "this needs the exact value of %s, which nnc can't work out",
-                  formula_brief(ev->algebra, ev->needed));
-}
-
 bool spend_steps(Evaluator *ev, Span span, size_t steps) {
     bool reported = ev->steps > LIMIT_STEPS;
     ev->steps += steps;
     if (ev->steps <= ev->step_ceiling)
         return true;
-    if (ev->steps <= LIMIT_STEPS)
-        return needs_value(ev, span, ev->patience);
-    fail_silently(ev);
-    if (!reported) {
+    bool past_limit = ev->steps > LIMIT_STEPS;
+    record(ev, span, past_limit ? FAILURE_REPORTED : FAILURE_TOO_COSTLY, NULL);
+    if (past_limit && !reported) {
         report(ev, SEVERITY_ERROR, span,
                arena_printf(ev->arena, "evaluation is past the limit of %d steps", LIMIT_STEPS));
     }
@@ -138,11 +168,11 @@ bool refuse_recursion(Evaluator *ev, Span span, const char *message) {
     // It may be endless only because the test that ends it could not be decided.
     for (const Guard *guard = ev->context.guard; guard; guard = guard->outer)
         if (!formula_is_closed(guard->condition))
-            return needs_value(ev, span, guard->condition);
-    if (ev->excuse == ev->patience)
-        return needs_value(ev, span, ev->patience);
-    fail_silently(ev);
-    report(ev, SEVERITY_ERROR, span, message);
+            return fail_needing(ev, span, guard->condition);
+    bool hushed = ev->excuse.kind == FAILURE_HUSHED;
+    record(ev, span, hushed ? FAILURE_HUSHED : FAILURE_REPORTED, NULL);
+    if (!hushed)
+        report(ev, SEVERITY_ERROR, span, message);
     return false;
 }
 
@@ -157,7 +187,7 @@ bool depth_enter(Evaluator *ev, Span span) {
     if (guard && guard->load > BUDGET_GUARDS) {
         while (guard->outer)
             guard = guard->outer;
-        return needs_value(ev, span, guard->range.index ? guard->range.index : guard->condition);
+        return fail_needing(ev, span, guard->range.index ? guard->range.index : guard->condition);
     }
     // Work under guards is slower, and takes more memory.
     if (!spend_steps(ev, span, 1 + (guard ? guard->load / GUARDS_AN_INDEX : 0)))
@@ -189,7 +219,7 @@ Attempt attempt_begin(Evaluator *ev, size_t steps, bool quiet) {
     Attempt attempt = {ev->step_ceiling, ev->excuse};
     ev->step_ceiling = MIN(ev->step_ceiling, ev->steps + steps);
     if (quiet)
-        ev->excuse = ev->patience;
+        ev->excuse = (Failure){.kind = FAILURE_HUSHED};
     return attempt;
 }
 

@@ -1,12 +1,27 @@
-// The evaluator's state, and the two ways in which evaluation fails.
+// The evaluator's state, and how evaluation fails.
 //
-// A function that fails gives NO_VALUE, NULL or false. Either it has reported an error, or it needs
-// a variable to be a number, which `needed` then names. If that is a generator's index, the
-// generator is unrolled and tried again; if it is a parameter, the family has no closed form.
+// A function that fails gives NO_VALUE, NULL or false, and leaves a Failure that says why. Callers
+// pass it up untouched, until one that can go on another way takes it.
 #pragma once
 
 #include "elaborate/elaborate.h"
 #include "elaborate/value.h"
+
+typedef enum {
+    FAILURE_REPORTED, // an error, which is in the diagnostics
+    // `needed` must be a number. If it is a generator's index, the generator is unrolled and tried
+    // again; if it is a parameter, the family has no closed form.
+    FAILURE_NEEDS_VALUE,
+    FAILURE_HUSHED,     // an error in a quiet Attempt
+    FAILURE_TOO_COSTLY, // an Attempt ran out of steps, or an audit met something slow
+    FAILURE_NO_NETWORK, // a clause measures a result that may not be a network
+} FailureKind;
+
+typedef struct {
+    FailureKind kind;
+    const Formula *needed; // NULL but for FAILURE_NEEDS_VALUE
+    Span span;             // in the user's code, if that led here
+} Failure;
 
 // An enclosing `if` that could not be decided, or a generator whose index is free.
 typedef struct Guard Guard;
@@ -15,7 +30,8 @@ struct Guard {
     IndexRange range;         // `index` is NULL for an `if`
     const Guard *outer;
     size_t load; // of this and the outer ones, toward BUDGET_GUARDS
-    const Formula *outer_assumptions, *outer_excuse;
+    const Formula *outer_assumptions;
+    Failure outer_excuse;
 };
 
 typedef struct Frame Frame;
@@ -62,12 +78,10 @@ struct Elaborator {
     GHashTable *externals; // networks from `load` and `approx`
 
     Context context;
-    const Formula *needed; // after a failure; NULL if it was an error
-    Span needed_at;
-    // Unless NULL, an error may not be real for the values that matter. It is not reported, and
-    // this variable is needed instead.
-    const Formula *excuse;
-    const Formula *patience; // what is needed when an attempt runs out of steps
+    Failure failure; // the last one, until it is taken
+    // What an error here counts as. Where it may not be real for the values that matter, this is
+    // not FAILURE_REPORTED, and there is no message.
+    Failure excuse;
 
     size_t steps, step_ceiling, depth, calls, trials, audits;
     bool auditing; // a proved clause is being checked at a use, so nothing costly may be done
@@ -75,7 +89,6 @@ struct Elaborator {
     GHashTable *reported;  // the places of messages, so that each gets one
     bool noting;           // the last message was shown, so its notes are too
     size_t call_notes;     // how many of those name an enclosing call
-    const char *witness;   // see `holds` in obligation.h
 };
 
 // Begins the work of one entry point: its own steps, and its own messages.
@@ -86,18 +99,26 @@ bool context_is_closed(const Evaluator *ev);
 // Starts a context in which nothing is free yet, and gives the old one for the caller to restore.
 Context context_enter(Evaluator *ev);
 
-// Each of these four is false.
+// Each of these is false.
 bool fail_here(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool fail_with(Evaluator *ev, Span span, const GError *error);
-bool fail_silently(Evaluator *ev); // the cause was reported earlier
-bool needs_value(Evaluator *ev, Span span, const Formula *formula);
+bool fail_needing(Evaluator *ev, Span span, const Formula *formula);
+// Both are NO_VALUE, and report nothing: the cause of a FAILURE_REPORTED was reported earlier.
+Value value_failed(Evaluator *ev, Span span, FailureKind kind);
+Value value_needing(Evaluator *ev, Span span, const Formula *formula);
+// `formula` if it is closed; else NULL, for want of its value. A NULL passes through.
+const Formula *require_closed(Evaluator *ev, Span span, const Formula *formula);
+
+Failure failure_take(Evaluator *ev);
+// Takes the failure only if it is for want of this variable's value.
+bool failure_take_need(Evaluator *ev, const Formula *variable);
+// Takes a failure that nothing will retry, and reports it unless that has been done.
+void failure_report(Evaluator *ev);
 
 void add_warning(Evaluator *ev, Span span, const char *message);
 void add_note(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
-// Reports, for a failure that nothing will retry, what was needed.
-void report_need(Evaluator *ev);
 
-// These fail at the limits. A successful `descend` is undone by `ascend`.
+// These fail at the limits. A successful `depth_enter` is undone by `depth_leave`.
 bool spend_steps(Evaluator *ev, Span span, size_t steps);
 bool depth_enter(Evaluator *ev, Span span);
 void depth_leave(Evaluator *ev);
@@ -118,7 +139,7 @@ bool trial_end(Evaluator *ev, Trial outer);
 // An evaluation that may run out of steps, and if `quiet` may go wrong, without any error.
 typedef struct {
     size_t step_ceiling;
-    const Formula *excuse;
+    Failure excuse;
 } Attempt;
 
 Attempt attempt_begin(Evaluator *ev, size_t steps, bool quiet);

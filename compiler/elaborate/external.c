@@ -62,8 +62,8 @@ static const char *as_string(Evaluator *ev, Operand operand) {
 
 static bool are_closed(Evaluator *ev, const Formula *const *numbers, size_t count, Span span) {
     for (size_t i = 0; i < count; i++)
-        if (!formula_is_closed(numbers[i]))
-            return needs_value(ev, span, numbers[i]);
+        if (!require_closed(ev, span, numbers[i]))
+            return false;
     return true;
 }
 
@@ -109,8 +109,8 @@ Value run_load(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
         file = options.output ? file : NULL;
     }
     if (file && arguments[2].value.kind) {
-        const Formula *raw = as_condition(ev, arguments[2]);
-        if (!raw || (!formula_is_closed(raw) && !needs_value(ev, arguments[2].span, raw)))
+        const Formula *raw = require_closed(ev, arguments[2].span, as_condition(ev, arguments[2]));
+        if (!raw)
             return NO_VALUE;
         options.raw = raw->kind == FORMULA_TRUE;
     }
@@ -172,8 +172,8 @@ static const ApproxResult *approximate(Evaluator *ev, const Call *call, const GP
 }
 
 Value run_approx(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
-    if (ev->auditing && !needs_value(ev, call->node->span, ev->patience))
-        return NO_VALUE;
+    if (ev->auditing)
+        return value_failed(ev, call->node->span, FAILURE_TOO_COSTLY);
     const Operand *arguments = call->arguments;
     Domain domain;
     Goal *goal = goal_new(ev, arguments[0]);
@@ -205,8 +205,8 @@ static List *realize(Evaluator *ev, const Term *network, Operand point, Span spa
     if (!numbers || !are_closed(ev, numbers, count, point.span))
         return NULL;
     if (!value_is_closed(value_of(VALUE_NETWORK, network))) {
-        needs_value(ev, span,
-                    network->variables->count ? network->variables->items[0] : network->depth);
+        fail_needing(ev, span,
+                     network->variables->count ? network->variables->items[0] : network->depth);
         return NULL;
     }
     const Graph *graph = instantiate_term(ev, network, span);
@@ -233,8 +233,8 @@ static List *realize(Evaluator *ev, const Term *network, Operand point, Span spa
 }
 
 Value run_realize(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
-    if (ev->auditing && !needs_value(ev, call->node->span, ev->patience))
-        return NO_VALUE;
+    if (ev->auditing)
+        return value_failed(ev, call->node->span, FAILURE_TOO_COSTLY);
     Operand point = call->arguments[1];
     const Term *network = as_network(ev, call->arguments[0]);
     List *inputs = network ? as_list(ev, point) : NULL;

@@ -150,7 +150,7 @@ static bool fold_inner(const Folding *folding, Operand *body) {
     FoldPart part = reduce(folding, parts);
     body->value = part.operand.value;
     return body->value.kind && (part.present->kind == FORMULA_TRUE ||
-                                needs_value(folding->ev, body->span, part.present));
+                                fail_needing(folding->ev, body->span, part.present));
 }
 
 // Folds a generator whose index is free under the innermost guard.
@@ -165,7 +165,7 @@ static bool gather_free(const Folding *folding, List *list, bool nested, const F
     if (!body.value.kind)
         return true;
     if (body.value.kind == VALUE_TRACE)
-        return needs_value(ev, span, range.index);
+        return fail_needing(ev, span, range.index);
     if (list->node && list->node->kind == NODE_GENERATOR && !nested)
         body = operand_of(body.value, list->node->children[0]);
 
@@ -221,7 +221,7 @@ static bool allow_for_empty(const Folding *folding, List *list, bool nested, con
     if (folded && !alike)
         whole->term =
             term_if(ev->terms, present, whole->term, term_eye(ev->terms, dimension, NULL));
-    return folded || needs_value(ev, folding->span, present);
+    return folded || fail_needing(ev, folding->span, present);
 }
 
 static bool gather_indexed(const Folding *folding, List *list, bool nested, GArray *parts) {
@@ -239,7 +239,7 @@ static bool gather_indexed(const Folding *folding, List *list, bool nested, GArr
     if (folded && folding->fold == FOLD_COMPOSE && !formula_is_closed(present) &&
         parts->len > before)
         return allow_for_empty(folding, list, nested, present, parts);
-    if (folded || ev->needed != guard.range.index)
+    if (folded || !failure_take_need(ev, guard.range.index))
         return folded;
     g_array_set_size(parts, before);
     list = list_written(ev, list, folding->span);

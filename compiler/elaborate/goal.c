@@ -50,10 +50,12 @@ static bool check_inputs(Evaluator *ev, const Goal *goal, const Formula *inputs)
     if (!function || takes_list(goal) || (function->builtin && function->builtin->variadic))
         return true;
     const Formula *arity = formula_integer(ev->algebra, (slong)goal_arity(goal));
-    if (guards_require(ev, formula_equal(ev->algebra, arity, inputs), goal->function.span, false))
+    Finding finding =
+        guards_require(ev, formula_equal(ev->algebra, arity, inputs), goal->function.span, false);
+    if (finding.met)
         return true;
     bool goes_on =
-        complain_here(ev, goal->function.span, "this function takes %s, but there %s %s",
+        complain_here(ev, finding, goal->function.span, "this function takes %s, but there %s %s",
                       count_text(ev, arity, "number"), formula_is_one(inputs) ? "is" : "are",
                       count_text(ev, inputs, "input"));
     add_note(ev, NO_SPAN,
@@ -127,7 +129,7 @@ static bool compile(Evaluator *ev, Goal *goal, size_t inputs, bool quiet) {
     goal->outputs = goal_apply(ev, goal, goal->inputs->items, inputs);
     attempt_end(ev, attempt);
     ev->context = outer;
-    return goal->outputs || ev->needed;
+    return goal->outputs || failure_take(ev).kind != FAILURE_REPORTED;
 }
 
 bool goal_check(Evaluator *ev, Goal *goal, const Term *network) {
@@ -192,7 +194,7 @@ static bool enclose_by_applying(const BoundGoal *bound, const fmpq *x, arb_ptr o
     const List *results = goal_apply(ev, bound->goal, point, bound->inputs);
     if (!results || !check_outputs(ev, bound->goal, results,
                                    formula_integer(ev->algebra, (slong)bound->outputs))) {
-        report_need(ev);
+        failure_report(ev);
         return false;
     }
     g_autoptr(GError) error = NULL;

@@ -170,7 +170,7 @@ static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *
         goal ? formula_prove(ev->algebra, goal, guards_known(ev), &found) : VERDICT_UNKNOWN;
     guarantee->assumed = trial_end(ev, trial) && verdict == VERDICT_PROVED;
     if (!goal)
-        return ev->needed != NULL;
+        return failure_take(ev).kind != FAILURE_REPORTED;
     return verdict != VERDICT_REFUTED || survives(ev, family, guarantee->condition, found);
 }
 
@@ -191,7 +191,7 @@ static size_t count_assumed(const Definition *definition) {
 // One round of proofs from the clauses still assumed. False after an error.
 static bool prove_round(Evaluator *ev, Definition *definition, bool *inductive) {
     OpenFamily family = family_open(ev, definition, NULL);
-    bool sound = family.value.kind || ev->needed;
+    bool sound = family.value.kind || failure_take(ev).kind != FAILURE_REPORTED;
     *inductive = ev->context.descents->len > 0;
     bool matters = count_assumed(definition) > 0 || !ev->context.doubted;
     bool ends =

@@ -170,8 +170,8 @@ static Value generated_item(Evaluator *ev, const List *list, const Formula *inde
 static List *generate_filtered(Evaluator *ev, const Node *generator, size_t clause,
                                const Scope *scope) {
     Operand test = evaluate_operand(ev, generator->children[clause]->children[0], scope);
-    const Formula *condition = as_condition(ev, test);
-    if (!condition || (!formula_is_closed(condition) && !needs_value(ev, test.span, condition)))
+    const Formula *condition = require_closed(ev, test.span, as_condition(ev, test));
+    if (!condition)
         return NULL;
     Value rest = NO_VALUE;
     if (condition->kind == FORMULA_FALSE)
@@ -237,7 +237,7 @@ const Formula *list_length(Evaluator *ev, List *list, Span span) {
 static List *unroll(Evaluator *ev, List *list, Span span) {
     const Formula *length = list_length(ev, list, span);
     slong count = 0;
-    if (!formula_is_closed(length) && !needs_value(ev, span, length))
+    if (!require_closed(ev, span, length))
         return NULL;
     if (!formula_get_integer(length, &count) || count > LIMIT_LIST_ITEMS) {
         fail_here(ev, span, "this list of %s items is past the limit of %d that can be written out",
@@ -336,10 +336,8 @@ static Value written_at(Evaluator *ev, List *list, const Formula *position, Span
     const Formula *table = list->count > 0 ? table_of(ev, list) : NULL;
     if (table)
         return value_of(VALUE_NUMBER, formula_binary(ev->algebra, FORMULA_INDEX, table, position));
-    if (list->count == 0 || list->count > TABULATED_ITEMS || is_enumerable(ev, position)) {
-        needs_value(ev, span, position);
-        return NO_VALUE;
-    }
+    if (list->count == 0 || list->count > TABULATED_ITEMS || is_enumerable(ev, position))
+        return value_needing(ev, span, position);
     return split_at(ev, list_of(ev, list->items, 1), formula_integer(ev->algebra, 1),
                     list_of(ev, list->items + 1, list->count - 1), position, span);
 }

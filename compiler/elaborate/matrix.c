@@ -59,10 +59,12 @@ static const Term *table_in_row(Evaluator *ev, List *rows, Span span, List *bias
     IndexRange row = ev->context.guard->range;
     List *entries = as_row(ev, list_at(ev, rows, row.index, span), span);
     const Formula *columns = entries ? list_length(ev, entries, span) : NULL;
-    if (!columns || (formula_depends_on(columns, row.index) && !needs_value(ev, span, row.index)))
+    if (columns && formula_depends_on(columns, row.index)) {
+        fail_needing(ev, span, row.index);
         return NULL;
-    if (!DEMAND(ev, formula_at_most(ev->algebra, row.low, columns), span, true,
-                "a row needs at least one weight"))
+    }
+    if (!columns || !DEMAND(ev, formula_at_most(ev->algebra, row.low, columns), span, true,
+                            "a row needs at least one weight"))
         return NULL;
     const Formula *shift =
         bias ? number_at(ev, bias, row.index, bias_span) : formula_integer(ev->algebra, 0);
@@ -73,8 +75,8 @@ static const Term *table_in_row(Evaluator *ev, List *rows, Span span, List *bias
     guard_open_range(ev, &column, "j", row.low, columns);
     const Formula *weight = number_at(ev, entries, column.range.index, span);
     guard_close(ev, &column);
-    if (!weight && ev->needed == column.range.index)
-        needs_value(ev, span, row.index);
+    if (!weight && failure_take_need(ev, column.range.index))
+        fail_needing(ev, span, row.index);
     return weight ? term_table(ev->terms, row.high, columns, row.index, column.range.index, weight,
                                shift, NULL)
                   : NULL;
@@ -108,7 +110,7 @@ const Term *network_affine(Evaluator *ev, Operand weights, Operand bias_operand)
         guard_open_range(ev, &row, "i", one, height);
         const Term *table = table_in_row(ev, rows, weights.span, bias, bias_operand.span);
         guard_close(ev, &row);
-        if (table || ev->needed != row.range.index)
+        if (table || !failure_take_need(ev, row.range.index))
             return table;
     }
     return written_matrix(ev, rows, weights, bias, bias_operand.span);

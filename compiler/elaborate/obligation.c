@@ -18,14 +18,14 @@ static void push_guard(Evaluator *ev, Guard *guard, const Formula *assumption) {
     guard->outer_excuse = ev->excuse;
     context->guard = guard;
     context->assumptions = formula_and(ev->algebra, context->assumptions, assumption);
-    if (ev->excuse)
+    if (ev->excuse.kind != FAILURE_REPORTED)
         return;
     // A branch of a callee may be wrong for these arguments, and yet never be taken with them.
     const Variables *variables = guard->condition->variables;
-    if (variables->count == 0)
-        ev->excuse = guard->range.index;
-    else if (context->frame && context->frame->outer)
-        ev->excuse = variables->items[0];
+    if (variables->count == 0 && guard->range.index)
+        ev->excuse = (Failure){.kind = FAILURE_NEEDS_VALUE, .needed = guard->range.index};
+    else if (variables->count > 0 && context->frame && context->frame->outer)
+        ev->excuse = (Failure){.kind = FAILURE_NEEDS_VALUE, .needed = variables->items[0]};
 }
 
 void guard_open(Evaluator *ev, Guard *guard, const Formula *condition) {
@@ -74,7 +74,7 @@ bool is_enumerable(const Evaluator *ev, const Formula *formula) {
 }
 
 bool failed_for_parameter(const Evaluator *ev) {
-    return ev->needed && ev->needed != ev->patience && !is_enumerable(ev, ev->needed);
+    return ev->failure.kind == FAILURE_NEEDS_VALUE && !is_enumerable(ev, ev->failure.needed);
 }
 
 void collect_indexes(const Evaluator *ev, GPtrArray *indexes) {
@@ -174,11 +174,11 @@ const char *assignment_text(Evaluator *ev, const Formula *const *variables,
     return arena_printf(ev->arena, "%s", text->str);
 }
 
-static bool holds_in_family(Evaluator *ev, const Formula *condition, bool inherited) {
+static Finding judge_in_family(Evaluator *ev, const Formula *condition, bool inherited) {
     if (condition->opaque)
-        return true;
+        return (Finding){.met = true};
     if (is_provable(ev, formula_not(ev->algebra, condition)))
-        return is_provable(ev, condition); // both, where no parameters lead
+        return (Finding){.met = is_provable(ev, condition)}; // both, where no parameters lead
     Counterexample found = {0};
     Verdict verdict = ev->context.warns && !inherited
                           ? formula_prove(ev->algebra, condition, guards_known(ev), &found)
@@ -186,37 +186,36 @@ static bool holds_in_family(Evaluator *ev, const Formula *condition, bool inheri
     if (verdict != VERDICT_PROVED)
         guards_learn(ev, condition);
     if (verdict == VERDICT_REFUTED)
-        ev->witness = assignment_text(ev, found.variables, found.values, found.count);
-    return verdict != VERDICT_REFUTED;
+        return (Finding){.witness =
+                             assignment_text(ev, found.variables, found.values, found.count)};
+    return (Finding){.met = true};
 }
 
-bool guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited) {
-    ev->witness = NULL;
+Finding guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited) {
     condition = guards_simplify(ev, condition);
     if (condition->kind == FORMULA_TRUE)
-        return true;
+        return (Finding){.met = true};
     if (!ev->context.family)
-        return holds_at_each_index(ev, condition);
+        return (Finding){.met = holds_at_each_index(ev, condition)};
     if (is_vacuous(ev))
-        return true;
+        return (Finding){.met = true};
     if (condition->kind == FORMULA_FALSE)
-        return false;
+        return (Finding){.met = false};
     doubt_unless_proved(ev, condition);
     // The library's own tests check its families.
     bool trusted = span.source && span.source->builtin && !ev->checking_library;
     if (trusted || !ev->context.subject || condition->kind == FORMULA_UNDEFINED)
-        return true;
-    return holds_in_family(ev, condition, inherited);
+        return (Finding){.met = true};
+    return judge_in_family(ev, condition, inherited);
 }
 
-bool complain_here(Evaluator *ev, Span span, const char *format, ...) {
-    const char *witness = ev->witness;
+bool complain_here(Evaluator *ev, Finding finding, Span span, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (!witness)
+    if (!finding.witness)
         return fail_here(ev, span, "%s", message);
-    add_warning(ev, span, arena_printf(ev->arena, "for %s: %s", witness, message));
+    add_warning(ev, span, arena_printf(ev->arena, "for %s: %s", finding.witness, message));
     return true;
 }

@@ -34,16 +34,23 @@ void guards_learn(Evaluator *ev, const Formula *condition);
 // Notes, in a family, a condition without which evaluation fails, but that gets no message here.
 void rely_on(Evaluator *ev, const Formula *condition);
 
-// Whether there is nothing to say against `condition`: it is true, or is left for each use to
-// check. If it fails for only some parameters, `witness` names such values, and is else NULL.
-// An `inherited` condition only passes on a demand to the caller, and gets no such warning.
-bool guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited);
-// Reports what `holds` found. True if that is just a warning.
-bool complain_here(Evaluator *ev, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
+typedef struct {
+    bool met;            // it is true, or is left for each use to check
+    const char *witness; // "n = 2" if it fails for only some parameters, and else NULL
+} Finding;
+
+// An `inherited` condition only passes on a demand to the caller, and gets no witness.
+Finding guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited);
+// Reports a condition that is not met. True if that is just a warning, as it is with a witness.
+bool complain_here(Evaluator *ev, Finding finding, Span span, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
 
 // Whether evaluation may go on. The message is made only if it is needed.
 #define DEMAND(ev, condition, span, inherited, ...)                                                \
-    (guards_require(ev, condition, span, inherited) || complain_here(ev, span, __VA_ARGS__))
+    G_GNUC_EXTENSION({                                                                             \
+        Finding demanded = guards_require(ev, condition, span, inherited);                         \
+        demanded.met || complain_here(ev, demanded, span, __VA_ARGS__);                            \
+    })
 
 // "n = 2, d = 0"
 const char *assignment_text(Evaluator *ev, const Formula *const *variables,

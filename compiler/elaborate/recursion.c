@@ -99,8 +99,8 @@ static Value opaque_network(Evaluator *ev, const Definition *definition, const S
 
 Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,
                          const Formula *control) {
-    if (is_enumerable(ev, control) && !needs_value(ev, call->node->span, control))
-        return NO_VALUE;
+    if (is_enumerable(ev, control))
+        return value_needing(ev, call->node->span, control);
     Definition *definition = call->function->definition;
     // A clause's call of its own definition is no part of the induction.
     ev->context.doubted |= definition == ev->context.subject

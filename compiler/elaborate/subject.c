@@ -21,7 +21,7 @@ static Operand evaluate_whole(Evaluator *ev, const Node *node, const Scope *scop
         return (Operand){0};
     Operand operand = evaluate_operand(ev, node, scope);
     if (!operand.value.kind)
-        report_need(ev);
+        failure_report(ev);
     return operand;
 }
 

@@ -3,17 +3,18 @@
 
 #include <stdarg.h>
 
-static const struct {
-    const char *spelling;
-    int precedence;
-} operators[] = {
-#define X(name, spelling, precedence) {spelling, precedence},
-    OPERATORS(X)
-#undef X
+// Operators of one precedence share a chain.
+static const int precedences[] = {
+    [OPERATOR_OR] = 1,       [OPERATOR_AND] = 2,      [OPERATOR_EQUAL] = 3,
+    [OPERATOR_UNEQUAL] = 3,  [OPERATOR_LESS] = 3,     [OPERATOR_AT_MOST] = 3,
+    [OPERATOR_GREATER] = 3,  [OPERATOR_AT_LEAST] = 3, [OPERATOR_RANGE] = 4,
+    [OPERATOR_JOIN] = 5,     [OPERATOR_ADD] = 6,      [OPERATOR_SUBTRACT] = 6,
+    [OPERATOR_MULTIPLY] = 7, [OPERATOR_DIVIDE] = 7,   [OPERATOR_COMPOSE] = 8,
+    [OPERATOR_POWER] = 9,
 };
 
 bool operator_compares(Operator op) {
-    return operators[op].precedence == operators[OPERATOR_EQUAL].precedence;
+    return precedences[op] == precedences[OPERATOR_EQUAL];
 }
 
 Node *node_new(Arena *arena, NodeKind kind, Span span, size_t count, ...) {
@@ -53,8 +54,8 @@ Node *node_retag(Node *node, NodeKind kind, Span span) {
 }
 
 Node *node_chain(Arena *arena, Node *left, Operator op, Node *right) {
-    bool lengthens = left->kind == NODE_CHAIN &&
-                     operators[left->children[1]->joiner].precedence == operators[op].precedence;
+    bool lengthens =
+        left->kind == NODE_CHAIN && precedences[left->children[1]->joiner] == precedences[op];
     Node *chain = lengthens ? left : node_new(arena, NODE_CHAIN, left->span, 1, left);
     right->joiner = op;
     chain->span = span_join(chain->span, right->span);

@@ -3,29 +3,23 @@
 
 #include "support/source.h"
 
-// X(name, spelling, precedence). Operators of one precedence share a chain.
-#define OPERATORS(X)                                                                               \
-    X(OR, "or", 1)                                                                                 \
-    X(AND, "and", 2)                                                                               \
-    X(EQUAL, "==", 3)                                                                              \
-    X(UNEQUAL, "!=", 3)                                                                            \
-    X(LESS, "<", 3)                                                                                \
-    X(AT_MOST, "<=", 3)                                                                            \
-    X(GREATER, ">", 3)                                                                             \
-    X(AT_LEAST, ">=", 3)                                                                           \
-    X(RANGE, "..", 4)                                                                              \
-    X(JOIN, "++", 5)                                                                               \
-    X(ADD, "+", 6)                                                                                 \
-    X(SUBTRACT, "-", 6)                                                                            \
-    X(MULTIPLY, "*", 7)                                                                            \
-    X(DIVIDE, "/", 7)                                                                              \
-    X(COMPOSE, "@", 8)                                                                             \
-    X(POWER, "^", 9)
-
 typedef enum {
-#define X(name, spelling, precedence) OPERATOR_##name,
-    OPERATORS(X)
-#undef X
+    OPERATOR_OR,
+    OPERATOR_AND,
+    OPERATOR_EQUAL,
+    OPERATOR_UNEQUAL,
+    OPERATOR_LESS,
+    OPERATOR_AT_MOST,
+    OPERATOR_GREATER,
+    OPERATOR_AT_LEAST,
+    OPERATOR_RANGE,
+    OPERATOR_JOIN,
+    OPERATOR_ADD,
+    OPERATOR_SUBTRACT,
+    OPERATOR_MULTIPLY,
+    OPERATOR_DIVIDE,
+    OPERATOR_COMPOSE,
+    OPERATOR_POWER,
 } Operator;
 
 bool operator_compares(Operator op);
