@@ -210,7 +210,8 @@ static Status report_problem(Cli *cli, const char *name) {
     const HardFunction *function = hard_function_named(name, &error);
     if (!function)
         return cli_usage_error(cli, "%s", error->message);
-    const Problem *problem = problem_new(cli->job, function, cli->target.bindings);
+    const Problem *problem =
+        problem_new(cli->job, function, cli->target.bindings, cli->target.swept);
     const GArray *rows = problem ? problem_table(problem) : NULL;
     if (!rows)
         return STATUS_FAULT;

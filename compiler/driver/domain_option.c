@@ -1,6 +1,7 @@
 // The box becomes the network's outermost label, so every later rule takes it as it takes `on`.
 #include "driver/domain_option.h"
 
+#include "elaborate/constant.h"
 #include "formats/points/points.h"
 #include "graph/domain.h"
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "elaborate/constant.h"
 #include "formats/points/points.h"
 #include "graph/evaluate.h"
 #include "nn_runtime.h"

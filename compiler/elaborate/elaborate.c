@@ -8,13 +8,11 @@
 #include "elaborate/describe.h"
 #include "elaborate/external.h"
 #include "elaborate/family.h"
-#include "elaborate/lists.h"
 #include "elaborate/memo.h"
 #include "elaborate/obligation.h"
 #include "elaborate/promise.h"
 #include "elaborate/subject.h"
 #include "symbolic/print.h"
-#include "symbolic/valuation.h"
 
 Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics) {
     Arena *arena = graphs_arena(graphs);
@@ -97,12 +95,15 @@ static const char *heading_parameters(Evaluator *ev, const Subject *subject, boo
     g_autoptr(GString) text = g_string_new("");
     for (size_t i = 0; i < parameters->count; i++) {
         const Node *parameter = parameters->children[i];
-        const Node *given = subject->bound[i].node;
-        const Node *type = given || all_bound ? NULL : parameter->children[0];
-        const Node *value = given ? given : parameter->children[1];
+        Operand given = subject->bound[i];
+        const Node *type = given.value.kind || all_bound ? NULL : parameter->children[0];
+        const Node *written = given.value.kind ? given.node : parameter->children[1];
+        const char *value = written            ? node_text(ev, written)
+                            : given.value.kind ? value_text(ev, given.value)
+                                               : NULL;
         g_string_append_printf(text, "%s%s%s%s%s%s", i ? ", " : "", parameter->name,
                                type ? ": " : "", type ? node_text(ev, type) : "",
-                               value ? " = " : "", value ? node_text(ev, value) : "");
+                               value ? " = " : "", value ? value : "");
     }
     return arena_printf(ev->arena, "(%s)", text->str);
 }
@@ -277,52 +278,4 @@ const GArray *elaborate_check_library(Elaborator *ev) {
     bool sound = check_module(ev, module_of_library(ev));
     ev->checking_library = false;
     return sound ? clause_reports(ev, ev->library) : NULL;
-}
-
-static bool fill_number(Evaluator *ev, Operand operand, Constant *constant) {
-    g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
-    g_autoptr(GError) error = NULL;
-    const Formula *formula = as_number(ev, operand);
-    const fmpq *number = formula ? valuation_rational(valuation, formula, &error) : NULL;
-    if (!number)
-        return error && fail_with(ev, operand.span, error);
-    *constant = (Constant){.kind = CONSTANT_NUMBER, .exact = formula->kind == FORMULA_NUMBER};
-    constant->number = arena_copy_rationals(ev->arena, number, 1);
-    return true;
-}
-
-static bool fill_constant(Evaluator *ev, Operand operand, Constant *constant) {
-    Value value = operand.value;
-    if (value.kind == VALUE_BOOL) {
-        *constant = (Constant){.kind = CONSTANT_BOOL, .truth = value.formula->kind == FORMULA_TRUE};
-        return require_closed(ev, operand.span, value.formula) != NULL;
-    }
-    if (value.kind == VALUE_NETWORK) {
-        *constant = (Constant){.kind = CONSTANT_NETWORK, .network = value.term};
-        return true;
-    }
-    if (value.kind != VALUE_LIST)
-        return fill_number(ev, operand, constant);
-    const List *list = list_written(ev, value.list, operand.span);
-    if (!list || !depth_enter(ev, operand.span))
-        return false;
-    Constant *items = ARENA_NEW(ev->arena, Constant, list->count);
-    *constant = (Constant){.kind = CONSTANT_LIST, .count = list->count, .items = items};
-    bool filled = spend_steps(ev, operand.span, list->count);
-    for (size_t i = 0; filled && i < list->count; i++)
-        filled = fill_constant(ev, operand_inside(list->items[i], operand.span), &items[i]);
-    depth_leave(ev);
-    return filled;
-}
-
-const Constant *elaborate_constant(Elaborator *ev, const char *expression,
-                                   const char *const *bindings) {
-    start_run(ev);
-    Operand operand = evaluate_text(ev, expression, bindings);
-    Constant *constant = ARENA_NEW(ev->arena, Constant, 1);
-    ev->user_node = operand.node;
-    if (operand.value.kind && fill_constant(ev, operand, constant))
-        return constant;
-    failure_report(ev);
-    return NULL;
 }

@@ -20,12 +20,19 @@ typedef enum {
     TARGET_EXPRESSION, // `text` is an expression
 } TargetKind;
 
+// A binding that a caller has as a number, not as text. With no name it binds nothing.
+typedef struct {
+    const char *name;
+    const fmpq *value;
+} NumberBinding;
+
 typedef struct {
     TargetKind kind;
     const char *text;
     const char *definition;      // the one network wanted of a .nn file; NULL for its exports
     const char *const *bindings; // "name=EXPR" strings, ended by NULL; or NULL
     const char *shapes;          // of a model file's inputs, as an expression; or NULL
+    NumberBinding swept;         // after the bindings
 } Target;
 
 // Reads FILE or FILE.nn:NAME, as the command line spells them.
@@ -95,22 +102,3 @@ typedef struct {
 const GArray *elaborate_check(Elaborator *ev, const Target *target);
 // The same for the library, which is otherwise trusted.
 const GArray *elaborate_check_library(Elaborator *ev);
-
-// A value with nothing free.
-typedef enum { CONSTANT_NUMBER, CONSTANT_BOOL, CONSTANT_LIST, CONSTANT_NETWORK } ConstantKind;
-
-typedef struct Constant Constant;
-struct Constant {
-    ConstantKind kind;
-    const fmpq *number; // the number itself if `exact`, and else within 2^-256 of it
-    bool exact;
-    bool truth;
-    size_t count;
-    const Constant *items;
-    const struct Term *network; // closed; no weight has been built
-};
-
-// Evaluates an expression over the library's names and the "name=EXPR" `bindings` (ended by
-// NULL; or NULL). NULL on failure.
-const Constant *elaborate_constant(Elaborator *ev, const char *expression,
-                                   const char *const *bindings);

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "elaborate/limits.h"
+#include "support/error.h"
 #include "symbolic/print.h"
 
 void start_run(Evaluator *ev) {
@@ -49,8 +50,10 @@ static bool claim_place(Evaluator *ev, Severity severity, Span span) {
 }
 
 static void report(Evaluator *ev, Severity severity, Span span, const char *message) {
+    if (ev->refusal && !*ev->refusal && severity == SEVERITY_ERROR)
+        g_set_error_literal(ev->refusal, NNC_ERROR, ERROR_INPUT, message);
     Span place = users_span(ev, span);
-    if (!claim_place(ev, severity, place))
+    if (ev->refusal || !claim_place(ev, severity, place))
         return;
     diagnostics_add(ev->diagnostics, severity, place, "%s", message);
     if (is_library(span) && !is_library(place))

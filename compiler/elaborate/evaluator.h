@@ -82,6 +82,7 @@ struct Elaborator {
     // What an error here counts as. Where it may not be real for the values that matter, this is
     // not FAILURE_REPORTED, and there is no message.
     Failure excuse;
+    GError **refusal; // unless NULL, the first error goes here, and no message is added
 
     size_t steps, step_ceiling, depth, calls, trials, audits;
     bool auditing; // a proved clause is being checked at a use, so nothing costly may be done

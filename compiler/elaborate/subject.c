@@ -25,34 +25,38 @@ static Operand evaluate_whole(Evaluator *ev, const Node *node, const Scope *scop
     return operand;
 }
 
-// Each binding becomes a named operand, and a name of `*scope` for those after it.
-static bool read_bindings(Evaluator *ev, const char *const *texts, GArray *bindings,
-                          const Scope **scope) {
+Operand evaluate_text(Evaluator *ev, const char *origin, const char *text, const Scope *scope) {
+    return evaluate_whole(ev, parse_text(ev, origin, text, 0),
+                          scope ? scope : &module_new(ev)->scope);
+}
+
+static Operand read_binding(Evaluator *ev, const char *text, const Scope *scope) {
+    size_t length = strcspn(text, "=");
+    if (length == 0 || !text[length]) {
+        fail_here(ev, NO_SPAN, "a binding is written name=EXPR, not '%s'", text);
+        return (Operand){0};
+    }
+    Operand binding = evaluate_whole(ev, parse_text(ev, "<-D>", text, length + 1), scope);
+    binding.name = g_strstrip(arena_printf(ev->arena, "%.*s", (int)length, text));
+    return binding;
+}
+
+GArray *read_bindings(Evaluator *ev, const char *const *texts, NumberBinding number,
+                      const Scope **scope) {
+    GArray *bindings = arena_array(ev->arena, sizeof(Operand));
     for (; texts && *texts; texts++) {
-        const char *equals = strchr(*texts, '=');
-        if (!equals || equals == *texts)
-            return fail_here(ev, NO_SPAN, "a binding is written name=EXPR, not '%s'", *texts);
-        size_t length = equals - *texts;
-        Operand binding = evaluate_whole(ev, parse_text(ev, "<-D>", *texts, length + 1), *scope);
+        Operand binding = read_binding(ev, *texts, *scope);
         if (!binding.value.kind)
-            return false;
-        binding.name = g_strstrip(arena_printf(ev->arena, "%.*s", (int)length, *texts));
+            return NULL;
         g_array_append_val(bindings, binding);
         *scope = scope_bind(ev->arena, *scope, binding.name, binding.value);
     }
-    return true;
-}
-
-static GArray *bindings_new(void) {
-    return g_array_new(FALSE, FALSE, sizeof(Operand));
-}
-
-Operand evaluate_text(Evaluator *ev, const char *text, const char *const *bindings) {
-    g_autoptr(GArray) operands = bindings_new();
-    const Scope *scope = &module_new(ev)->scope;
-    if (!read_bindings(ev, bindings, operands, &scope))
-        return (Operand){0};
-    return evaluate_whole(ev, parse_text(ev, "<expression>", text, 0), scope);
+    if (number.name) {
+        Value value = value_of(VALUE_NUMBER, formula_number(ev->algebra, number.value));
+        g_array_append_vals(bindings, &(Operand){.value = value, .name = number.name}, 1);
+        *scope = scope_bind(ev->arena, *scope, number.name, value);
+    }
+    return bindings;
 }
 
 static void add_definition(Evaluator *ev, GArray *subjects, const Definition *definition,
@@ -119,10 +123,10 @@ static const Definition *definition_of(Evaluator *ev, const Function *function, 
 }
 
 static bool add_expression(Evaluator *ev, GArray *subjects, const Target *target) {
-    g_autoptr(GArray) bindings = bindings_new();
     const Scope *scope = &module_new(ev)->scope;
     const Node *node = parse_text(ev, "<expression>", target->text, 0);
-    if (!node || !read_bindings(ev, target->bindings, bindings, &scope))
+    GArray *bindings = node ? read_bindings(ev, target->bindings, target->swept, &scope) : NULL;
+    if (!bindings)
         return false;
     Operand operand = evaluate_whole(ev, node, scope);
     bool family = operand.value.kind == VALUE_FUNCTION && !operand.value.function->builtin;
@@ -153,17 +157,15 @@ static const char *c_name(Evaluator *ev, const char *stem) {
 }
 
 static bool add_model(Evaluator *ev, GArray *subjects, const Target *target) {
-    if (target->bindings && *target->bindings)
-        return fail_here(ev, NO_SPAN, "a model file has no parameters for '%s' to bind",
-                         *target->bindings);
+    const char *binding =
+        target->bindings && *target->bindings ? *target->bindings : target->swept.name;
+    if (binding)
+        return fail_here(ev, NO_SPAN, "a model file has no parameters for '%s' to bind", binding);
     // What a definition is to a source, a tensor is to a model.
     LoadOptions options = {.output = target->definition};
-    if (target->shapes) {
-        const Node *node = parse_text(ev, "<shapes>", target->shapes, 0);
-        if (!node ||
-            !as_model_shapes(ev, evaluate_whole(ev, node, &module_new(ev)->scope), &options.shapes))
-            return false;
-    }
+    if (target->shapes &&
+        !as_model_shapes(ev, evaluate_text(ev, "<shapes>", target->shapes, NULL), &options.shapes))
+        return false;
     const Term *network = load_model(ev, target->text, options, NO_SPAN);
     if (network) {
         Subject subject = {.name = c_name(ev, network->graph->label->name), .network = network};
@@ -216,12 +218,12 @@ static bool add_from_module(Evaluator *ev, GArray *subjects, const Target *targe
     if (!module)
         return false;
     const char *file = target->kind == TARGET_FILE ? target->text : "<source>";
-    g_autoptr(GArray) bindings = bindings_new();
     const Scope *scope = &module->scope;
-    return (target->definition ? add_named(ev, subjects, module, target->definition)
-                               : add_exports(ev, subjects, module, file)) &&
-           read_bindings(ev, target->bindings, bindings, &scope) &&
-           apply_bindings(ev, subjects, bindings);
+    bool found = target->definition ? add_named(ev, subjects, module, target->definition)
+                                    : add_exports(ev, subjects, module, file);
+    const GArray *bindings =
+        found ? read_bindings(ev, target->bindings, target->swept, &scope) : NULL;
+    return bindings && apply_bindings(ev, subjects, bindings);
 }
 
 const GArray *subjects_of(Evaluator *ev, const Target *target) {

@@ -15,5 +15,9 @@ typedef struct {
 const GArray *subjects_of(Evaluator *ev, const Target *target);
 // The checked module of a file or of source text.
 Module *module_of_target(Evaluator *ev, const Target *target);
-// An expression's value over the library's names and the bindings.
-Operand evaluate_text(Evaluator *ev, const char *text, const char *const *bindings);
+// `origin` names the text in messages. A NULL scope has just the library's names.
+Operand evaluate_text(Evaluator *ev, const char *origin, const char *text, const Scope *scope);
+// Each binding becomes a name of `*scope` for those after it. Gives them as named Operands, or
+// NULL.
+GArray *read_bindings(Evaluator *ev, const char *const *texts, NumberBinding number,
+                      const Scope **scope);

@@ -4,6 +4,7 @@
 
 #include "driver/domain_option.h"
 #include "driver/limits.h"
+#include "elaborate/constant.h"
 #include "graph/domain.h"
 #include "graph/layers.h"
 #include "graph/limits.h"
@@ -44,73 +45,68 @@ static const fmpq *largest_input(Arena *arena, const Graph *graph) {
     return short_bound(arena, largest);
 }
 
-static void append_number(GString *out, const char *before, const fmpq *value, const char *after) {
-    char *digits = fmpq_get_str(NULL, 10, value);
-    g_string_append_printf(out, "%s%s%s", before, digits, after);
-    flint_free(digits);
-}
-
-static void append_widths(GString *out, const Architecture *architecture) {
-    g_string_append(out, "let ls = [");
-    for (size_t i = 0; i < architecture->run_count; i++)
+static Constant widths_of(Arena *arena, const Architecture *architecture) {
+    GArray *widths = arena_array(arena, sizeof(Constant));
+    for (size_t i = 0; i < architecture->run_count; i++) {
+        Constant width = constant_number(architecture->runs[i].width);
         for (slong k = fmpz_get_si(fmpq_numref(architecture->runs[i].count)); k > 0; k--)
-            append_number(out, "", architecture->runs[i].width, ", ");
-    g_string_truncate(out, out->len - 2);
-    g_string_append(out, "] in ");
+            g_array_append_val(widths, width);
+    }
+    return constant_list((const Constant *)widths->data, widths->len);
 }
 
 // A layer's Lipschitz constant in the maximum norm is its steepest activation's.
-static void append_kind(GString *out, const Layer *layer) {
-    int slope = 0;
+static Constant kind_of(Arena *arena, const Layer *layer) {
+    int quarters = 0;
     bool relu = false, bounded = false;
     for (size_t i = 0; i < layer->run_count; i++) {
         const Activation *activation = layer->runs[i].activation;
-        slope = MAX(slope, activation->steepest_quarters);
+        quarters = MAX(quarters, activation->steepest_quarters);
         bounded |= activation->within_one;
         relu |= !activation->within_one;
     }
-    g_string_append_printf(out, "[%d/4, %s, %s]", slope, relu ? "true" : "false",
-                           bounded ? "true" : "false");
+    fmpq *slope = arena_rationals(arena, 1);
+    fmpq_set_si(slope, quarters, 4);
+    Constant kind[] = {constant_number(slope), constant_bool(relu), constant_bool(bounded)};
+    return constant_list(arena_copy(arena, kind, 1, sizeof kind), G_N_ELEMENTS(kind));
 }
 
-// Defines D(R), the sensitivity for inputs up to R.
-static bool append_sensitivity(Job *job, GString *out, const Graph *graph) {
-    if (!graph || !graph->smooth) {
-        g_string_append(out, "let D = R => sensitivity(ls, w, R) in ");
-        return true;
-    }
-    g_autoptr(GError) error = NULL;
-    const Layers *layers = graph_layers(job->arena, graph, LAYERS_MAX_ENTRIES, &error);
+// For inputs up to `reach`. `layers` is NULL for a network of ReLUs.
+static const Constant *sensitivity(Job *job, Constant widths, Constant w, const fmpq *reach,
+                                   const Layers *layers) {
     if (!layers)
-        return job_fail(job, error);
-    g_string_append(out, "let D = R => mixed_sensitivity(ls, w, R, [");
-    for (size_t i = 0; i + 1 < layers->count; i++) {
-        g_string_append(out, i ? ", " : "");
-        append_kind(out, &layers->layers[i]);
-    }
-    g_string_append(out, "]) in ");
-    return true;
+        return ELABORATE_CALL(job->elaborator, "sensitivity", widths, w, constant_number(reach));
+    Constant *kinds = ARENA_NEW(job->arena, Constant, layers->count - 1);
+    for (size_t i = 0; i + 1 < layers->count; i++)
+        kinds[i] = kind_of(job->arena, &layers->layers[i]);
+    return ELABORATE_CALL(job->elaborator, "mixed_sensitivity", widths, w, constant_number(reach),
+                          constant_list(kinds, layers->count - 1));
+}
+
+static bool keep_figure(const fmpq **figure, const Constant *value) {
+    *figure = value ? value->number : NULL;
+    return value != NULL;
 }
 
 static bool evaluate(Job *job, Capacity *capacity, const Graph *graph) {
-    g_autoptr(GString) text = g_string_new("");
-    append_widths(text, capacity->architecture);
-    append_number(text, "let w = ", capacity->weight_bound, " in ");
-    append_number(text, "let eps = ", capacity->eps, " in ");
-    if (!append_sensitivity(job, text, graph))
-        return false;
-    append_number(text, "let here = D(", capacity->input_bound, ") in ");
-    g_string_append(text, "[linear_pieces(ls), here, weight_bits(w, here, eps), "
-                          "covering_bits(ls, w, here, eps), lipschitz_gap(ls, w, D(1))]");
-    const Constant *figures = elaborate_constant(job->elaborator, text->str, NULL);
-    if (!figures)
-        return false;
-    capacity->pieces = graph && graph->smooth ? NULL : figures->items[0].number;
-    capacity->sensitivity = figures->items[1].number;
-    capacity->weight_bits = figures->items[2].number;
-    capacity->covering_bits = figures->items[3].number;
-    capacity->lipschitz_gap = figures->items[4].number;
-    return true;
+    g_autoptr(GError) error = NULL;
+    const Layers *layers =
+        graph && graph->smooth ? graph_layers(job->arena, graph, LAYERS_MAX_ENTRIES, &error) : NULL;
+    if (error)
+        return job_fail(job, error);
+    Elaborator *ev = job->elaborator;
+    Constant widths = widths_of(job->arena, capacity->architecture);
+    Constant w = constant_number(capacity->weight_bound), eps = constant_number(capacity->eps);
+    const Constant *here = sensitivity(job, widths, w, capacity->input_bound, layers);
+    const Constant *unit = here ? sensitivity(job, widths, w, &(fmpq){1, 1}, layers) : NULL;
+    return unit && keep_figure(&capacity->sensitivity, here) &&
+           (layers ||
+            keep_figure(&capacity->pieces, ELABORATE_CALL(ev, "linear_pieces", widths))) &&
+           keep_figure(&capacity->weight_bits, ELABORATE_CALL(ev, "weight_bits", w, *here, eps)) &&
+           keep_figure(&capacity->covering_bits,
+                       ELABORATE_CALL(ev, "covering_bits", widths, w, *here, eps)) &&
+           keep_figure(&capacity->lipschitz_gap,
+                       ELABORATE_CALL(ev, "lipschitz_gap", widths, w, *unit));
 }
 
 static bool settle_bounds(Job *job, Capacity *capacity, const CapacityOptions *options,

@@ -64,35 +64,48 @@ bool hard_function_takes(const HardFunction *function, const char *binding) {
 }
 
 static const Constant *evaluate(const Problem *problem, const char *expression) {
-    g_autofree char *text = g_strconcat(problem->prelude, expression, NULL);
-    return elaborate_constant(problem->job->elaborator, text, problem->given);
+    return elaborate_constant(problem->job->elaborator, expression, problem->scope);
 }
 
-static bool bind_parameters(Problem *problem) {
-    Job *job = problem->job;
+static bool check_parameter(const Problem *problem, const char *binding) {
     const HardFunction *function = problem->function;
-    for (const char *const *given = problem->given; given && *given; given++) {
-        if (hard_function_takes(function, *given))
-            continue;
-        g_autofree char *known = g_strjoinv(", ", (char **)function->defaults);
-        diagnostics_error(job->diagnostics, NO_SPAN, "%s has no parameter '%.*s'", function->name,
-                          (int)strcspn(*given, " ="), *given);
-        diagnostics_note(job->diagnostics, NO_SPAN, "its parameters are %s", known);
+    if (hard_function_takes(function, binding))
+        return true;
+    g_autofree char *known = g_strjoinv(", ", (char **)function->defaults);
+    diagnostics_error(problem->job->diagnostics, NO_SPAN, "%s has no parameter '%.*s'",
+                      function->name, (int)strcspn(binding, " ="), binding);
+    diagnostics_note(problem->job->diagnostics, NO_SPAN, "its parameters are %s", known);
+    return false;
+}
+
+// The defaults come last, since they may speak of what was given.
+static bool bind_parameters(Problem *problem, const char *const *given, NumberBinding swept) {
+    for (const char *const *binding = given; binding && *binding; binding++)
+        if (!check_parameter(problem, *binding))
+            return false;
+    if (swept.name && !check_parameter(problem, swept.name))
         return false;
-    }
-    g_autoptr(GString) prelude = g_string_new("");
-    for (const char *const *parameter = function->defaults; *parameter; parameter++) {
-        const char *given = binding_like(problem->given, *parameter), *shown = *parameter;
+    Job *job = problem->job;
+    g_autoptr(GPtrArray) defaults = g_ptr_array_new();
+    for (const char *const *parameter = problem->function->defaults; *parameter; parameter++) {
+        if (binding_like((const char *[]){swept.name, NULL}, *parameter))
+            continue;
+        const char *binding = binding_like(given, *parameter), *shown = *parameter;
         int length = (int)strcspn(shown, " =");
-        if (given)
-            shown = arena_printf(job->arena, "%.*s = %s", length, given,
-                                 given + length + strspn(given + length, " ="));
+        if (binding)
+            shown = arena_printf(job->arena, "%.*s = %s", length, binding,
+                                 binding + length + strspn(binding + length, " ="));
         else
-            g_string_append_printf(prelude, "let %s in ", *parameter);
+            g_ptr_array_add(defaults, (void *)shown);
         g_ptr_array_add(problem->parameters, (void *)shown);
     }
-    problem->prelude = arena_printf(job->arena, "%s", prelude->str);
-    return true;
+    g_ptr_array_add(defaults, NULL);
+    const struct Scope *scope = elaborate_scope(job->elaborator, NULL, given, swept);
+    problem->scope = scope
+                         ? elaborate_scope(job->elaborator, scope,
+                                           (const char *const *)defaults->pdata, (NumberBinding){0})
+                         : NULL;
+    return problem->scope != NULL;
 }
 
 static bool check_requirements(const Problem *problem) {
@@ -109,11 +122,12 @@ static bool check_requirements(const Problem *problem) {
     return true;
 }
 
-const Problem *problem_new(Job *job, const HardFunction *function, const char *const *given) {
+const Problem *problem_new(Job *job, const HardFunction *function, const char *const *given,
+                           NumberBinding swept) {
     Problem *problem = ARENA_NEW(job->arena, Problem, 1);
-    *problem = (Problem){job, function, given, .parameters = arena_pointer_array(job->arena),
+    *problem = (Problem){job, function, .parameters = arena_pointer_array(job->arena),
                          .failed = arena_pointer_array(job->arena)};
-    if (!bind_parameters(problem) || !check_requirements(problem))
+    if (!bind_parameters(problem, given, swept) || !check_requirements(problem))
         return NULL;
     const Constant *hypotheses = evaluate(problem, function->hypotheses);
     if (!hypotheses)
@@ -128,10 +142,9 @@ const Problem *problem_new(Job *job, const HardFunction *function, const char *c
 
 static bool evaluate_bound(const Problem *problem, const fmpq *hidden, const char *formula,
                            const fmpq **bound) {
-    char *digits = fmpq_get_str(NULL, 10, hidden);
-    g_autofree char *text = g_strdup_printf("let H = %s in %s", digits, formula);
-    flint_free(digits);
-    const Constant *value = evaluate(problem, text);
+    Elaborator *ev = problem->job->elaborator;
+    const Constant *value = elaborate_constant(
+        ev, formula, elaborate_scope(ev, problem->scope, NULL, (NumberBinding){"H", hidden}));
     *bound = value ? value->number : NULL;
     return value != NULL;
 }
@@ -167,31 +180,17 @@ const Term *problem_term(const Problem *problem) {
     return value ? value->network : NULL;
 }
 
-// The first message, without its position.
-static const char *first_complaint(Arena *arena, const Diagnostics *diagnostics) {
-    const char *text = diagnostics_text(diagnostics), *message = strstr(text, "error: ");
-    message = message ? message + strlen("error: ") : text;
-    return arena_printf(arena, "%.*s", (int)strcspn(message, "\n"), message);
-}
-
-// A `requires` that fails is no error here, so the library is asked apart from the job.
 LibraryNetwork problem_network(const Problem *problem) {
-    Arena *arena = problem->job->arena;
-    Diagnostics *complaints = diagnostics_new();
-    arena_defer(arena, (GDestroyNotify)diagnostics_free, complaints);
-    Job aside = *problem->job;
-    aside.diagnostics = complaints;
-    aside.elaborator = elaborator_new(aside.graphs, complaints);
-    Problem copy = *problem;
-    copy.job = &aside;
-    const Term *term = problem_term(&copy);
-    LibraryNetwork network = {0};
-    if (term) {
-        network.hidden = architecture_hidden_layers(&aside, term);
-        network.params = architecture_measure(&aside, term, MEASURE_PARAMS);
-        network.size = architecture_measure(&aside, term, MEASURE_SIZE);
-    }
+    Job *job = problem->job;
+    g_autoptr(GError) error = NULL;
+    const Constant *value =
+        elaborate_quietly(job->elaborator, problem->function->network, problem->scope, &error);
+    if (!value)
+        return (LibraryNetwork){.obstacle = arena_printf(job->arena, "%s", error->message)};
+    LibraryNetwork network = {NULL, architecture_hidden_layers(job, value->network),
+                              architecture_measure(job, value->network, MEASURE_PARAMS),
+                              architecture_measure(job, value->network, MEASURE_SIZE)};
     if (!network.hidden || !network.params || !network.size)
-        network.obstacle = first_complaint(arena, complaints);
+        network.obstacle = "its cost can't be worked out";
     return network;
 }

@@ -2,6 +2,7 @@
 // papers' hard functions, beside the library's network for it.
 #pragma once
 
+#include "elaborate/constant.h"
 #include "report/architecture.h"
 
 enum { MOST_HYPOTHESES = 4 };
@@ -27,15 +28,15 @@ bool hard_function_takes(const HardFunction *function, const char *binding);
 typedef struct {
     Job *job;
     const HardFunction *function;
-    const char *const *given;
-    const char *prelude;   // `let`s for the parameters that were not given
-    GPtrArray *parameters; // "name = EXPR" for each
-    GPtrArray *failed;     // the texts of the hypotheses that fail
-    bool paper, sharp;     // which bounds hold
+    const struct Scope *scope; // of the parameters
+    GPtrArray *parameters;     // "name = EXPR" for each but the swept one
+    GPtrArray *failed;         // the texts of the hypotheses that fail
+    bool paper, sharp;         // which bounds hold
 } Problem;
 
-// `given` is "name=EXPR" bindings ended by NULL, and must outlive the problem. NULL on failure.
-const Problem *problem_new(Job *job, const HardFunction *function, const char *const *given);
+// `given` is "name=EXPR" bindings ended by NULL. NULL on failure.
+const Problem *problem_new(Job *job, const HardFunction *function, const char *const *given,
+                           NumberBinding swept);
 
 // For networks of at most `hidden` hidden layers. A bound that does not hold is NULL.
 typedef struct {

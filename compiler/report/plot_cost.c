@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "driver/limits.h"
+#include "elaborate/constant.h"
 #include "formats/svg/svg.h"
 #include "graph/limits.h"
 #include "term/instantiate.h"
@@ -105,28 +106,24 @@ static bool read_sweep(Sweep *sweep) {
     return true;
 }
 
-// The target's bindings and the swept one; of a `function`, only those that it takes.
-static const char *const *bindings_at(const Sweep *sweep, size_t index,
-                                      const HardFunction *function) {
-    Arena *arena = sweep->job->arena;
-    GPtrArray *bindings = arena_pointer_array(arena);
+// Beside a target, the function gets only those of the bindings that it takes.
+static const Problem *problem_at(const Sweep *sweep, NumberBinding swept) {
+    const HardFunction *function = sweep->plot->function;
+    g_autoptr(GPtrArray) bindings = g_ptr_array_new();
     for (const char *const *given = sweep->target->bindings; given && *given; given++)
-        if (!function || hard_function_takes(function, *given))
+        if (!sweep->target->text || hard_function_takes(function, *given))
             g_ptr_array_add(bindings, (void *)*given);
-    char *digits = fmpq_get_str(NULL, 10, &sweep->values[index]);
-    g_ptr_array_add(bindings, arena_printf(arena, "%s=%s", sweep->parameter, digits));
-    flint_free(digits);
     g_ptr_array_add(bindings, NULL);
-    return (const char *const *)bindings->pdata;
+    return problem_new(sweep->job, function, (const char *const *)bindings->pdata, swept);
 }
 
-static const Term *network_at(Sweep *sweep, size_t index) {
+static const Term *network_at(Sweep *sweep, NumberBinding swept) {
     if (sweep->problem && !sweep->target->text) {
         sweep->network = sweep->problem->function->formula;
         return problem_term(sweep->problem);
     }
     Target target = *sweep->target;
-    target.bindings = bindings_at(sweep, index, NULL);
+    target.swept = swept;
     const Architecture *architecture = architecture_of(sweep->job, &target);
     sweep->network = architecture ? architecture->name : NULL;
     return architecture ? architecture->term : NULL;
@@ -151,9 +148,9 @@ static bool measure_bounds(Sweep *sweep, size_t index, const Term *term) {
 
 static bool measure_at(Sweep *sweep, size_t index) {
     const HardFunction *function = sweep->plot->function;
+    NumberBinding swept = {sweep->parameter, &sweep->values[index]};
     if (function) {
-        const HardFunction *filter = sweep->target->text ? function : NULL;
-        sweep->problem = problem_new(sweep->job, function, bindings_at(sweep, index, filter));
+        sweep->problem = problem_at(sweep, swept);
         if (!sweep->problem)
             return false;
         for (size_t i = 0; i < sweep->problem->failed->len; i++)
@@ -161,7 +158,7 @@ static bool measure_at(Sweep *sweep, size_t index) {
                                 "%s is left out where its hypothesis %s fails", function->source,
                                 (const char *)sweep->problem->failed->pdata[i]);
     }
-    const Term *term = network_at(sweep, index);
+    const Term *term = network_at(sweep, swept);
     const fmpq *value = term ? architecture_measure(sweep->job, term, sweep->plot->measure) : NULL;
     if (!value)
         return false;
@@ -187,10 +184,8 @@ static const char *sweep_subtitle(const Sweep *sweep) {
     size_t count = function   ? sweep->problem->parameters->len
                    : bindings ? g_strv_length((char **)bindings)
                               : 0;
-    size_t length = strlen(sweep->parameter), shown = 0;
     for (size_t i = 0; i < count; i++)
-        if (!g_str_has_prefix(bindings[i], sweep->parameter) || bindings[i][length] != ' ')
-            g_string_append_printf(text, "%s%s", shown++ ? ", " : "", bindings[i]);
+        g_string_append_printf(text, "%s%s", i ? ", " : "", bindings[i]);
     if (text->len == 0)
         g_string_printf(text, "%s as %s varies", measure_name(sweep->plot->measure),
                         sweep->parameter);

@@ -1,6 +1,7 @@
 // The front end's interface: targets, bindings, labels and families.
 #include <string.h>
 
+#include "elaborate/constant.h"
 #include "graph/evaluate.h"
 #include "support/language.h"
 #include "support/testing.h"
@@ -180,13 +181,34 @@ static void families_leave_unbound_parameters_free(void **state) {
 static void constants_come_back_exact_or_close(void **state) {
     (void)state;
     g_auto(Language) language = language_open();
+    const struct Scope *scope = elaborate_scope(language.elaborator, NULL, BINDINGS("a=2"),
+                                                (NumberBinding){"b", &(fmpq){3, 1}});
     const Constant *list =
-        elaborate_constant(language.elaborator, "[a / 3, sqrt(a), a > 1]", BINDINGS("a=2"));
+        elaborate_constant(language.elaborator, "[a / b, sqrt(a), a > 1]", scope);
     assert_int_equal(list->count, 3);
     assert_true(list->items[0].exact && !list->items[1].exact && list->items[2].truth);
     assert_rational(&language, list->items[0].number, "2/3");
     assert_null(elaborate_constant(language.elaborator, "x => x", NULL));
     language_expect(&language, "is a function");
+}
+
+static void c_calls_the_library_on_values(void **state) {
+    (void)state;
+    g_auto(Language) language = language_open();
+    const fmpq widths[] = {{1, 1}, {4, 1}, {6, 1}, {1, 1}};
+    Constant items[G_N_ELEMENTS(widths)];
+    for (size_t i = 0; i < G_N_ELEMENTS(widths); i++)
+        items[i] = constant_number(&widths[i]);
+    const Constant *pieces = ELABORATE_CALL(language.elaborator, "linear_pieces",
+                                            constant_list(items, G_N_ELEMENTS(items)));
+    assert_rational(&language, pieces->number, "35");
+
+    g_autoptr(GError) error = NULL;
+    assert_null(elaborate_quietly(language.elaborator, "square(0, 2)", NULL, &error));
+    assert_string_equal(error->message, "'square' requires N >= 1, but N is 0");
+    assert_string_equal(diagnostics_text(language.diagnostics), "");
+    assert_null(ELABORATE_CALL(language.elaborator, "linear_pieces", constant_bool(true)));
+    language_expect(&language, "expected a list");
 }
 
 static void files_are_read_as_editors_save_them(void **state) {
@@ -227,6 +249,7 @@ int main(void) {
         cmocka_unit_test(claims_inside_a_generator_know_their_index),
         cmocka_unit_test(families_leave_unbound_parameters_free),
         cmocka_unit_test(constants_come_back_exact_or_close),
+        cmocka_unit_test(c_calls_the_library_on_values),
         cmocka_unit_test(files_are_read_as_editors_save_them),
         cmocka_unit_test(the_library_meets_its_clauses),
     };
