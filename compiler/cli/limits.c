@@ -1,9 +1,9 @@
 // nnc limits
 #include <jansson.h>
-#include <math.h>
 
 #include "cli/cli.h"
 #include "report/capacity.h"
+#include "report/cost_report.h"
 #include "report/lower_bounds.h"
 
 // Corollaries 5.6 and 6.3 of Petrova and Wojtaszczyk for depth, and 5.8 and 6.7 for width, where
@@ -22,19 +22,11 @@ static mpfr_rnd_t safe_side(const char *relation) {
     return relation[0] == '>' ? MPFR_RNDD : MPFR_RNDU;
 }
 
-static json_t *json_number(const fmpq *value, mpfr_rnd_t direction) {
-    if (fmpz_is_one(fmpq_denref(value)) && fmpz_fits_si(fmpq_numref(value)))
-        return json_integer(fmpz_get_si(fmpq_numref(value)));
-    if (isinf(rational_to_float(value, FLOAT_F64, MPFR_RNDN)))
-        return json_null();
-    return json_real(rational_to_float(value, FLOAT_F64, direction));
-}
-
 static json_t *json_figure(Arena *arena, const char *relation, const fmpq *value) {
     if (!value)
         return json_null();
     return json_pack("{ss so ss}", "relation", relation, "value",
-                     json_number(value, safe_side(relation)), "text",
+                     json_of_rational(value, safe_side(relation)), "text",
                      figure_text(arena, value, safe_side(relation)));
 }
 
@@ -57,9 +49,9 @@ static json_t *describe_capacity(Arena *arena, const char *name, const Capacity 
                                       rate->lipschitz_error, "entropy", rate->entropy));
     return json_pack("{ss so so so so so so so so so so so}", "name", name, "layers", layers,
                      "params", json_figure(arena, "=", capacity->params), "eps",
-                     json_number(capacity->eps, MPFR_RNDN), "weight_bound",
-                     json_number(capacity->weight_bound, MPFR_RNDN), "input_bound",
-                     json_number(capacity->input_bound, MPFR_RNDN), "pieces",
+                     json_of_rational(capacity->eps, MPFR_RNDN), "weight_bound",
+                     json_of_rational(capacity->weight_bound, MPFR_RNDN), "input_bound",
+                     json_of_rational(capacity->input_bound, MPFR_RNDN), "pieces",
                      json_figure(arena, "<=", capacity->pieces), "sensitivity",
                      json_figure(arena, "<=", capacity->sensitivity), "weight_bits",
                      json_figure(arena, "<=", capacity->weight_bits), "covering_bits",
@@ -145,13 +137,13 @@ static json_t *describe_problem(const Problem *problem, const GArray *rows,
     for (size_t i = 0; i < rows->len; i++) {
         const LowerBound *row = &g_array_index(rows, LowerBound, i);
         json_array_append_new(bounds, json_pack("{so so so}", "hidden_layers",
-                                                json_number(row->hidden, MPFR_RNDN), "paper",
+                                                json_of_rational(row->hidden, MPFR_RNDN), "paper",
                                                 json_figure(arena, ">=", row->paper), "sharper",
                                                 json_figure(arena, ">=", row->sharp)));
     }
     if (!network->obstacle)
         library = json_pack("{ss so so so}", "network", function->network, "hidden_layers",
-                            json_number(network->hidden, MPFR_RNDN), "params",
+                            json_of_rational(network->hidden, MPFR_RNDN), "params",
                             json_figure(arena, "=", network->params), "size",
                             json_figure(arena, "<=", network->size));
     return json_pack("{ss ss so ss so so so}", "function", function->name, "formula",

@@ -12,7 +12,6 @@
 #include "elaborate/module.h"
 #include "elaborate/networks.h"
 #include "elaborate/obligation.h"
-#include "symbolic/valuation.h"
 
 static Value run_constant(Evaluator *ev, const Call *call G_GNUC_UNUSED, int kind) {
     return kind == FORMULA_PI
@@ -64,14 +63,7 @@ static Value run_weight(Evaluator *ev, const Call *call, int variant G_GNUC_UNUS
     const Formula *number = as_number(ev, call->arguments[0]);
     if (!number || !is_enumerable(ev, number))
         return value_of(VALUE_NUMBER, number);
-    if (!require_closed(ev, span, number))
-        return NO_VALUE;
-    g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
-    g_autoptr(GError) error = NULL;
-    const fmpq *weight = valuation_rational(valuation, number, &error);
-    if (!weight)
-        fail_with(ev, span, error);
-    return value_of(VALUE_NUMBER, weight ? formula_number(ev->algebra, weight) : NULL);
+    return value_of(VALUE_NUMBER, as_rational(ev, require_closed(ev, span, number), span));
 }
 
 static Value apply_formula(Evaluator *ev, FormulaKind kind, const GPtrArray *operands, Span span) {

@@ -44,15 +44,15 @@ static bool meet_requirement(Evaluator *ev, const Node *node, const Scope *scope
         ev->context.doubted |= call != NULL;
         return failed_for_parameter(ev);
     }
-    Finding finding =
+    Compliance compliance =
         call ? guards_require(ev, condition, call->node->span, is_inherited(ev, condition, call))
-             : (Finding){.met = true};
-    if (!finding.met) {
-        const char *reason =
-            finding.witness ? explain_warning(ev, node, scope) : explain_condition(ev, node, scope);
+             : (Compliance){.met = true};
+    if (!compliance.met) {
+        const char *reason = compliance.witness ? explain_warning(ev, node, scope)
+                                                : explain_condition(ev, node, scope);
         const char *name = is_private(call->name) ? public_name(ev, call) : call->name;
         const char *comment = requirement_comment(ev, node);
-        bool goes_on = complain_here(ev, finding, call->node->span, "'%s' requires %s%s", name,
+        bool goes_on = complain_here(ev, compliance, call->node->span, "'%s' requires %s%s", name,
                                      comment ? comment : node_text(ev, node), reason);
         add_note(ev, node->span, "required here");
         if (!goes_on)
@@ -233,6 +233,12 @@ static Value call_definition(Evaluator *ev, const Call *call) {
 static Value call_lambda(Evaluator *ev, const Call *call) {
     const Scope *scope = bind_parameters(ev, call);
     return scope ? evaluate_node(ev, call->function->body, scope) : NO_VALUE;
+}
+
+Call call_of_definition(const Definition *definition, const Operand *arguments) {
+    const Function *function = &definition->function;
+    return (Call){function, definition->node->name, definition->node, parameter_count(function),
+                  arguments};
 }
 
 Value call_function(Evaluator *ev, const Call *call) {

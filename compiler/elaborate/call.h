@@ -6,6 +6,8 @@
 
 Value call_value(Evaluator *ev, Operand callee, const Operand *arguments, size_t count,
                  const Node *node);
+// A call that is written nowhere, with an argument for each parameter.
+Call call_of_definition(const Definition *definition, const Operand *arguments);
 Value call_function(Evaluator *ev, const Call *call);
 
 // The steps of a call to a definition, for those who check one. `scope` holds its parameters.

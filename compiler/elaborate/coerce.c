@@ -5,6 +5,7 @@
 #include "elaborate/lists.h"
 #include "elaborate/module.h"
 #include "elaborate/obligation.h"
+#include "symbolic/valuation.h"
 
 bool fail_kind(Evaluator *ev, Operand operand, const char *wanted) {
     Value value = operand.value;
@@ -70,6 +71,17 @@ const Formula *as_whole(Evaluator *ev, Operand operand, const char *what) {
                         value_kind_is_open(operand.value), "%s must be a whole number, not %s",
                         what, number_text(ev, number));
     return whole ? number : NULL;
+}
+
+const Formula *as_rational(Evaluator *ev, const Formula *number, Span span) {
+    if (!number || number->kind == FORMULA_NUMBER)
+        return number;
+    g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
+    g_autoptr(GError) error = NULL;
+    const fmpq *near = valuation_rational(valuation, number, &error);
+    if (!near)
+        fail_with(ev, span, error);
+    return near ? formula_number(ev->algebra, near) : NULL;
 }
 
 const Formula *as_condition(Evaluator *ev, Operand operand) {

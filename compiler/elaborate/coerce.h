@@ -12,6 +12,8 @@ const Formula *as_number(Evaluator *ev, Operand operand);
 const Formula *as_possible_number(Evaluator *ev, Operand operand);
 // `what` names it in a message: "a count".
 const Formula *as_whole(Evaluator *ev, Operand operand, const char *what);
+// The rational that a closed number becomes as a weight: itself, or itself to 256 bits.
+const Formula *as_rational(Evaluator *ev, const Formula *number, Span span);
 const Formula *as_condition(Evaluator *ev, Operand operand);
 const Term *as_network(Evaluator *ev, Operand operand);
 List *as_list(Evaluator *ev, Operand operand);

@@ -5,24 +5,20 @@
 #include "elaborate/coerce.h"
 #include "elaborate/lists.h"
 #include "elaborate/subject.h"
-#include "symbolic/valuation.h"
 
 static bool fill_number(Evaluator *ev, Operand operand, Constant *constant) {
-    g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
-    g_autoptr(GError) error = NULL;
     const Formula *formula = as_number(ev, operand);
-    const fmpq *number = formula ? valuation_rational(valuation, formula, &error) : NULL;
-    if (!number)
-        return error && fail_with(ev, operand.span, error);
-    *constant = (Constant){.kind = CONSTANT_NUMBER, .exact = formula->kind == FORMULA_NUMBER};
-    constant->number = arena_copy_rationals(ev->arena, number, 1);
-    return true;
+    const Formula *near = as_rational(ev, formula, operand.span);
+    if (near)
+        *constant =
+            (Constant){.kind = CONSTANT_NUMBER, .number = near->number, .exact = near == formula};
+    return near != NULL;
 }
 
 static bool fill_constant(Evaluator *ev, Operand operand, Constant *constant) {
     Value value = operand.value;
     if (value.kind == VALUE_BOOL) {
-        *constant = constant_bool(value.formula->kind == FORMULA_TRUE);
+        *constant = constant_from_bool(value.formula->kind == FORMULA_TRUE);
         return require_closed(ev, operand.span, value.formula) != NULL;
     }
     if (value.kind == VALUE_NETWORK) {
@@ -35,7 +31,7 @@ static bool fill_constant(Evaluator *ev, Operand operand, Constant *constant) {
     if (!list || !depth_enter(ev, operand.span))
         return false;
     Constant *items = ARENA_NEW(ev->arena, Constant, list->count);
-    *constant = constant_list(items, list->count);
+    *constant = constant_from_list(items, list->count);
     bool filled = spend_steps(ev, operand.span, list->count);
     for (size_t i = 0; filled && i < list->count; i++)
         filled = fill_constant(ev, operand_inside(list->items[i], operand.span), &items[i]);

@@ -34,14 +34,14 @@ const Constant *elaborate_call(Elaborator *ev, const char *name, size_t count,
 #define ELABORATE_CALL(ev, name, ...)                                                              \
     elaborate_call(ev, name, G_N_ELEMENTS(((Constant[]){__VA_ARGS__})), (Constant[]){__VA_ARGS__})
 
-static inline Constant constant_number(const fmpq *number) {
+static inline Constant constant_from_number(const fmpq *number) {
     return (Constant){.kind = CONSTANT_NUMBER, .number = number, .exact = true};
 }
 
-static inline Constant constant_bool(bool truth) {
+static inline Constant constant_from_bool(bool truth) {
     return (Constant){.kind = CONSTANT_BOOL, .truth = truth};
 }
 
-static inline Constant constant_list(const Constant *items, size_t count) {
+static inline Constant constant_from_list(const Constant *items, size_t count) {
     return (Constant){.kind = CONSTANT_LIST, .count = count, .items = items};
 }

@@ -11,7 +11,6 @@
 #include "elaborate/obligation.h"
 #include "elaborate/promise.h"
 #include "graph/evaluate.h"
-#include "symbolic/valuation.h"
 #include "term/instantiate.h"
 
 const Graph *instantiate_term(Evaluator *ev, const Term *term, Span span) {
@@ -180,7 +179,7 @@ Value run_approx(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
     const Formula *eps = goal ? as_tolerance(ev, arguments[2]) : NULL;
     if (!eps || !as_domain(ev, arguments[1], &domain) ||
         !are_closed(ev, domain.ends, 2 * domain.count, arguments[1].span) ||
-        !are_closed(ev, &eps, 1, arguments[2].span))
+        !require_closed(ev, arguments[2].span, eps))
         return NO_VALUE;
     if (domain.shared)
         domain = domain_spread(ev, domain, goal_arity(goal));
@@ -213,16 +212,16 @@ static List *realize(Evaluator *ev, const Term *network, Operand point, Span spa
     if (!graph)
         return NULL;
     g_autoptr(Arena) scratch = arena_new();
-    g_autoptr(Valuation) valuation = valuation_new(ev->algebra);
     g_autoptr(GError) error = NULL;
     fmpq *x = arena_rationals(scratch, count);
     fmpq *y = arena_rationals(scratch, graph->outputs);
-    for (size_t i = 0; i < count && !error; i++) {
-        const fmpq *input = valuation_rational(valuation, numbers[i], &error);
-        if (input)
-            fmpq_set(x + i, input);
+    for (size_t i = 0; i < count; i++) {
+        const Formula *input = as_rational(ev, numbers[i], span);
+        if (!input)
+            return NULL;
+        fmpq_set(x + i, input->number);
     }
-    if (error || !graph_evaluate(graph, y, x, NULL, &error)) {
+    if (!graph_evaluate(graph, y, x, NULL, &error)) {
         fail_with(ev, span, error);
         return NULL;
     }

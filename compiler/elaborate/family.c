@@ -78,14 +78,8 @@ static Value free_value(Evaluator *ev, const Node *parameter, const Scope *scope
                     formula_variable(ev->algebra, parameter->name, variables[type].sort));
 }
 
-static Call call_of(const Definition *definition, const Operand *arguments) {
-    const Function *function = &definition->function;
-    return (Call){function, definition->node->name, definition->node, parameter_count(function),
-                  arguments};
-}
-
 static const Scope *bind_free(Evaluator *ev, const Definition *definition, const Operand *bound) {
-    Call call = call_of(definition, NULL);
+    Call call = call_of_definition(definition, NULL);
     const Scope *scope = call.function->scope;
     for (size_t i = 0; scope && i < call.count; i++) {
         const Node *parameter = call.function->parameters->children[i];
@@ -127,7 +121,7 @@ const Node *first_unbound(const Definition *definition, const Operand *bound) {
 }
 
 Value family_member(Evaluator *ev, const Definition *definition, const Operand *bound) {
-    Call call = call_of(definition, NULL);
+    Call call = call_of_definition(definition, NULL);
     g_autofree Operand *named = g_new(Operand, call.count);
     size_t count = 0;
     for (size_t i = 0; bound && i < call.count; i++) {

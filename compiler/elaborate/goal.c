@@ -50,14 +50,14 @@ static bool check_inputs(Evaluator *ev, const Goal *goal, const Formula *inputs)
     if (!function || takes_list(goal) || (function->builtin && function->builtin->variadic))
         return true;
     const Formula *arity = formula_integer(ev->algebra, (slong)goal_arity(goal));
-    Finding finding =
+    Compliance compliance =
         guards_require(ev, formula_equal(ev->algebra, arity, inputs), goal->function.span, false);
-    if (finding.met)
+    if (compliance.met)
         return true;
     bool goes_on =
-        complain_here(ev, finding, goal->function.span, "this function takes %s, but there %s %s",
-                      count_text(ev, arity, "number"), formula_is_one(inputs) ? "is" : "are",
-                      count_text(ev, inputs, "input"));
+        complain_here(ev, compliance, goal->function.span,
+                      "this function takes %s, but there %s %s", count_text(ev, arity, "number"),
+                      formula_is_one(inputs) ? "is" : "are", count_text(ev, inputs, "input"));
     add_note(ev, NO_SPAN,
              "name one parameter for each input, or take them all as '(x: list) => ...'");
     return goes_on;

@@ -47,9 +47,7 @@ static const char *arguments_text(Evaluator *ev, const Definition *definition,
 // Builds one member, and reports each open clause that it breaks.
 static SampleResult try_sample(Evaluator *ev, const Definition *definition,
                                const Operand *arguments) {
-    const Function *function = &definition->function;
-    Call call = {function, definition->node->name, definition->node, parameter_count(function),
-                 arguments};
+    Call call = call_of_definition(definition, arguments);
     g_autofree bool *broken = g_new0(bool, definition->guarantee_count);
     Context outer = context_enter(ev);
     ev->context.sample = true;

@@ -57,29 +57,30 @@ static void note_depth_mend(Evaluator *ev, Side first, Side second) {
                  "pad the shallower ones with 'extend(f, depth)', or all with 'align(list)'");
 }
 
-static bool complain_of_pair(Evaluator *ev, Finding finding, ObligationKind kind, Side first,
+static bool complain_of_pair(Evaluator *ev, Compliance compliance, ObligationKind kind, Side first,
                              Side second) {
     Span span = second.operand.span;
     if (kind == OBLIGATION_FITS)
-        return complain_here(ev, finding, first.operand.span, "%s takes %s, but %s gives %s",
+        return complain_here(ev, compliance, first.operand.span, "%s takes %s, but %s gives %s",
                              first.name, count_text(ev, first.value, "input"), second.name,
                              count_text(ev, second.value, "output"));
     if (kind == OBLIGATION_SAME_DEPTH)
-        return complain_here(
-            ev, finding, span, "the depths must be equal, but %s has depth %s and %s has depth %s",
-            first.name, number_text(ev, first.value), second.name, number_text(ev, second.value));
+        return complain_here(ev, compliance, span,
+                             "the depths must be equal, but %s has depth %s and %s has depth %s",
+                             first.name, number_text(ev, first.value), second.name,
+                             number_text(ev, second.value));
     const char *noun = kind == OBLIGATION_SAME_INPUTS ? "input" : "output";
-    return complain_here(ev, finding, span, "the %ss must agree, but %s has %s and %s has %s", noun,
-                         first.name, count_text(ev, first.value, noun), second.name,
+    return complain_here(ev, compliance, span, "the %ss must agree, but %s has %s and %s has %s",
+                         noun, first.name, count_text(ev, first.value, noun), second.name,
                          count_text(ev, second.value, noun));
 }
 
-static bool report_pair(Evaluator *ev, Finding finding, const Obligation *need,
+static bool report_pair(Evaluator *ev, Compliance compliance, const Obligation *need,
                         const Operand *operands) {
     if (need->range.index) {
         Side first = {operand_inside(NO_VALUE, operands[0].span), "one item", need->left};
         Side second = {first.operand, "another", need->right};
-        bool goes_on = complain_of_pair(ev, finding, need->kind, first, second);
+        bool goes_on = complain_of_pair(ev, compliance, need->kind, first, second);
         if (need->kind == OBLIGATION_SAME_DEPTH)
             note_depth_mend(ev, first, second);
         return goes_on;
@@ -87,7 +88,7 @@ static bool report_pair(Evaluator *ev, Finding finding, const Obligation *need,
     Side first =
         side_of(ev, operands, need->kind == OBLIGATION_FITS ? need->part - 1 : 0, need->left);
     Side second = side_of(ev, operands, need->part, need->right);
-    bool goes_on = complain_of_pair(ev, finding, need->kind, first, second);
+    bool goes_on = complain_of_pair(ev, compliance, need->kind, first, second);
     note_shape(ev, first);
     note_shape(ev, second);
     if (need->kind == OBLIGATION_FITS)
@@ -100,24 +101,24 @@ static bool report_pair(Evaluator *ev, Finding finding, const Obligation *need,
 static bool meet(Evaluator *ev, const Obligation *need, const Formula *condition,
                  const Operand *operands, const char *what, Span span) {
     bool inherited = need->kind == OBLIGATION_AT_LEAST && need->left->kind == FORMULA_VARIABLE;
-    Finding finding = guards_require(ev, condition, span, inherited);
-    if (finding.met)
+    Compliance compliance = guards_require(ev, condition, span, inherited);
+    if (compliance.met)
         return true;
     switch (need->kind) {
     case OBLIGATION_AT_LEAST:
-        return complain_here(ev, finding, span, "%s must be at least %s, not %s", what,
+        return complain_here(ev, compliance, span, "%s must be at least %s, not %s", what,
                              number_text(ev, need->right), number_text(ev, need->left));
     case OBLIGATION_SQUARE:
-        return complain_here(ev, finding, operands[0].span,
+        return complain_here(ev, compliance, operands[0].span,
                              "a repeated network feeds itself, but %s is %s -> %s",
                              side_of(ev, operands, 0, NULL).name, number_text(ev, need->left),
                              number_text(ev, need->right));
     case OBLIGATION_RELU:
-        return complain_here(ev, finding, operands[0].span,
+        return complain_here(ev, compliance, operands[0].span,
                              "only a network of ReLUs can be damped, and this one "
                              "has smooth activations");
     default:
-        return report_pair(ev, finding, need, operands);
+        return report_pair(ev, compliance, need, operands);
     }
 }
 

@@ -174,11 +174,11 @@ const char *assignment_text(Evaluator *ev, const Formula *const *variables,
     return arena_printf(ev->arena, "%s", text->str);
 }
 
-static Finding judge_in_family(Evaluator *ev, const Formula *condition, bool inherited) {
+static Compliance judge_in_family(Evaluator *ev, const Formula *condition, bool inherited) {
     if (condition->opaque)
-        return (Finding){.met = true};
+        return (Compliance){.met = true};
     if (is_provable(ev, formula_not(ev->algebra, condition)))
-        return (Finding){.met = is_provable(ev, condition)}; // both, where no parameters lead
+        return (Compliance){.met = is_provable(ev, condition)}; // both, where no parameters lead
     Counterexample found = {0};
     Verdict verdict = ev->context.warns && !inherited
                           ? formula_prove(ev->algebra, condition, guards_known(ev), &found)
@@ -186,36 +186,36 @@ static Finding judge_in_family(Evaluator *ev, const Formula *condition, bool inh
     if (verdict != VERDICT_PROVED)
         guards_learn(ev, condition);
     if (verdict == VERDICT_REFUTED)
-        return (Finding){.witness =
-                             assignment_text(ev, found.variables, found.values, found.count)};
-    return (Finding){.met = true};
+        return (Compliance){.witness =
+                                assignment_text(ev, found.variables, found.values, found.count)};
+    return (Compliance){.met = true};
 }
 
-Finding guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited) {
+Compliance guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited) {
     condition = guards_simplify(ev, condition);
     if (condition->kind == FORMULA_TRUE)
-        return (Finding){.met = true};
+        return (Compliance){.met = true};
     if (!ev->context.family)
-        return (Finding){.met = holds_at_each_index(ev, condition)};
+        return (Compliance){.met = holds_at_each_index(ev, condition)};
     if (is_vacuous(ev))
-        return (Finding){.met = true};
+        return (Compliance){.met = true};
     if (condition->kind == FORMULA_FALSE)
-        return (Finding){.met = false};
+        return (Compliance){.met = false};
     doubt_unless_proved(ev, condition);
     // The library's own tests check its families.
     bool trusted = span.source && span.source->builtin && !ev->checking_library;
     if (trusted || !ev->context.subject || condition->kind == FORMULA_UNDEFINED)
-        return (Finding){.met = true};
+        return (Compliance){.met = true};
     return judge_in_family(ev, condition, inherited);
 }
 
-bool complain_here(Evaluator *ev, Finding finding, Span span, const char *format, ...) {
+bool complain_here(Evaluator *ev, Compliance compliance, Span span, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (!finding.witness)
+    if (!compliance.witness)
         return fail_here(ev, span, "%s", message);
-    add_warning(ev, span, arena_printf(ev->arena, "for %s: %s", finding.witness, message));
+    add_warning(ev, span, arena_printf(ev->arena, "for %s: %s", compliance.witness, message));
     return true;
 }

@@ -37,18 +37,18 @@ void rely_on(Evaluator *ev, const Formula *condition);
 typedef struct {
     bool met;            // it is true, or is left for each use to check
     const char *witness; // "n = 2" if it fails for only some parameters, and else NULL
-} Finding;
+} Compliance;
 
 // An `inherited` condition only passes on a demand to the caller, and gets no witness.
-Finding guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited);
+Compliance guards_require(Evaluator *ev, const Formula *condition, Span span, bool inherited);
 // Reports a condition that is not met. True if that is just a warning, as it is with a witness.
-bool complain_here(Evaluator *ev, Finding finding, Span span, const char *format, ...)
+bool complain_here(Evaluator *ev, Compliance compliance, Span span, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
 // Whether evaluation may go on. The message is made only if it is needed.
 #define DEMAND(ev, condition, span, inherited, ...)                                                \
     G_GNUC_EXTENSION({                                                                             \
-        Finding demanded = guards_require(ev, condition, span, inherited);                         \
+        Compliance demanded = guards_require(ev, condition, span, inherited);                      \
         demanded.met || complain_here(ev, demanded, span, __VA_ARGS__);                            \
     })
 

@@ -48,11 +48,11 @@ static const fmpq *largest_input(Arena *arena, const Graph *graph) {
 static Constant widths_of(Arena *arena, const Architecture *architecture) {
     GArray *widths = arena_array(arena, sizeof(Constant));
     for (size_t i = 0; i < architecture->run_count; i++) {
-        Constant width = constant_number(architecture->runs[i].width);
+        Constant width = constant_from_number(architecture->runs[i].width);
         for (slong k = fmpz_get_si(fmpq_numref(architecture->runs[i].count)); k > 0; k--)
             g_array_append_val(widths, width);
     }
-    return constant_list((const Constant *)widths->data, widths->len);
+    return constant_from_list((const Constant *)widths->data, widths->len);
 }
 
 // A layer's Lipschitz constant in the maximum norm is its steepest activation's.
@@ -67,20 +67,23 @@ static Constant kind_of(Arena *arena, const Layer *layer) {
     }
     fmpq *slope = arena_rationals(arena, 1);
     fmpq_set_si(slope, quarters, 4);
-    Constant kind[] = {constant_number(slope), constant_bool(relu), constant_bool(bounded)};
-    return constant_list(arena_copy(arena, kind, 1, sizeof kind), G_N_ELEMENTS(kind));
+    Constant kind[] = {constant_from_number(slope), constant_from_bool(relu),
+                       constant_from_bool(bounded)};
+    return constant_from_list(arena_copy(arena, kind, 1, sizeof kind), G_N_ELEMENTS(kind));
 }
 
 // For inputs up to `reach`. `layers` is NULL for a network of ReLUs.
 static const Constant *sensitivity(Job *job, Constant widths, Constant w, const fmpq *reach,
                                    const Layers *layers) {
     if (!layers)
-        return ELABORATE_CALL(job->elaborator, "sensitivity", widths, w, constant_number(reach));
+        return ELABORATE_CALL(job->elaborator, "sensitivity", widths, w,
+                              constant_from_number(reach));
     Constant *kinds = ARENA_NEW(job->arena, Constant, layers->count - 1);
     for (size_t i = 0; i + 1 < layers->count; i++)
         kinds[i] = kind_of(job->arena, &layers->layers[i]);
-    return ELABORATE_CALL(job->elaborator, "mixed_sensitivity", widths, w, constant_number(reach),
-                          constant_list(kinds, layers->count - 1));
+    return ELABORATE_CALL(job->elaborator, "mixed_sensitivity", widths, w,
+                          constant_from_number(reach),
+                          constant_from_list(kinds, layers->count - 1));
 }
 
 static bool keep_figure(const fmpq **figure, const Constant *value) {
@@ -96,7 +99,8 @@ static bool evaluate(Job *job, Capacity *capacity, const Graph *graph) {
         return job_fail(job, error);
     Elaborator *ev = job->elaborator;
     Constant widths = widths_of(job->arena, capacity->architecture);
-    Constant w = constant_number(capacity->weight_bound), eps = constant_number(capacity->eps);
+    Constant w = constant_from_number(capacity->weight_bound),
+             eps = constant_from_number(capacity->eps);
     const Constant *here = sensitivity(job, widths, w, capacity->input_bound, layers);
     const Constant *unit = here ? sensitivity(job, widths, w, &(fmpq){1, 1}, layers) : NULL;
     return unit && keep_figure(&capacity->sensitivity, here) &&

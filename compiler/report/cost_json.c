@@ -1,7 +1,7 @@
 // The cost report as JSON.
-#include <jansson.h>
 #include <math.h>
 
+#include "report/cost_report.h"
 #include "report/cost_sheet.h"
 #include "symbolic/print.h"
 
@@ -13,21 +13,21 @@ static json_t *formula_or_null(const CostSheet *sheet, const Formula *formula) {
     return text_or_null(formula ? formula_text(terms_algebra(sheet->terms), formula) : NULL);
 }
 
-// A bound is rounded up. JSON has no infinity.
-static json_t *json_of_value(const fmpq *value, bool exact) {
-    if (!value)
+json_t *json_of_rational(const fmpq *value, mpfr_rnd_t direction) {
+    if (!value || isinf(rational_to_float(value, FLOAT_F64, MPFR_RNDN)))
         return json_null();
     if (fmpz_is_one(fmpq_denref(value)) && fmpz_fits_si(fmpq_numref(value)))
         return json_integer(fmpz_get_si(fmpq_numref(value)));
-    double rounded = rational_to_float(value, FLOAT_F64, exact ? MPFR_RNDN : MPFR_RNDU);
+    double rounded = rational_to_float(value, FLOAT_F64, direction);
     return isfinite(rounded) ? json_real(rounded) : json_null();
 }
 
 static json_t *json_of_row(const CostSheet *sheet, const CostRow *row) {
     bool exact = row->formula.value ? row->formula.exact : row->number.value && row->number.exact;
-    json_t *object = json_pack("{s:s, s:o, s:o}", "relation", exact ? "=" : "<=", "formula",
-                               formula_or_null(sheet, row->formula.value), "value",
-                               json_of_value(cost_row_value(sheet, row), row->number.exact));
+    json_t *object = json_pack(
+        "{s:s, s:o, s:o}", "relation", exact ? "=" : "<=", "formula",
+        formula_or_null(sheet, row->formula.value), "value",
+        json_of_rational(cost_row_value(sheet, row), row->number.exact ? MPFR_RNDN : MPFR_RNDU));
     if (row->growth)
         json_object_set_new(object, "growth", formula_or_null(sheet, row->growth));
     if (!row->formula.value && row->obstacle)

@@ -1,6 +1,8 @@
 // What a network or a family costs: for people, for programs, or for a paper.
 #pragma once
 
+#include <jansson.h>
+
 #include "driver/job.h"
 
 typedef enum { COST_TEXT, COST_JSON, COST_LATEX } CostFormat;
@@ -8,3 +10,6 @@ typedef enum { COST_TEXT, COST_JSON, COST_LATEX } CostFormat;
 // The report on each of the target's networks, in the job's arena. A `name`, unless NULL, renames
 // the only one. NULL on failure, with the errors in the job's diagnostics.
 const char *cost_report(Job *job, const Target *target, const char *name, CostFormat format);
+
+// Null for NULL, and past the range of doubles: JSON has no infinity.
+json_t *json_of_rational(const fmpq *value, mpfr_rnd_t direction);

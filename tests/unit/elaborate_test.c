@@ -198,16 +198,16 @@ static void c_calls_the_library_on_values(void **state) {
     const fmpq widths[] = {{1, 1}, {4, 1}, {6, 1}, {1, 1}};
     Constant items[G_N_ELEMENTS(widths)];
     for (size_t i = 0; i < G_N_ELEMENTS(widths); i++)
-        items[i] = constant_number(&widths[i]);
+        items[i] = constant_from_number(&widths[i]);
     const Constant *pieces = ELABORATE_CALL(language.elaborator, "linear_pieces",
-                                            constant_list(items, G_N_ELEMENTS(items)));
+                                            constant_from_list(items, G_N_ELEMENTS(items)));
     assert_rational(&language, pieces->number, "35");
 
     g_autoptr(GError) error = NULL;
     assert_null(elaborate_quietly(language.elaborator, "square(0, 2)", NULL, &error));
     assert_string_equal(error->message, "'square' requires N >= 1, but N is 0");
     assert_string_equal(diagnostics_text(language.diagnostics), "");
-    assert_null(ELABORATE_CALL(language.elaborator, "linear_pieces", constant_bool(true)));
+    assert_null(ELABORATE_CALL(language.elaborator, "linear_pieces", constant_from_bool(true)));
     language_expect(&language, "expected a list");
 }
 

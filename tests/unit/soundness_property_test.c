@@ -78,7 +78,7 @@ static const Graph *build(Language *judge, const char *path, const char *definit
                           const char *values, const char *expression) {
     const char *bindings[] = {arena_printf(judge->arena, "x=%s%s", values, expression), NULL};
     const GArray *found = elaborate_networks(
-        judge->elaborator, &(Target){TARGET_FILE, path, definition, bindings, NULL});
+        judge->elaborator, &(Target){TARGET_FILE, path, definition, .bindings = bindings});
     return found ? g_array_index(found, NamedNetwork, 0).graph : NULL;
 }
 
