@@ -3,6 +3,8 @@
 
 #include "contract/shown_domain.h"
 #include "driver/domain_option.h"
+#include "driver/effort.h"
+#include "driver/limits.h"
 
 Job *job_new(void) {
     Job *job = g_new0(Job, 1);
@@ -147,6 +149,14 @@ const struct nn_info *job_load_module(Job *job, const CodegenModule *module) {
 }
 
 const struct nn_info *job_load(Job *job, const NamedNetwork *network, const Prepared *prepared) {
+    double effort = effort_of_point(prepared->program);
+    if (effort > LIMIT_POINT_EFFORT) {
+        diagnostics_error(job->diagnostics, network->span,
+                          "one point takes about %.2g operations, past the limit of %.2g for code "
+                          "in memory; `nnc build` still compiles it",
+                          effort, (double)LIMIT_POINT_EFFORT);
+        return NULL;
+    }
     const CodegenOptions options = {.host_variant_only = true};
     const CodegenModule *module = job_generate(job, network, &prepared, 1, &options);
     return module ? job_load_module(job, module) : NULL;

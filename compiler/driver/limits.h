@@ -1,6 +1,8 @@
 // Limits of the commands. docs/limits.md lists every stage's.
 #pragma once
 
+#include <stdint.h>
+
 enum {
     LIMIT_BENCH_BYTES = 1 << 30,            // of the inputs and outputs of one batch
     LIMIT_ARCHITECTURE_LAYERS = 20000,      // for `nnc limits`; for `nnc plot`, runs of equal width
@@ -8,3 +10,6 @@ enum {
     LIMIT_PLOT_POINTS = 1 << 20,            // of one picture
     LIMIT_SWEEP_VALUES = 1000,              // of `nnc plot --sweep`
 };
+
+// Operations of code that is compiled in memory, which take some seconds.
+#define LIMIT_POINT_EFFORT ((uint64_t)1 << 33)

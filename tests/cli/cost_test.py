@@ -138,6 +138,28 @@ class CostTest(CommandTest):
         self.assertEqual((row["formula"], row["note"]), (None, "no formula: needs -D n"))
         self.assertEqual(self.cost("families.nn:tower", "-D", "n=3")["depth"]["value"], 5)
 
+    def test_tangled_widths_get_an_answer(self) -> None:
+        self.write(
+            "tangled.nn",
+            """net map(rows, columns, c) =
+              affine([[if r == k + 1 then c else 0 for k in 1..columns] for r in 1..rows],
+                     [mod(3, c) for r in 1..rows])
+            net part(n, i) = map(abs(i - 2) + 1, ceil(n / 3), n) @ relu(ceil(n / 3))
+              @ map(ceil(n / 3), max(1, 4 - i), i) @ identity(max(1, 4 - i))
+              @ map(max(1, 4 - i), 1, n)
+            export net f(n: nat) requires n >= 1 =
+              let g = merge(part(n, i) for i in 1..ceil(log2(n + 2))) in
+              extend(g, depth(g) + n - 1)""",
+        )
+        self.assertIn("depth", self.cost("tangled.nn"))
+        self.assertEqual(self.cost("tangled.nn", "-D", "n=5")["depth"]["value"], 7)
+
+    def test_an_endless_point_is_not_run(self) -> None:
+        deep = "-e", "repeat(affine([[-1/2]], [1]) @ relu(1), 10^12)"
+        for command in [("run", "--at", "1"), ("bench",), ("plot", "-o", "deep.svg")]:
+            self.assert_refused("one point takes about", *command, *deep)
+        self.nnc("build", *deep, "-o", "deep.o")
+
     def test_refusals(self) -> None:
         self.assert_refused("not both", "cost", "-e", "square", "--json", "--latex", status=2)
         self.assert_refused("bits", "cost", "-e", "relu(2^2^2^2^2^2)")
