@@ -10,7 +10,7 @@ enum { INEXACT_MARGIN_BITS = 250 };
 typedef struct {
     size_t count;
     fmpq *low, *high;
-} Ends;
+} GivenEnds;
 
 static bool is_interval(const Constant *value) {
     return value->kind == CONSTANT_LIST && value->count == 2 &&
@@ -24,7 +24,7 @@ static void read_end(fmpq *end, const Constant *value, slong inward) {
     fmpq_add(end, end, value->number);
 }
 
-static bool read_intervals(const Constant *list, Ends ends, GError **error) {
+static bool read_intervals(const Constant *list, GivenEnds ends, GError **error) {
     bool shared = is_interval(list), listed = list->kind == CONSTANT_LIST;
     for (size_t i = 0; listed && i < list->count; i++)
         listed = is_interval(&list->items[i]);
@@ -46,7 +46,7 @@ static bool read_intervals(const Constant *list, Ends ends, GError **error) {
     return true;
 }
 
-static bool enclose_points(const char *path, PointHeader header, Ends ends, GError **error) {
+static bool enclose_points(const char *path, PointHeader header, GivenEnds ends, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(PointReader) reader = point_reader_open(path, ends.count, error);
     if (!reader)
@@ -70,7 +70,7 @@ const char *domain_option_file(const Job *job) {
     return job->domain && job->domain[strspn(job->domain, " \t\n")] != '[' ? job->domain : NULL;
 }
 
-static bool read_ends(Job *job, Ends ends) {
+static bool read_ends(Job *job, GivenEnds ends) {
     g_autoptr(GError) error = NULL;
     if (!domain_option_file(job)) {
         const Constant *list = elaborate_constant(job->elaborator, job->domain, NULL);
@@ -91,7 +91,8 @@ const Graph *domain_option_apply(Job *job, const Graph *graph) {
     if (!job->domain)
         return graph;
     size_t count = graph->inputs;
-    Ends ends = {count, arena_rationals(job->arena, count), arena_rationals(job->arena, count)};
+    GivenEnds ends = {count, arena_rationals(job->arena, count),
+                      arena_rationals(job->arena, count)};
     if (!read_ends(job, ends))
         return NULL;
     const Box *box = box_between(job->arena, count, ends.low, ends.high);

@@ -115,10 +115,9 @@ static const char *requirements_text(Evaluator *ev, const Definition *definition
         const Node *clause = clauses->children[i];
         for (size_t j = 0; clause->kind == NODE_REQUIRES && j < clause->count; j++) {
             const char *comment = requirement_comment(ev, clause->children[j]);
-            if (!comment || !g_str_has_suffix(text->str, comment))
-                g_string_append_printf(text, "%s%s", text->len ? ", " : "",
-                                       comment ? comment
-                                               : span_text(ev->arena, clause->children[j]->span));
+            g_string_append_printf(text, "%s%s", text->len ? ", " : "",
+                                   comment ? comment
+                                           : span_text(ev->arena, clause->children[j]->span));
         }
     }
     return text->len ? arena_printf(ev->arena, "%s", text->str) : NULL;
