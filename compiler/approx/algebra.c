@@ -8,9 +8,9 @@
 // Opening any other sum would make the network carry its terms one by one.
 static bool is_worth_opening(const RecipeStep *step) {
     for (size_t i = 0; step->count > 1 && i < step->count; i++)
-        if (step->operands[i]->kind != RECIPE_INPUT)
+        if (step->operands[i]->kind != SCALAR_INPUT)
             return false;
-    return step->kind == RECIPE_SUM;
+    return step->kind == SCALAR_ADD;
 }
 
 void algebra_add(LinearForm *sum, const fmpq *weight, const RecipeStep *step) {
@@ -94,7 +94,7 @@ typedef struct {
 
 static Line line_of(RecipeStep *step) {
     static const fmpq zero = {0, 1}, one = {1, 1};
-    if (step->kind == RECIPE_SUM && step->count == 1)
+    if (step->kind == SCALAR_ADD && step->count == 1)
         return (Line){step->operands[0], &step->sum.summands->weight, &step->sum.constant};
     return (Line){step, &one, &zero};
 }
@@ -102,7 +102,7 @@ static Line line_of(RecipeStep *step) {
 static RecipeStep *square(Recipe *recipe, RecipeStep *step) {
     if (step)
         subdivide_range(recipe, step);
-    return step_apply(recipe, RECIPE_SQUARE, step, NULL);
+    return step_apply(recipe, SCALAR_MULTIPLY, step, step);
 }
 
 // With a = y + p and b = r(y + q): ab = r((y + h)^2 + pq - h^2) for h = (p + q) / 2. Unlike the
@@ -131,7 +131,7 @@ RecipeStep *algebra_multiply(Recipe *recipe, RecipeStep *a, RecipeStep *b) {
         return complete_square(recipe, line_of(a), line_of(b));
     subdivide_range(recipe, a);
     subdivide_range(recipe, b);
-    return step_apply(recipe, RECIPE_PRODUCT, a, b);
+    return step_apply(recipe, SCALAR_MULTIPLY, a, b);
 }
 
 RecipeStep *algebra_natural_power(Recipe *recipe, RecipeStep *base, const fmpz_t exponent) {
@@ -188,11 +188,11 @@ RecipeStep *algebra_product(Recipe *recipe, GPtrArray *factors) {
 static RecipeStep *larger(Recipe *recipe, RecipeStep *a, RecipeStep *b) {
     if (!a || !b)
         return NULL;
-    if (a == b || fmpq_cmp(&a->range->low, &b->range->high) >= 0)
+    if (a == b || fmpq_cmp(a->range.low, b->range.high) >= 0)
         return a;
-    if (fmpq_cmp(&b->range->low, &a->range->high) >= 0)
+    if (fmpq_cmp(b->range.low, a->range.high) >= 0)
         return b;
-    return step_apply(recipe, RECIPE_MAX, a, b);
+    return step_apply(recipe, SCALAR_MAX, a, b);
 }
 
 RecipeStep *algebra_maximum(Recipe *recipe, GPtrArray *steps) {
@@ -200,9 +200,9 @@ RecipeStep *algebra_maximum(Recipe *recipe, GPtrArray *steps) {
 }
 
 RecipeStep *algebra_abs(Recipe *recipe, RecipeStep *step) {
-    if (fmpq_sgn(&step->range->low) >= 0)
+    if (fmpq_sgn(step->range.low) >= 0)
         return step;
-    if (fmpq_sgn(&step->range->high) <= 0)
+    if (fmpq_sgn(step->range.high) <= 0)
         return algebra_scale(recipe, &(fmpq){-1, 1}, step);
-    return step_apply(recipe, RECIPE_ABS, step, NULL);
+    return step_apply(recipe, SCALAR_ABS, step, NULL);
 }

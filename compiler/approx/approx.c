@@ -17,26 +17,26 @@ enum {
 static void add_exact(Circuit *circuit, Signal *sum, const RecipeStep *step,
                       const Signal **signals) {
     static const fmpq one = {1, 1}, minus_one = {-1, 1};
-    if (step->kind == RECIPE_SUM) {
+    if (step->kind == SCALAR_ADD) {
         signal_add_constant(sum, &step->sum.constant);
         for (size_t i = 0; i < step->count; i++)
             signal_add(sum, &step->sum.summands[i].weight, signals[step->operands[i]->id]);
         return;
     }
     // A constant needs no neuron to carry it.
-    size_t kept = step->operands[step->count - 1]->kind == RECIPE_CONSTANT ? step->count - 1 : 0;
+    size_t kept = step->operands[step->count - 1]->kind == SCALAR_CONSTANT ? step->count - 1 : 0;
     const Signal *a = signals[step->operands[kept]->id];
     Signal *excess = circuit_open(circuit);
     signal_add(excess, &minus_one, a);
-    if (step->kind == RECIPE_MAX)
+    if (step->kind == SCALAR_MAX)
         signal_add(excess, &one, signals[step->operands[1 - kept]->id]);
-    signal_add(sum, &one, step->kind == RECIPE_MAX ? a : circuit_hinge(circuit, a, &(fmpq){0, 1}));
+    signal_add(sum, &one, step->kind == SCALAR_MAX ? a : circuit_hinge(circuit, a, &(fmpq){0, 1}));
     signal_add(sum, &one, circuit_close_neuron(circuit, excess));
 }
 
 static const Signal *build_step(Circuit *circuit, const RecipeStep *step, const Choice *choice,
                                 const Signal **signals) {
-    if (step->kind == RECIPE_INPUT)
+    if (step->kind == SCALAR_INPUT)
         return circuit_signal(circuit, step->id);
     size_t count;
     RecipeStep *const *operands = budget_operands(step, choice, &count);
@@ -47,15 +47,12 @@ static const Signal *build_step(Circuit *circuit, const RecipeStep *step, const 
         add_exact(circuit, sum, step, signals);
     else if (choice->method == METHOD_CURVE)
         curve_add(circuit, sum, &choice->curve, signals[operands[0]->id]);
-    else if (step->kind == RECIPE_SQUARE)
+    else if (step_is_square(step))
         quadratic_add_square(circuit, sum, &choice->quadratic, signals[operands[0]->id]);
     else
         quadratic_add_product(circuit, sum, &choice->quadratic, signals[operands[0]->id],
                               signals[operands[1]->id]);
-    g_auto(Hull) known = HULL_ZERO;
-    hull_copy(&known, step->range);
-    hull_widen(&known, choice->error);
-    return circuit_close(circuit, sum, &known);
+    return circuit_close(circuit, sum, hull_widen(circuit->arena, step->range, choice->error));
 }
 
 static const Graph *build_graph(Graphs *graphs, const Recipe *recipe, const Choice *choices,
@@ -96,8 +93,7 @@ static const fmpq *claim_of(Arena *arena, const Recipe *recipe, const Choice *ch
 static slong range_bits(const Box *domain, Amount target) {
     Amount largest = amount_of(1);
     for (size_t i = 0; i < domain->count; i++)
-        largest = amount_max(
-            largest, hull_magnitude(&(Hull){*domain->sides[i].low, *domain->sides[i].high}));
+        largest = amount_max(largest, hull_magnitude(domain->sides[i]));
     Amount smallest = amount_is_zero(target) ? amount_of(1) : amount_min(target, amount_of(1));
     return 128 + 2 * amount_bits_between(largest, smallest);
 }
@@ -123,8 +119,9 @@ bool approx_build(Graphs *graphs, const ApproxRequest *request, ApproxResult *re
     if (!check_request(request, target, error))
         return false;
 
-    g_autoptr(Arena) scratch = arena_new();
+    g_autoptr(Arena) scratch = arena_new(), values = arena_new();
     Recipe recipe = {.arena = scratch,
+                     .values = values,
                      .bits = range_bits(request->domain, target),
                      .work_limit = APPROX_MAX_WORK};
     const Choice *choices =

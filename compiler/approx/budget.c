@@ -38,16 +38,16 @@ static Amount slope_for(const RecipeStep *step, const Choice *choice, size_t ope
         return choice->curve.slope;
     case METHOD_QUADRATIC:
         return amount_shift(quadratic_slope(quadratic, operand ? quadratic->x : quadratic->y),
-                            step->kind == RECIPE_SQUARE);
+                            step_is_square(step));
     default:
-        return step->kind == RECIPE_SUM ? amount_of_rational(&step->sum.summands[operand].weight)
+        return step->kind == SCALAR_ADD ? amount_of_rational(&step->sum.summands[operand].weight)
                                         : amount_of(1);
     }
 }
 
 static bool multiplies_errors(const RecipeStep *step, const Choice *choice) {
-    return choice->method == METHOD_QUADRATIC && step->kind == RECIPE_PRODUCT &&
-           choice->quadratic.levels > 0;
+    return choice->method == METHOD_QUADRATIC && step->kind == SCALAR_MULTIPLY &&
+           step->count == 2 && choice->quadratic.levels > 0;
 }
 
 // Sets every needed step's error, and gives the largest of an output.
@@ -58,7 +58,7 @@ static Amount prove(const ErrorBudget *budget) {
         Choice *choice = &choices[id];
         size_t count;
         RecipeStep *const *operands = budget_operands(step, choice, &count);
-        bool picks_one = step->kind == RECIPE_MAX && choice->method == METHOD_EXACT;
+        bool picks_one = step->kind == SCALAR_MAX && choice->method == METHOD_EXACT;
         Amount passed = {0};
         for (size_t i = 0; choice->needed && i < count; i++)
             passed = (picks_one ? amount_max : amount_add)(
@@ -120,7 +120,7 @@ static Amount tolerance_of(const ErrorBudget *budget, size_t id, Amount *with_op
 }
 
 static bool is_approximated(const RecipeStep *step) {
-    return step->kind >= RECIPE_SQUARE;
+    return step->kind == SCALAR_MULTIPLY || step_is_curve(step);
 }
 
 static bool choose_curve(ErrorBudget *budget, RecipeStep *step, Amount tolerance, bool sketch) {
@@ -138,23 +138,23 @@ static bool choose(ErrorBudget *budget, RecipeStep *step, Amount tolerance, bool
     bool approximated = is_approximated(step) || choice->fused;
     Amount radius = amount_of_rational(choice->frame.radius);
     choice->cost = 0;
-    if (step->kind == RECIPE_CONSTANT || (approximated && amount_at_most(radius, tolerance))) {
+    if (step->kind == SCALAR_CONSTANT || (approximated && amount_at_most(radius, tolerance))) {
         choice->method = METHOD_CONSTANT;
         choice->own_error = radius;
     } else if (!approximated) {
         choice->method = METHOD_EXACT;
         choice->own_error = (Amount){0};
-        choice->cost = step->kind == RECIPE_ABS || step->kind == RECIPE_MAX ? 2 + LAYER_COST : 0;
+        choice->cost = step->kind == SCALAR_ABS || step->kind == SCALAR_MAX ? 2 + LAYER_COST : 0;
     } else if (amount_is_zero(tolerance)) {
         return false;
-    } else if (choice->fused || step->kind > RECIPE_PRODUCT) {
+    } else if (choice->fused || step_is_curve(step)) {
         return choose_curve(budget, step, tolerance, sketch);
     } else {
         HullFrame x = budget->choices[step->operands[0]->id].frame;
         HullFrame y = budget->choices[step->operands[step->count - 1]->id].frame;
         choice->method = METHOD_QUADRATIC;
-        choice->quadratic = step->kind == RECIPE_SQUARE ? quadratic_square(x, tolerance)
-                                                        : quadratic_product(x, y, tolerance);
+        choice->quadratic = step_is_square(step) ? quadratic_square(x, tolerance)
+                                                 : quadratic_product(x, y, tolerance);
         choice->own_error = choice->quadratic.error;
         choice->cost = choice->quadratic.cost;
     }
@@ -301,9 +301,7 @@ static ErrorBudget budget_new(Recipe *recipe) {
     for (size_t id = 0; id < steps; id++) {
         const RecipeStep *step = recipe_step(recipe, id);
         budget.choices[id].frame = hull_frame(arena, step->range);
-        budget.choices[id].appetite = !is_approximated(step)        ? 0
-                                      : step->kind == RECIPE_SQUARE ? 4
-                                                                    : 5;
+        budget.choices[id].appetite = !is_approximated(step) ? 0 : step_is_square(step) ? 4 : 5;
     }
     return budget;
 }

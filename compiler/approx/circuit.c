@@ -7,7 +7,8 @@ enum { RANGE_BITS = 32 };
 Signal *circuit_open(Circuit *circuit) {
     Signal *signal = ARENA_NEW(circuit->arena, Signal, 1);
     signal->kind = SIGNAL_SUM;
-    signal->range = hull_new(circuit->arena);
+    signal->arena = circuit->arena;
+    signal->range = interval_point(EXACT_ZERO);
     linear_form_init_in(circuit->arena, &signal->form);
     return signal;
 }
@@ -17,8 +18,8 @@ Circuit circuit_new(Arena *arena, const Box *domain) {
     for (size_t i = 0; i < domain->count; i++) {
         Signal *input = circuit_open(&circuit);
         input->kind = SIGNAL_INPUT;
-        hull_set(input->range, domain->sides[i].low, domain->sides[i].high);
-        circuit_close(&circuit, input, NULL);
+        input->range = domain->sides[i];
+        circuit_close(&circuit, input, (Interval){0});
     }
     return circuit;
 }
@@ -30,7 +31,7 @@ static bool is_constant(const Signal *signal) {
 void signal_add(Signal *sum, const fmpq *weight, const Signal *term) {
     if (fmpq_is_zero(weight))
         return;
-    hull_add_scaled(sum->range, weight, term->range);
+    sum->range = interval_add_scaled(sum->arena, sum->range, weight, term->range);
     if (is_constant(term)) {
         fmpq_addmul(&sum->form.constant, weight, &term->form.constant);
         return;
@@ -42,20 +43,18 @@ void signal_add(Signal *sum, const fmpq *weight, const Signal *term) {
 
 void signal_add_constant(Signal *sum, const fmpq *constant) {
     fmpq_add(&sum->form.constant, &sum->form.constant, constant);
-    hull_add_scaled(sum->range, constant, &(Hull){{1, 1}, {1, 1}});
+    sum->range = interval_add(sum->arena, sum->range, interval_point(constant));
 }
 
-const Signal *circuit_close(Circuit *circuit, Signal *sum, const Hull *known) {
-    if (known)
-        hull_clamp(sum->range, known);
-    hull_shorten(sum->range, RANGE_BITS);
+const Signal *circuit_close(Circuit *circuit, Signal *sum, Interval known) {
+    sum->range = interval_shorten(sum->arena, interval_confine(sum->range, known), RANGE_BITS);
     sum->id = circuit->signals->len;
     g_ptr_array_add(circuit->signals, sum);
     return sum;
 }
 
 const Signal *circuit_close_neuron(Circuit *circuit, Signal *sum) {
-    hull_max(sum->range, &(Hull)HULL_ZERO);
+    sum->range = interval_confine(sum->range, interval_closed(EXACT_ZERO, NULL));
     if (!is_constant(sum)) {
         sum->kind = SIGNAL_NEURON;
         sum->staggered = false;
@@ -64,13 +63,13 @@ const Signal *circuit_close_neuron(Circuit *circuit, Signal *sum) {
     } else if (fmpq_sgn(&sum->form.constant) < 0) {
         fmpq_zero(&sum->form.constant);
     }
-    return circuit_close(circuit, sum, NULL);
+    return circuit_close(circuit, sum, (Interval){0});
 }
 
 const Signal *circuit_constant(Circuit *circuit, const fmpq *value) {
     Signal *constant = circuit_open(circuit);
     signal_add_constant(constant, value);
-    return circuit_close(circuit, constant, NULL);
+    return circuit_close(circuit, constant, (Interval){0});
 }
 
 static Signal *open_rescaled(Circuit *circuit, const Signal *signal, const fmpq *origin,
@@ -91,7 +90,7 @@ const Signal *circuit_hinge(Circuit *circuit, const Signal *signal, const fmpq *
 
 const Signal *circuit_rescale(Circuit *circuit, const Signal *signal, const fmpq *origin,
                               const fmpq *unit) {
-    return circuit_close(circuit, open_rescaled(circuit, signal, origin, unit), NULL);
+    return circuit_close(circuit, open_rescaled(circuit, signal, origin, unit), (Interval){0});
 }
 
 const Signal *circuit_delay(Circuit *circuit, const Signal *signal, size_t layer) {
@@ -99,7 +98,7 @@ const Signal *circuit_delay(Circuit *circuit, const Signal *signal, size_t layer
     signal_add(delayed, &(fmpq){1, 1}, signal);
     delayed->layer = MAX(delayed->layer, layer);
     delayed->staggered = false;
-    return circuit_close(circuit, delayed, NULL);
+    return circuit_close(circuit, delayed, (Interval){0});
 }
 
 const Signal *circuit_tent(Circuit *circuit, const Signal *u, const Signal **rising) {
@@ -107,7 +106,6 @@ const Signal *circuit_tent(Circuit *circuit, const Signal *u, const Signal **ris
     *rising = circuit_hinge(circuit, u, &(fmpq){0, 1});
     signal_add(tent, &(fmpq){2, 1}, *rising);
     signal_add(tent, &(fmpq){-4, 1}, circuit_hinge(circuit, u, &(fmpq){1, 2}));
-    if (fmpq_cmp_si(&tent->range->high, 1) > 0)
-        fmpq_one(&tent->range->high);
-    return circuit_close(circuit, tent, NULL);
+    tent->range.high = exact_min(tent->range.high, EXACT_ONE);
+    return circuit_close(circuit, tent, (Interval){0});
 }

@@ -14,7 +14,8 @@ typedef struct {
     size_t layer;    // the first at which it can be read; the inputs are layer 0
     bool staggered;  // a sum whose terms arrive at different layers
     LinearForm form; // over signals, by id; a neuron is the ReLU of it
-    Hull *range;
+    Interval range;
+    Arena *arena;
 } Signal;
 
 typedef struct {
@@ -29,11 +30,11 @@ static inline Signal *circuit_signal(const Circuit *circuit, size_t id) {
     return g_ptr_array_index(circuit->signals, id);
 }
 
-// A sum is opened, added to, and closed. `known` is a range that it keeps to, or NULL.
+// A sum is opened, added to, and closed. `known` is a range that it keeps to.
 Signal *circuit_open(Circuit *circuit);
 void signal_add(Signal *sum, const fmpq *weight, const Signal *term);
 void signal_add_constant(Signal *sum, const fmpq *constant);
-const Signal *circuit_close(Circuit *circuit, Signal *sum, const Hull *known);
+const Signal *circuit_close(Circuit *circuit, Signal *sum, Interval known);
 // Closes it as a neuron instead.
 const Signal *circuit_close_neuron(Circuit *circuit, Signal *sum);
 

@@ -13,11 +13,11 @@ Cone cone_of(Recipe *recipe, RecipeStep *top, const RecipeStep *leaf) {
     g_ptr_array_add(pending, top);
     while (pending->len > 0) {
         RecipeStep *step = g_ptr_array_steal_index(pending, pending->len - 1);
-        if (step->kind == RECIPE_CONSTANT)
+        if (step->kind == SCALAR_CONSTANT)
             continue;
         if (step->visit == mark) {
             cone.tree = false;
-        } else if (step == leaf || step->kind == RECIPE_INPUT) {
+        } else if (step == leaf || step->kind == SCALAR_INPUT) {
             g_ptr_array_add(cone.leaves, step);
         } else {
             g_ptr_array_add(cone.steps, step);
@@ -38,18 +38,19 @@ void cone_clear(Cone *cone) {
     g_clear_pointer(&cone->steps, g_ptr_array_unref);
 }
 
-const Hull *cone_enclose(const Cone *cone, const Hull *box, slong bits) {
+const Interval *cone_enclose(const Cone *cone, const Interval *box, slong bits) {
     cone->recipe->work += cone->weight * (1 + bits / 256);
+    arena_reset(cone->recipe->values);
     for (size_t i = 0; i < cone->leaves->len; i++)
-        hull_copy(cone_leaf(cone, i)->value, &box[i]);
+        cone_leaf(cone, i)->value = box[i];
     for (size_t i = 0; i < cone->steps->len; i++) {
         RecipeStep *step = g_ptr_array_index(cone->steps, i);
-        if (!step_enclose(step, bits))
+        if (!step_enclose(cone->recipe->values, step, bits))
             return NULL;
         // This keeps arguments in their domains. The top is left alone: its range may hold only
         // on the part of the leaf's range that the inputs reach.
         if (step != cone->top)
-            hull_clamp(step->value, step->range);
+            step->value = interval_confine(step->value, step->range);
     }
-    return cone->top->value;
+    return &cone->top->value;
 }

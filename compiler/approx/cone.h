@@ -22,9 +22,9 @@ static inline RecipeStep *cone_leaf(const Cone *cone, size_t index) {
     return g_ptr_array_index(cone->leaves, index);
 }
 
-// Encloses the top over a box, which has one hull within its range for each leaf. The result
+// Encloses the top over a box, which has one interval within its range for each leaf. The result
 // lasts until the next evaluation, and is NULL if a value is too large.
-const Hull *cone_enclose(const Cone *cone, const Hull *box, slong bits);
+const Interval *cone_enclose(const Cone *cone, const Interval *box, slong bits);
 
 // For a cone of one leaf: the first `length` Taylor coefficients of the top, enclosed for every
 // point of `at`. False where it may not be smooth.

@@ -20,26 +20,20 @@ struct WaveFold {
 };
 
 bool curve_cover(const CurveRequest *request, CellVisitor *visit, void *data) {
-    const Hull *range = cone_leaf(request->cone, 0)->range;
+    Interval cell = cone_leaf(request->cone, 0)->range;
     const Recipe *recipe = request->cone->recipe;
     size_t deepest = 2 * APPROX_MAX_EXPONENT;
-    g_autoptr(GArray) ends = g_array_new(false, false, sizeof(fmpq)); // of the cells to come
-    g_array_set_clear_func(ends, (GDestroyNotify)fmpq_clear);
-    g_auto(Hull) cell = HULL_ZERO;
-    hull_copy(&cell, range);
+    g_autoptr(Arena) arena = arena_new();
+    GPtrArray *ends = arena_pointer_array(arena); // of the cells to come
     while (ends->len < deepest && recipe->work <= recipe->work_limit) {
-        CellVerdict verdict = visit(data, &cell);
+        CellVerdict verdict = visit(data, cell);
         if (verdict == CELL_GIVE_UP || (verdict == CELL_TAKEN && ends->len == 0))
             return verdict == CELL_TAKEN;
         if (verdict == CELL_TAKEN) {
-            fmpq_swap(&cell.low, &cell.high);
-            fmpq_swap(&cell.high, &g_array_index(ends, fmpq, ends->len - 1));
-            g_array_remove_index(ends, ends->len - 1);
+            cell = interval_closed(cell.high, g_ptr_array_steal_index(ends, ends->len - 1));
         } else {
-            fmpq end = {0, 1};
-            hull_split_point(&end, &cell);
-            fmpq_swap(&end, &cell.high);
-            g_array_append_val(ends, end);
+            g_ptr_array_add(ends, (gpointer)cell.high);
+            cell.high = hull_split_point(arena, cell);
         }
     }
     return false;
@@ -70,52 +64,40 @@ static CurveFit fit_unfolded(Recipe *recipe, RecipeStep *top, const RecipeStep *
     return sketch ? table : table_fit(&request);
 }
 
-static void enclose_pi(Hull *pi, slong bits) {
-    arb_t ball;
-    arb_init(ball);
-    arb_const_pi(ball, bits);
-    hull_set_ball(pi, ball, bits);
-    arb_clear(ball);
-}
-
 // Sets *error, which is under a 64th of the tolerance: the phase is off by |p - pi| for each half
 // wave from 0.
-static WaveFold *fold_new(Arena *arena, RecipeKind kind, const Hull *range, Amount tolerance,
+static WaveFold *fold_new(Arena *arena, ScalarOp kind, Interval range, Amount tolerance,
                           Amount *error) {
     Amount half_waves = amount_add(hull_magnitude(range), amount_of(4));
     slong bits = 10 + amount_bits_between(half_waves, amount_min(tolerance, amount_of(1)));
-    g_auto(Hull) pi = HULL_ZERO;
+    g_auto(Ball) ball = BALL_ZERO;
     g_auto(Rational) count = RATIONAL_ZERO;
     fmpq *p = arena_rationals(arena, 2), *start = p + 1;
-    enclose_pi(&pi, bits + 8);
-    dyadic_shorten(p, &pi.high, bits, true);
-    fmpq_set(&pi.high, p);
-    *error = amount_times(half_waves, hull_width(&pi));
+    arb_const_pi(ball, bits + 8);
+    Interval pi = interval_of_ball(arena, ball, bits + 8);
+    dyadic_shorten(p, pi.high, bits, true);
+    *error = amount_times(half_waves, hull_width(interval_closed(pi.low, p)));
 
     // The crests and troughs are at (k + phase) p.
-    const fmpq phase = {kind == RECIPE_SIN, kind == RECIPE_SIN ? 2 : 1};
-    fmpq_div(start, &range->low, p);
+    const fmpq phase = {kind == SCALAR_SIN, kind == SCALAR_SIN ? 2 : 1};
+    fmpq_div(start, range.low, p);
     fmpq_sub(start, start, &phase);
     dyadic_round(start, start, 0, false);
     WaveFold *fold = ARENA_NEW(arena, WaveFold, 1);
     *fold = (WaveFold){start, p, .trough = fmpz_is_odd(fmpq_numref(start))};
     fmpq_add(start, start, &phase);
     fmpq_mul(start, start, p);
-    fmpq_sub(count, &range->high, start);
+    fmpq_sub(count, range.high, start);
     fmpq_div(count, count, p);
     fold->tents = amount_bits_between(amount_of_rational(count), amount_of(1));
     return fold;
 }
 
 static CurveFit fit_half_wave(Recipe *recipe, const WaveFold *fold, Amount tolerance, bool sketch) {
-    g_auto(Hull) angles = HULL_ZERO, angle_value = HULL_ZERO, cosine_value = HULL_ZERO;
-    fmpq_set(&angles.high, fold->half_period);
-    RecipeStep angle = {.kind = RECIPE_INPUT, .range = &angles, .value = &angle_value};
-    RecipeStep cosine = {.kind = RECIPE_COS,
-                         .count = 1,
-                         .operands = &(RecipeStep *){&angle},
-                         .range = &(Hull){{-1, 1}, {1, 1}},
-                         .value = &cosine_value};
+    RecipeStep angle = {.kind = SCALAR_INPUT,
+                        .range = interval_closed(EXACT_ZERO, fold->half_period)};
+    RecipeStep cosine = {
+        .kind = SCALAR_COS, .count = 1, .operands = &(RecipeStep *){&angle}, .range = HULL_UNIT};
     return fit_unfolded(recipe, &cosine, &angle, tolerance, sketch);
 }
 
@@ -133,7 +115,7 @@ static CurveFit fit_folded(Recipe *recipe, const WaveFold *fold, Amount fold_err
 CurveFit curve_fit(Recipe *recipe, RecipeStep *top, const RecipeStep *argument, Amount tolerance,
                    bool sketch) {
     bool wave =
-        (top->kind == RECIPE_SIN || top->kind == RECIPE_COS) && top->operands[0] == argument;
+        (top->kind == SCALAR_SIN || top->kind == SCALAR_COS) && top->operands[0] == argument;
     if (!wave)
         return fit_unfolded(recipe, top, argument, tolerance, sketch);
     Amount error;

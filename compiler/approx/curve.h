@@ -42,5 +42,5 @@ void spline_add(Circuit *circuit, Signal *sum, const Spline *spline, const Signa
 
 // Visits cells that cover the leaf's range, from left to right. A cell that is declined is halved.
 typedef enum { CELL_TAKEN, CELL_DECLINED, CELL_GIVE_UP } CellVerdict;
-typedef CellVerdict CellVisitor(void *data, const Hull *cell);
+typedef CellVerdict CellVisitor(void *data, Interval cell);
 bool curve_cover(const CurveRequest *request, CellVisitor *visit, void *data);

@@ -87,7 +87,7 @@ static void complete(Layout *layout, LayoutWire *wire) {
 // an optimizer can see, without the domain, that a running total never turns negative.
 static void lower_floor(fmpq *floor, const fmpq *weight, const Signal *signal) {
     g_auto(Rational) least = RATIONAL_ZERO;
-    fmpq_mul(least, weight, fmpq_sgn(weight) > 0 ? &signal->range->low : &signal->range->high);
+    fmpq_mul(least, weight, fmpq_sgn(weight) > 0 ? signal->range.low : signal->range.high);
     dyadic_shorten(least, least, FLOOR_BITS, false);
     if (fmpq_sgn(least) < 0)
         fmpq_add(floor, floor, least);

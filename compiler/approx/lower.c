@@ -94,13 +94,13 @@ static bool demand(RecipeLowering *lowering, RecipeStep *step, ArgumentNeed want
     static const char *const musts[] = {[DEMAND_NONNEGATIVE] = "must not be negative",
                                         [DEMAND_POSITIVE] = "must be positive",
                                         [DEMAND_NONZERO] = "must not be 0"};
-    g_auto(Hull) seen = HULL_ZERO;
+    Interval seen;
     DemandResult result = subdivide_for(lowering->recipe, step, wanted, &seen);
     if (result == DEMAND_MET)
         return true;
-    const Hull *shown = result == DEMAND_BROKEN ? &seen : step->range;
-    double low = rational_to_float(&shown->low, FLOAT_F64, MPFR_RNDN);
-    double high = rational_to_float(&shown->high, FLOAT_F64, MPFR_RNDN);
+    Interval shown = result == DEMAND_BROKEN ? seen : step->range;
+    double low = rational_to_float(shown.low, FLOAT_F64, MPFR_RNDN);
+    double high = rational_to_float(shown.high, FLOAT_F64, MPFR_RNDN);
     if (result == DEMAND_BROKEN)
         return FAIL(lowering->error, ERROR_INPUT,
                     "this is undefined on part of the domain: %s %s, but takes the values from "
@@ -153,7 +153,7 @@ static RecipeStep *lower_chain(RecipeLowering *lowering, const Expression *last)
     return algebra_scale(recipe, &sign, algebra_maximum(recipe, steps));
 }
 
-static RecipeStep *function(Recipe *recipe, RecipeKind kind, RecipeStep *argument) {
+static RecipeStep *function(Recipe *recipe, ScalarOp kind, RecipeStep *argument) {
     if (argument)
         subdivide_range(recipe, argument);
     return step_apply(recipe, kind, argument, NULL);
@@ -162,16 +162,16 @@ static RecipeStep *function(Recipe *recipe, RecipeKind kind, RecipeStep *argumen
 static RecipeStep *logarithm(RecipeLowering *lowering, RecipeStep *argument, const char *subject) {
     if (!demand(lowering, argument, DEMAND_POSITIVE, subject))
         return NULL;
-    return step_apply(lowering->recipe, RECIPE_LN, argument, NULL);
+    return step_apply(lowering->recipe, SCALAR_LN, argument, NULL);
 }
 
 static RecipeStep *lower_power(RecipeLowering *lowering, RecipeStep *base, RecipeStep *exponent) {
     Recipe *recipe = lowering->recipe;
-    if (exponent->kind != RECIPE_CONSTANT) {
+    if (exponent->kind != SCALAR_CONSTANT) {
         RecipeStep *log = logarithm(lowering, base, "the base of a varying power");
-        return function(recipe, RECIPE_EXP, algebra_multiply(recipe, exponent, log));
+        return function(recipe, SCALAR_EXP, algebra_multiply(recipe, exponent, log));
     }
-    const fmpq *least = &exponent->range->low;
+    const fmpq *least = exponent->range.low;
     bool met;
     if (!step_is_integer(exponent))
         met = demand(lowering, base, fmpq_sgn(least) > 0 ? DEMAND_NONNEGATIVE : DEMAND_POSITIVE,
@@ -188,19 +188,14 @@ static RecipeStep *lower_power(RecipeLowering *lowering, RecipeStep *base, Recip
 static RecipeStep *lower_leaf(Recipe *recipe, const Expression *expression) {
     if (expression->kind == SCALAR_INPUT) {
         RecipeStep *input = recipe_step(recipe, expression->input);
-        return hull_is_point(input->range) ? step_constant(recipe, input->range) : input;
+        return interval_is_point(input->range) ? step_constant(recipe, input->range) : input;
     }
-    g_auto(Hull) range = HULL_ZERO;
-    fmpq_sub(&range.low, expression->value, expression->radius);
-    fmpq_add(&range.high, expression->value, expression->radius);
-    return step_constant(recipe, &range);
+    return step_constant(
+        recipe, interval_closed(exact_sub(recipe->arena, expression->value, expression->radius),
+                                exact_add(recipe->arena, expression->value, expression->radius)));
 }
 
 static RecipeStep *lower_expression(RecipeLowering *lowering, const Expression *expression) {
-    static const RecipeKind functions[] = {[SCALAR_EXP] = RECIPE_EXP,
-                                           [SCALAR_SIN] = RECIPE_SIN,
-                                           [SCALAR_COS] = RECIPE_COS,
-                                           [SCALAR_TANH] = RECIPE_TANH};
     Recipe *recipe = lowering->recipe;
     if (!expression->operand[0])
         return lower_leaf(recipe, expression);
@@ -219,12 +214,12 @@ static RecipeStep *lower_expression(RecipeLowering *lowering, const Expression *
     case SCALAR_LN:
         return logarithm(lowering, x, "the argument of `ln`");
     case SCALAR_LOG2: {
-        RecipeStep *ln2 = step_apply(recipe, RECIPE_LN, step_rational(recipe, &(fmpq){2, 1}), NULL);
+        RecipeStep *ln2 = step_apply(recipe, SCALAR_LN, step_rational(recipe, &(fmpq){2, 1}), NULL);
         RecipeStep *factor = reciprocal(lowering, ln2, "ln(2)");
         return algebra_multiply(recipe, factor, logarithm(lowering, x, "the argument of `log2`"));
     }
     default:
-        return function(recipe, functions[expression->kind], x);
+        return function(recipe, expression->kind, x);
     }
 }
 
@@ -251,7 +246,7 @@ bool recipe_lower(Recipe *recipe, const ApproxRequest *request, GError **error) 
     recipe->output_count = request->output_count;
     recipe->outputs = ARENA_NEW(recipe->arena, RecipeStep *, request->output_count);
     for (size_t i = 0; i < recipe->input_count; i++)
-        step_input(recipe, request->domain->sides[i].low, request->domain->sides[i].high);
+        step_input(recipe, request->domain->sides[i]);
 
     size_t count = 0;
     for (size_t i = 0; i < request->output_count; i++)

@@ -86,7 +86,7 @@ void quadratic_add_square(Circuit *circuit, Signal *sum, const QuadraticFit *squ
     signal_add_constant(u, &(fmpq){1, 2});
     add_scaled(u, x, square->x, 2);
     fmpq_neg(scale, scale);
-    add_parabola(circuit, sum, scale, circuit_close(circuit, u, NULL), square->levels);
+    add_parabola(circuit, sum, scale, circuit_close(circuit, u, (Interval){0}), square->levels);
 }
 
 void quadratic_add_product(Circuit *circuit, Signal *sum, const QuadraticFit *product,
@@ -100,6 +100,7 @@ void quadratic_add_product(Circuit *circuit, Signal *sum, const QuadraticFit *pr
         add_scaled(u, x, product->x, 4);
         add_scaled(u, y, product->y, 4 * sign);
         fmpq_neg(scale, scale);
-        add_parabola(circuit, sum, scale, circuit_close(circuit, u, NULL), product->levels);
+        add_parabola(circuit, sum, scale, circuit_close(circuit, u, (Interval){0}),
+                     product->levels);
     }
 }

@@ -22,7 +22,7 @@ bool recipe_check_limits(const Recipe *recipe, GError **error) {
 }
 
 const fmpq *step_rational_value(const RecipeStep *step) {
-    return step->kind == RECIPE_CONSTANT && hull_is_point(step->range) ? &step->range->low : NULL;
+    return step->kind == SCALAR_CONSTANT && interval_is_point(step->range) ? step->range.low : NULL;
 }
 
 bool step_is_integer(const RecipeStep *step) {
@@ -37,8 +37,8 @@ static guint step_hash(const void *key) {
         hash = hash_combine(hash, step->operands[i]->id);
     for (size_t i = 0; i < step->sum.count; i++)
         hash = hash_combine(hash, rational_hash(&step->sum.summands[i].weight));
-    return hash_combine(hash, rational_hash(step->kind == RECIPE_CONSTANT ? &step->range->low
-                                                                          : &step->sum.constant));
+    return hash_combine(
+        hash, rational_hash(step->kind == SCALAR_CONSTANT ? step->range.low : &step->sum.constant));
 }
 
 static gboolean step_equal(const void *left, const void *right) {
@@ -46,18 +46,18 @@ static gboolean step_equal(const void *left, const void *right) {
     if (a->kind != b->kind || a->count != b->count || a->exponent != b->exponent)
         return false;
     // Two enclosures that are equal may still hold different numbers.
-    if (a->kind == RECIPE_CONSTANT)
-        return hull_is_point(a->range) && hull_is_point(b->range) &&
-               fmpq_equal(&a->range->low, &b->range->low);
+    if (a->kind == SCALAR_CONSTANT)
+        return interval_is_point(a->range) && interval_is_point(b->range) &&
+               fmpq_equal(a->range.low, b->range.low);
     for (size_t i = 0; i < a->count; i++)
         if (a->operands[i] != b->operands[i] ||
-            (a->kind == RECIPE_SUM &&
+            (a->kind == SCALAR_ADD &&
              !fmpq_equal(&a->sum.summands[i].weight, &b->sum.summands[i].weight)))
             return false;
     return fmpq_equal(&a->sum.constant, &b->sum.constant);
 }
 
-static RecipeStep *add_step(Recipe *recipe, const RecipeStep *key, const Hull *range) {
+static RecipeStep *add_step(Recipe *recipe, const RecipeStep *key, Interval range) {
     Arena *arena = recipe->arena;
     if (!recipe->steps) {
         recipe->steps = arena_pointer_array(arena);
@@ -66,34 +66,56 @@ static RecipeStep *add_step(Recipe *recipe, const RecipeStep *key, const Hull *r
     RecipeStep *step = arena_copy(arena, key, 1, sizeof *key);
     step->id = recipe->steps->len;
     step->operands = arena_copy(arena, key->operands, key->count, sizeof *key->operands);
-    step->range = hull_new(arena);
-    step->value = hull_new(arena);
+    step->range = step->value = interval_copy(arena, range);
     step->origin = recipe->origin;
-    hull_copy(step->range, range);
-    hull_copy(step->value, range);
     linear_form_init_in(arena, &step->sum);
     linear_form_add_scaled(&step->sum, &(fmpq){1, 1}, &key->sum);
     g_ptr_array_add(recipe->steps, step);
-    if (step->kind != RECIPE_INPUT)
+    if (step->kind != SCALAR_INPUT)
         g_hash_table_add(recipe->interned, step);
     return step;
 }
 
-RecipeStep *step_input(Recipe *recipe, const fmpq *low, const fmpq *high) {
-    RecipeStep *step = add_step(
-        recipe, &(RecipeStep){.kind = RECIPE_INPUT, .sum = LINEAR_FORM_ZERO}, &(Hull){*low, *high});
+RecipeStep *step_input(Recipe *recipe, Interval range) {
+    RecipeStep *step =
+        add_step(recipe, &(RecipeStep){.kind = SCALAR_INPUT, .sum = LINEAR_FORM_ZERO}, range);
     step->pivot = step;
     return step;
 }
 
-RecipeStep *step_constant(Recipe *recipe, const Hull *range) {
-    RecipeStep key = {.kind = RECIPE_CONSTANT, .sum = LINEAR_FORM_ZERO, .range = (Hull *)range};
+RecipeStep *step_constant(Recipe *recipe, Interval range) {
+    RecipeStep key = {.kind = SCALAR_CONSTANT, .sum = LINEAR_FORM_ZERO, .range = range};
     RecipeStep *known = g_hash_table_lookup(recipe->interned, &key);
     return known ? known : add_step(recipe, &key, range);
 }
 
 RecipeStep *step_rational(Recipe *recipe, const fmpq *value) {
-    return step_constant(recipe, &(Hull){*value, *value});
+    return step_constant(recipe, interval_point(value));
+}
+
+static Interval operation_range(Arena *arena, const RecipeStep *step, slong bits) {
+    if (step->kind == SCALAR_ADD) {
+        Interval sum = interval_point(&step->sum.constant);
+        for (size_t i = 0; i < step->count; i++)
+            sum = interval_add_scaled(arena, sum, &step->sum.summands[i].weight,
+                                      step->operands[i]->value);
+        return sum;
+    }
+    Interval x = step->operands[0]->value, y = step->operands[step->count - 1]->value;
+    if (step_is_square(step))
+        x = y = interval_abs(arena, x);
+    if (step->exponent && !step_is_integer(step->exponent))
+        x = interval_confine(x, interval_closed(EXACT_ZERO, NULL));
+    return interval_apply(arena, step->kind, x, step->exponent ? step->exponent->range : y, bits);
+}
+
+bool step_enclose(Arena *arena, RecipeStep *step, slong bits) {
+    Interval value = operation_range(arena, step, bits);
+    if (!interval_is_bounded(value))
+        return false;
+    step->value = interval_shorten(arena, interval_closed(value.low, value.high), bits);
+    return amount_at_most(hull_magnitude(step->value),
+                          amount_shift(amount_of(1), APPROX_MAX_EXPONENT));
 }
 
 static RecipeStep *intern(Recipe *recipe, RecipeStep key) {
@@ -103,18 +125,17 @@ static RecipeStep *intern(Recipe *recipe, RecipeStep key) {
     bool joins_values = false;
     for (size_t i = 0; i < key.count; i++) {
         RecipeStep *operand = key.operands[i];
-        hull_copy(operand->value, operand->range);
+        operand->value = operand->range;
         joins_values |= key.pivot && operand->pivot && key.pivot != operand->pivot;
         key.pivot = key.pivot ? key.pivot : operand->pivot;
     }
-    g_auto(Hull) range = HULL_ZERO;
-    key.value = &range;
+    g_autoptr(Arena) scratch = arena_new();
     recipe->work += key.count;
-    if (!step_enclose(&key, recipe->bits + (key.pivot ? 0 : EXPRESSION_CONSTANT_BITS)))
+    if (!step_enclose(scratch, &key, recipe->bits + (key.pivot ? 0 : EXPRESSION_CONSTANT_BITS)))
         return NULL;
-    if (!key.pivot || hull_is_point(&range))
-        return step_constant(recipe, &range);
-    RecipeStep *step = add_step(recipe, &key, &range);
+    if (!key.pivot || interval_is_point(key.value))
+        return step_constant(recipe, key.value);
+    RecipeStep *step = add_step(recipe, &key, key.value);
     if (joins_values)
         step->pivot = step;
     return step;
@@ -128,27 +149,27 @@ RecipeStep *step_sum(Recipe *recipe, const LinearForm *normalized) {
     g_autofree RecipeStep **operands = g_new(RecipeStep *, normalized->count);
     for (size_t i = 0; i < normalized->count; i++)
         operands[i] = recipe_step(recipe, summands[i].index);
-    return intern(recipe, (RecipeStep){.kind = RECIPE_SUM,
+    return intern(recipe, (RecipeStep){.kind = SCALAR_ADD,
                                        .count = normalized->count,
                                        .operands = operands,
                                        .sum = *normalized});
 }
 
-RecipeStep *step_apply(Recipe *recipe, RecipeKind kind, RecipeStep *left, RecipeStep *right) {
-    bool binary = kind == RECIPE_MAX || kind == RECIPE_PRODUCT;
+RecipeStep *step_apply(Recipe *recipe, ScalarOp kind, RecipeStep *left, RecipeStep *right) {
+    bool binary = kind == SCALAR_MAX || kind == SCALAR_MULTIPLY;
     if (!left || (binary && !right))
         return NULL;
     // Both binary operations commute.
     bool swap = binary && left->id > right->id;
     RecipeStep *operands[] = {swap ? right : left, swap ? left : right};
     return intern(recipe, (RecipeStep){.kind = kind,
-                                       .count = binary ? 2 : 1,
+                                       .count = binary && left != right ? 2 : 1,
                                        .operands = operands,
                                        .sum = LINEAR_FORM_ZERO});
 }
 
 RecipeStep *step_power(Recipe *recipe, RecipeStep *base, const RecipeStep *exponent) {
-    return intern(recipe, (RecipeStep){.kind = RECIPE_POWER,
+    return intern(recipe, (RecipeStep){.kind = SCALAR_POWER,
                                        .count = 1,
                                        .operands = &base,
                                        .exponent = exponent,

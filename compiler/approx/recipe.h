@@ -6,42 +6,29 @@
 #include "approx/hull.h"
 #include "numeric/linear_form.h"
 
-typedef enum {
-    RECIPE_INPUT,
-    RECIPE_CONSTANT, // some number in its range
-    RECIPE_SUM,
-    RECIPE_ABS,
-    RECIPE_MAX,
-    RECIPE_SQUARE,
-    RECIPE_PRODUCT,
-    // The functions of one value.
-    RECIPE_POWER, // to a constant exponent; unless that is an integer, of max(operand, 0)
-    RECIPE_EXP,
-    RECIPE_LN,
-    RECIPE_SIN,
-    RECIPE_COS,
-    RECIPE_TANH,
-} RecipeKind;
-
+// A step is an input, a constant (some number in its range), a weighted sum, `abs`, `max`, a
+// product (a square if it has one operand), one of SCALAR_FUNCTIONS, or a power. That has a
+// constant exponent, and unless the exponent is an integer, it is of max(operand, 0).
 typedef struct RecipeStep RecipeStep;
 struct RecipeStep {
-    RecipeKind kind;
+    ScalarOp kind;
     size_t id; // operands have smaller ids, and input i has the id i
     size_t count;
     RecipeStep **operands;
-    LinearForm sum;             // RECIPE_SUM, indexed by id, in the order of `operands`
-    const RecipeStep *exponent; // RECIPE_POWER
-    Hull *range;
+    LinearForm sum;             // SCALAR_ADD, indexed by id, in the order of `operands`
+    const RecipeStep *exponent; // SCALAR_POWER
+    Interval range;
     RecipeStep *pivot; // the earliest step that this one is a function of; NULL for a constant
     bool refined;      // subdivision has had its turn at `range`
     const void *origin;
     // Scratch for evaluations and walks.
-    Hull *value;
+    Interval value;
     size_t visit;
 };
 
 typedef struct {
     Arena *arena;
+    Arena *values;    // those of the last evaluation
     GPtrArray *steps; // by id
     GHashTable *interned;
     size_t input_count, output_count;
@@ -66,16 +53,25 @@ bool recipe_check_limits(const Recipe *recipe, GError **error);
 
 // Steps are hash-consed, and one whose operands are constants is a constant. These give NULL when
 // a value is too large, or when they are given NULL. Operands must be in the operation's domain.
-RecipeStep *step_input(Recipe *recipe, const fmpq *low, const fmpq *high);
-RecipeStep *step_constant(Recipe *recipe, const Hull *range);
+RecipeStep *step_input(Recipe *recipe, Interval range);
+RecipeStep *step_constant(Recipe *recipe, Interval range);
 RecipeStep *step_rational(Recipe *recipe, const fmpq *value);
 RecipeStep *step_sum(Recipe *recipe, const LinearForm *normalized);
-RecipeStep *step_apply(Recipe *recipe, RecipeKind kind, RecipeStep *left, RecipeStep *right);
+RecipeStep *step_apply(Recipe *recipe, ScalarOp kind, RecipeStep *left, RecipeStep *right);
 RecipeStep *step_power(Recipe *recipe, RecipeStep *base, const RecipeStep *exponent);
 
 // A step's value, if that is known to be this rational; else NULL.
 const fmpq *step_rational_value(const RecipeStep *step);
 bool step_is_integer(const RecipeStep *step);
 
+static inline bool step_is_square(const RecipeStep *step) {
+    return step->kind == SCALAR_MULTIPLY && step->count == 1;
+}
+
+// A power, or one of SCALAR_FUNCTIONS.
+static inline bool step_is_curve(const RecipeStep *step) {
+    return step->kind == SCALAR_POWER || scalar_row(step->kind)->series;
+}
+
 // Sets step->value from the operands' values. False if it is too large.
-bool step_enclose(RecipeStep *step, slong bits);
+bool step_enclose(Arena *arena, RecipeStep *step, slong bits);

@@ -11,9 +11,9 @@ typedef struct {
 } TaylorExpansion;
 
 static const arb_poly_struct *series_of(TaylorExpansion *expansion, const RecipeStep *step) {
-    if (step->kind != RECIPE_CONSTANT)
+    if (step->kind != SCALAR_CONSTANT)
         return &expansion->series[step->visit - expansion->base];
-    hull_to_ball(expansion->ball, step->range, expansion->bits);
+    interval_to_ball(expansion->ball, step->range, expansion->bits);
     arb_poly_set_coeff_arb(expansion->constant, 0, expansion->ball);
     return expansion->constant;
 }
@@ -35,28 +35,6 @@ static int sign_of(const arb_poly_t series) {
     return series->length > 0 ? arb_sgn_nonzero(series->coeffs) : 0;
 }
 
-// From y' = (1 - y^2) u', which unlike a quotient of exponentials stays finite on wide balls.
-static void expand_tanh(arb_poly_t result, const arb_poly_t u, slong length, slong bits) {
-    arb_ptr slope = _arb_vec_init(length), rate = _arb_vec_init(length);
-    arb_poly_fit_length(result, length);
-    _arb_poly_set_length(result, length);
-    arb_ptr y = result->coeffs;
-    arb_poly_get_coeff_arb(y, u, 0);
-    arb_sech(rate, y, bits);
-    arb_sqr(rate, rate, bits);
-    arb_tanh(y, y, bits);
-    for (slong k = 1; k < length; k++) {
-        arb_poly_get_coeff_arb(slope + k, u, k);
-        arb_mul_si(slope + k, slope + k, k, bits);
-        arb_dot(y + k, NULL, 0, slope + 1, 1, rate + k - 1, -1, k, bits);
-        arb_div_si(y + k, y + k, k, bits);
-        arb_dot(rate + k, NULL, 1, y, 1, y + k, -1, k + 1, bits);
-    }
-    _arb_poly_normalise(result);
-    _arb_vec_clear(slope, length);
-    _arb_vec_clear(rate, length);
-}
-
 static bool expand_power(TaylorExpansion *expansion, arb_poly_t result, const RecipeStep *step,
                          const arb_poly_t base) {
     int sign = sign_of(base);
@@ -65,43 +43,37 @@ static bool expand_power(TaylorExpansion *expansion, arb_poly_t result, const Re
     // Arb takes the logarithm of the base, so a negative one is mirrored first.
     arb_set_si(expansion->ball, sign);
     arb_poly_scalar_mul(expansion->spare, base, expansion->ball, expansion->bits);
-    hull_to_ball(expansion->ball, step->exponent->range, expansion->bits);
+    interval_to_ball(expansion->ball, step->exponent->range, expansion->bits);
     arb_poly_pow_arb_series(result, expansion->spare, expansion->ball, expansion->length,
                             expansion->bits);
-    if (sign < 0 && fmpz_is_odd(fmpq_numref(&step->exponent->range->low)))
+    if (sign < 0 && fmpz_is_odd(fmpq_numref(step->exponent->range.low)))
         arb_poly_neg(result, result);
     return true;
 }
 
 static bool expand_step(TaylorExpansion *expansion, arb_poly_t result, const RecipeStep *step) {
-    static void (*const functions[])(arb_poly_struct *, const arb_poly_struct *, slong, slong) = {
-        [RECIPE_EXP] = arb_poly_exp_series, [RECIPE_LN] = arb_poly_log_series,
-        [RECIPE_SIN] = arb_poly_sin_series, [RECIPE_COS] = arb_poly_cos_series,
-        [RECIPE_TANH] = expand_tanh,
-    };
     slong length = expansion->length, bits = expansion->bits;
     // At most one operand is a constant, so both can be held at once.
     const arb_poly_struct *first = series_of(expansion, step->operands[0]);
     const arb_poly_struct *last = series_of(expansion, step->operands[step->count - 1]);
     switch (step->kind) {
-    case RECIPE_SUM:
+    case SCALAR_ADD:
         expand_sum(expansion, result, step);
         return true;
-    case RECIPE_ABS:
+    case SCALAR_ABS:
         (sign_of(first) < 0 ? arb_poly_neg : arb_poly_set)(result, first);
         return sign_of(first) != 0;
-    case RECIPE_MAX:
+    case SCALAR_MAX:
         arb_poly_sub(expansion->spare, first, last, bits);
         arb_poly_set(result, sign_of(expansion->spare) > 0 ? first : last);
         return sign_of(expansion->spare) != 0;
-    case RECIPE_SQUARE:
-    case RECIPE_PRODUCT:
+    case SCALAR_MULTIPLY:
         arb_poly_mullow(result, first, last, length, bits);
         return true;
-    case RECIPE_POWER:
+    case SCALAR_POWER:
         return expand_power(expansion, result, step, first);
     default:
-        functions[step->kind](result, first, length, bits);
+        scalar_row(step->kind)->series(result, first, length, bits);
         return true;
     }
 }

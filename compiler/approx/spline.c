@@ -14,7 +14,7 @@
 #include "numeric/rational.h"
 
 typedef struct {
-    Hull *cell;
+    Interval cell;
     slong degree;
     fmpq *coefficient;  // of T_0 to T_degree, in s on [-1, 1]
     QuadraticFit *step; // step[k] multiplies s by b[k + 1]
@@ -37,14 +37,14 @@ typedef struct {
 } Fitting;
 
 // The Taylor polynomial in s on [-1, 1], and the bound on what it leaves out.
-static Amount taylor(Fitting *fitting, const Hull *cell, Amount allowed) {
+static Amount taylor(Fitting *fitting, Interval cell, Amount allowed) {
     const Cone *cone = fitting->request->cone;
     slong bits = fitting->request->bits + 2 * fitting->order, order = fitting->order;
-    hull_to_ball(fitting->ball, cell, bits);
+    interval_to_ball(fitting->ball, cell, bits);
     if (!cone_series(cone, fitting->series, fitting->ball, order + 1, bits))
         return amount_infinite();
     g_auto(Rational) number = RATIONAL_ZERO;
-    fmpq_sub(number, &cell->high, &cell->low);
+    fmpq_sub(number, cell.high, cell.low);
     rational_shift(number, number, -1);
     arb_set_fmpq(fitting->radius, number, bits);
     arb_pow_ui(fitting->ball, fitting->radius, order, bits);
@@ -52,7 +52,7 @@ static Amount taylor(Fitting *fitting, const Hull *cell, Amount allowed) {
     arb_poly_get_coeff_arb(fitting->ball, fitting->series, order);
     remainder = amount_times(remainder, amount_of_ball(fitting->ball));
 
-    fmpq_add(number, number, &cell->low);
+    fmpq_add(number, number, cell.low);
     arb_set_fmpq(fitting->ball, number, bits);
     if (!amount_at_most(remainder, allowed) ||
         !cone_series(cone, fitting->series, fitting->ball, order, bits))
@@ -87,26 +87,27 @@ static Amount economize(Fitting *fitting, Piece *piece, Amount allowed) {
         error = amount_add(error, amount_of_ball(c + --length));
     piece->degree = MAX(length - 1, 0);
     piece->coefficient = arena_rationals(fitting->arena, piece->degree + 1);
-    g_auto(Hull) near = HULL_ZERO;
+    g_autoptr(Arena) scratch = arena_new();
     for (slong k = 0; k < length; k++) {
-        if (!hull_set_ball(&near, c + k, bits))
+        Interval near = interval_of_ball(scratch, c + k, bits);
+        if (!interval_is_bounded(near))
             return amount_infinite();
-        hull_widen(&near, amount_over(allowed, amount_of(16 * (double)length)));
-        hull_simplest(&piece->coefficient[k], &near);
-        error = amount_add(error, hull_width(&near));
+        near = hull_widen(scratch, near, amount_over(allowed, amount_of(16 * (double)length)));
+        fmpq_set(&piece->coefficient[k], hull_simplest(scratch, near));
+        error = amount_add(error, hull_width(near));
     }
     return error;
 }
 
 // At a kink or a root only a constant will do.
-static Amount fit_constant(Fitting *fitting, Piece *piece, const Hull *cell) {
-    const Hull *values = cone_enclose(fitting->request->cone, cell, fitting->request->bits);
+static Amount fit_constant(Fitting *fitting, Piece *piece, Interval cell) {
+    const Interval *values = cone_enclose(fitting->request->cone, &cell, fitting->request->bits);
     if (!values)
         return amount_infinite();
     piece->degree = 0;
-    piece->coefficient = arena_rationals(fitting->arena, 1);
-    hull_simplest(piece->coefficient, values);
-    return hull_width(values);
+    piece->coefficient =
+        arena_copy_rationals(fitting->arena, hull_simplest(fitting->arena, *values), 1);
+    return hull_width(*values);
 }
 
 // Plans the products within `allowed`, and gives their error. As b[k] is the sum of
@@ -142,13 +143,13 @@ static Amount slope_of(const Piece *piece) {
         slope = amount_add(slope, amount_times(amount_of((double)(k * k)),
                                                amount_of_rational(&piece->coefficient[k])));
     g_auto(Rational) width = RATIONAL_ZERO;
-    fmpq_sub(width, &piece->cell->high, &piece->cell->low);
+    fmpq_sub(width, piece->cell.high, piece->cell.low);
     return amount_over(amount_shift(slope, 1), amount_below(width));
 }
 
 // Half of a piece's tolerance is for its products. The error of the fit counts twice, since it
 // shows at both ends of the piece's rise.
-static CellVerdict fit_piece(void *data, const Hull *cell) {
+static CellVerdict fit_piece(void *data, Interval cell) {
     Fitting *fitting = data;
     Piece piece = {0};
     Amount allowed = amount_shift(fitting->tolerance, -2);
@@ -159,8 +160,7 @@ static CellVerdict fit_piece(void *data, const Hull *cell) {
         error = fit_constant(fitting, &piece, cell);
     if (!amount_at_most(error, allowed))
         return CELL_DECLINED;
-    piece.cell = hull_new(fitting->arena);
-    hull_copy(piece.cell, cell);
+    piece.cell = interval_copy(fitting->arena, cell);
     error = amount_shift(error, 1);
     error = amount_add(error, plan_steps(fitting, &piece, amount_left(fitting->tolerance, error)));
 
@@ -201,35 +201,34 @@ CurveFit spline_fit(const CurveRequest *request, size_t cost_to_beat) {
 }
 
 // The argument, clamped to the cell and scaled to [-1, 1].
-static const Signal *position_in(Circuit *circuit, const Hull *cell, const Signal *argument) {
+static const Signal *position_in(Circuit *circuit, Interval cell, const Signal *argument) {
     g_auto(Rational) weight = RATIONAL_ZERO;
-    fmpq_sub(weight, &cell->high, &cell->low);
+    fmpq_sub(weight, cell.high, cell.low);
     fmpq_div(weight, &(fmpq){2, 1}, weight);
     Signal *s = circuit_open(circuit);
     signal_add_constant(s, &(fmpq){-1, 1});
-    signal_add(s, weight, circuit_hinge(circuit, argument, &cell->low));
+    signal_add(s, weight, circuit_hinge(circuit, argument, cell.low));
     fmpq_neg(weight, weight);
-    signal_add(s, weight, circuit_hinge(circuit, argument, &cell->high));
-    return circuit_close(circuit, s, &(Hull){{-1, 1}, {1, 1}});
+    signal_add(s, weight, circuit_hinge(circuit, argument, cell.high));
+    return circuit_close(circuit, s, HULL_UNIT);
 }
 
 static const Signal *clenshaw(Circuit *circuit, const Piece *piece, const Signal *s) {
     const Signal *next = circuit_constant(circuit, &piece->coefficient[piece->degree]);
     const Signal *after = NULL;
-    g_auto(Hull) known = HULL_ZERO;
     for (slong k = piece->degree - 1; k >= 0; k--) {
         Signal *product = circuit_open(circuit), *b = circuit_open(circuit);
         quadratic_add_product(circuit, product, &piece->step[k], s, next);
-        signal_add(b, &(fmpq){k > 0 ? 2 : 1, 1}, circuit_close(circuit, product, NULL));
+        signal_add(b, &(fmpq){k > 0 ? 2 : 1, 1}, circuit_close(circuit, product, (Interval){0}));
         signal_add_constant(b, &piece->coefficient[k]);
         if (after)
             signal_add(b, &(fmpq){-1, 1}, after);
-        if (k > 0) {
-            hull_set(&known, &piece->coefficient[k], &piece->coefficient[k]);
-            hull_widen(&known, amount_of_rational(piece->step[k - 1].y.radius));
-        }
+        Interval known = {0};
+        if (k > 0)
+            known = hull_widen(circuit->arena, interval_point(&piece->coefficient[k]),
+                               amount_of_rational(piece->step[k - 1].y.radius));
         after = next;
-        next = circuit_close(circuit, b, k > 0 ? &known : NULL);
+        next = circuit_close(circuit, b, known);
     }
     return next;
 }

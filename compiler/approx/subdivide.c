@@ -16,117 +16,101 @@ enum {
 };
 
 typedef struct {
-    fmpq bound;
-    size_t depth, serial, leaves;
-    Hull box[];
+    const fmpq *bound;
+    size_t depth, serial;
+    Interval *box;
 } SearchCell;
 
 typedef struct {
     Cone cone;
-    Hull seen;  // the step takes, within rounding, the values at both ends
-    fmpq floor; // the demand: sign * step is at least this, and above it if it is 0
+    Arena *arena;
+    Interval seen;     // the step takes, within rounding, the values at both ends
+    const fmpq *floor; // the demand: sign * step is at least this, and above it if it is 0
     int sign;
-    size_t serials;
+    size_t leaves, serials;
 } RangeSearch;
 
-static void cell_free(void *data) {
-    SearchCell *cell = data;
-    fmpq_clear(&cell->bound);
-    for (size_t i = 0; i < cell->leaves; i++)
-        hull_clear(&cell->box[i]);
-    g_free(cell);
+static Interval *box_copy(Arena *arena, const RangeSearch *search, const Interval *box) {
+    return arena_copy(arena, box, search->leaves, sizeof *box);
 }
 
-// A copy of `parent`, or the whole domain.
-static SearchCell *cell_new(RangeSearch *search, const SearchCell *parent) {
-    size_t leaves = search->cone.leaves->len;
-    SearchCell *cell = g_malloc(sizeof *cell + leaves * sizeof(Hull));
-    *cell = (SearchCell){{0, 1}, parent ? parent->depth + 1 : 0, search->serials++, leaves};
-    for (size_t i = 0; i < leaves; i++) {
-        cell->box[i] = (Hull)HULL_ZERO;
-        hull_copy(&cell->box[i], parent ? &parent->box[i] : cone_leaf(&search->cone, i)->range);
-    }
-    return cell;
+static SearchCell *cell_new(RangeSearch *search, const fmpq *bound, size_t depth,
+                            const Interval *box) {
+    SearchCell cell = {exact_copy(search->arena, bound), depth, search->serials++,
+                       box_copy(search->arena, search, box)};
+    return arena_copy(search->arena, &cell, 1, sizeof cell);
 }
 
 // Lowest first, and among equals the newest, so that a plateau is not swept.
 static int compare_cells(const void *left, const void *right, void *unused) {
     (void)unused;
     const SearchCell *a = left, *b = right;
-    int order = fmpq_cmp(&a->bound, &b->bound);
+    int order = fmpq_cmp(a->bound, b->bound);
     return order ? order : (a->serial < b->serial) - (a->serial > b->serial);
 }
 
-static void enclose(const RangeSearch *search, Hull *result, const SearchCell *cell) {
-    const Hull *range = search->cone.top->range;
-    const Hull *value = cone_enclose(&search->cone, cell->box, search->cone.recipe->bits);
-    hull_copy(result, value ? value : range);
-    hull_clamp(result, range);
+// The result lasts until the next evaluation.
+static Interval enclose(const RangeSearch *search, const Interval *box) {
+    Interval range = search->cone.top->range;
+    const Interval *value = cone_enclose(&search->cone, box, search->cone.recipe->bits);
+    return value ? interval_confine(*value, range) : range;
 }
 
-static void least_of(const RangeSearch *search, fmpq *result, const Hull *hull) {
-    fmpq_mul_si(result, search->sign > 0 ? &hull->low : &hull->high, search->sign);
-}
-
-static void bound_cell(const RangeSearch *search, SearchCell *cell) {
-    g_auto(Hull) value = HULL_ZERO;
-    enclose(search, &value, cell);
-    least_of(search, &cell->bound, &value);
+static const fmpq *least_of(Arena *arena, const RangeSearch *search, Interval values) {
+    return search->sign > 0 ? exact_copy(arena, values.low) : exact_neg(arena, values.high);
 }
 
 typedef enum { AT_MIDDLE, AT_LOW_CORNER, AT_HIGH_CORNER } CellPlace;
 
-static void sample(RangeSearch *search, const SearchCell *cell, CellPlace place) {
-    SearchCell *point = cell_new(search, cell);
-    for (size_t i = 0; i < point->leaves; i++) {
-        Hull *side = &point->box[i];
-        if (place == AT_MIDDLE)
-            hull_split_point(&side->low, &cell->box[i]);
-        else if (place == AT_HIGH_CORNER)
-            fmpq_set(&side->low, &side->high);
-        fmpq_set(&side->high, &side->low);
-    }
-    g_auto(Hull) value = HULL_ZERO;
-    enclose(search, &value, point);
-    if (cell->serial == 0 && place == AT_MIDDLE)
-        hull_copy(&search->seen, &value);
-    hull_include(&search->seen, &value);
-    cell_free(point);
+static void sample(RangeSearch *search, const Interval *box, CellPlace place) {
+    g_autoptr(Arena) scratch = arena_new();
+    Interval *point = box_copy(scratch, search, box);
+    for (size_t i = 0; i < search->leaves; i++)
+        point[i] = interval_point(place == AT_MIDDLE       ? hull_split_point(scratch, box[i])
+                                  : place == AT_LOW_CORNER ? box[i].low
+                                                           : box[i].high);
+    Interval value = enclose(search, point);
+    search->seen =
+        interval_copy(search->arena, search->seen.low ? interval_join(search->seen, value) : value);
 }
 
 // Halves the side that raises the bounds most; among equals the sides take turns.
-static void split(RangeSearch *search, const SearchCell *cell, SearchCell *halves[2]) {
-    g_auto(Rational) score = RATIONAL_ZERO, best = RATIONAL_ZERO;
-    for (size_t turn = 0; turn < cell->leaves; turn++) {
-        size_t side = (cell->depth + turn) % cell->leaves;
-        SearchCell *tried[] = {cell_new(search, cell), cell_new(search, cell)};
-        hull_split_point(&tried[0]->box[side].high, &cell->box[side]);
-        fmpq_set(&tried[1]->box[side].low, &tried[0]->box[side].high);
-        bound_cell(search, tried[0]);
-        bound_cell(search, tried[1]);
-        fmpq_add(score, &tried[0]->bound, &tried[1]->bound);
-        bool better = turn == 0 || fmpq_cmp(score, best) > 0;
-        if (better)
-            fmpq_swap(best, score);
-        for (size_t i = 0; i < 2; i++) {
-            g_clear_pointer(better ? &halves[i] : &tried[i], cell_free);
-            if (better)
-                halves[i] = tried[i];
-        }
+static void split(RangeSearch *search, const SearchCell *cell, GSequence *cells) {
+    g_autoptr(Arena) scratch = arena_new();
+    struct {
+        size_t side;
+        const fmpq *middle, *left, *right, *score;
+    } best = {0}, next;
+    for (size_t turn = 0; turn < search->leaves; turn++) {
+        next.side = (cell->depth + turn) % search->leaves;
+        Interval whole = cell->box[next.side];
+        next.middle = hull_split_point(scratch, whole);
+        cell->box[next.side] = interval_closed(whole.low, next.middle);
+        next.left = least_of(scratch, search, enclose(search, cell->box));
+        cell->box[next.side] = interval_closed(next.middle, whole.high);
+        next.right = least_of(scratch, search, enclose(search, cell->box));
+        cell->box[next.side] = whole;
+        next.score = exact_add(scratch, next.left, next.right);
+        if (turn == 0 || fmpq_cmp(next.score, best.score) > 0)
+            best = next;
     }
+    SearchCell *left = cell_new(search, best.left, cell->depth + 1, cell->box);
+    SearchCell *right = cell_new(search, best.right, cell->depth + 1, cell->box);
+    left->box[best.side].high = right->box[best.side].low = exact_copy(search->arena, best.middle);
+    g_sequence_insert_sorted(cells, left, compare_cells, NULL);
+    g_sequence_insert_sorted(cells, right, compare_cells, NULL);
 }
 
 static bool clears_floor(const RangeSearch *search, const fmpq *value) {
-    return fmpq_cmp(value, &search->floor) > 0;
+    return fmpq_cmp(value, search->floor) > 0;
 }
 
 static bool is_close(const RangeSearch *search, const fmpq *bound, bool demanding) {
-    g_auto(Rational) gap = RATIONAL_ZERO;
-    least_of(search, gap, &search->seen);
-    fmpq_sub(gap, gap, bound);
-    Amount allowed = amount_shift(hull_width(&search->seen), -CLOSE_BITS);
+    const fmpq *gap =
+        exact_sub(search->arena, least_of(search->arena, search, search->seen), bound);
+    Amount allowed = amount_shift(hull_width(search->seen), -CLOSE_BITS);
     // Near a pole, the distance from it matters more than the spread.
-    if (demanding && fmpq_is_zero(&search->floor))
+    if (demanding && fmpq_is_zero(search->floor))
         allowed = amount_min(allowed, amount_shift(amount_of_rational(bound), -2));
     return amount_at_most(amount_of_rational(gap), allowed);
 }
@@ -134,65 +118,65 @@ static bool is_close(const RangeSearch *search, const fmpq *bound, bool demandin
 static bool is_finished(const RangeSearch *search, const SearchCell *lowest, size_t splits,
                         bool demanding) {
     const Recipe *recipe = search->cone.recipe;
-    if (!demanding || clears_floor(search, &lowest->bound))
+    if (!demanding || clears_floor(search, lowest->bound))
         return splits >= BRIEF_SPLITS || !recipe_has_spare_work(recipe) ||
-               is_close(search, &lowest->bound, demanding);
-    g_auto(Rational) least = RATIONAL_ZERO;
-    least_of(search, least, &search->seen);
+               is_close(search, lowest->bound, demanding);
+    const fmpq *least = least_of(search->arena, search, search->seen);
     return !clears_floor(search, least) || lowest->depth >= DEEPEST_SPLIT ||
-           splits * lowest->leaves >= MOST_CELLS || recipe->work > APPROX_MAX_WORK / 2;
+           splits * search->leaves >= MOST_CELLS || recipe->work > APPROX_MAX_WORK / 2;
 }
 
-static void tighten_end(RangeSearch *search, const SearchCell *whole, int sign, bool demanding) {
+static void tighten_end(RangeSearch *search, const Interval *whole, int sign, bool demanding) {
     search->sign = sign;
-    g_autoptr(GSequence) cells = g_sequence_new(cell_free);
-    SearchCell *lowest = cell_new(search, whole);
-    bound_cell(search, lowest);
-    g_sequence_append(cells, lowest);
+    g_autoptr(GSequence) cells = g_sequence_new(NULL);
+    SearchCell *lowest =
+        cell_new(search, least_of(search->arena, search, enclose(search, whole)), 0, whole);
     for (size_t splits = 0; !is_finished(search, lowest, splits, demanding); splits++) {
-        SearchCell *halves[2] = {0};
-        sample(search, lowest, AT_MIDDLE);
-        split(search, lowest, halves);
-        g_sequence_remove(g_sequence_get_begin_iter(cells));
-        for (size_t i = 0; i < 2; i++)
-            g_sequence_insert_sorted(cells, halves[i], compare_cells, NULL);
+        sample(search, lowest->box, AT_MIDDLE);
+        split(search, lowest, cells);
         lowest = g_sequence_get(g_sequence_get_begin_iter(cells));
+        g_sequence_remove(g_sequence_get_begin_iter(cells));
     }
-    Hull *range = search->cone.top->range;
-    fmpq_mul_si(sign > 0 ? &range->low : &range->high, &lowest->bound, sign);
+    Arena *lasting = search->cone.recipe->arena;
+    if (sign > 0)
+        search->cone.top->range.low = exact_copy(lasting, lowest->bound);
+    else
+        search->cone.top->range.high = exact_neg(lasting, lowest->bound);
 }
 
 static void search_clear(RangeSearch *search) {
     cone_clear(&search->cone);
-    hull_clear(&search->seen);
-    fmpq_clear(&search->floor);
+    arena_free(search->arena);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RangeSearch, search_clear)
 
-static bool meets(const RangeSearch *search, const Hull *values, ArgumentNeed demand) {
-    return demand == DEMAND_NOTHING || clears_floor(search, &values->low) ||
-           (demand == DEMAND_NONZERO && fmpq_sgn(&values->high) < 0);
+static bool meets(const RangeSearch *search, Interval values, ArgumentNeed demand) {
+    return demand == DEMAND_NOTHING || clears_floor(search, values.low) ||
+           (demand == DEMAND_NONZERO && fmpq_sgn(values.high) < 0);
 }
 
 static void search_range(RangeSearch *search, ArgumentNeed demand) {
-    SearchCell *whole = cell_new(search, NULL);
+    search->leaves = search->cone.leaves->len;
+    Interval *whole = ARENA_NEW(search->arena, Interval, search->leaves);
+    for (size_t i = 0; i < search->leaves; i++)
+        whole[i] = cone_leaf(&search->cone, i)->range;
     sample(search, whole, AT_MIDDLE);
     sample(search, whole, AT_LOW_CORNER);
     sample(search, whole, AT_HIGH_CORNER);
-    int sign = demand == DEMAND_NONZERO && fmpq_sgn(&search->seen.high) < 0 ? -1 : 1;
+    int sign = demand == DEMAND_NONZERO && fmpq_sgn(search->seen.high) < 0 ? -1 : 1;
     tighten_end(search, whole, -sign, false);
     tighten_end(search, whole, sign, demand != DEMAND_NOTHING);
-    cell_free(whole);
 }
 
-DemandResult subdivide_for(Recipe *recipe, RecipeStep *step, ArgumentNeed demand, Hull *seen) {
+DemandResult subdivide_for(Recipe *recipe, RecipeStep *step, ArgumentNeed demand, Interval *seen) {
     bool spare = recipe_has_spare_work(recipe);
-    g_auto(RangeSearch) search = {.cone = {0}, .seen = HULL_ZERO, .floor = {0, 1}};
+    g_auto(RangeSearch) search = {.arena = arena_new(), .floor = EXACT_ZERO};
     if (demand == DEMAND_NONNEGATIVE) {
         Amount size = hull_magnitude(step->range);
         Amount scale = amount_is_zero(size) ? amount_of(1) : amount_min(size, amount_of(1));
-        amount_to_rational(&search.floor, amount_shift(scale, -ROUNDING_BITS));
-        fmpq_neg(&search.floor, &search.floor);
+        search.floor = hull_widen(search.arena, interval_point(EXACT_ZERO),
+                                  amount_shift(scale, -ROUNDING_BITS))
+                           .low;
     }
     bool met = meets(&search, step->range, demand);
     if (met && (step->refined || !spare))
@@ -202,17 +186,17 @@ DemandResult subdivide_for(Recipe *recipe, RecipeStep *step, ArgumentNeed demand
     if (!search.cone.tree && (!met || search.cone.leaves->len <= BRIEF_LEAVES))
         search_range(&search, demand);
     else
-        hull_copy(&search.seen, step->range);
+        search.seen = step->range;
     if (meets(&search, step->range, demand))
         return DEMAND_MET;
     // The range of a leaf other than an input may hold values that never occur.
-    bool reached = search.cone.leaves->len == 0 || cone_leaf(&search.cone, 0)->kind == RECIPE_INPUT;
+    bool reached = search.cone.leaves->len == 0 || cone_leaf(&search.cone, 0)->kind == SCALAR_INPUT;
     if (!reached) {
         g_auto(Cone) below = cone_of(recipe, step->pivot, NULL);
         reached = below.tree;
     }
-    hull_copy(seen, &search.seen);
-    return reached && !meets(&search, &search.seen, demand) ? DEMAND_BROKEN : DEMAND_UNKNOWN;
+    *seen = interval_copy(recipe->arena, search.seen);
+    return reached && !meets(&search, search.seen, demand) ? DEMAND_BROKEN : DEMAND_UNKNOWN;
 }
 
 void subdivide_range(Recipe *recipe, RecipeStep *step) {

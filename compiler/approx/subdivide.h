@@ -18,4 +18,4 @@ void subdivide_range(Recipe *recipe, RecipeStep *step);
 // Searches as long as it takes to settle the demand. If that is broken, `seen` is an interval of
 // values that the step takes. An argument that touches 0 can't be told from one that passes it by
 // a rounding error, so DEMAND_NONNEGATIVE allows that much.
-DemandResult subdivide_for(Recipe *recipe, RecipeStep *step, ArgumentNeed demand, Hull *seen);
+DemandResult subdivide_for(Recipe *recipe, RecipeStep *step, ArgumentNeed demand, Interval *seen);

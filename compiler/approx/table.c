@@ -24,13 +24,14 @@ struct KnotFit {
 };
 
 typedef struct {
-    fmpq x;
-    Hull y; // where the broken line may pass
+    const fmpq *x;
+    Interval y; // where the broken line may pass
 } Gate;
 
 typedef struct {
     const CurveRequest *request;
     Amount slack; // between the polyline and the function
+    Arena *arena;
     GArray *gates;
     double pieces; // an estimate of those that the tolerance needs
     Amount steepest;
@@ -38,62 +39,55 @@ typedef struct {
     arb_poly_t series;
 } KnotTrace;
 
-static void gate_clear(void *data) {
-    Gate *gate = data;
-    fmpq_clear(&gate->x);
-    hull_clear(&gate->y);
-}
-
 static Gate *gate_at(const KnotTrace *trace, size_t index) {
     return &g_array_index(trace->gates, Gate, index);
 }
 
 // Holds the function's value at first.
 static bool add_gate(KnotTrace *trace, const fmpq *x) {
-    const Hull *value = cone_enclose(trace->request->cone, &(Hull){*x, *x}, trace->request->bits);
+    Interval point = interval_point(x);
+    const Interval *value = cone_enclose(trace->request->cone, &point, trace->request->bits);
     if (!value)
         return false;
-    Gate gate = {{0, 1}, HULL_ZERO};
-    fmpq_set(&gate.x, x);
-    hull_copy(&gate.y, value);
+    Gate gate = {exact_copy(trace->arena, x), interval_copy(trace->arena, *value)};
     g_array_append_val(trace->gates, gate);
     return true;
 }
 
 // How far the function is from its chord: f'' h^2 / 8, or at a kink or a root, its whole range.
-static Amount sag(KnotTrace *trace, const Hull *cell, bool *smooth) {
+static Amount sag(KnotTrace *trace, Interval cell, bool *smooth) {
     const CurveRequest *request = trace->request;
-    hull_to_ball(trace->ball, cell, request->bits);
+    interval_to_ball(trace->ball, cell, request->bits);
     *smooth = cone_series(request->cone, trace->series, trace->ball, 3, request->bits);
     if (!*smooth) {
-        const Hull *values = cone_enclose(request->cone, cell, request->bits);
-        return values ? hull_width(values) : amount_infinite();
+        const Interval *values = cone_enclose(request->cone, &cell, request->bits);
+        return values ? hull_width(*values) : amount_infinite();
     }
     arb_poly_get_coeff_arb(trace->ball, trace->series, 2);
     Amount half = amount_shift(hull_width(cell), -1);
     return amount_times(amount_of_ball(trace->ball), amount_times(half, half));
 }
 
-static void note_estimates(KnotTrace *trace, const Hull *cell, Amount cell_sag, bool smooth) {
+static void note_estimates(KnotTrace *trace, Interval cell, Amount cell_sag, bool smooth) {
     // A piece whose error is centred may sag by twice the tolerance.
     Amount sags = amount_over(cell_sag, amount_shift(trace->request->tolerance, 1));
     double pieces = sqrt(amount_to_double(sags));
     trace->pieces += smooth ? pieces : fmin(pieces, 1);
     size_t last = trace->gates->len - 1;
     g_auto(Rational) rise = RATIONAL_ZERO;
-    fmpq_sub(rise, &gate_at(trace, last)->y.low, &gate_at(trace, last - 1)->y.low);
+    fmpq_sub(rise, gate_at(trace, last)->y.low, gate_at(trace, last - 1)->y.low);
     trace->steepest =
         amount_max(trace->steepest, amount_over(amount_of_rational(rise), hull_width(cell)));
 }
 
-static CellVerdict trace_cell(void *data, const Hull *cell) {
+static CellVerdict trace_cell(void *data, Interval cell) {
     KnotTrace *trace = data;
     bool smooth;
     Amount cell_sag = sag(trace, cell, &smooth);
     if (!amount_at_most(cell_sag, trace->slack))
         return CELL_DECLINED;
     if (trace->gates->len > (trace->request->sketch ? MOST_SKETCHED : MOST_CELLS) ||
-        !add_gate(trace, &cell->high))
+        !add_gate(trace, cell.high))
         return CELL_GIVE_UP;
     if (trace->request->sketch)
         note_estimates(trace, cell, cell_sag, smooth);
@@ -105,80 +99,71 @@ static bool open_gates(const KnotTrace *trace) {
     g_auto(Rational) room = RATIONAL_ZERO;
     amount_to_rational(room, amount_left(trace->request->tolerance, trace->slack));
     for (size_t i = 0; i < trace->gates->len; i++) {
-        Hull *y = &gate_at(trace, i)->y;
-        fmpq_swap(&y->low, &y->high);
-        fmpq_sub(&y->low, &y->low, room);
-        fmpq_add(&y->high, &y->high, room);
-        if (fmpq_cmp(&y->low, &y->high) >= 0)
+        Interval *y = &gate_at(trace, i)->y;
+        *y = interval_closed(exact_sub(trace->arena, y->high, room),
+                             exact_add(trace->arena, y->low, room));
+        if (fmpq_cmp(y->low, y->high) >= 0)
             return false;
     }
     return true;
 }
 
 // Narrows `allowed` to its part in `other`; false, and unchanged, if there is none.
-static bool narrow(Hull *allowed, const Hull *other) {
-    if (fmpq_cmp(&other->low, &allowed->high) >= 0 || fmpq_cmp(&other->high, &allowed->low) <= 0)
+static bool narrow(Interval *allowed, Interval other) {
+    if (fmpq_cmp(other.low, allowed->high) >= 0 || fmpq_cmp(other.high, allowed->low) <= 0)
         return false;
-    hull_clamp(allowed, other);
+    *allowed = interval_meet(*allowed, other);
     return true;
 }
 
-static void slopes_through(Hull *slopes, const Gate *gate, const fmpq *x, const fmpq *y) {
-    g_auto(Rational) run = RATIONAL_ZERO;
-    fmpq_sub(run, &gate->x, x);
-    fmpq_sub(&slopes->low, &gate->y.low, y);
-    fmpq_sub(&slopes->high, &gate->y.high, y);
-    fmpq_div(&slopes->low, &slopes->low, run);
-    fmpq_div(&slopes->high, &slopes->high, run);
+static Interval slopes_through(Arena *arena, const Gate *gate, const fmpq *x, const fmpq *y) {
+    const fmpq *run = exact_sub(arena, gate->x, x);
+    return interval_closed(exact_div(arena, exact_sub(arena, gate->y.low, y), run),
+                           exact_div(arena, exact_sub(arena, gate->y.high, y), run));
 }
 
 // The longest straight run from the height `y` in the gate `from`. Gives the gate it ends in.
 static size_t run_straight(const KnotTrace *trace, size_t from, const fmpq *y, fmpq *slope) {
-    g_auto(Hull) allowed = HULL_ZERO, next = HULL_ZERO;
-    const fmpq *x = &gate_at(trace, from)->x;
+    g_autoptr(Arena) scratch = arena_new();
+    const fmpq *x = gate_at(trace, from)->x;
     size_t to = from + 1;
-    slopes_through(&allowed, gate_at(trace, to), x, y);
+    Interval allowed = slopes_through(scratch, gate_at(trace, to), x, y);
     for (; to + 1 < trace->gates->len; to++) {
-        slopes_through(&next, gate_at(trace, to + 1), x, y);
-        if (narrow(&allowed, &next))
+        Interval next = slopes_through(scratch, gate_at(trace, to + 1), x, y);
+        if (narrow(&allowed, next))
             continue;
         // As a driver does, take the outside of the bend ahead: the next run is then longest.
-        bool bends_up = fmpq_cmp(&next.low, &allowed.high) >= 0;
-        for (size_t i = 0; i < 2; i++) {
-            hull_split_point(slope, &allowed);
-            fmpq_set(bends_up ? &allowed.high : &allowed.low, slope);
-        }
+        bool bends_up = fmpq_cmp(next.low, allowed.high) >= 0;
+        for (size_t i = 0; i < 2; i++)
+            *(bends_up ? &allowed.high : &allowed.low) = hull_split_point(scratch, allowed);
         break;
     }
-    hull_simplest(slope, &allowed);
+    fmpq_set(slope, hull_simplest(scratch, allowed));
     return to;
 }
 
-// Sets `level` if one height passes every gate.
-static bool is_flat(const KnotTrace *trace, fmpq *level) {
-    g_auto(Hull) allowed = HULL_ZERO;
-    hull_copy(&allowed, &gate_at(trace, 0)->y);
+// A height that passes every gate, or NULL.
+static const fmpq *flat_level(const KnotTrace *trace, Arena *arena) {
+    Interval allowed = gate_at(trace, 0)->y;
     for (size_t i = 1; i < trace->gates->len; i++)
-        if (!narrow(&allowed, &gate_at(trace, i)->y))
-            return false;
-    hull_simplest(level, &allowed);
-    return true;
+        if (!narrow(&allowed, gate_at(trace, i)->y))
+            return NULL;
+    return hull_simplest(arena, allowed);
 }
 
 static Amount thread_gates(const KnotTrace *trace, KnotFit *table, Arena *arena) {
-    fmpq *value = arena_rationals(arena, 1);
     Amount steepest = {0};
-    table->value = value;
-    if (is_flat(trace, value))
+    table->value = flat_level(trace, arena);
+    if (table->value)
         return steepest;
     g_auto(Rational) y = RATIONAL_ZERO, slope = RATIONAL_ZERO, last_slope = RATIONAL_ZERO;
     g_auto(LinearForm) bends = LINEAR_FORM_ZERO; // by gate
-    hull_split_point(value, &gate_at(trace, 0)->y);
+    const fmpq *value = hull_split_point(arena, gate_at(trace, 0)->y);
     fmpq_set(y, value);
     for (size_t from = 0, to; from + 1 < trace->gates->len; from = to) {
         to = run_straight(trace, from, y, slope);
-        fmpq_addmul(y, slope, &gate_at(trace, to)->x);
-        fmpq_submul(y, slope, &gate_at(trace, from)->x);
+        fmpq_addmul(y, slope, gate_at(trace, to)->x);
+        fmpq_submul(y, slope, gate_at(trace, from)->x);
         steepest = amount_max(steepest, amount_of_rational(slope));
         fmpq_sub(last_slope, slope, last_slope);
         if (!fmpq_is_zero(last_slope))
@@ -187,7 +172,7 @@ static Amount thread_gates(const KnotTrace *trace, KnotFit *table, Arena *arena)
     }
     fmpq *knot = arena_rationals(arena, bends.count), *bend = arena_rationals(arena, bends.count);
     for (size_t i = 0; i < bends.count; i++) {
-        fmpq_set(&knot[i], &gate_at(trace, bends.summands[i].index)->x);
+        fmpq_set(&knot[i], gate_at(trace, bends.summands[i].index)->x);
         fmpq_set(&bend[i], &bends.summands[i].weight);
     }
     *table = (KnotFit){value, bends.count, knot, bend};
@@ -212,20 +197,19 @@ static CurveFit curve_of_trace(const KnotTrace *trace) {
 }
 
 CurveFit table_fit(const CurveRequest *request) {
-    KnotTrace trace = {request, amount_shift(request->tolerance, -TRACE_BITS),
-                       .gates = g_array_new(false, false, sizeof(Gate))};
+    g_autoptr(Arena) arena = arena_new();
+    KnotTrace trace = {request, amount_shift(request->tolerance, -TRACE_BITS), arena,
+                       .gates = arena_array(arena, sizeof(Gate))};
     if (request->sketch)
         trace.slack = amount_max(trace.slack,
                                  amount_shift(hull_width(request->cone->top->range), -SKETCH_BITS));
-    g_array_set_clear_func(trace.gates, gate_clear);
     arb_init(trace.ball);
     arb_poly_init(trace.series);
-    bool traced = add_gate(&trace, &cone_leaf(request->cone, 0)->range->low) &&
+    bool traced = add_gate(&trace, cone_leaf(request->cone, 0)->range.low) &&
                   curve_cover(request, trace_cell, &trace);
     CurveFit curve = traced ? curve_of_trace(&trace) : NO_CURVE;
     arb_clear(trace.ball);
     arb_poly_clear(trace.series);
-    g_array_unref(trace.gates);
     return curve;
 }
 

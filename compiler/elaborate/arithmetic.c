@@ -1,4 +1,4 @@
-// Arithmetic and comparison. One table gives each operation's formula and its traced form.
+// Arithmetic and comparison, of formulas and of traced expressions.
 #include "elaborate/arithmetic.h"
 
 #include "elaborate/fold.h"
@@ -8,18 +8,6 @@
 
 // A step of evaluation stands for about this much of a number.
 enum { BITS_A_STEP = 128 };
-
-static const FormulaKind formula_kinds[] = {
-    [SCALAR_ADD] = FORMULA_ADD,      [SCALAR_MULTIPLY] = FORMULA_MULTIPLY,
-    [SCALAR_MIN] = FORMULA_MIN,      [SCALAR_MAX] = FORMULA_MAX,
-    [SCALAR_DIVIDE] = FORMULA_POWER, [SCALAR_POWER] = FORMULA_POWER,
-    [SCALAR_MOD] = FORMULA_MOD,      [SCALAR_NEGATE] = FORMULA_MULTIPLY,
-    [SCALAR_ABS] = FORMULA_ABS,      [SCALAR_FLOOR] = FORMULA_FLOOR,
-    [SCALAR_CEIL] = FORMULA_CEIL,    [SCALAR_SQRT] = FORMULA_POWER,
-    [SCALAR_EXP] = FORMULA_EXP,      [SCALAR_LN] = FORMULA_LN,
-    [SCALAR_LOG2] = FORMULA_LOG2,    [SCALAR_SIN] = FORMULA_SIN,
-    [SCALAR_COS] = FORMULA_COS,      [SCALAR_TANH] = FORMULA_TANH,
-};
 
 const Formula *require_defined(Evaluator *ev, const Formula *formula,
                                const Formula *const *operands, size_t count, Span span) {
@@ -63,13 +51,12 @@ const Expression *as_trace(Evaluator *ev, Operand operand) {
 
 static Value trace(Evaluator *ev, ScalarOp operation, const Operand *operands, size_t count,
                    const Node *origin) {
-    ScalarOp kind = operation;
     const Expression *result = as_trace(ev, operands[0]);
-    if (result && operation >= SCALAR_NEGATE)
-        result = expression_apply(ev->expressions, kind, result, NULL, origin);
+    if (result && scalar_arity(operation) == 1)
+        result = expression_apply(ev->expressions, operation, result, NULL, origin);
     for (size_t i = 1; result && i < count; i++) {
         const Expression *next = as_trace(ev, operands[i]);
-        result = next ? expression_apply(ev->expressions, kind, result, next, origin) : NULL;
+        result = next ? expression_apply(ev->expressions, operation, result, next, origin) : NULL;
     }
     return value_of(VALUE_TRACE, result);
 }
@@ -84,7 +71,7 @@ static const Formula *calculate(Algebra *algebra, ScalarOp operation, const Form
     case SCALAR_SQRT:
         return formula_sqrt(algebra, numbers[0]);
     default:
-        return formula_apply(algebra, formula_kinds[operation], numbers, count);
+        return formula_apply(algebra, formula_kind_of(operation), numbers, count);
     }
 }
 

@@ -43,8 +43,8 @@ static const Formula *formula_at(Evaluator *ev, const Goal *g, const Formula *x)
 }
 
 static const fmpq *least_value(Evaluator *ev, const Formula *number) {
-    const Formula *low = formula_interval(ev->algebra, number, guards_known(ev)).low.value;
-    return low && fmpq_sgn(low->number) > 0 ? low->number : NULL;
+    const fmpq *low = formula_interval(ev->algebra, number, guards_known(ev)).low;
+    return low && fmpq_sgn(low) > 0 ? low : NULL;
 }
 
 static SlopeFinding enclose_wave(Evaluator *ev, GivenWave wave, double *where) {

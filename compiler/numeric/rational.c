@@ -69,3 +69,16 @@ slong rational_digits(const fmpq *value) {
     bool ends = fmpz_val2(denominator) + 1 == fmpz_bits(denominator);
     return ends ? (slong)(fmpz_bits(numerator) - fmpz_val2(numerator)) : WORD_MAX;
 }
+
+void dyadic_round(fmpq *result, const fmpq *value, slong exponent, bool upward) {
+    rational_shift(result, value, -exponent);
+    (upward ? fmpz_cdiv_q : fmpz_fdiv_q)(fmpq_numref(result), fmpq_numref(result),
+                                         fmpq_denref(result));
+    fmpz_one(fmpq_denref(result));
+    rational_shift(result, result, exponent);
+}
+
+void dyadic_shorten(fmpq *result, const fmpq *value, slong bits, bool upward) {
+    dyadic_round(result, value, fmpq_is_zero(value) ? 0 : rational_floor_log2(value) + 1 - bits,
+                 upward);
+}

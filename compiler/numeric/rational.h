@@ -36,3 +36,8 @@ slong rational_floor_log2(const fmpq *value);
 
 // The length of the value's binary significand; WORD_MAX if that does not end.
 slong rational_digits(const fmpq *value);
+
+// Rounds to a multiple of 2^exponent.
+void dyadic_round(fmpq *result, const fmpq *value, slong exponent, bool upward);
+// Rounds to `bits` significant bits.
+void dyadic_shorten(fmpq *result, const fmpq *value, slong bits, bool upward);

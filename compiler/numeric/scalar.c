@@ -29,16 +29,44 @@ static void ball_sigmoid(arb_t result, const arb_t x, slong bits) {
     arb_div(result, result, total, bits);
 }
 
-static const struct {
-    const char *name;
-    size_t arity;
-    void (*unary)(arb_t result, const arb_t x, slong bits);
-    void (*binary)(arb_t result, const arb_t a, const arb_t b, slong bits);
-} rows[] = {
+static void series_log2(arb_poly_t result, const arb_poly_t x, slong length, slong bits) {
+    g_auto(Ball) ln2 = BALL_ZERO;
+    arb_const_log2(ln2, bits);
+    arb_poly_log_series(result, x, length, bits);
+    arb_poly_scalar_div(result, result, ln2, bits);
+}
+
+// From y' = (1 - y^2) u', which unlike a quotient of exponentials stays finite on wide balls.
+static void series_tanh(arb_poly_t result, const arb_poly_t u, slong length, slong bits) {
+    arb_ptr slope = _arb_vec_init(length), rate = _arb_vec_init(length);
+    arb_poly_fit_length(result, length);
+    _arb_poly_set_length(result, length);
+    arb_ptr y = result->coeffs;
+    arb_poly_get_coeff_arb(y, u, 0);
+    arb_sech(rate, y, bits);
+    arb_sqr(rate, rate, bits);
+    arb_tanh(y, y, bits);
+    for (slong k = 1; k < length; k++) {
+        arb_poly_get_coeff_arb(slope + k, u, k);
+        arb_mul_si(slope + k, slope + k, k, bits);
+        arb_dot(y + k, NULL, 0, slope + 1, 1, rate + k - 1, -1, k, bits);
+        arb_div_si(y + k, y + k, k, bits);
+        arb_dot(rate + k, NULL, 1, y, 1, y + k, -1, k + 1, bits);
+    }
+    _arb_poly_normalise(result);
+    _arb_vec_clear(slope, length);
+    _arb_vec_clear(rate, length);
+}
+
+static const ScalarRow rows[] = {
 #define ROW(NAME, ...) [SCALAR_##NAME] = {__VA_ARGS__},
     SCALAR_OPERATIONS(ROW)
 #undef ROW
 };
+
+const ScalarRow *scalar_row(ScalarOp op) {
+    return &rows[op];
+}
 
 const char *scalar_name(ScalarOp op) {
     return rows[op].name;

@@ -6,7 +6,19 @@
 
 #include "support/flint.h"
 
-// X(NAME, its name in messages, operands, its enclosure in balls)
+// The smooth functions of one number. A row here gives the language a function, with its formulas,
+// ranges, slopes and approximations. X(NAME, then the fields of its ScalarRow)
+#define SCALAR_FUNCTIONS(X)                                                                        \
+    X(EXP, "exp", 1, "\\exp", arb_exp, arb_poly_exp_series, SHAPE_RISING, .positive = true)        \
+    X(LN, "ln", 1, "\\ln", arb_log, arb_poly_log_series, .shape = SHAPE_RISING)                    \
+    X(LOG2, "log2", 1, "\\log_2", ball_log2, series_log2, .shape = SHAPE_RISING)                   \
+    X(SIN, "sin", 1, "\\sin", arb_sin, arb_poly_sin_series, SHAPE_SINE, .within_one = true,        \
+      .gentle = true)                                                                              \
+    X(COS, "cos", 1, "\\cos", arb_cos, arb_poly_cos_series, SHAPE_COSINE, .within_one = true,      \
+      .gentle = true)                                                                              \
+    X(TANH, "tanh", 1, "\\tanh", arb_tanh, series_tanh, SHAPE_RISING, .within_one = true,          \
+      .gentle = true)
+
 #define SCALAR_OPERATIONS(X)                                                                       \
     X(ADD, "+", 2, .binary = arb_add)                                                              \
     X(MULTIPLY, "*", 2, .binary = arb_mul)                                                         \
@@ -21,13 +33,9 @@
     X(FLOOR, "floor", 1, .unary = arb_floor)                                                       \
     X(CEIL, "ceil", 1, .unary = arb_ceil)                                                          \
     X(SQRT, "sqrt", 1, .unary = arb_sqrt)                                                          \
-    X(EXP, "exp", 1, .unary = arb_exp)                                                             \
-    X(LN, "ln", 1, .unary = arb_log)                                                               \
-    X(LOG2, "log2", 1, .unary = ball_log2)                                                         \
-    X(SIN, "sin", 1, .unary = arb_sin)                                                             \
-    X(COS, "cos", 1, .unary = arb_cos)                                                             \
-    X(TANH, "tanh", 1, .unary = arb_tanh)                                                          \
-    X(SIGMOID, "sigmoid", 1, .unary = ball_sigmoid)
+    SCALAR_FUNCTIONS(X)                                                                            \
+    X(SIGMOID, "sigmoid", 1, .unary = ball_sigmoid, .shape = SHAPE_RISING, .positive = true,       \
+      .within_one = true)
 
 typedef enum {
     // The leaves of a formula.
@@ -38,6 +46,25 @@ typedef enum {
 #undef SCALAR_ENUMERATOR
 } ScalarOp;
 
+#define SCALAR_CASE(NAME, ...) case SCALAR_##NAME:
+
+// SHAPE_RISING is strict. The last two have their extrema where the sine or the cosine has.
+typedef enum { SHAPE_ANY, SHAPE_RISING, SHAPE_SINE, SHAPE_COSINE } ScalarShape;
+
+typedef struct {
+    const char *name;
+    size_t arity;
+    const char *latex;
+    void (*unary)(arb_t result, const arb_t x, slong bits);
+    // The first `length` Taylor coefficients of the function of a series.
+    void (*series)(arb_poly_t result, const arb_poly_t x, slong length, slong bits);
+    ScalarShape shape;
+    bool positive, within_one; // its values
+    bool gentle;               // its slope is within [-1, 1]
+    void (*binary)(arb_t result, const arb_t a, const arb_t b, slong bits);
+} ScalarRow;
+
+const ScalarRow *scalar_row(ScalarOp op);
 const char *scalar_name(ScalarOp op);
 size_t scalar_arity(ScalarOp op);
 

@@ -119,7 +119,7 @@ const fmpq *cost_row_value(const CostSheet *sheet, const CostRow *row) {
     const Formula *number = row->number.value;
     Algebra *algebra = terms_algebra(sheet->terms);
     if (number)
-        number = formula_interval(algebra, number, formula_bool(algebra, true)).high.value;
+        number = formula_most(algebra, number, formula_bool(algebra, true));
     return number ? number->number : NULL;
 }
 

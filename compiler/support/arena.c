@@ -35,9 +35,7 @@ static void free_blocks(ArenaBlock *block) {
     }
 }
 
-void arena_free(Arena *arena) {
-    if (!arena)
-        return;
+void arena_reset(Arena *arena) {
     for (const Cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->previous)
         cleanup->run(cleanup->data);
     for (ArenaBlock *block = arena->rationals; block; block = block->previous)
@@ -45,6 +43,12 @@ void arena_free(Arena *arena) {
             fmpq_clear((fmpq *)(block->bytes + offset));
     free_blocks(arena->plain);
     free_blocks(arena->rationals);
+    *arena = (Arena){0};
+}
+
+void arena_free(Arena *arena) {
+    if (arena)
+        arena_reset(arena);
     g_free(arena);
 }
 

@@ -12,6 +12,8 @@ typedef struct Arena Arena;
 Arena *arena_new(void) G_GNUC_WARN_UNUSED_RESULT;
 void arena_free(Arena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arena, arena_free)
+// Frees what it holds, and leaves it as new.
+void arena_reset(Arena *arena);
 
 // Zeroed, aligned to 8 bytes, and never NULL.
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -8,6 +8,7 @@
 
 struct Algebra {
     Arena *arena;
+    Arena *ends; // of the intervals of the formula that is being enclosed
     GHashTable *formulas;
     uint32_t next_id;
     const Variables *no_variables;

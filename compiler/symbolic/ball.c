@@ -18,53 +18,34 @@ static void free_ball(gpointer ball) {
     _arb_vec_clear(ball, 1);
 }
 
-static void ball_log2(arb_t result, const arb_t x, slong bits) {
-    arb_log_base_ui(result, x, 2, bits);
+// Rounding jumps, so it is left to the resolver.
+static bool is_continuous(ScalarOp op) {
+    return op != SCALAR_INPUT && op != SCALAR_FLOOR && op != SCALAR_CEIL && op != SCALAR_MOD;
 }
-
-static void ball_abs(arb_t result, const arb_t x, slong bits) {
-    arb_abs(result, x);
-    arb_set_round(result, result, bits);
-}
-
-typedef void UnaryOperation(arb_t result, const arb_t x, slong bits);
-typedef void BinaryOperation(arb_t result, const arb_t x, const arb_t y, slong bits);
-
-static UnaryOperation *const UNARY[FORMULA_ALL_OVER + 1] = {
-    [FORMULA_ABS] = ball_abs,   [FORMULA_EXP] = arb_exp, [FORMULA_LN] = arb_log,
-    [FORMULA_LOG2] = ball_log2, [FORMULA_SIN] = arb_sin, [FORMULA_COS] = arb_cos,
-    [FORMULA_TANH] = arb_tanh,
-};
-
-static BinaryOperation *const BINARY[FORMULA_ALL_OVER + 1] = {
-    [FORMULA_ADD] = arb_add, [FORMULA_MULTIPLY] = arb_mul, [FORMULA_POWER] = arb_pow,
-    [FORMULA_MIN] = arb_min, [FORMULA_MAX] = arb_max,
-};
 
 static void enclose_operation(BallWalk *walk, arb_t result, const Formula *formula) {
     FormulaKind kind = formula->kind;
+    ScalarOp op = formula_operation(kind);
     bool is_root = kind == FORMULA_POWER && formula_is_number(formula->args[1]) &&
                    fmpq_height_bits(formula->args[1]->number) <= 2;
-    walk->products += kind >= FORMULA_EXP || (kind == FORMULA_POWER && !is_root)
+    walk->products += scalar_row(op)->series || (kind == FORMULA_POWER && !is_root)
                           ? PRODUCTS_A_FUNCTION
                           : formula->count;
     enclose(walk, result, formula->args[0]);
-    if (UNARY[formula->kind]) {
+    if (scalar_arity(op) == 1) {
         if (arb_is_finite(result))
-            UNARY[formula->kind](result, result, walk->bits);
+            scalar_enclose(op, result, result, NULL, walk->bits);
         return;
     }
     if (formula->kind == FORMULA_POWER && formula_is_whole_number(formula->args[1])) {
         arb_pow_fmpz(result, result, fmpq_numref(formula->args[1]->number), walk->bits);
         return;
     }
-    arb_t operand;
-    arb_init(operand);
+    g_auto(Ball) operand = BALL_ZERO;
     for (size_t i = 1; i < formula->count; i++) {
         enclose(walk, operand, formula->args[i]);
-        BINARY[formula->kind](result, result, operand, walk->bits);
+        scalar_enclose(op, result, result, operand, walk->bits);
     }
-    arb_clear(operand);
 }
 
 static void enclose_once(BallWalk *walk, arb_t result, const Formula *formula) {
@@ -85,7 +66,7 @@ static void enclose(BallWalk *walk, arb_t result, const Formula *formula) {
     } else if (formula->kind == FORMULA_PI) {
         walk->products += PRODUCTS_A_FUNCTION / 4.0;
         arb_const_pi(result, walk->bits);
-    } else if (UNARY[formula->kind] || BINARY[formula->kind]) {
+    } else if (is_continuous(formula_operation(formula->kind))) {
         (formula->height > 3 ? enclose_once : enclose_operation)(walk, result, formula);
     } else {
         const fmpq *number = NULL;
@@ -107,4 +88,12 @@ double formula_ball(arb_t result, const Formula *formula, slong bits, PartResolv
     enclose(&walk, result, formula);
     g_clear_pointer(&walk.done, g_hash_table_unref);
     return walk.products;
+}
+
+Interval formula_closed_interval(Arena *arena, const Formula *closed) {
+    if (formula_is_number(closed))
+        return interval_point(closed->number);
+    g_auto(Ball) ball = BALL_ZERO;
+    formula_ball(ball, closed, INTERVAL_END_BITS, NULL, NULL);
+    return interval_of_ball(arena, ball, INTERVAL_END_BITS);
 }

@@ -1,6 +1,7 @@
 // Ball arithmetic on formulas.
 #pragma once
 
+#include "numeric/interval.h"
 #include "symbolic/formula.h"
 
 // The value of a variable or of a part that isn't a continuous function of its arguments: in
@@ -13,3 +14,6 @@ typedef void PartResolver(void *data, const Formula *part, const fmpq **number,
 // Gives its work, in products at that precision.
 double formula_ball(arb_t result, const Formula *formula, slong bits, PartResolver *resolve,
                     void *data);
+
+// Encloses a formula that has no variables.
+Interval formula_closed_interval(Arena *arena, const Formula *closed);

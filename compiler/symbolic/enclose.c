@@ -3,117 +3,123 @@
 // ceil(x) as x plus a fraction, and with a maximum as each of its arguments. `effort` bounds how
 // many such steps are chained.
 #include "symbolic/algebra.h"
+#include "symbolic/ball.h"
 #include "symbolic/interval.h"
 #include "symbolic/random.h"
 
 enum { FULL_EFFORT = 3, REWRITE_MAX_TERMS = 12, REWRITE_MAX_FACTS = 48 };
 
-static Ends enclose(Algebra *algebra, Query query);
+static const Interval EVERYTHING = {0}, FRACTION = {EXACT_ZERO, EXACT_ONE, false, true};
 
-static Ends enclose_part(Algebra *algebra, Query query, const Formula *part) {
+static Interval enclose(Algebra *algebra, Query query);
+
+static Interval enclose_part(Algebra *algebra, Query query, const Formula *part) {
     return enclose(algebra, (Query){part, query.assumptions, query.effort});
 }
 
-static Ends enclose_where(Algebra *algebra, Query query, const Formula *part,
-                          const Formula *condition) {
+static Interval enclose_where(Algebra *algebra, Query query, const Formula *part,
+                              const Formula *condition) {
     const Formula *assumptions = formula_and(algebra, query.assumptions, condition);
     return enclose(algebra, (Query){part, assumptions, MIN(query.effort, 1)});
 }
 
-static Ends at_least(const Formula *number, bool open) {
-    return (Ends){{number, open}, {NULL, true}};
+static Interval apply(Algebra *algebra, ScalarOp op, Interval a, Interval b) {
+    return interval_apply(algebra->ends, op, a, b, INTERVAL_END_BITS);
 }
 
-static Ends enclose_fold(Algebra *algebra, Query query) {
+static Interval enclose_fold(Algebra *algebra, Query query) {
     const Formula *x = query.formula;
-    Ends result = x->count ? enclose_part(algebra, query, x->args[0]) : at_least(NULL, true);
+    ScalarOp op = formula_operation(x->kind);
+    Interval result = x->count ? enclose_part(algebra, query, x->args[0]) : EVERYTHING;
     for (size_t i = 1; i < x->count; i++) {
-        Ends next = enclose_part(algebra, query, x->args[i]);
-        result = x->kind == FORMULA_ADD        ? ends_add(algebra, result, next)
-                 : x->kind == FORMULA_MULTIPLY ? ends_multiply(algebra, result, next)
-                 : x->kind == FORMULA_POWER    ? ends_power(algebra, result, next)
-                 : x->kind == FORMULA_LIST     ? ends_hull(result, next)
-                                               : ends_extremum(x->kind, result, next);
+        Interval next = enclose_part(algebra, query, x->args[i]);
+        result = x->kind == FORMULA_LIST ? interval_join(result, next)
+                                         : apply(algebra, op, result, next);
     }
-    return result;
+    return scalar_arity(op) == 1 ? apply(algebra, op, result, result) : result;
 }
 
-static Ends enclose_over(Algebra *algebra, Query query) {
+static Interval enclose_over(Algebra *algebra, Query query) {
     const Formula *x = query.formula;
     IndexRange range;
     const Formula *body = formula_open(algebra, x, &range);
     const Formula *inside =
         formula_and(algebra, query.assumptions, formula_in_range(algebra, range));
-    Ends each = enclose(algebra, (Query){body, inside, query.effort});
+    Interval each = enclose(algebra, (Query){body, inside, query.effort});
     if (x->kind == FORMULA_MAX_OVER)
         return each;
-    Ends count = enclose_part(algebra, query, range_count(algebra, range));
+    Interval count = enclose_part(algebra, query, range_count(algebra, range));
     if (x->kind == FORMULA_SUM_OVER)
-        return ends_multiply(algebra, count, each);
-    return ends_is_nonnegative(each) ? ends_power(algebra, each, count) : at_least(NULL, true);
+        return interval_multiply(algebra->ends, count, each);
+    return interval_is_nonnegative(each) ? apply(algebra, SCALAR_POWER, each, count) : EVERYTHING;
 }
 
 // Within the given distance of `center`.
-static Ends enclose_near(Algebra *algebra, Query query, Ends center, const Formula *radius) {
-    Ends unit = {{algebra->minus_one, false}, {algebra->one, false}};
-    return ends_add(algebra, center,
-                    ends_multiply(algebra, unit, enclose_part(algebra, query, radius)));
+static Interval enclose_near(Algebra *algebra, Query query, Interval center,
+                             const Formula *radius) {
+    Interval unit = interval_closed(EXACT_MINUS_ONE, EXACT_ONE);
+    return interval_add(
+        algebra->ends, center,
+        interval_multiply(algebra->ends, unit, enclose_part(algebra, query, radius)));
 }
 
-static Ends enclose_structure(Algebra *algebra, Query query) {
+static Interval enclose_structure(Algebra *algebra, Query query) {
     const Formula *x = query.formula, *const *args = x->args;
     switch (x->kind) {
-    case FORMULA_ADD:
-    case FORMULA_MULTIPLY:
-    case FORMULA_POWER:
-    case FORMULA_MIN:
-    case FORMULA_MAX:
     case FORMULA_LIST:
         return enclose_fold(algebra, query);
     case FORMULA_INDEX:
         return enclose_part(algebra, query, args[0]);
     case FORMULA_MOD:
-        return ends_multiply(algebra, enclose_part(algebra, query, args[1]),
-                             (Ends){{algebra->zero, false}, {algebra->one, true}});
+        return interval_multiply(algebra->ends, enclose_part(algebra, query, args[1]), FRACTION);
     case FORMULA_RATIONAL:
         return enclose_near(algebra, query, enclose_part(algebra, query, args[0]),
                             formula_power(algebra, algebra->two, formula_negate(algebra, args[1])));
     case FORMULA_UNIFORM:
-        return (Ends){{algebra->zero, true}, {algebra->one, true}};
+        return (Interval){EXACT_ZERO, EXACT_ONE, true, true};
     case FORMULA_BROWNIAN:
-        return enclose_near(algebra, query, ends_point(algebra->zero),
+        return enclose_near(algebra, query, interval_point(EXACT_ZERO),
                             formula_multiply(algebra, formula_integer(algebra, BROWNIAN_ENVELOPE),
                                              formula_sqrt(algebra, args[0])));
     case FORMULA_IF:
-        return ends_hull(enclose_where(algebra, query, args[1], args[0]),
-                         enclose_where(algebra, query, args[2], formula_not(algebra, args[0])));
-    case FORMULA_BOUNDED:
-        return ends_meet(enclose_part(algebra, query, args[0]),
-                         (Ends){enclose_part(algebra, query, args[1]).low,
-                                enclose_part(algebra, query, args[x->count == 3 ? 2 : 0]).high});
+        return interval_join(enclose_where(algebra, query, args[1], args[0]),
+                             enclose_where(algebra, query, args[2], formula_not(algebra, args[0])));
+    case FORMULA_BOUNDED: {
+        Interval low = enclose_part(algebra, query, args[1]),
+                 high = enclose_part(algebra, query, args[x->count == 3 ? 2 : 0]);
+        return interval_meet(enclose_part(algebra, query, args[0]),
+                             (Interval){low.low, high.high, low.low_open, high.high_open});
+    }
     default:
-        if (x->kind >= FORMULA_ABS && x->kind <= FORMULA_TANH)
-            return ends_apply(algebra, x->kind, enclose_part(algebra, query, args[0]));
-        return formula_binds(x) ? enclose_over(algebra, query) : at_least(NULL, true);
+        if (formula_operation(x->kind) != SCALAR_INPUT)
+            return enclose_fold(algebra, query);
+        return formula_binds(x) ? enclose_over(algebra, query) : EVERYTHING;
     }
 }
 
 // The formula as factor * known + rest, where `known` lies in `values`.
-static Ends enclose_through(Algebra *algebra, Query query, const Formula *factor,
-                            const Formula *known, Ends values) {
+static Interval enclose_through(Algebra *algebra, Query query, const Formula *factor,
+                                const Formula *known, Interval values) {
     const Formula *rest =
         formula_subtract(algebra, query.formula, formula_multiply(algebra, factor, known));
     if (query.effort == 0 && !formula_is_closed(rest))
-        return at_least(NULL, true);
-    return ends_add(algebra, ends_multiply(algebra, ends_point(factor), values),
-                    enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
+        return EVERYTHING;
+    return interval_add(
+        algebra->ends,
+        interval_multiply(algebra->ends, enclose_part(algebra, query, factor), values),
+        enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
 }
 
 static size_t count_varying(Algebra *algebra, const Formula *sum) {
     return operands_of(FORMULA_ADD, &sum).count - (constant_term(algebra, sum) != algebra->zero);
 }
 
-static Ends use_assumptions(Algebra *algebra, Query query, const Formula *term, Ends result) {
+static bool is_end(const fmpq *end, const Formula *value) {
+    return end && formula_is_number(value) && fmpq_equal(end, value->number);
+}
+
+static Interval use_assumptions(Algebra *algebra, Query query, const Formula *term,
+                                Interval result) {
     const Formula *monomial = monomial_part(algebra, term);
     Operands facts = operands_of(FORMULA_AND, &query.assumptions);
     size_t first = facts.count > REWRITE_MAX_FACTS ? facts.count - REWRITE_MAX_FACTS : 0;
@@ -131,30 +137,30 @@ static Ends use_assumptions(Algebra *algebra, Query query, const Formula *term, 
         if (negated) {
             const Formula *value =
                 formula_subtract(algebra, query.formula, formula_multiply(algebra, factor, known));
-            result.low.open |= result.low.value == value;
-            result.high.open |= result.high.value == value;
+            result.low_open |= is_end(result.low, value);
+            result.high_open |= is_end(result.high, value);
             continue;
         }
-        Ends values = fact->kind == FORMULA_IS_ZERO
-                          ? ends_point(algebra->zero)
-                          : at_least(algebra->zero, fact->kind == FORMULA_IS_POSITIVE);
-        result = ends_meet(result, enclose_through(algebra, query, factor, known, values));
+        Interval values =
+            fact->kind == FORMULA_IS_ZERO
+                ? interval_point(EXACT_ZERO)
+                : (Interval){.low = EXACT_ZERO, .low_open = fact->kind == FORMULA_IS_POSITIVE};
+        result = interval_meet(result, enclose_through(algebra, query, factor, known, values));
     }
     return result;
 }
 
 // What the definition of a term of a sum says about the sum.
-static Ends use_definition(Algebra *algebra, Query query, const Formula *term) {
+static Interval use_definition(Algebra *algebra, Query query, const Formula *term) {
     const Formula *atom = monomial_part(algebra, term), *factor = coefficient_part(algebra, term);
-    End zero = {algebra->zero, false};
-    Ends above = at_least(algebra->zero, false), below = {{NULL, true}, zero};
-    Ends result = at_least(NULL, true);
+    Interval above = interval_closed(EXACT_ZERO, NULL), below = interval_closed(NULL, EXACT_ZERO);
+    Interval result = EVERYTHING;
     for (size_t i = 0; i < MIN(atom->count, REWRITE_MAX_TERMS); i++) {
-        Ends gap; // of atom - args[i]
+        Interval gap; // of atom - args[i]
         if (atom->kind == FORMULA_CEIL)
-            gap = (Ends){zero, {algebra->one, true}};
+            gap = FRACTION;
         else if (atom->kind == FORMULA_FLOOR)
-            gap = (Ends){{algebra->minus_one, true}, zero};
+            gap = interval_negate(algebra->ends, FRACTION);
         else if (atom->kind == FORMULA_MAX || atom->kind == FORMULA_ABS ||
                  (atom->kind == FORMULA_BOUNDED && i == 1))
             gap = above;
@@ -163,7 +169,7 @@ static Ends use_definition(Algebra *algebra, Query query, const Formula *term) {
         else
             continue;
         const Formula *known = formula_subtract(algebra, atom, atom->args[i]);
-        result = ends_meet(result, enclose_through(algebra, query, factor, known, gap));
+        result = interval_meet(result, enclose_through(algebra, query, factor, known, gap));
     }
     return result;
 }
@@ -181,24 +187,24 @@ static bool has_factor(const Formula *term, const Formula *variable) {
 }
 
 // A sum with a variable that several terms share taken out, as in d*n - d*k.
-static Ends use_common_factor(Algebra *algebra, Query query, const Formula *variable) {
+static Interval use_common_factor(Algebra *algebra, Query query, const Formula *variable) {
     g_autoptr(GPtrArray) sharing = g_ptr_array_new();
     for (size_t i = 0; i < query.formula->count; i++)
         if (has_factor(query.formula->args[i], variable))
             formulas_add(sharing, query.formula->args[i]);
     if (sharing->len < 2)
-        return at_least(NULL, true);
+        return EVERYTHING;
     const Formula *shared = formula_apply_list(algebra, FORMULA_ADD, sharing);
     const Formula *slope = formula_divide(algebra, shared, variable),
                   *rest = formula_subtract(algebra, query.formula, shared);
     query.effort--;
-    return ends_add(algebra, enclose_part(algebra, query, rest),
-                    ends_multiply(algebra, enclose_part(algebra, query, slope),
-                                  enclose_part(algebra, query, variable)));
+    return interval_add(algebra->ends, enclose_part(algebra, query, rest),
+                        interval_multiply(algebra->ends, enclose_part(algebra, query, slope),
+                                          enclose_part(algebra, query, variable)));
 }
 
 // A product with a factor b^(m * ceil(y)), as one with b^(m * y): R / 2^ceil(log2(R)) is near 1.
-static Ends use_rounded_exponent(Algebra *algebra, Query query, const Formula *power) {
+static Interval use_rounded_exponent(Algebra *algebra, Query query, const Formula *power) {
     Operands terms = operands_of(FORMULA_ADD, power->args + 1);
     for (size_t i = 0; i < terms.count; i++) {
         const Formula *rounded = factor_of_kind(terms.items[i], FORMULA_CEIL);
@@ -210,72 +216,92 @@ static Ends use_rounded_exponent(Algebra *algebra, Query query, const Formula *p
         const Formula *rest = formula_multiply(
             algebra, query.formula,
             formula_power(algebra, power->args[0], formula_negate(algebra, excess)));
-        Ends gap = ends_multiply(algebra, enclose_part(algebra, query, times),
-                                 (Ends){{algebra->zero, false}, {algebra->one, true}});
-        return ends_multiply(algebra, ends_power(algebra, ends_point(power->args[0]), gap),
-                             enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
+        Interval gap =
+            interval_multiply(algebra->ends, enclose_part(algebra, query, times), FRACTION);
+        return interval_multiply(
+            algebra->ends,
+            apply(algebra, SCALAR_POWER, interval_point(power->args[0]->number), gap),
+            enclose(algebra, (Query){rest, query.assumptions, query.effort - 1}));
     }
-    return at_least(NULL, true);
+    return EVERYTHING;
 }
 
-static Ends enclose(Algebra *algebra, Query query) {
+// Equal ends share one number of the algebra, so a memo of them is small.
+static const fmpq *lasting_end(Algebra *algebra, const fmpq *end) {
+    return end && rational_bits(end) <= INTERVAL_END_MAX_BITS ? formula_number(algebra, end)->number
+                                                              : NULL;
+}
+
+static Interval enclose(Algebra *algebra, Query query) {
     const Formula *x = query.formula;
     if (formula_is_number(x) || x->kind == FORMULA_UNDEFINED)
-        return ends_point(x);
+        return formula_is_number(x) ? interval_point(x->number) : EVERYTHING;
     if (algebra->simplifications > 0 && algebra->simplification_steps > SIMPLIFY_MAX_STEPS)
         query.effort = 0;
-    const Ends *known = memo_find(algebra->intervals, query);
+    const Interval *known = memo_find(algebra->intervals, query);
     if (known)
         return *known;
     algebra->simplification_steps++;
+    g_autoptr(Arena) scratch = arena_new();
+    Arena *outer = algebra->ends;
+    algebra->ends = scratch;
     bool closed = formula_is_closed(x) && x->kind != FORMULA_LIST;
-    Ends result = closed ? ends_of_closed(algebra, x) : enclose_structure(algebra, query);
+    Interval result =
+        closed ? formula_closed_interval(scratch, x) : enclose_structure(algebra, query);
     if (x->sort == SORT_NAT)
-        result = ends_meet(result, at_least(algebra->zero, false));
+        result = interval_meet(result, interval_closed(EXACT_ZERO, NULL));
     Operands terms = operands_of(FORMULA_ADD, &x);
     for (size_t i = 0; !closed && terms.count <= REWRITE_MAX_TERMS && i < terms.count; i++) {
         if (formula_is_closed(terms.items[i]))
             continue;
         result = use_assumptions(algebra, query, terms.items[i], result);
         if (terms.count > 1 && query.effort > 0)
-            result = ends_meet(result, use_definition(algebra, query, terms.items[i]));
+            result = interval_meet(result, use_definition(algebra, query, terms.items[i]));
     }
     bool may_factor = terms.count > 1 && terms.count <= REWRITE_MAX_TERMS && query.effort > 0;
     for (size_t i = 0; may_factor && i < x->variables->count; i++)
-        result = ends_meet(result, use_common_factor(algebra, query, x->variables->items[i]));
+        result = interval_meet(result, use_common_factor(algebra, query, x->variables->items[i]));
     for (size_t i = 0; x->kind == FORMULA_MULTIPLY && query.effort > 0 && i < x->count; i++)
         if (x->args[i]->kind == FORMULA_POWER && formula_is_positive_number(x->args[i]->args[0]))
-            result = ends_meet(result, use_rounded_exponent(algebra, query, x->args[i]));
+            result = interval_meet(result, use_rounded_exponent(algebra, query, x->args[i]));
     if (formula_has_integer_sort(x))
-        result = ends_of_integers(algebra, result);
+        result = interval_of_integers(scratch, result);
+    result.low = lasting_end(algebra, result.low);
+    result.high = lasting_end(algebra, result.high);
+    algebra->ends = outer;
     memo_store(algebra, algebra->intervals, query,
                arena_copy(algebra->arena, &result, 1, sizeof result));
     return result;
 }
 
-Ends formula_interval(Algebra *algebra, const Formula *x, const Formula *assumptions) {
+Interval formula_interval(Algebra *algebra, const Formula *x, const Formula *assumptions) {
     return enclose(algebra, (Query){x, assumptions, FULL_EFFORT});
+}
+
+const Formula *formula_most(Algebra *algebra, const Formula *x, const Formula *assumptions) {
+    const fmpq *high = formula_interval(algebra, x, assumptions).high;
+    return high ? formula_number(algebra, high) : NULL;
 }
 
 // Most questions are settled with little effort.
 static bool surely(Algebra *algebra, const Formula *x, const Formula *assumptions,
-                   bool (*holds)(Ends)) {
+                   bool (*holds)(Interval)) {
     for (int effort = 0; effort <= FULL_EFFORT; effort++) {
-        Ends values = enclose(algebra, (Query){x, assumptions, effort});
+        Interval values = enclose(algebra, (Query){x, assumptions, effort});
         if (holds(values))
             return true;
-        if (values.high.value && fmpq_sgn(values.high.value->number) < 0)
+        if (values.high && fmpq_sgn(values.high) < 0)
             break;
     }
     return false;
 }
 
 bool surely_positive(Algebra *algebra, const Formula *x, const Formula *assumptions) {
-    return surely(algebra, x, assumptions, ends_is_positive);
+    return surely(algebra, x, assumptions, interval_is_positive);
 }
 
 bool surely_nonnegative(Algebra *algebra, const Formula *x, const Formula *assumptions) {
-    return surely(algebra, x, assumptions, ends_is_nonnegative);
+    return surely(algebra, x, assumptions, interval_is_nonnegative);
 }
 
 // Whether coefficient * powers * integers is whole: the powers must cancel the denominator.
@@ -294,12 +320,13 @@ static bool is_whole_term(Algebra *algebra, const Formula *term, const Formula *
         if (!surely_whole(algebra, args[0], assumptions) ||
             !surely_whole(algebra, args[1], assumptions))
             return false;
-        const Formula *low = formula_interval(algebra, args[1], assumptions).low.value;
-        if (low && formula_is_positive_number(args[0]) && rational_bits(low->number) < 12)
+        const fmpq *low = formula_interval(algebra, args[1], assumptions).low;
+        if (low && formula_is_positive_number(args[0]) && rational_bits(low) < 12)
             least = formula_multiply(
                 algebra, least,
-                formula_power(algebra, args[0], formula_unary(algebra, FORMULA_CEIL, low)));
-        else if (!low || fmpq_sgn(low->number) < 0)
+                formula_power(algebra, args[0],
+                              formula_unary(algebra, FORMULA_CEIL, formula_number(algebra, low))));
+        else if (!low || fmpq_sgn(low) < 0)
             return false;
     }
     return formula_is_whole_number(least);

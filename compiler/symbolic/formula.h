@@ -7,6 +7,7 @@
 // settled) gives FORMULA_UNDEFINED, which spreads to whatever uses it.
 #pragma once
 
+#include "numeric/scalar.h"
 #include "support/arena.h"
 
 typedef enum {
@@ -32,16 +33,13 @@ typedef enum {
     FORMULA_MIN,
     FORMULA_MAX,
     FORMULA_MOD, // a - b * floor(a / b)
-    FORMULA_EXP,
-    FORMULA_LN,
-    FORMULA_LOG2,
-    FORMULA_SIN,
-    FORMULA_COS,
-    FORMULA_TANH,
-    FORMULA_RATIONAL, // x, bits
-    FORMULA_UNIFORM,  // seed, key...
-    FORMULA_BROWNIAN, // t, coordinate (from 1), seed, key...
-    FORMULA_IF,       // condition, then, else
+#define FORMULA_ENUMERATOR(NAME, ...) FORMULA_##NAME,
+    SCALAR_FUNCTIONS(FORMULA_ENUMERATOR)
+#undef FORMULA_ENUMERATOR
+        FORMULA_RATIONAL, // x, bits
+    FORMULA_UNIFORM,      // seed, key...
+    FORMULA_BROWNIAN,     // t, coordinate (from 1), seed, key...
+    FORMULA_IF,           // condition, then, else
     FORMULA_TRUE,
     FORMULA_FALSE,
     FORMULA_IS_ZERO,
@@ -60,6 +58,11 @@ typedef enum {
     FORMULA_MAX_OVER, // undefined over an empty range
     FORMULA_ALL_OVER,
 } FormulaKind;
+
+// The operation of a kind from FORMULA_ADD to the last function; SCALAR_INPUT for any other.
+ScalarOp formula_operation(FormulaKind kind);
+// The reverse, for an operation that has a kind.
+FormulaKind formula_kind_of(ScalarOp op);
 
 typedef struct Formula Formula;
 

@@ -1,6 +1,27 @@
 // Normal forms of the other numeric built-ins, and of lists.
 #include "symbolic/algebra.h"
 
+#define OPERATION(NAME, ...) [FORMULA_##NAME] = SCALAR_##NAME,
+static const ScalarOp OPERATIONS[FORMULA_ALL_OVER + 1] = {
+    [FORMULA_ADD] = SCALAR_ADD,     [FORMULA_MULTIPLY] = SCALAR_MULTIPLY,
+    [FORMULA_POWER] = SCALAR_POWER, [FORMULA_ABS] = SCALAR_ABS,
+    [FORMULA_FLOOR] = SCALAR_FLOOR, [FORMULA_CEIL] = SCALAR_CEIL,
+    [FORMULA_MIN] = SCALAR_MIN,     [FORMULA_MAX] = SCALAR_MAX,
+    [FORMULA_MOD] = SCALAR_MOD,     SCALAR_FUNCTIONS(OPERATION)};
+#undef OPERATION
+
+ScalarOp formula_operation(FormulaKind kind) {
+    return OPERATIONS[kind];
+}
+
+FormulaKind formula_kind_of(ScalarOp op) {
+    FormulaKind kind = FORMULA_ADD;
+    while (kind < FORMULA_RATIONAL && OPERATIONS[kind] != op)
+        kind++;
+    g_assert(OPERATIONS[kind] == op);
+    return kind;
+}
+
 void rational_round(fmpq *result, FormulaKind kind, const fmpq *value) {
     (kind == FORMULA_FLOOR ? fmpz_fdiv_q : fmpz_cdiv_q)(fmpq_numref(result), fmpq_numref(value),
                                                         fmpq_denref(value));
@@ -114,26 +135,33 @@ static const Formula *normal_mod(Algebra *algebra, const Formula *const *args) {
     return formula_subtract(algebra, a, formula_multiply(algebra, b, times));
 }
 
+static const Formula *number_if_exact(Algebra *algebra, const arb_t value) {
+    if (!arb_is_exact(value))
+        return NULL;
+    g_auto(Rational) number = RATIONAL_ZERO;
+    arf_get_fmpq(number, arb_midref(value));
+    return formula_number(algebra, number);
+}
+
 // The sine or cosine at a rational multiple of pi, where that is rational; else NULL.
 static const Formula *exact_wave(Algebra *algebra, FormulaKind kind, const Formula *x) {
     const Formula *turns = formula_divide(algebra, x, formula_pi(algebra));
     if (!formula_is_number(turns))
         return NULL;
-    arb_t value;
-    arb_init(value);
+    g_auto(Ball) value = BALL_ZERO;
     (kind == FORMULA_SIN ? arb_sin_pi_fmpq : arb_cos_pi_fmpq)(value, turns->number, 64);
-    bool exact = arb_is_exact(value);
-    g_auto(Rational) number = RATIONAL_ZERO;
-    if (exact)
-        arf_get_fmpq(number, arb_midref(value));
-    arb_clear(value);
-    return exact ? formula_number(algebra, number) : NULL;
+    return number_if_exact(algebra, value);
+}
+
+static const Formula *exact_at_zero(Algebra *algebra, FormulaKind kind) {
+    g_auto(Ball) value = BALL_ZERO;
+    scalar_enclose(formula_operation(kind), value, value, NULL, 64);
+    return number_if_exact(algebra, value);
 }
 
 static const Formula *normal_transcendental(Algebra *algebra, FormulaKind kind, const Formula *x) {
-    if (x == algebra->zero)
-        return kind == FORMULA_EXP || kind == FORMULA_COS ? algebra->one : algebra->zero;
-    const Formula *exact = NULL, *monomial = monomial_part(algebra, x);
+    const Formula *exact = x == algebra->zero ? exact_at_zero(algebra, kind) : NULL;
+    const Formula *monomial = monomial_part(algebra, x);
     if (kind == FORMULA_EXP && monomial->kind == FORMULA_LN)
         exact = formula_power(algebra, monomial->args[0], coefficient_part(algebra, x));
     if ((kind == FORMULA_SIN || kind == FORMULA_COS) && monomial->kind == FORMULA_PI)
@@ -189,11 +217,6 @@ const Formula *normal_function(Algebra *algebra, FormulaKind kind, const Formula
         return normal_extremum(algebra, kind, args, count);
     case FORMULA_MOD:
         return normal_mod(algebra, args);
-    case FORMULA_EXP:
-    case FORMULA_SIN:
-    case FORMULA_COS:
-    case FORMULA_TANH:
-        return normal_transcendental(algebra, kind, args[0]);
     case FORMULA_RATIONAL:
         return normal_rational(algebra, args);
     case FORMULA_INDEX:
@@ -201,6 +224,8 @@ const Formula *normal_function(Algebra *algebra, FormulaKind kind, const Formula
     case FORMULA_BOUNDED:
         return normal_bounded(algebra, args, count);
     default:
+        if (scalar_row(formula_operation(kind))->series)
+            return normal_transcendental(algebra, kind, args[0]);
         return algebra_intern(algebra, kind, args, count);
     }
 }

@@ -100,8 +100,7 @@ static size_t count_bounded(const Growth *growth, const Formula *x) {
 }
 
 static bool is_bounded(const Growth *growth, const Formula *x) {
-    Ends values = formula_interval(growth->algebra, x, growth->assumptions);
-    return values.low.value && values.high.value;
+    return interval_is_bounded(formula_interval(growth->algebra, x, growth->assumptions));
 }
 
 // What a factor adds to the order: 1 if it is bounded, NULL if it can't be told.
@@ -153,12 +152,12 @@ static int scale_of(const Growth *growth, const Formula *factor) {
     }
     if ((base->kind == FORMULA_BOUNDED ? base->args[0] : base)->kind != FORMULA_VARIABLE)
         return 0;
-    Ends values = formula_interval(algebra, base, growth->assumptions);
-    if (!ends_is_nonnegative(values))
+    Interval values = formula_interval(algebra, base, growth->assumptions);
+    if (!interval_is_nonnegative(values))
         return 0;
-    if (values.high.value) // it leaves for zero
+    if (values.high) // it leaves for zero
         return scale == SCALE_EXPONENTIAL ? 0 : scale == SCALE_POWER ? -sign * scale : sign * scale;
-    return formula_has_integer_sort(base) || !formula_is_zero(values.low.value) ? sign * scale : 0;
+    return formula_has_integer_sort(base) || !fmpq_is_zero(values.low) ? sign * scale : 0;
 }
 
 // Whether a ratio of monomials stays bounded: each factor that grows is outrun by another.

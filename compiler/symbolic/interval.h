@@ -1,20 +1,13 @@
 // Cheap reasoning about the sign and size of a formula under assumptions.
 #pragma once
 
+#include "numeric/interval.h"
 #include "symbolic/formula.h"
 
-// One end of an interval: a number, or NULL for infinity.
-typedef struct {
-    const Formula *value;
-    bool open;
-} End;
-
-typedef struct {
-    End low, high;
-} Ends;
-
 // Holds the formula's value wherever it has one and the assumptions hold.
-Ends formula_interval(Algebra *algebra, const Formula *x, const Formula *assumptions);
+Interval formula_interval(Algebra *algebra, const Formula *x, const Formula *assumptions);
+// Its high end, or NULL.
+const Formula *formula_most(Algebra *algebra, const Formula *x, const Formula *assumptions);
 
 // These are true only where that is certain.
 bool surely_positive(Algebra *algebra, const Formula *x, const Formula *assumptions);
@@ -28,18 +21,3 @@ const Formula *maximum_at_an_end(Algebra *algebra, IndexRange range, const Formu
 // A formula without the index that is at least the body all over a nonempty range.
 const Formula *bound_over_range(Algebra *algebra, IndexRange range, const Formula *body,
                                 const Formula *assumptions);
-
-// Ends arithmetic, with rational ends rounded outward.
-Ends ends_point(const Formula *number);
-Ends ends_add(Algebra *algebra, Ends a, Ends b);
-Ends ends_multiply(Algebra *algebra, Ends a, Ends b);
-Ends ends_power(Algebra *algebra, Ends base, Ends exponent);
-// `kind` is a function of one argument.
-Ends ends_apply(Algebra *algebra, FormulaKind kind, Ends x);
-Ends ends_extremum(FormulaKind kind, Ends a, Ends b); // min or max
-Ends ends_hull(Ends a, Ends b);
-Ends ends_meet(Ends a, Ends b);
-Ends ends_of_closed(Algebra *algebra, const Formula *closed);
-Ends ends_of_integers(Algebra *algebra, Ends x); // shrunk to whole ends
-bool ends_is_positive(Ends x);
-bool ends_is_nonnegative(Ends x);

@@ -18,7 +18,9 @@ enum {
     PERFECT_POWER_MAX_BITS = 4096,
     SPLIT_EXPONENT_MAX_BITS = 14, // of the c in b^(n + c), which otherwise becomes b^c * b^n
 
-    WEIGHT_BITS = 256, // to which an irrational weight is rounded
+    WEIGHT_BITS = 256,               // to which an irrational weight is rounded
+    INTERVAL_END_BITS = 64,          // likewise, the end of an interval
+    INTERVAL_END_MAX_BITS = 1 << 20, // a longer end is dropped
 
     // Past these a statement is neither proved nor refuted.
     SIMPLIFY_MAX_STEPS = 4000, // intervals worked out for one formula, before only plain ones are

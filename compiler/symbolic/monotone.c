@@ -68,15 +68,13 @@ static Trend trend_of(const MonotoneSweep *sweep, const Formula *x) {
     case FORMULA_MAX:
     case FORMULA_FLOOR:
     case FORMULA_CEIL:
-    case FORMULA_EXP:
-    case FORMULA_LN:
-    case FORMULA_LOG2:
-    case FORMULA_TANH:
         for (size_t i = 0; i < x->count && total != UNSURE; i++)
             total |= trend_of(sweep, x->args[i]);
         return total;
     default:
-        return UNSURE;
+        return scalar_row(formula_operation(x->kind))->shape == SHAPE_RISING
+                   ? trend_of(sweep, x->args[0])
+                   : UNSURE;
     }
 }
 
@@ -116,6 +114,6 @@ const Formula *bound_over_range(Algebra *algebra, IndexRange range, const Formul
         return formula_binary(algebra, FORMULA_MAX,
                               bound_over_range(algebra, range, body->args[1], assumptions),
                               bound_over_range(algebra, range, body->args[2], assumptions));
-    bound = formula_interval(algebra, body, inside).high.value;
+    bound = formula_most(algebra, body, inside);
     return bound ? bound : formula_over(algebra, FORMULA_MAX_OVER, range, body);
 }

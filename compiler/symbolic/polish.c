@@ -164,7 +164,7 @@ const Formula *formula_polish_bound(Algebra *algebra, const Formula *bound,
                                     const Formula *assumptions) {
     if (formula_is_closed(bound))
         return bound;
-    const Formula *most = formula_interval(algebra, bound, assumptions).high.value;
+    const Formula *most = formula_most(algebra, bound, assumptions);
     if (formula_text_length(algebra, bound, POLISH_MAX_BYTES) == POLISH_MAX_BYTES)
         return most ? most : bound;
     g_autoptr(GPtrArray) choices = g_ptr_array_new();

@@ -15,13 +15,10 @@ static const char *const TEMPLATES[][2] = {
     [FORMULA_MIN] = {"min($*)", "\\min\\left\\{$*\\right\\}"},
     [FORMULA_MAX] = {"max($*)", "\\max\\left\\{$*\\right\\}"},
     [FORMULA_MOD] = {"mod($*)", "\\operatorname{mod}($*)"},
-    [FORMULA_EXP] = {"exp($0)", "\\exp($0)"},
-    [FORMULA_LN] = {"ln($0)", "\\ln($0)"},
-    [FORMULA_LOG2] = {"log2($0)", "\\log_2($0)"},
-    [FORMULA_SIN] = {"sin($0)", "\\sin($0)"},
-    [FORMULA_COS] = {"cos($0)", "\\cos($0)"},
-    [FORMULA_TANH] = {"tanh($0)", "\\tanh($0)"},
-    [FORMULA_RATIONAL] = {"rational($*)", "\\operatorname{rational}($*)"},
+#define FUNCTION(NAME, text, arity, latex, ...) [FORMULA_##NAME] = {text "($0)", latex "($0)"},
+    SCALAR_FUNCTIONS(FUNCTION)
+#undef FUNCTION
+        [FORMULA_RATIONAL] = {"rational($*)", "\\operatorname{rational}($*)"},
     [FORMULA_UNIFORM] = {"uniform($0, [$*])", "\\operatorname{uniform}($0, [$*])"},
     [FORMULA_BROWNIAN] = {"brownian($2, [$*], $1, $0)[$1]", "W^{$2, [$*]}_{$1}($0)"},
     [FORMULA_IF] = {"if $0 then $1 else $2",

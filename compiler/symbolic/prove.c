@@ -61,22 +61,23 @@ static const Formula *candidate(const WitnessSearch *search, const Formula *vari
     Algebra *algebra = search->algebra;
     if (variable->sort == SORT_BOOL)
         return formula_bool(algebra, choice % 2);
-    Ends values = formula_interval(algebra, variable, search->assumptions);
-    End end = values.low.value ? values.low : values.high;
-    const Formula *direction = values.low.value ? algebra->one : algebra->minus_one;
-    if (!end.value)
+    Interval values = formula_interval(algebra, variable, search->assumptions);
+    const fmpq *end = values.low ? values.low : values.high;
+    bool open = values.low ? values.low_open : values.high_open;
+    const Formula *direction = values.low ? algebra->one : algebra->minus_one;
+    if (!end)
         return formula_integer(algebra, FREE_STEPS[choice]);
     const Formula *step = formula_integer(algebra, WHOLE_STEPS[choice]);
     if (variable->sort == SORT_REAL) {
-        bool bounded = values.low.value && values.high.value;
-        slong sixteenths =
-            bounded ? SHARES[choice] : SIXTEENTHS[(choice + end.open) % CANDIDATE_COUNT];
+        bool bounded = interval_is_bounded(values);
+        slong sixteenths = bounded ? SHARES[choice] : SIXTEENTHS[(choice + open) % CANDIDATE_COUNT];
         step = formula_divide(algebra, formula_integer(algebra, sixteenths),
                               formula_integer(algebra, 16));
         if (bounded)
-            direction = formula_subtract(algebra, values.high.value, end.value);
+            direction = formula_number(algebra, exact_sub(algebra->arena, values.high, end));
     }
-    return formula_add(algebra, end.value, formula_multiply(algebra, direction, step));
+    return formula_add(algebra, formula_number(algebra, end),
+                       formula_multiply(algebra, direction, step));
 }
 
 // The first points take each variable's first few candidates; later ones range further.

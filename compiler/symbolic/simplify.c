@@ -199,8 +199,8 @@ static const Formula *simplify_once(Algebra *algebra, const Formula *x,
                          result->kind == FORMULA_CEIL || result->kind == FORMULA_BOUNDED;
     if (!may_be_pinned || result->sort > SORT_REAL)
         return result;
-    Ends values = formula_interval(algebra, result, assumptions);
-    return values.low.value && values.low.value == values.high.value ? values.low.value : result;
+    Interval values = formula_interval(algebra, result, assumptions);
+    return interval_is_point(values) ? formula_number(algebra, values.low) : result;
 }
 
 const Formula *formula_simplify(Algebra *algebra, const Formula *formula,

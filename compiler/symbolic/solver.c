@@ -32,20 +32,21 @@ static void state(Translation *translation, const Formula *guard, const Formula 
 
 static void state_interval(Translation *translation, const Formula *x) {
     Algebra *algebra = translation->algebra;
-    Ends values = formula_interval(algebra, x, translation->assumptions);
-    End low = values.low, high = values.high;
-    if (low.value && high.value &&
-        fmpq_cmp(low.value->number, high.value->number) + (low.open || high.open) > 0)
+    Interval values = formula_interval(algebra, x, translation->assumptions);
+    if (interval_is_bounded(values) &&
+        fmpq_cmp(values.low, values.high) + (values.low_open || values.high_open) > 0)
         return; // it never has a value
     const Formula *unknown = translate(translation, x);
-    if (low.value)
-        formulas_add(translation->conditions,
-                     (low.open ? formula_less : formula_at_most)(
-                         algebra, translate(translation, low.value), unknown));
-    if (high.value)
-        formulas_add(translation->conditions,
-                     (high.open ? formula_less : formula_at_most)(
-                         algebra, unknown, translate(translation, high.value)));
+    if (values.low)
+        formulas_add(
+            translation->conditions,
+            (values.low_open ? formula_less : formula_at_most)(
+                algebra, translate(translation, formula_number(algebra, values.low)), unknown));
+    if (values.high)
+        formulas_add(
+            translation->conditions,
+            (values.high_open ? formula_less : formula_at_most)(
+                algebra, unknown, translate(translation, formula_number(algebra, values.high))));
 }
 
 // A variable that stands for the part, so that normal forms can't see through what is stated.

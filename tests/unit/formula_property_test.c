@@ -242,8 +242,8 @@ static void check_value(World *world, const Formula *formula, const fmpq *expect
                  fmpq_get_d(world->values + 2));
 }
 
-static bool is_beyond(End end, const fmpq *value, int side) {
-    return end.value && side * fmpq_cmp(value, end.value->number) + end.open > 0;
+static bool is_beyond(const fmpq *end, bool open, const fmpq *value, int side) {
+    return end && side * fmpq_cmp(value, end) + open > 0;
 }
 
 static void formulas_keep_their_values(G_GNUC_UNUSED void **state) {
@@ -268,8 +268,9 @@ static void formulas_keep_their_values(G_GNUC_UNUSED void **state) {
             if (seed % 32 == 0)
                 check_value(&world, formula_polish(algebra, formula, assumptions), expected,
                             "the polished form", formula, seed);
-            Ends values = formula_interval(algebra, formula, assumptions);
-            if (is_beyond(values.low, expected, -1) || is_beyond(values.high, expected, 1))
+            Interval values = formula_interval(algebra, formula, assumptions);
+            if (is_beyond(values.low, values.low_open, expected, -1) ||
+                is_beyond(values.high, values.high_open, expected, 1))
                 fail_msg("seed %u: %s leaves its interval", seed, formula_text(algebra, formula));
             if (surely_whole(algebra, formula, assumptions))
                 assert_true(fmpz_is_one(fmpq_denref(expected)));
