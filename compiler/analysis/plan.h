@@ -25,7 +25,7 @@ typedef struct {
     // On the domain, |y - exact| <= rounding_bound + ulp(y) / 2. Infinite if nothing is proved.
     double rounding_bound;
     // A finite number of the I/O type that covers the domain. The guard passes a row if every
-    // |input| is at most this, and makes any other row NaN.
+    // |input| is at most this; any other row may be NaN.
     double input_limit;
     // Hold each exact output on the domain; they may be infinite.
     double *output_low, *output_high;

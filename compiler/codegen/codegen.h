@@ -20,6 +20,7 @@ typedef struct {
     double approximation_bound;             // negative if there is no claim
     Standing standing;                      // of that claim
     const char *description;                // any text, for a comment in the header; may be NULL
+    bool tries_large_rows; // past the input limit, a row is NaN only if it does overflow
 } CodegenNetwork;
 
 typedef enum { CODEGEN_OBJECT, CODEGEN_ASSEMBLY, CODEGEN_LLVM_IR } CodegenFormat;

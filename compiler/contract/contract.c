@@ -127,7 +127,7 @@ bool contract_settle_optimized(Arena *arena, const Graph *graph, const IrProgram
     Loads loads = {0};
     contract_walk_labels(graph, note_load, &loads);
     FloatType stored = loads.typed[FLOAT_F32] && !loads.typed[FLOAT_F64] ? FLOAT_F32 : FLOAT_F64;
-    *contract = (Contract){.io = options->io_given ? options->io : stored};
+    *contract = (Contract){.io = options->io_given ? options->io : stored, .has_model = loads.any};
     contract->domain = domain_settle(arena, graph, &contract->domain_source);
     settle_claim(graph, contract);
 

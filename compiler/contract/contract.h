@@ -22,6 +22,7 @@ typedef struct {
     const char *tolerance_source;
     const Claim *claim;   // the network's own, if it covers the domain; or NULL
     bool claim_is_global; // it holds beyond the domain too
+    bool has_model;       // some part is loaded
 } Contract;
 
 typedef struct {

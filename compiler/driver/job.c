@@ -122,6 +122,7 @@ static CodegenNetwork describe_for_codegen(Arena *arena, const char *name,
         .approximation_bound = claim ? rational_to_float(claim->within, FLOAT_F64, MPFR_RNDU) : -1,
         .standing = claim ? claim->standing : STANDING_CLAIMED,
         .description = claim ? arena_printf(arena, "approximates %s", claim->text) : NULL,
+        .tries_large_rows = prepared->contract.has_model,
     };
 }
 

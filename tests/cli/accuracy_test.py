@@ -254,6 +254,31 @@ class AccuracyTest(CommandTest):
             self.run_file("m.onnx", points), [[0.5, 0, 0.5, 0], [1, 0, 0, 0]]
         )
 
+    def test_a_mask_passes_through_sums_and_layers(self) -> None:
+        def shifted(m: Model, x: Value) -> Value:
+            return m.add(x, m.constant([1, -2, 3, -4]))
+
+        def rectified(m: Model, x: Value) -> Value:
+            return m.dense(m.relu(m.dense(m.relu(x))))
+
+        for step in (shifted, rectified):
+            for dtype in (np.float32, np.float64):
+                model = Model(0, dtype)
+                model.points[::3, 1] = np.finfo(dtype).min
+                self.assert_as_accurate(model, step(model, ("x", exact(model.points))))
+
+    def test_an_overflow_that_a_relu_would_hide_is_nan(self) -> None:
+        model = Model(0, np.float32, width=2)
+        halves = model.gemm(model.input, [[0.7, 0.6], [-0.7, 0.1]], [0, 0])
+        y = model.relu(model.add(model.scale(halves, [8, 8]), model.constant([3, 3])))
+        (self.folder / "m.onnx").write_bytes(model.serialized(y))
+        low = np.finfo(np.float32).min
+        rows = np.array([[low, low], [0, 0], [-np.inf, 0], [np.nan, 0]], np.float32)
+        for copies in (1, 50):
+            results = self.run_file("m.onnx", np.tile(rows, (copies, 1)))
+            expected = [[np.nan] * 2, [3, 3], [np.nan] * 2, [np.nan] * 2]
+            np.testing.assert_array_equal(results, np.tile(expected, (copies, 1)))
+
     def test_an_infinite_limit_is_none(self) -> None:
         model = Model(0, np.float32)
         model.constants.append(

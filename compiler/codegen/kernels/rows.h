@@ -1,12 +1,14 @@
 // Between the caller's row-major arrays and the slots of a frame, and the guard on the inputs.
 #pragma once
 
-#include "codegen/llvm/emitter.h"
+#include "codegen/kernels/overflow.h"
 
 typedef struct {
     FloatType type;
     size_t inputs, outputs;
     double limit; // a row passes if no input is larger in size
+    // Unless NULL, any other finite row is computed too, and is kept if nothing overflowed.
+    const OverflowFlag *overflow;
 } RowFormat;
 
 // Of row `index` in an array of `width` columns.

@@ -26,8 +26,8 @@ static void add_variant(Entries *entries, VariantCode code) {
 static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *target,
                          const CodegenNetwork *network, GError **error) {
     const IrFunction *function = ir_entry(network->program);
-    const RowFormat format = {network->io, function->input_count, function->output_count,
-                              network->plan->input_limit};
+    RowFormat format = {network->io, function->input_count, function->output_count,
+                        .limit = network->plan->input_limit};
     LlvmEmitter e = entries->e;
     if (network->plan->arithmetic == ARITHMETIC_WIDE) {
         WideBody body;
@@ -37,6 +37,7 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
         add_variant(entries, emit_wide_variant(&e, &format, &body));
         return true;
     }
+    format.overflow = network->tries_large_rows ? overflow_flag_of(target->architecture) : NULL;
     e.type = plan_float_type(network->plan);
     e.schedule = schedule_program(arena, network->program, e.type, entries->policy.frugal);
     const GString *tables = e.schedule->pool->bytes;

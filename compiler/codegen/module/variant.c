@@ -2,6 +2,7 @@
 // for it, and else go one by one.
 #include "codegen/module/variant.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "codegen/body/body.h"
@@ -83,6 +84,24 @@ static Code close_for_callers(LlvmEmitter *e) {
     return e->function;
 }
 
+static void run_row(const LlvmEmitter *e, const RowFormat *format, Code x, Code y, Code work) {
+    load_row(e, format, work, x);
+    store_row(e, format, y, run_entry(e, work, size_constant(e, 1)));
+}
+
+static void run_large_row(const LlvmEmitter *e, const RowFormat *format, Code x, Code y,
+                          Code work) {
+    RowFormat any_finite = *format;
+    any_finite.limit = format->type == FLOAT_F32 ? FLT_MAX : DBL_MAX;
+    Code not_finite = LLVMBuildNot(e->builder, row_passes(e, &any_finite, x), "");
+    Code callers = overflow_watch(e, format->overflow);
+    run_row(e, format, x, y, work);
+    Code overflowed = overflow_seen(e, format->overflow, callers);
+    LLVMBasicBlockRef next = if_begin(e, LLVMBuildOr(e->builder, not_finite, overflowed, ""));
+    fill_row_with_nan(e, format, y);
+    if_end(e, next);
+}
+
 static Code point_function(const LlvmEmitter *outer, const RowFormat *format,
                            const WideBody *wide) {
     LlvmEmitter inner, *e = &inner;
@@ -92,11 +111,13 @@ static Code point_function(const LlvmEmitter *outer, const RowFormat *format,
     if (wide) {
         llvm_call(e, wide->function, (Code[]){x, y, work});
     } else {
-        load_row(e, format, work, x);
-        store_row(e, format, y, run_entry(e, work, size_constant(e, 1)));
+        run_row(e, format, x, y, work);
     }
     next = if_else(e, next);
-    fill_row_with_nan(e, format, y);
+    if (format->overflow)
+        run_large_row(e, format, x, y, work);
+    else
+        fill_row_with_nan(e, format, y);
     if_end(e, next);
     return close_for_callers(e);
 }
@@ -120,6 +141,21 @@ static void run_points(const LlvmEmitter *e, const BatchCall *batch, Code point)
     loop_end(e, &loop);
 }
 
+// Replaces the results of the rows of a tile that do not pass the guard.
+static void review_rows(const LlvmEmitter *e, const BatchCall *tile, Code count, Code point) {
+    if (!tile->format->overflow) {
+        reject_rows(e, tile->format, count, tile->x, tile->y);
+        return;
+    }
+    LlvmLoop loop = loop_between(e, size_constant(e, 0), count, 1);
+    BatchCall row = rows_from(e, tile, loop.index);
+    LLVMBasicBlockRef next =
+        if_begin(e, LLVMBuildNot(e->builder, row_passes(e, row.format, row.x), ""));
+    llvm_call(e, point, (Code[]){row.x, row.y, row.work});
+    if_end(e, next);
+    loop_end(e, &loop);
+}
+
 static void run_tiles(const LlvmEmitter *e, const BatchCall *batch, Code point) {
     const RowFormat *format = batch->format;
     Code whole = size_round_down(e, batch->count, e->lanes);
@@ -128,7 +164,7 @@ static void run_tiles(const LlvmEmitter *e, const BatchCall *batch, Code point) 
     Code doubtful = load_tile(e, format, tile.work, tile.x);
     store_tile(e, format, tile.y, run_entry(e, tile.work, size_constant(e, e->lanes)));
     LLVMBasicBlockRef next = if_begin(e, doubtful);
-    reject_rows(e, format, size_constant(e, e->lanes), tile.x, tile.y);
+    review_rows(e, &tile, size_constant(e, e->lanes), point);
     if_end(e, next);
     loop_end(e, &loop);
 
@@ -136,7 +172,7 @@ static void run_tiles(const LlvmEmitter *e, const BatchCall *batch, Code point) 
     next = if_begin(e, size_compare(e, LLVMIntUGE, rest.count, rows_worth_a_tile(e)));
     load_short_tile(e, format, rest.work, rest.x, rest.count);
     store_short_tile(e, format, rest.y, run_entry(e, rest.work, rest.count), rest.count);
-    reject_rows(e, format, rest.count, rest.x, rest.y);
+    review_rows(e, &rest, rest.count, point);
     next = if_else(e, next);
     run_points(e, &rest, point);
     if_end(e, next);
