@@ -50,7 +50,7 @@ static Status bench_one(Cli *cli, const NamedNetwork *network, size_t rows, json
     int threads = MAX(cli->threads, 1);
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) results = bench_network(info, rows, threads, &error);
-    job_end_stage(cli->job, "measure");
+    pass_log_time(cli->job->log, "measure");
     if (!results)
         return cli_fail(cli, error);
     Timed timed = {info, plan_arithmetic_name(cli->job->arena, prepared->plan), threads, results};

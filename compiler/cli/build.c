@@ -17,7 +17,8 @@ Status command_build(Cli *cli) {
          "BYTES"},
         {"depfile", 0, 0, text, &request.depfile, "Write the files read as a make rule", "FILE"},
         {"for-cmake", 0, 0, G_OPTION_ARG_NONE, &for_cmake, "CMake will read the depfile", NULL},
-        {"dump", 0, 0, text, &request.dump, "Print a stage's result: ir, llvm or asm", "STAGE"},
+        {"dump", 0, 0, text, &request.dump, "Print the result of a pass, such as ir or asm",
+         "PASS"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no report", NULL},
         G_OPTION_ENTRY_NULL,
     };

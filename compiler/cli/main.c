@@ -83,7 +83,7 @@ static Status run_command(const Command *command, char **arguments) {
     if (status == STATUS_OK)
         fputs(job->report->str, stderr);
     if (cli.time)
-        fputs(job->timings->str, stderr);
+        fputs(pass_log_times(job->arena, job->log), stderr);
     return cli.helped ? STATUS_OK : status;
 }
 

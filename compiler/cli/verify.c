@@ -129,7 +129,7 @@ static bool verify_one(Cli *cli, const NamedNetwork *network, VerifyOptions opti
         verify_network(job->arena, verified.prepared, info, &options, &verified.result, &error);
     if (options.progress)
         fputs("\r\033[K", stderr);
-    job_end_stage(job, "verify");
+    pass_log_time(job->log, "verify");
     if (!searched)
         return job_fail(job, error);
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/plan.h"
-#include "ir/ir.h"
+#include "ir/passes.h"
 #include "nn_info.h"
 #include "numeric/rational.h"
 #include "support/error.h"
@@ -38,6 +38,7 @@ typedef struct {
     // Emit only the named variant ("sse2", "avx2", "avx512"), in instructions that this machine
     // has. It tests the vector width and tiling of a CPU that is not at hand.
     const char *emulated_variant;
+    PassLog *log;
 } CodegenOptions;
 
 typedef struct {

@@ -143,7 +143,7 @@ bool contract_settle_optimized(Arena *arena, const Graph *graph, const IrProgram
     if (tightest) {
         tighten_to_claim(arena, tightest, contract);
     } else if (!loads.any) {
-        program = program ? program : optimize_graph(arena, graph, error);
+        program = program ? program : optimize_graph(arena, graph, NULL, error);
         if (!program)
             return false;
         tighten_to_type(arena, contract_sample_outputs(program, contract, 1),

@@ -41,10 +41,10 @@ static bool is_code(const BuildRequest *request) {
 }
 
 bool build_check_request(const BuildRequest *request, GError **error) {
-    static const char *const dumps[] = {"ir", "llvm", "asm", NULL};
     const CodegenOptions *codegen = &request->codegen;
-    if (request->dump && !g_strv_contains(dumps, request->dump))
-        return FAIL(error, ERROR_INPUT, "--dump takes ir, llvm or asm, not '%s'", request->dump);
+    PassId dumped;
+    if (request->dump && !pass_find(request->dump, &dumped, error))
+        return false;
     if (!request->output && (!request->dump || request->depfile))
         return FAIL(error, ERROR_INPUT, "no output: give one, such as -o net.o");
     if (request->output && output_kind(request->output) == OUTPUT_UNKNOWN)
@@ -88,7 +88,7 @@ static bool write_model(Job *job, const NamedNetwork *network, const BuildReques
     };
     double sampled_error;
     g_autoptr(GBytes) model = export_network(network->graph, &options, &sampled_error, &error);
-    job_end_stage(job, "export");
+    pass_log_time(job->log, "export");
     if (!model)
         return job_fail(job, error);
     if (options.format == EXPORT_NNET && nnet_longest_line(model) > NNET_READER_LINE_BYTES)
@@ -143,19 +143,16 @@ static const CodegenModule *generate(Job *job, const Unit *unit, const BuildRequ
     return job_generate(job, unit->networks, unit->prepared, unit->count, &options);
 }
 
+// The passes of the code generator have yet to run. The last two have a format of their own.
 static bool write_dump(Job *job, const Unit *unit, const BuildRequest *request) {
-    if (!g_str_equal(request->dump, "ir")) {
-        CodegenFormat format =
-            g_str_equal(request->dump, "asm") ? CODEGEN_ASSEMBLY : CODEGEN_LLVM_IR;
-        const CodegenModule *module = generate(job, unit, request, format);
-        return module && write_file(job, "-", module->code);
+    PassId pass = job->log->dumped;
+    if (pass >= PASS_SCHEDULE) {
+        const CodegenModule *module =
+            generate(job, unit, request, pass == PASS_ASM ? CODEGEN_ASSEMBLY : CODEGEN_LLVM_IR);
+        if (!module || pass >= PASS_LLVM)
+            return module && write_file(job, "-", module->code);
     }
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < unit->count; i++) {
-        g_string_append_printf(text, "# %s\n", unit->networks[i].name);
-        ir_print(unit->prepared[i]->program, text);
-    }
-    return write_bytes(job, "-", text->str, text->len);
+    return write_bytes(job, "-", job->log->dump->str, job->log->dump->len);
 }
 
 static void report_code(Job *job, const Unit *unit, const CodegenModule *module) {
@@ -175,7 +172,7 @@ static bool write_library(Job *job, const CodegenModule *module, const BuildRequ
         output_kind(request->output) == OUTPUT_ARCHIVE
             ? link_archive(job->outputs, module, &error)
             : link_shared(job->outputs, module, request->codegen.target != NULL, &error);
-    job_end_stage(job, "link");
+    pass_log_time(job->log, "link");
     return library ? write_file(job, request->output, library) : job_fail(job, error);
 }
 
@@ -219,7 +216,11 @@ static bool build_code(Job *job, const Target *target, const BuildRequest *reque
         return false;
     Unit unit = {networks->len, (const NamedNetwork *)networks->data,
                  ARENA_NEW(job->arena, const Prepared *, networks->len)};
+    if (request->dump)
+        pass_find(request->dump, &job->log->dumped, NULL);
     for (size_t i = 0; i < unit.count; i++) {
+        if (job->log->dumped < PASS_SCHEDULE)
+            g_string_append_printf(job->log->dump, "# %s\n", unit.networks[i].name);
         unit.prepared[i] = job_prepare(job, &unit.networks[i], &request->prepare);
         if (!unit.prepared[i])
             return false;

@@ -7,7 +7,7 @@ typedef struct {
     const char *output;  // may be NULL if there is a dump
     const char *name;    // or NULL
     const char *depfile; // or NULL
-    const char *dump;    // "ir", "llvm" or "asm", for standard output; or NULL
+    const char *dump;    // the name of a pass, for standard output; or NULL
     bool for_cmake;      // which reads the depfile
     bool quiet;          // nobody will read the report
     PrepareOptions prepare;

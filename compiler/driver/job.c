@@ -8,14 +8,13 @@
 
 Job *job_new(void) {
     Job *job = g_new0(Job, 1);
-    job->stage_start = g_get_monotonic_time();
     job->arena = arena_new();
+    job->log = pass_log_new(job->arena);
     job->diagnostics = diagnostics_new();
     job->graphs = graphs_new(job->arena);
     job->elaborator = elaborator_new(job->graphs, job->diagnostics);
     job->outputs = outputs_new();
     job->report = g_string_new(NULL);
-    job->timings = g_string_new(NULL);
     return job;
 }
 
@@ -24,20 +23,12 @@ void job_free(Job *job) {
     arena_free(job->arena);
     diagnostics_free(job->diagnostics);
     g_string_free(job->report, TRUE);
-    g_string_free(job->timings, TRUE);
     g_free(job);
 }
 
 bool job_fail(Job *job, const GError *error) {
     diagnostics_add_gerror(job->diagnostics, NO_SPAN, error);
     return false;
-}
-
-void job_end_stage(Job *job, const char *stage) {
-    gint64 now = g_get_monotonic_time();
-    g_string_append_printf(job->timings, "%-12s %9.1f ms\n", stage,
-                           (double)(now - job->stage_start) / 1000);
-    job->stage_start = now;
 }
 
 static const char *list_names(Arena *arena, const GArray *networks) {
@@ -74,7 +65,7 @@ static const GArray *on_given_domain(Job *job, const GArray *networks) {
 const GArray *job_networks(Job *job, const Target *target, const char *name) {
     const GArray *networks = elaborate_networks(job->elaborator, target);
     networks = networks ? on_given_domain(job, networks) : NULL;
-    job_end_stage(job, "elaborate");
+    pass_log_time(job->log, "elaborate");
     const GPtrArray *files = elaborator_files(job->elaborator);
     for (guint i = 0; i < files->len; i++)
         outputs_protect(job->outputs, files->pdata[i]);
@@ -96,8 +87,8 @@ const NamedNetwork *job_network(Job *job, const Target *target, const char *name
 
 const Prepared *job_prepare(Job *job, const NamedNetwork *network, const PrepareOptions *options) {
     g_autoptr(GError) error = NULL;
-    const Prepared *prepared = prepare_network(job->arena, network->graph, options, &error);
-    job_end_stage(job, "optimize");
+    const Prepared *prepared =
+        prepare_network(job->arena, network->graph, options, job->log, &error);
     if (!prepared) {
         diagnostics_add_gerror(job->diagnostics, network->span, error);
         return NULL;
@@ -132,9 +123,10 @@ const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
     CodegenNetwork *described = ARENA_NEW(job->arena, CodegenNetwork, count);
     for (size_t i = 0; i < count; i++)
         described[i] = describe_for_codegen(job->arena, networks[i].name, prepared[i]);
+    CodegenOptions logged = *options;
+    logged.log = job->log;
     g_autoptr(GError) error = NULL;
-    const CodegenModule *module = codegen_compile(job->arena, described, count, options, &error);
-    job_end_stage(job, "generate");
+    const CodegenModule *module = codegen_compile(job->arena, described, count, &logged, &error);
     if (!module)
         job_fail(job, error);
     return module;
@@ -143,7 +135,7 @@ const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
 const struct nn_info *job_load_module(Job *job, const CodegenModule *module) {
     g_autoptr(GError) error = NULL;
     const struct nn_info *const *loaded = codegen_load(job->arena, module, &error);
-    job_end_stage(job, "load");
+    pass_log_time(job->log, "load");
     if (!loaded)
         job_fail(job, error);
     return loaded ? loaded[0] : NULL;

@@ -17,8 +17,7 @@ typedef struct {
     const char *domain; // as after --domain, or NULL
     PointHeader header; // of every CSV file that the job reads
     GString *report;    // what the build chose, and why
-    GString *timings;   // a line for each stage
-    gint64 stage_start;
+    PassLog *log;
 } Job;
 
 Job *job_new(void);
@@ -27,8 +26,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
 
 // Adds `error` to the diagnostics. Always false.
 bool job_fail(Job *job, const GError *error);
-// Notes the time since the last stage ended.
-void job_end_stage(Job *job, const char *stage);
 
 // The target's networks (NamedNetwork). A `name`, unless NULL, renames the only one.
 const GArray *job_networks(Job *job, const Target *target, const char *name);

@@ -37,10 +37,7 @@ static const char *shortened(Arena *arena, const char *text) {
     return arena_printf(arena, "%.*s...", bytes, text);
 }
 
-static const char *write_report(Arena *arena, const Prepared *prepared,
-                                const PrepareOptions *options, size_t spot_points) {
-    const Contract *contract = &prepared->contract;
-    const Plan *plan = prepared->plan;
+static const char *contract_report(Arena *arena, const Contract *contract, size_t spot_points) {
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_append_printf(text, "  domain      %s (%s)\n", domain_text(arena, contract->domain),
                            contract->domain_source);
@@ -57,6 +54,13 @@ static const char *write_report(Arena *arena, const Prepared *prepared,
         text, "  tolerance   %s (%s)\n",
         isinf(contract->tolerance) ? "none" : arena_printf(arena, "%.3g", contract->tolerance),
         contract->tolerance_source);
+    return arena_printf(arena, "%s", text->str);
+}
+
+static const char *plan_report(Arena *arena, const Prepared *prepared,
+                               const PrepareOptions *options) {
+    const Plan *plan = prepared->plan;
+    g_autoptr(GString) text = g_string_new(NULL);
     g_string_append_printf(text, "  arithmetic  %s (%s)\n", plan_arithmetic_name(arena, plan),
                            arithmetic_source(prepared, options));
     if (isinf(plan->rounding_bound))
@@ -109,13 +113,23 @@ static bool spot_check(const Prepared *prepared, size_t *points, GError **error)
            search_refute_claim(prepared, &searched.approximation, error);
 }
 
+// These passes dump the lines that they add to the report.
+static void end_with_report(Arena *arena, PassLog *log, PassId pass, Prepared *prepared,
+                            const char *lines) {
+    GString *dump = pass_end(log, pass);
+    if (dump)
+        g_string_append(dump, lines);
+    prepared->report = arena_printf(arena, "%s%s", prepared->report, lines);
+}
+
 const Prepared *prepare_network(Arena *arena, const Graph *graph, const PrepareOptions *options,
-                                GError **error) {
+                                PassLog *log, GError **error) {
     Prepared *prepared = ARENA_NEW(arena, Prepared, 1);
     Contract *contract = &prepared->contract;
     prepared->graph = graph;
+    prepared->report = "";
     prepared->warnings = arena_pointer_array(arena);
-    prepared->program = optimize_graph(arena, graph, error);
+    prepared->program = optimize_graph(arena, graph, log, error);
     if (!prepared->program ||
         !contract_settle_optimized(arena, graph, prepared->program, options, contract, error))
         return NULL;
@@ -124,12 +138,15 @@ const Prepared *prepare_network(Arena *arena, const Graph *graph, const PrepareO
     if (contract->claim && !options->claim_is_searched_later &&
         !spot_check(prepared, &spot_points, error))
         return NULL;
+    strays_find(arena, graph, contract, prepared->warnings);
+    end_with_report(arena, log, PASS_CONTRACT, prepared,
+                    contract_report(arena, contract, spot_points));
+
     prepared->plan = plan_choose(arena, prepared->program, contract->domain, contract->io,
                                  options->precision, contract->tolerance, error);
     if (!prepared->plan)
         return NULL;
-    strays_find(arena, graph, contract, prepared->warnings);
     warn_of_plan(arena, prepared);
-    prepared->report = write_report(arena, prepared, options, spot_points);
+    end_with_report(arena, log, PASS_PLAN, prepared, plan_report(arena, prepared, options));
     return prepared;
 }

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "contract/contract.h"
+#include "ir/passes.h"
 
 // NULL if the network is past a limit, or if the spot check refutes its claim.
 const Prepared *prepare_network(Arena *arena, const Graph *graph, const PrepareOptions *options,
-                                GError **error);
+                                PassLog *log, GError **error);
 
 // For reports: three digits, rounded up, or "none" for an infinite bound.
 const char *prepare_bound_text(Arena *arena, double bound);

@@ -202,7 +202,7 @@ bool run_network(Job *job, const NamedNetwork *network, const RunRequest *reques
     run.writer = writer;
     if (!stream_rows(&run))
         return false;
-    job_end_stage(job, "evaluate");
+    pass_log_time(job->log, "evaluate");
     warn_of_points(&run);
     return true;
 }

@@ -105,6 +105,8 @@ uint32_t ir_result_count(const IrInstruction *instruction);
 // NULL if it calls nothing.
 const IrFunction *ir_callee(const IrInstruction *instruction);
 void ir_print(const IrProgram *program, GString *out);
+// Short numbers exactly, long ones to six digits.
+void ir_print_number(GString *out, const char *before, const fmpq *value);
 // What is wrong with a program, or NULL. The passes keep it NULL.
 const char *ir_verify(const IrProgram *program);
 

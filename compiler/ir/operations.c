@@ -4,19 +4,6 @@
 
 enum { SMOOTH_BITS = 256 };
 
-// Short numbers exactly, long ones to six digits.
-static void print_number(GString *out, const char *before, const fmpq *value) {
-    char text[64];
-    if (fmpq_height_bits(value) <= 32) {
-        fmpq_get_str(text, 10, value);
-    } else {
-        MPFR_DECL_INIT(rounded, 64);
-        fmpq_get_mpfr(rounded, value, MPFR_RNDN);
-        mpfr_snprintf(text, sizeof text, "~%.6Rg", rounded);
-    }
-    g_string_append_printf(out, "%s%s", before, text);
-}
-
 static void take_fraction(fmpq *value) {
     fmpz_fdiv_r(fmpq_numref(value), fmpq_numref(value), fmpq_denref(value));
 }
@@ -47,8 +34,8 @@ static void linear_value(const IrInstruction *sum, fmpq *y, const fmpq *x) {
 
 static void linear_print(GString *out, const IrInstruction *sum) {
     for (uint32_t i = 0; i < sum->operand_count; i++)
-        print_number(out, i ? " " : ", weights ", sum->linear.weights + i);
-    print_number(out, ", bias ", sum->linear.bias);
+        ir_print_number(out, i ? " " : ", weights ", sum->linear.weights + i);
+    ir_print_number(out, ", bias ", sum->linear.bias);
 }
 
 static bool linear_same(const IrInstruction *a, const IrInstruction *b) {
@@ -70,9 +57,9 @@ static void clamp_value(const IrInstruction *clamp, fmpq *y, const fmpq *x) {
 
 static void clamp_print(GString *out, const IrInstruction *clamp) {
     if (clamp->clamp.low)
-        print_number(out, ", low ", clamp->clamp.low);
+        ir_print_number(out, ", low ", clamp->clamp.low);
     if (clamp->clamp.high)
-        print_number(out, ", high ", clamp->clamp.high);
+        ir_print_number(out, ", high ", clamp->clamp.high);
 }
 
 static bool same_end(const fmpq *a, const fmpq *b) {
@@ -136,7 +123,7 @@ static void chord_value(const IrInstruction *instruction, fmpq *y, const fmpq *x
 
 static void chord_print(GString *out, const IrInstruction *chord) {
     g_string_append_printf(out, ", grid 2^%ld", chord->chord.grid);
-    print_number(out, ", limit ", chord->chord.limit);
+    ir_print_number(out, ", limit ", chord->chord.limit);
 }
 
 static bool chord_same(const IrInstruction *a, const IrInstruction *b) {

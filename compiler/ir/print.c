@@ -2,6 +2,18 @@
 #include "ir/ir.h"
 #include "numeric/exact.h"
 
+void ir_print_number(GString *out, const char *before, const fmpq *value) {
+    char text[64];
+    if (fmpq_height_bits(value) <= 32) {
+        fmpq_get_str(text, 10, value);
+    } else {
+        MPFR_DECL_INIT(rounded, 64);
+        fmpq_get_mpfr(rounded, value, MPFR_RNDN);
+        mpfr_snprintf(text, sizeof text, "~%.6Rg", rounded);
+    }
+    g_string_append_printf(out, "%s%s", before, text);
+}
+
 static void print_values(GString *out, const IrValue *values, size_t count) {
     for (size_t first = 0, last = 0; first < count; first = ++last) {
         while (last + 1 < count && values[last + 1] == values[last] + 1)

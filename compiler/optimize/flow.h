@@ -69,6 +69,8 @@ Flow *flow_new(CurveTable *curves, size_t input_count);
 void flow_free(Flow *flow);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flow, flow_free)
 void flow_finish(Flow *flow, const Form *outputs, size_t count);
+// Of a finished flow.
+void flow_print(const Flow *flow, GString *out);
 
 static inline Form form_of_node(const FlowNode *node) {
     return (Form){1, &node->self, EXACT_ONE, EXACT_ZERO};

@@ -9,25 +9,33 @@ typedef struct {
     Arena *program;
     IrBuilder *builder;
     ClosedForms *closed_forms;
+    PassLog *log;
 } Pipeline;
+
+static void end_with_flow(PassLog *log, PassId pass, const Flow *flow) {
+    GString *dump = pass_end(log, pass);
+    if (dump)
+        flow_print(flow, dump);
+}
 
 static const IrFunction *lower(void *data, const Flow *traced) {
     Pipeline *pipeline = data;
+    end_with_flow(pipeline->log, PASS_TRACE, traced);
     g_autoptr(Flow) closed = closed_forms_apply(pipeline->closed_forms, traced);
-    return emit_function(pipeline->builder, pipeline->program, closed);
+    end_with_flow(pipeline->log, PASS_CLOSED, closed);
+    const IrFunction *function = emit_function(pipeline->builder, pipeline->program, closed);
+    pass_end(pipeline->log, PASS_IR);
+    return function;
 }
 
-const IrProgram *optimize_graph(Arena *arena, const Graph *graph, GError **error) {
+const IrProgram *optimize_graph(Arena *arena, const Graph *graph, PassLog *log, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
-    Pipeline pipeline = {arena, ir_builder_new(arena), closed_forms_new(scratch, arena)};
+    Pipeline pipeline = {arena, ir_builder_new(arena), closed_forms_new(scratch, arena), log};
     g_autoptr(Flow) traced = trace_graph(scratch, graph, pipeline.builder, lower, &pipeline, error);
     if (!traced)
         return NULL;
     lower(&pipeline, traced);
     ir_drop_uncalled(pipeline.builder);
     const IrProgram *program = ir_finish(pipeline.builder);
-    const char *fault = ir_verify(program);
-    if (fault)
-        g_set_error(error, NNC_ERROR, ERROR_SYSTEM, "internal error in the optimizer: %s", fault);
-    return fault ? NULL : program;
+    return pass_end_with_ir(log, PASS_IR, program, error) ? program : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "ir/ir.h"
+#include "ir/passes.h"
 
 // The program lives in `arena` and may point into `graph`. NULL if it is past a limit.
-const IrProgram *optimize_graph(Arena *arena, const Graph *graph, GError **error);
+const IrProgram *optimize_graph(Arena *arena, const Graph *graph, PassLog *log, GError **error);

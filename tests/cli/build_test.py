@@ -75,7 +75,13 @@ class BuildTest(CommandTest):
         self.assertIn("nn_net_batch:", self.nnc(*SQUARE, "--dump", "asm").stdout)
         done = self.nnc(*SQUARE, "--dump", "ir", "--time")
         self.assertIn("# net\n", done.stdout)
-        self.assertRegex(done.stderr, r"optimize +[\d.]+ ms")
+        passes = ["trace", "closed", "ir", "contract", "plan", "schedule", "llvm", "asm"]
+        self.assert_refused(", ".join(passes), *SQUARE, "--dump", "tree", status=2)
+        words = ["waves", "triangle", "triangle", "tolerance", "arithmetic", "shape 0"]
+        for name, word in zip(passes, words, strict=False):
+            self.assertIn(word, self.nnc(*SQUARE, "--dump", name).stdout)
+        times = self.nnc(*SQUARE, "--dump", "asm", "--time").stderr.splitlines()
+        self.assertEqual([line.split()[0] for line in times], ["elaborate", *passes])
         self.assertEqual(self.files(), {})
         self.assertEqual(self.nnc(*SQUARE, "-q", "-o", "x.o").stderr, "")
 

@@ -20,7 +20,7 @@ static void require_same_meaning(Arena *arena, const Graph *graph) {
         fmpq_set_si(x + i, i % 2 ? -5 : 3, 7 + i);
     if (!graph_evaluate(graph, exact, x, &(EvaluateOptions){.max_steps = FEW_STEPS}, NULL))
         return;
-    const IrProgram *program = optimize_graph(arena, graph, NULL);
+    const IrProgram *program = optimize_graph(arena, graph, NULL, NULL);
     if (!program)
         return;
     ir_interpret(program, NULL, optimized, x);

@@ -115,7 +115,7 @@ static const Graph *flattened(Bench *b, const Graph *graph) {
 }
 
 static const IrProgram *optimized(Bench *b, const Graph *graph) {
-    const IrProgram *program = optimize_graph(b->arena, graph, NULL);
+    const IrProgram *program = optimize_graph(b->arena, graph, NULL, NULL);
     assert_non_null(program);
     fmpq *x = arena_rationals(b->arena, graph->inputs);
     fmpq *expected = arena_rationals(b->arena, graph->outputs);

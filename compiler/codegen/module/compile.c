@@ -18,6 +18,7 @@ typedef struct {
     StackAttempt *attempts;
     size_t *stack_bytes, *work_bytes;
     CodegenModule *module;
+    PassLog *log;
 } Compilation;
 
 static const char *prefix_of(const CodegenOptions *options) {
@@ -53,8 +54,10 @@ static GBytes *compile_once(const Compilation *compilation, GError **error) {
         const CodegenNetwork *network = compilation->networks + i;
         has_wide |= network->plan->arithmetic == ARITHMETIC_WIDE;
         if (!emit_network(arena, machine->module, &compilation->target, network, module->symbols[i],
-                          stack_policy(compilation, compilation->attempts[i]), codes + i, error))
+                          stack_policy(compilation, compilation->attempts[i]), compilation->log,
+                          codes + i, error))
             return NULL;
+        pass_end(compilation->log, PASS_LLVM);
     }
     GBytes *code = machine_emit(machine, compilation->format, has_wide, error);
     g_autoptr(GHashTable) depths = machine_stack_depths(machine);
@@ -66,6 +69,7 @@ static GBytes *compile_once(const Compilation *compilation, GError **error) {
             compilation->stack_bytes[i] = MAX(compilation->stack_bytes[i], depth);
         }
     }
+    pass_end(compilation->log, PASS_ASM);
     return code;
 }
 
@@ -98,6 +102,7 @@ const CodegenModule *codegen_compile(Arena *arena, const CodegenNetwork *network
                                      const CodegenOptions *options, GError **error) {
     Compilation compilation = {.networks = networks,
                                .format = options->format,
+                               .log = options->log,
                                .max_stack =
                                    options->max_stack ? options->max_stack : DEFAULT_MAX_STACK,
                                .attempts = ARENA_NEW(arena, StackAttempt, count),

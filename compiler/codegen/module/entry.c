@@ -24,7 +24,7 @@ static void add_variant(Entries *entries, VariantCode code) {
 }
 
 static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *target,
-                         const CodegenNetwork *network, GError **error) {
+                         const CodegenNetwork *network, PassLog *log, GError **error) {
     const IrFunction *function = ir_entry(network->program);
     RowFormat format = {network->io, function->input_count, function->output_count,
                         .limit = network->plan->input_limit};
@@ -40,6 +40,9 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
     format.overflow = network->tries_large_rows ? overflow_flag_of(target->architecture) : NULL;
     e.type = plan_float_type(network->plan);
     e.schedule = schedule_program(arena, network->program, e.type, entries->policy.frugal);
+    GString *dump = pass_end(log, PASS_SCHEDULE);
+    if (dump)
+        schedule_print(e.schedule, network->name, dump);
     const GString *tables = e.schedule->pool->bytes;
     if (tables->len > LIMIT_TABLE_BYTES)
         return FAIL(error, ERROR_LIMIT, "the tables of '%s' take %zu bytes, past the limit of %d",
@@ -177,7 +180,7 @@ static void emit_info(const LlvmEmitter *e, const CodegenNetwork *network,
 
 bool emit_network(Arena *arena, LLVMModuleRef module, const CodegenTarget *target,
                   const CodegenNetwork *network, const char *symbol, StackPolicy policy,
-                  NetworkCode *code, GError **error) {
+                  PassLog *log, NetworkCode *code, GError **error) {
     Entries entries = {.e = {.arena = arena,
                              .context = LLVMGetModuleContext(module),
                              .module = module,
@@ -186,7 +189,7 @@ bool emit_network(Arena *arena, LLVMModuleRef module, const CodegenTarget *targe
                              .type = network->io,
                              .lanes = 1},
                        .policy = policy};
-    if (!add_variants(arena, &entries, target, network, error))
+    if (!add_variants(arena, &entries, target, network, log, error))
         return false;
     if (entries.batch_bytes > LIMIT_WORK_BYTES)
         return FAIL(error, ERROR_LIMIT,

@@ -28,4 +28,4 @@ typedef struct {
 
 bool emit_network(Arena *arena, LLVMModuleRef module, const CodegenTarget *target,
                   const CodegenNetwork *network, const char *symbol, StackPolicy policy,
-                  NetworkCode *code, GError **error);
+                  PassLog *log, NetworkCode *code, GError **error);

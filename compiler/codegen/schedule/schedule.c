@@ -208,3 +208,15 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatTy
     schedule->entry_record = schedule->entry->records[entry];
     return schedule;
 }
+
+void schedule_print(const Schedule *schedule, const char *name, GString *out) {
+    g_string_append_printf(out, "# %s\n%zu bytes of tables\n", name, schedule->pool->bytes->len);
+    for (uint32_t i = 0; i < schedule->shapes->len; i++) {
+        const Shape *shape = schedule_shape(schedule, i);
+        const char *body = shape->runner ? "tabled" : "straight";
+        g_string_append_printf(out, "shape %u: %u -> %u, %u functions, %u steps, %zu slots, %s\n",
+                               i, shape->input_count, shape->output_count, shape->functions->len,
+                               shape->step_count, shape->frame_slots,
+                               shape->inlined && shape != schedule->entry ? "inlined" : body);
+    }
+}

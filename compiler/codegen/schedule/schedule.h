@@ -171,6 +171,7 @@ static inline const Shape *schedule_shape(const Schedule *schedule, uint32_t ind
 // A frugal schedule tables all but the shortest shapes, which keeps stack frames small.
 const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatType type,
                                  bool frugal);
+void schedule_print(const Schedule *schedule, const char *name, GString *out);
 
 // Its stages. lower_program fills in the shapes' steps and functions, and gives the entry's index
 // among the functions of its shape.
