@@ -219,6 +219,7 @@ static RecipeStep *lower_expression(RecipeLowering *lowering, const Expression *
         return algebra_multiply(recipe, factor, logarithm(lowering, x, "the argument of `log2`"));
     }
     default:
+        g_assert(scalar_row(expression->kind)->series);
         return function(recipe, expression->kind, x);
     }
 }

@@ -48,13 +48,12 @@ static Interval derivative(Arena *arena, ScalarOp op, Interval x) {
                : fmpq_sgn(x.high) <= 0 ? interval_point(EXACT_MINUS_ONE)
                                        : HULL_UNIT;
     g_auto(Ball) ball = BALL_ZERO;
-    arb_poly_t series;
+    arb_poly_t series, image;
     arb_poly_init(series);
+    arb_poly_init(image);
     interval_to_ball(ball, x, BITS);
     arb_poly_set_coeff_arb(series, 0, ball);
     arb_poly_set_coeff_si(series, 1, 1);
-    arb_poly_t image;
-    arb_poly_init(image);
     scalar_row(op)->series(image, series, 2, BITS);
     arb_poly_get_coeff_arb(ball, image, 1);
     arb_poly_clear(series);

@@ -227,13 +227,10 @@ static const Builtin builtins[] = {
     OF_NUMBER("floor", FLOOR),
     OF_NUMBER("ceil", CEIL),
     OF_NUMBER("sqrt", SQRT),
-    OF_NUMBER("exp", EXP),
-    OF_NUMBER("ln", LN),
-    OF_NUMBER("log2", LOG2),
-    OF_NUMBER("sin", SIN),
-    OF_NUMBER("cos", COS),
-    OF_NUMBER("tanh", TANH),
-    FIXED("mod", run_arithmetic, SCALAR_MOD, 2, "a", "b"),
+#define FUNCTION(NAME, name, ...) OF_NUMBER(name, NAME),
+    SCALAR_FUNCTIONS(FUNCTION)
+#undef FUNCTION
+        FIXED("mod", run_arithmetic, SCALAR_MOD, 2, "a", "b"),
     FIXED("rational", run_rational, 0, 2, "x", "bits"),
     FIXED("uniform", run_uniform, 0, 2, "seed", "key"),
     FIXED("brownian", run_brownian, 0, 4, "seed", "key", "d", "t"),
