@@ -49,7 +49,8 @@ static Status bench_one(Cli *cli, const NamedNetwork *network, size_t rows, json
     cli_print_diagnostics(cli);
     int threads = MAX(cli->threads, 1);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) results = bench_network(info, rows, threads, &error);
+    g_autoptr(GArray) results =
+        bench_network(info, prepared->contract.domain, rows, threads, &error);
     pass_log_time(cli->job->log, "measure");
     if (!results)
         return cli_fail(cli, error);

@@ -2,6 +2,7 @@
 #include "verify/verify.h"
 #include "cli/cli.h"
 #include "graph/domain.h"
+#include "numeric/floats.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -86,8 +87,7 @@ static json_t *describe_worst(const Verified *verified, const Worst *worst, doub
                               const char *standing) {
     json_t *point = json_array();
     for (size_t i = 0; i < verified->prepared->graph->inputs; i++)
-        json_array_append_new(
-            point, json_finite(rational_to_float(&worst->point[i], FLOAT_F64, MPFR_RNDN)));
+        json_array_append_new(point, json_finite(rational_nearest(&worst->point[i])));
     return json_pack("{sososssbsosI}", "worst", json_finite(worst->error), "bound",
                      json_finite(bound), "standing", standing, "holds", !worst->violated, "point",
                      point, "output", (json_int_t)worst->output + 1);

@@ -7,6 +7,7 @@
 #include "graph/domain.h"
 #include "graph/sample.h"
 #include "ir/interpret.h"
+#include "numeric/floats.h"
 #include "optimize/optimize.h"
 
 enum { SAMPLED_POINTS = 64, SAMPLING_WORK = 1 << 20 };
@@ -61,16 +62,15 @@ double contract_sample_outputs(const IrProgram *program, const Contract *contrac
     g_autoptr(Arena) arena = arena_new();
     Sampler *sampler = sampler_new(arena, contract->domain, contract->io, 0);
     size_t outputs = ir_entry(program)->output_count;
-    double *x = ARENA_NEW(arena, double, sampler->count), largest = 0;
+    double largest = 0;
     fmpq *exact = arena_rationals(arena, sampler->count), *y = arena_rationals(arena, outputs);
     IrRun trace = {.most_work = SAMPLING_WORK};
     for (int i = 0; i < SAMPLED_POINTS && largest < enough; i++) {
-        sampler_draw(sampler, i < 8 && i % 2 ? SAMPLE_CORNER : SAMPLE_RANDOM, x);
-        sampler_to_rationals(sampler, x, exact);
+        sampler_draw_exact(sampler, i < 8 && i % 2 ? SAMPLE_CORNER : SAMPLE_RANDOM, exact);
         if (!ir_interpret(program, &trace, y, exact))
-            return i > 0 ? largest : plan_output_magnitude(program, x);
+            return i > 0 ? largest : plan_output_magnitude(program, sampler->point);
         for (size_t j = 0; j < outputs; j++)
-            largest = fmax(largest, fabs(rational_to_float(&y[j], FLOAT_F64, MPFR_RNDN)));
+            largest = fmax(largest, fabs(rational_nearest(&y[j])));
     }
     return largest;
 }

@@ -6,6 +6,8 @@
 #include <math.h>
 
 #include "graph/sample.h"
+#include "graph/walk.h"
+#include "numeric/floats.h"
 
 enum {
     POINTS = 16,
@@ -53,17 +55,13 @@ static void add_term(const DemandWalk *walk, Wire *sum, double weight, const Wir
                                                                 : fmin(sum->allowed, allowed);
 }
 
-static double nearest(const fmpq *number) {
-    return rational_to_float(number, FLOAT_F64, MPFR_RNDN);
-}
-
 // The dither keeps folds from shifting out all of a value's bits, which would leave only zeros.
 static void follow_affine(DemandWalk *walk, const Affine *map, const Wire *in, Wire *out) {
     for (size_t row = 0; row < map->rows; row++) {
         out[row] = (Wire){.allowed = INFINITY};
         for (size_t i = map->row_start[row]; i < map->row_start[row + 1]; i++)
-            add_term(walk, &out[row], nearest(&map->weight[i]), &in[map->column[i]]);
-        double bias = nearest(&map->bias[row]);
+            add_term(walk, &out[row], rational_nearest(&map->weight[i]), &in[map->column[i]]);
+        double bias = rational_nearest(&map->bias[row]);
         double dither = 1 + 4 * DBL_EPSILON * g_rand_double_range(walk->random, -1, 1);
         for (size_t p = 0; p < POINTS; p++)
             out[row].value[p] = (out[row].value[p] + bias) * dither;
@@ -149,45 +147,35 @@ static void follow_model(DemandWalk *walk, const Graph *model, const Wire *in, W
 static void follow_label(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
     const Claim *claim = graph->label->claim;
     if (claim && fmpq_sgn(claim->within) > 0)
-        pass_over(walk, graph, (Wire){.allowed = nearest(claim->within) / DEMAND_CLAIM_PARTS}, in,
-                  out);
+        pass_over(walk, graph,
+                  (Wire){.allowed = rational_nearest(claim->within) / DEMAND_CLAIM_PARTS}, in, out);
     else if (graph->label->loaded && !walk->in_model)
         follow_model(walk, graph->parts[0], in, out);
     else
         follow(walk, graph->parts[0], in, out);
 }
 
-static void follow_chain(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
-    bool repeats = graph->kind == GRAPH_REPEAT;
-    uint64_t count = repeats ? graph->count : graph->part_count;
-    g_autofree Wire *state = NULL;
-    for (uint64_t i = 0; i + 1 < count; i++) {
-        const Graph *part = graph->parts[repeats ? 0 : i];
-        if (part->outputs > MOST_WIRES || (repeats && walk->steps > MOST_STEPS)) {
-            give_up(walk, graph, in, out);
-            return;
-        }
-        Wire *next = g_new(Wire, part->outputs);
-        follow(walk, part, state ? state : in, next);
-        g_free(state);
-        state = next;
-    }
-    follow(walk, graph->parts[graph->part_count - 1], state ? state : in, out);
+static bool follow_part(void *walk, const Graph *part, const void *in, void *out) {
+    follow(walk, part, in, out);
+    return true;
 }
 
-static void follow_beside(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
-    size_t count = graph->kind == GRAPH_COPIES ? graph->count : graph->part_count;
-    for (size_t i = 0; i < count; i++) {
-        const Graph *part = graph->parts[graph->kind == GRAPH_COPIES ? 0 : i];
-        follow(walk, part, in, out);
-        in += graph->kind == GRAPH_MERGE ? 0 : part->inputs;
-        out += part->outputs;
-    }
+static bool follow_round(void *walk, const Graph *part, const void *in, void *out) {
+    return ((DemandWalk *)walk)->steps <= MOST_STEPS && follow_part(walk, part, in, out);
+}
+
+static void follow_parts(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
+    bool fits = true;
+    for (size_t i = 0; i < graph->part_count; i++)
+        fits &= graph->parts[i]->outputs <= MOST_WIRES;
+    GraphStep *step = graph->kind == GRAPH_REPEAT ? follow_round : follow_part;
+    if (!fits || !graph_walk_parts(graph, sizeof *in, step, walk, in, out))
+        give_up(walk, graph, in, out);
 }
 
 // A scaled or damped part is a sum of one term.
 static void follow_sum(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *out) {
-    double factor = graph->kind == GRAPH_SCALE  ? nearest(graph->factor)
+    double factor = graph->kind == GRAPH_SCALE  ? rational_nearest(graph->factor)
                     : graph->kind == GRAPH_DAMP ? exp2(-(double)graph->depth)
                                                 : 1;
     for (size_t j = 0; j < graph->outputs; j++)
@@ -212,12 +200,10 @@ static void follow(DemandWalk *walk, const Graph *graph, const Wire *in, Wire *o
         follow_affine(walk, graph->affine, in, out);
     else if (graph->kind == GRAPH_ACTIVATION)
         follow_activation(walk, graph, in, out);
-    else if (graph->kind == GRAPH_COMPOSE || graph->kind == GRAPH_REPEAT)
-        follow_chain(walk, graph, in, out);
     else if (graph->kind == GRAPH_SUM || graph->kind == GRAPH_SCALE || graph->kind == GRAPH_DAMP)
         follow_sum(walk, graph, in, out);
     else
-        follow_beside(walk, graph, in, out);
+        follow_parts(walk, graph, in, out);
 }
 
 // The largest value that its error swamps, as where a small chaotic term is all that a sum has

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "graph/evaluate.h"
+#include "numeric/floats.h"
 
 enum { END_BITS = 512, END_STEPS = 1 << 24 };
 
@@ -23,7 +24,7 @@ static bool claim_holds_at(const Prepared *prepared, const fmpq *x) {
     for (size_t j = 0; holds && j < count; j++) {
         arb_set_fmpq(value, &y[j], END_BITS);
         if (prepared->graph->smooth) {
-            double size = fabs(rational_to_float(&y[j], FLOAT_F64, MPFR_RNDN));
+            double size = fabs(rational_nearest(&y[j]));
             arb_add_error_2exp_si(value, ilogb(CLAMP(size, 1, G_MAXDOUBLE)) - END_BITS / 2);
         }
         arb_sub(value, value, &targets[j], END_BITS);

@@ -5,7 +5,9 @@
 #include <math.h>
 
 #include "driver/limits.h"
+#include "graph/sample.h"
 #include "nn_runtime.h"
+#include "numeric/floats.h"
 
 enum {
     ROUND_MICROSECONDS = 10000,
@@ -29,17 +31,15 @@ static size_t row_bytes(const struct nn_info *info) {
     return (info->inputs + info->outputs) * info->type;
 }
 
-static void fill_inputs(const Workload *load) {
-    const struct nn_info *info = load->info;
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (size_t i = 0; i < load->pool * info->inputs; i++) {
-        double t = g_rand_double(random);
-        double x =
-            (1 - t) * info->domain_low[i % info->inputs] + t * info->domain_high[i % info->inputs];
-        if (info->type == NN_F32)
-            ((float *)load->x)[i] = (float)x;
-        else
-            ((double *)load->x)[i] = x;
+static void fill_inputs(const Workload *load, const Box *domain) {
+    g_autoptr(Arena) arena = arena_new();
+    Sampler *sampler =
+        sampler_new(arena, domain, load->info->type == NN_F32 ? FLOAT_F32 : FLOAT_F64, 1);
+    double *x = ARENA_NEW(arena, double, domain->count);
+    for (size_t row = 0; row < load->pool; row++) {
+        sampler_draw(sampler, SAMPLE_RANDOM, x);
+        for (size_t i = 0; i < domain->count; i++)
+            float_store(sampler->type, load->x, row * domain->count + i, x[i]);
     }
 }
 
@@ -56,12 +56,13 @@ static bool repeat_call(const Workload *load, size_t calls) {
     return !failed;
 }
 
-static bool measure(const struct nn_info *info, int threads, BenchResult *result, GError **error) {
+static bool measure(const struct nn_info *info, const Box *domain, int threads, BenchResult *result,
+                    GError **error) {
     size_t rows = result->rows, pool = rows ? rows : POINT_POOL_BYTES / row_bytes(info) + 1;
     g_autofree char *x = g_malloc_n(pool * info->inputs, info->type);
     g_autofree char *y = g_malloc_n(pool * info->outputs, info->type);
     const Workload load = {info, rows, pool, threads, x, y};
-    fill_inputs(&load);
+    fill_inputs(&load, domain);
     result->nanoseconds = INFINITY;
     gint64 spent = 0;
     for (size_t calls = 1; spent < TOTAL_MICROSECONDS;) {
@@ -91,7 +92,8 @@ static size_t next_batch(const struct nn_info *info, size_t asked, BenchResult l
     return enough ? 0 : rows;
 }
 
-GArray *bench_network(const struct nn_info *info, size_t rows, int threads, GError **error) {
+GArray *bench_network(const struct nn_info *info, const Box *domain, size_t rows, int threads,
+                      GError **error) {
     if (rows > LIMIT_BENCH_BYTES / row_bytes(info)) {
         g_set_error(error, NNC_ERROR, ERROR_LIMIT,
                     "a batch of %zu rows is past the limit of %d MiB, which holds %zu", rows,
@@ -101,7 +103,7 @@ GArray *bench_network(const struct nn_info *info, size_t rows, int threads, GErr
     g_autoptr(GArray) results = g_array_new(FALSE, FALSE, sizeof(BenchResult));
     BenchResult result = {0};
     do {
-        if (!measure(info, threads, &result, error))
+        if (!measure(info, domain, threads, &result, error))
             return NULL;
         g_array_append_val(results, result);
         result.rows = next_batch(info, rows, result);

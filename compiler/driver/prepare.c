@@ -6,6 +6,7 @@
 #include "contract/contract.h"
 #include "graph/domain.h"
 #include "numeric/decimal.h"
+#include "numeric/floats.h"
 #include "optimize/optimize.h"
 #include "verify/search.h"
 #include "verify/strays.h"
@@ -17,10 +18,8 @@ const char *prepare_bound_text(Arena *arena, double bound) {
     if (isinf(bound))
         return "none";
     g_auto(Rational) exact = RATIONAL_ZERO;
-    g_autoptr(GString) text = g_string_new(NULL);
     rational_set_double(exact, nextafter(bound, 0)); // the last bit is its own rounding upward
-    decimal_append_rational(text, exact, 3, MPFR_RNDU);
-    return arena_printf(arena, "%s", text->str);
+    return decimal_text(arena, exact, 3, MPFR_RNDU);
 }
 
 static const char *arithmetic_source(const Prepared *prepared, const PrepareOptions *options) {
@@ -73,7 +72,7 @@ static const char *plan_report(Arena *arena, const Prepared *prepared,
 
 // Ranges can be loose by many powers of two, so some sampled output must come near as well.
 static bool output_may_overflow(const Prepared *prepared) {
-    double near = ldexp(prepared->plan->io == FLOAT_F32 ? FLT_MAX : DBL_MAX, -NEAR_OVERFLOW_BITS);
+    double near = ldexp(float_largest(prepared->plan->io), -NEAR_OVERFLOW_BITS);
     return prepared->plan->output_may_overflow &&
            contract_sample_outputs(prepared->program, &prepared->contract, near) >= near;
 }

@@ -9,6 +9,7 @@
 #include "graph/evaluate.h"
 #include "nn_runtime.h"
 #include "numeric/decimal.h"
+#include "numeric/floats.h"
 
 enum { BATCH_VALUES = 1 << 17, MOST_BATCH_VALUES = 1 << 23, FEWEST_BATCH_ROWS = 256 };
 
@@ -26,23 +27,11 @@ typedef struct {
     size_t first_outside;             // from 1
 } Run;
 
-static void store_float(const Run *run, size_t index, double value) {
-    if (run->type == FLOAT_F32)
-        ((float *)run->x)[index] = (float)value;
-    else
-        ((double *)run->x)[index] = value;
-}
-
-static double load_float(const Run *run, const void *values, size_t index) {
-    return run->type == FLOAT_F32 ? ((const float *)values)[index]
-                                  : ((const double *)values)[index];
-}
-
 // A coordinate is a decimal, or any expression of the language, such as 1/3.
 static bool read_coordinate(Run *run, const char *text, size_t index) {
     double value;
     if (run->info && decimal_parse(&value, text, strlen(text), run->type)) {
-        store_float(run, index, value);
+        float_store(run->type, run->x, index, value);
         return true;
     }
     if (!run->info && decimal_parse_exact((fmpq *)run->x + index, text, strlen(text)))
@@ -54,7 +43,8 @@ static bool read_coordinate(Run *run, const char *text, size_t index) {
         return false;
     }
     if (run->info)
-        store_float(run, index, rational_to_float(constant->number, run->type, MPFR_RNDN));
+        float_store(run->type, run->x, index,
+                    rational_to_float(constant->number, run->type, MPFR_RNDN));
     else
         fmpq_set((fmpq *)run->x + index, constant->number);
     return true;
@@ -100,12 +90,12 @@ static bool evaluate_floats(Run *run, size_t count, GError **error) {
     for (size_t row = 0; row < count; row++) {
         bool inside = true;
         for (size_t i = 0; i < info->inputs; i++) {
-            double x = load_float(run, run->x, row * info->inputs + i);
+            double x = float_load(run->type, run->x, row * info->inputs + i);
             inside &= (info->domain_low[i] <= x) & (x <= info->domain_high[i]);
         }
         if (!inside) {
             count_outside(run, row);
-            run->undefined += isnan(load_float(run, run->y, row * info->outputs)) != 0;
+            run->undefined += isnan(float_load(run->type, run->y, row * info->outputs)) != 0;
         }
     }
     return point_writer_write(run->writer, run->y, count, error);

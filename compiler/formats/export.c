@@ -9,6 +9,8 @@
 #include "formats/nnet/nnet.h"
 #include "formats/onnx/onnx.h"
 #include "graph/evaluate.h"
+#include "graph/sample.h"
+#include "numeric/floats.h"
 
 enum { MOST_SAMPLES = 256, FEWEST_SAMPLES = 4, SAMPLED_WEIGHTS = 1 << 21, SAMPLE_SEED = 1 };
 
@@ -63,10 +65,6 @@ static bool round_layers(Arena *arena, Rounded *rounded, GError **error) {
     return true;
 }
 
-static double narrow(FloatType type, double value) {
-    return type == FLOAT_F32 ? (float)value : value;
-}
-
 static void activate(NeuronRun run, FloatType type, double *values) {
     if (run.activation == ACTIVATION_RELU) {
         for (size_t i = 0; i < run.count; i++)
@@ -78,7 +76,7 @@ static void activate(NeuronRun run, FloatType type, double *values) {
         arb_set_d(balls + i, values[i]);
     activation_enclose(run.activation, balls, run.count, 2 * DBL_MANT_DIG);
     for (size_t i = 0; i < run.count; i++)
-        values[i] = narrow(type, arf_get_d(arb_midref(balls + i), ARF_RND_NEAR));
+        values[i] = float_round(type, arf_get_d(arb_midref(balls + i), ARF_RND_NEAR));
     _arb_vec_clear(balls, run.count);
 }
 
@@ -92,9 +90,9 @@ static const double *run_layers(const Rounded *rounded, double *x, double *y) {
         for (size_t row = 0; row < map->rows; row++) {
             double sum = 0;
             for (size_t i = map->row_start[row]; i < map->row_start[row + 1]; i++)
-                sum = narrow(rounded->type,
-                             sum + narrow(rounded->type, weights[i] * x[map->column[i]]));
-            y[row] = narrow(rounded->type, sum + biases[row]);
+                sum = float_round(rounded->type,
+                                  sum + float_round(rounded->type, weights[i] * x[map->column[i]]));
+            y[row] = float_round(rounded->type, sum + biases[row]);
             if (!isfinite(y[row]))
                 return NULL;
         }
@@ -107,29 +105,19 @@ static const double *run_layers(const Rounded *rounded, double *x, double *y) {
     return x;
 }
 
-// In turn: anywhere, near a corner, where values are largest, and near the upper corner.
-static double sample_input(GRand *random, const Box *domain, size_t input, size_t sample,
-                           FloatType type) {
-    double low = rational_to_float(domain->sides[input].low, type, MPFR_RNDU);
-    double high = rational_to_float(domain->sides[input].high, type, MPFR_RNDD);
-    double share = g_rand_double(random);
-    if (sample % 2)
-        share = sample % 8 == 1 || g_rand_boolean(random) ? 1 - share / 64 : share / 64;
-    return narrow(type, low * (1 - share) + high * share);
-}
-
 static bool sample_error(Arena *arena, const Graph *graph, const Rounded *rounded,
                          const Box *domain, double *worst, GError **error) {
-    g_autoptr(GRand) random = g_rand_new_with_seed(SAMPLE_SEED);
+    Sampler *sampler = sampler_new(arena, domain, rounded->type, SAMPLE_SEED);
     double *buffers = ARENA_NEW(arena, double, 2 * rounded->width);
     fmpq *x = arena_rationals(arena, graph->inputs), *y = arena_rationals(arena, graph->outputs);
     g_auto(Rational) gap = RATIONAL_ZERO;
     size_t samples = CLAMP(SAMPLED_WEIGHTS / (rounded->nonzeros + 1), FEWEST_SAMPLES, MOST_SAMPLES);
     *worst = 0;
     for (size_t sample = 0; sample < samples; sample++) {
+        sampler_draw_exact(sampler, sample % 2 ? SAMPLE_NEAR_CORNER : SAMPLE_RANDOM, x);
         bool finite = true;
         for (size_t i = 0; finite && i < graph->inputs; i++) {
-            buffers[i] = sample_input(random, domain, i, sample, rounded->type);
+            buffers[i] = rational_to_float(x + i, rounded->type, MPFR_RNDN);
             finite = isfinite(buffers[i]);
             rational_set_double(x + i, finite ? buffers[i] : 0);
         }
@@ -143,15 +131,14 @@ static bool sample_error(Arena *arena, const Graph *graph, const Rounded *rounde
         for (size_t i = 0; i < graph->outputs; i++) {
             rational_set_double(gap, outputs[i]);
             fmpq_sub(gap, gap, y + i);
-            *worst = fmax(*worst, fabs(rational_to_float(gap, FLOAT_F64, MPFR_RNDN)));
+            *worst = fmax(*worst, fabs(rational_nearest(gap)));
         }
     }
     return true;
 }
 
 static bool check_error(double worst, const ExportOptions *options, GError **error) {
-    double tolerance =
-        options->tolerance ? rational_to_float(options->tolerance, FLOAT_F64, MPFR_RNDN) : INFINITY;
+    double tolerance = options->tolerance ? rational_nearest(options->tolerance) : INFINITY;
     return worst <= tolerance ||
            FAIL(error, ERROR_INPUT,
                 "run layer by layer in %s, the network is off by %.3g at a sampled point, past the "

@@ -2,7 +2,9 @@
 // that it meets on the way narrows that input's interval.
 #include "graph/domain.h"
 
+#include "graph/walk.h"
 #include "numeric/decimal.h"
+#include "numeric/floats.h"
 
 enum {
     MOST_TRACED = 1 << 22, // wires, in a graph that shares its parts; the rest is not followed
@@ -24,13 +26,13 @@ typedef struct {
     size_t traced;
 } DomainTracer;
 
-static void narrow(DomainTracer *tracer, ScaledInput wire, const fmpq *low, const fmpq *high) {
+static void narrow(DomainTracer *tracer, ScaledInput wire, Interval side) {
     g_auto(Rational) from = RATIONAL_ZERO;
     g_auto(Rational) to = RATIONAL_ZERO;
     bool flips = fmpq_sgn(wire.scale) < 0;
-    fmpq_sub(from, flips ? high : low, wire.shift);
+    fmpq_sub(from, flips ? side.high : side.low, wire.shift);
     fmpq_div(from, from, wire.scale);
-    fmpq_sub(to, flips ? low : high, wire.shift);
+    fmpq_sub(to, flips ? side.low : side.high, wire.shift);
     fmpq_div(to, to, wire.scale);
     size_t i = wire.input;
     if (!tracer->bounded[i] || fmpq_cmp(from, &tracer->low[i]) > 0)
@@ -53,9 +55,6 @@ static ScaledInput mapped(DomainTracer *tracer, ScaledInput wire, const fmpq *we
     return (ScaledInput){wire.input, &numbers[0], &numbers[1]};
 }
 
-static void trace(DomainTracer *tracer, const Graph *graph, const ScaledInput *in,
-                  ScaledInput *out);
-
 static void trace_affine(DomainTracer *tracer, const Affine *map, const ScaledInput *in,
                          ScaledInput *out) {
     for (size_t row = 0; row < map->rows; row++) {
@@ -65,37 +64,16 @@ static void trace_affine(DomainTracer *tracer, const Affine *map, const ScaledIn
     }
 }
 
-static void trace_compose(DomainTracer *tracer, const Graph *graph, const ScaledInput *in,
-                          ScaledInput *out) {
-    g_autofree ScaledInput *state = NULL;
-    for (size_t i = 0; i + 1 < graph->part_count; i++) {
-        ScaledInput *next = g_new0(ScaledInput, graph->parts[i]->outputs);
-        trace(tracer, graph->parts[i], state ? state : in, next);
-        g_free(state);
-        state = next;
-    }
-    trace(tracer, graph->parts[graph->part_count - 1], state ? state : in, out);
-}
-
-static void trace_beside(DomainTracer *tracer, const Graph *graph, const ScaledInput *in,
-                         ScaledInput *out) {
-    size_t count = graph->kind == GRAPH_COPIES ? graph->count : graph->part_count;
-    for (size_t i = 0; i < count; i++) {
-        const Graph *part = graph->parts[graph->kind == GRAPH_COPIES ? 0 : i];
-        trace(tracer, part, in, out);
-        in += graph->kind == GRAPH_MERGE ? 0 : part->inputs;
-        out += part->outputs;
-    }
-}
-
 // `out` comes zeroed.
-static void trace(DomainTracer *tracer, const Graph *graph, const ScaledInput *in,
-                  ScaledInput *out) {
+static bool trace(void *data, const Graph *graph, const void *inputs, void *outputs) {
+    DomainTracer *tracer = data;
+    const ScaledInput *in = inputs;
+    ScaledInput *out = outputs;
     bool any = false;
     for (size_t i = 0; i < graph->inputs && !any; i++)
         any = in[i].scale != NULL;
     if (!any || tracer->traced > MOST_TRACED)
-        return;
+        return true;
     tracer->traced += graph->kind == GRAPH_LABEL ? 0 : graph->outputs;
 
     if (graph->kind == GRAPH_AFFINE) {
@@ -104,20 +82,19 @@ static void trace(DomainTracer *tracer, const Graph *graph, const ScaledInput *i
         const Box *domain = graph->label->domain;
         for (size_t i = 0; i < graph->inputs; i++)
             if (in[i].scale)
-                narrow(tracer, in[i], domain->sides[i].low, domain->sides[i].high);
-    } else if (graph->kind == GRAPH_LABEL || graph->kind == GRAPH_COMPOSE) {
-        trace_compose(tracer, graph, in, out);
-    } else if (graph->kind == GRAPH_PARALLEL || graph->kind == GRAPH_MERGE ||
-               graph->kind == GRAPH_COPIES) {
-        trace_beside(tracer, graph, in, out);
-    } else {
+                narrow(tracer, in[i], domain->sides[i]);
+    } else if (graph->kind == GRAPH_SUM || graph->kind == GRAPH_SCALE ||
+               graph->kind == GRAPH_DAMP || graph->kind == GRAPH_REPEAT) {
         for (size_t i = 0; i < graph->part_count; i++) {
             g_autofree ScaledInput *inner = g_new0(ScaledInput, graph->outputs);
             trace(tracer, graph->parts[i], in, inner);
             for (size_t j = 0; graph->kind == GRAPH_SCALE && j < graph->outputs; j++)
                 out[j] = mapped(tracer, inner[j], graph->factor, NULL);
         }
+    } else {
+        graph_walk_parts(graph, sizeof *in, trace, tracer, in, out);
     }
+    return true;
 }
 
 static const Label *own_label(const Graph *graph) {
@@ -191,8 +168,8 @@ static void append_end(GString *text, const fmpq *end, int digits, mpfr_rnd_t di
 
 // A narrow interval far from zero takes more digits.
 static void append_interval(GString *text, const fmpq *low, const fmpq *high) {
-    double from = rational_to_float(low, FLOAT_F64, MPFR_RNDN);
-    double to = rational_to_float(high, FLOAT_F64, MPFR_RNDN);
+    double from = rational_nearest(low);
+    double to = rational_nearest(high);
     int digits = to - from < 1e-3 * MAX(-from, to) ? 17 : 6;
     g_string_append_c(text, '[');
     append_end(text, low, digits, MPFR_RNDU);
@@ -226,7 +203,7 @@ const char *domain_point_text(Arena *arena, const fmpq *x, size_t count) {
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < MIN(count, MOST_COORDINATES_SHOWN); i++) {
         char number[DECIMAL_BYTES];
-        decimal_format(number, rational_to_float(&x[i], FLOAT_F64, MPFR_RNDN), FLOAT_F64);
+        decimal_format(number, rational_nearest(&x[i]), FLOAT_F64);
         g_string_append_printf(text, "%s%s", i ? ", " : "", number);
     }
     return arena_printf(arena, "(%s%s)", text->str, count > MOST_COORDINATES_SHOWN ? ", ..." : "");

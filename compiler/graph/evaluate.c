@@ -8,6 +8,7 @@
 enum {
     DEFAULT_BITS = 160,
     GUARD_BITS = 64,
+    AGREEMENT_BITS = 100,
     SMALLEST_EXPONENT = -(1 << 16), // smaller midpoints move into the radius
     STEPS_PER_NUMBER = 16,
 };
@@ -328,4 +329,11 @@ bool graph_evaluate(const Graph *graph, fmpq *y, const fmpq *x, const EvaluateOp
     }
     vector_set((Vector){y, NULL, graph->outputs}, output);
     return true;
+}
+
+bool graph_values_agree(const fmpq *value, const fmpq *reference) {
+    g_auto(Rational) gap = RATIONAL_ZERO;
+    fmpq_sub(gap, value, reference);
+    slong scale = fmpq_is_zero(reference) ? 0 : MAX(0, rational_floor_log2(reference));
+    return fmpq_is_zero(gap) || rational_floor_log2(gap) < scale - AGREEMENT_BITS;
 }

@@ -20,3 +20,6 @@ typedef struct {
 // EVALUATE_MAX_PRECISION bits. Fails, with ERROR_LIMIT, past the limits in graph/limits.h.
 bool graph_evaluate(const Graph *graph, fmpq *y, const fmpq *x, const EvaluateOptions *options,
                     GError **error);
+
+// Whether two values differ by no more than irrational weights and smooth activations explain.
+bool graph_values_agree(const fmpq *value, const fmpq *reference);

@@ -72,6 +72,12 @@ void decimal_append_rational(GString *out, const fmpq *value, int digits, mpfr_r
     }
 }
 
+const char *decimal_text(Arena *arena, const fmpq *value, int digits, mpfr_rnd_t direction) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    decimal_append_rational(text, value, digits, direction);
+    return arena_printf(arena, "%s", text->str);
+}
+
 bool decimal_parse_exact(fmpq *value, const char *text, size_t length) {
     g_autofree char *copy = g_strndup(text, length);
     g_autoptr(GString) digits = g_string_new(*copy == '-' ? "-0" : "0");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "numeric/rational.h"
+#include "support/arena.h"
 
 enum { DECIMAL_BYTES = 32, DECIMAL_EXACT_DIGITS = 40, DECIMAL_MAX_EXPONENT = 100000 };
 
@@ -10,6 +11,7 @@ size_t decimal_format(char text[DECIMAL_BYTES], double value, FloatType type);
 
 // Appends `value` rounded to `digits` significant digits, without trailing zeros.
 void decimal_append_rational(GString *out, const fmpq *value, int digits, mpfr_rnd_t direction);
+const char *decimal_text(Arena *arena, const fmpq *value, int digits, mpfr_rnd_t direction);
 
 // Reads all of `text` as [+-] digits [. digits] [e [+-] digits], exactly. False if it is not that,
 // or if its exponent is past DECIMAL_MAX_EXPONENT.

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analysis/rounding.h"
+#include "graph/sample.h"
 #include "optimize/closed_forms.h"
 #include "optimize/emit.h"
 #include "optimize/written.h"
@@ -54,16 +55,21 @@ static const IrProgram *compile(Arena *arena, WrittenChain chain, bool rewrite) 
 
 // The largest bound on the error at some points of about 2^exponent, which come in opposite pairs.
 static Real error_at_size(Analysis *analysis, size_t inputs, FloatType type, int exponent) {
-    g_autoptr(GRand) random = g_rand_new_with_seed(exponent);
-    g_autofree double *x = g_new0(double, inputs);
+    g_autoptr(Arena) arena = arena_new();
+    const fmpq *reach = exact_shift(arena, EXACT_ONE, exponent);
+    const Box *box = box_uniform(arena, inputs, interval_closed(exact_neg(arena, reach), reach));
+    Sampler *sampler = sampler_new(arena, box, FLOAT_F32, exponent);
+    double *x = ARENA_NEW(arena, double, inputs);
     Plan plan = {.io = type,
                  .arithmetic = type == FLOAT_F32 ? ARITHMETIC_F32 : ARITHMETIC_F64,
                  .low = x,
                  .high = x};
     Real worst = 0;
     for (int point = 0; point < POINTS_A_SIZE; point++) {
+        if (point % 2 == 0)
+            sampler_draw(sampler, SAMPLE_RANDOM, x);
         for (size_t i = 0; i < inputs; i++)
-            x[i] = point % 2 ? -x[i] : (float)ldexp(g_rand_double_range(random, -1, 1), exponent);
+            x[i] = -x[i];
         Finding finding = analysis_run(analysis, (Question){.plan = &plan});
         if (finding.peak > rounding_for_float(type).largest)
             return INFINITY;

@@ -111,9 +111,7 @@ const Architecture *architecture_of(Job *job, const Target *target) {
 const char *figure_text(Arena *arena, const fmpq *value, mpfr_rnd_t direction) {
     double size = fabs(rational_to_float(value, FLOAT_F64, MPFR_RNDZ));
     int digits = size >= 1e4 && size < 1e15 ? (int)log10(size) + 1 : 4;
-    g_autoptr(GString) text = g_string_new("");
-    decimal_append_rational(text, value, digits, direction);
-    return arena_printf(arena, "%s", text->str);
+    return decimal_text(arena, value, digits, direction);
 }
 
 const char *architecture_text(Arena *arena, const Architecture *architecture) {

@@ -23,12 +23,11 @@ static const fmpq *positive_option(Job *job, const char *option, const char *exp
 
 // The figures are raised to powers as high as the depth, so a bound is kept short.
 static const fmpq *short_bound(Arena *arena, const fmpq *value) {
-    g_autoptr(GString) text = g_string_new("");
-    decimal_append_rational(text, value, 4, MPFR_RNDU);
+    const char *text = decimal_text(arena, value, 4, MPFR_RNDU);
     fmpq *bound = arena_rationals(arena, 1);
     if (fmpq_is_zero(value))
         fmpq_one(bound);
-    else if (!decimal_parse_exact(bound, text->str, text->len))
+    else if (!decimal_parse_exact(bound, text, strlen(text)))
         fmpq_set(bound, value);
     return bound;
 }

@@ -173,9 +173,9 @@ static const char *subtitle(const Slice *slice) {
     if (claim && fmpq_is_zero(claim->within)) {
         g_string_append_printf(text, "equal to its target (%s)", standing_text(claim->standing));
     } else if (claim) {
-        g_string_append(text, "within ");
-        decimal_append_rational(text, claim->within, 3, MPFR_RNDU);
-        g_string_append_printf(text, " of its target (%s)", standing_text(claim->standing));
+        g_string_append_printf(text, "within %s of its target (%s)",
+                               decimal_text(arena, claim->within, 3, MPFR_RNDU),
+                               standing_text(claim->standing));
     } else {
         g_string_append_printf(text, "on %s", domain_text(arena, slice->prepared->contract.domain));
     }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "graph/domain.h"
+#include "numeric/floats.h"
 #include "support/error.h"
 
 enum {
@@ -12,16 +13,13 @@ enum {
     SMOOTH_DOUBT_BITS = 128, // a smooth network's exact value is right to far more than this
 };
 
-static double nearest(const fmpq *value) {
-    return rational_to_float(value, FLOAT_F64, MPFR_RNDN);
-}
-
 // An infinity is right if the bound lets the value reach the end of the type's range.
 static Worst rounding_of(const Prepared *prepared, double value, const fmpq *exact) {
     bool single = prepared->plan->io == FLOAT_F32;
-    Worst measured = {.found = true, .error = INFINITY, .value = value, .expected = nearest(exact)};
+    Worst measured = {
+        .found = true, .error = INFINITY, .value = value, .expected = rational_nearest(exact)};
     if (!isnan(value)) {
-        double finite = isinf(value) ? copysign(single ? FLT_MAX : DBL_MAX, value) : value;
+        double finite = isinf(value) ? copysign(float_largest(prepared->plan->io), value) : value;
         int exponent = MAX(finite == 0 ? INT_MIN : ilogb(finite), single ? -126 : -1022);
         g_auto(Rational) distance = RATIONAL_ZERO;
         g_auto(Rational) half_ulp = RATIONAL_ZERO;
@@ -41,28 +39,23 @@ static Worst rounding_of(const Prepared *prepared, double value, const fmpq *exa
 
 bool measure_rounding(const Prepared *prepared, const struct nn_info *native, const double *x,
                       const fmpq *y, Worst *measured, GError **error) {
-    bool single = native->type == NN_F32;
-    g_autofree float *narrow = g_new0(float, native->inputs + 1);
-    for (size_t i = 0; single && i < native->inputs; i++)
-        narrow[i] = (float)x[i];
-
+    FloatType type = prepared->plan->io;
     // One point and a batch may take different code, so both are judged. Rows of a batch too short
     // for its vectors may take the first again.
     enum { ROWS = 16 };
     size_t row_bytes = native->inputs * native->type;
     size_t rows = prepared->plan->arithmetic == ARITHMETIC_WIDE ? 1 : ROWS;
-    g_autofree char *in = g_malloc(rows * row_bytes + 1);
+    g_autofree void *in = g_malloc(rows * row_bytes + 1);
     g_autofree void *out = g_malloc((rows + 1) * native->outputs * native->type);
-    for (size_t row = 0; row < rows; row++)
-        memcpy(in + row * row_bytes, single ? (const void *)narrow : x, row_bytes);
+    for (size_t i = 0; i < rows * native->inputs; i++)
+        float_store(type, in, i, x[i % native->inputs]);
     if (native->point(in, out) ||
         native->batch(rows, in, (char *)out + native->outputs * native->type))
         return FAIL(error, ERROR_SYSTEM, "the network's scratch memory could not be allocated");
 
     *measured = (Worst){0};
     for (size_t i = 0; i < 2 * native->outputs; i++) {
-        double value = single ? ((const float *)out)[i] : ((const double *)out)[i];
-        Worst here = rounding_of(prepared, value, &y[i % native->outputs]);
+        Worst here = rounding_of(prepared, float_load(type, out, i), &y[i % native->outputs]);
         here.output = i % native->outputs;
         if (worst_exceeds(&here, measured))
             *measured = here;
@@ -88,9 +81,9 @@ static bool approximation_of(const Prepared *prepared, const fmpq *exact, const 
     *measured = (Worst){.found = true,
                         .violated = arb_gt(distance, within),
                         .error = error > radius ? error : 0,
-                        .value = nearest(exact),
+                        .value = rational_nearest(exact),
                         .expected = arf_get_d(arb_midref(target), ARF_RND_NEAR)};
-    double scale = fmax(error, nearest(prepared->contract.claim->within));
+    double scale = fmax(error, rational_nearest(prepared->contract.claim->within));
     bool settled = arb_is_finite(distance) && radius <= fmax(scale * 1e-9, scale > 0 ? 0 : 1e-30);
     arb_clear(distance);
     arb_clear(within);

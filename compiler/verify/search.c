@@ -8,6 +8,7 @@
 #include "graph/domain.h"
 #include "graph/sample.h"
 #include "ir/interpret.h"
+#include "numeric/floats.h"
 #include "support/error.h"
 #include "verify/measure_point.h"
 
@@ -109,7 +110,7 @@ static void climb(Search *search, const Worst *worst, size_t until) {
     int depth = search->sampler->type == FLOAT_F32 ? 20 : 40;
     while (worst->found && running(search, until)) {
         for (size_t i = 0; i < search->sampler->count; i++)
-            search->points[i] = rational_to_float(&worst->point[i], FLOAT_F64, MPFR_RNDN);
+            search->points[i] = rational_nearest(&worst->point[i]);
         double fraction = g_rand_double(search->sampler->random);
         sampler_nudge(search->sampler, ldexp(1, -(int)(depth * fraction * fraction)),
                       search->points);
@@ -157,7 +158,7 @@ bool search_refute_claim(const Prepared *prepared, const Worst *worst, GError **
     return FAIL(error, ERROR_INPUT,
                 "the claim to approximate %s within %.6g is false: at %s %s %.10g and the target "
                 "is %.10g, a distance of %.6g",
-                claim->text, rational_to_float(claim->within, FLOAT_F64, MPFR_RNDN),
+                claim->text, rational_nearest(claim->within),
                 domain_point_text(arena, worst->point, prepared->graph->inputs), subject,
                 worst->value, worst->expected, worst->error);
 }

@@ -4,6 +4,7 @@
 #include "graph/domain.h"
 #include "graph/evaluate.h"
 #include "graph/sample.h"
+#include "numeric/floats.h"
 
 enum { FEW_POINTS = 3, MANY_POINTS = 30, STEPS = 1 << 24, MOST_WARNINGS = 8 };
 
@@ -42,8 +43,7 @@ static void check_part(void *data, const Graph *labelled, const fmpq *input) {
     g_ptr_array_add(watch->warnings,
                     arena_printf(arena, "at %s, input %zu of %s is %.9g, outside its domain %s%s",
                                  domain_point_text(arena, watch->point, watch->graph->inputs),
-                                 i + 1, label->name,
-                                 rational_to_float(&input[i], FLOAT_F64, MPFR_RNDN),
+                                 i + 1, label->name, rational_nearest(&input[i]),
                                  domain_text(arena, &(Box){1, &label->domain->sides[i]}),
                                  label->claim ? ", where its claim does not hold" : ""));
 }
@@ -52,19 +52,16 @@ static void check_part(void *data, const Graph *labelled, const fmpq *input) {
 static void sample_parts(Watch *watch, const Contract *contract) {
     g_autoptr(Arena) scratch = arena_new();
     Sampler *sampler = sampler_new(scratch, contract->domain, contract->io, 0);
-    double *x = ARENA_NEW(scratch, double, sampler->count);
     fmpq *exact = arena_rationals(scratch, sampler->count);
     fmpq *y = arena_rationals(scratch, watch->graph->outputs);
     watch->point = exact;
     for (int i = 0; i < MANY_POINTS && g_hash_table_size(watch->watched) > 0; i++) {
-        sampler_draw(sampler, i % 3 == 2 ? SAMPLE_RANDOM : SAMPLE_CORNER, x);
-        sampler_to_rationals(sampler, x, exact);
+        sampler_draw_exact(sampler, i % 3 == 2 ? SAMPLE_RANDOM : SAMPLE_CORNER, exact);
         EvaluateOptions options = {.bits = 64,
                                    .max_steps = STEPS / (i < FEW_POINTS ? FEW_POINTS : MANY_POINTS),
                                    .visit = check_part,
                                    .data = watch};
-        if (box_holds(contract->domain, exact) &&
-            !graph_evaluate(watch->graph, y, exact, &options, NULL))
+        if (!graph_evaluate(watch->graph, y, exact, &options, NULL))
             return;
     }
 }

@@ -10,24 +10,9 @@ enum {
     DEFAULT_WORK = 1 << 28,
     REPEATED_POINTS = 200,
     REPEATED_STEPS = 1 << 28,
-    SMOOTH_AGREEMENT_BITS = 100,
 };
 
 #define FIRST_WORK ((uint64_t)1 << 33)
-
-// Each evaluator is only close on a smooth network.
-static bool agree(const Graph *graph, const fmpq *a, const fmpq *b) {
-    g_auto(Rational) difference = RATIONAL_ZERO;
-    for (size_t i = 0; i < graph->outputs; i++) {
-        fmpq_sub(difference, &a[i], &b[i]);
-        if (fmpq_is_zero(difference))
-            continue;
-        slong size = fmpq_is_zero(&a[i]) ? 0 : MAX(rational_floor_log2(&a[i]), 0);
-        if (!graph->smooth || rational_floor_log2(difference) > size - SMOOTH_AGREEMENT_BITS)
-            return false;
-    }
-    return true;
-}
 
 // False if the point takes more than `steps`, or is a disagreement.
 static bool repeat_point(Arena *arena, const Prepared *prepared, const fmpq *x, uint64_t steps,
@@ -40,8 +25,10 @@ static bool repeat_point(Arena *arena, const Prepared *prepared, const fmpq *x, 
         return false;
     ir_interpret(prepared->program, NULL, optimized, x);
     result->repeated++;
-    if (!agree(graph, judged, optimized))
-        result->disagreement = arena_copy_rationals(arena, x, graph->inputs);
+    for (size_t i = 0; i < graph->outputs && !result->disagreement; i++)
+        if (!(graph->smooth ? graph_values_agree(&optimized[i], &judged[i])
+                            : fmpq_equal(&optimized[i], &judged[i])))
+            result->disagreement = arena_copy_rationals(arena, x, graph->inputs);
     return !result->disagreement;
 }
 
@@ -54,11 +41,9 @@ static void repeat_points(Arena *arena, const Prepared *prepared, uint32_t seed,
             return;
 
     Sampler *sampler = sampler_new(arena, prepared->contract.domain, prepared->contract.io, ~seed);
-    double *x = ARENA_NEW(arena, double, sampler->count);
     fmpq *exact = arena_rationals(arena, sampler->count);
     for (size_t i = 0; i < MIN(REPEATED_POINTS, result->searched.points / 8); i++) {
-        sampler_draw(sampler, (SampleKind)(i % SAMPLE_KINDS), x);
-        sampler_to_rationals(sampler, x, exact);
+        sampler_draw_exact(sampler, (SampleKind)(i % SAMPLE_KINDS), exact);
         if (!repeat_point(arena, prepared, exact, REPEATED_STEPS / (i + 1), result))
             return;
     }

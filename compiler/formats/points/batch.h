@@ -16,13 +16,6 @@ typedef struct {
     size_t capacity, count; // of rows
 } PointBatch;
 
-static inline void batch_store(PointBatch *batch, size_t index, double value) {
-    if (batch->type == FLOAT_F32)
-        ((float *)batch->values)[index] = (float)value;
-    else
-        ((double *)batch->values)[index] = value;
-}
-
 typedef struct CsvReader CsvReader;
 CsvReader *csv_reader_new(PointInput input);
 void csv_reader_free(CsvReader *reader);

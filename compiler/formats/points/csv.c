@@ -5,6 +5,7 @@
 #include "formats/points/csv_layout.h"
 #include "formats/points/limits.h"
 #include "numeric/decimal.h"
+#include "numeric/floats.h"
 
 #define HEADER_DOUBT                                                                               \
     "%s: line %zu may be a point, or the header that pandas gives columns without names; say "     \
@@ -49,7 +50,7 @@ static bool store_missing(const CsvReader *reader, size_t cell, PointBatch *batc
         return csv_line_fail(
             &reader->line, cell, error,
             "a value is missing here or just above, and exact arithmetic has no NaN");
-    batch_store(batch, index, NAN);
+    float_store(batch->type, batch->values, index, NAN);
     return true;
 }
 
@@ -84,7 +85,7 @@ static bool read_cell(CsvReader *reader, size_t cell, PointBatch *batch, size_t 
                                                : "");
     }
     if (!batch->exact)
-        batch_store(batch, index, value);
+        float_store(batch->type, batch->values, index, value);
     return true;
 }
 

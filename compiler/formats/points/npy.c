@@ -6,6 +6,7 @@
 #include "formats/binary.h"
 #include "formats/points/batch.h"
 #include "formats/points/limits.h"
+#include "numeric/floats.h"
 
 enum { CHUNK_BYTES = 1 << 16 };
 
@@ -132,7 +133,7 @@ static bool store_item(const NpyReader *reader, const unsigned char *item, Point
     if (reader->type.kind == BINARY_FLOAT) {
         double value = binary_value(reader->type, bits);
         if (!batch->exact)
-            batch_store(batch, index, value);
+            float_store(batch->type, batch->values, index, value);
         else if (isfinite(value))
             rational_set_double(exact, value);
         return !batch->exact || isfinite(value);
@@ -142,7 +143,8 @@ static bool store_item(const NpyReader *reader, const unsigned char *item, Point
     else
         fmpq_set_ui(exact, bits, 1);
     if (!batch->exact)
-        batch_store(batch, index, rational_to_float(exact, batch->type, MPFR_RNDN));
+        float_store(batch->type, batch->values, index,
+                    rational_to_float(exact, batch->type, MPFR_RNDN));
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "formats/model.h"
 #include "formats/points/batch.h"
 #include "numeric/decimal.h"
+#include "numeric/floats.h"
 
 // The header has one length for any shape, so that it can be rewritten in place.
 enum { NPY_HEADER_BYTES = 128, NPY_PREFIX_BYTES = 10 };
@@ -65,8 +66,7 @@ bool point_writer_write(PointWriter *writer, const void *rows, size_t count, GEr
     g_string_truncate(writer->text, 0);
     for (size_t i = 0; i < values; i++) {
         char text[DECIMAL_BYTES];
-        double value =
-            writer->type == FLOAT_F32 ? ((const float *)rows)[i] : ((const double *)rows)[i];
+        double value = float_load(writer->type, rows, i);
         g_string_append_len(writer->text, text, decimal_format(text, value, writer->type));
         end_cell(writer, i);
     }
@@ -77,9 +77,9 @@ bool point_writer_write_exact(PointWriter *writer, const fmpq *rows, size_t coun
     size_t values = count * writer->columns;
     if (writer->format == POINTS_NPY) {
         g_autofree void *floats = g_malloc_n(values, float_bytes(writer->type));
-        PointBatch batch = {.type = writer->type, .values = floats};
         for (size_t i = 0; i < values; i++)
-            batch_store(&batch, i, rational_to_float(rows + i, writer->type, MPFR_RNDN));
+            float_store(writer->type, floats, i,
+                        rational_to_float(rows + i, writer->type, MPFR_RNDN));
         return point_writer_write(writer, floats, count, error);
     }
     g_string_truncate(writer->text, 0);
