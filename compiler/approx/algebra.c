@@ -13,14 +13,14 @@ static bool is_worth_opening(const RecipeStep *step) {
     return step->kind == SCALAR_ADD;
 }
 
-void algebra_add(LinearForm *sum, const fmpq *weight, const RecipeStep *step) {
+void algebra_add(LinearSum *sum, const fmpq *weight, const RecipeStep *step) {
     const fmpq *value = step_rational_value(step);
     if (value)
-        fmpq_addmul(&sum->constant, weight, value);
+        fmpq_addmul(&sum->bias, weight, value);
     else if (is_worth_opening(step))
-        linear_form_add_scaled(sum, weight, &step->sum);
+        linear_sum_add(sum, weight, step->sum);
     else
-        linear_form_append(sum, step->id, weight);
+        linear_sum_append(sum, step->id, weight);
 }
 
 // Constants come last.
@@ -32,43 +32,31 @@ static int compare_by_pivot(const void *left, const void *right) {
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static int compare_summands_by_pivot(const void *left, const void *right, void *recipe) {
-    const RecipeStep *a = recipe_step(recipe, ((const LinearTerm *)left)->index);
-    const RecipeStep *b = recipe_step(recipe, ((const LinearTerm *)right)->index);
-    return compare_by_pivot(&a, &b);
-}
-
-// Appends the summands as one step of their own.
-static bool append_group(Recipe *recipe, LinearForm *sum, LinearTerm *summands, size_t count) {
-    RecipeStep *group = step_sum(recipe, &(LinearForm){summands, count, count, {0, 1}});
-    if (!group)
-        return false;
-    subdivide_range(recipe, group);
-    linear_form_append(sum, group->id, &(fmpq){1, 1});
-    return true;
-}
-
-RecipeStep *algebra_sum(Recipe *recipe, LinearForm *sum) {
-    linear_form_normalize(sum);
-    LinearTerm *summands = sum->summands;
-    if (sum->count > 1)
-        g_qsort_with_data(summands, sum->count, sizeof *summands, compare_summands_by_pivot,
-                          recipe);
-    g_auto(LinearForm) grouped = LINEAR_FORM_ZERO;
-    fmpq_set(&grouped.constant, &sum->constant);
-    for (size_t start = 0, end = 0; start < sum->count; start = end) {
-        const RecipeStep *pivot = recipe_step(recipe, summands[start].index)->pivot;
-        while (end < sum->count && recipe_step(recipe, summands[end].index)->pivot == pivot)
-            end++;
-        if (end - start == 1 || end - start == sum->count) {
-            for (size_t i = start; i < end; i++)
-                linear_form_append(&grouped, summands[i].index, &summands[i].weight);
-        } else if (!append_group(recipe, &grouped, summands + start, end - start)) {
-            return NULL;
+// Steps of one pivot become a step of their own, unless they are the whole sum.
+RecipeStep *algebra_sum(Recipe *recipe, LinearSum *sum) {
+    LinearForm whole = linear_sum_normalize(sum);
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    for (size_t i = 0; i < whole.count; i++)
+        g_ptr_array_add(sorted, recipe_step(recipe, whole.indices[i]));
+    g_ptr_array_sort(sorted, compare_by_pivot);
+    RecipeStep **steps = (RecipeStep **)sorted->pdata;
+    g_auto(LinearSum) grouped = LINEAR_SUM_ZERO;
+    fmpq_set(&grouped.bias, whole.bias);
+    for (size_t start = 0, end = 0; start < whole.count; start = end) {
+        g_auto(LinearSum) part = LINEAR_SUM_ZERO;
+        for (; end < whole.count && steps[end]->pivot == steps[start]->pivot; end++)
+            linear_sum_append(&part, steps[end]->id, linear_form_weight(whole, steps[end]->id));
+        if (part.count == 1 || part.count == whole.count) {
+            linear_sum_add(&grouped, EXACT_ONE, linear_sum_normalize(&part));
+            continue;
         }
+        RecipeStep *group = step_sum(recipe, linear_sum_normalize(&part));
+        if (!group)
+            return NULL;
+        subdivide_range(recipe, group);
+        linear_sum_append(&grouped, group->id, EXACT_ONE);
     }
-    linear_form_normalize(&grouped);
-    return step_sum(recipe, &grouped);
+    return step_sum(recipe, linear_sum_normalize(&grouped));
 }
 
 // factor * step + shift
@@ -76,8 +64,8 @@ static RecipeStep *line(Recipe *recipe, const fmpq *factor, const RecipeStep *st
                         const fmpq *shift) {
     if (!step)
         return NULL;
-    g_auto(LinearForm) sum = LINEAR_FORM_ZERO;
-    fmpq_set(&sum.constant, shift);
+    g_auto(LinearSum) sum = LINEAR_SUM_ZERO;
+    fmpq_set(&sum.bias, shift);
     algebra_add(&sum, factor, step);
     return algebra_sum(recipe, &sum);
 }
@@ -95,7 +83,7 @@ typedef struct {
 static Line line_of(RecipeStep *step) {
     static const fmpq zero = {0, 1}, one = {1, 1};
     if (step->kind == SCALAR_ADD && step->count == 1)
-        return (Line){step->operands[0], &step->sum.summands->weight, &step->sum.constant};
+        return (Line){step->operands[0], step->sum.weights, step->sum.bias};
     return (Line){step, &one, &zero};
 }
 

@@ -5,8 +5,8 @@
 #include "approx/recipe.h"
 
 // sum += weight * step
-void algebra_add(LinearForm *sum, const fmpq *weight, const RecipeStep *step);
-RecipeStep *algebra_sum(Recipe *recipe, LinearForm *sum);
+void algebra_add(LinearSum *sum, const fmpq *weight, const RecipeStep *step);
+RecipeStep *algebra_sum(Recipe *recipe, LinearSum *sum);
 RecipeStep *algebra_scale(Recipe *recipe, const fmpq *factor, const RecipeStep *step);
 
 // These two overwrite the array, of at least one step.

@@ -18,9 +18,9 @@ static void add_exact(Circuit *circuit, Signal *sum, const RecipeStep *step,
                       const Signal **signals) {
     static const fmpq one = {1, 1}, minus_one = {-1, 1};
     if (step->kind == SCALAR_ADD) {
-        signal_add_constant(sum, &step->sum.constant);
+        signal_add_constant(sum, step->sum.bias);
         for (size_t i = 0; i < step->count; i++)
-            signal_add(sum, &step->sum.summands[i].weight, signals[step->operands[i]->id]);
+            signal_add(sum, step->sum.weights + i, signals[step->operands[i]->id]);
         return;
     }
     // A constant needs no neuron to carry it.
@@ -37,7 +37,7 @@ static void add_exact(Circuit *circuit, Signal *sum, const RecipeStep *step,
 static const Signal *build_step(Circuit *circuit, const RecipeStep *step, const Choice *choice,
                                 const Signal **signals) {
     if (step->kind == SCALAR_INPUT)
-        return circuit_signal(circuit, step->id);
+        return circuit->inputs[step->id];
     size_t count;
     RecipeStep *const *operands = budget_operands(step, choice, &count);
     Signal *sum = circuit_open(circuit);
@@ -52,7 +52,7 @@ static const Signal *build_step(Circuit *circuit, const RecipeStep *step, const 
     else
         quadratic_add_product(circuit, sum, &choice->quadratic, signals[operands[0]->id],
                               signals[operands[1]->id]);
-    return circuit_close(circuit, sum, hull_widen(circuit->arena, step->range, choice->error));
+    return circuit_close(circuit, sum, hull_widen(sum->arena, step->range, choice->error));
 }
 
 static const Graph *build_graph(Graphs *graphs, const Recipe *recipe, const Choice *choices,

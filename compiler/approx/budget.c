@@ -40,7 +40,7 @@ static Amount slope_for(const RecipeStep *step, const Choice *choice, size_t ope
         return amount_shift(quadratic_slope(quadratic, operand ? quadratic->x : quadratic->y),
                             step_is_square(step));
     default:
-        return step->kind == SCALAR_ADD ? amount_of_rational(&step->sum.summands[operand].weight)
+        return step->kind == SCALAR_ADD ? amount_of_rational(step->sum.weights + operand)
                                         : amount_of(1);
     }
 }

@@ -1,67 +1,73 @@
 // Builds signals, and follows their ranges by interval arithmetic.
 #include "approx/circuit.h"
 
+#include "approx/limits.h"
+
 // Ranges only set the offsets of carried values, so they need few bits.
 enum { RANGE_BITS = 32 };
 
 Signal *circuit_open(Circuit *circuit) {
-    Signal *signal = ARENA_NEW(circuit->arena, Signal, 1);
-    signal->kind = SIGNAL_SUM;
-    signal->arena = circuit->arena;
+    Signal *signal = ARENA_NEW(circuit->wiring.arena, Signal, 1);
+    signal->kind = NEURON_SUM;
+    signal->arena = circuit->wiring.arena;
     signal->range = interval_point(EXACT_ZERO);
-    linear_form_init_in(circuit->arena, &signal->form);
+    linear_sum_init_in(circuit->wiring.arena, &signal->terms);
     return signal;
 }
 
 Circuit circuit_new(Arena *arena, const Box *domain) {
-    Circuit circuit = {arena, arena_pointer_array(arena), domain->count, 0};
+    Circuit circuit = {wiring_new(arena), ARENA_NEW(arena, const Signal *, domain->count), 0};
+    circuit.wiring.most_neurons = APPROX_MAX_NEURONS;
     for (size_t i = 0; i < domain->count; i++) {
         Signal *input = circuit_open(&circuit);
-        input->kind = SIGNAL_INPUT;
+        input->kind = NEURON_INPUT;
         input->range = domain->sides[i];
-        circuit_close(&circuit, input, (Interval){0});
+        circuit.inputs[i] = circuit_close(&circuit, input, (Interval){0});
     }
     return circuit;
-}
-
-static bool is_constant(const Signal *signal) {
-    return signal->kind == SIGNAL_SUM && signal->form.count == 0;
 }
 
 void signal_add(Signal *sum, const fmpq *weight, const Signal *term) {
     if (fmpq_is_zero(weight))
         return;
     sum->range = interval_add_scaled(sum->arena, sum->range, weight, term->range);
-    if (is_constant(term)) {
-        fmpq_addmul(&sum->form.constant, weight, &term->form.constant);
+    if (!term->value.sources) {
+        fmpq_addmul(&sum->terms.bias, weight, term->value.bias);
         return;
     }
-    sum->staggered |= term->staggered || (sum->form.count > 0 && term->layer != sum->layer);
+    sum->staggered |= term->staggered || (sum->terms.count > 0 && term->layer != sum->layer);
     sum->layer = MAX(sum->layer, term->layer);
-    linear_form_append(&sum->form, term->id, weight);
+    linear_sum_add(&sum->terms, weight, wiring_terms(term->value));
 }
 
 void signal_add_constant(Signal *sum, const fmpq *constant) {
-    fmpq_add(&sum->form.constant, &sum->form.constant, constant);
+    fmpq_add(&sum->terms.bias, &sum->terms.bias, constant);
     sum->range = interval_add(sum->arena, sum->range, interval_point(constant));
 }
 
 const Signal *circuit_close(Circuit *circuit, Signal *sum, Interval known) {
     sum->range = interval_shorten(sum->arena, interval_confine(sum->range, known), RANGE_BITS);
-    sum->id = circuit->signals->len;
-    g_ptr_array_add(circuit->signals, sum);
+    Neuron neuron = {.kind = sum->kind,
+                     .staggered = sum->staggered,
+                     .activation = sum->kind == NEURON_ACTIVE ? ACTIVATION_RELU : NULL,
+                     .range = &sum->range};
+    bool constant = sum->kind == NEURON_SUM && sum->terms.count == 0;
+    LinearForm terms = linear_sum_take(&sum->terms, sum->arena);
+    linear_sum_clear(&sum->terms);
+    sum->value = constant ? (WiringForm){.bias = terms.bias}
+                          : wiring_bounded(&circuit->wiring, neuron, terms, sum->layer);
     return sum;
 }
 
 const Signal *circuit_close_neuron(Circuit *circuit, Signal *sum) {
     sum->range = interval_confine(sum->range, interval_closed(EXACT_ZERO, NULL));
-    if (!is_constant(sum)) {
-        sum->kind = SIGNAL_NEURON;
+    if (sum->terms.count > 0) {
+        sum->kind = NEURON_ACTIVE;
         sum->staggered = false;
         sum->layer++;
         circuit->neurons++;
-    } else if (fmpq_sgn(&sum->form.constant) < 0) {
-        fmpq_zero(&sum->form.constant);
+    } else if (fmpq_sgn(&sum->terms.bias) < 0) {
+        fmpq_zero(&sum->terms.bias);
     }
     return circuit_close(circuit, sum, (Interval){0});
 }
@@ -108,4 +114,16 @@ const Signal *circuit_tent(Circuit *circuit, const Signal *u, const Signal **ris
     signal_add(tent, &(fmpq){-4, 1}, circuit_hinge(circuit, u, &(fmpq){1, 2}));
     tent->range.high = exact_min(tent->range.high, EXACT_ONE);
     return circuit_close(circuit, tent, (Interval){0});
+}
+
+// Each output is a sum at the last layer, so that it too can have a running total.
+const Graph *circuit_graph(Circuit *circuit, Graphs *graphs, const Signal *const *outputs,
+                           size_t count) {
+    size_t last_layer = 0;
+    for (size_t i = 0; i < count; i++)
+        last_layer = MAX(last_layer, outputs[i]->layer);
+    g_autofree WiringForm *forms = g_new(WiringForm, count);
+    for (size_t i = 0; i < count; i++)
+        forms[i] = circuit_delay(circuit, outputs[i], last_layer)->value;
+    return wiring_to_graph(&circuit->wiring, graphs, forms, count, false, NULL);
 }

@@ -1,34 +1,27 @@
-// A ReLU network before it has layers: any signal may read any earlier one. Each knows a range
-// that it stays in on the domain, so that a single neuron can carry it past a layer.
+// Builds a wiring of ReLUs. Each signal knows a range that it stays in on the domain, so that a
+// single neuron can carry it past a layer.
 #pragma once
 
 #include "approx/hull.h"
-#include "graph/graph.h"
-#include "numeric/linear_form.h"
-
-typedef enum { SIGNAL_INPUT, SIGNAL_SUM, SIGNAL_NEURON } SignalKind;
+#include "graph/wiring.h"
 
 typedef struct {
-    SignalKind kind;
-    size_t id;       // given when it is closed
-    size_t layer;    // the first at which it can be read; the inputs are layer 0
-    bool staggered;  // a sum whose terms arrive at different layers
-    LinearForm form; // over signals, by id; a neuron is the ReLU of it
+    NeuronKind kind;
+    size_t layer;     // the first at which it can be read; the inputs are layer 0
+    bool staggered;   // a sum whose terms arrive at different layers
+    LinearSum terms;  // over neurons, until it is closed
+    WiringForm value; // after that
     Interval range;
     Arena *arena;
 } Signal;
 
 typedef struct {
-    Arena *arena;
-    GPtrArray *signals; // by id; the inputs come first
-    size_t inputs, neurons;
+    Wiring wiring;
+    const Signal **inputs;
+    size_t neurons;
 } Circuit;
 
 Circuit circuit_new(Arena *arena, const Box *domain);
-
-static inline Signal *circuit_signal(const Circuit *circuit, size_t id) {
-    return g_ptr_array_index(circuit->signals, id);
-}
 
 // A sum is opened, added to, and closed. `known` is a range that it keeps to.
 Signal *circuit_open(Circuit *circuit);

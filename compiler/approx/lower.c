@@ -120,7 +120,7 @@ static RecipeStep *reciprocal(RecipeLowering *lowering, RecipeStep *step, const 
 }
 
 static RecipeStep *lower_sum(RecipeLowering *lowering, const GArray *links) {
-    g_auto(LinearForm) sum = LINEAR_FORM_ZERO;
+    g_auto(LinearSum) sum = LINEAR_SUM_ZERO;
     for (size_t i = 0; i < links->len; i++) {
         Link link = g_array_index(links, Link, i);
         algebra_add(&sum, &(fmpq){link.inverted_by ? -1 : 1, 1},

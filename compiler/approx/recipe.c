@@ -36,9 +36,9 @@ static guint step_hash(const void *key) {
     for (size_t i = 0; i < step->count; i++)
         hash = hash_combine(hash, step->operands[i]->id);
     for (size_t i = 0; i < step->sum.count; i++)
-        hash = hash_combine(hash, rational_hash(&step->sum.summands[i].weight));
+        hash = hash_combine(hash, rational_hash(step->sum.weights + i));
     return hash_combine(
-        hash, rational_hash(step->kind == SCALAR_CONSTANT ? step->range.low : &step->sum.constant));
+        hash, rational_hash(step->kind == SCALAR_CONSTANT ? step->range.low : step->sum.bias));
 }
 
 static gboolean step_equal(const void *left, const void *right) {
@@ -50,11 +50,9 @@ static gboolean step_equal(const void *left, const void *right) {
         return interval_is_point(a->range) && interval_is_point(b->range) &&
                fmpq_equal(a->range.low, b->range.low);
     for (size_t i = 0; i < a->count; i++)
-        if (a->operands[i] != b->operands[i] ||
-            (a->kind == SCALAR_ADD &&
-             !fmpq_equal(&a->sum.summands[i].weight, &b->sum.summands[i].weight)))
+        if (a->operands[i] != b->operands[i])
             return false;
-    return fmpq_equal(&a->sum.constant, &b->sum.constant);
+    return linear_form_equal(a->sum, b->sum);
 }
 
 static RecipeStep *add_step(Recipe *recipe, const RecipeStep *key, Interval range) {
@@ -68,8 +66,9 @@ static RecipeStep *add_step(Recipe *recipe, const RecipeStep *key, Interval rang
     step->operands = arena_copy(arena, key->operands, key->count, sizeof *key->operands);
     step->range = step->value = interval_copy(arena, range);
     step->origin = recipe->origin;
-    linear_form_init_in(arena, &step->sum);
-    linear_form_add_scaled(&step->sum, &(fmpq){1, 1}, &key->sum);
+    g_auto(LinearSum) sum = LINEAR_SUM_ZERO;
+    linear_sum_add(&sum, EXACT_ONE, key->sum);
+    step->sum = linear_sum_take(&sum, arena);
     g_ptr_array_add(recipe->steps, step);
     if (step->kind != SCALAR_INPUT)
         g_hash_table_add(recipe->interned, step);
@@ -78,13 +77,13 @@ static RecipeStep *add_step(Recipe *recipe, const RecipeStep *key, Interval rang
 
 RecipeStep *step_input(Recipe *recipe, Interval range) {
     RecipeStep *step =
-        add_step(recipe, &(RecipeStep){.kind = SCALAR_INPUT, .sum = LINEAR_FORM_ZERO}, range);
+        add_step(recipe, &(RecipeStep){.kind = SCALAR_INPUT, .sum.bias = EXACT_ZERO}, range);
     step->pivot = step;
     return step;
 }
 
 RecipeStep *step_constant(Recipe *recipe, Interval range) {
-    RecipeStep key = {.kind = SCALAR_CONSTANT, .sum = LINEAR_FORM_ZERO, .range = range};
+    RecipeStep key = {.kind = SCALAR_CONSTANT, .sum.bias = EXACT_ZERO, .range = range};
     RecipeStep *known = g_hash_table_lookup(recipe->interned, &key);
     return known ? known : add_step(recipe, &key, range);
 }
@@ -95,10 +94,9 @@ RecipeStep *step_rational(Recipe *recipe, const fmpq *value) {
 
 static Interval operation_range(Arena *arena, const RecipeStep *step, slong bits) {
     if (step->kind == SCALAR_ADD) {
-        Interval sum = interval_point(&step->sum.constant);
+        Interval sum = interval_point(step->sum.bias);
         for (size_t i = 0; i < step->count; i++)
-            sum = interval_add_scaled(arena, sum, &step->sum.summands[i].weight,
-                                      step->operands[i]->value);
+            sum = interval_add_scaled(arena, sum, step->sum.weights + i, step->operands[i]->value);
         return sum;
     }
     Interval x = step->operands[0]->value, y = step->operands[step->count - 1]->value;
@@ -141,18 +139,16 @@ static RecipeStep *intern(Recipe *recipe, RecipeStep key) {
     return step;
 }
 
-RecipeStep *step_sum(Recipe *recipe, const LinearForm *normalized) {
-    const LinearTerm *summands = normalized->summands;
-    if (normalized->count == 1 && fmpq_is_one(&summands->weight) &&
-        fmpq_is_zero(&normalized->constant))
-        return recipe_step(recipe, summands->index);
-    g_autofree RecipeStep **operands = g_new(RecipeStep *, normalized->count);
-    for (size_t i = 0; i < normalized->count; i++)
-        operands[i] = recipe_step(recipe, summands[i].index);
+RecipeStep *step_sum(Recipe *recipe, LinearForm normalized) {
+    if (normalized.count == 1 && fmpq_is_one(normalized.weights) && fmpq_is_zero(normalized.bias))
+        return recipe_step(recipe, normalized.indices[0]);
+    g_autofree RecipeStep **operands = g_new(RecipeStep *, normalized.count);
+    for (size_t i = 0; i < normalized.count; i++)
+        operands[i] = recipe_step(recipe, normalized.indices[i]);
     return intern(recipe, (RecipeStep){.kind = SCALAR_ADD,
-                                       .count = normalized->count,
+                                       .count = normalized.count,
                                        .operands = operands,
-                                       .sum = *normalized});
+                                       .sum = normalized});
 }
 
 RecipeStep *step_apply(Recipe *recipe, ScalarOp kind, RecipeStep *left, RecipeStep *right) {
@@ -165,7 +161,7 @@ RecipeStep *step_apply(Recipe *recipe, ScalarOp kind, RecipeStep *left, RecipeSt
     return intern(recipe, (RecipeStep){.kind = kind,
                                        .count = binary && left != right ? 2 : 1,
                                        .operands = operands,
-                                       .sum = LINEAR_FORM_ZERO});
+                                       .sum.bias = EXACT_ZERO});
 }
 
 RecipeStep *step_power(Recipe *recipe, RecipeStep *base, const RecipeStep *exponent) {
@@ -173,5 +169,5 @@ RecipeStep *step_power(Recipe *recipe, RecipeStep *base, const RecipeStep *expon
                                        .count = 1,
                                        .operands = &base,
                                        .exponent = exponent,
-                                       .sum = LINEAR_FORM_ZERO});
+                                       .sum.bias = EXACT_ZERO});
 }

@@ -56,7 +56,7 @@ bool recipe_check_limits(const Recipe *recipe, GError **error);
 RecipeStep *step_input(Recipe *recipe, Interval range);
 RecipeStep *step_constant(Recipe *recipe, Interval range);
 RecipeStep *step_rational(Recipe *recipe, const fmpq *value);
-RecipeStep *step_sum(Recipe *recipe, const LinearForm *normalized);
+RecipeStep *step_sum(Recipe *recipe, LinearForm normalized);
 RecipeStep *step_apply(Recipe *recipe, ScalarOp kind, RecipeStep *left, RecipeStep *right);
 RecipeStep *step_power(Recipe *recipe, RecipeStep *base, const RecipeStep *exponent);
 

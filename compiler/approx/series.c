@@ -20,11 +20,11 @@ static const arb_poly_struct *series_of(TaylorExpansion *expansion, const Recipe
 
 static void expand_sum(TaylorExpansion *expansion, arb_poly_t result, const RecipeStep *step) {
     slong bits = expansion->bits;
-    arb_set_fmpq(expansion->ball, &step->sum.constant, bits);
+    arb_set_fmpq(expansion->ball, step->sum.bias, bits);
     arb_poly_set_coeff_arb(result, 0, expansion->ball);
     for (size_t i = 0; i < step->count; i++) {
         const arb_poly_struct *term = series_of(expansion, step->operands[i]);
-        arb_set_fmpq(expansion->ball, &step->sum.summands[i].weight, bits);
+        arb_set_fmpq(expansion->ball, step->sum.weights + i, bits);
         arb_poly_scalar_mul(expansion->spare, term, expansion->ball, bits);
         arb_poly_add(result, result, expansion->spare, bits);
     }

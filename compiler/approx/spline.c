@@ -225,7 +225,7 @@ static const Signal *clenshaw(Circuit *circuit, const Piece *piece, const Signal
             signal_add(b, &(fmpq){-1, 1}, after);
         Interval known = {0};
         if (k > 0)
-            known = hull_widen(circuit->arena, interval_point(&piece->coefficient[k]),
+            known = hull_widen(b->arena, interval_point(&piece->coefficient[k]),
                                amount_of_rational(piece->step[k - 1].y.radius));
         after = next;
         next = circuit_close(circuit, b, known);

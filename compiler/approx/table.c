@@ -157,7 +157,7 @@ static Amount thread_gates(const KnotTrace *trace, KnotFit *table, Arena *arena)
     if (table->value)
         return steepest;
     g_auto(Rational) y = RATIONAL_ZERO, slope = RATIONAL_ZERO, last_slope = RATIONAL_ZERO;
-    g_auto(LinearForm) bends = LINEAR_FORM_ZERO; // by gate
+    g_auto(LinearSum) bends = LINEAR_SUM_ZERO; // by gate
     const fmpq *value = hull_split_point(arena, gate_at(trace, 0)->y);
     fmpq_set(y, value);
     for (size_t from = 0, to; from + 1 < trace->gates->len; from = to) {
@@ -167,15 +167,14 @@ static Amount thread_gates(const KnotTrace *trace, KnotFit *table, Arena *arena)
         steepest = amount_max(steepest, amount_of_rational(slope));
         fmpq_sub(last_slope, slope, last_slope);
         if (!fmpq_is_zero(last_slope))
-            linear_form_append(&bends, from, last_slope);
+            linear_sum_append(&bends, from, last_slope);
         fmpq_set(last_slope, slope);
     }
-    fmpq *knot = arena_rationals(arena, bends.count), *bend = arena_rationals(arena, bends.count);
-    for (size_t i = 0; i < bends.count; i++) {
-        fmpq_set(&knot[i], gate_at(trace, bends.summands[i].index)->x);
-        fmpq_set(&bend[i], &bends.summands[i].weight);
-    }
-    *table = (KnotFit){value, bends.count, knot, bend};
+    LinearForm kept = linear_sum_take(&bends, arena);
+    fmpq *knot = arena_rationals(arena, kept.count);
+    for (size_t i = 0; i < kept.count; i++)
+        fmpq_set(&knot[i], gate_at(trace, kept.indices[i])->x);
+    *table = (KnotFit){value, kept.count, knot, kept.weights};
     return steepest;
 }
 

@@ -1,7 +1,5 @@
 #include "graph/operation.h"
 
-static const fmpq ONE = {1, 1}, MINUS_ONE = {-1, 1};
-
 // The maps on either side of the ReLUs.
 typedef struct {
     AffineBuilder *before, *after;
@@ -22,26 +20,26 @@ static void add_hinge(Expansion *expansion, const fmpq *weight, const fmpq *sign
 static void expand_leaky(Expansion *expansion, const fmpq *slope) {
     g_auto(Rational) weight = RATIONAL_ZERO;
     fmpq_neg(weight, slope);
-    add_hinge(expansion, &ONE, &ONE, NULL);
-    add_hinge(expansion, weight, &MINUS_ONE, NULL);
+    add_hinge(expansion, EXACT_ONE, EXACT_ONE, NULL);
+    add_hinge(expansion, weight, EXACT_MINUS_ONE, NULL);
     affine_builder_end_row(expansion->after, NULL);
 }
 
 // low + relu(x - low) - relu(x - high), or high - relu(high - x).
 static void expand_clamp(Expansion *expansion, const fmpq *low, const fmpq *high) {
     if (low)
-        add_hinge(expansion, &ONE, &ONE, low);
+        add_hinge(expansion, EXACT_ONE, EXACT_ONE, low);
     if (high)
-        add_hinge(expansion, &MINUS_ONE, low ? &ONE : &MINUS_ONE, high);
+        add_hinge(expansion, EXACT_MINUS_ONE, low ? EXACT_ONE : EXACT_MINUS_ONE, high);
     affine_builder_end_row(expansion->after, low ? low : high);
 }
 
 // max(a, b) = b + relu(a - b) and min(a, b) = b - relu(b - a).
 static void expand_extremum(Expansion *expansion, bool largest) {
-    const fmpq *sign = largest ? &ONE : &MINUS_ONE;
+    const fmpq *sign = largest ? EXACT_ONE : EXACT_MINUS_ONE;
     affine_builder_add(expansion->before, expansion->input++, sign);
-    add_hinge(expansion, sign, largest ? &MINUS_ONE : &ONE, NULL);
-    expand_leaky(expansion, &ONE);
+    add_hinge(expansion, sign, largest ? EXACT_MINUS_ONE : EXACT_ONE, NULL);
+    expand_leaky(expansion, EXACT_ONE);
 }
 
 static size_t neuron_count(const Operation *operation) {
@@ -51,7 +49,7 @@ static size_t neuron_count(const Operation *operation) {
 }
 
 static const fmpq *kept(Arena *arena, const fmpq *value) {
-    return !value ? NULL : fmpq_is_one(value) ? &ONE : arena_copy_rationals(arena, value, 1);
+    return !value ? NULL : fmpq_is_one(value) ? EXACT_ONE : arena_copy_rationals(arena, value, 1);
 }
 
 const Graph *operation_layer(Graphs *graphs, const Operation *operations, size_t count) {

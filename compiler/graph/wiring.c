@@ -1,9 +1,7 @@
 #include "graph/wiring.h"
 
-static const fmpq ZERO = {0, 1}, ONE = {1, 1}, MINUS_ONE = {-1, 1};
-
 Wiring wiring_new(Arena *arena) {
-    return (Wiring){arena, arena_array(arena, sizeof(Neuron)), 0};
+    return (Wiring){arena, arena_array(arena, sizeof(Neuron)), 0, SIZE_MAX};
 }
 
 // Makes `whole` depend on `part` too.
@@ -26,11 +24,22 @@ static WiringForm add_neuron(Wiring *wiring, Neuron neuron, Sources self) {
     self.neurons = arena_copy(wiring->arena, &index, 1, sizeof index);
     neuron.self = arena_copy(wiring->arena, &self, 1, sizeof self);
     g_array_append_val(wiring->neurons, neuron);
-    return (WiringForm){neuron.self, &ONE, &ZERO};
+    return (WiringForm){neuron.self, EXACT_ONE, EXACT_ZERO};
 }
 
 WiringForm wiring_input(Wiring *wiring, size_t row) {
     return add_neuron(wiring, (Neuron){.kind = NEURON_INPUT, .row = row}, (Sources){0});
+}
+
+WiringForm wiring_bounded(Wiring *wiring, Neuron neuron, LinearForm argument, uint32_t level) {
+    Sources *sources = argument.count ? ARENA_NEW(wiring->arena, Sources, 1) : NULL;
+    if (sources)
+        *sources = (Sources){.count = argument.count, .neurons = argument.indices};
+    neuron.argument = (WiringForm){sources, argument.weights, argument.bias};
+    Sources self = {.ready = {level, 0}};
+    for (uint32_t i = 0; i < argument.count; i++)
+        absorb(&self, wiring_neuron(wiring, argument.indices[i])->self);
+    return add_neuron(wiring, neuron, self);
 }
 
 WiringForm wiring_constant(Wiring *wiring, double value) {
@@ -47,7 +56,7 @@ static WiringForm add_linear_neuron(Wiring *wiring, WiringForm form) {
 }
 
 static bool is_neuron(WiringForm form) {
-    return form.sources && form.weights == &ONE && fmpq_is_zero(form.bias);
+    return form.sources && form.weights == EXACT_ONE && fmpq_is_zero(form.bias);
 }
 
 WiringForm wiring_name(Wiring *wiring, WiringForm form) {
@@ -129,7 +138,7 @@ WiringForm wiring_scale(Wiring *wiring, WiringForm form, const fmpq *factor) {
 }
 
 WiringForm wiring_negate(Wiring *wiring, WiringForm form) {
-    return wiring_scale(wiring, form, &MINUS_ONE);
+    return wiring_scale(wiring, form, EXACT_MINUS_ONE);
 }
 
 static void activate_group(Wiring *wiring, const Activation *activation, WiringForm *forms,
@@ -138,7 +147,10 @@ static void activate_group(Wiring *wiring, const Activation *activation, WiringF
     for (size_t i = 0; i < count; i++)
         absorb(&group, forms[i].sources);
     group.ready = (Moment){group.ready.level + 1, 0};
-    Neuron neuron = {NEURON_ACTIVE, activation, wiring->neurons->len, count, .self = NULL};
+    Neuron neuron = {.kind = NEURON_ACTIVE,
+                     .activation = activation,
+                     .group_start = wiring->neurons->len,
+                     .group_count = count};
     for (size_t i = 0; i < count; i++) {
         neuron.argument = forms[i];
         forms[i] = add_neuron(wiring, neuron, group);
@@ -184,5 +196,5 @@ WiringForm wiring_weights(Wiring *wiring, const double *weights, size_t count, s
     for (size_t i = 0; i < count; i++)
         rational_set_double(exact + i, weights[i * stride]);
     wiring->weights += count;
-    return (WiringForm){NULL, exact, &ZERO};
+    return (WiringForm){NULL, exact, EXACT_ZERO};
 }

@@ -8,15 +8,9 @@
 
 #include <flint/fmpq_mat.h>
 
-typedef struct {
-    size_t column;
-    fmpq weight;
-} AffineEntry;
-
 struct AffineBuilder {
     size_t columns;
-    GArray *open_row; // of Entry
-    bool ascending;   // the open row's columns strictly ascend
+    LinearSum open_row;
     GArray *row_start, *column, *weight, *bias;
 };
 
@@ -24,8 +18,7 @@ AffineBuilder *affine_builder_new(size_t columns) {
     AffineBuilder *builder = g_new(AffineBuilder, 1);
     *builder = (AffineBuilder){
         .columns = columns,
-        .open_row = g_array_new(FALSE, FALSE, sizeof(AffineEntry)),
-        .ascending = true,
+        .open_row = LINEAR_SUM_ZERO,
         .row_start = g_array_new(FALSE, TRUE, sizeof(size_t)),
         .column = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .weight = g_array_new(FALSE, FALSE, sizeof(fmpq)),
@@ -44,9 +37,7 @@ static void free_rationals(GArray *values) {
 void affine_builder_free(AffineBuilder *builder) {
     if (!builder)
         return;
-    for (guint i = 0; i < builder->open_row->len; i++)
-        fmpq_clear(&g_array_index(builder->open_row, AffineEntry, i).weight);
-    g_array_unref(builder->open_row);
+    linear_sum_clear(&builder->open_row);
     g_array_unref(builder->row_start);
     g_array_unref(builder->column);
     free_rationals(builder->weight);
@@ -56,48 +47,28 @@ void affine_builder_free(AffineBuilder *builder) {
 
 void affine_builder_add(AffineBuilder *builder, size_t column, const fmpq *weight) {
     g_assert(column < builder->columns && column <= UINT32_MAX);
-    if (fmpq_is_zero(weight))
-        return;
-    GArray *row = builder->open_row;
-    if (row->len && g_array_index(row, AffineEntry, row->len - 1).column >= column)
-        builder->ascending = false;
-    AffineEntry entry = {column, {0, 1}};
-    fmpq_set(&entry.weight, weight);
-    g_array_append_val(row, entry);
+    if (!fmpq_is_zero(weight))
+        linear_sum_append(&builder->open_row, column, weight);
 }
 
-static int compare_columns(const void *a, const void *b) {
-    size_t left = ((const AffineEntry *)a)->column, right = ((const AffineEntry *)b)->column;
-    return (left > right) - (left < right);
+void affine_builder_add_form(AffineBuilder *builder, const fmpq *factor, LinearForm form) {
+    linear_sum_add(&builder->open_row, factor, form);
 }
 
+// The row's numbers move to the builder's arrays.
 void affine_builder_end_row(AffineBuilder *builder, const fmpq *bias) {
-    GArray *row = builder->open_row;
-    if (!builder->ascending)
-        g_array_sort(row, compare_columns);
-    size_t end = builder->weight->len;
-    g_array_set_size(builder->column, end + row->len);
-    g_array_set_size(builder->weight, end + row->len);
-    for (guint i = 0; i < row->len; i++) {
-        AffineEntry *entry = &g_array_index(row, AffineEntry, i);
-        if (i + 1 < row->len && entry[1].column == entry->column) {
-            fmpq_add(&entry[1].weight, &entry[1].weight, &entry->weight);
-            fmpq_clear(&entry->weight);
-        } else if (!fmpq_is_zero(&entry->weight)) {
-            g_array_index(builder->column, uint32_t, end) = entry->column;
-            g_array_index(builder->weight, fmpq, end++) = entry->weight;
-        }
-    }
-    g_array_set_size(builder->column, end);
-    g_array_set_size(builder->weight, end);
-    g_array_append_val(builder->row_start, end);
-    g_array_set_size(row, 0);
-    builder->ascending = true;
-
-    fmpq copy = {0, 1};
+    LinearSum *sum = &builder->open_row;
     if (bias)
-        fmpq_set(&copy, bias);
-    g_array_append_val(builder->bias, copy);
+        fmpq_add(&sum->bias, &sum->bias, bias);
+    LinearForm row = linear_sum_normalize(sum);
+    g_assert(row.count == 0 || row.indices[row.count - 1] < builder->columns);
+    g_array_append_vals(builder->column, row.indices, row.count);
+    g_array_append_vals(builder->weight, row.weights, row.count);
+    g_array_append_vals(builder->bias, row.bias, 1);
+    size_t end = builder->weight->len;
+    g_array_append_val(builder->row_start, end);
+    sum->count = 0;
+    fmpq_init(&sum->bias);
 }
 
 static const fmpq *move_rationals(Arena *arena, GArray *values) {
@@ -164,34 +135,16 @@ const Affine *affine_builder_finish(AffineBuilder *builder, Arena *arena) {
 
 void affine_builder_add_row(AffineBuilder *builder, const Affine *map, size_t row,
                             size_t first_column, const fmpq *factor) {
-    g_auto(Rational) product = RATIONAL_ZERO;
-    for (size_t k = map->row_start[row]; k < map->row_start[row + 1]; k++) {
-        if (factor && fmpq_is_pm1(factor))
-            (fmpq_is_one(factor) ? fmpq_set : fmpq_neg)(product, map->weight + k);
-        else if (factor)
-            fmpq_mul(product, factor, map->weight + k);
-        affine_builder_add(builder, first_column + map->column[k],
-                           factor ? product : map->weight + k);
-    }
-}
-
-const Affine *affine_from_dense(Arena *arena, size_t rows, size_t columns, const fmpq *weights,
-                                const fmpq *bias) {
-    AffineBuilder *builder = affine_builder_new(columns);
-    for (size_t row = 0; row < rows; row++) {
-        for (size_t column = 0; column < columns; column++)
-            affine_builder_add(builder, column, weights + row * columns + column);
-        affine_builder_end_row(builder, bias ? bias + row : NULL);
-    }
-    return affine_builder_finish(builder, arena);
+    for (size_t k = map->row_start[row]; k < map->row_start[row + 1]; k++)
+        linear_sum_append_product(&builder->open_row, first_column + map->column[k],
+                                  map->weight + k, factor ? factor : EXACT_ONE);
 }
 
 const Affine *affine_diagonal(Arena *arena, size_t dimension, const fmpq *scales,
                               const fmpq *shifts) {
-    const fmpq one = {1, 1};
     AffineBuilder *builder = affine_builder_new(dimension);
     for (size_t i = 0; i < dimension; i++) {
-        affine_builder_add(builder, i, scales ? scales + i : &one);
+        affine_builder_add(builder, i, scales ? scales + i : EXACT_ONE);
         affine_builder_end_row(builder, shifts ? shifts + i : NULL);
     }
     return affine_builder_finish(builder, arena);
@@ -279,11 +232,7 @@ bool affine_equal(const Affine *a, const Affine *b) {
     if (a->hash != b->hash || a->rows != b->rows || a->columns != b->columns)
         return false;
     for (size_t row = 0; row < a->rows; row++)
-        if (a->row_start[row + 1] != b->row_start[row + 1] ||
-            !fmpq_equal(a->bias + row, b->bias + row))
-            return false;
-    for (size_t k = 0; k < affine_nonzeros(a); k++)
-        if (a->column[k] != b->column[k] || !fmpq_equal(a->weight + k, b->weight + k))
+        if (!linear_form_equal(affine_row(a, row), affine_row(b, row)))
             return false;
     return true;
 }

@@ -1,7 +1,7 @@
 // An exact affine map x -> Wx + b. Only the nonzero entries of W are kept, row by row.
 #pragma once
 
-#include "support/arena.h"
+#include "numeric/linear_form.h"
 
 typedef struct {
     size_t rows, columns;    // outputs and inputs
@@ -18,19 +18,18 @@ typedef struct AffineBuilder AffineBuilder;
 AffineBuilder *affine_builder_new(size_t columns);
 // Adds to an entry of the open row. Columns may come in any order, and may repeat.
 void affine_builder_add(AffineBuilder *builder, size_t column, const fmpq *weight);
+// Adds `factor` times a form over the columns, bias and all.
+void affine_builder_add_form(AffineBuilder *builder, const fmpq *factor, LinearForm form);
 // Adds `factor` (NULL is 1) times the weights of a row of `map`, moved right by `first_column`.
 void affine_builder_add_row(AffineBuilder *builder, const Affine *map, size_t row,
                             size_t first_column, const fmpq *factor);
-// Closes the open row; a NULL bias is zero.
+// Adds `bias`, unless it is NULL, and closes the open row.
 void affine_builder_end_row(AffineBuilder *builder, const fmpq *bias);
 // Frees the builder.
 const Affine *affine_builder_finish(AffineBuilder *builder, Arena *arena);
 void affine_builder_free(AffineBuilder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AffineBuilder, affine_builder_free)
 
-// From a row-major matrix; a NULL bias is zero.
-const Affine *affine_from_dense(Arena *arena, size_t rows, size_t columns, const fmpq *weights,
-                                const fmpq *bias);
 const Affine *affine_identity(Arena *arena, size_t dimension);
 // x[i] -> scales[i] * x[i] + shifts[i]; NULL scales are 1 and NULL shifts are 0.
 const Affine *affine_diagonal(Arena *arena, size_t dimension, const fmpq *scales,
@@ -48,4 +47,10 @@ void affine_apply(const Affine *map, fmpq *y, const fmpq *x);
 
 static inline size_t affine_nonzeros(const Affine *map) {
     return map->row_start[map->rows];
+}
+
+static inline LinearForm affine_row(const Affine *map, size_t row) {
+    size_t start = map->row_start[row];
+    return (LinearForm){map->row_start[row + 1] - start, map->column + start, map->weight + start,
+                        map->bias + row};
 }

@@ -165,6 +165,8 @@ Interval interval_apply(Arena *arena, ScalarOp op, Interval a, Interval b, slong
         return interval_extremum(op, a, b);
     case SCALAR_ABS:
         return interval_abs(arena, a);
+    case SCALAR_EQUAL:
+        return interval_closed(EXACT_ZERO, EXACT_ONE);
     case SCALAR_MOD:
         return interval_multiply(arena, b, FRACTION);
     case SCALAR_FLOOR:

@@ -1,58 +1,113 @@
-// Sparse affine forms that are appended to freely and tidied on request.
+// Sums are appended to freely and tidied on request, which takes one pass if they are in order.
 #include "numeric/linear_form.h"
 
-void linear_form_clear(LinearForm *combination) {
-    for (size_t i = 0; i < combination->count; i++)
-        fmpq_clear(&combination->summands[i].weight);
-    g_free(combination->summands);
-    fmpq_clear(&combination->constant);
-    *combination = (LinearForm)LINEAR_FORM_ZERO;
+#include <string.h>
+
+bool linear_form_same_indices(LinearForm a, LinearForm b) {
+    return a.count == b.count &&
+           (a.count == 0 || memcmp(a.indices, b.indices, a.count * sizeof(uint32_t)) == 0);
 }
 
-void linear_form_init_in(Arena *arena, LinearForm *combination) {
-    *combination = (LinearForm)LINEAR_FORM_ZERO;
-    arena_defer(arena, (GDestroyNotify)linear_form_clear, combination);
+bool linear_form_equal(LinearForm a, LinearForm b) {
+    bool equal = linear_form_same_indices(a, b) && fmpq_equal(a.bias, b.bias);
+    for (uint32_t i = 0; equal && i < a.count; i++)
+        equal = fmpq_equal(a.weights + i, b.weights + i);
+    return equal;
 }
 
-void linear_form_append(LinearForm *combination, size_t index, const fmpq *weight) {
-    LinearTerm summand = {index, {0, 1}};
-    fmpq_set(&summand.weight, weight);
-    if (combination->count == combination->capacity) {
-        combination->capacity = 2 * combination->capacity + 2;
-        combination->summands = g_renew(LinearTerm, combination->summands, combination->capacity);
+// Of indices, or of anything that begins with one.
+static int compare_indices(const void *left, const void *right) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+const fmpq *linear_form_weight(LinearForm form, uint32_t index) {
+    const uint32_t *found =
+        form.count ? bsearch(&index, form.indices, form.count, sizeof index, compare_indices)
+                   : NULL;
+    return found ? form.weights + (found - form.indices) : NULL;
+}
+
+void linear_sum_clear(LinearSum *sum) {
+    for (uint32_t i = 0; i < sum->count; i++)
+        fmpq_clear(sum->weights + i);
+    g_free(sum->indices);
+    g_free(sum->weights);
+    fmpq_clear(&sum->bias);
+    *sum = (LinearSum)LINEAR_SUM_ZERO;
+}
+
+void linear_sum_init_in(Arena *arena, LinearSum *sum) {
+    *sum = (LinearSum)LINEAR_SUM_ZERO;
+    arena_defer(arena, (GDestroyNotify)linear_sum_clear, sum);
+}
+
+void linear_sum_append_product(LinearSum *sum, uint32_t index, const fmpq *a, const fmpq *b) {
+    if (sum->count == sum->capacity) {
+        sum->capacity = 2 * sum->capacity + 2;
+        sum->indices = g_renew(uint32_t, sum->indices, sum->capacity);
+        sum->weights = g_renew(fmpq, sum->weights, sum->capacity);
     }
-    combination->summands[combination->count++] = summand;
+    fmpq *weight = sum->weights + sum->count;
+    sum->indices[sum->count++] = index;
+    fmpq_init(weight);
+    if (fmpq_is_pm1(b))
+        (fmpq_is_one(b) ? fmpq_set : fmpq_neg)(weight, a);
+    else if (fmpq_is_pm1(a))
+        (fmpq_is_one(a) ? fmpq_set : fmpq_neg)(weight, b);
+    else
+        fmpq_mul(weight, a, b);
 }
 
-void linear_form_add_scaled(LinearForm *combination, const fmpq *factor, const LinearForm *other) {
-    g_auto(Rational) weight = RATIONAL_ZERO;
-    for (size_t i = 0; i < other->count; i++) {
-        fmpq_mul(weight, factor, &other->summands[i].weight);
-        linear_form_append(combination, other->summands[i].index, weight);
+void linear_sum_add(LinearSum *sum, const fmpq *factor, LinearForm form) {
+    for (uint32_t i = 0; i < form.count; i++)
+        linear_sum_append_product(sum, form.indices[i], factor, form.weights + i);
+    if (!fmpq_is_zero(form.bias))
+        fmpq_addmul(&sum->bias, factor, form.bias);
+}
+
+static void sort_terms(LinearSum *sum) {
+    typedef struct {
+        uint32_t index;
+        fmpq weight;
+    } LinearTerm;
+    g_autofree LinearTerm *terms = g_new(LinearTerm, sum->count);
+    for (uint32_t i = 0; i < sum->count; i++)
+        terms[i] = (LinearTerm){sum->indices[i], sum->weights[i]};
+    qsort(terms, sum->count, sizeof *terms, compare_indices);
+    for (uint32_t i = 0; i < sum->count; i++) {
+        sum->indices[i] = terms[i].index;
+        sum->weights[i] = terms[i].weight;
     }
-    fmpq_addmul(&combination->constant, factor, &other->constant);
 }
 
-static int compare_summands(const void *left, const void *right) {
-    const LinearTerm *a = left, *b = right;
-    return (a->index > b->index) - (a->index < b->index);
-}
-
-void linear_form_normalize(LinearForm *combination) {
-    LinearTerm *summands = combination->summands;
-    if (combination->count > 1)
-        qsort(summands, combination->count, sizeof *summands, compare_summands);
-    size_t kept = 0;
-    for (size_t i = 0; i < combination->count;) {
-        LinearTerm total = summands[i++];
-        for (; i < combination->count && summands[i].index == total.index; i++) {
-            fmpq_add(&total.weight, &total.weight, &summands[i].weight);
-            fmpq_clear(&summands[i].weight);
+LinearForm linear_sum_normalize(LinearSum *sum) {
+    uint32_t ordered = 1, kept = 0;
+    while (ordered < sum->count && sum->indices[ordered - 1] <= sum->indices[ordered])
+        ordered++;
+    if (ordered < sum->count)
+        sort_terms(sum);
+    for (uint32_t i = 0; i < sum->count; i++) {
+        fmpq *weight = sum->weights + i;
+        if (i + 1 < sum->count && sum->indices[i + 1] == sum->indices[i]) {
+            fmpq_add(weight + 1, weight + 1, weight);
+            fmpq_clear(weight);
+        } else if (!fmpq_is_zero(weight)) {
+            sum->indices[kept] = sum->indices[i];
+            sum->weights[kept++] = *weight;
         }
-        if (fmpq_is_zero(&total.weight))
-            fmpq_clear(&total.weight);
-        else
-            summands[kept++] = total;
     }
-    combination->count = kept;
+    sum->count = kept;
+    return (LinearForm){kept, sum->indices, sum->weights, &sum->bias};
+}
+
+LinearForm linear_sum_take(LinearSum *sum, Arena *arena) {
+    uint32_t count = linear_sum_normalize(sum).count;
+    fmpq *numbers = arena_rationals(arena, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        numbers[i] = sum->weights[i];
+    fmpq_swap(numbers + count, &sum->bias);
+    sum->count = 0;
+    return (LinearForm){count, arena_copy(arena, sum->indices, count, sizeof(uint32_t)), numbers,
+                        numbers + count};
 }

@@ -8,6 +8,12 @@ static void ball_mod(arb_t result, const arb_t a, const arb_t b, slong bits) {
     arb_sub(result, a, multiple, bits);
 }
 
+// 1 or 0.
+static void ball_equal(arb_t result, const arb_t a, const arb_t b, slong bits) {
+    (void)bits;
+    (arb_eq(a, b) ? arb_one : arb_ne(a, b) ? arb_zero : arb_unit_interval)(result);
+}
+
 static void ball_abs(arb_t result, const arb_t x, slong bits) {
     arb_abs(result, x);
     arb_set_round(result, result, bits);

@@ -28,6 +28,7 @@
     X(DIVIDE, "/", 2, .binary = arb_div)                                                           \
     X(POWER, "^", 2, .binary = arb_pow)                                                            \
     X(MOD, "mod", 2, .binary = ball_mod)                                                           \
+    X(EQUAL, "==", 2, .binary = ball_equal)                                                        \
     X(NEGATE, "-", 1, .unary = arb_neg_round)                                                      \
     X(ABS, "abs", 1, .unary = ball_abs)                                                            \
     X(FLOOR, "floor", 1, .unary = arb_floor)                                                       \

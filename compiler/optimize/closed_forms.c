@@ -219,7 +219,7 @@ static Form chord_form(const CurveSite *site, const Polyline **base, WaveTerm co
                          coarse_chords(scratch, coarse.wave, parabola, held));
 
     Form operand = clamped(site, held);
-    const FlowNode *node = operand.nodes[0];
+    const FlowNode *node = form_node(site->flow, operand, 0);
     if (node->kind == FLOW_RECTIFIER && fmpq_equal(node->leak, EXACT_MINUS_ONE) &&
         fmpq_is_zero(parabola.vertex))
         operand = node->operands[0]; // the instruction is even
@@ -254,7 +254,7 @@ static Form curve_form(void *data, Flow *flow, const FlowNode *source, Form root
         return flow_constant(flow, curve_value(scratch, source->curve->curve, root.bias));
     const fmpq *inverse = exact_div(scratch, EXACT_ONE, root.weights);
     const fmpq *origin = exact_neg(scratch, exact_mul(scratch, inverse, root.bias));
-    CurveSite site = {data, flow, scratch, form_of_node(root.nodes[0]),
+    CurveSite site = {data, flow, scratch, linear_form_unit(root.indices),
                       interval_add_scaled(scratch, interval_closed(origin, origin), inverse,
                                           node_root(source)->bounds)};
     Curve curve = curve_substitute(scratch, source->curve->curve, root.weights, root.bias);

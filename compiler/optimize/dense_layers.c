@@ -41,7 +41,7 @@ static bool is_skip(const LayerFinder *blocks, const Column *column) {
 
 static bool has_skip(const LayerFinder *blocks, const FlowNode *row) {
     for (uint32_t i = 0; blocks->split_skips && i < row->operands->count; i++)
-        if (is_skip(blocks, column_of(blocks, row->operands->nodes[i])))
+        if (is_skip(blocks, column_of(blocks, form_node(blocks->emitter->flow, *row->operands, i))))
             return true;
     return false;
 }
@@ -60,7 +60,8 @@ static const Affine *block_map(const LayerFinder *blocks, const GPtrArray *rows,
     for (guint r = 0; r < rows->len; r++) {
         const FlowNode *row = g_ptr_array_index(rows, r);
         for (uint32_t i = 0; i < row->operands->count; i++) {
-            const Column *column = column_of(blocks, row->operands->nodes[i]);
+            const Column *column =
+                column_of(blocks, form_node(blocks->emitter->flow, *row->operands, i));
             if (!is_skip(blocks, column)) {
                 emitter_term_weight(blocks->emitter, weight, row, i);
                 affine_builder_add(builder, column->index, weight);
@@ -76,14 +77,14 @@ static IrValue add_skips(const LayerFinder *blocks, const FlowNode *row, IrValue
     Form sum = row->operands[0];
     uint32_t count = 1;
     for (uint32_t i = 0; i < sum.count; i++)
-        count += is_skip(blocks, column_of(blocks, sum.nodes[i]));
+        count += is_skip(blocks, column_of(blocks, form_node(emitter->flow, sum, i)));
     IrValue *operands = ARENA_NEW(emitter->scratch, IrValue, count);
     fmpq *weights = arena_rationals(emitter->program, count);
     operands[0] = partial;
     fmpq_one(weights);
     for (uint32_t i = 0, next = 1; i < sum.count; i++) {
-        if (is_skip(blocks, column_of(blocks, sum.nodes[i]))) {
-            operands[next] = slot_of(emitter, sum.nodes[i])->value;
+        if (is_skip(blocks, column_of(blocks, form_node(emitter->flow, sum, i)))) {
+            operands[next] = slot_of(emitter, form_node(emitter->flow, sum, i))->value;
             emitter_term_weight(emitter, weights + next++, row, i);
         }
     }
@@ -179,7 +180,7 @@ void emit_blocks(FlowEmitter *emitter, FlowNode *const *sums, size_t count) {
     for (uint32_t row = 0; row < count; row++) {
         parents[row] = row;
         for (uint32_t i = 0; i < sums[row]->operands->count; i++) {
-            FlowNode *node = sums[row]->operands->nodes[i];
+            FlowNode *node = form_node(emitter->flow, *sums[row]->operands, i);
             Column *column = column_of(&blocks, node);
             if (!column) {
                 column =

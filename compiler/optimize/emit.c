@@ -20,10 +20,10 @@ static IrValue emit_linear(FlowEmitter *emitter, const IrValue *operands, const 
 static IrValue emit_operand(FlowEmitter *emitter, Form form) {
     if (form.count == 0)
         return emit_linear(emitter, NULL, EXACT_ZERO, 0, form.bias);
-    EmittedValue *slot = slot_of(emitter, form.nodes[0]);
+    EmittedValue *slot = slot_of(emitter, form_node(emitter->flow, form, 0));
     if (fmpq_equal(form.weights, slot->scale) && fmpq_equal(form.bias, slot->offset))
         return slot->value;
-    bool is_wanted = form_equal(form, *slot->wanted);
+    bool is_wanted = linear_form_equal(form, *slot->wanted);
     if (is_wanted && slot->has_wanted_value)
         return slot->wanted_value;
     // Only a node with one reader has an offset, and that reader was served above.
@@ -41,7 +41,7 @@ void emitter_term_weight(const FlowEmitter *emitter, fmpq *weight, const FlowNod
                          uint32_t term) {
     const Form *sum = node->operands;
     const fmpq *scale = slot_of(emitter, node)->scale;
-    const fmpq *term_scale = slot_of(emitter, sum->nodes[term])->scale;
+    const fmpq *term_scale = slot_of(emitter, form_node(emitter->flow, *sum, term))->scale;
     fmpq_set(weight, sum->weights + term);
     if (!fmpq_is_one(scale))
         fmpq_mul(weight, weight, scale);
@@ -52,7 +52,7 @@ void emitter_term_weight(const FlowEmitter *emitter, fmpq *weight, const FlowNod
 // Whether a term is, but for its sign, a multiple of its node that another reader needs anyway.
 static bool reuses_multiple(FlowEmitter *emitter, const FlowNode *node, uint32_t term,
                             fmpq *weight) {
-    const EmittedValue *slot = slot_of(emitter, node->operands->nodes[term]);
+    const EmittedValue *slot = slot_of(emitter, form_node(emitter->flow, *node->operands, term));
     if (!slot->wanted || !fmpq_is_zero(slot->wanted->bias))
         return false;
     fmpq_mul(weight, node->operands->weights + term, slot_of(emitter, node)->scale);
@@ -77,7 +77,7 @@ static EmittedOperands emit_operands(FlowEmitter *emitter, const FlowNode *node)
     EmittedOperands operands = {ARENA_NEW(emitter->scratch, IrValue, sum.count),
                                 arena_rationals(emitter->scratch, sum.count)};
     for (uint32_t i = 0; i < sum.count; i++) {
-        const EmittedValue *slot = slot_of(emitter, sum.nodes[i]);
+        const EmittedValue *slot = slot_of(emitter, form_node(emitter->flow, sum, i));
         if (reuses_multiple(emitter, node, i, operands.weights + i)) {
             operands.values[i] = emit_operand(emitter, *slot->wanted);
         } else {
@@ -161,7 +161,7 @@ static void emit_level(FlowEmitter *emitter, FlowNode *const *nodes, size_t coun
 static void note_reader(FlowEmitter *emitter, const Form *operand, const FlowNode *reader) {
     if (operand->count == 0)
         return;
-    const FlowNode *node = operand->nodes[0];
+    const FlowNode *node = form_node(emitter->flow, *operand, 0);
     EmittedValue *slot = slot_of(emitter, node);
     if (slot->wanted)
         return;
@@ -184,8 +184,9 @@ static void plan_slots(FlowEmitter *emitter, const Flow *flow) {
         for (uint32_t i = 0; i < node->operand_count; i++) {
             const Form *operand = node->operands + i;
             for (uint32_t k = 0; k < operand->count; k++)
-                slot->level = MAX(slot->level, slot_of(emitter, operand->nodes[k])->level +
-                                                   (node->kind != FLOW_RESULT));
+                slot->level = MAX(slot->level,
+                                  slot_of(emitter, form_node(emitter->flow, *operand, k))->level +
+                                      (node->kind != FLOW_RESULT));
             if (node->kind != FLOW_SUM && node->kind != FLOW_RESULT)
                 note_reader(emitter, operand, node);
         }
@@ -216,7 +217,7 @@ static int by_level_and_likeness(const void *left, const void *right, void *emit
 
 const IrFunction *emit_function(IrBuilder *builder, Arena *program, const Flow *flow) {
     g_autofree EmittedValue *slots = g_new(EmittedValue, flow->live_count);
-    FlowEmitter emitter = {builder, program, NULL, slots};
+    FlowEmitter emitter = {builder, program, NULL, slots, flow};
     plan_slots(&emitter, flow);
     g_autoptr(GPtrArray) order = g_ptr_array_sized_new(flow->live_count);
     for (size_t place = flow->input_count; place < flow->live_count; place++)

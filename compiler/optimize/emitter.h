@@ -19,6 +19,7 @@ typedef struct {
     IrBuilder *builder;
     Arena *program, *scratch;
     EmittedValue *slots; // by the node's place
+    const Flow *flow;
 } FlowEmitter;
 
 static inline EmittedValue *slot_of(const FlowEmitter *emitter, const FlowNode *node) {

@@ -9,22 +9,10 @@ enum {
     BOUND_BITS = 4096,
 };
 
-bool form_same_nodes(Form a, Form b) {
-    return a.count == b.count &&
-           (a.count == 0 || memcmp(a.nodes, b.nodes, a.count * sizeof(FlowNode *)) == 0);
-}
-
-bool form_equal(Form a, Form b) {
-    bool equal = form_same_nodes(a, b) && fmpq_equal(a.bias, b.bias);
-    for (uint32_t i = 0; equal && i < a.count; i++)
-        equal = fmpq_equal(a.weights + i, b.weights + i);
-    return equal;
-}
-
 static bool proportional(Form a, Form b) {
     g_auto(Rational) ratio = RATIONAL_ZERO;
     g_auto(Rational) scaled = RATIONAL_ZERO;
-    bool equal = form_same_nodes(a, b);
+    bool equal = linear_form_same_indices(a, b);
     fmpq_div(ratio, a.weights, b.weights);
     for (uint32_t i = 1; equal && i < a.count; i++) {
         fmpq_mul(scaled, b.weights + i, ratio);
@@ -49,7 +37,7 @@ static gboolean equal_nodes(const void *left, const void *right) {
     if (a->kind == FLOW_SUM)
         return proportional(a->operands[0], b->operands[0]);
     for (uint32_t i = 0; i < a->operand_count; i++)
-        if (!form_equal(a->operands[i], b->operands[i]))
+        if (!linear_form_equal(a->operands[i], b->operands[i]))
             return false;
     if (a->kind == FLOW_HELD)
         return true;
@@ -63,7 +51,7 @@ static guint hash_operands(guint hash, const Form *operands, size_t count) {
     for (size_t i = 0; i < count; i++) {
         hash = hash_combine(hash, rational_hash(operands[i].bias));
         if (operands[i].count)
-            hash = hash_combine(hash_combine(hash, operands[i].nodes[0]->id),
+            hash = hash_combine(hash_combine(hash, operands[i].indices[0]),
                                 rational_hash(operands[i].weights));
     }
     return hash;
@@ -74,9 +62,8 @@ static guint hash_direction(Form sum) {
     g_auto(Rational) ratio = RATIONAL_ZERO;
     guint hash = 0;
     for (uint32_t i = 0; i < sum.count; i++)
-        hash =
-            hash_combine(hash, sum.nodes[i]->id +
-                                   (fmpq_sgn(sum.weights + i) == fmpq_sgn(sum.weights)) * 0x10000U);
+        hash = hash_combine(
+            hash, sum.indices[i] + (fmpq_sgn(sum.weights + i) == fmpq_sgn(sum.weights)) * 0x10000U);
     for (uint32_t i = 1; i < sum.count; i += 1 + sum.count / 8) {
         fmpq_div(ratio, sum.weights + i, sum.weights);
         hash = hash_combine(hash, rational_hash(ratio));
@@ -88,7 +75,8 @@ static FlowNode *add_node(Flow *flow, FlowNode key) {
     FlowNode *node = arena_copy(flow->arena, &key, 1, sizeof key);
     node->operands = arena_copy(flow->arena, key.operands, key.operand_count, sizeof(Form));
     node->id = flow->nodes->len;
-    node->self = node;
+    node->root =
+        key.operand_count && key.operands->count ? form_node(flow, *key.operands, 0) : NULL;
     g_ptr_array_add(flow->nodes, node);
     if (key.kind != FLOW_INPUT && key.kind != FLOW_RESULT)
         g_hash_table_add(flow->known, node);
@@ -103,9 +91,9 @@ Flow *flow_new(CurveTable *curves, size_t input_count) {
                    .curves = curves,
                    .nodes = arena_pointer_array(arena),
                    .known = arena_hash_table(arena, stored_hash, equal_nodes),
-                   .pending_bias = arena_rationals(arena, 1),
                    .input_count = input_count,
                    .inputs = inputs};
+    linear_sum_init_in(arena, &flow->pending);
     for (size_t i = 0; i < input_count; i++)
         inputs[i] = form_of_node(add_node(flow, (FlowNode){.kind = FLOW_INPUT}));
     return flow;
@@ -116,10 +104,10 @@ void flow_free(Flow *flow) {
         arena_free(flow->arena);
 }
 
-static void count_uses(const Form *forms, size_t count) {
+static void count_uses(Flow *flow, const Form *forms, size_t count) {
     for (size_t i = 0; i < count; i++)
         for (uint32_t k = 0; k < forms[i].count; k++)
-            forms[i].nodes[k]->uses++;
+            form_node(flow, forms[i], k)->uses++;
 }
 
 void flow_finish(Flow *flow, const Form *outputs, size_t count) {
@@ -128,11 +116,11 @@ void flow_finish(Flow *flow, const Form *outputs, size_t count) {
         sealed[i] = flow_seal(flow, outputs[i]);
     flow->outputs = sealed;
     flow->output_count = count;
-    count_uses(sealed, count);
+    count_uses(flow, sealed, count);
     FlowNode **nodes = (FlowNode **)flow->nodes->pdata;
     for (size_t id = flow->nodes->len; id-- > flow->input_count;)
         if (nodes[id]->uses)
-            count_uses(nodes[id]->operands, nodes[id]->operand_count);
+            count_uses(flow, nodes[id]->operands, nodes[id]->operand_count);
     flow->live = ARENA_NEW(flow->arena, FlowNode *, flow->nodes->len);
     for (size_t id = 0; id < flow->nodes->len; id++) {
         if (id < flow->input_count || nodes[id]->uses) {
@@ -152,7 +140,8 @@ static Interval sum_bounds(Flow *flow, Form sum) {
     g_autoptr(Arena) scratch = arena_new();
     Interval bounds = interval_closed(EXACT_ZERO, EXACT_ZERO);
     for (uint32_t i = 0; i < sum.count; i++)
-        bounds = interval_add_scaled(scratch, bounds, sum.weights + i, sum.nodes[i]->bounds);
+        bounds =
+            interval_add_scaled(scratch, bounds, sum.weights + i, form_node(flow, sum, i)->bounds);
     return interval_copy(flow->arena, interval_closed(if_short(bounds.low), if_short(bounds.high)));
 }
 
@@ -181,14 +170,14 @@ Form flow_seal(Flow *flow, Form form) {
         key.bounds = sum_bounds(flow, sum);
         node = add_node(flow, key);
     }
-    return (Form){1, &node->self, exact_div(flow->arena, form.weights, node->operands[0].weights),
+    return (Form){1, &node->id, exact_div(flow->arena, form.weights, node->operands[0].weights),
                   form.bias};
 }
 
 Form flow_hold(Flow *flow, Form form) {
     form = flow_seal(flow, form);
-    if (form.count == 0 ||
-        (form.nodes[0]->kind == FLOW_HELD && form_equal(form, form_of_node(form.nodes[0]))))
+    if (form.count == 0 || (form_node(flow, form, 0)->kind == FLOW_HELD &&
+                            linear_form_equal(form, form_of_node(form_node(flow, form, 0)))))
         return form;
     FlowNode key = {.kind = FLOW_HELD,
                     .hash = hash_operands(FLOW_HELD, &form, 1),
@@ -218,7 +207,7 @@ Form flow_curve_of_root(Flow *flow, Curve curve, FlowNode *root) {
             flow->arena, curve_range(scratch, kept->curve, kept->hull_range, root->bounds));
         node = add_node(flow, key);
     }
-    return (Form){1, &node->self, factor, offset};
+    return (Form){1, &node->id, factor, offset};
 }
 
 Form flow_curve(Flow *flow, Curve curve, Form argument) {
@@ -226,7 +215,7 @@ Form flow_curve(Flow *flow, Curve curve, Form argument) {
     argument = flow_seal(flow, argument);
     if (argument.count == 0)
         return flow_constant(flow, curve_value(scratch, curve, argument.bias));
-    FlowNode *node = argument.nodes[0];
+    FlowNode *node = form_node(flow, argument, 0);
     curve = curve_substitute(scratch, curve, argument.weights, argument.bias);
     curve.base = polyline_trim(scratch, curve.base, node->bounds);
     Curve composed = {0};
@@ -289,5 +278,5 @@ void flow_activation(Flow *flow, const IrFunction *function, const Form *x, Form
 }
 
 Form flow_result(const Flow *flow, Form first, uint32_t index) {
-    return form_of_node(g_ptr_array_index(flow->nodes, first.nodes[0]->id + index));
+    return form_of_node(g_ptr_array_index(flow->nodes, first.indices[0] + index));
 }

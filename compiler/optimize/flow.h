@@ -8,16 +8,13 @@
 
 #include "graph/activation.h"
 #include "ir/ir.h"
+#include "numeric/linear_form.h"
 #include "optimize/curves/table.h"
 
 typedef struct FlowNode FlowNode;
 
-typedef struct {
-    uint32_t count;
-    FlowNode *const *nodes; // oldest first
-    const fmpq *weights;    // never zero
-    const fmpq *bias;
-} Form;
+// A normal form over nodes, by id.
+typedef LinearForm Form;
 
 typedef enum {
     FLOW_INPUT,
@@ -42,7 +39,7 @@ struct FlowNode {
         uint32_t index;
     };
     Interval bounds;      // of its value, over all inputs
-    FlowNode *self;       // so that a form can name this node alone
+    FlowNode *root;       // the first node that it reads
     uint32_t uses, place; // set by flow_finish: its live readers, and its index in `live`
     uint32_t mark, tally; // scratch; `tally` is valid while `mark` is the flow's
 };
@@ -54,8 +51,7 @@ typedef struct {
     GHashTable *known;
     size_t term_count; // of all the forms made
     uint32_t mark;
-    GArray *pending; // the terms of the sum being gathered
-    fmpq *pending_bias;
+    LinearSum pending; // the sum being gathered
     size_t input_count;
     const Form *inputs;
 
@@ -73,17 +69,16 @@ void flow_finish(Flow *flow, const Form *outputs, size_t count);
 void flow_print(const Flow *flow, GString *out);
 
 static inline Form form_of_node(const FlowNode *node) {
-    return (Form){1, &node->self, EXACT_ONE, EXACT_ZERO};
+    return linear_form_unit(&node->id);
+}
+
+static inline FlowNode *form_node(const Flow *flow, Form form, uint32_t term) {
+    return g_ptr_array_index(flow->nodes, form.indices[term]);
 }
 
 static inline FlowNode *node_root(const FlowNode *node) {
-    return node->operands[0].nodes[0];
+    return node->root;
 }
-
-bool form_same_nodes(Form a, Form b);
-bool form_equal(Form a, Form b);
-// The weight of `node` in `form`, or NULL.
-const fmpq *form_weight(Form form, const FlowNode *node);
 
 // Forms. A sum is gathered by any number of flow_add calls, with no other call between them.
 Form flow_constant(Flow *flow, const fmpq *value);

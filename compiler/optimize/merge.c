@@ -34,7 +34,7 @@ typedef struct {
 } Merger;
 
 static FlowNode *member_node(const Merger *merger, Member member) {
-    return merger->forms[member.row].nodes[member.term];
+    return form_node(merger->flow, merger->forms[member.row], member.term);
 }
 
 static const fmpq *member_weight(const Merger *merger, Member member) {
@@ -44,16 +44,16 @@ static const fmpq *member_weight(const Merger *merger, Member member) {
 static void find_members(Flow *flow, Form form, uint32_t row, GArray *members) {
     uint32_t mark = ++flow->mark;
     for (uint32_t i = 0; i < form.count; i++) {
-        if (form.nodes[i]->kind == FLOW_CURVE) {
-            FlowNode *root = node_root(form.nodes[i]);
+        if (form_node(flow, form, i)->kind == FLOW_CURVE) {
+            FlowNode *root = node_root(form_node(flow, form, i));
             root->tally = root->mark == mark ? root->tally + 1 : 1;
             root->mark = mark;
         }
     }
     for (uint32_t i = 0; i < form.count; i++)
-        form.nodes[i]->tally += form.nodes[i]->mark == mark;
+        form_node(flow, form, i)->tally += form_node(flow, form, i)->mark == mark;
     for (uint32_t i = 0; i < form.count; i++) {
-        FlowNode *node = form.nodes[i];
+        FlowNode *node = form_node(flow, form, i);
         Member member = {node->mark != mark && node->kind == FLOW_CURVE ? node_root(node) : node,
                          row, i};
         if (member.root->mark == mark && member.root->tally > 1)
@@ -164,7 +164,7 @@ static void merge_root(Merger *merger, const Member *members, size_t count) {
         uint32_t row = cluster.members[0].row;
         if (c == 0 || cluster.curve.base != clusters[c - 1].curve.base)
             sum = flow_curve_of_root(merger->flow, cluster.curve, members->root);
-        merger->cancelled |= sum.count && sum.nodes[0] == members->root;
+        merger->cancelled |= sum.count && sum.indices[0] == members->root->id;
         Form scaled = sum;
         scaled.bias = exact_mul(merger->scratch, cluster.factor, sum.bias);
         if (sum.count)
@@ -211,7 +211,7 @@ typedef bool Pattern(Flow *flow, Form *form, uint32_t term, Form root_sum);
 
 static void rewrite(Flow *flow, Form *form, Pattern *pattern) {
     for (uint32_t i = 0; form->count > 1 && form->count <= SHORT_FORM && i < form->count;) {
-        const FlowNode *node = form->nodes[i];
+        const FlowNode *node = form_node(flow, *form, i);
         bool found = node->kind == FLOW_CURVE && node_root(node)->kind == FLOW_SUM &&
                      node_root(node)->operands[0].count < SHORT_FORM &&
                      pattern(flow, form, i, node_root(node)->operands[0]);
@@ -221,21 +221,21 @@ static void rewrite(Flow *flow, Form *form, Pattern *pattern) {
 
 // x + y + f(x + y): the loose terms are the root, so they can merge with its curve.
 static bool gather_root(Flow *flow, Form *form, uint32_t term, Form root_sum) {
-    const fmpq *weight = form_weight(*form, root_sum.nodes[0]);
+    const fmpq *weight = linear_form_weight(*form, root_sum.indices[0]);
     if (!weight)
         return false;
     const fmpq *factor = exact_div(flow->arena, weight, root_sum.weights);
     Form rest = flow_combine(flow, *form, exact_neg(flow->arena, factor), root_sum);
     if (rest.count + root_sum.count != form->count)
         return false;
-    *form = flow_combine(flow, rest, factor, form_of_node(node_root(form->nodes[term])));
+    *form = flow_combine(flow, rest, factor, form_of_node(node_root(form_node(flow, *form, term))));
     return true;
 }
 
 // y + relu(x - y) and its kin: one side of the kink is in x alone and the other in y alone.
 static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) {
     Arena *arena = flow->arena;
-    const FlowNode *node = form->nodes[term];
+    const FlowNode *node = form_node(flow, *form, term);
     const Polyline *line = node->curve->curve.base;
     if (node->curve->size != 1 || root_sum.count != 2)
         return false;
@@ -243,9 +243,10 @@ static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) 
     const fmpq *weight = form->weights + term;
     Form rest = *form, others = flow_constant(flow, EXACT_ZERO), sides[2];
     for (uint32_t i = 0; i < form->count; i++) {
-        const FlowNode *loose = form->nodes[i];
-        bool of_both = loose->kind == FLOW_SUM && form_same_nodes(loose->operands[0], root_sum);
-        if (!of_both && !form_weight(root_sum, loose))
+        const FlowNode *loose = form_node(flow, *form, i);
+        bool of_both =
+            loose->kind == FLOW_SUM && linear_form_same_indices(loose->operands[0], root_sum);
+        if (!of_both && !linear_form_weight(root_sum, loose->id))
             continue;
         others = flow_combine(flow, others, form->weights + i,
                               of_both ? loose->operands[0] : form_of_node(loose));
@@ -262,11 +263,11 @@ static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) 
 
     // With the first operand bare, all multiples of one extremum share a node.
     bool convex = fmpq_sgn(weight) * fmpq_cmp(line->slopes + 1, line->slopes) > 0;
-    bool in_order = sides[0].nodes[0] == root_sum.nodes[0];
+    bool in_order = sides[0].indices[0] == root_sum.indices[0];
     Form bare = in_order ? sides[0] : sides[1], other = in_order ? sides[1] : sides[0];
     const fmpq *inverse = exact_div(arena, EXACT_ONE, bare.weights);
     Form operands[] = {
-        form_of_node(bare.nodes[0]),
+        linear_form_unit(bare.indices),
         flow_affine(flow, inverse, other, exact_neg(arena, exact_mul(arena, inverse, bare.bias)))};
     IrOp op = convex == (fmpq_sgn(bare.weights) > 0) ? IR_MAX : IR_MIN;
     Form extremum;
@@ -277,9 +278,10 @@ static bool find_extremum(Flow *flow, Form *form, uint32_t term, Form root_sum) 
     return true;
 }
 
-static bool has_curve_of(Form form, const FlowNode *root) {
+static bool has_curve_of(const Flow *flow, Form form, const FlowNode *root) {
     for (uint32_t i = 0; i < form.count; i++)
-        if (form.nodes[i]->kind == FLOW_CURVE && node_root(form.nodes[i]) == root)
+        if (form_node(flow, form, i)->kind == FLOW_CURVE &&
+            node_root(form_node(flow, form, i)) == root)
             return true;
     return false;
 }
@@ -287,14 +289,14 @@ static bool has_curve_of(Form form, const FlowNode *root) {
 // A running total of several series is sealed at each layer. It opens when one of them goes on.
 static bool open_total(Flow *flow, Form *form) {
     for (uint32_t i = 0; form->count > 1 && form->count <= SHORT_FORM && i < form->count; i++) {
-        const FlowNode *total = form->nodes[i];
+        const FlowNode *total = form_node(flow, *form, i);
         if (total->kind != FLOW_SUM || total->operands->count > SHORT_FORM)
             continue;
         Form sum = total->operands[0];
         bool goes_on = false;
         for (uint32_t k = 0; k < sum.count; k++)
-            goes_on |=
-                sum.nodes[k]->kind == FLOW_CURVE && has_curve_of(*form, node_root(sum.nodes[k]));
+            goes_on |= form_node(flow, sum, k)->kind == FLOW_CURVE &&
+                       has_curve_of(flow, *form, node_root(form_node(flow, sum, k)));
         if (goes_on) {
             Form terms = flow_combine(flow, sum, EXACT_MINUS_ONE, form_of_node(total));
             *form = flow_combine(flow, *form, form->weights + i, terms);

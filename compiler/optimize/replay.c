@@ -13,15 +13,17 @@ typedef struct {
     CurveRule *rule; // NULL when inlining
     void *data;
     Form *values; // by the place of the source's node
+    const Flow *source;
 } Replay;
 
 static Form replay_form(const Replay *replay, Form form) {
     if (form.count == 1)
-        return flow_affine(replay->flow, form.weights, replay->values[form.nodes[0]->place],
-                           form.bias);
+        return flow_affine(replay->flow, form.weights,
+                           replay->values[form_node(replay->source, form, 0)->place], form.bias);
     flow_add(replay->flow, EXACT_ONE, (Form){.bias = form.bias});
     for (uint32_t i = 0; i < form.count; i++)
-        flow_add(replay->flow, form.weights + i, replay->values[form.nodes[i]->place]);
+        flow_add(replay->flow, form.weights + i,
+                 replay->values[form_node(replay->source, form, i)->place]);
     return flow_take_sum(replay->flow);
 }
 
@@ -30,7 +32,7 @@ static Form replay_sum(const Replay *replay, Form sum) {
     // A row of a layer was judged with its siblings when it was traced.
     bool alone = true;
     for (uint32_t i = 0; alone && i < sum.count; i++)
-        alone = sum.nodes[i]->uses == 1;
+        alone = form_node(replay->source, sum, i)->uses == 1;
     if (!replay->rule && (alone || sum.count <= ALWAYS_MERGED_SUM))
         merge_neurons(replay->flow, &value, 1);
     return value;
@@ -48,9 +50,9 @@ static Form inline_extremum(Flow *flow, IrOp op, Form a, Form b) {
     return value;
 }
 
-static bool reads_held_value(const FlowNode *node) {
+static bool reads_held_value(const Flow *source, const FlowNode *node) {
     for (uint32_t i = 0; i < node->operand_count; i++)
-        if (node->operands[i].count && node->operands[i].nodes[0]->kind == FLOW_HELD)
+        if (node->operands[i].count && form_node(source, node->operands[i], 0)->kind == FLOW_HELD)
             return true;
     return false;
 }
@@ -60,7 +62,7 @@ static Form replay_instruction(const Replay *replay, const FlowNode *node) {
     for (uint32_t i = 0; i < node->operand_count; i++)
         operands[i] = replay_form(replay, node->operands[i]);
     IrOp op = node->instruction->op;
-    if (!replay->rule && (op == IR_MIN || op == IR_MAX) && !reads_held_value(node))
+    if (!replay->rule && (op == IR_MIN || op == IR_MAX) && !reads_held_value(replay->source, node))
         return inline_extremum(replay->flow, op, operands[0], operands[1]);
     g_autofree Form *results = g_new(Form, ir_result_count(node->instruction));
     flow_instruction(replay->flow, *node->instruction, operands, results);
@@ -93,6 +95,7 @@ static Form replay_node(const Replay *replay, const FlowNode *node, const Form *
 static void replay_all(Replay replay, const Flow *source, const Form *arguments, Form *results) {
     g_autofree Form *values = g_new0(Form, source->live_count);
     replay.values = values;
+    replay.source = source;
     for (size_t i = 0; i < source->live_count; i++) {
         const FlowNode *node = source->live[i];
         values[i] = replay_node(&replay, node, arguments);
@@ -110,7 +113,7 @@ void replay_inline(Flow *flow, const Flow *source, const Form *arguments, Form *
 Flow *replay_rewrite(const Flow *source, CurveRule *rule, void *data) {
     Flow *flow = flow_new(source->curves, source->input_count);
     g_autofree Form *results = g_new(Form, source->output_count);
-    replay_all((Replay){flow, rule, data, NULL}, source, flow->inputs, results);
+    replay_all((Replay){.flow = flow, .rule = rule, .data = data}, source, flow->inputs, results);
     flow_finish(flow, results, source->output_count);
     return flow;
 }

@@ -123,7 +123,7 @@ static bool all_constant(const Form *forms, size_t count) {
 
 static bool all_equal(const Form *a, const Form *b, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (!form_equal(a[i], b[i]))
+        if (!linear_form_equal(a[i], b[i]))
             return false;
     return true;
 }
@@ -160,7 +160,7 @@ static bool collapses(const TracedPart *part, Flow *flow, const Form *x, Form *y
     replay_inline(flow, summary, sealed, y);
     for (size_t i = 0; i < summary->output_count; i++) {
         for (uint32_t k = 0; k < y[i].count; k++) {
-            const FlowNode *node = y[i].nodes[k];
+            const FlowNode *node = form_node(flow, y[i], k);
             if ((node->kind == FLOW_CURVE ? node_root(node) : node)->id >= *horizon)
                 return false;
         }

@@ -34,22 +34,20 @@ static bool is_trained_neuron(const FlowNode *node) {
            node_root(node)->kind == FLOW_SUM && has_rounded_products(node_root(node)->operands[0]);
 }
 
-static bool is_foldable(Form form) {
+static bool is_foldable(const Flow *flow, Form form) {
     bool moderate = is_moderate(form.bias, INNER_EXPONENT);
     for (uint32_t i = 0; moderate && i < form.count; i++)
         moderate = is_moderate(form.weights + i, INNER_EXPONENT);
     return moderate && (is_multiple(form) || has_rounded_products(form) ||
-                        (form.count == 1 && is_trained_neuron(form.nodes[0])));
+                        (form.count == 1 && is_trained_neuron(form_node(flow, form, 0))));
+}
+
+static bool is_copy(LinearForm form) {
+    return is_multiple(form) && fmpq_is_one(form.weights);
 }
 
 static Form computed(Flow *flow, Form form) {
-    return is_multiple(form) && fmpq_is_one(form.weights) ? form : flow_hold(flow, form);
-}
-
-static bool is_copy(const Affine *map, size_t row) {
-    size_t start = map->row_start[row];
-    return map->row_start[row + 1] == start + 1 && fmpq_is_one(map->weight + start) &&
-           fmpq_is_zero(map->bias + row);
+    return is_copy(form) ? form : flow_hold(flow, form);
 }
 
 // A value that is both passed on and read is computed once, so that its roundings can cancel.
@@ -63,13 +61,14 @@ static void apply_map(Flow *flow, const Affine *map, const Form *x, Form *y) {
         for (size_t k = map->row_start[row]; k < map->row_start[row + 1]; k++) {
             Use *use = uses + map->column[k];
             use->readers++;
-            use->copied |= is_copy(map, row);
+            use->copied |= is_copy(affine_row(map, row));
             use->extreme |= !is_moderate(map->weight + k, OUTER_EXPONENT);
         }
     }
     g_autofree Form *inputs = g_new(Form, map->columns);
     for (size_t i = 0; i < map->columns; i++) {
-        bool folds = uses[i].copied ? uses[i].readers == 1 : !uses[i].extreme && is_foldable(x[i]);
+        bool folds =
+            uses[i].copied ? uses[i].readers == 1 : !uses[i].extreme && is_foldable(flow, x[i]);
         inputs[i] = folds ? x[i] : computed(flow, x[i]);
     }
     flow_apply(flow, map, inputs, y);
@@ -224,5 +223,5 @@ void written_trace(Flow *flow, const Graph *model, GHashTable *activations, cons
     FloatType type = model->label->typed ? model->label->stored_type : FLOAT_F64;
     trace_part(flow, model, (WrittenModel){type, activations}, x, y);
     for (size_t i = 0; i < model->outputs; i++)
-        y[i] = is_foldable(y[i]) ? y[i] : computed(flow, y[i]);
+        y[i] = is_foldable(flow, y[i]) ? y[i] : computed(flow, y[i]);
 }

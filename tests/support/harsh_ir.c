@@ -1,6 +1,7 @@
 #include "support/harsh_ir.h"
 
 #include "numeric/exact.h"
+#include "support/random_graph.h"
 
 typedef struct {
     Arena *arena;

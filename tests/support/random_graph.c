@@ -42,6 +42,17 @@ static void random_weight(RandomGraphs *source, fmpq *weight) {
     }
 }
 
+const Affine *affine_from_dense(Arena *arena, size_t rows, size_t columns, const fmpq *weights,
+                                const fmpq *bias) {
+    AffineBuilder *builder = affine_builder_new(columns);
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t column = 0; column < columns; column++)
+            affine_builder_add(builder, column, weights + row * columns + column);
+        affine_builder_end_row(builder, bias ? bias + row : NULL);
+    }
+    return affine_builder_finish(builder, arena);
+}
+
 const Affine *random_affine(RandomGraphs *source, size_t rows, size_t columns) {
     Arena *arena = graphs_arena(source->graphs);
     fmpq *weights = arena_rationals(arena, rows * columns), *bias = arena_rationals(arena, rows);

@@ -20,6 +20,9 @@ const Graph *random_graph(RandomGraphs *source, size_t inputs, size_t outputs, u
 // A network of a small random shape.
 const Graph *random_small_graph(RandomGraphs *source);
 
+// From a row-major matrix; a NULL bias is zero.
+const Affine *affine_from_dense(Arena *arena, size_t rows, size_t columns, const fmpq *weights,
+                                const fmpq *bias);
 const Affine *random_affine(RandomGraphs *source, size_t rows, size_t columns);
 // Multiples of 1/64 in [-1, 1], often 0 or an end.
 fmpq *random_point(RandomGraphs *source, size_t dimension);

@@ -7,7 +7,7 @@
 const Tensor *tensor_activate(OnnxReader *tracer, const Activation *activation,
                               const Tensor *tensor, size_t axis) {
     if (tensor && tensor->numbers && activation == ACTIVATION_RELU)
-        return tensor_combine(tracer, TENSOR_MAX, tensor, tensor_scalar(tracer, tensor->type, 0));
+        return tensor_combine(tracer, SCALAR_MAX, tensor, tensor_scalar(tracer, tensor->type, 0));
     Tensor *y = tensor_as_forms(tracer, tensor);
     if (!y || !y->count)
         return y;
@@ -51,9 +51,9 @@ const Tensor *onnx_softmax(const OnnxCall *call) {
 static const Tensor *rectify(OnnxReader *tracer, const Tensor *x, const Tensor *slope) {
     if (x->numbers) {
         const Tensor *zero = tensor_scalar(tracer, x->type, 0);
-        const Tensor *below = tensor_combine(tracer, TENSOR_MIN, x, zero);
-        return tensor_combine(tracer, TENSOR_ADD, tensor_combine(tracer, TENSOR_MAX, x, zero),
-                              tensor_combine(tracer, TENSOR_MULTIPLY, below, slope));
+        const Tensor *below = tensor_combine(tracer, SCALAR_MIN, x, zero);
+        return tensor_combine(tracer, SCALAR_ADD, tensor_combine(tracer, SCALAR_MAX, x, zero),
+                              tensor_combine(tracer, SCALAR_MULTIPLY, below, slope));
     }
     slope = tensor_expand(tracer, tensor_as_forms(tracer, slope), x->shape);
     Tensor *y = slope ? tensor_as_forms(tracer, x) : NULL;
@@ -92,8 +92,8 @@ static const Tensor *clamp(OnnxReader *tracer, const Tensor *x, double low, doub
     const Tensor *floor = tensor_scalar(tracer, x->type, low > high ? high : low);
     const Tensor *cap = tensor_scalar(tracer, x->type, high);
     if (!floored || !capped || x->numbers) {
-        x = floored ? tensor_combine(tracer, TENSOR_MAX, x, floor) : x;
-        return capped ? tensor_combine(tracer, TENSOR_MIN, x, cap) : x;
+        x = floored ? tensor_combine(tracer, SCALAR_MAX, x, floor) : x;
+        return capped ? tensor_combine(tracer, SCALAR_MIN, x, cap) : x;
     }
     floor = tensor_as_forms(tracer, floor);
     cap = tensor_as_forms(tracer, cap);
@@ -132,6 +132,6 @@ const Tensor *onnx_hard_sigmoid(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
     const Tensor *alpha = tensor_scalar(tracer, x->type, call_real(call, "alpha", 0.2));
     const Tensor *beta = tensor_scalar(tracer, x->type, call_real(call, "beta", 0.5));
-    x = tensor_combine(tracer, TENSOR_MULTIPLY, x, alpha);
-    return clamp(tracer, tensor_combine(tracer, TENSOR_ADD, x, beta), 0, 1);
+    x = tensor_combine(tracer, SCALAR_MULTIPLY, x, alpha);
+    return clamp(tracer, tensor_combine(tracer, SCALAR_ADD, x, beta), 0, 1);
 }

@@ -5,21 +5,21 @@
 
 #include "formats/onnx/operators.h"
 
-static double combine_numbers(TensorOp operation, double a, double b) {
+static double combine_numbers(ScalarOp operation, double a, double b) {
     switch (operation) {
-    case TENSOR_SUBTRACT:
+    case SCALAR_SUBTRACT:
         return a - b;
-    case TENSOR_MULTIPLY:
+    case SCALAR_MULTIPLY:
         return a * b;
-    case TENSOR_DIVIDE:
+    case SCALAR_DIVIDE:
         return a / b;
-    case TENSOR_MAX:
+    case SCALAR_MAX:
         return a > b || isnan(a) ? a : b;
-    case TENSOR_MIN:
+    case SCALAR_MIN:
         return a < b || isnan(a) ? a : b;
-    case TENSOR_POWER:
+    case SCALAR_POWER:
         return pow(a, b);
-    case TENSOR_EQUAL:
+    case SCALAR_EQUAL:
         return a == b;
     default:
         return a + b;
@@ -56,24 +56,24 @@ static const Tensor *limited(OnnxReader *tracer, const Tensor *x, const Tensor *
     return y;
 }
 
-static bool combine_forms(OnnxReader *tracer, TensorOp operation, WiringForm *a, WiringForm b) {
+static bool combine_forms(OnnxReader *tracer, ScalarOp operation, WiringForm *a, WiringForm b) {
     Wiring *wiring = &tracer->wiring;
     bool commutes =
-        operation == TENSOR_MULTIPLY || operation == TENSOR_MAX || operation == TENSOR_MIN;
+        operation == SCALAR_MULTIPLY || operation == SCALAR_MAX || operation == SCALAR_MIN;
     if (commutes && !a->sources) {
         WiringForm constant = *a;
         *a = b;
         b = constant;
     }
-    if (operation == TENSOR_ADD || operation == TENSOR_SUBTRACT) {
-        *a = wiring_add(wiring, *a, operation == TENSOR_ADD ? b : wiring_negate(wiring, b));
-    } else if (operation == TENSOR_MAX || operation == TENSOR_MIN) {
-        *a = extreme(wiring, *a, b, operation == TENSOR_MAX);
-    } else if (b.sources || (operation != TENSOR_MULTIPLY && operation != TENSOR_DIVIDE)) {
+    if (operation == SCALAR_ADD || operation == SCALAR_SUBTRACT) {
+        *a = wiring_add(wiring, *a, operation == SCALAR_ADD ? b : wiring_negate(wiring, b));
+    } else if (operation == SCALAR_MAX || operation == SCALAR_MIN) {
+        *a = extreme(wiring, *a, b, operation == SCALAR_MAX);
+    } else if (b.sources || (operation != SCALAR_MULTIPLY && operation != SCALAR_DIVIDE)) {
         return tracer_fail(tracer, ERROR_INPUT,
                            "it is not piecewise linear in the model's input, so no layer can "
                            "express it");
-    } else if (operation == TENSOR_MULTIPLY) {
+    } else if (operation == SCALAR_MULTIPLY) {
         *a = wiring_scale(wiring, *a, b.bias);
     } else if (fmpq_is_zero(b.bias)) {
         return tracer_fail(tracer, ERROR_INPUT, "it divides by zero");
@@ -85,7 +85,7 @@ static bool combine_forms(OnnxReader *tracer, TensorOp operation, WiringForm *a,
     return true;
 }
 
-const Tensor *tensor_combine(OnnxReader *tracer, TensorOp operation, const Tensor *a,
+const Tensor *tensor_combine(OnnxReader *tracer, ScalarOp operation, const Tensor *a,
                              const Tensor *b) {
     if (!a || !b)
         return NULL;
@@ -93,7 +93,7 @@ const Tensor *tensor_combine(OnnxReader *tracer, TensorOp operation, const Tenso
     if (!shape_broadcast(tracer, &shape, &b->shape))
         return NULL;
     if (a->numbers && b->numbers) {
-        int type = operation == TENSOR_EQUAL ? ONNX_TYPE(BOOL) : a->type;
+        int type = operation == SCALAR_EQUAL ? ONNX_TYPE(BOOL) : a->type;
         a = tensor_expand(tracer, a, shape);
         b = tensor_expand(tracer, b, shape);
         Tensor *result = a && b ? tensor_new(tracer, shape, type, true) : NULL;
@@ -102,11 +102,11 @@ const Tensor *tensor_combine(OnnxReader *tracer, TensorOp operation, const Tenso
                 type_round(type, combine_numbers(operation, a->numbers[i], b->numbers[i]));
         return result;
     }
-    if (operation == TENSOR_DIVIDE && type_is_integer(a->type))
+    if (operation == SCALAR_DIVIDE && type_is_integer(a->type))
         return tracer_fail(tracer, ERROR_INPUT, "no layer can express a division of integers");
-    if ((operation == TENSOR_MAX || operation == TENSOR_MIN) && (a->numbers || b->numbers))
+    if ((operation == SCALAR_MAX || operation == SCALAR_MIN) && (a->numbers || b->numbers))
         return limited(tracer, tensor_expand(tracer, a->numbers ? b : a, shape),
-                       tensor_expand(tracer, a->numbers ? a : b, shape), operation == TENSOR_MAX);
+                       tensor_expand(tracer, a->numbers ? a : b, shape), operation == SCALAR_MAX);
     Tensor *result = tensor_as_forms(tracer, tensor_expand(tracer, a, shape));
     b = tensor_expand(tracer, b->forms ? b : tensor_as_forms(tracer, b), shape);
     for (size_t i = 0; result && b && i < result->count; i++)
@@ -116,18 +116,23 @@ const Tensor *tensor_combine(OnnxReader *tracer, TensorOp operation, const Tenso
 }
 
 // As a balanced tree, since each level of maxima costs a layer.
-static const Tensor *combine_all(OnnxReader *tracer, TensorOp operation,
+static const Tensor *combine_all(OnnxReader *tracer, ScalarOp operation,
                                  const Tensor *const *operands, size_t count) {
     if (count == 1)
         return operands[0];
-    if (operation == TENSOR_MEAN) {
-        const Tensor *sum = combine_all(tracer, TENSOR_ADD, operands, count);
-        return tensor_combine(tracer, TENSOR_DIVIDE, sum,
-                              tensor_scalar(tracer, ONNX_TYPE(DOUBLE), (double)count));
-    }
     const Tensor *left = combine_all(tracer, operation, operands, count / 2);
     const Tensor *right = combine_all(tracer, operation, operands + count / 2, count - count / 2);
     return tensor_combine(tracer, operation, left, right);
+}
+
+static const Tensor *average(OnnxReader *tracer, const Tensor *sum, size_t count) {
+    return count == 1 ? sum
+                      : tensor_combine(tracer, SCALAR_DIVIDE, sum,
+                                       tensor_scalar(tracer, ONNX_TYPE(DOUBLE), (double)count));
+}
+
+const Tensor *onnx_mean(const OnnxCall *call) {
+    return average(call->tracer, onnx_arithmetic(call), call->input_count);
 }
 
 const Tensor *onnx_arithmetic(const OnnxCall *call) {
@@ -141,21 +146,21 @@ const Tensor *onnx_arithmetic(const OnnxCall *call) {
                           tensor_align(call->tracer, call->inputs[1], axis, rank));
 }
 
-static const Tensor *with_scalar(const OnnxCall *call, TensorOp operation, double scalar) {
+static const Tensor *with_scalar(const OnnxCall *call, ScalarOp operation, double scalar) {
     const Tensor *x = call->inputs[0];
     return tensor_combine(call->tracer, operation, x, tensor_scalar(call->tracer, x->type, scalar));
 }
 
 const Tensor *onnx_negate(const OnnxCall *call) {
-    return with_scalar(call, TENSOR_MULTIPLY, -1);
+    return with_scalar(call, SCALAR_MULTIPLY, -1);
 }
 
 const Tensor *onnx_square_root(const OnnxCall *call) {
-    return with_scalar(call, TENSOR_POWER, 0.5);
+    return with_scalar(call, SCALAR_POWER, 0.5);
 }
 
 const Tensor *onnx_reciprocal(const OnnxCall *call) {
-    return with_scalar(call, TENSOR_POWER, -1);
+    return with_scalar(call, SCALAR_POWER, -1);
 }
 
 const Tensor *onnx_where(const OnnxCall *call) {
@@ -176,7 +181,7 @@ const Tensor *onnx_where(const OnnxCall *call) {
     return result;
 }
 
-static const Tensor *reduce_axis(OnnxReader *tracer, TensorOp operation, const Tensor *x,
+static const Tensor *reduce_axis(OnnxReader *tracer, ScalarOp operation, const Tensor *x,
                                  size_t axis) {
     size_t count = x->shape.dims[axis];
     if (count == 0)
@@ -193,7 +198,7 @@ static const Tensor *reduce_axis(OnnxReader *tracer, TensorOp operation, const T
     return combine_all(tracer, operation, slices, count);
 }
 
-const Tensor *onnx_reduce(const OnnxCall *call) {
+static const Tensor *reduce(const OnnxCall *call, bool mean) {
     const Tensor *x = call->inputs[0];
     const TensorShape shape = x->shape;
     Integers axes;
@@ -202,10 +207,20 @@ const Tensor *onnx_reduce(const OnnxCall *call) {
         return NULL;
     bool all = axes.count == 0 && !call_integer(call, "noop_with_empty_axes", 0);
     TensorShape kept = {0};
-    for (size_t axis = 0; x && axis < shape.rank; axis++)
+    for (size_t axis = 0; x && axis < shape.rank; axis++) {
         if (all || reduced[axis])
-            x = reduce_axis(call->tracer, call->variant, x, axis);
+            x = average(call->tracer, reduce_axis(call->tracer, call->variant, x, axis),
+                        mean ? shape.dims[axis] : 1);
         else
             kept.dims[kept.rank++] = shape.dims[axis];
+    }
     return call_integer(call, "keepdims", 1) ? x : tensor_reshape(call->tracer, x, kept);
+}
+
+const Tensor *onnx_reduce(const OnnxCall *call) {
+    return reduce(call, false);
+}
+
+const Tensor *onnx_reduce_mean(const OnnxCall *call) {
+    return reduce(call, true);
 }

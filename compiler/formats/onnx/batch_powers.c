@@ -12,7 +12,7 @@ static const Tensor *powers_of(const OnnxCall *call, const BatchPlace *places, s
 
 // Runs the operator again, with the inputs from `first` up to `end` replaced by their powers.
 static const Tensor *rerun(const OnnxCall *call, const BatchPlace *places, size_t first, size_t end,
-                           int variant) {
+                           ScalarOp variant) {
     g_autofree const Tensor **inputs = g_new(const Tensor *, call->input_count);
     g_autofree const Tensor **outputs = g_new0(const Tensor *, call->node->n_output);
     for (size_t i = 0; i < call->input_count; i++)
@@ -25,12 +25,12 @@ static const Tensor *rerun(const OnnxCall *call, const BatchPlace *places, size_
 }
 
 // Of a n^p combined with b n^q.
-static double combined_power(TensorOp operation, double a, double p, double b, double q) {
-    if (operation == TENSOR_MULTIPLY || (p == 0 && q == 0))
+static double combined_power(ScalarOp operation, double a, double p, double b, double q) {
+    if (operation == SCALAR_MULTIPLY || (p == 0 && q == 0))
         return p + q;
-    if (operation == TENSOR_DIVIDE && p >= q && fmod(a, b) == 0)
+    if (operation == SCALAR_DIVIDE && p >= q && fmod(a, b) == 0)
         return p - q;
-    if (operation == TENSOR_EQUAL && !isnan(p + q) && (p == q || a * b <= 0))
+    if (operation == SCALAR_EQUAL && !isnan(p + q) && (p == q || a * b <= 0))
         return 0;
     return NAN;
 }
@@ -75,9 +75,10 @@ static const Tensor *all_powers(const OnnxCall *call, const BatchPlace *places) 
         return rerun(call, places, 1, 3, 0);
     if (call->row->typing == TYPING_MOVES && call->row->reach != REACH_FIRST)
         return rerun(call, places, 0, 1, call->variant);
-    if (run == onnx_reduce && call->variant == TENSOR_MULTIPLY)
-        return rerun(call, places, 0, 1, TENSOR_ADD);
-    if (run == onnx_arithmetic && call->input_count == 2 && !call_attribute(call, "axis"))
+    if (run == onnx_reduce && call->variant == SCALAR_MULTIPLY)
+        return rerun(call, places, 0, 1, SCALAR_ADD);
+    if ((run == onnx_arithmetic || run == onnx_mean) && call->input_count == 2 &&
+        !call_attribute(call, "axis"))
         return combined_powers(call, places);
     return tensor_expand(call->tracer, tensor_scalar(call->tracer, ONNX_TYPE(DOUBLE), NAN),
                          y->shape);

@@ -2,9 +2,9 @@
 #include "formats/onnx/operators.h"
 
 const Tensor *onnx_scaler(const OnnxCall *call) {
-    const Tensor *centred = tensor_combine(call->tracer, TENSOR_SUBTRACT, call->inputs[0],
+    const Tensor *centred = tensor_combine(call->tracer, SCALAR_SUBTRACT, call->inputs[0],
                                            call_reals(call, "offset", 0));
-    return tensor_combine(call->tracer, TENSOR_MULTIPLY, centred, call_reals(call, "scale", 1));
+    return tensor_combine(call->tracer, SCALAR_MULTIPLY, centred, call_reals(call, "scale", 1));
 }
 
 static const Tensor *linear_scores(const OnnxCall *call) {
@@ -16,7 +16,7 @@ static const Tensor *linear_scores(const OnnxCall *call) {
     TensorShape matrix = {2, {coefficients->count / features, features}};
     x = tensor_reshape(tracer, x, (TensorShape){2, {x->count / features, features}});
     const Tensor *y = tensor_project(tracer, x, tensor_reshape(tracer, coefficients, matrix), true);
-    return y ? tensor_combine(tracer, TENSOR_ADD, y,
+    return y ? tensor_combine(tracer, SCALAR_ADD, y,
                               tensor_expand(tracer, call_reals(call, "intercepts", 0), y->shape))
              : NULL;
 }

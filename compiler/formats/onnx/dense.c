@@ -136,7 +136,7 @@ static const Tensor *gemm_operand(const OnnxCall *call, size_t index, bool trans
 static const Tensor *scaled(OnnxReader *tracer, const Tensor *tensor, double factor) {
     if (!tensor || factor == 1)
         return tensor;
-    return tensor_combine(tracer, TENSOR_MULTIPLY, tensor,
+    return tensor_combine(tracer, SCALAR_MULTIPLY, tensor,
                           tensor_scalar(tracer, tensor->type, factor));
 }
 
@@ -153,7 +153,7 @@ const Tensor *onnx_gemm(const OnnxCall *call) {
     if (!y || !c || beta == 0)
         return y;
     c = tensor_expand(tracer, scaled(tracer, c, beta), y->shape);
-    return tensor_combine(tracer, TENSOR_ADD, y, c);
+    return tensor_combine(tracer, SCALAR_ADD, y, c);
 }
 
 static bool covers_whole_input(const OnnxCall *call, const TensorShape *input,
@@ -185,7 +185,7 @@ const Tensor *onnx_conv(const OnnxCall *call) {
                            shape_show(tracer, &kernel->shape), shape_show(tracer, &x->shape));
     const Tensor *y = tensor_project(tracer, flattened(tracer, x), flattened(tracer, kernel), true);
     if (y && call_input(call, 2))
-        y = tensor_combine(tracer, TENSOR_ADD, y, tensor_expand(tracer, call->inputs[2], y->shape));
+        y = tensor_combine(tracer, SCALAR_ADD, y, tensor_expand(tracer, call->inputs[2], y->shape));
     return tensor_align(tracer, y, 0, x->shape.rank);
 }
 
@@ -206,7 +206,7 @@ const Tensor *onnx_batch_normalization(const OnnxCall *call) {
         factor->numbers[i] =
             type_round(scale->type, scale->numbers[i] / sqrt(variance->numbers[i] + epsilon));
     const Tensor *operands[] = {call->inputs[3], factor, call->inputs[2]};
-    const TensorOp steps[] = {TENSOR_SUBTRACT, TENSOR_MULTIPLY, TENSOR_ADD};
+    const ScalarOp steps[] = {SCALAR_SUBTRACT, SCALAR_MULTIPLY, SCALAR_ADD};
     const TensorShape shape = x->shape;
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         const Tensor *operand = tensor_align(tracer, operands[i], 1, shape.rank);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/onnx/tensor.h"
+#include "numeric/scalar.h"
 
 typedef struct OperatorRow OperatorRow;
 
@@ -11,7 +12,7 @@ typedef struct {
     const Onnx__NodeProto *node;
     const OperatorRow *row; // NULL if the operator is unknown
     int64_t opset;
-    int variant;        // from the operator's row of the table
+    ScalarOp variant;   // from the operator's row of the table
     size_t input_count; // the required inputs are there; an optional one may be NULL
     const Tensor *const *inputs;
     const Tensor **outputs; // for those past the first
@@ -53,7 +54,7 @@ struct OperatorRow {
     const char *name;
     OnnxOperator *run;
     uint8_t least_inputs, most_inputs; // a most of 0: any number, none left out
-    int variant;
+    ScalarOp variant;
     const char *attributes; // each between blanks
     Reach reach;
     Typing typing;
@@ -69,22 +70,10 @@ const char *operator_show_node(OnnxReader *tracer, const Onnx__NodeProto *node);
 bool types_check_operands(OnnxCall *call);
 bool types_check_results(OnnxCall *call);
 
-typedef enum {
-    TENSOR_ADD,
-    TENSOR_SUBTRACT,
-    TENSOR_MULTIPLY,
-    TENSOR_DIVIDE,
-    TENSOR_MAX,
-    TENSOR_MIN,
-    TENSOR_POWER,
-    TENSOR_EQUAL,
-    TENSOR_MEAN, // of many operands only
-} TensorOp;
-
 // Whether no finite number of the type is above this upper limit.
 bool type_is_unbounded(int type, double limit);
 // With NumPy's broadcasting.
-const Tensor *tensor_combine(OnnxReader *tracer, TensorOp operation, const Tensor *a,
+const Tensor *tensor_combine(OnnxReader *tracer, ScalarOp operation, const Tensor *a,
                              const Tensor *b);
 // `activation` on each element, or a softmax along `axis`.
 const Tensor *tensor_activate(OnnxReader *tracer, const Activation *activation,
@@ -99,7 +88,7 @@ const Tensor *tensor_project(OnnxReader *tracer, const Tensor *x, const Tensor *
 
 OnnxOperator onnx_gemm, onnx_matmul, onnx_conv, onnx_batch_normalization;
 OnnxOperator onnx_arithmetic, onnx_negate, onnx_square_root, onnx_reciprocal, onnx_reduce,
-    onnx_where;
+    onnx_mean, onnx_reduce_mean, onnx_where;
 OnnxOperator onnx_activation, onnx_softmax, onnx_leaky_relu, onnx_prelu, onnx_abs, onnx_clip,
     onnx_hard_sigmoid;
 OnnxOperator onnx_identity, onnx_dropout, onnx_cast, onnx_constant, onnx_constant_of_shape,

@@ -24,7 +24,7 @@ bool types_check_operands(OnnxCall *call) {
     }
     bool alike = row->reach == REACH_EACH || row->reach == REACH_PRODUCT ||
                  row->reach == REACH_CONCAT || row->run == onnx_conv;
-    if (row->run == onnx_arithmetic && row->variant == TENSOR_POWER)
+    if (row->run == onnx_arithmetic && row->variant == SCALAR_POWER)
         alike = false;
     size_t first = row->run == onnx_where;
     for (size_t i = first + 1; alike && i < call->input_count; i++)
@@ -69,13 +69,13 @@ static IntegerRange range_of_arithmetic(const OnnxCall *call) {
     if (call->row->run != onnx_arithmetic || call->input_count != 2)
         return unknown;
     IntegerRange b = range_of(call->inputs[1]);
-    if (call->variant == TENSOR_ADD)
+    if (call->variant == SCALAR_ADD)
         return (IntegerRange){a.low + b.low, a.high + b.high};
-    if (call->variant == TENSOR_SUBTRACT)
+    if (call->variant == SCALAR_SUBTRACT)
         return (IntegerRange){a.low - b.high, a.high - b.low};
     IntegerRange product = widened((IntegerRange){a.low * b.low, a.low * b.low}, a.low * b.high);
     product = widened(widened(product, a.high * b.low), a.high * b.high);
-    return call->variant == TENSOR_MULTIPLY ? product : unknown;
+    return call->variant == SCALAR_MULTIPLY ? product : unknown;
 }
 
 static bool is_within(IntegerRange range, IntegerRange bounds) {
