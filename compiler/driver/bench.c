@@ -25,7 +25,10 @@ typedef struct {
     size_t rows, pool; // of a call, and of x
     int threads;
     char *x, *y;
+    nnrt_pool *helpers;
 } Workload;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(nnrt_pool, nnrt_pool_free)
 
 static size_t row_bytes(const struct nn_info *info) {
     return (info->inputs + info->outputs) * info->type;
@@ -49,7 +52,8 @@ static bool repeat_call(const Workload *load, size_t calls) {
     int failed = 0;
     if (load->rows > 0)
         for (size_t i = 0; i < calls; i++)
-            failed |= nnrt_run(info, load->rows, load->x, load->y, load->threads);
+            failed |=
+                nnrt_pool_run(load->helpers, info, load->rows, load->x, load->y, load->threads);
     else
         for (size_t i = 0, row = 0; i < calls; i++, row = row + 1 < load->pool ? row + 1 : 0)
             failed |= info->point(load->x + row * stride, load->y);
@@ -61,7 +65,8 @@ static bool measure(const struct nn_info *info, const Box *domain, int threads, 
     size_t rows = result->rows, pool = rows ? rows : POINT_POOL_BYTES / row_bytes(info) + 1;
     g_autofree char *x = g_malloc_n(pool * info->inputs, info->type);
     g_autofree char *y = g_malloc_n(pool * info->outputs, info->type);
-    const Workload load = {info, rows, pool, threads, x, y};
+    g_autoptr(nnrt_pool) helpers = nnrt_pool_new();
+    const Workload load = {info, rows, pool, threads, x, y, helpers};
     fill_inputs(&load, domain);
     result->nanoseconds = INFINITY;
     gint64 spent = 0;
