@@ -13,3 +13,4 @@ enum {
 
 // Operations of code that is compiled in memory, which take some seconds.
 #define LIMIT_POINT_EFFORT ((uint64_t)1 << 33)
+#define LIMIT_PLOT_EFFORT ((uint64_t)1 << 36)

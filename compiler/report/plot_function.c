@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "driver/effort.h"
 #include "driver/limits.h"
 #include "formats/svg/svg.h"
 #include "graph/domain.h"
@@ -55,6 +56,12 @@ static bool choose_axes(Slice *slice, const FunctionPlot *plot, GError **error) 
     if (slice->side < 2 || sample_count(slice) > LIMIT_PLOT_POINTS)
         return FAIL(error, ERROR_INPUT, "--samples must be at least 2, and make at most %d points",
                     LIMIT_PLOT_POINTS);
+    double affordable = LIMIT_PLOT_EFFORT / effort_of_point(slice->prepared->program);
+    if ((double)sample_count(slice) > affordable)
+        return FAIL(
+            error, ERROR_LIMIT,
+            "a picture of so slow a network is past the limit; give --samples %.0f or fewer",
+            floor(slice->axes == 1 ? affordable : sqrt(affordable)));
     slice->output = plot->output - 1;
     const Box *domain = slice->prepared->contract.domain;
     for (size_t axis = 0; axis < slice->axes; axis++) {

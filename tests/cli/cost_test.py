@@ -159,6 +159,8 @@ class CostTest(CommandTest):
         for command in [("run", "--at", "1"), ("bench",), ("plot", "-o", "deep.svg")]:
             self.assert_refused("one point takes about", *command, *deep)
         self.nnc("build", *deep, "-o", "deep.o")
+        slow = "repeat(affine([[-1/2]], [1]) @ relu(1), 10^8)"
+        self.assert_refused("give --samples", "plot", "-e", slow, "-o", "slow.svg")
 
     def test_refusals(self) -> None:
         self.assert_refused("not both", "cost", "-e", "square", "--json", "--latex", status=2)
