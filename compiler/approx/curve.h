@@ -3,8 +3,8 @@
 
 #include "approx/circuit.h"
 #include "approx/cone.h"
+#include "numeric/polyline.h"
 
-typedef struct KnotFit KnotFit;
 typedef struct Spline Spline;
 typedef struct WaveFold WaveFold;
 
@@ -13,7 +13,7 @@ typedef struct {
     Amount error, slope;
     size_t cost;     // neurons, and LAYER_COST a layer; SIZE_MAX if no fit was found
     size_t appetite; // in proportion to the cost that a doubled tolerance would save
-    const KnotFit *table;
+    const Polyline *table;
     const Spline *spline;
     const WaveFold *fold;
 } CurveFit;
@@ -36,7 +36,7 @@ void curve_add(Circuit *circuit, Signal *sum, const CurveFit *curve, const Signa
 
 // The constructions that those choose from.
 CurveFit table_fit(const CurveRequest *request);
-void table_add(Circuit *circuit, Signal *sum, const KnotFit *table, const Signal *argument);
+void table_add(Circuit *circuit, Signal *sum, const Polyline *table, const Signal *argument);
 CurveFit spline_fit(const CurveRequest *request, size_t cost_to_beat);
 void spline_add(Circuit *circuit, Signal *sum, const Spline *spline, const Signal *argument);
 

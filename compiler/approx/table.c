@@ -16,13 +16,6 @@ enum {
     MOST_SKETCHED = 1 << 15,
 };
 
-// value + the sum of bend[i] * relu(x - knot[i])
-struct KnotFit {
-    const fmpq *value;
-    size_t count;
-    const fmpq *knot, *bend;
-};
-
 typedef struct {
     const fmpq *x;
     Interval y; // where the broken line may pass
@@ -151,31 +144,24 @@ static const fmpq *flat_level(const KnotTrace *trace, Arena *arena) {
     return hull_simplest(arena, allowed);
 }
 
-static Amount thread_gates(const KnotTrace *trace, KnotFit *table, Arena *arena) {
-    Amount steepest = {0};
-    table->value = flat_level(trace, arena);
-    if (table->value)
-        return steepest;
-    g_auto(Rational) y = RATIONAL_ZERO, slope = RATIONAL_ZERO, last_slope = RATIONAL_ZERO;
-    g_auto(LinearSum) bends = LINEAR_SUM_ZERO; // by gate
-    const fmpq *value = hull_split_point(arena, gate_at(trace, 0)->y);
+// It is flat before the first gate. Most gates make no knot, so it is drawn in scratch memory.
+static const Polyline *thread_gates(const KnotTrace *trace, Arena *arena) {
+    const fmpq *level = flat_level(trace, arena);
+    if (level)
+        return polyline_affine(arena, EXACT_ZERO, level);
+    g_autoptr(Arena) scratch = arena_new();
+    g_auto(Rational) y = RATIONAL_ZERO, slope = RATIONAL_ZERO;
+    Polyline *line = polyline_begin(scratch, trace->gates->len, EXACT_ZERO);
+    const fmpq *value = hull_split_point(scratch, gate_at(trace, 0)->y);
     fmpq_set(y, value);
     for (size_t from = 0, to; from + 1 < trace->gates->len; from = to) {
         to = run_straight(trace, from, y, slope);
         fmpq_addmul(y, slope, gate_at(trace, to)->x);
         fmpq_submul(y, slope, gate_at(trace, from)->x);
-        steepest = amount_max(steepest, amount_of_rational(slope));
-        fmpq_sub(last_slope, slope, last_slope);
-        if (!fmpq_is_zero(last_slope))
-            linear_sum_append(&bends, from, last_slope);
-        fmpq_set(last_slope, slope);
+        polyline_turn(line, gate_at(trace, from)->x, slope);
     }
-    LinearForm kept = linear_sum_take(&bends, arena);
-    fmpq *knot = arena_rationals(arena, kept.count);
-    for (size_t i = 0; i < kept.count; i++)
-        fmpq_set(&knot[i], gate_at(trace, kept.indices[i])->x);
-    *table = (KnotFit){value, kept.count, knot, kept.weights};
-    return steepest;
+    return polyline_scale(arena, polyline_end(scratch, line, gate_at(trace, 0)->x, value),
+                          EXACT_ONE, EXACT_ZERO);
 }
 
 static CurveFit curve_of_trace(const KnotTrace *trace) {
@@ -185,10 +171,10 @@ static CurveFit curve_of_trace(const KnotTrace *trace) {
     if (!request->sketch) {
         if (!open_gates(trace))
             return NO_CURVE;
-        KnotFit *table = ARENA_NEW(request->cone->recipe->arena, KnotFit, 1);
-        curve.slope = thread_gates(trace, table, request->cone->recipe->arena);
-        curve.table = table;
-        pieces = table->count;
+        Arena *arena = request->cone->recipe->arena;
+        curve.table = thread_gates(trace, arena);
+        pieces = curve.table->count;
+        curve.slope = amount_of_rational(polyline_steepest(arena, curve.table, 0, pieces + 1));
     }
     curve.cost = pieces + LAYER_COST;
     curve.appetite = 1 + pieces / 2;
@@ -212,8 +198,11 @@ CurveFit table_fit(const CurveRequest *request) {
     return curve;
 }
 
-void table_add(Circuit *circuit, Signal *sum, const KnotFit *table, const Signal *argument) {
-    signal_add_constant(sum, table->value);
-    for (size_t i = 0; i < table->count; i++)
-        signal_add(sum, &table->bend[i], circuit_hinge(circuit, argument, &table->knot[i]));
+void table_add(Circuit *circuit, Signal *sum, const Polyline *table, const Signal *argument) {
+    g_auto(Rational) bend = RATIONAL_ZERO;
+    signal_add_constant(sum, table->intercept);
+    for (size_t i = 0; i < table->count; i++) {
+        polyline_bend(bend, table, i);
+        signal_add(sum, bend, circuit_hinge(circuit, argument, table->knots + i));
+    }
 }
