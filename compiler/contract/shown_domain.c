@@ -36,6 +36,8 @@ static bool claim_holds_at(const Prepared *prepared, const fmpq *x) {
 }
 
 static const Box *claim_domain(const Prepared *prepared) {
+    if (prepared->contract.claim->reach)
+        return prepared->contract.claim->reach;
     const Graph *graph = prepared->graph;
     while (graph->label->claim != prepared->contract.claim)
         graph = graph->parts[0];

@@ -11,7 +11,10 @@
 #include "elaborate/obligation.h"
 #include "elaborate/promise.h"
 #include "graph/evaluate.h"
+#include "numeric/floats.h"
 #include "term/instantiate.h"
+
+static const double MOST_WIDENING = 1.01; // of a side of the box of `approx`
 
 const Graph *instantiate_term(Evaluator *ev, const Term *term, Span span) {
     g_autoptr(GError) error = NULL;
@@ -149,25 +152,61 @@ static const char *approx_key(Evaluator *ev, const GPtrArray *outputs, Domain do
     return arena_printf(ev->arena, "%s", key->str);
 }
 
-static const ApproxResult *approximate(Evaluator *ev, const Call *call, const GPtrArray *outputs,
-                                       Domain domain, const Formula *eps) {
+typedef struct {
+    ApproxResult result;
+    const Box *reach;
+} Approximation;
+
+// The box with its ends rounded outward to f32, so that an end typed in that format lies inside.
+// A side that would grow by much stays as it is, lest the network grow with it.
+static const Box *widen_to_f32(Arena *arena, const Box *box) {
+    Interval *sides = arena_copy(arena, box->sides, box->count, sizeof *sides);
+    for (size_t i = 0; i < box->count; i++) {
+        double low = rational_to_float(sides[i].low, FLOAT_F32, MPFR_RNDD);
+        double high = rational_to_float(sides[i].high, FLOAT_F32, MPFR_RNDU);
+        double width = rational_nearest(sides[i].high) - rational_nearest(sides[i].low);
+        if (!(high - low < MOST_WIDENING * width))
+            continue;
+        fmpq *ends = arena_rationals(arena, 2);
+        rational_set_double(&ends[0], low);
+        rational_set_double(&ends[1], high);
+        sides[i] = interval_closed(&ends[0], &ends[1]);
+    }
+    const Box *wider = arena_copy(arena, &(Box){box->count, sides}, 1, sizeof(Box));
+    return box_within(wider, box) ? box : wider;
+}
+
+// On the widened box if the formula allows, and else on the box as given.
+static bool build_widened(Evaluator *ev, ApproxRequest request, Approximation *built,
+                          GError **error) {
+    const Box *given = request.domain;
+    built->reach = request.domain = widen_to_f32(ev->arena, given);
+    if (request.domain != given && approx_build(ev->graphs, &request, &built->result, NULL))
+        return true;
+    *built = (Approximation){0};
+    request.domain = given;
+    return approx_build(ev->graphs, &request, &built->result, error);
+}
+
+static const Approximation *approximate(Evaluator *ev, const Call *call, const GPtrArray *outputs,
+                                        Domain domain, const Formula *eps) {
     const char *key = approx_key(ev, outputs, domain, eps);
-    ApproxResult *result = g_hash_table_lookup(ev->externals, key);
-    if (result)
-        return result;
-    result = ARENA_NEW(ev->arena, ApproxResult, 1);
+    Approximation *built = g_hash_table_lookup(ev->externals, key);
+    if (built)
+        return built;
+    built = ARENA_NEW(ev->arena, Approximation, 1);
     g_autoptr(GError) error = NULL;
     fmpq *tolerance = arena_rationals(ev->arena, 1);
     ApproxRequest request = {(const Expression *const *)outputs->pdata, outputs->len,
                              domain_box(ev, domain, domain.count, &error), tolerance};
     if (!request.domain || !round_toward(ev, tolerance, eps, MPFR_RNDD, &error) ||
-        !approx_build(ev->graphs, &request, result, &error)) {
-        const Node *blame = result->blame ? result->blame : call->node;
+        !build_widened(ev, request, built, &error)) {
+        const Node *blame = built->result.blame ? built->result.blame : call->node;
         fail_with(ev, blame->span, error);
         return NULL;
     }
-    g_hash_table_insert(ev->externals, (gpointer)key, result);
-    return result;
+    g_hash_table_insert(ev->externals, (gpointer)key, built);
+    return built;
 }
 
 Value run_approx(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
@@ -184,18 +223,19 @@ Value run_approx(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {
     if (domain.shared)
         domain = domain_spread(ev, domain, goal_arity(goal));
     g_autoptr(GPtrArray) outputs = g_ptr_array_new();
-    const ApproxResult *result = trace_outputs(ev, goal, domain.count, outputs)
+    const Approximation *built = trace_outputs(ev, goal, domain.count, outputs)
                                      ? approximate(ev, call, outputs, domain, eps)
                                      : NULL;
-    if (!result)
+    if (!built)
         return NO_VALUE;
     Promise promise = {.name = "approx",
                        .domain = domain,
                        .goal = goal,
                        .standing = STANDING_PROVED,
-                       .within = formula_number(ev->algebra, result->within)};
+                       .within = formula_number(ev->algebra, built->result.within),
+                       .reach = built->reach};
     return value_of(VALUE_NETWORK,
-                    promise_label(ev, term_graph(ev->terms, result->graph), promise));
+                    promise_label(ev, term_graph(ev->terms, built->result.graph), promise));
 }
 
 static List *realize(Evaluator *ev, const Term *network, Operand point, Span span) {

@@ -137,7 +137,8 @@ static const Claim *make_claim(Evaluator *ev, const Promise *promise, const Form
                        bound->index_count, sizeof *values);
     }
     Claim claim = {promise->standing, within, goal_text(ev, promise->goal),
-                   goal_enclose,      bound,  promise->assumes};
+                   goal_enclose,      bound,  promise->assumes,
+                   promise->reach};
     return arena_copy(ev->arena, &claim, 1, sizeof claim);
 }
 
@@ -235,6 +236,7 @@ static const Term *read_kept(Evaluator *ev, const Node *node, const Scope *scope
     if (!kept)
         return NULL;
     *promise = promise_of(ev, kept);
+    promise->reach = NULL; // the two need only agree on the domain
     // A user's word that the two functions are the same is only sampled.
     if (!node->span.source->builtin && kept != network)
         promise->standing = STANDING_CLAIMED;

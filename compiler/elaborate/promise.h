@@ -19,6 +19,7 @@ typedef struct {
     Standing standing;
     const char *assumes;      // the hypotheses of its lemma that are not proved, or NULL
     const GPtrArray *indexes; // of the generators around the claim, or NULL
+    const Box *reach;         // see Claim
 } Promise;
 
 bool as_domain(Evaluator *ev, Operand operand, Domain *domain);

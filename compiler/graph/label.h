@@ -17,6 +17,7 @@ typedef struct {
     ClaimTarget *target;
     void *data;
     const char *assumes; // the hypotheses of its lemma that are not proved, or NULL
+    const Box *reach;    // a box around the domain on which it was proved, or NULL
 } Claim;
 
 typedef struct Operation Operation; // see operation.h

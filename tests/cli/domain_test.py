@@ -89,14 +89,26 @@ class RoundedEnds(DomainTest):
             "relu(1) @ affine([[1]], [-0.1])\n",
         )
         for point, *target in (
-            ("0.999", "-e", "approx(x => 1 / (1 - x), [[0.99, 0.999]], 1e-3)"),
+            ("0.1", "-e", "approx(x => sqrt(0.1 - x), [0, 0.1], 1e-2)"),
             ("0.1", "user.nn"),
-            ("0.1,0.1", "-e", "approx((x, y) => x * y, [0, 0.1], 1e-3)"),
+            ("0.1,0.1", "-e", "approx((x, y) => x + sqrt(0.1 - y), [0, 0.1], 1e-2)"),
         ):
             end = point.split(",")[0]
             self.assertGreater(Fraction(single(float(end))), Fraction(end))
             done = self.nnc("run", *target, "--io", "f32", "--at", point)
             self.assertIn("outside the domain", done.stderr)
+
+    def test_approx_reaches_an_end_typed_in_f32(self) -> None:
+        end = single(0.999)
+        for point, formula, box, value in (
+            ("0.999", "x => 1 / (1 - x)", "[0.99, 0.999]", 1 / (1 - end)),
+            ("0.999,0.999", "(x, y) => 1 / (1 - x) + y", "[0.99, 0.999]", 1 / (1 - end) + end),
+        ):
+            target = ("-e", f"approx({formula}, {box}, 1e-3)", "--io", "f32")
+            done = self.nnc("run", *target, "--at", point)
+            self.assertEqual(done.stderr, "")
+            self.assertAlmostEqual(float(done.stdout), value, delta=1e-3)
+            self.assertIn(box, self.line("domain", *target))
 
     def test_an_end_that_can_be_proved_stays(self) -> None:
         done = self.nnc("run", "-e", "approx(x => exp(x), [0, 0.1], 1e-3)", "--at", "0.1")
