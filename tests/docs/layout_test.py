@@ -1,4 +1,4 @@
-"""The folders of the compiler keep the order of docs/architecture.md, and their names stay apart."""
+"""The compiler keeps the order of folders in docs/architecture.md, and its names stay apart."""
 
 import re
 import unittest
