@@ -11,6 +11,7 @@
 #include "elaborate/obligation.h"
 #include "elaborate/promise.h"
 #include "elaborate/recursion.h"
+#include "elaborate/verdict.h"
 
 // An error shows this many of the calls that led to it, and the outermost.
 enum { NOTED_CALLS = 2 };
@@ -131,25 +132,33 @@ static bool audit(Evaluator *ev, const Definition *definition, const Node *node,
     return false;
 }
 
+static bool meet_open_guarantee(Evaluator *ev, const Definition *definition, Guarantee *guarantee,
+                                const Scope *scope) {
+    const Node *node = guarantee->condition;
+    const Formula *condition = as_condition(ev, evaluate_operand(ev, node, scope));
+    if (!condition || guards_require(ev, condition, node->span, false).met)
+        return condition != NULL;
+    if (condition->opaque)
+        return fail_needing(ev, node->span, condition);
+    if (!ev->thorough || ev->excuse.kind != FAILURE_REPORTED)
+        return fail_here(ev, node->span, "'%s' ensures %s%s", definition->node->name,
+                         node_text(ev, node), explain_condition(ev, node, scope));
+    verdict_refute(ev, definition, guarantee, verdict_arguments(ev, definition, scope), scope);
+    return true;
+}
+
 G_GNUC_NO_INLINE
 static bool meet_guarantees(Evaluator *ev, const Definition *definition, const Scope *scope,
                             Value result) {
     for (size_t i = 0; i < definition->guarantee_count; i++) {
-        const Node *node = definition->guarantees[i].condition;
+        Guarantee *guarantee = &definition->guarantees[i];
         const Scope *inner = scope_of_result(ev, scope, result);
-        if (definition->guarantees[i].standing != CLAUSE_OPEN) {
-            if (!audit(ev, definition, node, inner))
-                return false;
-            continue;
-        }
-        const Formula *condition = as_condition(ev, evaluate_operand(ev, node, inner));
-        if (!condition)
+        bool met = clause_is_proved(guarantee->standing)
+                       ? audit(ev, definition, guarantee->condition, inner)
+                       : guarantee->standing == CLAUSE_REFUTED ||
+                             meet_open_guarantee(ev, definition, guarantee, inner);
+        if (!met)
             return false;
-        if (!guards_require(ev, condition, node->span, false).met)
-            return condition->opaque
-                       ? fail_needing(ev, node->span, condition)
-                       : fail_here(ev, node->span, "'%s' ensures %s%s", definition->node->name,
-                                   node_text(ev, node), explain_condition(ev, node, inner));
     }
     return true;
 }
@@ -161,13 +170,8 @@ static void note_call(Evaluator *ev, const Call *call, const Scope *scope) {
         return;
     if (ev->call_notes++ >= NOTED_CALLS && ev->calls > 1)
         return;
-    g_autoptr(GString) arguments = g_string_new("");
-    for (size_t i = 0; i < call->count; i++) {
-        const char *name = call->function->parameters->children[i]->name;
-        g_string_append_printf(arguments, "%s%s = %s", i ? ", " : "", name,
-                               value_text(ev, scope_find(scope, name)->value));
-    }
-    add_note(ev, call->node->span, "in '%s' with %s", call->name, arguments->str);
+    add_note(ev, call->node->span, "in '%s' with %s", call->name,
+             verdict_arguments(ev, call->function->definition, scope));
 }
 
 static bool enter_call(Evaluator *ev, const Call *call) {

@@ -38,7 +38,8 @@ static void check_definition(Evaluator *ev, Definition *definition) {
     }
     definition->broken = !check_constant(ev, definition);
     for (size_t i = 0; !definition->broken && i < definition->guarantee_count; i++)
-        definition->guarantees[i].standing = CLAUSE_PROVED;
+        if (definition->guarantees[i].standing == CLAUSE_OPEN)
+            definition->guarantees[i].standing = CLAUSE_PROVED;
 }
 
 typedef struct {
@@ -117,14 +118,12 @@ bool check_module(Evaluator *ev, Module *module) {
     return diagnostics_error_count(ev->diagnostics) == errors;
 }
 
-bool check_exports(Evaluator *ev, const Module *module) {
-    bool sound = true;
-    for (guint i = 0; i < module->definitions->len; i++) {
+void check_exports(Evaluator *ev, const Module *module) {
+    for (guint i = 0; i < module->definitions->len && ev->steps <= LIMIT_STEPS; i++) {
         const Definition *definition = module->definitions->pdata[i];
         ev->user_node = definition->node;
         if (definition->node->exported && !first_unbound(definition, NULL))
-            sound = check_constant(ev, definition) && sound;
+            check_constant(ev, definition);
     }
     ev->user_node = NULL;
-    return sound;
 }

@@ -12,6 +12,7 @@
 #include "elaborate/obligation.h"
 #include "elaborate/promise.h"
 #include "elaborate/subject.h"
+#include "elaborate/verdict.h"
 #include "symbolic/print.h"
 
 Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics) {
@@ -26,6 +27,7 @@ Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics) {
     ev->memo = memo_table_new(arena);
     ev->externals = arena_hash_table(arena, g_str_hash, g_str_equal);
     ev->reported = arena_hash_table(arena, g_str_hash, g_str_equal);
+    ev->findings = arena_hash_table(arena, NULL, NULL);
     start_run(ev);
     return ev;
 }
@@ -210,71 +212,39 @@ const GPtrArray *elaborate_families(Elaborator *ev, const Target *target) {
     return subjects && families->len == subjects->len ? families : NULL;
 }
 
-const char *clause_standing_name(ClauseStanding standing) {
-    static const char *const words[] = {
-        [CLAUSE_PROVED] = "proved",
-        [CLAUSE_PROVED_BY_INDUCTION] = "proved by induction",
-        [CLAUSE_LEMMA] = "lemma",
-        [CLAUSE_OPEN] = "open",
-    };
-    return words[standing];
-}
-
-// The clause's source on one line, without its comments.
-static const char *clause_text(Evaluator *ev, const char *keyword, Span span) {
-    g_autoptr(GRegex) breaks =
-        g_regex_new("[ \\t]*((#[^\"\\r\\n]*)?[\\r\\n]\\s*)+", G_REGEX_RAW, 0, NULL);
-    g_autofree char *text =
-        g_regex_replace_literal(breaks, span_text(ev->arena, span), -1, 0, " ", 0, NULL);
-    return arena_printf(ev->arena, "%s%s", keyword, text ? text : span_text(ev->arena, span));
-}
-
-static void report_clause(Evaluator *ev, GArray *reports, const Definition *definition,
-                          const Node *clause, size_t *guarantees) {
-    const char *name = definition->node->name;
-    for (size_t i = 0; clause->kind == NODE_ENSURES && i < clause->count; i++) {
-        const Guarantee *guarantee = &definition->guarantees[(*guarantees)++];
-        Span span = guarantee->condition->span;
-        ClauseReport report = {name, clause_text(ev, "ensures ", span), span, guarantee->standing,
-                               guarantee->standing == CLAUSE_OPEN ? "checked at each use" : NULL};
-        g_array_append_val(reports, report);
-    }
-    if (clause->kind != NODE_CLAIM && clause->kind != NODE_KEEPS)
-        return;
-    ClauseReport report = {name, clause_text(ev, "", clause->span), clause->span, CLAUSE_LEMMA,
-                           NULL};
-    if (!clause->span.source->builtin) {
-        report.standing = CLAUSE_OPEN;
-        report.reason = "only tested at sample points";
-    }
-    g_array_append_val(reports, report);
-}
-
-static const GArray *clause_reports(Evaluator *ev, const Module *module) {
-    GArray *reports = arena_array(ev->arena, sizeof(ClauseReport));
-    for (guint i = 0; module && i < module->definitions->len; i++) {
-        const Definition *definition = module->definitions->pdata[i];
-        const Node *clauses = definition->node->children[PART_CLAUSES];
-        size_t guarantees = 0;
-        for (size_t j = 0; j < clauses->count; j++)
-            report_clause(ev, reports, definition, clauses->children[j], &guarantees);
-    }
-    return reports;
-}
-
-const GArray *elaborate_check(Elaborator *ev, const Target *target) {
+GArray *elaborate_check(Elaborator *ev, const Target *target) {
     start_run(ev);
     if (target->kind == TARGET_EXPRESSION ||
-        (target->kind == TARGET_FILE && model_is_file_name(target->text)))
-        return subjects_of(ev, target) ? clause_reports(ev, NULL) : NULL;
-    const Module *module = module_of_target(ev, target);
-    return module && check_exports(ev, module) ? clause_reports(ev, module) : NULL;
+        (target->kind == TARGET_FILE && model_is_file_name(target->text))) {
+        subjects_of(ev, target);
+        return verdict_reports(ev, NULL);
+    }
+    ev->thorough = true;
+    Module *module = module_of_target(ev, target);
+    if (module) {
+        check_module(ev, module);
+        check_exports(ev, module);
+    }
+    return verdict_reports(ev, module);
 }
 
-const GArray *elaborate_check_library(Elaborator *ev) {
+GArray *elaborate_check_library(Elaborator *ev) {
     start_run(ev);
-    ev->checking_library = true;
-    bool sound = check_module(ev, module_of_library(ev));
+    ev->checking_library = ev->thorough = true;
+    check_module(ev, module_of_library(ev));
     ev->checking_library = false;
-    return sound ? clause_reports(ev, ev->library) : NULL;
+    return verdict_reports(ev, ev->library);
+}
+
+const Graph *elaborate_clause_network(Elaborator *ev, const ClauseReport *report, bool *only) {
+    const Definition *definition = report->owner;
+    *only = parameter_count(&definition->function) == 0;
+    if (definition->broken || first_unbound(definition, NULL))
+        return NULL;
+    start_run(ev);
+    ev->thorough = true;
+    ev->user_node = definition->node;
+    Subject subject = {definition->node->name, definition->node, definition, NULL, NULL};
+    const Term *term = closed_network(ev, &subject);
+    return term ? instantiate_term(ev, term, definition->node->span) : NULL;
 }

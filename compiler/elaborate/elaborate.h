@@ -80,25 +80,49 @@ struct Family {
 // The target's families (const Family *, at least one), or NULL.
 const GPtrArray *elaborate_families(Elaborator *ev, const Target *target);
 
+typedef enum { CLAUSE_ENSURES, CLAUSE_APPROXIMATES, CLAUSE_KEEPS } ClauseKind;
+
 typedef enum {
     CLAUSE_PROVED,
     CLAUSE_PROVED_BY_INDUCTION,
-    CLAUSE_LEMMA, // the library's `approximates` or `keeps`, which a paper proves
+    CLAUSE_LEMMA, // open: the library's `approximates` or `keeps`, which a paper proves
     CLAUSE_OPEN,
+    CLAUSE_REFUTED,
 } ClauseStanding;
 
+static inline bool clause_is_proved(ClauseStanding standing) {
+    return standing <= CLAUSE_PROVED_BY_INDUCTION;
+}
+
+// "proved", "refuted" or "open"
+const char *clause_verdict_name(ClauseStanding standing);
+// The same for people, who are also told of an induction.
 const char *clause_standing_name(ClauseStanding standing);
 
+struct Definition;
+struct Node;
+
 typedef struct {
+    ClauseKind kind;
+    const char *file;
+    size_t line;
+    Span span;
     const char *definition;
     const char *text; // with its keyword; an `ensures` has a report for each condition
-    Span span;
     ClauseStanding standing;
-    const char *reason; // what is done about an open clause in place of a proof; else NULL
+    const char *witness; // if refuted: arguments or a point as .nn text, "" if there are none
+    // If open, the step that failed and what would help; else what was found, or NULL.
+    const char *reason;
+    const struct Definition *owner;
+    const struct Node *node;
 } ClauseReport;
 
-// Checks every declaration and assertion of a file and of its imports. Gives a ClauseReport for
-// each `ensures`, `approximates` and `keeps` of the file itself, or NULL.
-const GArray *elaborate_check(Elaborator *ev, const Target *target);
+// Checks every declaration and assertion of a file and of its imports, with larger budgets than
+// the other entry points have. Gives a ClauseReport for each clause of the file itself, even after
+// errors. Each refuted clause is an error too.
+GArray *elaborate_check(Elaborator *ev, const Target *target);
 // The same for the library, which is otherwise trusted.
-const GArray *elaborate_check_library(Elaborator *ev);
+GArray *elaborate_check_library(Elaborator *ev);
+// The network that a clause is about, with any parameters at their defaults. NULL, with no error,
+// if one has no default; NULL too after an error. `only` tells whether it has no parameters.
+const Graph *elaborate_clause_network(Elaborator *ev, const ClauseReport *report, bool *only);

@@ -12,6 +12,7 @@ void start_run(Evaluator *ev) {
     context_enter(ev);
     ev->steps = 0;
     ev->audits = 0;
+    ev->thorough = false;
     ev->step_ceiling = LIMIT_STEPS;
     failure_take(ev);
     ev->user_node = NULL;

@@ -11,12 +11,11 @@
 #include "elaborate/limits.h"
 #include "elaborate/obligation.h"
 #include "elaborate/recursion.h"
+#include "elaborate/verdict.h"
 #include "symbolic/prove.h"
 
 // The search for counterexamples tries so many tuples of small values, and builds so many.
 enum { SAMPLE_VALUES = 7, SAMPLES_TRIED = 400, SAMPLES_BUILT = 24 };
-
-typedef enum { SAMPLE_REFUSED, SAMPLE_PASSED, SAMPLE_FAILED } SampleResult;
 
 static const Node *parameter_of(const Definition *definition, size_t place) {
     return definition->function.parameters->children[place];
@@ -29,24 +28,8 @@ static bool has_plain_parameters(const Definition *definition) {
     return true;
 }
 
-static void refute(Evaluator *ev, const Definition *definition, const Node *condition,
-                   const char *values, const char *reason) {
-    fail_here(ev, condition->span, "for %s: '%s' ensures %s%s", values, definition->node->name,
-              node_text(ev, condition), *reason ? reason : ", but that is false");
-}
-
-static const char *arguments_text(Evaluator *ev, const Definition *definition,
-                                  const Operand *arguments) {
-    const char *text = "";
-    for (size_t i = 0; i < parameter_count(&definition->function); i++)
-        text = arena_printf(ev->arena, "%s%s%s = %s", text, i ? ", " : "",
-                            parameter_of(definition, i)->name, value_text(ev, arguments[i].value));
-    return text;
-}
-
 // Builds one member, and reports each open clause that it breaks.
-static SampleResult try_sample(Evaluator *ev, const Definition *definition,
-                               const Operand *arguments) {
+static bool try_sample(Evaluator *ev, const Definition *definition, const Operand *arguments) {
     Call call = call_of_definition(definition, arguments);
     g_autofree bool *broken = g_new0(bool, definition->guarantee_count);
     Context outer = context_enter(ev);
@@ -59,23 +42,19 @@ static SampleResult try_sample(Evaluator *ev, const Definition *definition,
     scope = value.kind ? scope_of_result(ev, scope, value) : NULL;
     for (size_t i = 0; scope && i < definition->guarantee_count; i++) {
         const Guarantee *guarantee = &definition->guarantees[i];
-        Value truth =
-            guarantee->assumed ? NO_VALUE : evaluate_node(ev, guarantee->condition, scope);
+        Value truth = guarantee->standing != CLAUSE_OPEN
+                          ? NO_VALUE
+                          : evaluate_node(ev, guarantee->condition, scope);
         broken[i] = truth.kind == VALUE_BOOL && truth.formula->kind == FORMULA_FALSE;
     }
     attempt_end(ev, attempt);
 
-    SampleResult result = scope ? SAMPLE_PASSED : SAMPLE_REFUSED;
-    for (size_t i = 0; i < definition->guarantee_count; i++) {
-        const Node *condition = definition->guarantees[i].condition;
-        if (broken[i]) {
-            refute(ev, definition, condition, arguments_text(ev, definition, arguments),
-                   explain_condition(ev, condition, scope));
-            result = SAMPLE_FAILED;
-        }
-    }
+    for (size_t i = 0; i < definition->guarantee_count; i++)
+        if (broken[i])
+            verdict_refute(ev, definition, &definition->guarantees[i],
+                           verdict_arguments(ev, definition, scope), scope);
     ev->context = outer;
-    return result;
+    return scope != NULL;
 }
 
 static Operand sample_value(Evaluator *ev, const Node *parameter, size_t rank) {
@@ -99,23 +78,20 @@ typedef struct {
     const Definition *definition;
     Operand *arguments;
     size_t tried, built;
-    bool failed;
 } SampleSearch;
 
 // Tries each way to give the parameters from `place` on ranks that add up to `total`.
 static void search_ranks(SampleSearch *search, size_t place, size_t total) {
     size_t count = parameter_count(&search->definition->function);
     if (place == count) {
-        SampleResult result = try_sample(search->ev, search->definition, search->arguments);
+        search->built += try_sample(search->ev, search->definition, search->arguments);
         search->tried++;
-        search->built += result != SAMPLE_REFUSED;
-        search->failed = result == SAMPLE_FAILED;
         return;
     }
     size_t room = (count - place - 1) * (SAMPLE_VALUES - 1);
     for (size_t rank = total > room ? total - room : 0; rank <= MIN(total, SAMPLE_VALUES - 1);
          rank++) {
-        if (search->failed || search->tried == SAMPLES_TRIED || search->built == SAMPLES_BUILT)
+        if (search->tried == SAMPLES_TRIED || search->built == SAMPLES_BUILT)
             return;
         search->arguments[place] =
             sample_value(search->ev, parameter_of(search->definition, place), rank);
@@ -123,28 +99,26 @@ static void search_ranks(SampleSearch *search, size_t place, size_t total) {
     }
 }
 
-static bool small_members_pass(Evaluator *ev, const Definition *definition) {
+static void try_small_members(Evaluator *ev, const Definition *definition) {
     size_t count = parameter_count(&definition->function);
     g_autofree Operand *arguments = g_new(Operand, count);
-    SampleSearch search = {ev, definition, arguments, 0, 0, false};
+    SampleSearch search = {ev, definition, arguments, 0, 0};
     for (size_t total = 0; total <= count * (SAMPLE_VALUES - 1); total++)
         search_ranks(&search, 0, total);
-    return !search.failed;
 }
 
-// False if the counterexample is real, and has been reported.
-static bool survives(Evaluator *ev, const OpenFamily *family, const Node *condition,
-                     Counterexample found) {
+static void confirm(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee,
+                    Counterexample found) {
     const Definition *definition = family->definition;
     if (!has_plain_parameters(definition)) {
         // What is known may be too weak: a hypothesis, or a `requires` that has no form.
-        if (ev->context.descents->len > 0 || !ev->context.warns)
-            return true;
-        refute(ev, definition, condition,
-               found.count ? assignment_text(ev, found.variables, found.values, found.count)
-                           : "all arguments",
-               explain_condition(ev, condition, scope_of_result(ev, family->scope, family->value)));
-        return false;
+        if (ev->context.descents->len == 0 && ev->context.warns)
+            verdict_refute(ev, definition, guarantee,
+                           found.count
+                               ? assignment_text(ev, found.variables, found.values, found.count)
+                               : "all arguments",
+                           scope_of_result(ev, family->scope, family->value));
+        return;
     }
     size_t count = parameter_count(&definition->function);
     g_autofree Operand *arguments = g_new(Operand, count);
@@ -155,7 +129,7 @@ static bool survives(Evaluator *ev, const OpenFamily *family, const Node *condit
             if (found.variables[j] == scope_find(family->scope, parameter->name)->value.formula)
                 arguments[i].value.formula = found.values[j];
     }
-    return try_sample(ev, definition, arguments) != SAMPLE_FAILED;
+    try_sample(ev, definition, arguments);
 }
 
 // Clears `assumed` unless the clause is proved. False after an error.
@@ -169,12 +143,15 @@ static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *
     guarantee->assumed = trial_end(ev, trial) && verdict == VERDICT_PROVED;
     if (!goal)
         return failure_take(ev).kind != FAILURE_REPORTED;
-    return verdict != VERDICT_REFUTED || survives(ev, family, guarantee->condition, found);
+    if (verdict == VERDICT_REFUTED)
+        confirm(ev, family, guarantee, found);
+    return true;
 }
 
 static void assume_all(Definition *definition, bool assumed) {
     for (size_t i = 0; i < definition->guarantee_count; i++) {
-        definition->guarantees[i].standing = CLAUSE_OPEN;
+        if (definition->guarantees[i].standing != CLAUSE_REFUTED)
+            definition->guarantees[i].standing = CLAUSE_OPEN;
         definition->guarantees[i].assumed = assumed && !definition->guarantees[i].waived;
     }
 }
@@ -216,10 +193,14 @@ bool check_family(Evaluator *ev, Definition *definition) {
         }
     } while (inductive && count_assumed(definition) < hypotheses);
 
-    for (size_t i = 0; i < definition->guarantee_count; i++)
-        if (definition->guarantees[i].assumed)
-            definition->guarantees[i].standing =
-                inductive ? CLAUSE_PROVED_BY_INDUCTION : CLAUSE_PROVED;
-    return count_assumed(definition) == definition->guarantee_count ||
-           !has_plain_parameters(definition) || small_members_pass(ev, definition);
+    for (size_t i = 0; i < definition->guarantee_count; i++) {
+        Guarantee *guarantee = &definition->guarantees[i];
+        if (guarantee->assumed)
+            guarantee->standing = inductive ? CLAUSE_PROVED_BY_INDUCTION : CLAUSE_PROVED;
+        else if (guarantee->standing == CLAUSE_OPEN)
+            guarantee->reason = "checked at each use";
+    }
+    if (count_assumed(definition) < definition->guarantee_count && has_plain_parameters(definition))
+        try_small_members(ev, definition);
+    return true;
 }

@@ -8,8 +8,9 @@
 typedef struct {
     const Node *condition;
     ClauseStanding standing;
-    bool assumed; // a recursive call may be taken to meet it
-    bool waived;  // no proof is attempted
+    bool assumed;                 // a recursive call may be taken to meet it
+    bool waived;                  // no proof is attempted
+    const char *witness, *reason; // see ClauseReport
 } Guarantee;
 
 struct Definition {

@@ -175,12 +175,10 @@ static bool add_model(Evaluator *ev, GArray *subjects, const Target *target) {
 }
 
 Module *module_of_target(Evaluator *ev, const Target *target) {
-    Module *module =
-        target->kind == TARGET_FILE
-            ? module_from_file(ev, target->text)
-            : module_from_source(
-                  ev, source_from_text(ev->arena, "<source>", target->text, strlen(target->text)));
-    return module && check_module(ev, module) ? module : NULL;
+    if (target->kind == TARGET_FILE)
+        return module_from_file(ev, target->text);
+    return module_from_source(
+        ev, source_from_text(ev->arena, "<source>", target->text, strlen(target->text)));
 }
 
 static bool add_named(Evaluator *ev, GArray *subjects, Module *module, const char *name) {
@@ -215,7 +213,7 @@ static bool add_exports(Evaluator *ev, GArray *subjects, const Module *module, c
 
 static bool add_from_module(Evaluator *ev, GArray *subjects, const Target *target) {
     Module *module = module_of_target(ev, target);
-    if (!module)
+    if (!module || !check_module(ev, module))
         return false;
     const char *file = target->kind == TARGET_FILE ? target->text : "<source>";
     const Scope *scope = &module->scope;

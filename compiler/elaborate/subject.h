@@ -13,7 +13,7 @@ typedef struct {
 
 // At least one Subject, or NULL.
 const GArray *subjects_of(Evaluator *ev, const Target *target);
-// The checked module of a file or of source text.
+// The module of a file or of source text, not yet checked.
 Module *module_of_target(Evaluator *ev, const Target *target);
 // `origin` names the text in messages. A NULL scope has just the library's names.
 Operand evaluate_text(Evaluator *ev, const char *origin, const char *text, const Scope *scope);

@@ -36,7 +36,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(Job) job = job_new();
     const Target target = {.kind = TARGET_SOURCE, .text = text};
     const GArray *networks = NULL;
-    if (elaborate_check(job->elaborator, &target) && cost_report(job, &target, NULL, COST_TEXT))
+    elaborate_check(job->elaborator, &target);
+    if (diagnostics_error_count(job->diagnostics) == 0 &&
+        cost_report(job, &target, NULL, COST_TEXT))
         networks = job_networks(job, &target, NULL);
     g_assert_true(networks || diagnostics_error_count(job->diagnostics) > 0);
     for (guint i = 0; networks && i < networks->len; i++)

@@ -24,8 +24,6 @@ void language_expect(const Language *language, const char *text) {
 
 void language_check(const char *source, const char *text) {
     g_auto(Language) language = language_open();
-    const GArray *reports =
-        elaborate_check(language.elaborator, &(Target){.kind = TARGET_SOURCE, .text = source});
+    elaborate_check(language.elaborator, &(Target){.kind = TARGET_SOURCE, .text = source});
     language_expect(&language, text);
-    assert_int_equal(reports == NULL, diagnostics_error_count(language.diagnostics) > 0);
 }

@@ -52,10 +52,10 @@ static bool add_proved(Language *prover, const char *path, const RandomFamily *f
                        GPtrArray *statements) {
     const GArray *reports =
         elaborate_check(prover->elaborator, &(Target){.kind = TARGET_FILE, .text = path});
-    for (guint i = 0; reports && i < reports->len; i++)
-        if (g_array_index(reports, ClauseReport, i).standing <= CLAUSE_PROVED_BY_INDUCTION)
+    for (guint i = 0; i < reports->len; i++)
+        if (clause_is_proved(g_array_index(reports, ClauseReport, i).standing))
             g_ptr_array_add(statements, (gpointer)family->clauses[i]);
-    return reports != NULL;
+    return diagnostics_error_count(prover->diagnostics) == 0;
 }
 
 // Adds each cost formula, as printed, in a statement about its measure.
@@ -136,11 +136,12 @@ static void try_family(Trials *trials) {
     const char *path =
         write_file(trials, "family.nn", source_of(prover.arena, &family, RANDOM_FAMILY_CLAUSES));
     g_autoptr(GPtrArray) statements = g_ptr_array_new();
-    if (!add_proved(&prover, path, &family, statements))
-        return;
+    bool accepted = add_proved(&prover, path, &family, statements);
     size_t proved = statements->len;
-    add_formulas(&prover, path, statements);
-    compare_members(trials, &family, statements, proved);
+    if (accepted)
+        add_formulas(&prover, path, statements);
+    if (statements->len > 0)
+        compare_members(trials, &family, statements, proved);
 }
 
 static void proofs_and_formulas_hold_of_members(void **state) {
