@@ -165,6 +165,21 @@ static RecipeStep *logarithm(RecipeLowering *lowering, RecipeStep *argument, con
     return step_apply(lowering->recipe, SCALAR_LN, argument, NULL);
 }
 
+static RecipeStep *angle(RecipeLowering *lowering, ScalarOp kind, RecipeStep *argument) {
+    Recipe *recipe = lowering->recipe;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        g_auto(LinearSum) room = LINEAR_SUM_ZERO;
+        algebra_add(&room, EXACT_ONE, step_rational(recipe, EXACT_ONE));
+        algebra_add(&room, &(fmpq){sign, 1}, argument);
+        RecipeStep *step = algebra_sum(recipe, &room);
+        const char *subject = arena_printf(recipe->arena, "1 %s the argument of `%s`",
+                                           sign < 0 ? "minus" : "plus", scalar_name(kind));
+        if (!step || !demand(lowering, step, DEMAND_NONNEGATIVE, subject))
+            return NULL;
+    }
+    return function(recipe, kind, argument);
+}
+
 static RecipeStep *lower_power(RecipeLowering *lowering, RecipeStep *base, RecipeStep *exponent) {
     Recipe *recipe = lowering->recipe;
     if (exponent->kind != SCALAR_CONSTANT) {
@@ -213,6 +228,9 @@ static RecipeStep *lower_expression(RecipeLowering *lowering, const Expression *
         return step_power(recipe, x, step_rational(recipe, &(fmpq){1, 2}));
     case SCALAR_LN:
         return logarithm(lowering, x, "the argument of `ln`");
+    case SCALAR_ASIN:
+    case SCALAR_ACOS:
+        return angle(lowering, expression->kind, x);
     case SCALAR_LOG2: {
         RecipeStep *ln2 = step_apply(recipe, SCALAR_LN, step_rational(recipe, &(fmpq){2, 1}), NULL);
         RecipeStep *factor = reciprocal(lowering, ln2, "ln(2)");

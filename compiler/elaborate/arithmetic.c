@@ -87,6 +87,10 @@ static const Formula *has_value(Algebra *algebra, ScalarOp operation, const Form
     case SCALAR_LN:
     case SCALAR_LOG2:
         return formula_less(algebra, zero, x[0]);
+    case SCALAR_ASIN:
+    case SCALAR_ACOS:
+        return formula_between(algebra, formula_integer(algebra, -1), x[0],
+                               formula_integer(algebra, 1));
     case SCALAR_POWER:
         return formula_and(algebra,
                            formula_or(algebra, formula_at_most(algebra, zero, x[0]),

@@ -11,6 +11,34 @@ const Activation ACTIVATION_SIGMOID[1] = {{"sigmoid", FORMULA(SCALAR_SIGMOID, &x
 const Activation ACTIVATION_TANH[1] = {{"tanh", FORMULA(SCALAR_TANH, &x), 4, true}};
 const Activation ACTIVATION_SOFTMAX[1] = {{"softmax", NULL, 2, true}};
 
+struct Activations {
+    Arena *arena;
+    Expressions *formulas;
+    GHashTable *known; // by formula
+};
+
+Activations *activations_new(Arena *arena) {
+    Activations table = {arena, expressions_new(arena), arena_hash_table(arena, NULL, NULL)};
+    const Activation *named[] = {ACTIVATION_RELU, ACTIVATION_SIGMOID, ACTIVATION_TANH};
+    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
+        g_hash_table_insert(table.known,
+                            (void *)expression_import(table.formulas, named[i]->formula, NULL),
+                            (void *)named[i]);
+    return arena_copy(arena, &table, 1, sizeof table);
+}
+
+const Activation *activation_of_formula(Activations *table, const char *name,
+                                        const Expression *formula) {
+    formula = expression_import(table->formulas, formula, NULL);
+    Activation *activation = g_hash_table_lookup(table->known, formula);
+    if (!activation) {
+        activation = ARENA_NEW(table->arena, Activation, 1);
+        *activation = (Activation){.name = arena_printf(table->arena, "%s", name), formula};
+        g_hash_table_insert(table->known, (void *)formula, activation);
+    }
+    return activation;
+}
+
 const Activation *activation_named(const char *word) {
     const Activation *all[] = {ACTIVATION_RELU, ACTIVATION_SIGMOID, ACTIVATION_TANH,
                                ACTIVATION_SOFTMAX};

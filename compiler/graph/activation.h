@@ -18,5 +18,13 @@ extern const Activation ACTIVATION_RELU[1], ACTIVATION_SIGMOID[1], ACTIVATION_TA
 // The one of those whose name starts `word`, in any letter case; or NULL.
 const Activation *activation_named(const char *word);
 
+// A table of formula activations, which lives in `arena`.
+typedef struct Activations Activations;
+Activations *activations_new(Arena *arena);
+// The formula, of any table, is copied. One that has been seen keeps its first name, and one of
+// those above gives that activation.
+const Activation *activation_of_formula(Activations *table, const char *name,
+                                        const Expression *formula);
+
 // In place, on balls, at a working precision of `bits`.
 void activation_enclose(const Activation *activation, arb_ptr values, size_t count, slong bits);

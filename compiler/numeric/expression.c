@@ -10,15 +10,15 @@ struct Expressions {
 static guint expression_hash(const void *key) {
     const Expression *node = key;
     guint hash = hash_combine(node->kind, node->input);
-    for (size_t i = 0; i < 2 && node->operand[i]; i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(node->operand) && node->operand[i]; i++)
         hash = hash_combine(hash, node->operand[i]->id);
     return node->value ? hash_combine(hash, rational_hash(node->value)) : hash;
 }
 
 static gboolean expression_equal(const void *left, const void *right) {
     const Expression *a = left, *b = right;
-    if (a->kind != b->kind || a->input != b->input || a->operand[0] != b->operand[0] ||
-        a->operand[1] != b->operand[1])
+    if (a->kind != b->kind || a->input != b->input ||
+        memcmp(a->operand, b->operand, sizeof a->operand) != 0)
         return false;
     return !a->value || (fmpq_equal(a->value, b->value) && fmpq_equal(a->radius, b->radius));
 }
@@ -65,15 +65,39 @@ const Expression *expression_apply(Expressions *table, ScalarOp kind, const Expr
     return intern(table, (Expression){.kind = kind, .operand = {left, right}, .origin = origin});
 }
 
+const Expression *expression_select(Expressions *table, const Expression *c, const Expression *a,
+                                    const Expression *b) {
+    return intern(table, (Expression){.kind = SCALAR_SELECT, .operand = {c, a, b}});
+}
+
+const Expression *expression_import(Expressions *table, const Expression *formula,
+                                    const Expression *const *inputs) {
+    g_autoptr(GPtrArray) nodes = expression_nodes(formula);
+    g_autofree const Expression **copies = g_new0(const Expression *, nodes->len);
+    for (guint i = 0; i < nodes->len; i++) {
+        Expression key = *(const Expression *)nodes->pdata[i];
+        for (size_t k = 0; k < scalar_arity(key.kind); k++)
+            key.operand[k] = copies[expression_place(nodes, key.operand[k])];
+        copies[i] = inputs && key.kind == SCALAR_INPUT ? inputs[key.input] : intern(table, key);
+    }
+    return copies[nodes->len - 1];
+}
+
 static int by_id(const void *left, const void *right) {
     const Expression *a = *(const Expression *const *)left, *b = *(const Expression *const *)right;
     return (a->id > b->id) - (a->id < b->id);
 }
 
 GPtrArray *expression_nodes(const Expression *top) {
+    return expression_nodes_of_all(&top, 1);
+}
+
+GPtrArray *expression_nodes_of_all(const Expression *const *tops, size_t count) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     GPtrArray *nodes = g_ptr_array_new();
-    g_ptr_array_add(nodes, (void *)top);
+    for (size_t i = 0; i < count; i++)
+        if (g_hash_table_add(seen, (void *)tops[i]))
+            g_ptr_array_add(nodes, (void *)tops[i]);
     for (guint next = 0; next < nodes->len; next++) {
         const Expression *node = nodes->pdata[next];
         for (size_t i = 0; i < scalar_arity(node->kind); i++)
@@ -91,14 +115,18 @@ size_t expression_place(const GPtrArray *nodes, const Expression *node) {
 void expression_enclose(const GPtrArray *nodes, arb_t result, arb_srcptr inputs, slong bits) {
     arb_ptr values = _arb_vec_init(nodes->len);
     for (guint i = 0; i < nodes->len; i++) {
-        const Expression *node = nodes->pdata[i], *const *operand = node->operand;
+        const Expression *node = nodes->pdata[i];
+        arb_srcptr x[G_N_ELEMENTS(node->operand)] = {NULL};
+        for (size_t k = 0; k < scalar_arity(node->kind); k++)
+            x[k] = values + expression_place(nodes, node->operand[k]);
         if (node->kind == SCALAR_INPUT)
             arb_set(values + i, inputs + node->input);
         else if (node->kind == SCALAR_CONSTANT)
             arb_set_fmpq(values + i, node->value, bits);
+        else if (node->kind == SCALAR_SELECT)
+            select_enclose(values + i, x[0], x[1], x[2], bits);
         else
-            scalar_enclose(node->kind, values + i, values + expression_place(nodes, operand[0]),
-                           operand[1] ? values + expression_place(nodes, operand[1]) : NULL, bits);
+            scalar_enclose(node->kind, values + i, x[0], x[1], bits);
     }
     arb_swap(result, values + nodes->len - 1);
     _arb_vec_clear(values, nodes->len);

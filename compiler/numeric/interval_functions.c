@@ -40,6 +40,8 @@ static Interval function_range(Arena *arena, ScalarOp op, Interval x, slong bits
     Interval at_high = interval_is_point(x) ? values : function_at(arena, op, x.high, bits);
     if (row->shape == SHAPE_RISING)
         values = (Interval){values.low, at_high.high, x.low_open, x.high_open};
+    else if (row->shape == SHAPE_FALLING)
+        values = (Interval){at_high.low, values.high, x.high_open, x.low_open};
     else if (row->shape == SHAPE_ANY || !interval_is_bounded(x))
         values = (Interval){0};
     else if (!interval_is_point(x))
@@ -174,9 +176,19 @@ Interval interval_apply(Arena *arena, ScalarOp op, Interval a, Interval b, slong
         return interval_of_integers(
             arena, interval_add_scaled(arena, a, op == SCALAR_CEIL ? EXACT_ONE : EXACT_MINUS_ONE,
                                        FRACTION));
+    case SCALAR_SELECT:
+        break;
+    case SCALAR_EXPM1:
+    case SCALAR_LOG1P:
     case SCALAR_SIGMOID:
         SCALAR_FUNCTIONS(SCALAR_CASE)
         return function_range(arena, op, a, bits);
     }
     g_assert_not_reached();
+}
+
+Interval interval_select(Interval c, Interval a, Interval b) {
+    if (interval_is_positive(c))
+        return a;
+    return c.high && fmpq_sgn(c.high) <= 0 ? b : interval_join(a, b);
 }

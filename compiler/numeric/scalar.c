@@ -68,6 +68,7 @@ static const ScalarRow rows[] = {
 #define ROW(NAME, ...) [SCALAR_##NAME] = {__VA_ARGS__},
     SCALAR_OPERATIONS(ROW)
 #undef ROW
+        [SCALAR_SELECT] = {.name = "if", .arity = 3},
 };
 
 const ScalarRow *scalar_row(ScalarOp op) {
@@ -87,6 +88,15 @@ void scalar_enclose(ScalarOp op, arb_t result, const arb_t a, const arb_t b, slo
         rows[op].unary(result, a, bits);
     else
         rows[op].binary(result, a, b, bits);
+}
+
+void select_enclose(arb_t result, const arb_t c, const arb_t a, const arb_t b, slong bits) {
+    if (!arb_is_finite(c))
+        arb_indeterminate(result);
+    else if (arb_is_positive(c) || arb_is_nonpositive(c))
+        arb_set(result, arb_is_positive(c) ? a : b);
+    else
+        arb_union(result, a, b, bits);
 }
 
 // With the largest midpoint taken off first, the total is near 1 however large the values are.

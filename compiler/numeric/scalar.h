@@ -16,6 +16,11 @@
       .gentle = true)                                                                              \
     X(COS, "cos", 1, "\\cos", arb_cos, arb_poly_cos_series, SHAPE_COSINE, .within_one = true,      \
       .gentle = true)                                                                              \
+    X(ERF, "erf", 1, "\\operatorname{erf}", arb_hypgeom_erf, arb_hypgeom_erf_series, SHAPE_RISING, \
+      .within_one = true)                                                                          \
+    X(ATAN, "atan", 1, "\\arctan", arb_atan, arb_poly_atan_series, SHAPE_RISING, .gentle = true)   \
+    X(ASIN, "asin", 1, "\\arcsin", arb_asin, arb_poly_asin_series, .shape = SHAPE_RISING)          \
+    X(ACOS, "acos", 1, "\\arccos", arb_acos, arb_poly_acos_series, .shape = SHAPE_FALLING)         \
     X(TANH, "tanh", 1, "\\tanh", arb_tanh, series_tanh, SHAPE_RISING, .within_one = true,          \
       .gentle = true)
 
@@ -36,7 +41,9 @@
     X(SQRT, "sqrt", 1, .unary = arb_sqrt)                                                          \
     SCALAR_FUNCTIONS(X)                                                                            \
     X(SIGMOID, "sigmoid", 1, .unary = ball_sigmoid, .shape = SHAPE_RISING, .positive = true,       \
-      .within_one = true)
+      .within_one = true)                                                                          \
+    X(EXPM1, "expm1", 1, .unary = arb_expm1, .shape = SHAPE_RISING)                                \
+    X(LOG1P, "log1p", 1, .unary = arb_log1p, .shape = SHAPE_RISING)
 
 typedef enum {
     // The leaves of a formula.
@@ -45,12 +52,14 @@ typedef enum {
 #define SCALAR_ENUMERATOR(NAME, ...) SCALAR_##NAME,
     SCALAR_OPERATIONS(SCALAR_ENUMERATOR)
 #undef SCALAR_ENUMERATOR
+    // Of three operands: c > 0 ? a : b. The one that is not taken may be undefined.
+    SCALAR_SELECT,
 } ScalarOp;
 
 #define SCALAR_CASE(NAME, ...) case SCALAR_##NAME:
 
-// SHAPE_RISING is strict. The last two have their extrema where the sine or the cosine has.
-typedef enum { SHAPE_ANY, SHAPE_RISING, SHAPE_SINE, SHAPE_COSINE } ScalarShape;
+// Rising and falling are strict. The last two have their extrema where the sine or the cosine has.
+typedef enum { SHAPE_ANY, SHAPE_RISING, SHAPE_FALLING, SHAPE_SINE, SHAPE_COSINE } ScalarShape;
 
 typedef struct {
     const char *name;
@@ -72,5 +81,6 @@ size_t scalar_arity(ScalarOp op);
 // Not finite where the operation may be undefined. `b` is unused by an operation of one operand,
 // and `result` may be either.
 void scalar_enclose(ScalarOp op, arb_t result, const arb_t a, const arb_t b, slong bits);
+void select_enclose(arb_t result, const arb_t c, const arb_t a, const arb_t b, slong bits);
 // In place.
 void softmax_enclose(arb_ptr values, size_t count, slong bits);

@@ -15,9 +15,11 @@
 
 #if __FLINT_RELEASE >= 30000
 #include <flint/arb.h>
+#include <flint/arb_hypgeom.h>
 #include <flint/arb_poly.h>
 #else
 #include <arb.h>
+#include <arb_hypgeom.h>
 #include <arb_poly.h>
 #endif
 

@@ -373,6 +373,11 @@ bool surely_defined(Algebra *algebra, const Formula *x, const Formula *assumptio
             return false;
     if (x->kind == FORMULA_MOD)
         return surely_positive(algebra, x->args[1], assumptions);
+    if (x->kind == FORMULA_ASIN || x->kind == FORMULA_ACOS)
+        return surely_nonnegative(algebra,
+                                  formula_subtract(algebra, algebra->one,
+                                                   formula_unary(algebra, FORMULA_ABS, x->args[0])),
+                                  assumptions);
     bool needs_positive = x->kind == FORMULA_LN || x->kind == FORMULA_LOG2 ||
                           (x->kind == FORMULA_POWER && x->args[1]->sort != SORT_NAT);
     return !needs_positive || surely_positive(algebra, x->args[0], assumptions);

@@ -184,8 +184,8 @@ static bool may_be_undefined(FormulaKind kind, const Formula *const *args) {
         return args[1]->sort != SORT_NAT && !formula_is_positive_number(args[0]);
     if (kind == FORMULA_MOD)
         return !formula_is_number(args[1]);
-    return kind == FORMULA_LN || kind == FORMULA_LOG2 || kind == FORMULA_INDEX ||
-           kind == FORMULA_MAX_OVER;
+    return kind == FORMULA_LN || kind == FORMULA_LOG2 || kind == FORMULA_ASIN ||
+           kind == FORMULA_ACOS || kind == FORMULA_INDEX || kind == FORMULA_MAX_OVER;
 }
 
 static const Formula *intern(Algebra *algebra, FormulaKind kind, Sort sort,

@@ -159,6 +159,31 @@ static const Formula *exact_at_zero(Algebra *algebra, FormulaKind kind) {
     return number_if_exact(algebra, value);
 }
 
+// An inverse sine, cosine or tangent of a rational, where that is a multiple of pi / 12; else NULL.
+static const Formula *exact_angle(Algebra *algebra, FormulaKind kind, const Formula *x) {
+    if (!formula_is_number(x) || fmpq_height_bits(x->number) > 2)
+        return NULL;
+    slong above = fmpz_get_si(fmpq_numref(x->number)), below = fmpz_get_si(fmpq_denref(x->number));
+    if (labs(above) > 1 || below > (kind == FORMULA_ATAN ? 1 : 2))
+        return NULL;
+    slong twelfths = above * (kind == FORMULA_ATAN ? 3 : below == 1 ? 6 : 2);
+    g_auto(Rational) share = RATIONAL_ZERO;
+    fmpq_set_si(share, kind == FORMULA_ACOS ? 6 - twelfths : twelfths, 12);
+    return formula_multiply(algebra, formula_number(algebra, share), formula_pi(algebra));
+}
+
+static const Formula *normal_angle(Algebra *algebra, FormulaKind kind, const Formula *x) {
+    const Formula *exact = exact_angle(algebra, kind, x);
+    if (exact)
+        return exact;
+    const Formula *angle = algebra_intern(algebra, kind, &x, 1);
+    if (kind == FORMULA_ATAN || !formula_is_closed(x))
+        return angle;
+    return formula_if(algebra, formula_between(algebra, algebra->minus_one, x, algebra->one), angle,
+                      formula_undefined(algebra, "%s takes a number from -1 to 1",
+                                        scalar_name(formula_operation(kind))));
+}
+
 static const Formula *normal_transcendental(Algebra *algebra, FormulaKind kind, const Formula *x) {
     const Formula *exact = x == algebra->zero ? exact_at_zero(algebra, kind) : NULL;
     const Formula *monomial = monomial_part(algebra, x);
@@ -217,6 +242,10 @@ const Formula *normal_function(Algebra *algebra, FormulaKind kind, const Formula
         return normal_extremum(algebra, kind, args, count);
     case FORMULA_MOD:
         return normal_mod(algebra, args);
+    case FORMULA_ASIN:
+    case FORMULA_ACOS:
+    case FORMULA_ATAN:
+        return normal_angle(algebra, kind, args[0]);
     case FORMULA_RATIONAL:
         return normal_rational(algebra, args);
     case FORMULA_INDEX:
