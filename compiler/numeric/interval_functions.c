@@ -36,6 +36,8 @@ static Interval with_extrema(Arena *arena, Interval values, Interval x, const fm
 
 static Interval function_range(Arena *arena, ScalarOp op, Interval x, slong bits) {
     const ScalarRow *row = scalar_row(op);
+    if (op == SCALAR_ASIN || op == SCALAR_ACOS)
+        x = interval_meet(x, interval_closed(EXACT_MINUS_ONE, EXACT_ONE));
     Interval values = function_at(arena, op, x.low, bits);
     Interval at_high = interval_is_point(x) ? values : function_at(arena, op, x.high, bits);
     if (row->shape == SHAPE_RISING)

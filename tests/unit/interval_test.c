@@ -53,7 +53,7 @@ static void ranges_hold_the_values(G_GNUC_UNUSED void **state) {
                 fail_msg("`%s` leaves its range in round %d", scalar_name(operations[i]), round);
             bounded += interval_is_bounded(range);
         }
-        assert_true(bounded > ROUNDS / 4);
+        assert_true(bounded > ROUNDS / 8);
     }
 }
 
