@@ -178,7 +178,44 @@ WiringForm wiring_operate(Wiring *wiring, Operation operation, const WiringForm 
     return add_neuron(wiring, neuron, self);
 }
 
-const Sources *wiring_gather(Wiring *wiring, const WiringForm *forms, size_t count, size_t stride) {
+WiringForm wiring_extremum(Wiring *wiring, const WiringForm *forms, size_t count, bool largest) {
+    if (count == 1)
+        return *forms;
+    WiringForm a = wiring_extremum(wiring, forms, count / 2, largest);
+    WiringForm b = wiring_extremum(wiring, forms + count / 2, count - count / 2, largest);
+    if (!a.sources && !b.sources)
+        return (fmpq_cmp(a.bias, b.bias) > 0) == largest ? a : b;
+    if (a.sources && b.sources)
+        return wiring_operate(wiring, (Operation){.kind = largest ? OPERATION_MAX : OPERATION_MIN},
+                              (WiringForm[]){a, b});
+    const fmpq *limit = a.sources ? b.bias : a.bias;
+    Operation clamp = {OPERATION_CLAMP, .low = largest ? limit : NULL,
+                       .high = largest ? NULL : limit};
+    return wiring_operate(wiring, clamp, a.sources ? &a : &b);
+}
+
+WiringForm wiring_total(Wiring *wiring, const WiringForm *forms, size_t count, size_t stride) {
+    g_autofree WiringForm *terms = g_new(WiringForm, count);
+    fmpq *bias = arena_rationals(wiring->arena, 1);
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++)
+        if (forms[i * stride].sources)
+            terms[length++] = forms[i * stride];
+        else
+            fmpq_add(bias, bias, forms[i * stride].bias);
+    if (length <= 1)
+        return length ? wiring_add(wiring, *terms, (WiringForm){.bias = bias})
+                      : (WiringForm){.bias = bias};
+    fmpq *ones = arena_rationals(wiring->arena, length);
+    for (size_t i = 0; i < length; i++)
+        fmpq_one(ones + i);
+    wiring->weights += length;
+    Sources *sources = wiring_gather(wiring, terms, length, 1);
+    sources->added = true;
+    return (WiringForm){sources, ones, bias};
+}
+
+Sources *wiring_gather(Wiring *wiring, const WiringForm *forms, size_t count, size_t stride) {
     Sources *all = ARENA_NEW(wiring->arena, Sources, 1);
     uint32_t *neurons = ARENA_NEW(wiring->arena, uint32_t, count);
     for (size_t i = 0; i < count; i++) {

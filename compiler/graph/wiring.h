@@ -83,8 +83,13 @@ void wiring_activate(Wiring *wiring, const Activation *activation, WiringForm *f
 // `operation` of as many forms as it takes. Its constants must live as long as the wiring.
 WiringForm wiring_operate(Wiring *wiring, Operation operation, const WiringForm *operands);
 
+// The largest or the least of one or more forms, as a balanced tree.
+WiringForm wiring_extremum(Wiring *wiring, const WiringForm *forms, size_t count, bool largest);
+// forms[0] + forms[stride] + ...
+WiringForm wiring_total(Wiring *wiring, const WiringForm *forms, size_t count, size_t stride);
+
 // forms[0], forms[stride], ... as neurons, for many weighted sums to read.
-const Sources *wiring_gather(Wiring *wiring, const WiringForm *forms, size_t count, size_t stride);
+Sources *wiring_gather(Wiring *wiring, const WiringForm *forms, size_t count, size_t stride);
 // A sum with these finite weights and no bias, whose `sources` the caller sets.
 WiringForm wiring_weights(Wiring *wiring, const double *weights, size_t count, size_t stride);
 

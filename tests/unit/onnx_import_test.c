@@ -128,11 +128,11 @@ typedef struct {
 } Refusal;
 
 static const Refusal REFUSALS[] = {
-    {X W "m = Gemm x w; y = LogSoftmax m", "*node \"y\" (LogSoftmax)*activations"},
-    {X "a = Elu x; b = Elu a; y = Erf b; v = Relu x; output v",
-     "unsupported: node \"a\" (Elu), node \"y\" (Erf);*activations"},
-    {X "a = Mul x x; y = Erf a", "*(Mul)*also unsupported*(Erf)*"},
-    {X "a = Relu x; y = ArgMax a; v = Neg a; output v", "*(ArgMax)*activations"},
+    {X W "m = Gemm x w; y = Det m", "*node \"y\" (Det)"},
+    {X "a = DFT x; b = DFT a; y = Det b; v = Relu x; output v",
+     "unsupported: node \"a\" (DFT), node \"y\" (Det)"},
+    {X "a = Mul x x; y = Det a", "*(Mul)*also unsupported*(Det)*"},
+    {X "a = Relu x; y = ArgMax a; v = Neg a; output v", "*(ArgMax)*"},
     {X "y = Softmax x axis=0", "*(Softmax)*not a batch*shapes = [[?, 2]]*"},
     {X "m = ReduceMean x axes=[0]; y = Sub x m", "*(ReduceMean)*not a batch*"},
     {X "s = Shape x; c = Cast s to=1; y = Mul x c", "*(Mul)*not a batch*"},
@@ -152,9 +152,7 @@ static const Refusal REFUSALS[] = {
      "*weights*limit*"},
     {X W "m = Gemm x w; p = Softmax m; y = ArgMax p; q = ml.ZipMap p; output q",
      "*(ArgMax)*output = \"q\"*"},
-    {X W "y = LSTM x w w", "*(LSTM)*activations"},
-    {"input x [1,1,3]; float w [1,1,2] 1 2; y = Conv x w; output y", "*real convolution*"},
-    {"input x [1,1,2]; float w [1,1,2] 1 2; y = Conv x w pads=[1,0]; output y", "*real conv*"},
+    {X W "y = LSTM x w w", "*(LSTM)*"},
     {X "y = Mul x x", "*(Mul)*not piecewise linear*"},
     {X "float c [] 1; y = Div c x", "*(Div)*not piecewise linear*"},
     {X "float c [] 0; y = Div x c", "*divides by zero"},
@@ -175,7 +173,7 @@ static const Refusal REFUSALS[] = {
     {X "y = Add x z; z = Relu y", "*cycle"},
     {X "y = Relu x; y = Abs x", "*defined twice*"},
     {X "int i [] 2; y = Gather x i axis=1", "*index 2 is outside*"},
-    {X "y\n = Erf x; y = Relu y\n", "*node \"y\\n\"*"},
+    {X "y\n = Det x; y = Relu y\n", "*node \"y\\n\"*"},
 };
 
 static const Graph *import(Arena *arena, const char *text, const char *cut, GError **error) {
@@ -232,7 +230,7 @@ static void a_cut_leaves_out_what_follows(void **state) {
     (void)state;
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) error = NULL;
-    const char *model = X W "m = Gemm x w; y = Erf m";
+    const char *model = X W "m = Gemm x w; y = Det m";
     check_value(arena, import(arena, model, "m", NULL), (Value){model, "1 -2", "-7 -8 -9"});
     const Graph *graph = import(arena, model, "n", &error);
     check_refusal(graph, error, (Refusal){model, "*no tensor \"n\"*\"m\" (Gemm)*"});

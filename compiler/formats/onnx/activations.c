@@ -113,11 +113,7 @@ static bool clip_bound(const OnnxCall *call, const char *name, size_t input, dou
         *bound = fabs(given) >= FLT_MAX ? copysign(INFINITY, given) : given;
         return true;
     }
-    const Tensor *scalar =
-        tensor_reshape(call->tracer, call_constant(call, input, name), (TensorShape){0});
-    if (scalar)
-        *bound = scalar->numbers[0];
-    return scalar;
+    return call_number(call, input, name, bound);
 }
 
 const Tensor *onnx_clip(const OnnxCall *call) {

@@ -26,6 +26,23 @@ static void add_needed(GHashTable *needed, GHashTable *producers, const char *na
     }
 }
 
+// Why a family of operators is left out, or "".
+static const char *reason_for(const char *type) {
+    static const char *const FAMILIES[][2] = {
+        {"Tree*", ", since a decision tree is not a network"},
+        {"*Attention*", ", since nnc compiles small networks, with no attention at scale"},
+        {"Random*", ", since a network draws no random numbers"},
+        {"Multinomial", ", since a network draws no random numbers"},
+        {"QLinear*", ", since activations can't be quantized"},
+        {"DynamicQuantize*", ", since activations can't be quantized"},
+        {"*Integer", ", since activations can't be quantized"},
+    };
+    for (size_t i = 0; type && i < G_N_ELEMENTS(FAMILIES); i++)
+        if (g_pattern_match_simple(FAMILIES[i][0], type))
+            return FAMILIES[i][1];
+    return "";
+}
+
 const char *onnx_unsupported(OnnxReader *tracer, const GArray *nodes, const Onnx__GraphProto *graph,
                              const char *cut) {
     GHashTable *producers = producers_by_name(tracer->arena, nodes);
@@ -38,8 +55,8 @@ const char *onnx_unsupported(OnnxReader *tracer, const GArray *nodes, const Onnx
         const Onnx__NodeProto *node = g_array_index(nodes, OnnxNode, i).proto;
         if (g_hash_table_contains(needed, node) && !operator_row(node) &&
             g_hash_table_add(listed, node->op_type ? node->op_type : ""))
-            g_string_append_printf(text, "%s%s", text->len ? ", " : "",
-                                   operator_show_node(tracer, node));
+            g_string_append_printf(text, "%s%s%s", text->len ? ", " : "",
+                                   operator_show_node(tracer, node), reason_for(node->op_type));
     }
     return text->len ? arena_printf(tracer->arena, "%s", text->str) : NULL;
 }

@@ -26,16 +26,6 @@ static double combine_numbers(ScalarOp operation, double a, double b) {
     }
 }
 
-static WiringForm extreme(Wiring *wiring, WiringForm a, WiringForm b, bool largest) {
-    if (!a.sources && !b.sources)
-        return (fmpq_cmp(a.bias, b.bias) > 0) == largest ? a : b;
-    Operation operation = {.kind = largest ? OPERATION_MAX : OPERATION_MIN};
-    if (!b.sources)
-        operation = (Operation){OPERATION_CLAMP, .low = largest ? b.bias : NULL,
-                                .high = largest ? NULL : b.bias};
-    return wiring_operate(wiring, operation, (WiringForm[]){a, b});
-}
-
 bool type_is_unbounded(int type, double limit) {
     return limit >= (type == ONNX_TYPE(DOUBLE) ? DBL_MAX : FLT_MAX);
 }
@@ -50,8 +40,8 @@ static const Tensor *limited(OnnxReader *tracer, const Tensor *x, const Tensor *
             continue;
         if (!isfinite(limit) && !tensor_check_finite(tracer, limits))
             return NULL;
-        y->forms[i] =
-            extreme(&tracer->wiring, y->forms[i], wiring_constant(&tracer->wiring, limit), largest);
+        WiringForm both[] = {y->forms[i], wiring_constant(&tracer->wiring, limit)};
+        y->forms[i] = wiring_extremum(&tracer->wiring, both, 2, largest);
     }
     return y;
 }
@@ -68,7 +58,7 @@ static bool combine_forms(OnnxReader *tracer, ScalarOp operation, WiringForm *a,
     if (operation == SCALAR_ADD || operation == SCALAR_SUBTRACT) {
         *a = wiring_add(wiring, *a, operation == SCALAR_ADD ? b : wiring_negate(wiring, b));
     } else if (operation == SCALAR_MAX || operation == SCALAR_MIN) {
-        *a = extreme(wiring, *a, b, operation == SCALAR_MAX);
+        *a = wiring_extremum(wiring, (WiringForm[]){*a, b}, 2, operation == SCALAR_MAX);
     } else if (b.sources || (operation != SCALAR_MULTIPLY && operation != SCALAR_DIVIDE)) {
         return tracer_fail(tracer, ERROR_INPUT,
                            "it is not piecewise linear in the model's input, so no layer can "
@@ -115,29 +105,29 @@ const Tensor *tensor_combine(OnnxReader *tracer, ScalarOp operation, const Tenso
     return b ? result : NULL;
 }
 
-// As a balanced tree, since each level of maxima costs a layer.
-static const Tensor *combine_all(OnnxReader *tracer, ScalarOp operation,
+const Tensor *tensor_combine_all(OnnxReader *tracer, ScalarOp operation,
                                  const Tensor *const *operands, size_t count) {
     if (count == 1)
         return operands[0];
-    const Tensor *left = combine_all(tracer, operation, operands, count / 2);
-    const Tensor *right = combine_all(tracer, operation, operands + count / 2, count - count / 2);
+    const Tensor *left = tensor_combine_all(tracer, operation, operands, count / 2);
+    const Tensor *right =
+        tensor_combine_all(tracer, operation, operands + count / 2, count - count / 2);
     return tensor_combine(tracer, operation, left, right);
 }
 
-static const Tensor *average(OnnxReader *tracer, const Tensor *sum, size_t count) {
+const Tensor *tensor_divide_by_count(OnnxReader *tracer, const Tensor *sum, size_t count) {
     return count == 1 ? sum
                       : tensor_combine(tracer, SCALAR_DIVIDE, sum,
                                        tensor_scalar(tracer, ONNX_TYPE(DOUBLE), (double)count));
 }
 
 const Tensor *onnx_mean(const OnnxCall *call) {
-    return average(call->tracer, onnx_arithmetic(call), call->input_count);
+    return tensor_divide_by_count(call->tracer, onnx_arithmetic(call), call->input_count);
 }
 
 const Tensor *onnx_arithmetic(const OnnxCall *call) {
     if (!call_attribute(call, "axis"))
-        return combine_all(call->tracer, call->variant, call->inputs, call->input_count);
+        return tensor_combine_all(call->tracer, call->variant, call->inputs, call->input_count);
     // Before opset 7 the second operand could be laid along the first from a given axis.
     size_t axis = 0, rank = call->inputs[0]->shape.rank;
     if (!call_axis(call, call_integer(call, "axis", 0), rank, rank, &axis))
@@ -179,48 +169,4 @@ const Tensor *onnx_where(const OnnxCall *call) {
     for (size_t i = 0; result && i < result->count; i++)
         tensor_copy(result, i, condition->numbers[i] != 0 ? yes : no, i, 1);
     return result;
-}
-
-static const Tensor *reduce_axis(OnnxReader *tracer, ScalarOp operation, const Tensor *x,
-                                 size_t axis) {
-    size_t count = x->shape.dims[axis];
-    if (count == 0)
-        return tracer_fail(tracer, ERROR_INPUT, "it reduces an empty axis");
-    if (!tracer_spend(tracer, (double)count, false))
-        return NULL;
-    int64_t strides[MODEL_MAX_RANK];
-    shape_strides(&x->shape, strides);
-    TensorShape shape = x->shape;
-    shape.dims[axis] = 1;
-    g_autofree const Tensor **slices = g_new(const Tensor *, count);
-    for (size_t i = 0; i < count; i++)
-        slices[i] = tensor_view(tracer, x, shape, (int64_t)i * strides[axis], strides);
-    return combine_all(tracer, operation, slices, count);
-}
-
-static const Tensor *reduce(const OnnxCall *call, bool mean) {
-    const Tensor *x = call->inputs[0];
-    const TensorShape shape = x->shape;
-    Integers axes;
-    bool reduced[MODEL_MAX_RANK] = {false};
-    if (!call_integers(call, "axes", 1, &axes) || !call_axes(call, axes, shape.rank, reduced))
-        return NULL;
-    bool all = axes.count == 0 && !call_integer(call, "noop_with_empty_axes", 0);
-    TensorShape kept = {0};
-    for (size_t axis = 0; x && axis < shape.rank; axis++) {
-        if (all || reduced[axis])
-            x = average(call->tracer, reduce_axis(call->tracer, call->variant, x, axis),
-                        mean ? shape.dims[axis] : 1);
-        else
-            kept.dims[kept.rank++] = shape.dims[axis];
-    }
-    return call_integer(call, "keepdims", 1) ? x : tensor_reshape(call->tracer, x, kept);
-}
-
-const Tensor *onnx_reduce(const OnnxCall *call) {
-    return reduce(call, false);
-}
-
-const Tensor *onnx_reduce_mean(const OnnxCall *call) {
-    return reduce(call, true);
 }

@@ -320,7 +320,7 @@ static bool follow_powers(const Passage *passage) {
         shows |= passage->places[i].powers && !holds_lengths(passage, i);
     if (!shows)
         return true;
-    if (passage->y->forms || call->node->n_output > 1 || call->row->reach == REACH_EXPAND)
+    if (passage->y->forms || call->node->n_output > 1)
         return false;
     passage->result->powers = batch_powers(call, passage->places);
     return true;
@@ -350,8 +350,29 @@ static void shorten_shape(const Batch *batch, OnnxCall *call, BatchPlace *places
     places[1].powers = powers;
 }
 
-bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlace *result) {
-    *result = (BatchPlace){0};
+static BatchVerdict follow(Batch *batch, const OnnxCall *call, const BatchPlace *places,
+                           BatchPlace *results) {
+    switch (call->row->reach) {
+    case REACH_LANES:
+        return batch_follow_lanes(call, places, results);
+    case REACH_SCATTER:
+        return batch_follow_scatter(call, places, results);
+    case REACH_TILE:
+        return batch_follow_tile(call, places, results);
+    case REACH_RANGE:
+        return batch_follow_range(call, places, results);
+    default:
+        break;
+    }
+    Passage passage = {batch, call, places, call->outputs[0], results};
+    if (passage.y && !(follow_axis(&passage) && follow_powers(&passage)))
+        return batch->verdict == BATCH_SINGLE ? BATCH_SINGLE : BATCH_MIXED;
+    for (size_t i = 1; i < call->node->n_output; i++)
+        results[i] = results[0];
+    return BATCH_KEPT;
+}
+
+bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlace *results) {
     bool involved = false;
     for (size_t i = 0; i < call->input_count; i++)
         involved |= places[i].batched || places[i].powers;
@@ -366,12 +387,9 @@ bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlac
     }
     if (!operator_run(call))
         return false;
-    // A classifier makes its second output only.
-    const Tensor *y = call->outputs[call->outputs[0] ? 0 : call->node->n_output - 1];
-    Passage passage = {batch, call, places, y, result};
-    if (!involved || !y || (follow_axis(&passage) && follow_powers(&passage)))
+    batch->verdict = involved ? follow(batch, call, places, results) : BATCH_KEPT;
+    if (batch->verdict == BATCH_KEPT)
         return !call->tracer->error;
-    batch->verdict = batch->verdict == BATCH_SINGLE ? BATCH_SINGLE : BATCH_MIXED;
     return tracer_fail(call->tracer, ERROR_INPUT,
                        "it works across the open axis, or depends on its length, so that axis is "
                        "not a batch");

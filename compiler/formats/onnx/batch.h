@@ -11,6 +11,9 @@ typedef struct {
     const Tensor *powers; // each element of a constant gains this power of n; NaN if none fits
 } BatchPlace;
 
+// In place of a power: the element is the number of its row, counted from 0.
+enum { BATCH_ROW_NUMBER = -1 };
+
 typedef enum {
     BATCH_KEPT,
     BATCH_MIXED,  // the rows may meet, or their number may show
@@ -23,8 +26,12 @@ typedef struct {
 } Batch;
 
 // Runs the node like operator_run, and fails with a verdict unless it keeps the rows apart.
-// `places` has one for each input; all outputs lie alike.
-bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlace *result);
+// `places` has one for each input, and `results` for each output.
+bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlace *results);
+
+// The rules for REACH_LANES, REACH_SCATTER, REACH_TILE and REACH_RANGE.
+typedef BatchVerdict BatchRule(const OnnxCall *call, const BatchPlace *places, BatchPlace *results);
+BatchRule batch_follow_lanes, batch_follow_scatter, batch_follow_tile, batch_follow_range;
 
 // The powers of n in the node's first output, which it has made; NULL if there are none.
 const Tensor *batch_powers(const OnnxCall *call, const BatchPlace *places);

@@ -26,6 +26,8 @@ static const Tensor *rerun(const OnnxCall *call, const BatchPlace *places, size_
 
 // Of a n^p combined with b n^q.
 static double combined_power(ScalarOp operation, double a, double p, double b, double q) {
+    if (p == BATCH_ROW_NUMBER || q == BATCH_ROW_NUMBER)
+        return NAN;
     if (operation == SCALAR_MULTIPLY || (p == 0 && q == 0))
         return p + q;
     if (operation == SCALAR_DIVIDE && p >= q && fmod(a, b) == 0)
@@ -67,6 +69,8 @@ static const Tensor *all_powers(const OnnxCall *call, const BatchPlace *places) 
     OnnxOperator *run = call->row->run;
     if (run == onnx_shape)
         return shape_powers(call, places[0]);
+    if (run == onnx_size)
+        return tensor_scalar(call->tracer, ONNX_TYPE(DOUBLE), places[0].batched);
     if (call->row->reach == REACH_FIRST && keeps_lengths(y->type))
         return places[0].powers;
     if (run == onnx_concat)

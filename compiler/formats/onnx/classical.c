@@ -29,8 +29,7 @@ static const Tensor *transformed(const OnnxCall *call, const Tensor *scores) {
         return tensor_activate(call->tracer, ACTIVATION_SOFTMAX, scores, 1);
     if (g_str_equal(transform, "LOGISTIC"))
         return tensor_activate(call->tracer, ACTIVATION_SIGMOID, scores, 1);
-    return tracer_fail(call->tracer, ERROR_INPUT, "its post_transform \"%s\" is not supported",
-                       tracer_quote(call->tracer, transform));
+    return call_refuse_text(call, "post_transform");
 }
 
 const Tensor *onnx_linear_regressor(const OnnxCall *call) {
@@ -43,6 +42,8 @@ const Tensor *onnx_linear_classifier(const OnnxCall *call) {
     if (scores && scores->shape.dims[1] == 1)
         return tracer_fail(call->tracer, ERROR_INPUT,
                            "a single score for two classes is not supported");
+    if (call->inputs[0]->shape.rank == 2)
+        call_lane(call, (Lane){.inputs = {LANE_AXIS(0)}, {LANE_AXIS(0), LANE_AXIS(0)}});
     if (call->node->n_output > 1)
         call->outputs[1] = transformed(call, scores);
     return NULL;

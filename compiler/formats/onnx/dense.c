@@ -13,8 +13,7 @@ typedef struct {
 static bool matrix_of(OnnxReader *tracer, const Tensor *tensor, bool transposed, Matrix *matrix) {
     const TensorShape *shape = &tensor->shape;
     if (!tensor->numbers)
-        return tracer_fail(tracer, ERROR_INPUT,
-                           "both factors depend on the model's input, which no layer can express");
+        return tracer_fail(tracer, ERROR_INPUT, "its weights must not depend on the model's input");
     if (shape->rank == 0 || (shape->rank > 2 && shape_span(shape, 0, shape->rank - 2) != 1))
         return tracer_fail(tracer, ERROR_INPUT, "its weights, of shape %s, are not one matrix",
                            shape_show(tracer, shape));
@@ -58,9 +57,8 @@ static const Tensor *apply_along(OnnxReader *tracer, Matrix matrix, const Tensor
         return tracer_fail(
             tracer, ERROR_INPUT, "weights of shape %s don't fit an input of shape %s",
             shape_show(tracer, &matrix.tensor->shape), shape_show(tracer, &x->shape));
-    if (matrix.tensor->count + tracer->wiring.weights > MODEL_MAX_WEIGHTS)
-        return tracer_fail(tracer, ERROR_LIMIT, "the model is past the limit of %d weights",
-                           MODEL_MAX_WEIGHTS);
+    if (!tracer_check_weights(tracer, (double)matrix.tensor->count))
+        return NULL;
     TensorShape shape = x->shape;
     shape.dims[axis] = matrix.rows;
     size_t inner = shape_span(&shape, axis + 1, shape.rank);
@@ -89,11 +87,15 @@ const Tensor *tensor_project(OnnxReader *tracer, const Tensor *x, const Tensor *
     return apply_along(tracer, matrix, x, x->shape.rank - 1);
 }
 
-static const Tensor *matrix_product(OnnxReader *tracer, const Tensor *a, const Tensor *b) {
-    if (!a || !b)
-        return NULL;
+static bool is_one_matrix(const Tensor *tensor) {
+    size_t rank = tensor->shape.rank;
+    return tensor->numbers && (rank <= 2 || shape_span(&tensor->shape, 0, rank - 2) == 1);
+}
+
+// One of the two is one matrix.
+static const Tensor *product_with_matrix(OnnxReader *tracer, const Tensor *a, const Tensor *b) {
     Matrix matrix;
-    const Tensor *y = b->numbers ? tensor_project(tracer, a, b, false)
+    const Tensor *y = is_one_matrix(b) ? tensor_project(tracer, a, b, false)
                       : matrix_of(tracer, a, false, &matrix)
                           ? apply_along(tracer, matrix, b, MAX(b->shape.rank, 2) - 2)
                           : NULL;
@@ -108,8 +110,86 @@ static const Tensor *matrix_product(OnnxReader *tracer, const Tensor *a, const T
     return shape_broadcast(tracer, &padding, &y->shape) ? tensor_reshape(tracer, y, padding) : NULL;
 }
 
+static const Tensor *multiply_computed(OnnxReader *tracer, const Tensor *a, const Tensor *b) {
+    const size_t *left = a->shape.dims, *right = b->shape.dims;
+    const Tensor *products = tensor_combine(
+        tracer, SCALAR_MULTIPLY, tensor_align(tracer, a, 0, 4),
+        tensor_reshape(tracer, b, (TensorShape){4, {right[0], 1, right[1], right[2]}}));
+    return tensor_reshape(tracer, tensor_reduce(tracer, SCALAR_ADD, products, 1 << 2),
+                          (TensorShape){3, {left[0], left[1], right[2]}});
+}
+
+const Tensor *tensor_multiply_stacks(OnnxReader *tracer, const Tensor *a, const Tensor *b) {
+    if (!a || !b)
+        return NULL;
+    if (!a->count || !b->count)
+        return tracer_fail(tracer, ERROR_INPUT, "one of its factors is empty");
+    if (a->forms && b->forms)
+        return multiply_computed(tracer, a, b);
+    size_t count = a->shape.dims[0];
+    g_autofree const Tensor **parts = g_new0(const Tensor *, count);
+    for (size_t i = 0; i < count && !tracer->error; i++) {
+        const Tensor *left = tensor_part(tracer, a, 0, i, 1),
+                     *right = tensor_part(tracer, b, 0, i, 1);
+        parts[i] = left && right ? product_with_matrix(tracer, left, right) : NULL;
+    }
+    return tensor_concatenate(tracer, parts, count, 0);
+}
+
+// The axes before a factor's last two.
+static TensorShape stack_of(const Tensor *factor) {
+    TensorShape stack = factor->shape;
+    stack.rank = MAX(stack.rank, 2) - 2;
+    return stack;
+}
+
+static const Tensor *stacked(OnnxReader *tracer, const Tensor *factor, TensorShape stack,
+                             size_t rows, size_t columns) {
+    TensorShape own = stack_of(factor),
+                flat = {3, {shape_span(&stack, 0, stack.rank), rows, columns}};
+    own.dims[own.rank++] = stack.dims[stack.rank++] = rows;
+    own.dims[own.rank++] = stack.dims[stack.rank++] = columns;
+    return tensor_reshape(tracer, tensor_expand(tracer, tensor_reshape(tracer, factor, own), stack),
+                          flat);
+}
+
+// As NumPy's matmul.
+static const Tensor *matrix_product(OnnxReader *tracer, const Tensor *a, const Tensor *b) {
+    if (!a || !b)
+        return NULL;
+    if (is_one_matrix(a) || is_one_matrix(b))
+        return product_with_matrix(tracer, a, b);
+    TensorShape shape = stack_of(a), other = stack_of(b);
+    size_t left = a->shape.rank, right = b->shape.rank;
+    if (!left || !right || a->shape.dims[left - 1] != b->shape.dims[other.rank])
+        return tracer_fail(tracer, ERROR_INPUT, "it can't multiply the shapes %s and %s",
+                           shape_show(tracer, &a->shape), shape_show(tracer, &b->shape));
+    if (!shape_broadcast(tracer, &shape, &other))
+        return NULL;
+    size_t rows = left > 1 ? a->shape.dims[left - 2] : 1, inner = a->shape.dims[left - 1];
+    size_t columns = right > 1 ? b->shape.dims[right - 1] : 1;
+    a = stacked(tracer, a, shape, rows, inner);
+    b = stacked(tracer, b, shape, inner, columns);
+    if (left > 1)
+        shape.dims[shape.rank++] = rows;
+    if (right > 1)
+        shape.dims[shape.rank++] = columns;
+    return tensor_reshape(tracer, tensor_multiply_stacks(tracer, a, b), shape);
+}
+
 const Tensor *onnx_matmul(const OnnxCall *call) {
-    return matrix_product(call->tracer, call->inputs[0], call->inputs[1]);
+    const Tensor *a = call->inputs[0], *b = call->inputs[1];
+    size_t left = stack_of(a).rank, right = stack_of(b).rank, stack = MAX(left, right);
+    for (size_t back = 1; back <= stack; back++)
+        call_lane(call, (Lane){{back <= left ? LANE_AXIS(left - back) : 0,
+                                back <= right ? LANE_AXIS(right - back) : 0},
+                               {LANE_AXIS(stack - back)},
+                               .broadcasts = true});
+    if (a->shape.rank > 1)
+        call_lane(call, (Lane){.inputs = {LANE_AXIS(left)}, {LANE_AXIS(stack++)}});
+    if (b->shape.rank > 1)
+        call_lane(call, (Lane){.inputs = {0, LANE_AXIS(right + 1)}, {LANE_AXIS(stack)}});
+    return matrix_product(call->tracer, a, b);
 }
 
 static const Tensor *flattened(OnnxReader *tracer, const Tensor *tensor) {
@@ -144,6 +224,8 @@ const Tensor *onnx_gemm(const OnnxCall *call) {
     OnnxReader *tracer = call->tracer;
     const Tensor *a = gemm_operand(call, 0, call_integer(call, "transA", 0));
     const Tensor *b = call->inputs[1], *c = call_input(call, 2);
+    if (a && a->shape.rank > 2 && b->shape.rank > 2 && b->forms && !is_one_matrix(a))
+        return tracer_fail(tracer, ERROR_INPUT, "neither of its factors is one matrix");
     bool transposed = call_integer(call, "transB", 0);
     const Tensor *y = b->numbers
                           ? tensor_project(tracer, a, gemm_operand(call, 1, false), transposed)
@@ -154,39 +236,6 @@ const Tensor *onnx_gemm(const OnnxCall *call) {
         return y;
     c = tensor_expand(tracer, scaled(tracer, c, beta), y->shape);
     return tensor_combine(tracer, SCALAR_ADD, y, c);
-}
-
-static bool covers_whole_input(const OnnxCall *call, const TensorShape *input,
-                               const TensorShape *kernel) {
-    Integers pads, dilations;
-    call_integers(call, "pads", SIZE_MAX, &pads);
-    call_integers(call, "dilations", SIZE_MAX, &dilations);
-    bool padded = g_str_has_prefix(call_text(call, "auto_pad", "NOTSET"), "SAME");
-    bool covers = call_integer(call, "group", 1) == 1 && input->rank == kernel->rank;
-    for (size_t i = 0; i < pads.count; i++)
-        covers &= pads.values[i] == 0;
-    for (size_t axis = 2; axis < input->rank; axis++) {
-        bool spread = axis - 2 < dilations.count && dilations.values[axis - 2] != 1;
-        covers &= input->dims[axis] == kernel->dims[axis] &&
-                  (input->dims[axis] == 1 || (!padded && !spread));
-    }
-    return covers && input->rank >= 2;
-}
-
-const Tensor *onnx_conv(const OnnxCall *call) {
-    OnnxReader *tracer = call->tracer;
-    const Tensor *x = call->inputs[0], *kernel = call_constant(call, 1, "kernel");
-    if (!kernel)
-        return NULL;
-    if (!covers_whole_input(call, &x->shape, &kernel->shape))
-        return tracer_fail(tracer, ERROR_INPUT,
-                           "this is a real convolution (kernel %s, input %s); only a Conv that "
-                           "covers its whole input, unpadded, is a dense layer",
-                           shape_show(tracer, &kernel->shape), shape_show(tracer, &x->shape));
-    const Tensor *y = tensor_project(tracer, flattened(tracer, x), flattened(tracer, kernel), true);
-    if (y && call_input(call, 2))
-        y = tensor_combine(tracer, SCALAR_ADD, y, tensor_expand(tracer, call->inputs[2], y->shape));
-    return tensor_align(tracer, y, 0, x->shape.rank);
 }
 
 // (x - mean) * scale / sqrt(variance + epsilon) + bias, the factor folded like any constant.

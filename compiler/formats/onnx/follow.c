@@ -143,8 +143,11 @@ static bool run_node(GraphRun *run, const OnnxNode *producer) {
     g_autofree const Tensor **inputs = g_new0(const Tensor *, node->n_input);
     g_autofree const Tensor **outputs = g_new0(const Tensor *, node->n_output);
     g_autofree BatchPlace *places = g_new0(BatchPlace, node->n_input);
-    OnnxCall call = {run->tracer,   run->storage, node,   operator_row(node), producer->opset, 0,
-                     node->n_input, inputs,       outputs};
+    g_autofree BatchPlace *results = g_new0(BatchPlace, node->n_output);
+    g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(Lane));
+    OnnxCall call = {
+        run->tracer, run->storage, node, operator_row(node), producer->opset, 0, node->n_input,
+        inputs,      outputs,      lanes};
     for (size_t i = 0; i < node->n_input && call.row; i++) {
         if (!onnx_name_is_given(node->input[i]))
             continue;
@@ -153,13 +156,41 @@ static bool run_node(GraphRun *run, const OnnxNode *producer) {
             return blame(run, node);
         places[i] = slot_of(run, node->input[i])->place;
     }
-    BatchPlace place;
-    if (!batch_run(&run->batch, &call, places, &place))
+    if (!batch_run(&run->batch, &call, places, results))
         return blame(run, node);
     for (size_t i = 0; i < node->n_output; i++)
         if (onnx_name_is_given(node->output[i]))
             *slot_of(run, node->output[i]) = (TensorSlot){
-                .producer = producer, .tensor = outputs[i], .place = place, .done = true};
+                .producer = producer, .tensor = outputs[i], .place = results[i], .done = true};
+    return true;
+}
+
+// Of an If whose condition has run: the result of the branch that it takes.
+static const char *branch_result(GraphRun *run, const Onnx__NodeProto *node) {
+    const Tensor *condition = tensor_of(run, node->input[0]);
+    if (!condition)
+        return NULL;
+    if (!condition->numbers || condition->count != 1)
+        return tracer_fail(
+            run->tracer, ERROR_INPUT,
+            "its condition must be one value that does not depend on the model's input");
+    BatchPlace place = slot_of(run, node->input[0])->place;
+    if (!place.batched && !place.powers)
+        return node->input[condition->numbers[0] != 0 ? 1 : 2];
+    run->batch.verdict = BATCH_MIXED;
+    return tracer_fail(run->tracer, ERROR_INPUT, "it depends on the length of the open axis");
+}
+
+// An If becomes an Identity, so that the other branch is never looked at.
+static bool take_branch(GraphRun *run, TensorSlot *slot) {
+    const OnnxNode *node = slot->producer;
+    const char *result = branch_result(run, node->proto);
+    if (!result)
+        return blame(run, node->proto);
+    OnnxNode chosen = {onnx_identity_node(run->tracer->arena, result, node->proto->output[0]),
+                       node->opset, false};
+    slot->producer = arena_copy(run->tracer->arena, &chosen, 1, sizeof chosen);
+    slot->next_input = 0;
     return true;
 }
 
@@ -176,6 +207,8 @@ static const Tensor *demand(GraphRun *run, const char *name) {
         }
         next = NULL;
         TensorSlot *top = stack->len ? g_ptr_array_index(stack, stack->len - 1) : NULL;
+        if (top && top->producer->chooses && top->next_input == 1 && !take_branch(run, top))
+            return NULL;
         if (top && top->next_input < top->producer->proto->n_input)
             next = slot_of(run, top->producer->proto->input[top->next_input++]);
         else if (top && run_node(run, top->producer))
@@ -206,7 +239,10 @@ static bool check_cut(const GraphRun *run) {
 }
 
 static const Tensor *demand_output(GraphRun *run, const char *name) {
-    const Tensor *tensor = tensor_as_forms(run->tracer, demand(run, name));
+    const Tensor *tensor = demand(run, name);
+    if (tensor && tensor->unknown)
+        return tracer_fail(run->tracer, ERROR_INPUT, "%s", tensor->unknown);
+    tensor = tensor_as_forms(run->tracer, tensor);
     if (!tensor || !run->follows_batch)
         return tensor;
     BatchPlace place = slot_of(run, name)->place;
@@ -301,8 +337,6 @@ static void list_unsupported(const GraphRun *run) {
     } else {
         tracer_add_to_error(tracer, "; also unsupported: %s", list);
     }
-    tracer_add_to_error(tracer, "; nnc compiles fully connected networks with ReLU-like, sigmoid, "
-                                "tanh and softmax activations");
 }
 
 // No layer gives a classifier's label, but its scores are its answer too.

@@ -2,20 +2,28 @@
 // attribute from a later opset, which might change its meaning, is refused and never ignored.
 #include "formats/onnx/operators.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { MANY = 0 };
 
 #define OLD_BROADCAST " axis broadcast "
+#define WINDOW " auto_pad dilations kernel_shape pads strides "
 #define REDUCTION " axes keepdims noop_with_empty_axes "
 
 static const OperatorRow STANDARD[] = {
     {"Gemm", onnx_gemm, 2, 3, 0, " alpha beta transA transB broadcast ", REACH_PRODUCT,
      TYPING_COMPUTES},
-    {"MatMul", onnx_matmul, 2, 2, 0, "", REACH_PRODUCT, TYPING_COMPUTES},
-    {"Conv", onnx_conv, 2, 3, 0, " auto_pad dilations group kernel_shape pads strides ", REACH_ROW,
+    {"MatMul", onnx_matmul, 2, 2, 0, "", REACH_LANES, TYPING_COMPUTES},
+    {"Einsum", onnx_einsum, 1, MANY, 0, " equation ", REACH_LANES, TYPING_COMPUTES},
+    {"Conv", onnx_conv, 2, 3, 0, WINDOW "group ", REACH_LANES, TYPING_COMPUTES},
+    {"ConvTranspose", onnx_conv_transpose, 2, 3, 0, WINDOW "group output_padding output_shape ",
+     REACH_LANES, TYPING_COMPUTES},
+    {"MaxPool", onnx_pool, 1, 1, SCALAR_MAX, WINDOW "ceil_mode storage_order ", REACH_LANES,
+     TYPING_MOVES},
+    {"AveragePool", onnx_pool, 1, 1, SCALAR_ADD, WINDOW "ceil_mode count_include_pad ", REACH_LANES,
      TYPING_COMPUTES},
+    {"GlobalMaxPool", onnx_global_pool, 1, 1, SCALAR_MAX, "", REACH_LANES, TYPING_MOVES},
+    {"GlobalAveragePool", onnx_global_pool, 1, 1, SCALAR_ADD, "", REACH_LANES, TYPING_COMPUTES},
     {"BatchNormalization", onnx_batch_normalization, 5, 5, 0,
      " epsilon is_test momentum spatial training_mode ", REACH_ROW, TYPING_COMPUTES},
 
@@ -38,6 +46,7 @@ static const OperatorRow STANDARD[] = {
     {"ReduceProd", onnx_reduce, 1, 2, SCALAR_MULTIPLY, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
     {"ReduceMax", onnx_reduce, 1, 2, SCALAR_MAX, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
     {"ReduceMin", onnx_reduce, 1, 2, SCALAR_MIN, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
+    {"CumSum", onnx_cumulative_sum, 2, 2, 0, " exclusive reverse ", REACH_LANES, TYPING_COMPUTES},
 
     {"Relu", onnx_activation, 1, 1, 0, "", REACH_EACH, TYPING_CHOOSES},
     {"Sigmoid", onnx_activation, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
@@ -68,6 +77,31 @@ static const OperatorRow STANDARD[] = {
     {"Concat", onnx_concat, 1, MANY, 0, " axis ", REACH_CONCAT, TYPING_CHOOSES},
     {"Split", onnx_split, 1, 2, 0, " axis split num_outputs ", REACH_SPLIT, TYPING_MOVES},
     {"Slice", onnx_slice, 1, 5, 0, " starts ends axes ", REACH_SLICE, TYPING_MOVES},
+    {"Pad", onnx_pad, 1, 4, 0, " mode pads paddings value ", REACH_LANES, TYPING_CHOOSES},
+    {"Tile", onnx_tile, 2, 2, 0, "", REACH_TILE, TYPING_MOVES},
+    {"Trilu", onnx_triangle, 1, 2, 0, " upper ", REACH_LANES, TYPING_MOVES},
+    {"DepthToSpace", onnx_depth_to_space, 1, 1, 0, " blocksize mode ", REACH_LANES, TYPING_MOVES},
+    {"SpaceToDepth", onnx_space_to_depth, 1, 1, 0, " blocksize ", REACH_LANES, TYPING_MOVES},
+    {"GatherElements", onnx_gather_elements, 2, 2, 0, " axis ", REACH_LANES, TYPING_MOVES},
+    {"GatherND", onnx_gather_tuples, 2, 2, 0, " batch_dims ", REACH_LANES, TYPING_MOVES},
+    {"Scatter", onnx_scatter_elements, 3, 3, 0, " axis ", REACH_LANES, TYPING_CHOOSES},
+    {"ScatterElements", onnx_scatter_elements, 3, 3, 0, " axis reduction ", REACH_LANES,
+     TYPING_CHOOSES},
+    {"ScatterND", onnx_scatter_tuples, 3, 3, 0, " reduction ", REACH_SCATTER, TYPING_CHOOSES},
+    {"If", NULL, 1, 1, 0, " then_branch else_branch ", REACH_FIRST, TYPING_MOVES},
+
+    {"Size", onnx_size, 1, 1, 0, "", REACH_SHAPE, TYPING_CHOOSES},
+    {"Range", onnx_range, 3, 3, 0, "", REACH_RANGE, TYPING_CHOOSES},
+    {"EyeLike", onnx_eye_like, 1, 1, 0, " dtype k ", REACH_LANES, TYPING_CHOOSES},
+    {"QuantizeLinear", onnx_quantize, 2, 3, 0, " axis block_size output_dtype saturate ",
+     REACH_LANES, TYPING_CHOOSES},
+    {"DequantizeLinear", onnx_dequantize, 2, 3, 0, " axis block_size output_dtype ", REACH_LANES,
+     TYPING_COMPUTES},
+    {"RandomNormalLike", onnx_random_like, 1, 1, 0, " dtype mean scale seed ", REACH_FIRST,
+     TYPING_MOVES},
+    {"RandomUniformLike", onnx_random_like, 1, 1, 0, " dtype high low seed ", REACH_FIRST,
+     TYPING_MOVES},
+    {"Bernoulli", onnx_random_like, 1, 1, 0, " dtype seed ", REACH_FIRST, TYPING_MOVES},
     {0},
 };
 
@@ -77,7 +111,7 @@ static const OperatorRow MACHINE_LEARNING[] = {
      " coefficients intercepts post_transform targets ", REACH_ROW, TYPING_TO_FLOAT},
     {"LinearClassifier", onnx_linear_classifier, 1, 1, 0,
      " classlabels_ints classlabels_strings coefficients intercepts multi_class post_transform ",
-     REACH_ROW, TYPING_TO_FLOAT},
+     REACH_LANES, TYPING_TO_FLOAT},
     {"Normalizer", onnx_normalizer, 1, 1, 0, " norm ", REACH_ROW, TYPING_TO_FLOAT},
     {"ArrayFeatureExtractor", onnx_feature_extractor, 2, 2, 0, "", REACH_ROW, TYPING_MOVES},
     {"ZipMap", onnx_identity, 1, 1, 0, " classlabels_int64s classlabels_strings ", REACH_FIRST,
@@ -122,6 +156,25 @@ static bool check_signature(const OnnxCall *call, const OperatorRow *row) {
     return true;
 }
 
+// What is computed from values that are unknown is unknown too, but for its shape.
+static bool pass_on_unknown(const OnnxCall *call) {
+    const char *why = call->outputs[0] ? call->outputs[0]->unknown : NULL;
+    size_t read = call->row->reach == REACH_SHAPE   ? 0
+                  : call->row->reach == REACH_FIRST ? 1
+                                                    : call->input_count;
+    for (size_t i = read; i-- > 0;)
+        if (call->inputs[i] && call->inputs[i]->unknown)
+            why = call->inputs[i]->unknown;
+    for (size_t i = 0; why && i < call->node->n_output; i++) {
+        if (!call->outputs[i])
+            continue;
+        Tensor *y = arena_copy(call->tracer->arena, call->outputs[i], 1, sizeof *y);
+        y->unknown = why;
+        call->outputs[i] = y;
+    }
+    return why;
+}
+
 bool operator_run(OnnxCall *call) {
     const OperatorRow *row = call->row;
     if (!row)
@@ -129,104 +182,7 @@ bool operator_run(OnnxCall *call) {
     call->variant = row->variant;
     if (check_signature(call, row) && types_check_operands(call))
         call->outputs[0] = row->run(call);
-    return !call->tracer->error && types_check_results(call);
-}
-
-const Tensor *call_input(const OnnxCall *call, size_t index) {
-    return index < call->input_count ? call->inputs[index] : NULL;
-}
-
-const Onnx__AttributeProto *call_attribute(const OnnxCall *call, const char *name) {
-    for (size_t i = 0; i < call->node->n_attribute; i++)
-        if (g_strcmp0(call->node->attribute[i]->name, name) == 0)
-            return call->node->attribute[i];
-    return NULL;
-}
-
-// Writers built on proto3 leave a zero out, so only another field's presence shows a wrong type.
-static const Onnx__AttributeProto *scalar_attribute(const OnnxCall *call, const char *name,
-                                                    bool real) {
-    const Onnx__AttributeProto *attribute = call_attribute(call, name);
-    if (attribute &&
-        ((real ? attribute->has_i && !attribute->has_f : attribute->has_f && !attribute->has_i) ||
-         attribute->s.len || attribute->t || attribute->n_ints || attribute->n_floats))
-        return tracer_fail(call->tracer, ERROR_INPUT, "its attribute \"%s\" should be %s", name,
-                           real ? "a float" : "an integer");
-    return attribute;
-}
-
-int64_t call_integer(const OnnxCall *call, const char *name, int64_t fallback) {
-    const Onnx__AttributeProto *attribute = scalar_attribute(call, name, false);
-    return attribute ? attribute->i : fallback;
-}
-
-double call_real(const OnnxCall *call, const char *name, double fallback) {
-    const Onnx__AttributeProto *attribute = scalar_attribute(call, name, true);
-    return attribute ? attribute->f : (float)fallback;
-}
-
-const char *call_text(const OnnxCall *call, const char *name, const char *fallback) {
-    const Onnx__AttributeProto *attribute = call_attribute(call, name);
-    if (!attribute || !attribute->s.len)
-        return fallback;
-    return arena_printf(call->tracer->arena, "%.*s", (int)attribute->s.len, attribute->s.data);
-}
-
-const Tensor *call_reals(const OnnxCall *call, const char *name, double fallback) {
-    const Onnx__AttributeProto *attribute = call_attribute(call, name);
-    if (!attribute || !attribute->n_floats)
-        return tensor_scalar(call->tracer, ONNX_TYPE(FLOAT), fallback);
-    Tensor *list =
-        tensor_new(call->tracer, (TensorShape){1, {attribute->n_floats}}, ONNX_TYPE(FLOAT), true);
-    for (size_t i = 0; list && i < list->count; i++)
-        list->numbers[i] = attribute->floats[i];
-    return list;
-}
-
-const Tensor *call_constant(const OnnxCall *call, size_t index, const char *what) {
-    if (!call->inputs[index]->numbers)
-        return tracer_fail(call->tracer, ERROR_INPUT, "its %s must not depend on the model's input",
-                           what);
-    return call->inputs[index];
-}
-
-int64_t saturated_integer(double value) {
-    return isnan(value) ? 0 : (int64_t)CLAMP(value, -0x1p62, 0x1p62);
-}
-
-bool call_integers(const OnnxCall *call, const char *name, size_t input, Integers *list) {
-    if (!call_input(call, input)) {
-        const Onnx__AttributeProto *attribute = call_attribute(call, name);
-        *list = attribute ? (Integers){true, attribute->n_ints, attribute->ints} : (Integers){0};
-        return true;
-    }
-    const Tensor *tensor = call_constant(call, input, name);
-    if (!tensor || !tracer_spend(call->tracer, (double)tensor->count, true))
+    if (call->tracer->error)
         return false;
-    if (!type_is_integer(tensor->type) && call->opset > 1)
-        return tracer_fail(call->tracer, ERROR_INPUT, "its %s should be integers", name);
-    int64_t *values = ARENA_NEW(call->tracer->arena, int64_t, tensor->count);
-    for (size_t i = 0; i < tensor->count; i++)
-        values[i] = saturated_integer(tensor->numbers[i]);
-    *list = (Integers){true, tensor->count, values};
-    return true;
-}
-
-bool call_axis(const OnnxCall *call, int64_t axis, size_t rank, size_t limit, size_t *result) {
-    *result = (size_t)(axis < 0 ? axis + (int64_t)rank : axis);
-    return *result < limit ||
-           tracer_fail(call->tracer, ERROR_INPUT,
-                       "there is no axis %" G_GINT64_FORMAT " in a tensor of rank %zu", axis, rank);
-}
-
-bool call_axes(const OnnxCall *call, Integers list, size_t rank, bool marked[MODEL_MAX_RANK]) {
-    for (size_t i = 0; i < list.count; i++) {
-        size_t axis = 0;
-        if (!call_axis(call, list.values[i], rank, rank, &axis))
-            return false;
-        if (marked[axis])
-            return tracer_fail(call->tracer, ERROR_INPUT, "it lists axis %zu twice", axis);
-        marked[axis] = true;
-    }
-    return true;
+    return pass_on_unknown(call) || types_check_results(call);
 }

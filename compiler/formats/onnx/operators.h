@@ -6,6 +6,15 @@
 
 typedef struct OperatorRow OperatorRow;
 
+// An axis along which an operator keeps its elements apart: index i of it in the outputs reads only
+// index i of it in the inputs. An entry is LANE_AXIS(axis), or 0 for a tensor that lacks the axis.
+enum { LANE_INPUTS = 8, LANE_OUTPUTS = 3 };
+#define LANE_AXIS(axis) ((uint8_t)((axis) + 1))
+typedef struct {
+    uint8_t inputs[LANE_INPUTS], outputs[LANE_OUTPUTS];
+    bool broadcasts; // an input of length 1 serves every index
+} Lane;
+
 typedef struct {
     OnnxReader *tracer;
     const Storage *storage;
@@ -16,6 +25,7 @@ typedef struct {
     size_t input_count; // the required inputs are there; an optional one may be NULL
     const Tensor *const *inputs;
     const Tensor **outputs; // for those past the first
+    GArray *lanes;          // of Lane: an operator of REACH_LANES adds its own
 } OnnxCall;
 
 // Gives the first output.
@@ -28,6 +38,10 @@ typedef enum {
     REACH_EACH,    // its own place in each input, broadcast
     REACH_PRODUCT, // a row and a column
     REACH_SHAPE,   // none
+    REACH_LANES,   // any with the same index in each lane
+    REACH_SCATTER,
+    REACH_TILE,
+    REACH_RANGE,
     REACH_SOFTMAX,
     REACH_REDUCE,
     REACH_FLATTEN,
@@ -52,7 +66,7 @@ typedef enum {
 
 struct OperatorRow {
     const char *name;
-    OnnxOperator *run;
+    OnnxOperator *run;                 // NULL for If, which is settled before anything runs
     uint8_t least_inputs, most_inputs; // a most of 0: any number, none left out
     ScalarOp variant;
     const char *attributes; // each between blanks
@@ -85,8 +99,24 @@ const Tensor *tensor_concatenate(OnnxReader *tracer, const Tensor *const *parts,
 // x times the constant matrix `weights`, or its transpose, along x's last axis.
 const Tensor *tensor_project(OnnxReader *tracer, const Tensor *x, const Tensor *weights,
                              bool transposed);
+// The matrix products of stacks, of shapes [count, rows, inner] and [count, inner, columns].
+const Tensor *tensor_multiply_stacks(OnnxReader *tracer, const Tensor *a, const Tensor *b);
+// As a balanced tree.
+const Tensor *tensor_combine_all(OnnxReader *tracer, ScalarOp operation,
+                                 const Tensor *const *operands, size_t count);
+const Tensor *tensor_divide_by_count(OnnxReader *tracer, const Tensor *sum, size_t count);
+// The axes are left with length 1.
+const Tensor *tensor_reduce(OnnxReader *tracer, ScalarOp operation, const Tensor *x, AxisSet axes);
+const Tensor *tensor_mean(OnnxReader *tracer, const Tensor *x, AxisSet axes);
+// `count` indices of an axis, from `first`.
+const Tensor *tensor_part(OnnxReader *tracer, const Tensor *x, size_t axis, size_t first,
+                          size_t count);
 
-OnnxOperator onnx_gemm, onnx_matmul, onnx_conv, onnx_batch_normalization;
+OnnxOperator onnx_gemm, onnx_matmul, onnx_einsum, onnx_batch_normalization;
+OnnxOperator onnx_conv, onnx_conv_transpose, onnx_pool, onnx_global_pool, onnx_cumulative_sum;
+OnnxOperator onnx_pad, onnx_tile, onnx_triangle, onnx_depth_to_space, onnx_space_to_depth;
+OnnxOperator onnx_gather_elements, onnx_gather_tuples, onnx_scatter_elements, onnx_scatter_tuples;
+OnnxOperator onnx_size, onnx_range, onnx_eye_like, onnx_quantize, onnx_dequantize, onnx_random_like;
 OnnxOperator onnx_arithmetic, onnx_negate, onnx_square_root, onnx_reciprocal, onnx_reduce,
     onnx_mean, onnx_reduce_mean, onnx_where;
 OnnxOperator onnx_activation, onnx_softmax, onnx_leaky_relu, onnx_prelu, onnx_abs, onnx_clip,
@@ -118,6 +148,18 @@ bool call_integers(const OnnxCall *call, const char *name, size_t input, Integer
 bool call_axis(const OnnxCall *call, int64_t axis, size_t rank, size_t limit, size_t *result);
 // Marks each listed axis.
 bool call_axes(const OnnxCall *call, Integers list, size_t rank, bool marked[MODEL_MAX_RANK]);
+// The attribute "axis", of the first input.
+bool call_axis_attribute(const OnnxCall *call, int64_t fallback, size_t *axis);
+bool call_axis_set(const OnnxCall *call, Integers list, size_t rank, AxisSet *axes);
+// An input that is one constant number; if it is left out, `number` stays as it is.
+bool call_number(const OnnxCall *call, size_t index, const char *what, double *number);
+// Fails for the value of a text attribute.
+void *call_refuse_text(const OnnxCall *call, const char *name);
+// A result whose values nnc can't compute. It is an error only if an output needs them.
+const Tensor *call_unknown(const OnnxCall *call, TensorShape shape, int type, const char *why);
+void call_lane(const OnnxCall *call, Lane lane);
+// A lane from the first input to the first output for each axis that is not `mixed`.
+void call_lanes_beside(const OnnxCall *call, AxisSet mixed);
 // Fails unless the input is a constant; `what` names it.
 const Tensor *call_constant(const OnnxCall *call, size_t index, const char *what);
 // The nearest 64-bit integer; NaN gives 0.

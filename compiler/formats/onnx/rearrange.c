@@ -18,7 +18,7 @@ const Tensor *onnx_transpose(const OnnxCall *call) {
 
 const Tensor *tensor_gather(OnnxReader *tracer, const Tensor *tensor, size_t axis,
                             const Tensor *indices) {
-    if (!indices)
+    if (!tensor || !indices)
         return NULL;
     const TensorShape *old = &tensor->shape;
     if (old->rank - 1 + indices->shape.rank > MODEL_MAX_RANK)
@@ -45,20 +45,29 @@ const Tensor *tensor_gather(OnnxReader *tracer, const Tensor *tensor, size_t axi
     return result;
 }
 
-static bool axis_attribute(const OnnxCall *call, int64_t fallback, size_t *axis) {
-    size_t rank = call->inputs[0]->shape.rank;
-    return call_axis(call, call_integer(call, "axis", fallback), rank, rank, axis);
+const Tensor *tensor_part(OnnxReader *tracer, const Tensor *x, size_t axis, size_t first,
+                          size_t count) {
+    if (!x)
+        return NULL;
+    int64_t strides[MODEL_MAX_RANK];
+    shape_strides(&x->shape, strides);
+    TensorShape shape = x->shape;
+    shape.dims[axis] = count;
+    return tensor_view(tracer, x, shape, (int64_t)first * strides[axis], strides);
 }
 
 const Tensor *onnx_gather(const OnnxCall *call) {
     size_t axis = 0;
-    if (!axis_attribute(call, 0, &axis))
+    if (!call_axis_attribute(call, 0, &axis))
         return NULL;
     return tensor_gather(call->tracer, call->inputs[0], axis, call_constant(call, 1, "indices"));
 }
 
 const Tensor *tensor_concatenate(OnnxReader *tracer, const Tensor *const *parts, size_t count,
                                  size_t axis) {
+    for (size_t i = 0; i < count; i++)
+        if (!parts[i])
+            return NULL;
     TensorShape shape = parts[0]->shape;
     shape.dims[axis] = 0;
     bool constant = true;
@@ -90,7 +99,7 @@ const Tensor *tensor_concatenate(OnnxReader *tracer, const Tensor *const *parts,
 
 const Tensor *onnx_concat(const OnnxCall *call) {
     size_t axis = 0;
-    if (!axis_attribute(call, 1, &axis))
+    if (!call_axis_attribute(call, 1, &axis))
         return NULL;
     return tensor_concatenate(call->tracer, call->inputs, call->input_count, axis);
 }
@@ -100,20 +109,16 @@ const Tensor *onnx_split(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
     size_t axis = 0, parts = call->node->n_output, done = 0;
     Integers lengths;
-    if (!axis_attribute(call, 0, &axis) || !call_integers(call, "split", 1, &lengths))
+    if (!call_axis_attribute(call, 0, &axis) || !call_integers(call, "split", 1, &lengths))
         return NULL;
     size_t total = x->shape.dims[axis], part = 0;
-    int64_t strides[MODEL_MAX_RANK];
-    shape_strides(&x->shape, strides);
     for (; part < parts && (!lengths.count || lengths.count == parts); part++) {
-        TensorShape shape = x->shape;
-        shape.dims[axis] = lengths.count ? (size_t)lengths.values[part]
-                                         : MIN((total + parts - 1) / parts, total - done);
-        if (shape.dims[axis] > total - done)
+        size_t length = lengths.count ? (size_t)lengths.values[part]
+                                      : MIN((total + parts - 1) / parts, total - done);
+        if (length > total - done)
             break;
-        call->outputs[part] =
-            tensor_view(call->tracer, x, shape, (int64_t)done * strides[axis], strides);
-        done += shape.dims[axis];
+        call->outputs[part] = tensor_part(call->tracer, x, axis, done, length);
+        done += length;
     }
     if (part != parts || done != total)
         return tracer_fail(call->tracer, ERROR_INPUT,

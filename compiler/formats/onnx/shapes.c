@@ -101,6 +101,10 @@ const Tensor *onnx_shape(const OnnxCall *call) {
     return integer_list(call->tracer, dims, count);
 }
 
+const Tensor *onnx_size(const OnnxCall *call) {
+    return tensor_scalar(call->tracer, ONNX_TYPE(INT64), (double)call->inputs[0]->count);
+}
+
 const Tensor *onnx_flatten(const OnnxCall *call) {
     const TensorShape *shape = &call->inputs[0]->shape;
     size_t axis = 0;

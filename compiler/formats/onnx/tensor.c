@@ -29,6 +29,12 @@ bool tracer_check_growth(OnnxReader *tracer, double count, const char *what) {
                limit, tracer->stored);
 }
 
+bool tracer_check_weights(OnnxReader *tracer, double count) {
+    return count + (double)tracer->wiring.weights <= MODEL_MAX_WEIGHTS ||
+           tracer_fail(tracer, ERROR_LIMIT, "the model is past the limit of %d weights",
+                       MODEL_MAX_WEIGHTS);
+}
+
 const char *tracer_quote(OnnxReader *tracer, const char *name) {
     g_autofree char *escaped = g_strescape(name ? name : "", NULL);
     return arena_printf(tracer->arena, "%.300s", escaped);
@@ -40,9 +46,8 @@ bool tracer_spend(OnnxReader *tracer, double count, bool constant) {
     if ((double)*made + count > limit)
         return tracer_fail(tracer, ERROR_LIMIT, "the model's %s are past the limit of %d elements",
                            constant ? "constants" : "computed tensors", limit);
-    if (tracer->wiring.weights > MODEL_MAX_WEIGHTS)
-        return tracer_fail(tracer, ERROR_LIMIT, "the model is past the limit of %d weights",
-                           MODEL_MAX_WEIGHTS);
+    if (!tracer_check_weights(tracer, 0))
+        return false;
     if (constant && !tracer_check_growth(tracer, (double)*made + count, "constants"))
         return false;
     *made += (size_t)count;
@@ -183,6 +188,12 @@ const Tensor *tensor_transpose(OnnxReader *tracer, const Tensor *tensor, const s
     return tensor_view(tracer, tensor, shape, 0, strides);
 }
 
+const Tensor *tensor_regroup(OnnxReader *tracer, const Tensor *tensor, TensorShape split,
+                             const size_t *order, TensorShape joined) {
+    tensor = tensor_reshape(tracer, tensor, split);
+    return tensor ? tensor_reshape(tracer, tensor_transpose(tracer, tensor, order), joined) : NULL;
+}
+
 static size_t dimension_from_end(const TensorShape *shape, size_t back) {
     return back <= shape->rank ? shape->dims[shape->rank - back] : 1;
 }
@@ -246,4 +257,11 @@ Tensor *tensor_as_forms(OnnxReader *tracer, const Tensor *tensor) {
         copy->forms[i] = tensor->numbers ? wiring_constant(&tracer->wiring, tensor->numbers[i])
                                          : tensor->forms[i];
     return copy;
+}
+
+Tensor *tensor_named(OnnxReader *tracer, const Tensor *tensor) {
+    Tensor *named = tensor_as_forms(tracer, tensor);
+    for (size_t i = 0; named && i < named->count; i++)
+        named->forms[i] = wiring_name(&tracer->wiring, named->forms[i]);
+    return named;
 }

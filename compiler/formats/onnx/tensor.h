@@ -12,6 +12,14 @@ typedef struct {
     size_t dims[MODEL_MAX_RANK];
 } TensorShape;
 
+// Bit i stands for axis i.
+typedef uint32_t AxisSet;
+
+// From `first` up to `end`.
+static inline AxisSet axes_from(size_t first, size_t end) {
+    return first < end ? (1U << end) - (1U << first) : 0;
+}
+
 typedef struct {
     double low, high;
 } IntegerRange;
@@ -22,8 +30,9 @@ typedef struct {
     int type;        // an ONNX data type
     double *numbers; // exactly one of these two is set
     WiringForm *forms;
-    IntegerRange range; // of the forms, if the type is an integer
-    bool narrowed;      // a Cast has just made it half floats
+    IntegerRange range;  // of the forms, if the type is an integer
+    bool narrowed;       // a Cast has just made it half floats
+    const char *unknown; // why only its shape is known, or NULL
 } Tensor;
 
 typedef struct {
@@ -39,6 +48,8 @@ void *tracer_fail(OnnxReader *tracer, ErrorCode code, const char *format, ...) G
 void tracer_add_to_error(OnnxReader *tracer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Fails if so many constants or weights are out of all proportion to what the files store.
 bool tracer_check_growth(OnnxReader *tracer, double count, const char *what);
+// Fails if so many more weights are too many.
+bool tracer_check_weights(OnnxReader *tracer, double count);
 // A name from the file, safe to print between double quotes.
 const char *tracer_quote(OnnxReader *tracer, const char *name);
 // Pays for `count` elements, or for as much work.
@@ -66,6 +77,9 @@ const Tensor *tensor_view(OnnxReader *tracer, const Tensor *tensor, TensorShape 
                           int64_t start, const int64_t *strides);
 // `order` has the old axis for each new one.
 const Tensor *tensor_transpose(OnnxReader *tracer, const Tensor *tensor, const size_t *order);
+// Takes the shape `split`, is transposed by `order`, and takes the shape `joined`.
+const Tensor *tensor_regroup(OnnxReader *tracer, const Tensor *tensor, TensorShape split,
+                             const size_t *order, TensorShape joined);
 // Widens `shape` by NumPy's rule so that `other` broadcasts to it.
 bool shape_broadcast(OnnxReader *tracer, TensorShape *shape, const TensorShape *other);
 const Tensor *tensor_expand(OnnxReader *tracer, const Tensor *tensor, TensorShape shape);
@@ -74,6 +88,8 @@ const Tensor *tensor_align(OnnxReader *tracer, const Tensor *tensor, size_t axis
 bool tensor_check_finite(OnnxReader *tracer, const Tensor *constant);
 // A copy that holds forms and may be changed.
 Tensor *tensor_as_forms(OnnxReader *tracer, const Tensor *tensor);
+// The same with each form a neuron or a constant, for many readers to share.
+Tensor *tensor_named(OnnxReader *tracer, const Tensor *tensor);
 
 // Where a model's tensors are stored.
 typedef struct {

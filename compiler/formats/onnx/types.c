@@ -23,7 +23,8 @@ bool types_check_operands(OnnxCall *call) {
         return true;
     }
     bool alike = row->reach == REACH_EACH || row->reach == REACH_PRODUCT ||
-                 row->reach == REACH_CONCAT || row->run == onnx_conv;
+                 row->reach == REACH_CONCAT || row->run == onnx_matmul || row->run == onnx_einsum ||
+                 row->run == onnx_conv || row->run == onnx_conv_transpose;
     if (row->run == onnx_arithmetic && row->variant == SCALAR_POWER)
         alike = false;
     size_t first = row->run == onnx_where;
@@ -84,6 +85,9 @@ static bool is_within(IntegerRange range, IntegerRange bounds) {
 
 // Integers are held as doubles, so arithmetic on the longest would round.
 static bool is_exact(const OnnxCall *call, IntegerRange result) {
+    // Exporters keep an input alive by adding 0 times it.
+    if (call->variant == SCALAR_MULTIPLY && result.low == 0 && result.high == 0)
+        return true;
     const IntegerRange exact = {1 - EXACT_INTEGERS, EXACT_INTEGERS - 1};
     for (size_t i = 0; i < call->input_count; i++)
         if (call->inputs[i] && !is_within(range_of(call->inputs[i]), exact))

@@ -1,0 +1,220 @@
+"""Small graphs of each family of operators give what ONNX Runtime gives, with the batch open.
+
+A case is the shapes of its inputs and its nodes in ONNX's text syntax. `$2x3` stands for random
+weights of that shape, `#1,2#` for a list of integers, `#1` for one, and `@0.5` for a float.
+"""
+
+import re
+import unittest
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from harness import CommandTest
+from numpy.typing import NDArray
+from onnx import ModelProto, numpy_helper
+
+Array = NDArray[Any]
+ROWS = 3
+
+WINDOWS = [
+    ("n,2,5,4", "c = Conv<pads = [1, 0, 2, 1], strides = [2, 1]>(x, $3x2x3x2, $3) y = Relu(c)"),
+    ("n,4,7", "y = Conv<group = 2, dilations = [2], pads = [2, 1]>(x, $6x2x3)"),
+    ("n,2,4,5", 'y = Conv<auto_pad = "SAME_LOWER", strides = [2, 2], group = 2>(x, $2x1x3x2)'),
+    ("n,1,3", "p = Pad(x, #0,0,4,0,0,1#) y = Conv(p, $2x1x2, $2)"),
+    (
+        "n,4,2,3",
+        """y = ConvTranspose<strides = [2, 3], pads = [1, 0, 0, 1], output_padding = [1, 0],
+        group = 2>(x, $4x3x3x2, $6)""",
+    ),
+    ("n,1,4", 'y = ConvTranspose<strides = [2], auto_pad = "SAME_UPPER">(x, $1x2x3)'),
+    (
+        "n,2,5,5",
+        """y = MaxPool<kernel_shape = [2, 3], strides = [2, 2], pads = [1, 0, 1, 1],
+        ceil_mode = 1>(x)""",
+    ),
+    (
+        "n,2,6",
+        """a = AveragePool<kernel_shape = [3], strides = [2], pads = [1, 1], ceil_mode = 1,
+        count_include_pad = 1>(x) y = AveragePool<kernel_shape = [2], pads = [1, 0]>(a)""",
+    ),
+    ("n,2,2,3", "a = GlobalMaxPool(x) b = GlobalAveragePool(x) y = Sub(a, b)"),
+]
+
+REARRANGEMENTS = [
+    (
+        "n,3,4",
+        """a = Pad<mode = "reflect">(x, #0,2,0,0,1,3#) b = Pad<mode = "edge">(a, #0,-1,2,0,1,0#)
+        c = Pad<mode = "wrap">(b, #0,1,0,0,0,2#) y = Pad(c, #1,-2#, @0.5, #-1#)""",
+    ),
+    ("n,2,3", "t = Tile(x, #1,2,3#) u = Trilu(t, #1) y = Trilu<upper = 0>(u, #3)"),
+    ("n,2", "s = Shape<end = 1>(x) r = Concat<axis = 0>(s, #1#) t = Tile($1x2, r) y = Add(x, t)"),
+    ("n,2,4", "a = CumSum(x, #1) y = CumSum<exclusive = 1, reverse = 1>(a, #-1)"),
+    (
+        "n,8,1,2",
+        """a = DepthToSpace<blocksize = 2, mode = "CRD">(x) b = SpaceToDepth<blocksize = 2>(a)
+        c = Relu(b) y = DepthToSpace<blocksize = 2>(c)""",
+    ),
+    (
+        "n,4",
+        """s = Shape<end = 1>(x) r = Concat<axis = 0>(s, #2#) i = Expand(#-1,1#, r)
+        g = GatherElements<axis = 1>(x, i) j = Expand(#0,2#, r)
+        y = ScatterElements<axis = 1, reduction = "add">(x, j, g)""",
+    ),
+    (
+        "n,4",
+        """t = Transpose(x) i = Unsqueeze(#3,0#, #1#) g = GatherND(t, i) r = Relu(g)
+        j = Unsqueeze(#1,2#, #1#) s = ScatterND(t, j, r) y = Transpose(s)""",
+    ),
+    (
+        "n,3",
+        """s = Shape(x) n = Gather(s, #0) r = Range(#0, n, #1) rows = Reshape(r, #-1,1#)
+        both = Shape(rows) columns = Expand(#2#, both) i = Concat<axis = 1>(rows, columns)
+        u = ReduceMax<keepdims = 0>(x, #1#) y = ScatterND(x, i, u)""",
+    ),
+]
+
+CONTRACTIONS = [
+    ("n,2,1,3", "a = MatMul(x, $2x3x4) y = MatMul($2x2x1, a)"),
+    ("n,2,3", 'y = Einsum<equation = "b i j, ijk, kl -> bli">(x, $2x3x4, $4x2)'),
+    ("n,3,3", 'd = Einsum<equation = "...ii->...i">(x) y = Einsum<equation = "aj,bj">(d, $2x3)'),
+]
+
+CONSTANTS = [
+    ("n,4", "r = Range(@0.5, @2.25, @0.5) y = Mul(x, r)"),
+    ("n,3", "e = EyeLike<k = 1>($3x4) y = MatMul(x, e)"),
+    (
+        "n,3",
+        """s = Range(@0.01, @0.025, @0.01) z = Cast<to = 3>(#1,-2#) q = QuantizeLinear($3x2, s, z)
+        w = DequantizeLinear(q, s, z) y = MatMul(x, w)""",
+    ),
+    (
+        "n,2",
+        """s = Shape(x) rank = Size(s) c = Equal(rank, #2) y = If(c) <
+        then_branch = a () => (float[?,?] r) { t = Relu(x) r = Neg(t) },
+        else_branch = b () => (float[?,?] r) { t = Det(x) r = Neg(t) }>""",
+    ),
+    ("n,2", "r = RandomNormalLike(x) a = Add(r, x) s = Shape(a) e = Expand($2, s) y = Add(x, e)"),
+]
+
+# Each would be wrong for more than one row, or needs what nnc leaves out.
+REFUSED = [
+    ("not a batch", "n,2", "y = CumSum(x, #0)"),
+    ("not a batch", "n,2", "y = Pad(x, #1,0,0,0#)"),
+    ("not a batch", "n,2", "y = Tile(x, #2,1#)"),
+    ("not a batch", "n,2", "y = Trilu(x)"),
+    ("not a batch", "n,2", 'y = Einsum<equation = "bi,ij->j">(x, $2x2)'),
+    ("not a batch", "n,2", "i = Reshape(#0#, #1,1#) y = GatherElements<axis = 1>(x, i)"),
+    ("not a batch", "n,2", "i = Reshape(#0,1#, #1,2#) y = ScatterND(x, i, $1)"),
+    (
+        "not a batch",
+        "n",
+        """n = Size(x) r = Range(#0, n, #1) f = Cast<to = 1>(r) y = Add(x, f)""",
+    ),
+    (
+        "length of the open axis",
+        "n,1",
+        """n = Size(x) c = Equal(n, #1) y = If(c) <
+        then_branch = a () => (float[?,?] r) { r = Relu(x) },
+        else_branch = b () => (float[?,?] r) { r = Neg(x) }>""",
+    ),
+    ("draws no random numbers", "n,2", "r = RandomNormalLike(x) y = Add(x, r)"),
+    ("can't be quantized", "n,2", "q = QuantizeLinear(x, @0.1) y = DequantizeLinear(q, @0.1)"),
+    ("not a network", "n,2", "y = ai.onnx.ml.TreeEnsembleRegressor(x)"),
+    ("does not fit", "n,1,2", "y = Conv(x, $1x1x3)"),
+    ("past the limit", "n,1,2", "y = Conv<pads = [268435456, 0]>(x, $1x1x1)"),
+]
+
+
+def model_of(shapes: str, nodes: str, opset: int = 20) -> ModelProto:
+    """The inputs are x, x2, x3 and so on. The outputs are the tensors named y, y2, y3."""
+    random = np.random.default_rng(0)
+    constants: list[Array] = []
+
+    def constant(match: re.Match[str]) -> str:
+        text = match[0][1:]
+        if match[0][0] == "$":
+            constants.append(random.normal(size=[int(n) for n in text.split("x")]).astype("f"))
+        elif match[0][0] == "@":
+            constants.append(np.array(float(text), "f"))
+        elif text.endswith("#"):
+            constants.append(np.array([int(n) for n in text[:-1].split(",")]))
+        else:
+            constants.append(np.array(int(text)))
+        return f"constant{len(constants)}"
+
+    nodes = re.sub(r"\$[\dx]+|@[-\d.e]+|#[-\d,]+#|#-?\d+", constant, nodes)
+    inputs = ", ".join(
+        f"float[{shape}] x{i + 1 if i else ''}" for i, shape in enumerate(shapes.split())
+    )
+    model = onnx.parser.parse_model(
+        f'<ir_version: 9, opset_import: ["": {opset}, "ai.onnx.ml": 1]>'
+        f"g ({inputs}) => () {{ {nodes} }}"
+    )
+    for name in sorted(set(re.findall(r"\by\d?\b", nodes))):
+        model.graph.output.add(name=name)
+    for i, array in enumerate(constants):
+        model.graph.initializer.append(numpy_helper.from_array(array, f"constant{i + 1}"))
+    return model
+
+
+def runtime_rows(model: ModelProto, shapes: str, points: Array) -> Array:
+    """What the runtime gives for each point on its own."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    rows = []
+    for point in points:
+        parts = np.split(point, np.cumsum([np.prod(dims) for dims in row_shapes(shapes)]))
+        feed = {
+            value.name: part.reshape(dims)
+            for value, part, dims in zip(model.graph.input, parts, row_shapes(shapes), strict=False)
+        }
+        rows.append(np.concatenate([np.ravel(y) for y in session.run(None, feed)]))
+    return np.array(rows)
+
+
+def row_shapes(shapes: str) -> list[list[int]]:
+    return [[1 if n == "n" else int(n) for n in shape.split(",")] for shape in shapes.split()]
+
+
+class OperatorsTest(CommandTest):
+    def run_model(self, points: Array, *options: str) -> Array:
+        np.save(self.folder / "x.npy", points)
+        self.nnc("run", "m.onnx", "x.npy", "-o", "y.npy", *options)
+        return np.load(self.folder / "y.npy").reshape(len(points), -1)
+
+    def assert_all_agree(self, cases: list[tuple[str, str]]) -> None:
+        for shapes, nodes in cases:
+            with self.subTest(nodes):
+                model = model_of(shapes, nodes)
+                onnx.save(model, self.folder / "m.onnx")
+                width = sum(int(np.prod(dims)) for dims in row_shapes(shapes))
+                points = np.random.default_rng(1).normal(size=(ROWS, width)).astype("f")
+                wanted = runtime_rows(model, shapes, points)
+                np.testing.assert_allclose(self.run_model(points), wanted, 2e-5, 2e-5)
+                np.testing.assert_allclose(self.run_model(points, "--exact"), wanted, 2e-5, 2e-5)
+
+    def test_convolutions_and_pools(self) -> None:
+        self.assert_all_agree(WINDOWS)
+
+    def test_rearrangements(self) -> None:
+        self.assert_all_agree(REARRANGEMENTS)
+
+    def test_contractions(self) -> None:
+        self.assert_all_agree(CONTRACTIONS)
+
+    def test_constants_and_shapes(self) -> None:
+        self.assert_all_agree(CONSTANTS)
+
+    def test_refusals(self) -> None:
+        for words, shapes, nodes in REFUSED:
+            with self.subTest(nodes):
+                onnx.save(model_of(shapes, nodes), self.folder / "m.onnx")
+                self.assert_refused(words, "cost", "m.onnx")
+
+
+if __name__ == "__main__":
+    unittest.main()
