@@ -13,10 +13,10 @@ struct Algebra {
     uint32_t next_id;
     const Variables *no_variables;
     const Formula *zero, *one, *minus_one, *two, *truth, *falsehood;
-    const Formula *bound_variables[FORMULA_MAX_BINDERS]; // by the nesting of what they bind
-    GHashTable *simplified, *intervals, *verdicts;       // memos
-    size_t enumerations, enumeration_steps;              // of those in progress
-    size_t simplifications, simplification_steps;        // likewise
+    const Formula *bound_variables[FORMULA_MAX_BINDERS];   // by the nesting of what they bind
+    GHashTable *simplified, *intervals, *sizes, *verdicts; // memos
+    size_t enumerations, enumeration_steps;                // of those in progress
+    size_t simplifications, simplification_steps;          // likewise
     size_t work;             // steps of all long sums and long numbers so far
     int64_t solver_failures; // problems on which it ran out of steps
 };

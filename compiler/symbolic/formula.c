@@ -44,6 +44,7 @@ Algebra *algebra_new(Arena *arena) {
     algebra->formulas = arena_hash_table(arena, node_hash, nodes_equal);
     algebra->simplified = arena_hash_table(arena, query_hash, queries_equal);
     algebra->intervals = arena_hash_table(arena, query_hash, queries_equal);
+    algebra->sizes = arena_hash_table(arena, query_hash, queries_equal);
     algebra->verdicts = arena_hash_table(arena, query_hash, queries_equal);
     algebra->no_variables = ARENA_NEW(arena, Variables, 1);
     algebra->zero = formula_integer(algebra, 0);

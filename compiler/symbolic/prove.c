@@ -1,114 +1,24 @@
-// A goal is proved by simplification or by the solver, and refuted only by a point at which it was
-// evaluated exactly. Points that pass prove nothing.
+// A goal is proved by simplification, by its rates or by the solver, and refuted only by a point at
+// which it was evaluated exactly. Points that pass prove nothing.
 #include "symbolic/prove.h"
 
 #include "symbolic/algebra.h"
 #include "symbolic/arrange.h"
 #include "symbolic/interval.h"
+#include "symbolic/points.h"
+#include "symbolic/rates.h"
+#include "symbolic/rays.h"
 #include "symbolic/solver.h"
 
-enum {
-    FIRST_SEARCH_POINTS = 24,
-    CANDIDATE_COUNT = 8,
-    SEARCH_MAX_STEPS = 200000, // for one point
-    SEARCH_MAX_TOTAL_STEPS = 10 * SEARCH_MAX_STEPS,
-    REDUCTION_MAX_STEPS = 120
-};
+enum { FIRST_SEARCH_POINTS = 24, REDUCTION_MAX_STEPS = 120 };
+
+typedef enum { EFFORT_QUICK, EFFORT_FULL } ProofEffort;
 
 typedef struct {
     Verdict verdict;
     Counterexample counterexample;
+    const char *reason;
 } Outcome;
-
-typedef struct {
-    Algebra *algebra;
-    const Formula *goal, *assumptions;
-    const Variables *variables;
-    const Formula **values;
-    size_t *steps; // of all its points
-} WitnessSearch;
-
-static const Formula *value_at(const WitnessSearch *search, const Formula *formula) {
-    return formula_substitute(search->algebra, formula, search->variables->items, search->values,
-                              search->variables->count);
-}
-
-static bool is_counterexample(const WitnessSearch *search) {
-    Algebra *algebra = search->algebra;
-    for (size_t i = 0; i < search->variables->count; i++)
-        if (search->values[i]->sort > search->variables->items[i]->sort)
-            return false;
-    // One small budget for all the long sums of a point.
-    size_t steps_before = algebra->enumeration_steps, work_before = algebra->work;
-    algebra->enumerations++;
-    algebra->enumeration_steps = ENUMERATION_MAX_STEPS - SEARCH_MAX_STEPS;
-    bool found = value_at(search, search->assumptions) == algebra->truth &&
-                 value_at(search, search->goal) == algebra->falsehood;
-    algebra->enumerations--;
-    *search->steps += algebra->enumeration_steps - (ENUMERATION_MAX_STEPS - SEARCH_MAX_STEPS);
-    algebra->work = work_before;
-    algebra->enumeration_steps = steps_before;
-    return found;
-}
-
-// Simple values of a variable, the simplest first, near the ends that the assumptions give it.
-static const Formula *candidate(const WitnessSearch *search, const Formula *variable,
-                                size_t choice) {
-    static const slong WHOLE_STEPS[CANDIDATE_COUNT] = {0, 1, 2, 3, 4, 5, 7, 9};
-    static const slong FREE_STEPS[CANDIDATE_COUNT] = {0, 1, -1, 2, -2, 3, -5, 7};
-    static const slong SIXTEENTHS[CANDIDATE_COUNT] = {0, 16, 8, 32, 4, 48, 1, 112};
-    static const slong SHARES[CANDIDATE_COUNT] = {8, 0, 16, 4, 12, 2, 1, 15};
-    Algebra *algebra = search->algebra;
-    if (variable->sort == SORT_BOOL)
-        return formula_bool(algebra, choice % 2);
-    Interval values = formula_interval(algebra, variable, search->assumptions);
-    const fmpq *end = values.low ? values.low : values.high;
-    bool open = values.low ? values.low_open : values.high_open;
-    const Formula *direction = values.low ? algebra->one : algebra->minus_one;
-    if (!end)
-        return formula_integer(algebra, FREE_STEPS[choice]);
-    const Formula *step = formula_integer(algebra, WHOLE_STEPS[choice]);
-    if (variable->sort == SORT_REAL) {
-        bool bounded = interval_is_bounded(values);
-        slong sixteenths = bounded ? SHARES[choice] : SIXTEENTHS[(choice + open) % CANDIDATE_COUNT];
-        step = formula_divide(algebra, formula_integer(algebra, sixteenths),
-                              formula_integer(algebra, 16));
-        if (bounded)
-            direction = formula_number(algebra, exact_sub(algebra->arena, values.high, end));
-    }
-    return formula_add(algebra, formula_number(algebra, end),
-                       formula_multiply(algebra, direction, step));
-}
-
-// The first points take each variable's first few candidates; later ones range further.
-static bool search_points(const WitnessSearch *search, size_t first, size_t last) {
-    g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-    for (size_t point = first; point < last && *search->steps < SEARCH_MAX_TOTAL_STEPS; point++) {
-        size_t choices = MIN(1 + (point + 7) / 8, CANDIDATE_COUNT);
-        guint state = hash_combine(point, 1);
-        for (size_t i = 0; i < search->variables->count; i++) {
-            state = hash_combine(state, i + 2);
-            search->values[i] =
-                candidate(search, search->variables->items[i], (state >> 12) % choices);
-        }
-        const Formula *key =
-            formula_apply(search->algebra, FORMULA_LIST, search->values, search->variables->count);
-        if (g_hash_table_add(tried, (gpointer)key) && is_counterexample(search))
-            return true;
-    }
-    return false;
-}
-
-// The solver's point, with simple values where it gave none.
-static bool try_solver_point(const WitnessSearch *search) {
-    bool any = false;
-    for (size_t i = 0; i < search->variables->count; i++) {
-        any |= search->values[i] != NULL;
-        if (!search->values[i])
-            search->values[i] = candidate(search, search->variables->items[i], 0);
-    }
-    return any && is_counterexample(search);
-}
 
 // A positive factor that clears a denominator of the sum, or NULL.
 static const Formula *find_denominator(Algebra *algebra, const Formula *sum,
@@ -222,7 +132,7 @@ static const Formula *relevant_part(Algebra *algebra, const Formula *assumptions
 }
 
 // Small problems suit the solver best, so it gets each conjunct alone.
-static bool solver_proves(const WitnessSearch *search, const Formula *goal) {
+static bool solver_proves(const PointSearch *search, const Formula *goal) {
     Algebra *algebra = search->algebra;
     Operands parts = operands_of(FORMULA_AND, &goal);
     for (size_t i = 0; goal != algebra->truth && i < parts.count; i++) {
@@ -237,57 +147,64 @@ static bool solver_proves(const WitnessSearch *search, const Formula *goal) {
     return true;
 }
 
-static Outcome decide(Algebra *algebra, const Formula *goal, const Formula *simple,
-                      const Formula *assumptions) {
-    const Variables *variables = variables_union(algebra, goal->variables, assumptions->variables);
-    size_t search_steps = 0;
-    WitnessSearch search = {algebra,
-                            goal,
-                            assumptions,
-                            variables,
-                            ARENA_NEW(algebra->arena, const Formula *, variables->count),
-                            &search_steps};
-    Outcome refuted = {VERDICT_REFUTED, {variables->count, variables->items, search.values}};
-    bool testable = !goal->opaque && !assumptions->opaque;
-    if (testable && search_points(&search, 0, FIRST_SEARCH_POINTS))
-        return refuted;
-    int steps = REDUCTION_MAX_STEPS;
-    if (solver_proves(&search, reduce(algebra, simple, assumptions, &steps)))
-        return (Outcome){.verdict = VERDICT_PROVED};
-    if (testable && (try_solver_point(&search) ||
-                     search_points(&search, FIRST_SEARCH_POINTS, SEARCH_MAX_POINTS)))
-        return refuted;
-    return (Outcome){.verdict = VERDICT_UNKNOWN};
+static bool rates_settle(const PointSearch *search, const Formula *goal, const char **reason) {
+    Algebra *algebra = search->algebra;
+    return !formula_is_closed(goal) &&
+           rates_prove(algebra, goal, relevant_part(algebra, search->assumptions, goal),
+                       RATES_MAX_STEPS, reason);
 }
 
-static Outcome prove(Algebra *algebra, const Formula *goal, const Formula *assumptions);
+static Outcome decide(Algebra *algebra, Query query, const Formula *simple) {
+    PointSearch search = points_new(algebra, query.formula, query.assumptions);
+    Outcome refuted = {
+        VERDICT_REFUTED, {search.variables->count, search.variables->items, search.values}, NULL};
+    Outcome proved = {.verdict = VERDICT_PROVED}, open = {.verdict = VERDICT_UNKNOWN};
+    bool testable = !query.formula->opaque && !query.assumptions->opaque;
+    bool full = query.effort == EFFORT_FULL;
+    if (testable && points_try_small(&search, 0, FIRST_SEARCH_POINTS))
+        return refuted;
+    int steps = REDUCTION_MAX_STEPS;
+    const Formula *reduced = reduce(algebra, simple, query.assumptions, &steps);
+    if (reduced == algebra->truth || (full && rates_settle(&search, simple, &open.reason)))
+        return proved;
+    if (full && testable && rays_find_counterexample(&search))
+        return refuted;
+    if (solver_proves(&search, reduced))
+        return proved;
+    if (testable && (points_try_given(&search) ||
+                     points_try_small(&search, FIRST_SEARCH_POINTS, SEARCH_MAX_POINTS)))
+        return refuted;
+    return open;
+}
 
-static Outcome prove_anew(Algebra *algebra, const Formula *goal, const Formula *assumptions) {
+static Outcome prove(Algebra *algebra, Query query);
+
+static Outcome prove_anew(Algebra *algebra, Query query) {
+    const Formula *goal = query.formula, *assumptions = query.assumptions;
     const Formula *simple = formula_simplify(algebra, goal, assumptions);
     if (simple == algebra->truth || simple->kind == FORMULA_UNDEFINED)
         return (Outcome){.verdict = simple == algebra->truth ? VERDICT_PROVED : VERDICT_UNKNOWN};
     if (goal->kind == FORMULA_ALL_OVER) {
         IndexRange range;
-        const Formula *body = formula_open(algebra, goal, &range);
-        return prove(algebra, body,
-                     formula_and(algebra, assumptions, formula_in_range(algebra, range)));
+        query.formula = formula_open(algebra, goal, &range);
+        query.assumptions = formula_and(algebra, assumptions, formula_in_range(algebra, range));
+        return prove(algebra, query);
     }
     if (goal->kind != FORMULA_AND)
-        return decide(algebra, goal, simple, assumptions);
+        return decide(algebra, query, simple);
     Outcome all = {.verdict = VERDICT_PROVED};
     for (size_t i = 0; i < goal->count && all.verdict != VERDICT_REFUTED; i++) {
-        Outcome part = prove(algebra, goal->args[i], assumptions);
+        Outcome part = prove(algebra, (Query){goal->args[i], assumptions, query.effort});
         all = part.verdict == VERDICT_PROVED ? all : part;
     }
     return all;
 }
 
-static Outcome prove(Algebra *algebra, const Formula *goal, const Formula *assumptions) {
-    Query query = {goal, assumptions, 0};
+static Outcome prove(Algebra *algebra, Query query) {
     const Outcome *known = memo_find(algebra->verdicts, query);
     if (known)
         return *known;
-    Outcome outcome = prove_anew(algebra, goal, assumptions);
+    Outcome outcome = prove_anew(algebra, query);
     memo_store(algebra, algebra->verdicts, query,
                arena_copy(algebra->arena, &outcome, 1, sizeof outcome));
     return outcome;
@@ -295,8 +212,18 @@ static Outcome prove(Algebra *algebra, const Formula *goal, const Formula *assum
 
 Verdict formula_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions,
                       Counterexample *counterexample) {
-    Outcome outcome = prove(algebra, goal, assumptions);
+    Outcome outcome = prove(algebra, (Query){goal, assumptions, EFFORT_QUICK});
     if (counterexample)
         *counterexample = outcome.counterexample;
+    return outcome.verdict;
+}
+
+Verdict formula_decide(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                       Counterexample *counterexample, const char **reason) {
+    Outcome outcome = prove(algebra, (Query){goal, assumptions, EFFORT_FULL});
+    if (counterexample)
+        *counterexample = outcome.counterexample;
+    if (reason && outcome.reason)
+        *reason = outcome.reason;
     return outcome.verdict;
 }

@@ -20,3 +20,9 @@ const Formula *formula_simplify(Algebra *algebra, const Formula *formula,
 // counterexamples, then by the solver under a fixed budget. `counterexample` may be NULL.
 Verdict formula_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions,
                       Counterexample *counterexample);
+
+// The same with more effort, for a clause: it also compares rates of growth, and searches far.
+// If the verdict is unknown, *reason may be set to the step that failed. Either pointer may be
+// NULL.
+Verdict formula_decide(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                       Counterexample *counterexample, const char **reason);
