@@ -179,12 +179,22 @@ static Value layer_item(Evaluator *ev, const List *list, const Formula *position
     return value_of(VALUE_NUMBER, require_defined(ev, width, &position, 1, NO_SPAN));
 }
 
+static bool afford_weights(Evaluator *ev, const Term *network, Span span) {
+    slong params = 0;
+    if (!formula_get_integer(term_measure(ev->terms, network, MEASURE_PARAMS, guards_known(ev)),
+                             &params))
+        params = G_MAXINT;
+    return spend_steps(ev, span, MIN((size_t)params / 4, ev->step_ceiling - ev->steps + 1));
+}
+
 Value measure_network(Evaluator *ev, Measurement measurement, Span span) {
     const Term *network = measurement.network;
     if (!network)
         return value_failed(ev, span, FAILURE_NO_NETWORK);
-    if (ev->auditing &&
-        (measurement.measure == MEASURE_SIZE || measurement.measure == MEASURE_NONZEROS)) {
+    bool weighs = measurement.measure == MEASURE_SIZE || measurement.measure == MEASURE_NONZEROS;
+    if (weighs && ev->frugal && !afford_weights(ev, network, span))
+        return NO_VALUE;
+    if (weighs && ev->auditing) {
         // The library's networks are too many to weigh at each use.
         if (span.source && span.source->builtin)
             return value_failed(ev, span, FAILURE_TOO_COSTLY);

@@ -192,7 +192,8 @@ static Value run_definition(Evaluator *ev, const Call *call) {
     if (control)
         return recursion_stand_in(ev, call, scope, control);
     Value value = definition_value(ev, definition, scope);
-    if (value.kind && !ev->context.family && !meet_guarantees(ev, definition, scope, value))
+    bool checked = !ev->context.family && !(ev->context.sample && call->count > 0);
+    if (value.kind && checked && !meet_guarantees(ev, definition, scope, value))
         value = NO_VALUE;
     if (!value.kind)
         note_call(ev, call, scope);

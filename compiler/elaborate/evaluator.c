@@ -28,6 +28,7 @@ Context context_enter(Evaluator *ev) {
     const Formula *truth = formula_bool(ev->algebra, true);
     ev->context =
         (Context){.assumptions = truth, .facts = truth, .numbers = variables_none(ev->algebra)};
+    ev->context.sample = outer.sample;
     return outer;
 }
 

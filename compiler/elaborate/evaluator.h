@@ -88,6 +88,7 @@ struct Elaborator {
     GError **refusal; // unless NULL, the first error goes here, and no message is added
 
     size_t steps, step_ceiling, depth, calls, trials, audits;
+    bool frugal;   // looking at weights counts toward the steps
     bool auditing; // a proved clause is being checked at a use, so nothing costly may be done
     const Node *user_node; // the innermost one outside the library, or NULL
     GHashTable *reported;  // the places of messages, so that each gets one

@@ -1,135 +1,63 @@
-// Proving and refuting `ensures`. All of a definition's clauses start as induction hypotheses; any
-// that can't be proved is dropped and the rest are proved again, so no proof rests on an open
-// clause. A proof also shows that the clause has a value: it assumes nothing of what it calls. A
-// counterexample counts only once the network has been built at it.
+// Proving `ensures`. All of a definition's clauses start as induction hypotheses; any that can't be
+// proved is dropped and the rest are proved again, so no proof rests on an open clause. A proof
+// also shows that the clause has a value: it assumes nothing of what it calls. What stays open is
+// tried on members.
 #include "elaborate/guarantee.h"
 
 #include "elaborate/coerce.h"
 #include "elaborate/describe.h"
 #include "elaborate/evaluate.h"
 #include "elaborate/family.h"
-#include "elaborate/limits.h"
 #include "elaborate/obligation.h"
 #include "elaborate/recursion.h"
 #include "elaborate/verdict.h"
+#include "elaborate/witness.h"
 #include "symbolic/prove.h"
-
-// The search for counterexamples tries so many tuples of small values, and builds so many.
-enum { SAMPLE_VALUES = 7, SAMPLES_TRIED = 400, SAMPLES_BUILT = 24 };
-
-static const Node *parameter_of(const Definition *definition, size_t place) {
-    return definition->function.parameters->children[place];
-}
 
 static bool has_plain_parameters(const Definition *definition) {
     for (size_t i = 0; i < parameter_count(&definition->function); i++)
-        if (type_of(parameter_of(definition, i)->children[0]) > TYPE_BOOL)
+        if (type_of(definition->function.parameters->children[i]->children[0]) > TYPE_BOOL)
             return false;
     return true;
 }
 
-// Builds one member, and reports each open clause that it breaks.
-static bool try_sample(Evaluator *ev, const Definition *definition, const Operand *arguments) {
-    Call call = call_of_definition(definition, arguments);
-    g_autofree bool *broken = g_new0(bool, definition->guarantee_count);
-    Context outer = context_enter(ev);
-    ev->context.sample = true;
-    Attempt attempt = attempt_begin(ev, BUDGET_SAMPLE_STEPS, true);
-    const Scope *scope = bind_parameters(ev, &call);
-    Value value = scope && meet_requirements(ev, definition, scope, &call)
-                      ? definition_value(ev, definition, scope)
-                      : NO_VALUE;
-    scope = value.kind ? scope_of_result(ev, scope, value) : NULL;
-    for (size_t i = 0; scope && i < definition->guarantee_count; i++) {
-        const Guarantee *guarantee = &definition->guarantees[i];
-        Value truth = guarantee->standing != CLAUSE_OPEN
-                          ? NO_VALUE
-                          : evaluate_node(ev, guarantee->condition, scope);
-        broken[i] = truth.kind == VALUE_BOOL && truth.formula->kind == FORMULA_FALSE;
-    }
-    attempt_end(ev, attempt);
-
-    for (size_t i = 0; i < definition->guarantee_count; i++)
-        if (broken[i])
-            verdict_refute(ev, definition, &definition->guarantees[i],
-                           verdict_arguments(ev, definition, scope), scope);
-    ev->context = outer;
-    return scope != NULL;
-}
-
-static Operand sample_value(Evaluator *ev, const Node *parameter, size_t rank) {
-    static const int fractions[][SAMPLE_VALUES][2] = {
-        [TYPE_NAT] = {{1, 1}, {0, 1}, {2, 1}, {3, 1}, {4, 1}, {5, 1}, {9, 1}},
-        [TYPE_INT] = {{1, 1}, {0, 1}, {-1, 1}, {2, 1}, {3, 1}, {-2, 1}, {5, 1}},
-        [TYPE_REAL] = {{2, 1}, {1, 2}, {1, 1}, {0, 1}, {-1, 1}, {9, 2}, {1, 10}},
-    };
-    Type type = type_of(parameter->children[0]);
-    if (type == TYPE_BOOL)
-        return operand_inside(value_of(VALUE_BOOL, formula_bool(ev->algebra, rank % 2)),
-                              parameter->span);
-    const Formula *number =
-        formula_divide(ev->algebra, formula_integer(ev->algebra, fractions[type][rank][0]),
-                       formula_integer(ev->algebra, fractions[type][rank][1]));
-    return operand_inside(value_of(VALUE_NUMBER, number), parameter->span);
-}
-
-typedef struct {
-    Evaluator *ev;
-    const Definition *definition;
-    Operand *arguments;
-    size_t tried, built;
-} SampleSearch;
-
-// Tries each way to give the parameters from `place` on ranks that add up to `total`.
-static void search_ranks(SampleSearch *search, size_t place, size_t total) {
-    size_t count = parameter_count(&search->definition->function);
-    if (place == count) {
-        search->built += try_sample(search->ev, search->definition, search->arguments);
-        search->tried++;
-        return;
-    }
-    size_t room = (count - place - 1) * (SAMPLE_VALUES - 1);
-    for (size_t rank = total > room ? total - room : 0; rank <= MIN(total, SAMPLE_VALUES - 1);
-         rank++) {
-        if (search->tried == SAMPLES_TRIED || search->built == SAMPLES_BUILT)
-            return;
-        search->arguments[place] =
-            sample_value(search->ev, parameter_of(search->definition, place), rank);
-        search_ranks(search, place + 1, total - rank);
-    }
-}
-
-static void try_small_members(Evaluator *ev, const Definition *definition) {
-    size_t count = parameter_count(&definition->function);
-    g_autofree Operand *arguments = g_new(Operand, count);
-    SampleSearch search = {ev, definition, arguments, 0, 0};
-    for (size_t total = 0; total <= count * (SAMPLE_VALUES - 1); total++)
-        search_ranks(&search, 0, total);
-}
-
+// A counterexample counts once the network has been built at it. Where it can't be, the formula
+// alone decides, provided that it rests on no hypothesis and that such a member exists.
 static void confirm(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee,
                     Counterexample found) {
     const Definition *definition = family->definition;
-    if (!has_plain_parameters(definition)) {
-        // What is known may be too weak: a hypothesis, or a `requires` that has no form.
-        if (ev->context.descents->len == 0 && ev->context.warns)
-            verdict_refute(ev, definition, guarantee,
-                           found.count
-                               ? assignment_text(ev, found.variables, found.values, found.count)
-                               : "all arguments",
-                           scope_of_result(ev, family->scope, family->value));
+    if (witness_try(ev, definition, found) || has_plain_parameters(definition) ||
+        ev->context.descents->len > 0 || !ev->context.warns)
         return;
-    }
-    size_t count = parameter_count(&definition->function);
-    g_autofree Operand *arguments = g_new(Operand, count);
-    for (size_t i = 0; i < count; i++) {
-        const Node *parameter = parameter_of(definition, i);
-        arguments[i] = sample_value(ev, parameter, 0);
-        for (size_t j = 0; j < found.count; j++)
-            if (found.variables[j] == scope_find(family->scope, parameter->name)->value.formula)
-                arguments[i].value.formula = found.values[j];
-    }
-    try_sample(ev, definition, arguments);
+    verdict_refute(ev, definition, guarantee,
+                   found.count ? assignment_text(ev, found.variables, found.values, found.count)
+                               : "all arguments",
+                   scope_of_result(ev, family->scope, family->value));
+}
+
+// Why something has no formula.
+static const char *failure_reason(Evaluator *ev, const char *what, Failure failure) {
+    if (failure.kind == FAILURE_TOO_COSTLY)
+        return arena_printf(ev->arena, "%s takes too many steps to turn into formulas; split it up",
+                            what);
+    if (failure.kind == FAILURE_NO_NETWORK)
+        return "the result may not be a network; give the parameters types";
+    const char *place = failure.span.source ? arena_printf(ev->arena, " on line %zu",
+                                                           span_position(failure.span).line)
+                                            : "";
+    return arena_printf(ev->arena,
+                        "%s has no formula, since it needs the value of %s%s; use typed "
+                        "parameters, and generators without filters",
+                        what, failure.needed ? number_text(ev, failure.needed) : "a parameter",
+                        place);
+}
+
+// The prover's verdict on a clause. If it is not proved, `*reason` may be set.
+static Verdict settle(Evaluator *ev, const Formula *goal, Counterexample *found,
+                      const char **reason) {
+    *reason = "the prover did not derive it from the formulas; a looser bound or a stronger "
+              "'requires' may help";
+    return formula_prove(ev->algebra, goal, guards_known(ev), found);
 }
 
 // Clears `assumed` unless the clause is proved. False after an error.
@@ -138,21 +66,39 @@ static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *
     const Scope *scope = scope_of_result(ev, family->scope, family->value);
     const Formula *goal = as_condition(ev, evaluate_operand(ev, guarantee->condition, scope));
     Counterexample found = {0};
-    Verdict verdict =
-        goal ? formula_prove(ev->algebra, goal, guards_known(ev), &found) : VERDICT_UNKNOWN;
+    const char *reason = NULL;
+    Verdict verdict = goal ? settle(ev, goal, &found, &reason) : VERDICT_UNKNOWN;
     guarantee->assumed = trial_end(ev, trial) && verdict == VERDICT_PROVED;
-    if (!goal)
-        return failure_take(ev).kind != FAILURE_REPORTED;
+    if (!goal) {
+        Failure failure = failure_take(ev);
+        guarantee->reason = failure_reason(ev, "the clause", failure);
+        return failure.kind != FAILURE_REPORTED;
+    }
+    if (verdict == VERDICT_PROVED)
+        reason = "it may have no value for some parameters; guard it, or add a 'requires'";
+    else if (ev->context.descents->len > 0)
+        reason = "the induction step failed; a tighter bound, or a clause on another measure, may "
+                 "carry it";
+    guarantee->reason = guarantee->assumed ? NULL : reason;
     if (verdict == VERDICT_REFUTED)
         confirm(ev, family, guarantee, found);
     return true;
 }
 
-static void assume_all(Definition *definition, bool assumed) {
+static void assume_all(Definition *definition) {
     for (size_t i = 0; i < definition->guarantee_count; i++) {
-        if (definition->guarantees[i].standing != CLAUSE_REFUTED)
-            definition->guarantees[i].standing = CLAUSE_OPEN;
-        definition->guarantees[i].assumed = assumed && !definition->guarantees[i].waived;
+        Guarantee *guarantee = &definition->guarantees[i];
+        if (guarantee->standing != CLAUSE_REFUTED)
+            guarantee->standing = CLAUSE_OPEN;
+        guarantee->assumed = guarantee->standing == CLAUSE_OPEN && !guarantee->waived;
+    }
+}
+
+static void drop_all(Definition *definition, const char *reason) {
+    for (size_t i = 0; i < definition->guarantee_count; i++) {
+        Guarantee *guarantee = &definition->guarantees[i];
+        guarantee->reason = guarantee->assumed ? reason : guarantee->reason;
+        guarantee->assumed = false;
     }
 }
 
@@ -166,14 +112,18 @@ static size_t count_assumed(const Definition *definition) {
 // One round of proofs from the clauses still assumed. False after an error.
 static bool prove_round(Evaluator *ev, Definition *definition, bool *inductive) {
     OpenFamily family = family_open(ev, definition, NULL);
-    bool sound = family.value.kind || failure_take(ev).kind != FAILURE_REPORTED;
+    Failure failure = failure_take(ev);
+    bool sound = family.value.kind || failure.kind != FAILURE_REPORTED;
     *inductive = ev->context.descents->len > 0;
     bool matters = count_assumed(definition) > 0 || !ev->context.doubted;
     bool ends =
         family.value.kind && (!*inductive || (matters && recursion_descends(ev, family.scope)));
     definition->total = ends && !ev->context.doubted;
     if (!ends)
-        assume_all(definition, false);
+        drop_all(definition, family.value.kind
+                                 ? "no parameter is proved to fall at each recursive call; add one "
+                                   "that counts the levels"
+                                 : failure_reason(ev, "the body", failure));
     for (size_t i = 0; i < definition->guarantee_count; i++)
         if (definition->guarantees[i].assumed)
             sound = prove_guarantee(ev, &family, &definition->guarantees[i]) && sound;
@@ -181,26 +131,28 @@ static bool prove_round(Evaluator *ev, Definition *definition, bool *inductive) 
     return sound;
 }
 
-bool check_family(Evaluator *ev, Definition *definition) {
-    assume_all(definition, true);
+static bool prove_all(Evaluator *ev, Definition *definition) {
+    assume_all(definition);
     bool inductive = false;
     size_t hypotheses = 0;
     do {
         hypotheses = count_assumed(definition);
         if (!prove_round(ev, definition, &inductive)) {
-            assume_all(definition, false);
+            drop_all(definition, NULL);
             return false;
         }
     } while (inductive && count_assumed(definition) < hypotheses);
+    for (size_t i = 0; i < definition->guarantee_count; i++)
+        if (definition->guarantees[i].assumed)
+            definition->guarantees[i].standing =
+                inductive ? CLAUSE_PROVED_BY_INDUCTION : CLAUSE_PROVED;
+    return true;
+}
 
-    for (size_t i = 0; i < definition->guarantee_count; i++) {
-        Guarantee *guarantee = &definition->guarantees[i];
-        if (guarantee->assumed)
-            guarantee->standing = inductive ? CLAUSE_PROVED_BY_INDUCTION : CLAUSE_PROVED;
-        else if (guarantee->standing == CLAUSE_OPEN)
-            guarantee->reason = "checked at each use";
-    }
-    if (count_assumed(definition) < definition->guarantee_count && has_plain_parameters(definition))
-        try_small_members(ev, definition);
+bool check_family(Evaluator *ev, Definition *definition) {
+    if (!prove_all(ev, definition))
+        return false;
+    if (ev->thorough || has_plain_parameters(definition))
+        witness_search(ev, definition);
     return true;
 }

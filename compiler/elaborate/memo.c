@@ -12,7 +12,7 @@ static guint memo_hash(gconstpointer key) {
 static gboolean memo_equal(gconstpointer left, gconstpointer right) {
     const Memo *a = left;
     const Memo *b = right;
-    if (a->owner != b->owner || a->assumptions != b->assumptions)
+    if (a->owner != b->owner || a->assumptions != b->assumptions || a->sample != b->sample)
         return FALSE;
     for (size_t i = 0; i < a->count; i++)
         if (!value_same(a->arguments[i], b->arguments[i]))
@@ -31,6 +31,7 @@ Memo *memo_entry(Evaluator *ev, const void *owner, const Operand *arguments, siz
         values[i] = arguments[i].value;
     Memo key = {.owner = owner, .count = count, .arguments = values};
     key.assumptions = closed ? NULL : ev->context.assumptions;
+    key.sample = ev->context.sample && count > 0;
     Memo *memo = g_hash_table_lookup(ev->memo, &key);
     if (!memo) {
         key.arguments = arena_copy(ev->arena, values, count, sizeof *values);

@@ -6,6 +6,7 @@
 typedef struct {
     const void *owner;          // the definition or the list
     const Formula *assumptions; // under which free arguments were evaluated
+    bool sample; // its open clauses were not checked, so only other samples may use it
     size_t count;
     Value *arguments;
     Value result;

@@ -80,3 +80,17 @@ const Formula *work_refusal(Algebra *algebra) {
                              "for one value, or %d in all",
                              ENUMERATION_MAX_STEPS, ARITHMETIC_MAX_STEPS);
 }
+
+WorkLoan work_lend(Algebra *algebra, size_t steps) {
+    WorkLoan loan = {algebra->work, steps, algebra->next_id, algebra->solver_failures};
+    algebra->work = ARITHMETIC_MAX_STEPS - steps;
+    algebra->solver_failures = 0;
+    return loan;
+}
+
+size_t work_repay(Algebra *algebra, WorkLoan loan) {
+    size_t taken = algebra->work - (ARITHMETIC_MAX_STEPS - loan.allowed);
+    algebra->work = loan.work;
+    algebra->solver_failures = loan.solver_failures;
+    return taken + algebra->next_id - loan.formulas;
+}

@@ -14,3 +14,13 @@ double work_of_product(double bits);
 bool work_afford(Algebra *algebra, double steps);
 // The undefined formula that says so.
 const Formula *work_refusal(Algebra *algebra);
+
+// Work that a run can do without, such as a search, has an account of its own.
+typedef struct {
+    size_t work, allowed, formulas;
+    int64_t solver_failures;
+} WorkLoan;
+
+WorkLoan work_lend(Algebra *algebra, size_t steps);
+// Gives the run its account back. The result is the steps that were taken, new formulas included.
+size_t work_repay(Algebra *algebra, WorkLoan loan);

@@ -1,7 +1,8 @@
 // Checks a .nn file against the expectations in its comments:
 //   # error: TEXT, # warning: TEXT   a message about this line contains TEXT
 //   # note: TEXT                     some note contains TEXT
-//   # standing: TEXT                 each `ensures` on this line has this standing
+//   # standing: TEXT                 each `ensures` on this line has this standing, or is "not
+//   proved"
 // An error or a warning that is not expected fails the test too.
 #include <string.h>
 
@@ -33,7 +34,11 @@ static bool has_standing(const Outcome *outcome, size_t line, const char *text) 
         const ClauseReport *report = &g_array_index(outcome->reports, ClauseReport, i);
         if (report->line != line)
             continue;
-        if (!g_str_equal(text, clause_standing_name(report->standing)))
+        if (g_str_equal(text, "not proved")
+                ? clause_is_proved(report->standing)
+                : !g_str_equal(text, clause_standing_name(report->standing)))
+            return false;
+        if (report->standing == CLAUSE_REFUTED && !take_message(outcome, line, "error:", "ensures"))
             return false;
         found++;
     }

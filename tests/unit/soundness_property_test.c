@@ -47,15 +47,14 @@ static const char *source_of(Arena *arena, const RandomFamily *family, size_t cl
     return fill(arena, arena_printf(arena, "%s  = %s\n", text, family->body), NULL);
 }
 
-// Adds the clauses that are proved. False if the family is refused.
-static bool add_proved(Language *prover, const char *path, const RandomFamily *family,
+// Adds the clauses that are proved.
+static void add_proved(Language *prover, const char *path, const RandomFamily *family,
                        GPtrArray *statements) {
     const GArray *reports =
         elaborate_check(prover->elaborator, &(Target){.kind = TARGET_FILE, .text = path});
     for (guint i = 0; i < reports->len; i++)
         if (clause_is_proved(g_array_index(reports, ClauseReport, i).standing))
             g_ptr_array_add(statements, (gpointer)family->clauses[i]);
-    return diagnostics_error_count(prover->diagnostics) == 0;
 }
 
 // Adds each cost formula, as printed, in a statement about its measure.
@@ -136,10 +135,11 @@ static void try_family(Trials *trials) {
     const char *path =
         write_file(trials, "family.nn", source_of(prover.arena, &family, RANDOM_FAMILY_CLAUSES));
     g_autoptr(GPtrArray) statements = g_ptr_array_new();
-    bool accepted = add_proved(&prover, path, &family, statements);
+    add_proved(&prover, path, &family, statements);
     size_t proved = statements->len;
-    if (accepted)
-        add_formulas(&prover, path, statements);
+    g_auto(Language) counter = language_open();
+    add_formulas(&counter, write_file(trials, "twin.nn", source_of(prover.arena, &family, 0)),
+                 statements);
     if (statements->len > 0)
         compare_members(trials, &family, statements, proved);
 }
