@@ -1,0 +1,46 @@
+// A program as the engine of bounds reads it: with no calls, in doubles, and of two kinds of step.
+// A sum is affine, and a gate is one of a few simple functions that are not. They are sorted into
+// levels, so that the gates of a level can be bounded together.
+#pragma once
+
+#include "analysis/relax.h"
+
+// Each constant is the nearest double, but never zero in place of a number that is not.
+typedef struct {
+    uint32_t rows, columns;
+    bool exact;           // no constant was rounded
+    const double *bias;   // one a row
+    const double *weight; // of a full matrix column by column, `stride` apart; else row by row
+    size_t stride;        // a multiple of LANE_COUNT if it is full, and else 0
+    const size_t *row_start;
+    const uint32_t *column;
+} UnrolledMatrix;
+
+typedef struct {
+    const UnrolledMatrix *matrix;
+    const uint32_t *operands;
+    uint32_t result; // of the first row
+    uint32_t level;
+    bool computed; // by the compiled code too, which rounds it
+} UnrolledSum;
+
+// Its gates read only earlier levels. Its sums follow them, in order.
+typedef struct {
+    uint32_t first_gate, first_sum;
+} UnrolledLevel;
+
+typedef struct {
+    uint32_t input_count, value_count, level_count; // the inputs are the first values
+    uint32_t widest;                                // the most rows or columns of a sum
+    const UnrolledLevel *levels;                    // and one more, where the last ends
+    const RelaxGate *gates;
+    const UnrolledSum *sums;
+    uint32_t gate_count, sum_count, operand_count; // the last over all steps
+    uint32_t form_count;
+    const uint32_t *forms; // the value of each
+} UnrolledProgram;
+
+// Each of `forms`, over the program's inputs and then its outputs, becomes a value. The result
+// lives in `arena`. NULL past LIMIT_UNROLLED_VALUES.
+const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
+                                      const LinearForm *forms, size_t form_count);
