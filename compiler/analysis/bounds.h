@@ -45,3 +45,14 @@ static inline Real bounds_magnitude(Bounds value) {
 static inline Real bounds_gap(Bounds value) {
     return value.low > 0 ? value.low : MAX(-value.high, 0);
 }
+
+static inline Bounds bounds_join(Bounds a, Bounds b) {
+    return (Bounds){MIN(a.low, b.low), MAX(a.high, b.high), MAX(a.error, b.error)};
+}
+
+// Of a value whose operation may be undefined, such as a logarithm of a range that holds zero.
+#define BOUNDS_UNDEFINED ((Bounds){-INFINITY, INFINITY, INFINITY})
+
+static inline bool bounds_are_undefined(Bounds value) {
+    return isinf(value.low) && isinf(value.high);
+}

@@ -1,4 +1,5 @@
-// The lemmas of every operation but curves. In the comments u is the unit roundoff.
+// The lemmas of the piecewise-linear operations but curves, and of those that saturate. In the
+// comments u is the unit roundoff.
 #include "analysis/lemmas.h"
 
 #include "analysis/wide_plan.h"
@@ -263,7 +264,10 @@ Bounds sigmoid_lemma(const LemmaSite *site) {
     Bounds v = site->v[0];
     Bounds image = {sigmoid(v.low) - REAL_SLACK, sigmoid(v.high) + REAL_SLACK,
                     real_above(sigmoid_slope(bounds_gap(v)) * v.error)};
-    return rounding_apply(site->rounding, image, smooth_rounding(site->rounding, 8));
+    image = rounding_apply(site->rounding, image, smooth_rounding(site->rounding, 8));
+    if (!site->rounding->fixed)
+        image = (Bounds){MAX(image.low, 0), MIN(image.high, 1), image.error};
+    return image;
 }
 
 Bounds tanh_lemma(const LemmaSite *site) {

@@ -81,6 +81,11 @@ typedef Bounds Lemma(const LemmaSite *site);
 #define DECLARE_LEMMA(NAME, name) Lemma name##_lemma;
 IR_OPERATIONS(DECLARE_LEMMA)
 #undef DECLARE_LEMMA
+// The result of an operation that may be undefined there.
+Bounds lemma_undefined(const LemmaSite *site);
+// Raises the low end of a sum if none of its terms is negative. NULL indices are 0, 1, 2, ...
+Bounds lemma_positive_sum(const Rounding *rounding, LinearForm form, const Bounds *operands,
+                          Bounds sum);
 // Holds for each of the results.
 Bounds lemma_softmax(Rounding *rounding, const Bounds *operands, size_t count);
 

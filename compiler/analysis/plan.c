@@ -23,6 +23,22 @@ static Real predict_radius(Real radius, Real peak, Real largest, int spare_bits)
     return ldexpl(1, ilogbl(radius * (largest / peak)) - spare_bits);
 }
 
+// For a network that grows faster than linearly: bisects the exponent between two radii.
+static Real search_radius(Analysis *analysis, const Plan *plan, Real safe, Real unsafe,
+                          Real largest) {
+    while (unsafe > 4 * MAX(safe, FLT_MIN)) {
+        Real radius = ldexpl(1, (ilogbl(MAX(safe, FLT_MIN)) + ilogbl(unsafe) + 1) / 2);
+        radius = MIN(MAX(radius, 2 * safe), unsafe / 2);
+        Real peak = analysis_run(analysis, (Question){.plan = plan, .radius = radius}).peak;
+        *(peak <= largest ? &safe : &unsafe) = radius;
+    }
+    return safe;
+}
+
+static bool grows_linearly(const IrProgram *program) {
+    return !ir_floating_operation(program);
+}
+
 // A radius up to which no input makes anything overflow, or else the domain's own. Far out a
 // network grows linearly, so one pass nearly always predicts it. A costly one takes the pass over
 // the domain.
@@ -39,6 +55,8 @@ static double float_input_limit(Analysis *analysis, const IrProgram *program, co
         Real peak = analysis_run(analysis, (Question){.plan = plan, .radius = radius}).peak;
         if (peak <= largest)
             return (double)radius;
+        if (!grows_linearly(program))
+            return (double)search_radius(analysis, plan, domain_radius, radius, largest);
         if (isinf(peak))
             break;
         radius = predict_radius(radius, peak, largest, attempt * attempt);
@@ -78,6 +96,26 @@ static bool choose_float(const IrProgram *program, PrecisionKind kind, double to
     return complete_float(analysis, program, tolerance, plan);
 }
 
+// Unless bits are forced, the plan has the findings of f64.
+static bool allows_fixed_point(const IrProgram *program, Precision precision, double tolerance,
+                               const Plan *plan, GError **error) {
+    const char *operation = ir_floating_operation(program);
+    if (!operation)
+        return true;
+    if (precision.kind == PRECISION_BITS)
+        return FAIL(error, ERROR_INPUT,
+                    "'%s' has no fixed-point code; the precision must be f32 or f64", operation);
+    if (plan->undefined)
+        return FAIL(error, ERROR_INPUT,
+                    "'%s' may be undefined on the domain, so no rounding bound is proved; narrow "
+                    "the domain, or --precision f64 builds it without one",
+                    plan->undefined);
+    return FAIL(error, ERROR_INPUT,
+                "the rounding bound of f64 is %.3g, above the tolerance %.3g, and '%s' has no "
+                "fixed-point code; --precision f64 builds it with that bound",
+                plan->rounding_bound, tolerance, operation);
+}
+
 const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domain, FloatType io,
                         Precision precision, double tolerance, GError **error) {
     Plan *plan = ARENA_NEW(arena, Plan, 1);
@@ -89,6 +127,8 @@ const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domai
     if (precision.kind != PRECISION_BITS && choose_float(program, precision.kind, tolerance, plan))
         return plan;
 
+    if (!allows_fixed_point(program, precision, tolerance, plan, error))
+        return NULL;
     plan->arithmetic = ARITHMETIC_WIDE;
     slong bits = precision.kind == PRECISION_BITS ? precision.bits : 0;
     return wide_plan_complete(arena, program, bits, tolerance, plan, error) ? plan : NULL;

@@ -29,6 +29,7 @@ typedef struct {
     double input_limit;
     // Hold each exact output on the domain; they may be infinite.
     double *output_low, *output_high;
+    const char *undefined;    // the operation that may be undefined on the domain, or NULL
     bool output_may_overflow; // the I/O type, on the domain
 } Plan;
 

@@ -1,8 +1,13 @@
 #include "analysis/rounding.h"
 
 #include "analysis/limits.h"
+#include "analysis/pieces.h"
 #include "analysis/quadratic.h"
 #include "analysis/real_map.h"
+
+// The pieces of an activation's range: for one neuron without a select and with one, and for a
+// layer.
+enum { PLAIN_PIECES = 8, JUMP_PIECES = 160, LAYER_PIECES = 1 << 15 };
 
 // A function's latest call. The parts of a tree are mostly called with the same bounds.
 typedef struct {
@@ -20,6 +25,7 @@ struct Analysis {
     Question question;
     Rounding rounding;
     uint64_t work;
+    IrOp undefined; // the latest operation that may have been
     Bounds *outputs;
 };
 
@@ -105,7 +111,8 @@ Bounds dense_lemma(const LemmaSite *site) {
             RealRow row = map_row_convert(storage, map, i);
             sum = lemma_linear(rounding, &row, site->v);
         }
-        record(site->formats, i, sum);
+        sum = record(site->formats, i,
+                     lemma_positive_sum(rounding, affine_row(map, i), site->v, sum));
         if (site->instruction->dense.rectified)
             sum = leaks ? lemma_leaky(rounding, sum, leaks + i) : lemma_relu(sum);
         site->results[i] = sum;
@@ -180,18 +187,50 @@ Bounds call_lemma(const LemmaSite *site) {
     return site->results[0];
 }
 
+static Bounds activation_on(void *site, Bounds operand) {
+    const LemmaSite *map = site;
+    analyze_call(map->analysis, map->instruction->call.callee, &operand, &operand);
+    return operand;
+}
+
+static size_t pieces_wanted(const IrFunction *callee) {
+    if (callee->input_count != 1 || callee->output_count != 1 || callee->instruction_count <= 1)
+        return 1;
+    for (size_t i = 0; i < callee->instruction_count; i++)
+        if (callee->instructions[i].op == IR_SELECT)
+            return JUMP_PIECES;
+    return PLAIN_PIECES;
+}
+
 Bounds map_lemma(const LemmaSite *site) {
-    for (size_t i = 0; i < site->instruction->result_count; i++)
-        analyze_call(site->analysis, site->instruction->call.callee, site->v + i,
-                     site->results + i);
+    const IrFunction *callee = site->instruction->call.callee;
+    size_t length = ir_map_length(site->instruction);
+    size_t pieces = MIN(pieces_wanted(callee), LAYER_PIECES / length);
+    g_autofree Bounds *row = g_new(Bounds, MAX(callee->input_count, callee->output_count));
+    for (size_t i = 0; i < length; i++) {
+        ir_map_load(row, site->v, sizeof *row, callee->input_count, length, i);
+        if (pieces > 1 && !bounds_are_undefined(*row))
+            *row = pieces_bound(activation_on, (void *)site, *row, pieces);
+        else
+            analyze_call(site->analysis, callee, row, row);
+        ir_map_store(site->results, row, sizeof *row, callee->output_count, length, i);
+    }
     return site->results[0];
+}
+
+Bounds lemma_undefined(const LemmaSite *site) {
+    site->analysis->undefined = site->instruction->op;
+    return BOUNDS_UNDEFINED;
 }
 
 Bounds linear_lemma(const LemmaSite *site) {
     const IrInstruction *sum = site->instruction;
     RealRow row = row_convert(scratch_weights(site->analysis, sum->operand_count),
                               sum->linear.weights, NULL, sum->operand_count, sum->linear.bias);
-    return lemma_linear(site->rounding, &row, site->v);
+    LinearForm form = {
+        .count = sum->operand_count, .weights = sum->linear.weights, .bias = sum->linear.bias};
+    return lemma_positive_sum(site->rounding, form, site->v,
+                              lemma_linear(site->rounding, &row, site->v));
 }
 
 Bounds curve_lemma(const LemmaSite *site) {
@@ -222,10 +261,25 @@ typedef struct {
     bool has_chords;
 } AnalyzedCall;
 
+// Selects and callees decide for themselves what an undefined operand means.
+static bool passes_undefined_on(const IrInstruction *instruction, const Bounds *v,
+                                Bounds *results) {
+    bool undefined = false;
+    for (size_t i = 0; i < instruction->operand_count; i++)
+        undefined |= bounds_are_undefined(v[i]);
+    if (!undefined || instruction->op == IR_SELECT || ir_callee(instruction))
+        return false;
+    for (size_t i = 0; i < instruction->result_count; i++)
+        results[i] = BOUNDS_UNDEFINED;
+    return true;
+}
+
 static bool analyze_instruction(void *data, const IrInstruction *instruction, void *operands,
                                 void *results) {
     AnalyzedCall *call = data;
     Analysis *analysis = call->analysis;
+    if (passes_undefined_on(instruction, operands, results))
+        return true;
     WideFormat *formats = call->formats ? call->formats + instruction->result : NULL;
     LemmaSite site = {instruction, operands, rounding_at(analysis, formats, 0),
                       analysis,    formats,  results};
@@ -284,11 +338,14 @@ Finding analysis_run(Analysis *analysis, Question question) {
                         : (Bounds){question.plan->low[i], question.plan->high[i], 0};
     analyze_function(analysis, entry, inputs, analysis->outputs);
     if (stopped(analysis))
-        return (Finding){INFINITY, INFINITY, analysis->work};
+        return (Finding){INFINITY, INFINITY, analysis->work, NULL};
 
     Finding finding = {.peak = analysis->rounding.peak, .work = analysis->work};
-    for (size_t i = 0; i < entry->output_count; i++)
+    for (size_t i = 0; i < entry->output_count; i++) {
         finding.error = MAX(finding.error, analysis->outputs[i].error);
+        if (bounds_are_undefined(analysis->outputs[i]))
+            finding.undefined = ir_op_name(analysis->undefined);
+    }
     return finding;
 }
 
@@ -309,11 +366,12 @@ static double double_above(Real value) {
 void analysis_conclude(const Analysis *analysis, Finding finding, Plan *plan) {
     Rounding io = rounding_for_float(plan->io);
     plan->rounding_bound = double_above(real_above(finding.error + io.tiny));
+    plan->undefined = finding.undefined;
     plan->output_may_overflow = false;
     for (size_t i = 0; i < ir_entry(analysis->program)->output_count; i++) {
         Bounds y = stopped(analysis) ? (Bounds){-INFINITY, INFINITY, 0} : analysis->outputs[i];
         plan->output_low[i] = -double_above(-y.low);
         plan->output_high[i] = double_above(y.high);
-        plan->output_may_overflow |= bounds_magnitude(y) > io.largest;
+        plan->output_may_overflow |= !finding.undefined && bounds_magnitude(y) > io.largest;
     }
 }

@@ -25,9 +25,10 @@ extern Lemma *const ROUNDING_LEMMAS[IR_OP_COUNT];
 
 // All are infinite if the pass gave up, or met a number past REAL_HUGE.
 typedef struct {
-    Real error;    // the largest of any output
-    Real peak;     // see Rounding
-    uint64_t work; // it gives up past LIMIT_ANALYSIS_WORK
+    Real error;            // the largest of any output
+    Real peak;             // see Rounding
+    uint64_t work;         // it gives up past LIMIT_ANALYSIS_WORK
+    const char *undefined; // the operation that may leave an output undefined, or NULL
 } Finding;
 
 Finding analysis_run(Analysis *analysis, Question question);

@@ -67,7 +67,7 @@ double contract_sample_outputs(const IrProgram *program, const Contract *contrac
     IrRun trace = {.most_work = SAMPLING_WORK};
     for (int i = 0; i < SAMPLED_POINTS && largest < enough; i++) {
         sampler_draw_exact(sampler, i < 8 && i % 2 ? SAMPLE_CORNER : SAMPLE_RANDOM, exact);
-        if (!ir_interpret(program, &trace, y, exact))
+        if (!ir_interpret(program, &trace, y, exact) && !trace.undefined)
             return i > 0 ? largest : plan_output_magnitude(program, sampler->point);
         for (size_t j = 0; j < outputs; j++)
             largest = fmax(largest, fabs(rational_nearest(&y[j])));

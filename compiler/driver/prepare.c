@@ -62,7 +62,11 @@ static const char *plan_report(Arena *arena, const Prepared *prepared,
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_append_printf(text, "  arithmetic  %s (%s)\n", plan_arithmetic_name(arena, plan),
                            arithmetic_source(prepared, options));
-    if (isinf(plan->rounding_bound))
+    if (plan->undefined)
+        g_string_append_printf(
+            text, "  rounding    no bound is proved ('%s' may be undefined on the domain)\n",
+            plan->undefined);
+    else if (isinf(plan->rounding_bound))
         g_string_append(text, "  rounding    no bound is proved\n");
     else
         g_string_append_printf(text, "  rounding    at most %s (proved)\n",

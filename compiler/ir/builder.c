@@ -28,8 +28,9 @@ void ir_begin_function(IrBuilder *builder, uint32_t input_count) {
 uint32_t ir_result_count(const IrInstruction *instruction) {
     switch (instruction->op) {
     case IR_SOFTMAX:
-    case IR_MAP:
         return instruction->operand_count;
+    case IR_MAP:
+        return ir_map_length(instruction) * instruction->call.callee->output_count;
     case IR_DENSE:
         return instruction->dense.map->rows;
     case IR_CALL:
@@ -42,6 +43,22 @@ uint32_t ir_result_count(const IrInstruction *instruction) {
 const IrFunction *ir_callee(const IrInstruction *instruction) {
     return instruction->op == IR_CALL || instruction->op == IR_MAP ? instruction->call.callee
                                                                    : NULL;
+}
+
+static bool is_floating(const IrInstruction *instruction) {
+    const IrFunction *callee = instruction->op == IR_MAP ? instruction->call.callee : NULL;
+    return ir_operation(instruction->op)->floating ||
+           (callee && (callee->input_count != 1 || callee->output_count != 1));
+}
+
+const char *ir_floating_operation(const IrProgram *program) {
+    for (size_t f = 0; f < program->function_count; f++) {
+        const IrFunction *function = program->functions[f];
+        for (size_t i = 0; i < function->instruction_count; i++)
+            if (is_floating(function->instructions + i))
+                return ir_op_name(function->instructions[i].op);
+    }
+    return NULL;
 }
 
 IrValue ir_append(IrBuilder *builder, IrInstruction instruction) {

@@ -18,6 +18,28 @@ static uint64_t work_of(const IrInstruction *instruction, const fmpq *x) {
 
 static bool run_function(IrRun *run, const IrFunction *function, fmpq *y, const fmpq *x);
 
+static bool run_map(IrRun *run, const IrInstruction *map, fmpq *y, const fmpq *x) {
+    const IrFunction *callee = map->call.callee;
+    size_t length = ir_map_length(map);
+    g_autofree fmpq *inputs = g_new(fmpq, callee->input_count + callee->output_count);
+    fmpq *outputs = inputs + callee->input_count;
+    bool within = true;
+    for (size_t i = 0; within && i < length; i++) {
+        ir_map_load(inputs, x, sizeof *x, callee->input_count, length, i);
+        ir_map_load(outputs, y, sizeof *y, callee->output_count, length, i);
+        within = run_function(run, callee, outputs, inputs);
+        ir_map_store(y, outputs, sizeof *y, callee->output_count, length, i);
+    }
+    return within;
+}
+
+static bool reads_undefined(const IrInstruction *instruction, const fmpq *x) {
+    for (uint32_t i = 0; instruction->op != IR_SELECT && i < instruction->operand_count; i++)
+        if (ir_is_undefined(x + i))
+            return true;
+    return false;
+}
+
 static bool run_instruction(void *data, const IrInstruction *instruction, void *operands,
                             void *results) {
     IrRun *run = data;
@@ -28,8 +50,10 @@ static bool run_instruction(void *data, const IrInstruction *instruction, void *
         for (uint64_t i = 0; within && i < instruction->call.iterations; i++)
             within = run_function(run, instruction->call.callee, y, i ? y : x);
     } else if (instruction->op == IR_MAP) {
-        for (uint32_t i = 0; within && i < instruction->operand_count; i++)
-            within = run_function(run, instruction->call.callee, y + i, x + i);
+        within = run_map(run, instruction, y, x);
+    } else if (reads_undefined(instruction, x)) {
+        for (uint32_t i = 0; i < instruction->result_count; i++)
+            ir_set_undefined(y + i);
     } else {
         run->work += work_of(instruction, x);
         if (run->work > run->most_work)
@@ -58,5 +82,13 @@ bool ir_interpret(const IrProgram *program, IrRun *run, fmpq *y, const fmpq *x) 
     IrRun unlimited = {.most_work = UINT64_MAX};
     run = run ? run : &unlimited;
     run->piece = 0;
-    return run_function(run, ir_entry(program), y, x);
+    run->undefined = false;
+    bool within = run_function(run, ir_entry(program), y, x);
+    for (size_t i = 0; i < ir_entry(program)->output_count; i++) {
+        if (ir_is_undefined(y + i)) {
+            run->undefined = within;
+            fmpq_zero(y + i);
+        }
+    }
+    return within && !run->undefined;
 }

@@ -102,8 +102,14 @@ void ir_drop_uncalled(IrBuilder *builder);
 const IrProgram *ir_finish(IrBuilder *builder);
 
 uint32_t ir_result_count(const IrInstruction *instruction);
+// The n of an IR_MAP.
+static inline uint32_t ir_map_length(const IrInstruction *map) {
+    return map->operand_count / map->call.callee->input_count;
+}
 // NULL if it calls nothing.
 const IrFunction *ir_callee(const IrInstruction *instruction);
+// The name of one of its operations that has no fixed-point code, or NULL.
+const char *ir_floating_operation(const IrProgram *program);
 void ir_print(const IrProgram *program, GString *out);
 // Short numbers exactly, long ones to six digits.
 void ir_print_number(GString *out, const char *before, const fmpq *value);
@@ -115,5 +121,10 @@ const char *ir_verify(const IrProgram *program);
 // fills in its results; false stops the walk.
 typedef bool IrVisitor(void *data, const IrInstruction *instruction, void *operands, void *results);
 bool ir_walk(const IrFunction *function, void *values, size_t size, IrVisitor *visit, void *data);
+// Shallow copies between one place of a map's `count` blocks of `length`, and a row of `count`.
+void ir_map_load(void *row, const void *blocks, size_t size, size_t count, size_t length,
+                 size_t place);
+void ir_map_store(void *blocks, const void *row, size_t size, size_t count, size_t length,
+                  size_t place);
 // Shallow copies of the values named, side by side.
 void ir_gather(void *to, const void *values, size_t size, const IrValue *names, size_t count);

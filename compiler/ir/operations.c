@@ -2,7 +2,11 @@
 #include "ir/ir.h"
 #include "numeric/interval.h"
 
-enum { SMOOTH_BITS = 256 };
+enum {
+    SMOOTH_BITS = 256,
+    // Exponentials beyond 2^±this are zero, or too large.
+    SMOOTH_EXPONENT = 4096,
+};
 
 static void take_fraction(fmpq *value) {
     fmpz_fdiv_r(fmpq_numref(value), fmpq_numref(value), fmpq_denref(value));
@@ -214,6 +218,72 @@ static const IrOperation tanh_row = {
     1, 25, SCALAR_TANH, true, .value = smooth_value, .slope = unit_slope};
 static const IrOperation softmax_row = {IR_ANY_ARITY, 40, .smooth = true, .value = smooth_value,
                                         .slope = unit_slope};
+
+static void multiply_value(G_GNUC_UNUSED const IrInstruction *unused, fmpq *y, const fmpq *x) {
+    fmpq_mul(y, x, x + 1);
+}
+
+// A long quotient is rounded, or else a sum of many would have all their denominators.
+static void divide_value(G_GNUC_UNUSED const IrInstruction *unused, fmpq *y, const fmpq *x) {
+    if (fmpq_is_zero(x + 1)) {
+        ir_set_undefined(y);
+        return;
+    }
+    fmpq_div(y, x, x + 1);
+    if (fmpz_bits(fmpq_denref(y)) > SMOOTH_BITS)
+        dyadic_shorten(y, y, SMOOTH_BITS + 2, false);
+}
+
+static void select_value(G_GNUC_UNUSED const IrInstruction *unused, fmpq *y, const fmpq *x) {
+    fmpq_set(y, ir_is_undefined(x) ? x : fmpq_sgn(x) > 0 ? x + 1 : x + 2);
+}
+
+static guint select_piece(G_GNUC_UNUSED const IrInstruction *unused, G_GNUC_UNUSED const fmpq *y,
+                          const fmpq *x) {
+    return fmpq_sgn(x) > 0;
+}
+
+static const IrOperation multiply_row = {2, 1, SCALAR_MULTIPLY, .value = multiply_value,
+                                         .floating = true};
+static const IrOperation divide_row = {
+    2, 6, SCALAR_DIVIDE, true, .value = divide_value, .floating = true};
+static const IrOperation select_row = {
+    3, 2, SCALAR_SELECT, .value = select_value, select_piece, .floating = true};
+
+// The operand keeps all its bits, which matter far out on a wave and close to a pole.
+static void function_value(const IrInstruction *function, fmpq *y, const fmpq *x) {
+    slong bits = SMOOTH_BITS + 64 + (slong)MIN(fmpq_height_bits(x), 2 * SMOOTH_EXPONENT);
+    g_auto(Ball) ball = BALL_ZERO;
+    arb_set_fmpq(ball, x, bits);
+    scalar_enclose(ir_operation(function->op)->scalar, ball, ball, NULL, SMOOTH_BITS + 64);
+    arf_ptr value = arb_midref(ball);
+    if (!arb_is_finite(ball) || arf_cmpabs_2exp_si(value, SMOOTH_EXPONENT) > 0) {
+        ir_set_undefined(y);
+        return;
+    }
+    if (arf_cmpabs_2exp_si(value, -SMOOTH_EXPONENT) < 0)
+        arf_zero(value);
+    arf_set_round(value, value, SMOOTH_BITS + 2, ARF_RND_NEAR);
+    arf_get_fmpq(y, value);
+}
+
+static void erf_slope(fmpq *slope, G_GNUC_UNUSED const IrInstruction *instruction,
+                      G_GNUC_UNUSED uint32_t operand) {
+    fmpq_set_si(slope, 8, 7); // above 2 / sqrt(pi)
+}
+
+#define FUNCTION_ROW(NAME, cost, steepest)                                                         \
+    {1, cost, SCALAR_##NAME, true, function_value, .slope = (steepest), .floating = true}
+static const IrOperation sqrt_row = FUNCTION_ROW(SQRT, 8, NULL);
+static const IrOperation exp_row = FUNCTION_ROW(EXP, 22, NULL);
+static const IrOperation expm1_row = FUNCTION_ROW(EXPM1, 20, NULL);
+static const IrOperation ln_row = FUNCTION_ROW(LN, 35, NULL);
+static const IrOperation log1p_row = FUNCTION_ROW(LOG1P, 35, NULL);
+static const IrOperation sin_row = FUNCTION_ROW(SIN, 35, unit_slope);
+static const IrOperation cos_row = FUNCTION_ROW(COS, 35, unit_slope);
+static const IrOperation atan_row = FUNCTION_ROW(ATAN, 35, unit_slope);
+static const IrOperation erf_row = FUNCTION_ROW(ERF, 35, erf_slope);
+#undef FUNCTION_ROW
 
 static void dense_value(const IrInstruction *dense, fmpq *y, const fmpq *x) {
     affine_apply(dense->dense.map, y, x);

@@ -34,9 +34,23 @@
     X(CHORD, chord)                                                                                \
     /* A continuous piecewise-linear function of v: see IrCurve. */                                \
     X(CURVE, curve)                                                                                \
-    /* Recipes: codegen/kernels/smooth.c. Softmax has as many results as operands. */              \
+    X(MULTIPLY, multiply)                                                                          \
+    X(DIVIDE, divide)                                                                              \
+    /* c > 0 ? a : b. The one that is not taken may be undefined; see ir_is_undefined. */          \
+    X(SELECT, select)                                                                              \
+    /* Recipes: smooth.c, logarithm.c and angles.c in codegen/kernels/. */                         \
+    X(SQRT, sqrt)                                                                                  \
+    X(EXP, exp)                                                                                    \
+    X(EXPM1, expm1)                                                                                \
+    X(LN, ln)                                                                                      \
+    X(LOG1P, log1p)                                                                                \
+    X(SIN, sin)                                                                                    \
+    X(COS, cos)                                                                                    \
+    X(ATAN, atan)                                                                                  \
+    X(ERF, erf)                                                                                    \
     X(SIGMOID, sigmoid)                                                                            \
     X(TANH, tanh)                                                                                  \
+    /* As many results as operands. */                                                             \
     X(SOFTMAX, softmax)                                                                            \
     /* One result z for each row of `map`, whose columns are the operands; if it is rectified,     \
        max(z, 0) + leaks[row] * min(z, 0).                                                         \
@@ -44,7 +58,8 @@
     X(DENSE, dense)                                                                                \
     /* The outputs of `callee` on the operands, fed back in `iterations` - 1 more times. */        \
     X(CALL, call)                                                                                  \
-    /* `callee`, a function of one value, on each operand: a layer's activation. */                \
+    /* `callee` at n places side by side: a layer's activation. The operands are a block of n      \
+       for each of its inputs, and the results one for each of its outputs. */                     \
     X(MAP, map)
 
 typedef enum {
@@ -62,7 +77,7 @@ typedef struct {
     int arity;
     unsigned cost;   // in instructions of vector code, beside those for each term, knot or callee
     ScalarOp scalar; // the operator of formulas that it is; SCALAR_INPUT if it is none
-    bool smooth;     // its value is irrational, and is given within 2^-256
+    bool smooth;     // its value may be irrational, and is given within 2^-256 * max(|value|, 1)
     // NULL for an operation that only runs its callee.
     void (*value)(const IrInstruction *instruction, fmpq *y, const fmpq *x);
     // A hash of the linear piece that x lies in; NULL if there are no kinks.
@@ -73,7 +88,20 @@ typedef struct {
     // A bound, for all operands, on how fast any result moves with one of them. NULL if there is
     // none, or if it is that of a matrix or a callee.
     void (*slope)(fmpq *slope, const IrInstruction *instruction, uint32_t operand);
+    bool floating; // it has no fixed-point code
 } IrOperation;
+
+// A row's value is 0/0 where the operation is undefined, or too large for any arithmetic. So is
+// every result that reads it, but for a select that takes the other one. Code gives NaN or an
+// infinity there.
+static inline bool ir_is_undefined(const fmpq *value) {
+    return fmpz_is_zero(fmpq_denref(value));
+}
+
+static inline void ir_set_undefined(fmpq *value) {
+    fmpz_zero(fmpq_numref(value));
+    fmpz_zero(fmpq_denref(value));
+}
 
 const IrOperation *ir_operation(IrOp op);
 const char *ir_op_name(IrOp op);

@@ -15,8 +15,10 @@ static const char *call_fault(const IrProgram *program, const IrFunction *caller
     if (callee->index >= caller->index || program->functions[callee->index] != callee)
         return "a callee does not come before its caller";
     bool square = callee->input_count == callee->output_count;
-    if (call->op == IR_MAP ? !square || callee->input_count != 1 || call->call.iterations != 1
-                           : callee->input_count != call->operand_count)
+    if (call->op == IR_MAP
+            ? callee->input_count == 0 || call->operand_count % callee->input_count != 0 ||
+                  call->call.iterations != 1
+            : callee->input_count != call->operand_count)
         return "a callee does not fit its operands";
     return call->call.iterations == 0 || (call->call.iterations > 1 && !square)
                ? "a callee cannot be iterated so"

@@ -15,3 +15,15 @@ bool ir_walk(const IrFunction *function, void *values, size_t size, IrVisitor *v
     }
     return true;
 }
+
+void ir_map_load(void *row, const void *blocks, size_t size, size_t count, size_t length,
+                 size_t place) {
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)row + i * size, (const char *)blocks + (i * length + place) * size, size);
+}
+
+void ir_map_store(void *blocks, const void *row, size_t size, size_t count, size_t length,
+                  size_t place) {
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)blocks + (i * length + place) * size, (const char *)row + i * size, size);
+}

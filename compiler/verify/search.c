@@ -52,7 +52,8 @@ static guint visit(Search *search, const double *x, int shift) {
     for (size_t i = 0; shift && i < search->sampler->count; i++)
         rational_shift(&search->exact[i], &search->exact[i], shift);
     if (!ir_interpret(prepared->program, &search->trace, search->outputs, search->exact)) {
-        search->exhausted = true;
+        search->exhausted = !search->trace.undefined;
+        search->result->points += search->trace.undefined;
         return 0;
     }
 

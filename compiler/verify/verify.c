@@ -23,7 +23,8 @@ static bool repeat_point(Arena *arena, const Prepared *prepared, const fmpq *x, 
     fmpq *optimized = arena_rationals(scratch, graph->outputs);
     if (!graph_evaluate(graph, judged, x, &(EvaluateOptions){.max_steps = steps}, NULL))
         return false;
-    ir_interpret(prepared->program, NULL, optimized, x);
+    if (!ir_interpret(prepared->program, NULL, optimized, x))
+        return false;
     result->repeated++;
     for (size_t i = 0; i < graph->outputs && !result->disagreement; i++)
         if (!(graph->smooth ? graph_values_agree(&optimized[i], &judged[i])

@@ -132,11 +132,28 @@ static void make_call(Maker *maker, IrInstruction *call) {
 static bool is_allowed(const Maker *maker, IrOp op, bool blocks) {
     if (ir_operation(op)->smooth && !maker->options.smooth)
         return false;
+    if (op == IR_SELECT ? !maker->options.jumps
+                        : ir_operation(op)->floating && !maker->options.floating)
+        return false;
     if (op == IR_MAP && !maker->activation)
         return false;
     if (op == IR_DENSE || op == IR_SOFTMAX || op == IR_MAP)
         return blocks && maker->options.widest > 0;
     return op != IR_CALL || maker->callees->len >= 2;
+}
+
+// Keeps an operand moderate, and away from poles.
+static IrValue tamed(Maker *maker, IrOp op, IrValue value) {
+    static const fmpq third = {1, 3}, high = {3, 2};
+    bool partial = op == IR_DIVIDE || op == IR_SQRT || op == IR_LN || op == IR_LOG1P;
+    IrInstruction clamp = {.op = IR_CLAMP,
+                           .operand_count = 1,
+                           .operands = &value,
+                           .clamp = {partial ? &third : EXACT_MINUS_ONE, &high}};
+    value = ir_append(maker->builder, clamp);
+    g_array_set_size(maker->used, value + 1);
+    g_array_index(maker->used, bool, value) = true;
+    return value;
 }
 
 static IrInstruction some_instruction(Maker *maker, bool blocks) {
@@ -151,8 +168,8 @@ static IrInstruction some_instruction(Maker *maker, bool blocks) {
         const fmpq *low = some_number(maker);
         made.clamp.low = choice == 0 ? NULL : low;
         made.clamp.high = choice == 1 ? NULL : exact_add(maker->arena, low, EXACT_ONE);
-    } else if (ir_operation(made.op)->arity == 2) {
-        made.operand_count = 2;
+    } else if (ir_operation(made.op)->arity > 1) {
+        made.operand_count = ir_operation(made.op)->arity;
     } else if (made.op == IR_CHORD) {
         made.chord.grid =
             choice == 0 ? -600 : -(slong)below(maker->constants, choice == 1 ? 4 : 70);
@@ -170,8 +187,12 @@ static IrInstruction some_instruction(Maker *maker, bool blocks) {
         made.operand_count = 1 + below(maker->wiring, 2 * maker->options.widest);
         made.call.callee = maker->activation;
         made.call.iterations = 1;
+        made.operand_count *= maker->activation->input_count;
     }
-    made.operands = some_values(maker, made.operand_count);
+    IrValue *operands = some_values(maker, made.operand_count);
+    if (ir_operation(made.op)->floating && made.op != IR_SELECT)
+        operands[made.operand_count - 1] = tamed(maker, made.op, operands[made.operand_count - 1]);
+    made.operands = operands;
     return made;
 }
 
@@ -220,7 +241,9 @@ const IrProgram *random_ir_program(Arena *arena, guint32 seed, RandomIr options)
                    random_ir_map(arena, constants, 24, 30, 12),
                    used,
                    NULL};
-    maker.activation = some_function(&maker, 1, 1, 1 + below(wiring, 4), false);
+    uint32_t blocks = options.floating ? 1 + seed % 3 : 1;
+    maker.activation =
+        some_function(&maker, blocks, blocks > 1 ? 1 + seed % 2 : 1, 1 + below(wiring, 4), false);
     for (uint32_t shape = 0; shape < options.shapes; shape++) {
         guint32 shape_seed = g_rand_int(wiring);
         const IrFunction *twins[2];

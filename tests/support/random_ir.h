@@ -10,6 +10,8 @@ typedef struct {
     uint32_t widest;       // rows of a dense map; 0 for no dense map and no softmax
     uint32_t shapes;       // of callees; each comes as two functions with different constants
     bool smooth;           // with sigmoid, tanh and softmax
+    bool floating;         // with what has no fixed-point code, but for selects
+    bool jumps;            // with selects
 } RandomIr;
 
 const IrProgram *random_ir_program(Arena *arena, guint32 seed, RandomIr options);

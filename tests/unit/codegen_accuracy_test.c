@@ -102,12 +102,84 @@ static void the_triangle_is_exact(void **state) {
     check_operation(IR_TRIANGLE, 0);
 }
 
+typedef struct {
+    IrOp op;
+    int (*exact)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
+    double units;
+    bool absolute;
+} Kernel;
+
+// The first operands are special, and the rest have every size or lie close to ±1.
+static double operand_at(size_t i, GRand *rand, FloatType type) {
+    static const double special[] = {0,     1,      -1,    88.7,   88.8, -87.3, 709.7,
+                                     709.8, -708.3, 1e-40, 1e-310, 4096, 0x1p20};
+    if (i < G_N_ELEMENTS(special))
+        return special[i];
+    return i % 8 ? some_operand(rand, type)
+                 : (i % 16 ? 1 : -1) + ldexp(g_rand_double_range(rand, -1, 1), -(int)(i / 8 % 50));
+}
+
+// In units of u. Where the rounded answer is NaN or an infinity, the code must give just that.
+static double kernel_error(Kernel kernel, FloatType type, double x, double got) {
+    MPFR_DECL_INIT(exact, 128);
+    mpfr_set_d(exact, x, MPFR_RNDN);
+    kernel.exact(exact, exact, MPFR_RNDN);
+    double want = type == FLOAT_F32 ? mpfr_get_flt(exact, MPFR_RNDN) : mpfr_get_d(exact, MPFR_RNDN);
+    if (!isfinite(want) || !isfinite(got))
+        return (isnan(want) ? isnan(got) : got == want) ? 0 : INFINITY;
+    int digits = type == FLOAT_F32 ? FLT_MANT_DIG : DBL_MANT_DIG;
+    double least = ldexp(type == FLOAT_F32 ? FLT_MIN : DBL_MIN, digits);
+    mpfr_sub_d(exact, exact, got, MPFR_RNDN);
+    mpfr_div_d(exact, exact, kernel.absolute ? 1 : fabs(want) + least, MPFR_RNDN);
+    return ldexp(fabs(mpfr_get_d(exact, MPFR_RNDN)), digits);
+}
+
+static double worst_of_kernel(Kernel kernel, FloatType type, const char *variant) {
+    enum { COUNT = 2003 };
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GRand) rand = g_rand_new_with_seed(kernel.op);
+    const struct nn_info *info = load_operation(arena, kernel.op, type, variant);
+    const char *rounds = g_getenv("NNC_TEST_ROUNDS");
+    size_t count = COUNT * (rounds ? g_ascii_strtoull(rounds, NULL, 10) : 1);
+    double *x = ARENA_NEW(arena, double, count), *y = ARENA_NEW(arena, double, count), worst = 0;
+    for (size_t i = 0; i < count; i++)
+        native_set(info, x, i, operand_at(i, rand, type));
+    assert_int_equal(info->batch(count, x, y), 0);
+    for (size_t i = 0; i < count; i++) {
+        double v = native_get(info, x, i), got = native_get(info, y, i);
+        double error = kernel_error(kernel, type, v, got);
+        if (!(error <= kernel.units))
+            fail_msg("%s(%a) in %s on %s is %a, off by %g u", ir_op_name(kernel.op), v,
+                     float_name(type), variant, got, error);
+        worst = MAX(worst, error);
+    }
+    return worst;
+}
+
+static void functions_are_within_their_lemmas(void **state) {
+    (void)state;
+    static const Kernel kernels[] = {
+        {IR_SQRT, mpfr_sqrt, 2, false},   {IR_EXP, mpfr_exp, 8, false},
+        {IR_EXPM1, mpfr_expm1, 8, false}, {IR_LN, mpfr_log, 8, false},
+        {IR_LOG1P, mpfr_log1p, 8, false}, {IR_SIN, mpfr_sin, 8, true},
+        {IR_COS, mpfr_cos, 8, true},      {IR_ATAN, mpfr_atan, 8, false},
+        {IR_ERF, mpfr_erf, 8, false}};
+    for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++) {
+        double worst = 0;
+        for (unsigned turn = 0; turn < 4; turn++)
+            worst = fmax(worst, worst_of_kernel(kernels[i], turn % 2 ? FLOAT_F32 : FLOAT_F64,
+                                                turn / 2 ? "avx2" : "scalar"));
+        print_message("%s: %.2f u\n", ir_op_name(kernels[i].op), worst);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sigmoid_is_within_8u),
         cmocka_unit_test(tanh_is_within_8u_even_relatively),
         cmocka_unit_test(softmax_is_within_its_lemma),
         cmocka_unit_test(the_triangle_is_exact),
+        cmocka_unit_test(functions_are_within_their_lemmas),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

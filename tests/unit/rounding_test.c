@@ -28,7 +28,7 @@ static int compare_doubles(const void *a, const void *b) {
 }
 
 static void check_random_programs(const char *title, const Setting *settings, size_t count,
-                                  unsigned turns) {
+                                  unsigned turns, bool floating) {
     turns *= rounds();
     static const double domains[][2] = {{-2, 2}, {0.1, 0.9}, {-300, 7}, {-1e-3, 1e-3}, {5, 5.01}};
     g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(double));
@@ -39,7 +39,9 @@ static void check_random_programs(const char *title, const Setting *settings, si
                           .instructions = 1 + turn % 11,
                           .widest = turn % 4 ? 0 : 5,
                           .shapes = turn % 2,
-                          .smooth = turn % 3 == 0};
+                          .smooth = turn % 3 == 0 || floating,
+                          .floating = floating,
+                          .jumps = floating && turn % 2};
         const IrProgram *program = random_ir_program(arena, turn, shape);
         const Box *domain =
             judge_box(arena, shape.inputs, domains[turn % 5][0], domains[turn % 5][1]);
@@ -66,7 +68,13 @@ static void floating_point_keeps_its_bound(void **state) {
     (void)state;
     static const Setting settings[] = {
         {FLOAT_F64, "f32", 1e3}, {FLOAT_F64, "f64", 1e-6}, {FLOAT_F32, "f32", 1e3}};
-    check_random_programs("floating point", settings, G_N_ELEMENTS(settings), 36);
+    check_random_programs("floating point", settings, G_N_ELEMENTS(settings), 36, false);
+}
+
+static void formulas_keep_their_bound(void **state) {
+    (void)state;
+    static const Setting settings[] = {{FLOAT_F64, "f32", 1e9}, {FLOAT_F64, "f64", 1e9}};
+    check_random_programs("formulas", settings, G_N_ELEMENTS(settings), 48, true);
 }
 
 static void fixed_point_keeps_its_bound(void **state) {
@@ -74,7 +82,7 @@ static void fixed_point_keeps_its_bound(void **state) {
     static const Setting settings[] = {{FLOAT_F64, "12", INFINITY}, {FLOAT_F64, "auto", 1e-20},
                                        {FLOAT_F32, "16", INFINITY}, {FLOAT_F64, "45", 1},
                                        {FLOAT_F32, "auto", 1e-30},  {FLOAT_F64, "600", 1e-150}};
-    check_random_programs("fixed point", settings, G_N_ELEMENTS(settings), 24);
+    check_random_programs("fixed point", settings, G_N_ELEMENTS(settings), 24, false);
 }
 
 // A finite bound also promises that nothing overflows up to the guard's limit.
@@ -171,7 +179,7 @@ static const IrProgram *single_operation(Arena *arena, IrOp op, IrCurveForm form
     static const fmpq weights[] = {{1, 3}, {-5, 7}};
     static const fmpq knots[] = {{0, 1}, {1, 3}, {2, 3}, {1, 1}};
     static const fmpq values[] = {{1, 7}, {-3, 5}, {9, 11}, {1, 7}};
-    bool two = op == IR_LINEAR || op == IR_SOFTMAX;
+    bool two = op == IR_LINEAR || op == IR_SOFTMAX || ir_operation(op)->arity == 2;
     IrInstruction instruction = {.op = op, .operand_count = 1 + two, .operands = operands};
     if (op == IR_LINEAR) {
         instruction.linear.weights = weights;
@@ -230,13 +238,32 @@ static void a_weakened_lemma_is_caught(void **state) {
     }
 }
 
+static void a_weakened_lemma_of_a_function_is_caught(void **state) {
+    (void)state;
+    for (IrOp op = 0; op < IR_OP_COUNT; op++) {
+        if (op == IR_SELECT || op < IR_MULTIPLY || op > IR_ERF)
+            continue;
+        g_autoptr(Arena) arena = arena_new();
+        const IrProgram *program = single_operation(arena, op, 0);
+        const Box *domain = judge_box(arena, ir_entry(program)->input_count, 0.5, 2);
+        const Plan *plan = judge_plan(arena, program, domain, FLOAT_F64, "f32", 1);
+        double worst = judge_domain(judge_load(arena, program, plan, NULL), program, domain, 200);
+        double weakened = bound_with_weakened(program, plan, op);
+        if (!(weakened < worst && worst <= plan->rounding_bound))
+            fail_msg("%s: error %g, bound %g, weakened %g", ir_op_name(op), worst,
+                     plan->rounding_bound, weakened);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floating_point_keeps_its_bound),
+        cmocka_unit_test(formulas_keep_their_bound),
         cmocka_unit_test(fixed_point_keeps_its_bound),
         cmocka_unit_test(harsh_programs_keep_their_bounds),
         cmocka_unit_test(products_keep_their_bounds_and_ranges),
         cmocka_unit_test(a_weakened_lemma_is_caught),
+        cmocka_unit_test(a_weakened_lemma_of_a_function_is_caught),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -76,14 +76,16 @@ void emit_call(const LlvmEmitter *e, const StepSite *step) {
     copy_slots(e, step->to, llvm_call(e, function, arguments), kind->result_count);
 }
 
-static Code apply_shape(const LlvmEmitter *e, Code v, Code record, const void *shape) {
-    emit_inlined(e, shape, record, &v, &v);
-    return v;
+static void apply_shape(const LlvmEmitter *e, const Code *v, Code *y, Code record,
+                        const void *shape) {
+    emit_inlined(e, shape, record, v, y);
 }
 
 void emit_map(const LlvmEmitter *e, const StepSite *step) {
     const Shape *callee = schedule_shape(e->schedule, step->kind->callee);
-    map_slots(e, arena_printf(e->arena, "map%u", callee->index), step->kind->result_count,
-              (SlotPass){apply_shape, callee, false, step->to, step->from,
-                         constant_table(e, step->constants, 0)});
+    map_slots(e, arena_printf(e->arena, "map%u", callee->index), step->kind->iterations,
+              (SlotPass){apply_shape, callee, false, step->to,
+                         constant_table(e, step->constants, 0),
+                         callee->input_count > 1 ? step->v : &step->from, callee->input_count,
+                         callee->output_count});
 }

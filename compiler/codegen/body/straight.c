@@ -43,8 +43,12 @@ static void run_step(Body *body, const Step *step) {
     if (step_is_block(kind)) {
         bool in_place = kind->flags & STEP_IN_PLACE;
         Code staging = gather(body, operands, in_place ? 0 : kind->operand_count);
-        emit_step(body->e, &(StepSite){kind, constants, .to = home(body, step->first_result),
-                                       in_place ? home(body, operands[0]) : staging, staging});
+        size_t blocks = step_operand_blocks(kind);
+        Code *from = ARENA_NEW(body->e->arena, Code, blocks);
+        for (size_t i = 0; i < blocks; i++)
+            from[i] = in_place ? home(body, operands[i * kind->operand_count / blocks]) : staging;
+        emit_step(body->e, &(StepSite){kind, constants, from, .to = home(body, step->first_result),
+                                       *from, staging});
         return;
     }
     Code *fetched = ARENA_NEW(body->e->arena, Code, kind->operand_count);

@@ -66,12 +66,12 @@ static void run_step(const Cursors *at, const StepClass *class) {
     StepConstants constants = {class->constants, class->places,
                                next_words(at, class->record_words)};
     if (step_is_block(kind)) {
-        Code from = at->staging;
-        if (kind->flags & STEP_IN_PLACE)
-            from = next_slot(at);
-        else
+        Code *from = ARENA_NEW(e->arena, Code, step_operand_blocks(kind));
+        for (uint32_t i = 0; i < step_operand_blocks(kind); i++)
+            from[i] = kind->flags & STEP_IN_PLACE ? next_slot(at) : at->staging;
+        if (!(kind->flags & STEP_IN_PLACE))
             gather(at, size_constant(e, kind->operand_count));
-        emit_step(e, &(StepSite){kind, constants, .to = next_slot(at), from, at->staging});
+        emit_step(e, &(StepSite){kind, constants, from, .to = next_slot(at), *from, at->staging});
         return;
     }
     Code *values = ARENA_NEW(e->arena, Code, kind->operand_count + kind->result_count);

@@ -4,10 +4,10 @@
 
 #include "codegen/kernels/steps.h"
 
-static Code leak(const LlvmEmitter *e, Code z, Code slope, const void *unused) {
+static void leak(const LlvmEmitter *e, const Code *z, Code *y, Code slope, const void *unused) {
     (void)unused;
     Code zero = llvm_number(e, 0);
-    return fused_add(e, slope, at_most(e, z, zero), at_least(e, z, zero));
+    *y = fused_add(e, slope, at_most(e, *z, zero), at_least(e, *z, zero));
 }
 
 void emit_dense(const LlvmEmitter *e, const StepSite *step) {
@@ -19,7 +19,7 @@ void emit_dense(const LlvmEmitter *e, const StepSite *step) {
     else
         emit_dense_tile(e, kind, at, slot_at(e, step->staging, gathered_slots(kind)));
     if (kind->flags & STEP_LEAKY)
-        map_slots(
-            e, "leak", kind->result_count,
-            (SlotPass){leak, NULL, true, at.to, at.to, constant_table(e, step->constants, 2)});
+        map_slots(e, "leak", kind->result_count,
+                  (SlotPass){leak, NULL, true, at.to, constant_table(e, step->constants, 2), &at.to,
+                             1, 1});
 }

@@ -86,6 +86,19 @@ void emit_max(const LlvmEmitter *e, const StepSite *step) {
     *step->y = at_least(e, step->v[0], step->v[1]);
 }
 
+void emit_multiply(const LlvmEmitter *e, const StepSite *step) {
+    *step->y = llvm_multiply(e, step->v[0], step->v[1]);
+}
+
+void emit_divide(const LlvmEmitter *e, const StepSite *step) {
+    *step->y = llvm_divide(e, step->v[0], step->v[1]);
+}
+
+void emit_select(const LlvmEmitter *e, const StepSite *step) {
+    Code positive = llvm_compare(e, LLVMRealOGT, step->v[0], llvm_number(e, 0));
+    *step->y = llvm_choose(e, positive, step->v[1], step->v[2]);
+}
+
 void emit_triangle(const LlvmEmitter *e, const StepSite *step) {
     *step->y = distance_to_integer(e, *step->v);
 }

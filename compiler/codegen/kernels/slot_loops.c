@@ -31,30 +31,54 @@ void copy_slots(const LlvmEmitter *e, Code to, Code from, size_t count) {
     loop_end(e, &loop);
 }
 
-static void map_piece(const LlvmEmitter *e, Code first, const void *data) {
-    const SlotPass *pass = data;
-    Code v = load_numbers(e, strided_address(e, pass->from, first, 1));
-    Code table =
-        pass->row_values ? load_numbers(e, strided_address(e, pass->table, first, 1)) : pass->table;
-    store_numbers(e, strided_address(e, pass->to, first, 1), pass->map(e, v, table, pass->data));
+typedef struct {
+    SlotPass pass;
+    size_t count;
+    bool tile; // lanes are points, and else consecutive places
+} SlotLoop;
+
+static Code place_in(const LlvmEmitter *e, const SlotLoop *loop, Code block, Code place) {
+    return strided_address(e, block, place, loop->tile ? e->lanes : 1);
 }
 
+static void map_place(const LlvmEmitter *e, Code place, const void *data) {
+    const SlotLoop *loop = data;
+    const SlotPass *pass = &loop->pass;
+    Code *v = ARENA_NEW(e->arena, Code, pass->inputs + pass->outputs), *y = v + pass->inputs;
+    for (uint32_t i = 0; i < pass->inputs; i++)
+        v[i] = (loop->tile ? load_slot : load_numbers)(e, place_in(e, loop, pass->from[i], place));
+    Code table = pass->table;
+    if (pass->row_values)
+        table = (loop->tile ? load_splat : load_numbers)(e, strided_address(e, table, place, 1));
+    pass->map(e, v, y, table, pass->data);
+    for (uint32_t i = 0; i < pass->outputs; i++) {
+        Code slot = size_add(e, place, size_constant(e, i * loop->count));
+        (loop->tile ? store_slot : store_numbers)(e, place_in(e, loop, pass->to, slot), y[i]);
+    }
+}
+
+// void (to, table, from...)
 void map_slots(const LlvmEmitter *outer, const char *name, size_t count, SlotPass pass) {
     LlvmEmitter inner, *e = &inner;
-    Code arguments[] = {pass.to, pass.from, pass.table};
-    if (function_open(e, outer, "vppp", "%s.%zu", name, count)) {
-        pass.to = llvm_parameter(e, 0);
-        pass.from = llvm_parameter(e, 1);
-        pass.table = llvm_parameter(e, 2);
-        if (e->lanes == 1) {
-            for_each_piece(e, count, map_piece, &pass);
-        } else {
+    Code *arguments = ARENA_NEW(outer->arena, Code, pass.inputs + 2);
+    arguments[0] = pass.to;
+    arguments[1] = pass.table;
+    memcpy(arguments + 2, pass.from, pass.inputs * sizeof(Code));
+    g_autofree char *signature = g_strnfill(pass.inputs + 3, 'p');
+    signature[0] = 'v';
+    if (function_open(e, outer, signature, "%s.%zu", name, count)) {
+        Code *parameters = ARENA_NEW(e->arena, Code, pass.inputs + 2);
+        LLVMGetParams(e->function, parameters);
+        pass.to = parameters[0];
+        pass.table = parameters[1];
+        pass.from = parameters + 2;
+        SlotLoop places = {pass, count, e->lanes > 1};
+        if (places.tile) {
             LlvmLoop loop = loop_until(e, count, 1);
-            Code v = load_slot(e, slot_address(e, pass.from, loop.index)), table = pass.table;
-            table =
-                pass.row_values ? load_splat(e, strided_address(e, table, loop.index, 1)) : table;
-            store_slot(e, slot_address(e, pass.to, loop.index), pass.map(e, v, table, pass.data));
+            map_place(e, loop.index, &places);
             loop_end(e, &loop);
+        } else {
+            for_each_piece(e, count, map_place, &places);
         }
         function_close(e, NULL);
     }

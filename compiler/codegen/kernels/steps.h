@@ -26,6 +26,7 @@ typedef struct {
     const Code *v;
     Code *y;
     // Of a block step. `from` is the operands' place; unless that is their own, it is `staging`.
+    // In place, `v` has that of each block of operands.
     Code to, from, staging;
 } StepSite;
 
@@ -42,13 +43,16 @@ void for_each_piece(const LlvmEmitter *e, size_t count, PieceVisitor *visit, con
 // In ascending order, so `to` may overlap the start of `from`.
 void copy_slots(const LlvmEmitter *e, Code to, Code from, size_t count);
 
-// to[i] = map(from[i]) over `count` slots, in a function of this name. For one point the lanes are
-// consecutive slots. `table` is passed on: with `row_values`, as the number that it has for slot i.
-typedef Code SlotMap(const LlvmEmitter *e, Code v, Code table, const void *data);
+// A map over `count` places, in a function of this name. Each input is a block of slots, and the
+// outputs are blocks one after another. For one point the lanes are consecutive slots. `table` is
+// passed on: with `row_values`, as the number that it has for the place.
+typedef void SlotMap(const LlvmEmitter *e, const Code *v, Code *y, Code table, const void *data);
 typedef struct {
     SlotMap *map;
     const void *data;
     bool row_values;
-    Code to, from, table;
+    Code to, table;
+    const Code *from;
+    uint32_t inputs, outputs;
 } SlotPass;
 void map_slots(const LlvmEmitter *e, const char *name, size_t count, SlotPass pass);

@@ -203,20 +203,45 @@ static uint32_t add_call(Draft *draft, Callee callee, uint64_t iterations,
     return add_step(draft, kind, operands, callee.shape->input_count);
 }
 
-static void add_map(Draft *draft, Callee callee, const uint32_t *operands, uint32_t count,
-                    uint32_t *results) {
-    if (!callee.shape->inlined || count < LEAST_MAPPED_VALUES) {
-        for (uint32_t i = 0; i < count; i++)
-            results[i] = add_call(draft, callee, 1, operands + i);
-        return;
-    }
+static uint32_t add_map_step(Draft *draft, Callee callee, const uint32_t *operands,
+                             uint32_t length) {
     add_callee(draft, callee);
     StepKind kind = {.op = IR_MAP,
-                     .flags = STEP_BLOCK,
-                     .result_count = count,
+                     .flags = STEP_BLOCK | (callee.shape->input_count > 1 ? STEP_IN_PLACE : 0),
+                     .result_count = length * callee.shape->output_count,
+                     .size = callee.shape->input_count,
                      .callee = callee.shape->index,
-                     .iterations = count};
-    number_from(results, add_step(draft, kind, operands, count), count);
+                     .iterations = length};
+    return add_step(draft, kind, operands, length * callee.shape->input_count);
+}
+
+// Copies scattered values into one block, by mapping the identity.
+static void bring_in_place(Draft *draft, uint32_t *values, uint32_t count) {
+    if (in_place(draft, values, count))
+        return;
+    Draft identity = draft_open(draft->lowering, 1);
+    number_from(values,
+                add_map_step(draft, draft_close(&identity, &(uint32_t){0}, 1), values, count),
+                count);
+}
+
+static void add_map(Draft *draft, Callee callee, uint32_t *operands, uint32_t count,
+                    uint32_t *results) {
+    uint32_t inputs = callee.shape->input_count, outputs = callee.shape->output_count;
+    uint32_t length = count / inputs;
+    if (callee.shape->inlined && length >= LEAST_MAPPED_VALUES) {
+        for (uint32_t first = 0; inputs > 1 && first < count; first += length)
+            bring_in_place(draft, operands + first, length);
+        number_from(results, add_map_step(draft, callee, operands, length),
+                    (size_t)length * outputs);
+        return;
+    }
+    g_autofree uint32_t *row = g_new(uint32_t, MAX(inputs, outputs));
+    for (uint32_t i = 0; i < length; i++) {
+        ir_map_load(row, operands, sizeof *row, inputs, length, i);
+        number_from(row, add_call(draft, callee, 1, row), outputs);
+        ir_map_store(results, row, sizeof *row, outputs, length, i);
+    }
 }
 
 static uint32_t add_leak(Draft *draft, uint32_t z, const fmpq *leak) {

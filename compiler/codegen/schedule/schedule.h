@@ -43,7 +43,7 @@ typedef struct {
     uint8_t op, form; // an IrOp, and a curve's IrCurveForm
     uint16_t flags;
     uint32_t operand_count, result_count, constant_count;
-    uint32_t size;   // pieces of hinges, bisections of a search
+    uint32_t size;   // pieces of hinges, bisections of a search, inputs of a map's callee
     uint32_t callee; // a shape's index
     uint64_t iterations;
 } StepKind;
@@ -135,6 +135,11 @@ static inline bool step_is_block(const StepKind *kind) {
 
 static inline bool step_calls(const StepKind *kind) {
     return kind->op == IR_CALL || kind->op == IR_MAP;
+}
+
+// In place, each block of a step's operands is consecutive slots. A map of several always is.
+static inline uint32_t step_operand_blocks(const StepKind *kind) {
+    return kind->op == IR_MAP ? kind->size : 1;
 }
 
 // Of a step that is not a call.

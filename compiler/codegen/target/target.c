@@ -199,6 +199,11 @@ static bool choose_portable_arm(Arena *arena, CodegenTarget *target, GError **er
 
 static bool choose_emulated(Arena *arena, const char *name, CodegenTarget *target, GError **error) {
     Variant host = host_variant(arena, target->architecture);
+    if (strcmp(name, scalar.name) == 0) {
+        target->variants[0] = scalar;
+        target->variants[0].cpu = host.cpu;
+        return true;
+    }
     for (size_t i = 0; i < MOST_VARIANTS; i++) {
         Variant *variant = target->variants;
         *variant = portable_x86[i];

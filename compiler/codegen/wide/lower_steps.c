@@ -105,6 +105,20 @@ static void write_tanh(const WideSite *site) {
     write_tanh_of(site->writer, *site->y, *site->v);
 }
 
+// The plan refuses the rows that are `floating`.
+#define write_multiply NULL
+#define write_divide NULL
+#define write_select NULL
+#define write_sqrt NULL
+#define write_exp NULL
+#define write_expm1 NULL
+#define write_ln NULL
+#define write_log1p NULL
+#define write_sin NULL
+#define write_cos NULL
+#define write_atan NULL
+#define write_erf NULL
+
 static void write_dense(const WideSite *site) {
     WideWriter *writer = site->writer;
     WideSlot *operands = site->v;
