@@ -41,8 +41,9 @@ static void short_programs(void **state) {
 
 static void programs_with_blocks(void **state) {
     (void)state;
-    check_random_programs((RandomIr){.instructions = 10, .widest = 24, .shapes = 2, .smooth = true},
-                          12);
+    check_random_programs(
+        (RandomIr){.instructions = 10, .widest = 24, .shapes = 2, .smooth = true, .floating = true},
+        12);
 }
 
 static void programs_of_several_epochs(void **state) {
@@ -54,7 +55,9 @@ static void tabled_programs(void **state) {
     (void)state;
     check_random_programs((RandomIr){.instructions = 450, .shapes = 2}, 2);
     check_random_programs(
-        (RandomIr){.instructions = 120, .widest = 12, .shapes = 3, .smooth = true}, 3);
+        (RandomIr){
+            .instructions = 120, .widest = 12, .shapes = 3, .smooth = true, .floating = true},
+        3);
 }
 
 // A small stack gets all but the shortest functions tabled, so that runners call runners.
