@@ -196,7 +196,7 @@ static uint32_t curve_steps(const UnrollSite *site) {
 }
 
 #define SKETCHED_STEPS(NAME, name)                                                                 \
-    G_GNUC_UNUSED static uint32_t name##_steps(const UnrollSite *site) {                           \
+    static uint32_t name##_steps(const UnrollSite *site) {                                         \
         return sketched(site, &SKETCH_##NAME);                                                     \
     }
 SKETCHED_STEPS(TRIANGLE, triangle)
@@ -217,17 +217,17 @@ static uint32_t add_product(const UnrollSite *site, uint32_t a, uint32_t b) {
     return add_gate(site->unroller, gate, 2);
 }
 
-G_GNUC_UNUSED static uint32_t multiply_steps(const UnrollSite *site) {
+static uint32_t multiply_steps(const UnrollSite *site) {
     return site->x[0] == site->x[1] ? sketched(site, &SKETCH_SQUARE)
                                     : add_product(site, site->x[0], site->x[1]);
 }
 
-G_GNUC_UNUSED static uint32_t divide_steps(const UnrollSite *site) {
+static uint32_t divide_steps(const UnrollSite *site) {
     return add_product(site, site->x[0],
                        add_function(site->unroller, &SKETCH_RECIPROCAL, site->x[1], NULL));
 }
 
-G_GNUC_UNUSED static uint32_t select_steps(const UnrollSite *site) {
+static uint32_t select_steps(const UnrollSite *site) {
     RelaxGate gate = {RELAX_SELECT, .operands = {site->x[1], site->x[2], site->x[0]},
                       .source = site->instruction};
     return add_gate(site->unroller, gate, 3);

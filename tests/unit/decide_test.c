@@ -88,7 +88,14 @@ static void planted_points_survive(void **state) {
     (void)state;
     for (guint32 seed = 0; seed < 400; seed++) {
         g_autoptr(Arena) arena = arena_new();
-        RandomIr shape = {1 + seed % 3, 1 + seed % 4, 3 + seed % 14, 10, 2, seed % 5 < 3};
+        RandomIr shape = {1 + seed % 3,
+                          1 + seed % 4,
+                          3 + seed % 14,
+                          10,
+                          2,
+                          seed % 5 < 3,
+                          .floating = seed % 5 == 0,
+                          .jumps = seed % 10 == 0};
         check_pinned(arena, random_ir_program(arena, seed, shape), seed, shape.smooth);
     }
 }
