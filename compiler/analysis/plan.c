@@ -153,7 +153,7 @@ double plan_output_magnitude(const IrProgram *program, const double *x) {
 
 const char *plan_arithmetic_name(Arena *arena, const Plan *plan) {
     if (plan->arithmetic == ARITHMETIC_WIDE)
-        return arena_printf(arena, "fixed point of up to %u bits", 64 * plan->wide->most_words);
+        return arena_printf(arena, "fixed point of up to %d bits", plan->wide->most_bits);
     return plan->arithmetic == ARITHMETIC_F32 ? "f32" : "f64";
 }
 

@@ -33,7 +33,7 @@ typedef struct {
     bool output_may_overflow; // the I/O type, on the domain
 } Plan;
 
-// The type of a plan that is not wide.
+// Of the values that are not in fixed point.
 static inline FloatType plan_float_type(const Plan *plan) {
     return plan->arithmetic == ARITHMETIC_F32 ? FLOAT_F32 : FLOAT_F64;
 }

@@ -9,7 +9,6 @@
 
 enum {
     HEADROOM_BITS = 20,     // the guard lets in inputs this far beyond the domain's radius, or 1
-    SCALE_STEP = 8,         // operations of equal scale share code, so scales are kept to multiples
     MOST_SCALE = 15900,     // within the range of the analysis
     SMALL_OUTPUT_BITS = 26, // the least that an output keeps of its own range
 };
@@ -34,20 +33,12 @@ static Finding examine(Planner *planner, Real radius, bool exact) {
     return finding;
 }
 
-static int32_t step_below(int32_t scale) {
-    return scale - (scale % SCALE_STEP + SCALE_STEP) % SCALE_STEP;
-}
-
-// A call's results are copies of the callee's, and a chord needs no conversion in its operand's
-// own units.
-static void inherit_scales(const Planner *planner, const IrFunction *function, bool chords) {
+// A call's results are copies of the callee's.
+static void inherit_scales(const Planner *planner, const IrFunction *function) {
     WideFormat *formats = planner->formats[function->index];
     for (size_t i = 0; i < function->instruction_count; i++) {
         const IrInstruction *instruction = &function->instructions[i];
         WideFormat *results = formats + instruction->result;
-        if (instruction->op == IR_CHORD && chords)
-            results->scale = formats[instruction->operands[0]].scale -
-                             (int32_t)rational_floor_log2(instruction->chord.limit);
         const IrFunction *callee = ir_callee(instruction);
         for (size_t j = 0; callee && j < instruction->result_count; j++)
             results[j].scale =
@@ -55,9 +46,9 @@ static void inherit_scales(const Planner *planner, const IrFunction *function, b
     }
 }
 
-static void inherit_all_scales(const Planner *planner, bool chords) {
+static void inherit_all_scales(const Planner *planner) {
     for (size_t i = 0; i < planner->program->function_count; i++)
-        inherit_scales(planner, planner->program->functions[i], chords);
+        inherit_scales(planner, planner->program->functions[i]);
 }
 
 // The bound is linear in the last places while they are small, so one correction is usually all.
@@ -93,18 +84,8 @@ static bool scales_for_tolerance(Planner *planner, double tolerance) {
         return false;
     for (size_t i = 0; i < planner->count; i++)
         planner->all[i].scale += 4 - ilogb(tolerance);
-    if (!refine_scales(planner, tolerance) ||
-        isinf(examine(planner, planner->plan->input_limit, false).peak))
-        return false;
-
-    // The rest of a value's last word is free, and buys accuracy.
-    for (size_t i = 0; i < planner->count; i++) {
-        WideFormat *format = &planner->all[i];
-        format->scale = step_below(format->scale + SCALE_STEP - 1);
-        format->scale = step_below(64 * (int32_t)wide_words(*format) - 1 - format->top);
-    }
-    inherit_all_scales(planner, true);
-    return true;
+    inherit_all_scales(planner);
+    return refine_scales(planner, tolerance);
 }
 
 // A value that is zero on the whole domain still needs a scale that suits it outside, and one that
@@ -119,7 +100,7 @@ static bool scales_for_bits(Planner *planner, slong bits) {
         WideFormat *format = &planner->all[i];
         format->scale = (int32_t)bits + MIN(format->scale, -format->top);
     }
-    inherit_all_scales(planner, false);
+    inherit_all_scales(planner);
     return true;
 }
 
@@ -128,10 +109,10 @@ static bool prove(Planner *planner, WidePlan *wide) {
     analysis_conclude(planner->analysis, examine(planner, 0, false), planner->plan);
     if (isinf(examine(planner, planner->plan->input_limit, false).peak))
         return false;
-    wide->most_words = 1;
+    wide->most_bits = 1;
     for (size_t i = 0; i < planner->count; i++)
-        wide->most_words = MAX(wide->most_words, wide_words(planner->all[i]));
-    return wide->most_words <= LIMIT_WIDE_BITS / 64;
+        wide->most_bits = MAX(wide->most_bits, wide_bits(planner->all[i]));
+    return wide->most_bits <= LIMIT_WIDE_BITS;
 }
 
 static void allocate_formats(Arena *arena, Planner *planner) {

@@ -1,5 +1,5 @@
-// Wide arithmetic is fixed point: a value is a two's complement integer of 64-bit words, divided
-// by 2^scale. Each value of each function has its own scale and length, fixed when it is built.
+// Wide arithmetic gives each value of each function a format of its own. In fixed point a value is
+// an integer over 2^scale, with a scale and a length that are fixed when it is built.
 #pragma once
 
 #include "analysis/plan.h"
@@ -11,16 +11,34 @@ typedef struct WideFormat {
     int32_t scale;
     // For inputs that pass the guard, |value| < 2^top. For a row of a dense block, so is its sum.
     int32_t top;
+    bool floating; // it is an f64, and the rest is for an instruction that takes it in fixed point
 } WideFormat;
 
 struct WidePlan {
     WideFormat *const *formats; // by function, then value; a call's results have the callee's
-    uint32_t most_words;
+    int most_bits;
 };
 
+// Two limbs have a product that 64 bits hold many times over, and that vectors of every width make.
+enum { WIDE_LIMB_BITS = 28 };
+
+static inline int wide_limbs_above(slong bits) {
+    return (int)(bits / WIDE_LIMB_BITS + (bits % WIDE_LIMB_BITS > 0));
+}
+
 // With a sign bit.
-static inline uint32_t wide_words(WideFormat format) {
-    return MAX(format.top + format.scale, 0) / 64 + 1;
+static inline int wide_bits(WideFormat format) {
+    return MAX(format.top + format.scale, 0) + 1;
+}
+
+static inline int wide_limbs(WideFormat format) {
+    return wide_limbs_above(wide_bits(format));
+}
+
+// In f64, such an instruction takes only the fraction of a fixed-point operand.
+static inline bool wide_takes_fraction(const IrInstruction *instruction) {
+    return instruction->op == IR_TRIANGLE ||
+           (instruction->op == IR_CURVE && instruction->curve->periodic);
 }
 
 // Completes a plan whose I/O type and domain are set: for `bits` in each value if that is not

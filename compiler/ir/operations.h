@@ -8,7 +8,7 @@
 //   name_row     ir/operations.c            arity, exact value, slope, kinks and cost
 //   name_lemma   analysis/                   range and rounding error
 //   emit_name    codegen/kernels/, body/    floating-point code
-//   write_name   codegen/wide/              fixed-point code
+//   lower_name   codegen/schedule/          fixed-point steps, unless the row is `floating`
 #pragma once
 
 #include <stdint.h>

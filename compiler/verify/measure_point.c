@@ -44,13 +44,12 @@ bool measure_rounding(const Prepared *prepared, const struct nn_info *native, co
     // for its vectors may take the first again.
     enum { ROWS = 16 };
     size_t row_bytes = native->inputs * native->type;
-    size_t rows = prepared->plan->arithmetic == ARITHMETIC_WIDE ? 1 : ROWS;
-    g_autofree void *in = g_malloc(rows * row_bytes + 1);
-    g_autofree void *out = g_malloc((rows + 1) * native->outputs * native->type);
-    for (size_t i = 0; i < rows * native->inputs; i++)
+    g_autofree void *in = g_malloc(ROWS * row_bytes + 1);
+    g_autofree void *out = g_malloc((ROWS + 1) * native->outputs * native->type);
+    for (size_t i = 0; i < ROWS * native->inputs; i++)
         float_store(type, in, i, x[i % native->inputs]);
     if (native->point(in, out) ||
-        native->batch(rows, in, (char *)out + native->outputs * native->type))
+        native->batch(ROWS, in, (char *)out + native->outputs * native->type))
         return FAIL(error, ERROR_SYSTEM, "the network's scratch memory could not be allocated");
 
     *measured = (Worst){0};

@@ -1,6 +1,7 @@
 // A runner, as loops over a shape's tables: one loop for each class of steps, and a switch that
 // leads from run to run. Two cursors advance, one through the wiring and one through the record.
 #include "codegen/body/body.h"
+#include "codegen/kernels/limbs.h"
 
 typedef struct {
     const LlvmEmitter *e;
@@ -56,6 +57,34 @@ static void emit_ragged_linear(const Cursors *at, const StepKind *kind) {
                kind->flags & STEP_RECTIFIED ? at_least(e, sum, llvm_number(e, 0)) : sum);
 }
 
+// The callee of a long step computes it again, for every lane.
+static void run_long_callee(const Cursors *at, const StepKind *kind, Code record, Code slots) {
+    const LlvmEmitter *e = at->e;
+    Cursors again = *at;
+    again.wiring = variable_new(e, slots);
+    size_t limbs = kind->lengths.operand;
+    for (size_t i = 0; i < kind->operand_count; i++)
+        copy_slots(e, slot_at(e, at->staging, i * limbs), next_slot(&again), limbs);
+    Code function = shape_function(e, schedule_shape(e->schedule, kind->callee));
+    Code results = llvm_call(e, function, (Code[]){at->staging, record, e->points});
+    copy_slots(e, next_slot(&again), results, kind->result_count);
+}
+
+static void run_long_step(const Cursors *at, const StepKind *kind, StepConstants constants) {
+    const LlvmEmitter *e = at->e;
+    Code wiring = variable_get(e, at->wiring), count = next_index(at);
+    Code slots = variable_get(e, at->wiring);
+    Code bytes = size_times(e, size_add(e, count, size_constant(e, 1)), sizeof(uint32_t));
+    variable_set(e, at->wiring, byte_address(e, slots, bytes));
+    Code table = constant_table(e, constants, kind->constant_count - 1);
+    Code failed = emit_long_step(e, kind, at->frame, wiring, table, at->staging);
+    if (!step_calls(kind))
+        return;
+    LLVMBasicBlockRef after = if_begin(e, failed);
+    run_long_callee(at, kind, constant_table(e, constants, 0), slots);
+    if_end(e, after);
+}
+
 static void run_step(const Cursors *at, const StepClass *class) {
     const LlvmEmitter *e = at->e;
     const StepKind *kind = &class->kind;
@@ -65,6 +94,10 @@ static void run_step(const Cursors *at, const StepClass *class) {
     }
     StepConstants constants = {class->constants, class->places,
                                next_words(at, class->record_words)};
+    if (step_is_long(kind)) {
+        run_long_step(at, kind, constants);
+        return;
+    }
     if (step_is_block(kind)) {
         Code *from = ARENA_NEW(e->arena, Code, step_operand_blocks(kind));
         for (uint32_t i = 0; i < step_operand_blocks(kind); i++)

@@ -1,5 +1,6 @@
 #include "codegen/kernels/rows.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "codegen/kernels/steps.h"
@@ -23,6 +24,20 @@ Code row_address(const LlvmEmitter *e, const RowFormat *format, Code rows, Code 
                  size_t width) {
     const LlvmEmitter io = with_type(e, format->type);
     return strided_address(&io, rows, index, width);
+}
+
+// A CPU may be set to read a subnormal f32 as zero, while fixed point may need its digits.
+Code convert_input(const LlvmEmitter *e, Code x) {
+    Code converted = llvm_convert(e, x);
+    if (!e->schedule->wide || converted == x)
+        return converted;
+    const LlvmEmitter io = with_type(e, FLOAT_F32);
+    Code size = LLVMBuildBitCast(e->builder, llvm_absolute(&io, x), bits_type(&io), "");
+    Code least = LLVMBuildBitCast(e->builder, llvm_number(&io, FLT_MIN), bits_type(&io), "");
+    Code small = llvm_multiply(e, LLVMBuildSIToFP(e->builder, size, numbers_type(e), ""),
+                               llvm_number(e, FLT_TRUE_MIN));
+    return llvm_choose(e, LLVMBuildICmp(e->builder, LLVMIntULT, size, least, ""),
+                       with_sign_of(e, small, converted), converted);
 }
 
 typedef struct {
@@ -63,7 +78,7 @@ static void load_piece(const LlvmEmitter *e, Code first, const void *data) {
     const Move *move = data;
     const LlvmEmitter io = with_type(e, move->io);
     Code x = load_unaligned(&io, strided_address(&io, move->row, first, 1));
-    store_numbers(e, strided_address(e, move->slots, first, 1), llvm_convert(e, x));
+    store_numbers(e, strided_address(e, move->slots, first, 1), convert_input(e, x));
 }
 
 static void store_piece(const LlvmEmitter *e, Code first, const void *data) {

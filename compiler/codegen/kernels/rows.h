@@ -15,7 +15,9 @@ typedef struct {
 Code row_address(const LlvmEmitter *e, const RowFormat *format, Code rows, Code index,
                  size_t width);
 
-// rows.c: one row.
+// rows.c: inputs in e's type.
+Code convert_input(const LlvmEmitter *e, Code x);
+// One row.
 Code row_passes(const LlvmEmitter *e, const RowFormat *format, Code x);
 void fill_row_with_nan(const LlvmEmitter *e, const RowFormat *format, Code y);
 void load_row(const LlvmEmitter *e, const RowFormat *format, Code slots, Code x);

@@ -52,7 +52,7 @@ static Code admit(const Strip *strip, unsigned i, Code x) {
     if (strip->squares)
         variable_set(io, strip->squares[i],
                      fused_add(io, x, x, variable_get(io, strip->squares[i])));
-    return llvm_convert(&strip->e, x);
+    return convert_input(&strip->e, x);
 }
 
 static void load_group(const Strip *strip, Code first_column) {
@@ -217,7 +217,7 @@ static void move_short_tile(const Strip *first, Code count) {
     LlvmLoop column = loop_until(e, first->width, 1);
     Code inside = slot_of(&rest, column.index, 0), outside = piece_of(&rest, column.index, 0);
     if (first->loading)
-        store_numbers(e, inside, llvm_convert(e, load_unaligned(&io, outside)));
+        store_numbers(e, inside, convert_input(e, load_unaligned(&io, outside)));
     else
         store_unaligned(&io, outside, llvm_convert(&io, load_numbers(e, inside)));
     loop_end(e, &column);

@@ -128,7 +128,7 @@ static void protect_branches(const Machine *machine) {
     }
 }
 
-static bool prepare(const Machine *machine, bool tidy, GError **error) {
+static bool prepare(const Machine *machine, GError **error) {
     const CodegenTarget *target = machine->target;
     mark_functions(machine, "nounwind", "0");
     mark_functions(machine, "noredzone", "0");
@@ -143,11 +143,8 @@ static bool prepare(const Machine *machine, bool tidy, GError **error) {
         return fail_with(message, error);
     LLVMDisposeMessage(message);
 
-    const char *passes = tidy ? "always-inline,function(sroa,early-cse,"
-                                "instcombine<no-verify-fixpoint>,simplifycfg)"
-                              : "mem2reg";
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef failure = LLVMRunPasses(machine->module, passes, machine->backend, options);
+    LLVMErrorRef failure = LLVMRunPasses(machine->module, "mem2reg", machine->backend, options);
     LLVMDisposePassBuilderOptions(options);
     return machine_succeeded(failure, error);
 }
@@ -171,8 +168,8 @@ static GBytes *run_backend(Machine *machine, LLVMCodeGenFileType type, GError **
     return g_steal_pointer(&bytes);
 }
 
-GBytes *machine_emit(Machine *machine, CodegenFormat format, bool tidy, GError **error) {
-    if (!prepare(machine, tidy, error))
+GBytes *machine_emit(Machine *machine, CodegenFormat format, GError **error) {
+    if (!prepare(machine, error))
         return NULL;
     if (format != CODEGEN_LLVM_IR)
         return run_backend(machine, format == CODEGEN_OBJECT ? LLVMObjectFile : LLVMAssemblyFile,

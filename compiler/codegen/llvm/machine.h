@@ -25,7 +25,7 @@ Machine *machine_new(const CodegenTarget *target, GError **error);
 void machine_free(Machine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 
-// The emitters' float code only needs its variables put in registers; `tidy` also simplifies.
-GBytes *machine_emit(Machine *machine, CodegenFormat format, bool tidy, GError **error);
+// The emitters' code only needs its variables put in registers.
+GBytes *machine_emit(Machine *machine, CodegenFormat format, GError **error);
 // After emission: a new table from each function to the most stack that a call of it takes.
 GHashTable *machine_stack_depths(const Machine *machine);

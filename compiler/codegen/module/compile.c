@@ -49,17 +49,15 @@ static GBytes *compile_once(const Compilation *compilation, GError **error) {
         return NULL;
     const CodegenModule *module = compilation->module;
     NetworkCode *codes = ARENA_NEW(arena, NetworkCode, module->network_count);
-    bool has_wide = false;
     for (size_t i = 0; i < module->network_count; i++) {
         const CodegenNetwork *network = compilation->networks + i;
-        has_wide |= network->plan->arithmetic == ARITHMETIC_WIDE;
         if (!emit_network(arena, machine->module, &compilation->target, network, module->symbols[i],
                           stack_policy(compilation, compilation->attempts[i]), compilation->log,
                           codes + i, error))
             return NULL;
         pass_end(compilation->log, PASS_LLVM);
     }
-    GBytes *code = machine_emit(machine, compilation->format, has_wide, error);
+    GBytes *code = machine_emit(machine, compilation->format, error);
     g_autoptr(GHashTable) depths = machine_stack_depths(machine);
     for (size_t i = 0; i < module->network_count; i++) {
         compilation->work_bytes[i] = codes[i].work_bytes;

@@ -29,17 +29,10 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
     RowFormat format = {network->io, function->input_count, function->output_count,
                         .limit = network->plan->input_limit};
     LlvmEmitter e = entries->e;
-    if (network->plan->arithmetic == ARITHMETIC_WIDE) {
-        WideBody body;
-        if (!wide_emit(&e, network->program, network->plan, &body, error))
-            return false;
-        e.scope = arena_printf(arena, "%s.guarded.", e.scope);
-        add_variant(entries, emit_wide_variant(&e, &format, &body));
-        return true;
-    }
-    format.overflow = network->tries_large_rows ? overflow_flag_of(target->architecture) : NULL;
+    if (network->tries_large_rows && !network->plan->wide)
+        format.overflow = overflow_flag_of(target->architecture);
     e.type = plan_float_type(network->plan);
-    e.schedule = schedule_program(arena, network->program, e.type, entries->policy.frugal);
+    e.schedule = schedule_program(arena, network->program, network->plan, entries->policy.frugal);
     GString *dump = pass_end(log, PASS_SCHEDULE);
     if (dump)
         schedule_print(e.schedule, network->name, dump);
@@ -52,7 +45,7 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
          e.variant++) {
         e.scope = g_strdelimit(arena_printf(arena, "%s.%s.", entries->e.scope, e.variant->name),
                                "-", '_');
-        add_variant(entries, emit_float_variant(&e, &format));
+        add_variant(entries, emit_variant(&e, &format));
     }
     return true;
 }

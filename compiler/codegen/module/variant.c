@@ -34,6 +34,8 @@ static unsigned tile_lanes(const LlvmEmitter *e) {
     else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES &&
              (schedule->entry->runner || schedule->entry->weight <= SHORT_WEIGHT))
         vectors = 4;
+    if (schedule->wide && 2 * frame_bytes > COMFORTABLE_FRAME_BYTES)
+        vectors = 1;
     while (vectors > 1 && vectors * frame_bytes > LARGE_FRAME_BYTES)
         vectors /= 2;
     return vectors * native_lanes(e);
@@ -102,17 +104,12 @@ static void run_large_row(const LlvmEmitter *e, const RowFormat *format, Code x,
     if_end(e, next);
 }
 
-static Code point_function(const LlvmEmitter *outer, const RowFormat *format,
-                           const WideBody *wide) {
+static Code point_function(const LlvmEmitter *outer, const RowFormat *format) {
     LlvmEmitter inner, *e = &inner;
     function_open(e, outer, "vppp", "point");
     Code x = llvm_parameter(e, 0), y = llvm_parameter(e, 1), work = llvm_parameter(e, 2);
     LLVMBasicBlockRef next = if_begin(e, row_passes(e, format, x));
-    if (wide) {
-        llvm_call(e, wide->function, (Code[]){x, y, work});
-    } else {
-        run_row(e, format, x, y, work);
-    }
+    run_row(e, format, x, y, work);
     next = if_else(e, next);
     if (format->overflow)
         run_large_row(e, format, x, y, work);
@@ -190,10 +187,10 @@ static Code batch_function(const LlvmEmitter *outer, const RowFormat *format, Co
     return close_for_callers(e);
 }
 
-VariantCode emit_float_variant(const LlvmEmitter *e, const RowFormat *format) {
+VariantCode emit_variant(const LlvmEmitter *e, const RowFormat *format) {
     LlvmEmitter single = with_lanes(e, 1);
     emit_shapes(&single);
-    VariantCode code = {.point = point_function(&single, format, NULL),
+    VariantCode code = {.point = point_function(&single, format),
                         .point_bytes = e->schedule->entry->frame_slots * float_bytes(e->type)};
 
     g_autofree char *scope = g_strconcat(e->scope, "tile.", NULL);
@@ -206,11 +203,4 @@ VariantCode emit_float_variant(const LlvmEmitter *e, const RowFormat *format) {
     code.batch = batch_function(&tile, format, code.point);
     code.batch_bytes = code.point_bytes * tile.lanes;
     return code;
-}
-
-VariantCode emit_wide_variant(const LlvmEmitter *e, const RowFormat *format, const WideBody *body) {
-    const LlvmEmitter single = with_lanes(e, 1);
-    Code point = point_function(&single, format, body);
-    return (VariantCode){point, batch_function(&single, format, point), body->work_bytes,
-                         body->work_bytes};
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "codegen/kernels/rows.h"
-#include "codegen/wide/wide.h"
 
 // `work` has the variant's alignment.
 typedef struct {
@@ -12,5 +11,4 @@ typedef struct {
 } VariantCode;
 
 // With a frugal schedule a batch goes point by point, in the least memory.
-VariantCode emit_float_variant(const LlvmEmitter *e, const RowFormat *format);
-VariantCode emit_wide_variant(const LlvmEmitter *e, const RowFormat *format, const WideBody *body);
+VariantCode emit_variant(const LlvmEmitter *e, const RowFormat *format);

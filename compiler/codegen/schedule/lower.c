@@ -2,8 +2,8 @@
 // rounded constants. A map that is tiny or mostly zero is written out as one step a row.
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
+#include "codegen/schedule/draft.h"
 #include "codegen/schedule/packing.h"
 
 enum {
@@ -15,11 +15,6 @@ enum {
 };
 
 typedef struct {
-    const Shape *shape;
-    uint32_t function; // among those of its shape
-} Callee;
-
-typedef struct {
     size_t uses;
     bool packed;
     uint32_t weights, biases;
@@ -28,157 +23,8 @@ typedef struct {
     const fmpq *leaks;
 } MapState;
 
-typedef struct {
-    Arena *arena;
-    Schedule *schedule;
-    GHashTable *shapes, *maps, *dense_sizes;
-    Callee *callees; // for each IR function
-} ShapeLowering;
-
-typedef struct {
-    uint32_t block; // values of one nonzero block have consecutive slots
-    bool rectified;
-} Origin;
-
-// The function being lowered.
-typedef struct {
-    ShapeLowering *lowering;
-    Pool *pool;
-    uint32_t input_count;
-    GArray *steps, *operands, *constants, *callees, *origins;
-    uint32_t closed_constants;
-} Draft;
-
-static Draft draft_open(ShapeLowering *lowering, uint32_t input_count) {
-    Draft draft = {.lowering = lowering,
-                   .pool = lowering->schedule->pool,
-                   .input_count = input_count,
-                   .steps = g_array_new(FALSE, FALSE, sizeof(Step)),
-                   .operands = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                   .constants = g_array_new(FALSE, FALSE, sizeof(double)),
-                   .callees = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                   .origins = g_array_new(FALSE, FALSE, sizeof(Origin))};
-    const Origin input = {.block = UINT32_MAX};
-    for (uint32_t i = 0; i < input_count; i++)
-        g_array_append_val(draft.origins, input);
-    return draft;
-}
-
-static void add_constant(Draft *draft, double value) {
-    g_array_append_val(draft->constants, value);
-}
-
 static void add_rounded(Draft *draft, const fmpq *value) {
-    add_constant(draft, value ? pool_round(draft->pool, value) : 0);
-}
-
-static Origin origin_of(const Draft *draft, uint32_t value) {
-    return g_array_index(draft->origins, Origin, value);
-}
-
-static bool in_place(const Draft *draft, const uint32_t *values, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t block = origin_of(draft, values[i]).block;
-        if (!block || block != origin_of(draft, values[0]).block || values[i] != values[0] + i)
-            return false;
-    }
-    return count > 0;
-}
-
-static bool mostly_rectified(const Draft *draft, const uint32_t *values, uint32_t count) {
-    uint32_t rectified = 0;
-    for (uint32_t i = 0; i < count; i++)
-        rectified += origin_of(draft, values[i]).rectified;
-    return rectified > count / 2;
-}
-
-// The step owns the constants added since the last one. Gives its first result.
-static uint32_t add_step(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count) {
-    kind.operand_count = count;
-    kind.constant_count = draft->constants->len - draft->closed_constants;
-    kind.result_count = MAX(kind.result_count, 1);
-    if (step_is_block(&kind) && in_place(draft, operands, count))
-        kind.flags |= STEP_IN_PLACE;
-    if (kind.op == IR_DENSE && mostly_rectified(draft, operands, count))
-        kind.flags |= STEP_AFTER_RELU;
-    draft->lowering->schedule->may_skip |= dense_may_skip(&kind);
-    Step step = {kind, draft->operands->len, draft->closed_constants, draft->origins->len, 0};
-    g_array_append_val(draft->steps, step);
-    g_array_append_vals(draft->operands, operands, count);
-    draft->closed_constants = draft->constants->len;
-
-    const Origin origin = {.block = step_is_block(&kind) ? draft->steps->len : 0,
-                           .rectified = (kind.flags & STEP_RECTIFIED) ||
-                                        (kind.op == IR_CLAMP && kind.flags == STEP_HAS_LOW)};
-    for (uint32_t i = 0; i < kind.result_count; i++)
-        g_array_append_val(draft->origins, origin);
-    return step.first_result;
-}
-
-static bool same_items(const void *a, const void *b, size_t count, size_t size) {
-    return count == 0 || memcmp(a, b, count * size) == 0;
-}
-
-static guint shape_hash(gconstpointer shape) {
-    return ((const Shape *)shape)->hash;
-}
-
-static gboolean shape_equal(gconstpointer left, gconstpointer right) {
-    const Shape *a = left, *b = right;
-    return a->input_count == b->input_count && a->output_count == b->output_count &&
-           a->step_count == b->step_count && a->operand_count == b->operand_count &&
-           same_items(a->steps, b->steps, a->step_count, sizeof(Step)) &&
-           same_items(a->operands, b->operands, a->operand_count, sizeof(uint32_t)) &&
-           same_items(a->outputs, b->outputs, a->output_count, sizeof(uint32_t));
-}
-
-static Shape *intern_shape(ShapeLowering *lowering, Shape *key) {
-    for (uint32_t i = 0; i < key->step_count; i++) {
-        const StepKind *kind = &key->steps[i].kind;
-        key->hash = hash_combine(key->hash, kind->op + 32 * kind->callee + kind->iterations);
-    }
-    for (uint32_t i = 0; i < key->operand_count; i++)
-        key->hash = hash_combine(key->hash, key->operands[i]);
-    Shape *shape = g_hash_table_lookup(lowering->shapes, key);
-    if (shape)
-        return shape;
-
-    Arena *arena = lowering->arena;
-    shape = arena_copy(arena, key, 1, sizeof *key);
-    shape->index = lowering->schedule->shapes->len;
-    shape->steps = arena_copy(arena, key->steps, key->step_count, sizeof(Step));
-    shape->operands = arena_copy(arena, key->operands, key->operand_count, sizeof(uint32_t));
-    shape->outputs = arena_copy(arena, key->outputs, key->output_count, sizeof(uint32_t));
-    shape->functions = arena_array(arena, sizeof(ShapeFunction));
-    shape_weigh(lowering->schedule, shape);
-    g_hash_table_add(lowering->shapes, shape);
-    g_ptr_array_add(lowering->schedule->shapes, shape);
-    return shape;
-}
-
-static Callee draft_close(Draft *draft, const uint32_t *outputs, uint32_t output_count) {
-    Shape key = {.input_count = draft->input_count,
-                 .output_count = output_count,
-                 .value_count = draft->origins->len,
-                 .step_count = draft->steps->len,
-                 .operand_count = draft->operands->len,
-                 .constant_count = draft->constants->len,
-                 .steps = (Step *)draft->steps->data,
-                 .operands = (const uint32_t *)draft->operands->data,
-                 .outputs = outputs,
-                 .outputs_in_place = in_place(draft, outputs, output_count)};
-    Shape *shape = intern_shape(draft->lowering, &key);
-    Arena *arena = draft->lowering->arena;
-    ShapeFunction function = {
-        arena_copy(arena, draft->constants->data, key.constant_count, sizeof(double)),
-        arena_copy(arena, draft->callees->data, draft->callees->len, sizeof(uint32_t))};
-    g_array_append_val(shape->functions, function);
-    g_array_unref(draft->callees);
-    g_array_unref(draft->steps);
-    g_array_unref(draft->operands);
-    g_array_unref(draft->constants);
-    g_array_unref(draft->origins);
-    return (Callee){shape, shape->functions->len - 1};
+    draft_constant(draft, value ? pool_round(draft->pool, value) : 0);
 }
 
 static void number_from(uint32_t *values, uint32_t first, size_t count) {
@@ -186,38 +32,21 @@ static void number_from(uint32_t *values, uint32_t first, size_t count) {
         values[i] = first + i;
 }
 
-// The constant is set once the callee's record has its offset.
-static void add_callee(Draft *draft, Callee callee) {
-    add_constant(draft, 0);
-    g_array_append_val(draft->callees, callee.function);
-}
-
-static uint32_t add_call(Draft *draft, Callee callee, uint64_t iterations,
-                         const uint32_t *operands) {
-    add_callee(draft, callee);
-    StepKind kind = {.op = IR_CALL,
-                     .flags = callee.shape->inlined ? 0 : STEP_BLOCK,
-                     .result_count = callee.shape->output_count,
-                     .callee = callee.shape->index,
-                     .iterations = iterations};
-    return add_step(draft, kind, operands, callee.shape->input_count);
-}
-
 static uint32_t add_map_step(Draft *draft, Callee callee, const uint32_t *operands,
                              uint32_t length) {
-    add_callee(draft, callee);
+    draft_callee(draft, callee);
     StepKind kind = {.op = IR_MAP,
                      .flags = STEP_BLOCK | (callee.shape->input_count > 1 ? STEP_IN_PLACE : 0),
                      .result_count = length * callee.shape->output_count,
                      .size = callee.shape->input_count,
                      .callee = callee.shape->index,
                      .iterations = length};
-    return add_step(draft, kind, operands, length * callee.shape->input_count);
+    return draft_step(draft, kind, operands, length * callee.shape->input_count);
 }
 
 // Copies scattered values into one block, by mapping the identity.
 static void bring_in_place(Draft *draft, uint32_t *values, uint32_t count) {
-    if (in_place(draft, values, count))
+    if (draft_in_place(draft, values, count))
         return;
     Draft identity = draft_open(draft->lowering, 1);
     number_from(values,
@@ -239,7 +68,7 @@ static void add_map(Draft *draft, Callee callee, uint32_t *operands, uint32_t co
     g_autofree uint32_t *row = g_new(uint32_t, MAX(inputs, outputs));
     for (uint32_t i = 0; i < length; i++) {
         ir_map_load(row, operands, sizeof *row, inputs, length, i);
-        number_from(row, add_call(draft, callee, 1, row), outputs);
+        number_from(row, draft_call(draft, callee, 1, row), outputs);
         ir_map_store(results, row, sizeof *row, outputs, length, i);
     }
 }
@@ -247,15 +76,15 @@ static void add_map(Draft *draft, Callee callee, uint32_t *operands, uint32_t co
 static uint32_t add_leak(Draft *draft, uint32_t z, const fmpq *leak) {
     uint32_t halves[2];
     for (size_t i = 0; i < 2; i++) {
-        add_constant(draft, 0);
-        add_constant(draft, 0);
+        draft_constant(draft, 0);
+        draft_constant(draft, 0);
         StepKind clamp = {.op = IR_CLAMP, .flags = i ? STEP_HAS_HIGH : STEP_HAS_LOW};
-        halves[i] = add_step(draft, clamp, &z, 1);
+        halves[i] = draft_step(draft, clamp, &z, 1);
     }
-    add_constant(draft, 0);
-    add_constant(draft, 1);
+    draft_constant(draft, 0);
+    draft_constant(draft, 1);
     add_rounded(draft, leak);
-    return add_step(draft, (StepKind){.op = IR_LINEAR}, halves, 2);
+    return draft_step(draft, (StepKind){.op = IR_LINEAR}, halves, 2);
 }
 
 static uint16_t rectifier_flags(const IrInstruction *dense) {
@@ -290,7 +119,7 @@ static void add_rows(Draft *draft, const IrInstruction *dense, const uint32_t *o
             terms[k] = operands[map->column[map->row_start[row] + k]];
             add_rounded(draft, map->weight + map->row_start[row] + k);
         }
-        results[row] = add_step(draft, linear, terms, length);
+        results[row] = draft_step(draft, linear, terms, length);
     }
     for (size_t row = 0; dense->dense.leaks && row < map->rows; row++)
         results[row] = add_leak(draft, results[row], dense->dense.leaks + row);
@@ -323,14 +152,14 @@ static uint32_t add_kernel(Draft *draft, MapState *state, const IrInstruction *d
             map->rows * map->columns * float_bytes(draft->pool->type);
     }
     const fmpq *leaks = dense->dense.leaks;
-    add_constant(draft, state->weights);
-    add_constant(draft, state->biases);
-    add_constant(draft, leaks ? pack_row_values(draft->pool, leaks, map->rows) : 0);
+    draft_constant(draft, state->weights);
+    draft_constant(draft, state->biases);
+    draft_constant(draft, leaks ? pack_row_values(draft->pool, leaks, map->rows) : 0);
     StepKind kind = {
         .op = IR_DENSE, .flags = STEP_BLOCK | rectifier_flags(dense), .result_count = map->rows};
     g_hash_table_add(draft->lowering->dense_sizes,
                      GSIZE_TO_POINTER(map->rows << 32 | map->columns));
-    return add_step(draft, kind, operands, map->columns);
+    return draft_step(draft, kind, operands, map->columns);
 }
 
 static void add_dense(Draft *draft, const IrInstruction *dense, const uint32_t *operands,
@@ -342,7 +171,7 @@ static void add_dense(Draft *draft, const IrInstruction *dense, const uint32_t *
         number_from(results, add_kernel(draft, state, dense, operands), map->rows);
     } else if (nonzeros > TINY_MAP_ENTRIES && state->uses > 1) {
         Callee rows = rows_as_function(draft->lowering, state, dense);
-        number_from(results, add_call(draft, rows, 1, operands), map->rows);
+        number_from(results, draft_call(draft, rows, 1, operands), map->rows);
     } else {
         add_rows(draft, dense, operands, results);
     }
@@ -354,8 +183,8 @@ static void add_chord_constants(Draft *draft, const IrInstruction *chord) {
     bool normal = 2 * grid >= (narrow ? FLT_MIN_EXP : DBL_MIN_EXP) - 1 &&
                   2 * grid < (narrow ? FLT_MAX_EXP : DBL_MAX_EXP);
     add_rounded(draft, chord->chord.limit);
-    add_constant(draft, normal ? ldexp(1, (int)-grid) : 0);
-    add_constant(draft, normal ? ldexp(1, (int)(2 * grid)) : 0);
+    draft_constant(draft, normal ? ldexp(1, (int)-grid) : 0);
+    draft_constant(draft, normal ? ldexp(1, (int)(2 * grid)) : 0);
 }
 
 // Adds the constants of an instruction that is one step.
@@ -380,8 +209,8 @@ static StepKind plain_kind(Draft *draft, const IrInstruction *instruction) {
     return kind;
 }
 
-static bool lower_instruction(void *data, const IrInstruction *instruction, void *operands,
-                              void *results) {
+bool lower_instruction(void *data, const IrInstruction *instruction, void *operands,
+                       void *results) {
     Draft *draft = data;
     const IrFunction *callee = ir_callee(instruction);
     const Callee *called = callee ? &draft->lowering->callees[callee->index] : NULL;
@@ -392,8 +221,8 @@ static bool lower_instruction(void *data, const IrInstruction *instruction, void
         add_map(draft, *called, operands, count, results);
     else
         number_from(results,
-                    called ? add_call(draft, *called, instruction->call.iterations, operands)
-                           : add_step(draft, plain_kind(draft, instruction), operands, count),
+                    called ? draft_call(draft, *called, instruction->call.iterations, operands)
+                           : draft_step(draft, plain_kind(draft, instruction), operands, count),
                     instruction->result_count);
     return true;
 }
@@ -425,11 +254,12 @@ static void note_uses(ShapeLowering *lowering, const IrFunction *function, bool 
     }
 }
 
-uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program) {
+uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program,
+                       const Plan *plan) {
     size_t count = program->function_count;
     ShapeLowering lowering = {.arena = arena,
                               .schedule = schedule,
-                              .shapes = arena_hash_table(arena, shape_hash, shape_equal),
+                              .shapes = draft_shape_table(arena),
                               .maps = arena_hash_table(arena, NULL, NULL),
                               .dense_sizes = arena_hash_table(arena, NULL, NULL),
                               .callees = ARENA_NEW(arena, Callee, count)};
@@ -438,7 +268,9 @@ uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *progra
     for (size_t i = count; i-- > 0;)
         if (called[i])
             note_uses(&lowering, program->functions[i], called);
-    for (size_t i = 0; i < count; i++)
+    if (plan->wide)
+        lowering.callees[count - 1] = lower_wide_entry(&lowering, program, plan);
+    for (size_t i = 0; i < count && !plan->wide; i++)
         if (called[i])
             lowering.callees[i] = lower_function(&lowering, program->functions[i]);
     schedule->dense_sizes = g_hash_table_size(lowering.dense_sizes);

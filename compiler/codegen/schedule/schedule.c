@@ -20,7 +20,17 @@ enum {
 // Each size of layer needs its own code to skip zeros; past this many, it is not worth the wait.
 enum { MOST_SKIPPING_SIZES = 24 };
 
+size_t long_code_weight(const StepKind *kind) {
+    enum { LIMB_WEIGHT = 6 };
+    const LongLengths *n = &kind->lengths;
+    size_t rows = n->weight + 2 * (n->inner - n->grid);
+    return rows * MIN(n->operand, long_columns(n)) +
+           LIMB_WEIGHT * (size_t)(n->operand + long_columns(n));
+}
+
 size_t step_weight(const Schedule *schedule, const StepKind *kind) {
+    if (step_is_long(kind))
+        return long_code_weight(kind) * (kind->op == LONG_SUM ? MAX(kind->operand_count, 1) : 1);
     size_t cost = ir_operation(kind->op)->cost;
     if (step_is_block(kind))
         return cost + gathered_slots(kind);
@@ -34,6 +44,7 @@ size_t step_weight(const Schedule *schedule, const StepKind *kind) {
 static void add_work(const Schedule *schedule, Shape *shape, const StepKind *kind) {
     if (step_calls(kind)) {
         const Shape *callee = schedule_shape(schedule, kind->callee);
+        shape->scalar_work += step_is_long(kind) ? (double)step_weight(schedule, kind) : 0;
         shape->height = MAX(shape->height, callee->height + 1);
         shape->scalar_work += (double)kind->iterations * callee->scalar_work;
         shape->dense_work += (double)kind->iterations * callee->dense_work;
@@ -150,6 +161,13 @@ typedef struct {
     size_t each, all;
 } CodeBudget;
 
+static bool has_long_step(const Shape *shape) {
+    for (uint32_t i = 0; i < shape->step_count; i++)
+        if (step_is_long(&shape->steps[i].kind))
+            return true;
+    return false;
+}
+
 static bool fits_straight(Arena *arena, const Schedule *schedule, Shape *shape,
                           CodeBudget *budget) {
     size_t allowed = MIN(budget->each, budget->all), weight = shape->weight;
@@ -169,7 +187,7 @@ static void schedule_height(Arena *arena, const Schedule *schedule, Shape **shap
         find_fixed_constants(arena, schedule, shape);
         if (shape->inlined && shape != schedule->entry)
             continue;
-        if (!fits_straight(arena, schedule, shape, budget)) {
+        if (has_long_step(shape) || !fits_straight(arena, schedule, shape, budget)) {
             shape->runner = runner = runner ? runner : runner_new(arena, shape);
             shape_classify(arena, schedule, shape);
         }
@@ -186,13 +204,14 @@ static gint compare_heights(gconstpointer left, gconstpointer right) {
     return (a->height > b->height) - (a->height < b->height);
 }
 
-const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatType type,
+const Schedule *schedule_program(Arena *arena, const IrProgram *program, const Plan *plan,
                                  bool frugal) {
     Schedule *schedule = ARENA_NEW(arena, Schedule, 1);
     schedule->frugal = frugal;
-    schedule->pool = pool_new(arena, type);
+    schedule->pool = pool_new(arena, plan_float_type(plan));
+    schedule->wide = plan->wide;
     schedule->shapes = arena_pointer_array(arena);
-    uint32_t entry = lower_program(arena, schedule, program);
+    uint32_t entry = lower_program(arena, schedule, program, plan);
     schedule->may_skip &= schedule->dense_sizes <= MOST_SKIPPING_SIZES;
     schedule->by_height = arena_pointer_array(arena);
     g_ptr_array_extend(schedule->by_height, schedule->shapes, NULL, NULL);

@@ -6,11 +6,13 @@
 // number a slot for one point, and a few vectors a slot for a tile of points.
 //
 // A short shape becomes straight-line code. A long one is tabled: its steps are data for a runner,
-// which has one loop for each class of step, so that code stops growing with the description.
+// which has one loop for each class of step, so that code stops growing with the description. So is
+// any shape with a long step (long_steps.h), whose operands and result are several slots each.
 #pragma once
 
+#include "analysis/plan.h"
+#include "codegen/schedule/long_steps.h"
 #include "codegen/schedule/pool.h"
-#include "ir/ir.h"
 
 // A step is an operation of the IR. These have constants, of which offsets into the pool come
 // first:
@@ -23,6 +25,7 @@
 //   search     offsets of the knots and of (value, slope) pairs; the curve's
 //   dense      offsets of the weights, the biases and the leaks
 //   call, map  offset of the callee's record
+//   long       offsets of the callee's record, if it has one, and of its table
 
 // The constants that every curve has.
 enum { CURVE_FIRST_KNOT, CURVE_LAST_KNOT, CURVE_LEFT_SLOPE, CURVE_RIGHT_SLOPE, CURVE_CONSTANTS };
@@ -40,12 +43,13 @@ typedef enum {
 
 // What a step's code depends on. It has no padding, and is compared by bytes.
 typedef struct {
-    uint8_t op, form; // an IrOp, and a curve's IrCurveForm
+    uint8_t op, form; // an IrOp or a LongOp, and a curve's IrCurveForm
     uint16_t flags;
     uint32_t operand_count, result_count, constant_count;
     uint32_t size;   // pieces of hinges, bisections of a search, inputs of a map's callee
     uint32_t callee; // a shape's index
     uint64_t iterations;
+    LongLengths lengths;
 } StepKind;
 
 typedef struct {
@@ -107,8 +111,8 @@ struct Shape {
 
     // A tabled shape's records start with the offset of its wiring. That is `staging`; runs of
     // (class, count, then the operand and result slots of each step); END_OF_WIRING; the number of
-    // outputs to gather, and their slots; and `output_slot`. A ragged step starts with its length,
-    // and a block step has one result slot.
+    // outputs to gather, and their slots; and `output_slot`. A ragged or long step starts with its
+    // operand count, and a block step has one result slot.
     Runner *runner; // NULL unless tabled
     const StepClass **classes;
     uint32_t wiring;
@@ -123,6 +127,7 @@ typedef struct {
     size_t dense_bytes; // of all the packed weights
     bool frugal;        // it is never emitted for tiles
     bool may_skip;      // in some dense step
+    bool wide;          // it is for a plan in wide arithmetic
 } Schedule;
 
 // Dense weights are packed in panels of this many rows, each panel column by column.
@@ -133,8 +138,13 @@ static inline bool step_is_block(const StepKind *kind) {
     return kind->flags & STEP_BLOCK;
 }
 
+// It is a block step, but reads each operand where that lies.
+static inline bool step_is_long(const StepKind *kind) {
+    return kind->op >= IR_OP_COUNT;
+}
+
 static inline bool step_calls(const StepKind *kind) {
-    return kind->op == IR_CALL || kind->op == IR_MAP;
+    return kind->op == IR_CALL || kind->op == IR_MAP || kind->op == LONG_CHORD_PRODUCT;
 }
 
 // In place, each block of a step's operands is consecutive slots. A map of several always is.
@@ -144,7 +154,13 @@ static inline uint32_t step_operand_blocks(const StepKind *kind) {
 
 // Of a step that is not a call.
 static inline size_t gathered_slots(const StepKind *kind) {
-    return step_is_block(kind) && !(kind->flags & STEP_IN_PLACE) ? kind->operand_count : 0;
+    bool gathers = step_is_block(kind) && !step_is_long(kind) && !(kind->flags & STEP_IN_PLACE);
+    return gathers ? kind->operand_count : 0;
+}
+
+// Whether it runs its callee in a frame of that one's own.
+static inline bool step_has_frame(const StepKind *kind) {
+    return step_calls(kind) && step_is_block(kind) && kind->op != IR_MAP;
 }
 
 // Whether a dense step's code should look for zero operands. Other data than ReLU's, such as
@@ -164,6 +180,8 @@ static inline size_t dense_spare_slots(const StepKind *kind) {
 }
 
 static inline uint32_t step_offset_count(const StepKind *kind) {
+    if (step_is_long(kind))
+        return kind->constant_count;
     if (kind->op == IR_CURVE)
         return kind->form == IR_CURVE_SEARCH ? 2 : kind->form == IR_CURVE_TABLE;
     return kind->op == IR_DENSE ? 3 : step_calls(kind);
@@ -174,13 +192,16 @@ static inline const Shape *schedule_shape(const Schedule *schedule, uint32_t ind
 }
 
 // A frugal schedule tables all but the shortest shapes, which keeps stack frames small.
-const Schedule *schedule_program(Arena *arena, const IrProgram *program, FloatType type,
+const Schedule *schedule_program(Arena *arena, const IrProgram *program, const Plan *plan,
                                  bool frugal);
 void schedule_print(const Schedule *schedule, const char *name, GString *out);
 
 // Its stages. lower_program fills in the shapes' steps and functions, and gives the entry's index
 // among the functions of its shape.
-uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program);
+uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program,
+                       const Plan *plan);
+// About the instructions of a long step, for one of its operands if it is a sum.
+size_t long_code_weight(const StepKind *kind);
 size_t step_weight(const Schedule *schedule, const StepKind *kind);
 void shape_weigh(const Schedule *schedule, Shape *shape);
 void shape_assign_slots(Arena *arena, const Schedule *schedule, Shape *shape);

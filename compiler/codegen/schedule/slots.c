@@ -123,8 +123,11 @@ static void place_values(Arena *arena, Shape *shape) {
 }
 
 static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
-    if (kind->op == IR_CALL && step_is_block(kind))
-        return schedule_shape(schedule, kind->callee)->frame_slots;
+    size_t frame = step_has_frame(kind) ? schedule_shape(schedule, kind->callee)->frame_slots : 0;
+    if (step_is_long(kind))
+        return MAX(frame, (size_t)long_spare_slots(&kind->lengths));
+    if (step_has_frame(kind))
+        return frame;
     return gathered_slots(kind) + (schedule->frugal ? 0 : dense_spare_slots(kind));
 }
 

@@ -48,7 +48,9 @@ static ClassKey class_key(const Schedule *schedule, const Shape *shape, const St
     if (is_ragged(&step->kind)) {
         key.kind.operand_count = UNROLLED_TERMS + 1;
         key.kind.constant_count = 0;
-    } else if (step->kind.op == IR_CALL && step_is_block(&step->kind)) {
+    } else if (step->kind.op == LONG_SUM) {
+        key.kind.operand_count = 0;
+    } else if (step_has_frame(&step->kind)) {
         const Runner *runner = schedule_shape(schedule, step->kind.callee)->runner;
         key.kind.callee = runner ? runner->first->index : step->kind.callee;
     } else {
@@ -100,7 +102,7 @@ static void add_index(Pool *pool, uint32_t index) {
 
 static void write_step(Pool *pool, Shape *shape, const Step *step, const StepClass *class) {
     const StepKind *kind = &step->kind;
-    if (class->ragged)
+    if (class->ragged || step_is_long(kind))
         add_index(pool, kind->operand_count);
     uint32_t operands =
         kind->flags & STEP_IN_PLACE ? step_operand_blocks(kind) : kind->operand_count;

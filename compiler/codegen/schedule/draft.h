@@ -1,0 +1,44 @@
+// A function on its way to a shape, and what the lowering of a whole program shares.
+#pragma once
+
+#include "codegen/schedule/schedule.h"
+
+typedef struct {
+    const Shape *shape;
+    uint32_t function; // among those of its shape
+} Callee;
+
+typedef struct {
+    Arena *arena;
+    Schedule *schedule;
+    GHashTable *shapes, *maps, *dense_sizes;
+    Callee *callees;            // for each IR function
+    struct LongLowering *longs; // in wide arithmetic
+} ShapeLowering;
+
+// The function being lowered.
+typedef struct {
+    ShapeLowering *lowering;
+    Pool *pool;
+    uint32_t input_count;
+    GArray *steps, *operands, *constants, *callees, *origins;
+    uint32_t closed_constants;
+} Draft;
+
+GHashTable *draft_shape_table(Arena *arena);
+
+Draft draft_open(ShapeLowering *lowering, uint32_t input_count);
+// Whether the values have consecutive slots.
+bool draft_in_place(const Draft *draft, const uint32_t *values, uint32_t count);
+void draft_constant(Draft *draft, double value);
+// A constant that is set once the callee's record has its offset.
+void draft_callee(Draft *draft, Callee callee);
+// The step owns the constants added since the last one. Gives its first result.
+uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count);
+uint32_t draft_call(Draft *draft, Callee callee, uint64_t iterations, const uint32_t *operands);
+Callee draft_close(Draft *draft, const uint32_t *outputs, uint32_t output_count);
+
+// lower.c: the steps of an instruction in floating point. Its callee is lowered already.
+IrVisitor lower_instruction;
+// long_lower.c: the entry of a program in wide arithmetic, with all that it calls.
+Callee lower_wide_entry(ShapeLowering *lowering, const IrProgram *program, const Plan *plan);

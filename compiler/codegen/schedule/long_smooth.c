@@ -1,0 +1,134 @@
+// Softmax from sums and products.
+//
+// exp(-a) is Taylor's polynomial at t = a / 2^k, squared k times. With t at most 1/2 the polynomial
+// is within 8 last places, and each squaring doubles the error and adds 2, so the result is within
+// 2^(k + 5). The reciprocal of the total is Newton's iteration, which forgets its own roundings.
+#include <math.h>
+
+#include "codegen/schedule/long_values.h"
+#include "numeric/exact.h"
+
+// One working format, of whole limbs below the point, so that products keep it.
+typedef struct {
+    WideFormat format;
+    int count_bits;
+    int cap_bits; // a is capped at 2^cap_bits, where exp(-a) is below the last place
+    int halvings; // k
+} Softmax;
+
+static Softmax choose_format(int count_bits, int accuracy) {
+    for (int scale = WIDE_LIMB_BITS;; scale += WIDE_LIMB_BITS) {
+        Softmax softmax = {.format = {.scale = scale, .top = count_bits + 2},
+                           .count_bits = count_bits,
+                           .cap_bits = (int)g_bit_storage(scale)};
+        softmax.halvings = softmax.cap_bits + (int)sqrt(scale);
+        if (scale - softmax.halvings - 5 >= accuracy)
+            return softmax;
+    }
+}
+
+static LongValue constant(Draft *draft, WideFormat format, const fmpq *value) {
+    return long_sum(draft, long_value(format), NULL, NULL, 0, value, false);
+}
+
+static const LongFunction *squaring(ShapeLowering *lowering, WideFormat format) {
+    LongValue v = long_value(format);
+    Draft draft = long_function_open(lowering, &v, 1);
+    LongValue square = long_product(&draft, format, v, v, EXACT_ZERO);
+    return long_function_close(&draft, &v, 1, &square, 1);
+}
+
+// From -t to exp(-a).
+static const LongFunction *exponential(const Draft *caller, const Softmax *softmax) {
+    WideFormat format = softmax->format;
+    LongKey key = {{IR_SIGMOID, format.scale, format.top}};
+    const LongFunction *known = long_subroutine(caller, key);
+    if (known)
+        return known;
+    LongValue reduced = long_value(format);
+    Draft draft = long_function_open(caller->lowering, &reduced, 1);
+    ulong degree = format.scale / (softmax->halvings - softmax->cap_bits);
+    g_auto(Rational) coefficient = RATIONAL_ZERO;
+    fmpq_one(coefficient);
+    fmpz_fac_ui(fmpq_denref(coefficient), degree);
+    LongValue power = constant(&draft, format, coefficient);
+    while (degree-- > 0) {
+        fmpz_fac_ui(fmpq_denref(coefficient), degree);
+        power = long_product(&draft, format, power, reduced, coefficient);
+    }
+    long_call(&draft, squaring(caller->lowering, format), softmax->halvings, &power, &power);
+    return long_subroutine_keep(caller, key, long_function_close(&draft, &reduced, 1, &power, 1));
+}
+
+// From (-total, r) to (-total, r (2 - total r)).
+static const LongFunction *newton_turn(const Draft *caller, WideFormat format) {
+    static const fmpq two = {2, 1};
+    LongKey key = {{IR_SOFTMAX, format.scale, format.top}};
+    const LongFunction *known = long_subroutine(caller, key);
+    if (known)
+        return known;
+    LongValue v[] = {long_value(format), long_value(format)};
+    Draft draft = long_function_open(caller->lowering, v, 2);
+    LongValue correction = long_product(&draft, format, v[0], v[1], &two);
+    LongValue next[] = {v[0], long_product(&draft, format, v[1], correction, EXACT_ZERO)};
+    return long_subroutine_keep(caller, key, long_function_close(&draft, v, 2, next, 2));
+}
+
+// The total is from 1 to 2^count_bits. From the reciprocal of the latter, count_bits + 1 turns
+// bring the residual below 1/2, and each further one doubles its digits.
+static LongValue reciprocal_of_total(Draft *draft, const Softmax *softmax, const LongValue *powers,
+                                     size_t count) {
+    g_autoptr(Arena) arena = arena_new();
+    WideFormat format = softmax->format;
+    fmpq *minus_ones = arena_rationals(arena, count);
+    for (size_t i = 0; i < count; i++)
+        fmpq_set(minus_ones + i, EXACT_MINUS_ONE);
+    LongValue v[2];
+    v[0] = long_sum(draft, long_value(format), powers, minus_ones, count, EXACT_ZERO, false);
+    v[1] = constant(draft, format, exact_shift(arena, EXACT_ONE, -softmax->count_bits));
+    long_call(draft, newton_turn(draft, format), softmax->count_bits + 1 + softmax->cap_bits, v, v);
+    return v[1];
+}
+
+// Replaces each operand by its distance below the largest, all at one scale and so exactly. They
+// have room for the cap.
+static void take_gaps(Draft *draft, LongValue *values, size_t count, WideFormat format) {
+    for (size_t i = 0; i < count; i++)
+        format.top = MAX(format.top, values[i].format.top);
+    format.top += 2;
+    LongValue like = long_value(format), largest = like;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = long_convert(draft, values[i], like);
+        values[i].format = format;
+        largest = i == 0 ? values[i]
+                         : long_pair(draft, like, largest, 1,
+                                     long_pair(draft, like, values[i], -1, largest, true), false);
+    }
+    for (size_t i = 0; i < count; i++)
+        values[i] = long_pair(draft, like, largest, -1, values[i], false);
+}
+
+// -t for a gap, which is capped.
+static LongValue reduce(Draft *draft, const Softmax *softmax, LongValue gap) {
+    g_autoptr(Arena) arena = arena_new();
+    const fmpq *cap = exact_shift(arena, EXACT_MINUS_ONE, softmax->cap_bits);
+    fmpq *weights = arena_rationals(arena, 2);
+    rational_shift(weights, EXACT_MINUS_ONE, -softmax->halvings);
+    fmpq_neg(weights + 1, weights);
+    LongValue terms[] = {gap, long_sum(draft, gap, &gap, EXACT_ONE, 1, cap, true)};
+    return long_sum(draft, long_value(softmax->format), terms, weights, 2, EXACT_ZERO, false);
+}
+
+void long_shares(Draft *draft, LongValue *values, size_t count, int scale) {
+    int count_bits = (int)g_bit_storage(MAX(count, 2) - 1);
+    scale = MAX(scale, 0);
+    Softmax softmax = choose_format(count_bits, scale + count_bits + 6);
+    take_gaps(draft, values, count, (WideFormat){.scale = scale + 4, .top = softmax.cap_bits});
+    for (size_t i = 0; i < count; i++) {
+        LongValue reduced = reduce(draft, &softmax, values[i]);
+        long_call(draft, exponential(draft, &softmax), 1, &reduced, values + i);
+    }
+    LongValue inverse = reciprocal_of_total(draft, &softmax, values, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = long_product(draft, softmax.format, values[i], inverse, EXACT_ZERO);
+}

@@ -1,0 +1,55 @@
+// The steps of fixed-point values. Such a value is a long number over 2^scale, and a long number is
+// consecutive slots, each a 64-bit integer that holds WIDE_LIMB_BITS of it, least first. The last
+// limb is signed and the others are not.
+//
+// Scales are folded into a step's table, so its code depends on little more than the lengths of its
+// numbers. Products of limbs are summed in columns, and no number is ever shifted but by whole
+// limbs. Arithmetic is modulo the result's length: the analysis has proved that each result fits.
+#pragma once
+
+#include "ir/operations.h"
+
+// They are numbered after the operations of the IR. Each has one table of 32-bit integers, in which
+// the limbs of a weight or a bias all have its sign.
+typedef enum {
+    // From an f64, rounded down. Table: the scale.
+    LONG_FROM_FLOAT = IR_OP_COUNT,
+    // To the nearest f64. Table: the scale.
+    LONG_TO_FLOAT,
+    // To an f64 that is exact or odd, and so rounds to the nearest f32.
+    LONG_TO_ODD_FLOAT,
+    // Table: a bias of one limb a column, and a weight for each operand.
+    LONG_SUM,
+    // Table: a bias.
+    LONG_PRODUCT,
+    // The low bits of the operand. Table: the mask of the last limb.
+    LONG_FRACTION,
+    // Table: the number of pieces, and for each its least operand, bias and weight.
+    LONG_PIECES,
+    // IR_CHORD. Table: the bit of h in limb `grid`, and that of the limit in limb `inner` - 1.
+    LONG_CHORD,
+    // Half of chord(a + b) - chord(a) - chord(b). It has the chord's table, and a callee that
+    // computes the same where a, b or a + b is past the limit.
+    LONG_CHORD_PRODUCT,
+} LongOp;
+
+// The most limbs of an unrolled step's operand or weight.
+enum { LONG_MOST_UNROLLED = 32 };
+
+// In limbs.
+typedef struct {
+    int16_t operand, weight, result;
+    int16_t shift; // the result starts at this limb of the exact products; it may be negative
+    int16_t guard; // columns below the result; what lies below those is left out
+    int16_t grid, inner;
+    int16_t unrolled; // its loops over limbs are written out, and its numbers are in registers
+} LongLengths;
+
+static inline int long_columns(const LongLengths *lengths) {
+    return lengths->guard + lengths->result;
+}
+
+// What a step that is not unrolled needs for its numbers.
+static inline int long_spare_slots(const LongLengths *lengths) {
+    return lengths->unrolled ? 0 : long_columns(lengths) + lengths->operand + 5 * lengths->inner;
+}
