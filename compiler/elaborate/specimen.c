@@ -15,7 +15,7 @@ enum {
     MOST_EXTENT = 1 << 30,
 };
 
-typedef enum { POOL_NAT, POOL_INT, POOL_REAL, POOL_EXTENT, POOL_WEIGHT } Pool;
+typedef enum { POOL_NAT, POOL_INT, POOL_REAL, POOL_EXTENT, POOL_WEIGHT } KnobPool;
 
 typedef struct {
     Evaluator *ev;
@@ -35,7 +35,7 @@ static const Formula *add_knob(Specimen *specimen, Knob knob) {
     return knob.value;
 }
 
-static const Formula *knob(const Writer *writer, const char *name, Pool pool) {
+static const Formula *knob(const Writer *writer, const char *name, KnobPool pool) {
     static const int fractions[][POOL][2] = {
         [POOL_NAT] = {{1, 1}, {0, 1}, {2, 1}, {3, 1}, {4, 1}, {5, 1}, {6, 1}, {9, 1}},
         [POOL_INT] = {{1, 1}, {0, 1}, {-1, 1}, {2, 1}, {3, 1}, {-2, 1}, {5, 1}, {8, 1}},
@@ -76,7 +76,7 @@ static slong choose(const Writer *writer, const char *aspect, int choices) {
 }
 
 // A `requires` often asks two depths or lengths to agree, so most parameters share theirs.
-static const Formula *shared_knob(const Writer *writer, const char *aspect, Pool pool) {
+static const Formula *shared_knob(const Writer *writer, const char *aspect, KnobPool pool) {
     const char *own = knob_name(writer, aspect);
     bool shares = !find_knob(writer->specimen, own) && choose(writer, "sharing", 3) > 0;
     return knob(writer, shares ? arena_printf(writer->ev->arena, "%s()", aspect) : own, pool);

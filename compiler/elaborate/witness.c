@@ -161,9 +161,9 @@ typedef struct {
     guint place; // of the quantity that grows; past the last, all the whole ones do
     size_t steps;
     int misses; // members in a row that could not be built
-} Ray;
+} KnobRay;
 
-static void advance_ray(Hunt *hunt, Ray *ray, int step) {
+static void advance_ray(Hunt *hunt, KnobRay *ray, int step) {
     if (ray->misses == 2 || ray->steps > hunt->most_steps / 6 || !goes_on(hunt))
         return;
     for (guint i = 0; i < ray->knobs->len; i++) {
@@ -179,7 +179,7 @@ static void advance_ray(Hunt *hunt, Ray *ray, int step) {
 
 // The rays advance in turn, so that no costly one starves the others.
 static void try_large_members(Hunt *hunt) {
-    g_autoptr(GArray) rays = g_array_new(FALSE, FALSE, sizeof(Ray));
+    g_autoptr(GArray) rays = g_array_new(FALSE, FALSE, sizeof(KnobRay));
     guint small = hunt->built->len;
     for (guint i = 0; i < MIN(small, RAY_STARTS); i++) {
         GArray *start = hunt->built->pdata[(small - 1) * i / (RAY_STARTS - 1)];
@@ -187,13 +187,14 @@ static void try_large_members(Hunt *hunt) {
             if (place == start->len || g_array_index(start, Knob, place).numeric)
                 g_array_append_vals(
                     rays,
-                    &(Ray){g_array_copy(start), place == start->len ? G_MAXUINT : place, 0, 0}, 1);
+                    &(KnobRay){g_array_copy(start), place == start->len ? G_MAXUINT : place, 0, 0},
+                    1);
     }
     for (int step = 0; step < RAY_LENGTH; step++)
         for (guint i = 0; i < rays->len; i++)
-            advance_ray(hunt, &g_array_index(rays, Ray, i), step);
+            advance_ray(hunt, &g_array_index(rays, KnobRay, i), step);
     for (guint i = 0; i < rays->len; i++)
-        g_array_unref(g_array_index(rays, Ray, i).knobs);
+        g_array_unref(g_array_index(rays, KnobRay, i).knobs);
 }
 
 void witness_search(Evaluator *ev, const Definition *definition) {
