@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "elaborate/arithmetic.h"
+#include "elaborate/big_o.h"
 #include "elaborate/describe.h"
 #include "elaborate/evaluate.h"
 #include "elaborate/external.h"
@@ -244,6 +245,7 @@ static const Builtin builtins[] = {
     FIXED("rational", run_rational, 0, 2, "x", "bits"),
     FIXED("uniform", run_uniform, 0, 2, "seed", "key"),
     FIXED("brownian", run_brownian, 0, 4, "seed", "key", "d", "t"),
+    FIXED("O", big_o_run, 0, 1, "rate"),
     FIXED("length", run_length, 0, 1, "xs"),
     FIXED("is_list", run_is_list, 0, 1, "x"),
     FIXED("_weight", run_weight, 0, 1, "x"),
@@ -310,7 +312,7 @@ const char *builtin_parameters_text(Arena *arena, const Builtin *builtin) {
 
 void builtins_offer_names(Spelling *spelling) {
     for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++)
-        if (!is_private(builtins[i].name))
+        if (!is_private(builtins[i].name) && builtins[i].run != big_o_run)
             spelling_offer(spelling, builtins[i].name);
 }
 

@@ -2,6 +2,7 @@
 // recursion that a free variable controls can't be followed: recursion.c stands in for that.
 #include "elaborate/call.h"
 
+#include "elaborate/big_o.h"
 #include "elaborate/builtins.h"
 #include "elaborate/coerce.h"
 #include "elaborate/describe.h"
@@ -136,7 +137,8 @@ static bool meet_open_guarantee(Evaluator *ev, const Definition *definition, Gua
                                 const Scope *scope) {
     const Node *node = guarantee->condition;
     const Formula *condition = as_condition(ev, evaluate_operand(ev, node, scope));
-    if (!condition || guards_require(ev, condition, node->span, false).met)
+    if (!condition || big_o_waits(guarantee, condition) ||
+        guards_require(ev, condition, node->span, false).met)
         return condition != NULL;
     if (condition->opaque)
         return fail_needing(ev, node->span, condition);

@@ -37,9 +37,13 @@ static void check_definition(Evaluator *ev, Definition *definition) {
         return;
     }
     definition->broken = !check_constant(ev, definition);
-    for (size_t i = 0; !definition->broken && i < definition->guarantee_count; i++)
-        if (definition->guarantees[i].standing == CLAUSE_OPEN)
-            definition->guarantees[i].standing = CLAUSE_PROVED;
+    for (size_t i = 0; !definition->broken && i < definition->guarantee_count; i++) {
+        Guarantee *guarantee = &definition->guarantees[i];
+        if (guarantee->standing == CLAUSE_OPEN && guarantee->constant)
+            guarantee->reason = "O(...) says nothing without parameters; write a number";
+        else if (guarantee->standing == CLAUSE_OPEN)
+            guarantee->standing = CLAUSE_PROVED;
+    }
 }
 
 typedef struct {

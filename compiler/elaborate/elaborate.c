@@ -27,6 +27,7 @@ Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics) {
     ev->memo = memo_table_new(arena);
     ev->externals = arena_hash_table(arena, g_str_hash, g_str_equal);
     ev->reported = arena_hash_table(arena, g_str_hash, g_str_equal);
+    ev->orders = arena_hash_table(arena, NULL, NULL);
     ev->findings = arena_hash_table(arena, NULL, NULL);
     start_run(ev);
     return ev;

@@ -73,8 +73,9 @@ struct Elaborator {
     Function *builtins;
     Module *library;
     bool checking_library;
-    bool thorough; // verdicts are what is asked for: budgets are larger, and refutations stop
-                   // nothing
+    bool thorough;      // verdicts are what is asked for: budgets are larger, and refutations stop
+                        // nothing
+    GHashTable *orders; // see big_o.c
     GHashTable *findings; // see verdict.c
     GPtrArray *modules, *files;
     GHashTable *memo;      // of calls and of items of lists

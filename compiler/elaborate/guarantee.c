@@ -4,6 +4,7 @@
 // tried on members.
 #include "elaborate/guarantee.h"
 
+#include "elaborate/big_o.h"
 #include "elaborate/coerce.h"
 #include "elaborate/describe.h"
 #include "elaborate/evaluate.h"
@@ -53,11 +54,14 @@ static const char *failure_reason(Evaluator *ev, const char *what, Failure failu
 }
 
 // The prover's verdict on a clause. If it is not proved, `*reason` may be set.
-static Verdict settle(Evaluator *ev, const Formula *goal, Counterexample *found,
-                      const char **reason) {
+static Verdict settle(Evaluator *ev, const Definition *definition, Guarantee *guarantee,
+                      const Formula *goal, Counterexample *found, const char **reason) {
     *reason = "the prover did not derive it from the formulas; a looser bound or a stronger "
               "'requires' may help";
-    return formula_prove(ev->algebra, goal, guards_known(ev), found);
+    if (big_o_waits(guarantee, goal))
+        return big_o_settle(ev, definition, guarantee, goal, found, reason);
+    return (ev->thorough ? formula_decide : formula_decide_briefly)(
+        ev->algebra, goal, guards_known(ev), found, reason);
 }
 
 // Clears `assumed` unless the clause is proved. False after an error.
@@ -67,19 +71,25 @@ static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *
     const Formula *goal = as_condition(ev, evaluate_operand(ev, guarantee->condition, scope));
     Counterexample found = {0};
     const char *reason = NULL;
-    Verdict verdict = goal ? settle(ev, goal, &found, &reason) : VERDICT_UNKNOWN;
+    Verdict verdict =
+        goal ? settle(ev, family->definition, guarantee, goal, &found, &reason) : VERDICT_UNKNOWN;
     guarantee->assumed = trial_end(ev, trial) && verdict == VERDICT_PROVED;
     if (!goal) {
         Failure failure = failure_take(ev);
         guarantee->reason = failure_reason(ev, "the clause", failure);
         return failure.kind != FAILURE_REPORTED;
     }
+    if (guarantee->standing == CLAUSE_REFUTED)
+        return true;
     if (verdict == VERDICT_PROVED)
         reason = "it may have no value for some parameters; guard it, or add a 'requires'";
     else if (ev->context.descents->len > 0)
         reason = "the induction step failed; a tighter bound, or a clause on another measure, may "
                  "carry it";
     guarantee->reason = guarantee->assumed ? NULL : reason;
+    if (guarantee->assumed && guarantee->serves)
+        guarantee->reason =
+            arena_printf(ev->arena, "with the constant %s", number_text(ev, guarantee->serves));
     if (verdict == VERDICT_REFUTED)
         confirm(ev, family, guarantee, found);
     return true;

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "elaborate/big_o.h"
 #include "elaborate/builtins.h"
 #include "elaborate/library.h"
 #include "elaborate/limits.h"
@@ -59,6 +60,8 @@ static bool define(Evaluator *ev, Module *module, const Node *node) {
                                       .definition = definition,
                                       .closed = true};
     collect_guarantees(ev->arena, definition);
+    for (size_t i = 0; i < definition->guarantee_count; i++)
+        big_o_register(ev, &definition->guarantees[i]);
     g_hash_table_insert(module->names, (gpointer)node->name, definition);
     g_ptr_array_add(module->definitions, definition);
     return true;

@@ -8,9 +8,10 @@
 typedef struct {
     const Node *condition;
     ClauseStanding standing;
-    bool assumed;                 // a recursive call may be taken to meet it
-    bool waived;                  // no proof is attempted
-    const char *witness, *reason; // see ClauseReport
+    bool assumed;                     // a recursive call may be taken to meet it
+    bool waived;                      // no proof is attempted
+    const char *witness, *reason;     // see ClauseReport
+    const Formula *constant, *serves; // of its O(...): the variable, and a proved value
 } Guarantee;
 
 struct Definition {

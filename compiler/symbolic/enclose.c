@@ -118,6 +118,24 @@ static bool is_end(const fmpq *end, const Formula *value) {
     return end && formula_is_number(value) && fmpq_equal(end, value->number);
 }
 
+// For y - x with 0 < x <= y, of which `logarithm` takes one: log2(y) - log2(x), which has the same
+// sign. Else the difference as it is.
+static const Formula *in_logarithms(Algebra *algebra, Query query, const Formula *difference,
+                                    const Formula *logarithm) {
+    if (logarithm->kind != FORMULA_LOG2 || difference->kind != FORMULA_ADD ||
+        difference->count != 2 || difference->height > 2 ||
+        formula_is_number(difference->args[0]) ||
+        coefficient_of(algebra, difference, logarithm->args[0]) == algebra->zero)
+        return difference;
+    bool rising = fmpq_sgn(coefficient_part(algebra, difference->args[1])->number) > 0;
+    const Formula *x = formula_negate(algebra, difference->args[!rising]);
+    if (monomial_part(algebra, x)->kind != FORMULA_VARIABLE ||
+        !interval_is_positive(enclose(algebra, (Query){x, query.assumptions, 0})))
+        return difference;
+    return formula_subtract(algebra, formula_unary(algebra, FORMULA_LOG2, difference->args[rising]),
+                            formula_unary(algebra, FORMULA_LOG2, x));
+}
+
 static Interval use_assumptions(Algebra *algebra, Query query, const Formula *term,
                                 Interval result) {
     const Formula *monomial = monomial_part(algebra, term);
@@ -128,7 +146,9 @@ static Interval use_assumptions(Algebra *algebra, Query query, const Formula *te
         const Formula *fact = negated ? facts.items[i]->args[0] : facts.items[i];
         if (fact->kind < FORMULA_IS_ZERO || fact->kind > FORMULA_IS_NONNEGATIVE)
             continue;
-        const Formula *known = fact->args[0], *share = coefficient_of(algebra, known, monomial);
+        const Formula *known =
+            negated ? fact->args[0] : in_logarithms(algebra, query, fact->args[0], monomial);
+        const Formula *share = coefficient_of(algebra, known, monomial);
         if (share == algebra->zero ||
             (query.effort == 0 &&
              count_varying(algebra, known) != count_varying(algebra, query.formula)))

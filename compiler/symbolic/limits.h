@@ -28,7 +28,9 @@ enum {
     SOLVER_MAX_STEPS = 2000000, // for one problem; a step is about one product of short numbers
     SOLVER_FAILURES_A_CUT = 8,  // after k times this many ran out of steps, the next gets 1/(k+1)
     SOLVER_MAX_NODES = 3000,
-    RATES_MAX_STEPS = 300000, // new formulas and intervals, for one statement
-    RATES_MAX_SPLITS = 28,    // of the parameters' ranges, one inside another
+    RATES_MAX_STEPS = 300000,  // new formulas and intervals, for one statement
+    RATES_BRIEF_STEPS = 10000, // likewise, where verdicts are not what is asked for
+    RATES_MAX_WORK = 10000000, // of arithmetic on long numbers
+    RATES_MAX_SPLITS = 28,     // of the parameters' ranges, one inside another
     ENVELOPE_MAX_STEPS = 60000,
 };

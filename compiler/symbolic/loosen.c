@@ -81,23 +81,26 @@ static const Formula *spread_over_terms(Region region, const Formula *x, Envelop
             continue;
         if (sign <= 0)
             return NULL;
-        if (x->kind == FORMULA_LOG2 && side == SIDE_UPPER)
+        if (!formula_is_number(exponent) && !region_is_positive(region, term)) {
+            if (x->kind != FORMULA_LOG2 || side == SIDE_LOWER)
+                continue;
             term = formula_binary(algebra, FORMULA_MAX, algebra->one, term);
-        else if (!formula_is_number(exponent) && !region_is_positive(region, term))
-            continue;
+        }
         formulas_add(images, formula_rebuild(algebra, x, (const Formula *[]){term, exponent}));
     }
     if (images->len == 0 || side == SIDE_LOWER)
         return images->len ? mean_of(algebra, images) : NULL;
     if (x->kind == FORMULA_POWER && !formula_is_number(exponent) && images->len < sum->count)
         return NULL;
-    if (x->kind == FORMULA_POWER && formula_is_number(exponent))
+    // A fixed power is convex or subadditive, which saves a factor n.
+    bool fixed = x->kind == FORMULA_POWER && formula_is_number(exponent);
+    if (fixed)
         exponent = formula_binary(algebra, FORMULA_MAX, algebra->zero,
                                   formula_offset(algebra, exponent, -1));
     const Formula *count = formula_integer(algebra, images->len);
     return formula_binary(algebra, x->kind == FORMULA_LOG2 ? FORMULA_ADD : FORMULA_MULTIPLY,
                           formula_rebuild(algebra, x, (const Formula *[]){count, exponent}),
-                          formula_apply_list(algebra, FORMULA_ADD, images));
+                          formula_apply_list(algebra, fixed ? FORMULA_ADD : FORMULA_MAX, images));
 }
 
 // 1 - 1/u <= ln(u) <= u - 1, for a sum that is near 1.

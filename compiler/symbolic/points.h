@@ -13,6 +13,11 @@ typedef struct {
 
 PointSearch points_new(Algebra *algebra, const Formula *goal, const Formula *assumptions);
 
+// Whether values of the variables settle the goal and the assumptions.
+static inline bool points_are_testable(const PointSearch *search) {
+    return !search->goal->opaque && !search->assumptions->opaque;
+}
+
 // These are about the point in `values`. A value that takes too long is undefined.
 const Formula *points_value(PointSearch *search, const Formula *formula);
 bool points_meet_assumptions(PointSearch *search);

@@ -143,8 +143,35 @@ static void print_template(Printer *printer, const Formula *x) {
         g_strlcpy(index, outer, sizeof outer);
 }
 
+// As m * 2^k + r for short m and r, if it is that, so that a far counterexample is shown exactly.
+static bool print_near_power(Printer *printer, const fmpz *value) {
+    enum { SHORT_BITS = 20 };
+    g_auto(Integer) rest = INTEGER_ZERO;
+    g_auto(Integer) multiple = INTEGER_ZERO;
+    g_auto(Integer) unit = INTEGER_ZERO;
+    fmpz_one_2exp(unit, SHORT_BITS);
+    fmpz_smod(rest, value, unit);
+    fmpz_sub(multiple, value, rest);
+    ulong exponent = fmpz_val2(multiple);
+    if (fmpz_sgn(value) < 0 || fmpz_bits(multiple) > exponent + SHORT_BITS)
+        return false;
+    fmpz_fdiv_q_2exp(multiple, multiple, exponent);
+    g_string_append_c(printer->out, '(');
+    if (!fmpz_is_one(multiple))
+        g_string_append_printf(printer->out, "%ld*", fmpz_get_si(multiple));
+    g_string_append_printf(printer->out, "2^%lu", exponent);
+    if (!fmpz_is_zero(rest))
+        g_string_append_printf(printer->out, " %c %ld", fmpz_sgn(rest) < 0 ? '-' : '+',
+                               labs(fmpz_get_si(rest)));
+    g_string_append_c(printer->out, ')');
+    return true;
+}
+
 static void print_integer(Printer *printer, const fmpz *value) {
-    enum { SHOWN_DIGITS = 6 };
+    enum { SHOWN_DIGITS = 6, PLAIN_BITS = 80 };
+    if (printer->notation == NOTATION_BRIEF && fmpz_bits(value) > PLAIN_BITS &&
+        print_near_power(printer, value))
+        return;
     if (printer->notation != NOTATION_BRIEF || fmpz_bits(value) <= BRIEF_NUMBER_BITS) {
         g_autofree char *digits = g_malloc(fmpz_sizeinbase(value, 10) + 2);
         g_string_append(printer->out, fmpz_get_str(digits, 10, value));

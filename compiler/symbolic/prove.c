@@ -12,7 +12,7 @@
 
 enum { FIRST_SEARCH_POINTS = 24, REDUCTION_MAX_STEPS = 120 };
 
-typedef enum { EFFORT_QUICK, EFFORT_FULL } ProofEffort;
+typedef enum { EFFORT_QUICK, EFFORT_BRIEF, EFFORT_FULL } ProofEffort;
 
 typedef struct {
     Verdict verdict;
@@ -147,11 +147,19 @@ static bool solver_proves(const PointSearch *search, const Formula *goal) {
     return true;
 }
 
-static bool rates_settle(const PointSearch *search, const Formula *goal, const char **reason) {
+static Verdict settle_by_rates(PointSearch *search, const Formula *goal, bool full,
+                               const char **reason) {
     Algebra *algebra = search->algebra;
-    return !formula_is_closed(goal) &&
-           rates_prove(algebra, goal, relevant_part(algebra, search->assumptions, goal),
-                       RATES_MAX_STEPS, reason);
+    WorkLoan loan = work_lend(algebra, RATES_MAX_WORK);
+    Verdict verdict = VERDICT_UNKNOWN;
+    if (!formula_is_closed(goal) &&
+        rates_prove(algebra, goal, relevant_part(algebra, search->assumptions, goal),
+                    full ? RATES_MAX_STEPS : RATES_BRIEF_STEPS, reason))
+        verdict = VERDICT_PROVED;
+    else if (full && points_are_testable(search) && rays_find_counterexample(search))
+        verdict = VERDICT_REFUTED;
+    work_repay(algebra, loan);
+    return verdict;
 }
 
 static Outcome decide(Algebra *algebra, Query query, const Formula *simple) {
@@ -159,16 +167,17 @@ static Outcome decide(Algebra *algebra, Query query, const Formula *simple) {
     Outcome refuted = {
         VERDICT_REFUTED, {search.variables->count, search.variables->items, search.values}, NULL};
     Outcome proved = {.verdict = VERDICT_PROVED}, open = {.verdict = VERDICT_UNKNOWN};
-    bool testable = !query.formula->opaque && !query.assumptions->opaque;
-    bool full = query.effort == EFFORT_FULL;
+    bool testable = points_are_testable(&search);
     if (testable && points_try_small(&search, 0, FIRST_SEARCH_POINTS))
         return refuted;
     int steps = REDUCTION_MAX_STEPS;
     const Formula *reduced = reduce(algebra, simple, query.assumptions, &steps);
-    if (reduced == algebra->truth || (full && rates_settle(&search, simple, &open.reason)))
-        return proved;
-    if (full && testable && rays_find_counterexample(&search))
-        return refuted;
+    Verdict verdict =
+        reduced == algebra->truth || query.effort == EFFORT_QUICK
+            ? VERDICT_UNKNOWN
+            : settle_by_rates(&search, simple, query.effort == EFFORT_FULL, &open.reason);
+    if (verdict != VERDICT_UNKNOWN)
+        return verdict == VERDICT_PROVED ? proved : refuted;
     if (solver_proves(&search, reduced))
         return proved;
     if (testable && (points_try_given(&search) ||
@@ -210,20 +219,27 @@ static Outcome prove(Algebra *algebra, Query query) {
     return outcome;
 }
 
-Verdict formula_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions,
-                      Counterexample *counterexample) {
-    Outcome outcome = prove(algebra, (Query){goal, assumptions, EFFORT_QUICK});
-    if (counterexample)
-        *counterexample = outcome.counterexample;
-    return outcome.verdict;
-}
-
-Verdict formula_decide(Algebra *algebra, const Formula *goal, const Formula *assumptions,
-                       Counterexample *counterexample, const char **reason) {
-    Outcome outcome = prove(algebra, (Query){goal, assumptions, EFFORT_FULL});
+static Verdict verdict_on(Algebra *algebra, Query query, Counterexample *counterexample,
+                          const char **reason) {
+    Outcome outcome = prove(algebra, query);
     if (counterexample)
         *counterexample = outcome.counterexample;
     if (reason && outcome.reason)
         *reason = outcome.reason;
     return outcome.verdict;
+}
+
+Verdict formula_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                      Counterexample *counterexample) {
+    return verdict_on(algebra, (Query){goal, assumptions, EFFORT_QUICK}, counterexample, NULL);
+}
+
+Verdict formula_decide(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                       Counterexample *counterexample, const char **reason) {
+    return verdict_on(algebra, (Query){goal, assumptions, EFFORT_FULL}, counterexample, reason);
+}
+
+Verdict formula_decide_briefly(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                               Counterexample *counterexample, const char **reason) {
+    return verdict_on(algebra, (Query){goal, assumptions, EFFORT_BRIEF}, counterexample, reason);
 }

@@ -26,3 +26,6 @@ Verdict formula_prove(Algebra *algebra, const Formula *goal, const Formula *assu
 // NULL.
 Verdict formula_decide(Algebra *algebra, const Formula *goal, const Formula *assumptions,
                        Counterexample *counterexample, const char **reason);
+// With only a few steps for the rates, and no far search.
+Verdict formula_decide_briefly(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                               Counterexample *counterexample, const char **reason);

@@ -241,11 +241,13 @@ static const char *shortfall_text(Region region, const Shortfall *shortfall) {
     const Formula *cover = terms_by_sign(shortfall->region, shortfall->sum, true);
     const Formula *runaway = shortfall->domination.runaway;
     if (runaway != algebra->zero)
-        return arena_printf(algebra->arena, "found no bound on %s by a multiple of %s",
-                            formula_brief(algebra, formula_negate(algebra, runaway)),
-                            formula_brief(algebra, cover));
+        return arena_printf(algebra->arena,
+                            "after cancelling, nothing on the larger side was shown to cover %s; "
+                            "add such a term, or a 'requires' that bounds it",
+                            formula_brief(algebra, formula_negate(algebra, runaway)));
     return arena_printf(algebra->arena,
-                        "the rates agree, but the constants are too close to show %s <= %s",
+                        "the rates agree, but the constants are too close to show %s <= %s; a "
+                        "larger constant may help",
                         formula_brief(algebra, formula_subtract(algebra, cover, shortfall->sum)),
                         formula_brief(algebra, cover));
 }

@@ -212,6 +212,31 @@ static const Formula *size_by_smaller_below(Region region, const Formula *x, con
     return best;
 }
 
+// An exponent that is a sum may have one negative term that outweighs the others.
+static const Formula *size_by_leading_exponent(Region region, const Formula *x,
+                                               const Formula *factor, int depth) {
+    Algebra *algebra = region.algebra;
+    if (factor->kind != FORMULA_POWER || !formula_is_positive_number(factor->args[0]) ||
+        factor->args[1]->kind != FORMULA_ADD || factor->args[1]->count > LEADERS_MAX_TERMS)
+        return NULL;
+    const Formula *decay = formula_negate(algebra, factor->args[1]), *least = NULL;
+    for (size_t i = 0; i < decay->count && !least; i++)
+        least = multiple_of_leader(region, decay, decay->args[i], SIDE_LOWER, depth - 1);
+    if (!least)
+        return NULL;
+    const Formula *larger = formula_power(algebra, factor->args[0], formula_negate(algebra, least));
+    return size_of(region, formula_multiply(algebra, cofactor_of(algebra, x, factor), larger),
+                   depth - 1);
+}
+
+static bool is_exponential(const Formula *product) {
+    for (size_t i = 0; i < product->count; i++)
+        if (product->args[i]->kind == FORMULA_POWER &&
+            !formula_is_closed(product->args[i]->args[1]))
+            return true;
+    return false;
+}
+
 static const Formula *size_by_larger_above(Region region, const Formula *x, const Formula *factor,
                                            int depth) {
     Algebra *algebra = region.algebra;
@@ -220,8 +245,8 @@ static const Formula *size_by_larger_above(Region region, const Formula *x, cons
         return NULL;
     g_autoptr(GPtrArray) larger = g_ptr_array_new();
     region_known_bounds(region, base, SIDE_UPPER, larger);
-    if (base->kind == FORMULA_LOG2 && base->args[0]->kind == FORMULA_LOG2)
-        formulas_add(larger, base->args[0]);
+    if (base->kind == FORMULA_LOG2 && (base->args[0]->kind == FORMULA_LOG2 || is_exponential(x)))
+        formulas_add(larger, base->args[0]); // log2(u) < u
     const Formula *best = NULL, *rest = cofactor_of(algebra, x, factor);
     for (guint i = 0; i < larger->len; i++) {
         const Formula *power = formula_power(algebra, larger->pdata[i], exponent);
@@ -286,6 +311,7 @@ static const Formula *size_of_product(Region region, const Formula *x, int depth
         best = lesser(best, size_by_peaks(region, x, x->args[i], depth));
         best = lesser(best, size_by_smaller_below(region, x, x->args[i], depth - (group != x)));
         best = lesser(best, size_by_larger_above(region, x, x->args[i], depth));
+        best = best ? best : size_by_leading_exponent(region, x, x->args[i], depth);
     }
     return best;
 }
@@ -293,8 +319,10 @@ static const Formula *size_of_product(Region region, const Formula *x, int depth
 static const Formula *size_anew(Region region, const Formula *x, int depth) {
     if (x->kind == FORMULA_MULTIPLY)
         return size_of_product(region, x, depth);
-    if (x->kind != FORMULA_ADD)
-        return size_by_interval(region, x);
+    if (x->kind != FORMULA_ADD) {
+        const Formula *size = size_by_interval(region, x);
+        return size || depth <= 0 ? size : size_by_leading_exponent(region, x, x, depth);
+    }
     const Formula *total = region.algebra->zero;
     for (size_t i = 0; total && i < x->count; i++)
         total = combined(region, FORMULA_ADD, total, size_of(region, x->args[i], depth));

@@ -41,7 +41,7 @@ static const Formula *moved_value(Algebra *algebra, const Formula *variable, Int
 }
 
 // Each variable has the range that the values of the earlier ones leave it.
-static void place_each(PointSearch *search, const Ray *ray, const Formula *const *levels) {
+static void place_each(PointSearch *search, const RayHeading *ray, const Formula *const *levels) {
     Algebra *algebra = search->algebra;
     const Formula *known = search->assumptions;
     for (size_t i = 0; i < search->variables->count; i++)
@@ -56,7 +56,7 @@ static void place_each(PointSearch *search, const Ray *ray, const Formula *const
     }
 }
 
-void rays_place(PointSearch *search, const Ray *ray, const Formula *level) {
+void rays_place(PointSearch *search, const RayHeading *ray, const Formula *level) {
     const Formula *levels[RAY_MAX_VARIABLES];
     for (size_t i = 0; i < RAY_MAX_VARIABLES; i++)
         levels[i] = level;
@@ -68,7 +68,7 @@ static size_t steps_so_far(const PointSearch *search) {
 }
 
 // About log2 of the goal's negative terms over its positive ones; false if the point won't do.
-static bool excess_at(PointSearch *search, const Ray *ray, slong level, double *excess) {
+static bool excess_at(PointSearch *search, const RayHeading *ray, slong level, double *excess) {
     const Formula *goal = search->goal;
     rays_place(search, ray, formula_integer(search->algebra, level));
     *excess = 0;
@@ -107,7 +107,7 @@ static bool is_distinct_move(const PointSearch *search, size_t place, RayMove mo
 }
 
 // Adds the rays on which `moving` of the variables from `place` on leave their simplest values.
-static void add_rays(const PointSearch *search, GArray *rays, Ray ray, size_t place,
+static void add_rays(const PointSearch *search, GArray *rays, RayHeading ray, size_t place,
                      size_t moving) {
     if (moving == 0)
         g_array_append_val(rays, ray);
@@ -122,31 +122,31 @@ static void add_rays(const PointSearch *search, GArray *rays, Ray ray, size_t pl
 
 // Then the fewer variables move, the earlier a ray comes.
 static gint compare_growth(gconstpointer left, gconstpointer right) {
-    const Ray *a = left, *b = right;
+    const RayHeading *a = left, *b = right;
     return (a->growth < b->growth) - (a->growth > b->growth);
 }
 
 GArray *rays_ranked(PointSearch *search) {
-    GArray *rays = g_array_new(FALSE, FALSE, sizeof(Ray));
+    GArray *rays = g_array_new(FALSE, FALSE, sizeof(RayHeading));
     size_t count = search->variables->count, deadline = steps_so_far(search) + RAYS_MAX_STEPS;
     for (size_t moving = 1; moving <= count && count <= RAY_MAX_VARIABLES; moving++)
-        add_rays(search, rays, (Ray){0}, 0, moving);
+        add_rays(search, rays, (RayHeading){0}, 0, moving);
     guint kept = 0;
     for (guint i = 0; i < rays->len && steps_so_far(search) < deadline; i++) {
-        Ray ray = g_array_index(rays, Ray, i);
+        RayHeading ray = g_array_index(rays, RayHeading, i);
         double near = 0, far = 0;
         if (!excess_at(search, &ray, NEAR_LEVEL, &near) ||
             !excess_at(search, &ray, FAR_LEVEL, &far))
             continue;
         ray.growth = MAX(far, near) > 0 ? FAR_LEVEL + MAX(far - near, 0) : far - near;
-        g_array_index(rays, Ray, kept++) = ray;
+        g_array_index(rays, RayHeading, kept++) = ray;
     }
     g_array_set_size(rays, kept);
     g_array_sort(rays, compare_growth);
     return rays;
 }
 
-static bool breaks_at(PointSearch *search, const Ray *ray, const slong *levels) {
+static bool breaks_at(PointSearch *search, const RayHeading *ray, const slong *levels) {
     const Formula *numbers[RAY_MAX_VARIABLES] = {0};
     for (size_t i = 0; i < search->variables->count; i++)
         numbers[i] = formula_integer(search->algebra, levels[i]);
@@ -170,7 +170,7 @@ static void shrink_value(PointSearch *search, size_t place, size_t deadline) {
     search->values[place] = formula_integer(algebra, breaks);
 }
 
-static void shrink(PointSearch *search, Ray ray, slong *levels) {
+static void shrink(PointSearch *search, RayHeading ray, slong *levels) {
     size_t count = search->variables->count, deadline = steps_so_far(search) + RAYS_MAX_STEPS;
     for (size_t i = 0; i < count; i++) {
         RayMove move = ray.moves[i];
@@ -199,7 +199,7 @@ bool rays_find_counterexample(PointSearch *search) {
         for (size_t j = 0; j < RAY_MAX_VARIABLES; j++)
             levels[j] = LEVELS[i];
         for (guint j = 0; j < MIN(rays->len, RAYS_FOLLOWED) && !found; j++) {
-            const Ray *ray = &g_array_index(rays, Ray, j);
+            const RayHeading *ray = &g_array_index(rays, RayHeading, j);
             if (steps_so_far(search) > deadline || (LEVELS[i] > LEVELS[8] && ray->growth <= 0))
                 break;
             found = breaks_at(search, ray, levels);

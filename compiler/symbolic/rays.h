@@ -18,11 +18,11 @@ typedef enum {
 typedef struct {
     RayMove moves[RAY_MAX_VARIABLES];
     double growth; // of the goal's negative terms over its positive ones, as sampled
-} Ray;
+} RayHeading;
 
-// The rays (Ray) that meet the assumptions, the fastest growing first.
+// The rays (RayHeading) that meet the assumptions, the fastest growing first.
 GArray *rays_ranked(PointSearch *search);
 // Moves the search's point to a level, which may be a variable.
-void rays_place(PointSearch *search, const Ray *ray, const Formula *level);
+void rays_place(PointSearch *search, const RayHeading *ray, const Formula *level);
 // True if it leaves a counterexample in the search, as small as it could make it.
 bool rays_find_counterexample(PointSearch *search);

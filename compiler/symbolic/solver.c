@@ -22,6 +22,7 @@ typedef struct {
     GPtrArray *axioms;     // conditions yet to be translated
     GPtrArray *conditions; // on polynomials
     GArray *points;
+    const Formula *rounded_logarithm; // the first one met
 } Translation;
 
 static const Formula *translate(Translation *translation, const Formula *x);
@@ -287,6 +288,26 @@ static const Formula *translate_argument(Translation *translation, const Formula
     return name;
 }
 
+// 2^k is even for a whole k >= 1. That lets ceil(log2(d)) meet ceil(log2(ceil(d / 2))).
+static void state_even_power(Translation *translation, const Formula *k) {
+    Algebra *algebra = translation->algebra;
+    const Formula *twice = formula_multiply(algebra, algebra->two, fresh_number(algebra, true));
+    state(translation, formula_less(algebra, algebra->zero, k),
+          formula_equal(algebra, formula_power(algebra, algebra->two, k), twice));
+}
+
+// One rounded logarithm alone gains nothing by it.
+static void relate_rounded_logarithm(Translation *translation, const Formula *k) {
+    const Formula *first = translation->rounded_logarithm;
+    if (!first) {
+        translation->rounded_logarithm = k;
+    } else if (variables_union(translation->algebra, first->variables, k->variables)->count <
+               first->variables->count + k->variables->count) {
+        state_even_power(translation, first);
+        state_even_power(translation, k);
+    }
+}
+
 static const Formula *translate(Translation *translation, const Formula *x) {
     const Formula *result = g_hash_table_lookup(translation->translated, x);
     if (result)
@@ -301,6 +322,8 @@ static const Formula *translate(Translation *translation, const Formula *x) {
         args[i] = translate_argument(translation, x, i);
     result = translate_operation(translation, x, args);
     g_hash_table_insert(translation->translated, (gpointer)x, (gpointer)result);
+    if ((x->kind == FORMULA_CEIL || x->kind == FORMULA_FLOOR) && x->args[0]->kind == FORMULA_LOG2)
+        relate_rounded_logarithm(translation, x);
     // Bounds are what the lemmas on products start from.
     if (x->kind >= FORMULA_ABS && x->kind <= FORMULA_IF && !x->partial && !x->opaque)
         state_interval(translation, x);
@@ -327,7 +350,7 @@ bool solver_excludes(Algebra *algebra, const Formula *claim, const Formula *assu
     g_autoptr(GPtrArray) axioms = g_ptr_array_new();
     g_autoptr(GPtrArray) conditions = g_ptr_array_new();
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(CurvePoint));
-    Translation translation = {algebra, assumptions, translated, axioms, conditions, points};
+    Translation translation = {algebra, assumptions, translated, axioms, conditions, points, NULL};
     formulas_add(axioms, claim);
     formulas_add_flat(axioms, FORMULA_AND, assumptions);
     for (guint i = 0; i < axioms->len && g_hash_table_size(translated) < 2 * SOLVER_MAX_NODES; i++)
