@@ -10,5 +10,6 @@ enum {
     // Constants, and weights, number at most this many plus so many for each one stored.
     MODEL_FREE_ELEMENTS = 1 << 23,
     MODEL_MAX_GROWTH = 64,
+    MODEL_MAX_PRODUCTS = 1 << 17, // and comparisons, of two values that depend on the input
     MODEL_MAX_RANK = 12,
 };

@@ -4,6 +4,7 @@
 struct Graphs {
     Arena *arena;
     GHashTable *nodes;
+    Activations *activations;
 };
 
 static guint payload_hash(const Graph *node) {
@@ -58,8 +59,13 @@ static gboolean nodes_equal(gconstpointer left, gconstpointer right) {
 
 Graphs *graphs_new(Arena *arena) {
     Graphs *graphs = ARENA_NEW(arena, Graphs, 1);
-    *graphs = (Graphs){arena, arena_hash_table(arena, node_hash, nodes_equal)};
+    *graphs =
+        (Graphs){arena, arena_hash_table(arena, node_hash, nodes_equal), activations_new(arena)};
     return graphs;
+}
+
+Activations *graphs_activations(Graphs *graphs) {
+    return graphs->activations;
 }
 
 Arena *graphs_arena(Graphs *graphs) {

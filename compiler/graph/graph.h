@@ -46,6 +46,7 @@ struct Graph {
 typedef struct Graphs Graphs;
 Graphs *graphs_new(Arena *arena);
 Arena *graphs_arena(Graphs *graphs);
+Activations *graphs_activations(Graphs *graphs);
 
 // The caller has checked dimensions and depths.
 const Graph *graph_affine(Graphs *graphs, const Affine *map);

@@ -1,12 +1,12 @@
 #include "graph/operation.h"
 
-// The maps on either side of the ReLUs.
+// The maps on either side of the activations.
 typedef struct {
     AffineBuilder *before, *after;
     size_t input, neurons;
 } Expansion;
 
-// Adds weight * relu(sign * (input - kink)) to the open output.
+// Adds weight * activation(sign * (input - kink)) to the open output.
 static void add_hinge(Expansion *expansion, const fmpq *weight, const fmpq *sign,
                       const fmpq *kink) {
     g_auto(Rational) bias = RATIONAL_ZERO;
@@ -42,7 +42,47 @@ static void expand_extremum(Expansion *expansion, bool largest) {
     expand_leaky(expansion, EXACT_ONE);
 }
 
+// a * b = ((a + b)^2 - (a - b)^2) / 4
+static void expand_product(Expansion *expansion) {
+    size_t first = expansion->input++;
+    for (slong sign = 1; sign >= -1; sign -= 2) {
+        affine_builder_add(expansion->before, first, EXACT_ONE);
+        add_hinge(expansion, &(const fmpq){sign, 4}, &(const fmpq){sign, 1}, NULL);
+    }
+    affine_builder_end_row(expansion->after, NULL);
+}
+
+static void expand_comparison(Expansion *expansion) {
+    affine_builder_add(expansion->before, expansion->input++, EXACT_ONE);
+    add_hinge(expansion, EXACT_ONE, EXACT_MINUS_ONE, NULL);
+    affine_builder_end_row(expansion->after, NULL);
+}
+
+static bool uses_relu(const Operation *operation) {
+    return operation->kind != OPERATION_PRODUCT && operation->kind != OPERATION_ABOVE;
+}
+
+bool operations_share_activation(const Operation *a, const Operation *b) {
+    return a->kind == b->kind || (uses_relu(a) && uses_relu(b));
+}
+
+static const Activation *activation_for(Graphs *graphs, const Operation *operation) {
+    if (uses_relu(operation))
+        return ACTIVATION_RELU;
+    g_autoptr(Arena) scratch = arena_new();
+    Expressions *table = expressions_new(scratch);
+    const Expression *x = expression_input(table, 0);
+    if (operation->kind == OPERATION_PRODUCT)
+        return activation_of_formula(graphs_activations(graphs), "square",
+                                     expression_apply(table, SCALAR_MULTIPLY, x, x, NULL));
+    return activation_of_formula(graphs_activations(graphs), "step",
+                                 expression_select(table, x, expression_rational(table, EXACT_ONE),
+                                                   expression_rational(table, EXACT_ZERO)));
+}
+
 static size_t neuron_count(const Operation *operation) {
+    if (!uses_relu(operation))
+        return operation->kind == OPERATION_PRODUCT ? 2 : 1;
     if (operation->kind == OPERATION_CLAMP)
         return operation->low && operation->high ? 2 : 1;
     return operation_arity(operation) + 1;
@@ -69,11 +109,15 @@ const Graph *operation_layer(Graphs *graphs, const Operation *operations, size_t
             expand_clamp(&expansion, operation.low, operation.high);
         else if (operation.kind == OPERATION_LEAKY)
             expand_leaky(&expansion, operation.slope);
+        else if (operation.kind == OPERATION_PRODUCT)
+            expand_product(&expansion);
+        else if (operation.kind == OPERATION_ABOVE)
+            expand_comparison(&expansion);
         else
             expand_extremum(&expansion, operation.kind == OPERATION_MAX);
     }
     const Graph *parts[] = {graph_affine(graphs, affine_builder_finish(expansion.before, arena)),
-                            graph_activation(graphs, ACTIVATION_RELU, neurons),
+                            graph_activation(graphs, activation_for(graphs, operations), neurons),
                             graph_affine(graphs, affine_builder_finish(expansion.after, arena))};
     Label *label = ARENA_NEW(arena, Label, 1);
     *label = (Label){.operations = copies};

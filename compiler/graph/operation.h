@@ -1,6 +1,6 @@
-// The piecewise-linear operations of model files. A graph holds them as a layer of ReLUs, which has
-// the same exact value, under a label that tells the optimizer what was written: in floating point
-// max(x, c) is exact, and c + relu(x - c) is not.
+// The operations of model files that are not activations. A graph holds them as a layer of
+// activations, which has the same exact value, under a label that tells the optimizer what was
+// written: in floating point max(x, c) is exact, and c + relu(x - c) is not.
 #pragma once
 
 #include "graph/graph.h"
@@ -10,6 +10,8 @@ typedef enum {
     OPERATION_LEAKY, // x above 0, and `slope` times x below
     OPERATION_MAX,   // of two operands
     OPERATION_MIN,
+    OPERATION_PRODUCT, // with squares for its activations
+    OPERATION_ABOVE,   // 1 if the first operand is above the second, and else 0; with a step
 } OperationKind;
 
 struct Operation {
@@ -18,8 +20,10 @@ struct Operation {
 };
 
 static inline size_t operation_arity(const Operation *operation) {
-    return operation->kind == OPERATION_MAX || operation->kind == OPERATION_MIN ? 2 : 1;
+    return operation->kind == OPERATION_CLAMP || operation->kind == OPERATION_LEAKY ? 1 : 2;
 }
 
-// The operations side by side, each on the next inputs, with one hidden layer. They are copied.
+bool operations_share_activation(const Operation *a, const Operation *b);
+// Operations that share their activation, side by side, each on the next inputs, with one hidden
+// layer. They are copied.
 const Graph *operation_layer(Graphs *graphs, const Operation *operations, size_t count);

@@ -154,7 +154,10 @@ static void end_run(Staging *staging) {
 // Makes the wire the stage's next output: an activation or an operation of the rows just added.
 static void add_output(Staging *staging, WiringWire *wire, const Activation *activation,
                        const Operation *operation) {
-    if (activation != staging->activation)
+    const GArray *open = staging->operations;
+    if (activation != staging->activation ||
+        (operation && open->len &&
+         !operations_share_activation(operation, (const Operation *)open->data)))
         end_run(staging);
     staging->activation = activation;
     staging->activated += activation != NULL;

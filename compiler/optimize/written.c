@@ -101,7 +101,16 @@ static Form apply_operation(Flow *flow, const Operation *operation, const Form *
         return result;
     }
     Form operands[] = {flow_hold(flow, x[0]), flow_hold(flow, x[1])};
-    IrOp op = operation->kind == OPERATION_MAX ? IR_MAX : IR_MIN;
+    if (operation->kind == OPERATION_ABOVE) {
+        Form choice[] = {flow_combine(flow, operands[0], EXACT_MINUS_ONE, operands[1]),
+                         flow_constant(flow, EXACT_ONE), flow_constant(flow, EXACT_ZERO)};
+        flow_instruction(flow, (IrInstruction){.op = IR_SELECT, .operand_count = 3}, choice,
+                         &result);
+        return result;
+    }
+    IrOp op = operation->kind == OPERATION_PRODUCT ? IR_MULTIPLY
+              : operation->kind == OPERATION_MAX   ? IR_MAX
+                                                   : IR_MIN;
     flow_instruction(flow, (IrInstruction){.op = op, .operand_count = 2}, operands, &result);
     return result;
 }

@@ -98,6 +98,125 @@ CONSTANTS = [
     ("n,2", "r = RandomNormalLike(x) a = Add(r, x) s = Shape(a) e = Expand($2, s) y = Add(x, e)"),
 ]
 
+
+def side_by_side(operand: str, *operators: str) -> str:
+    nodes = " ".join(f"v{i} = {operator}({operand})" for i, operator in enumerate(operators))
+    return f"{nodes} y = Concat<axis = 1>({', '.join(f'v{i}' for i in range(len(operators)))})"
+
+
+# These are also tried at large arguments.
+ACTIVATIONS = side_by_side(
+    "x",
+    "Elu<alpha = 0.7>",
+    "Selu",
+    "Celu<alpha = 1.5>",
+    "Gelu",
+    'Gelu<approximate = "tanh">',
+    "HardSwish",
+    "Mish",
+    "Softplus",
+    "Softsign",
+    "ThresholdedRelu<alpha = 0.2>",
+    "Shrink<bias = 0.1>",
+    "Sign",
+    "Erf",
+    "Atan",
+    "Asinh",
+    "LogSoftmax",
+)
+SPELLED_ACTIVATIONS = [
+    "s = Sigmoid(x) y = Mul(x, s)",
+    "d = Div(x, @1.4142) e = Erf(d) a = Add(e, @1) h = Mul(x, @0.5) y = Mul(h, a)",
+    "c = Greater(x, @0) e = Exp(x) m = Sub(e, @1) y = Where(c, x, m)",
+    "c = LessOrEqual(x, @20) e = Exp(x) p = Add(e, @1) l = Log(p) y = Where(c, l, x)",
+    "c = Greater(x, @0.1) l = Log(x) n = Neg(x) y = Where(c, l, n)",
+    "n = Neg(x) e = Exp(n) a = Add(@1, e) y = Div(x, a)",
+    "a = Add(x, @3) r = Clip(a, @0, @6) m = Mul(x, r) y = Div(m, @6)",
+]
+
+FUNCTIONS = [
+    ("n,3", ACTIVATIONS),
+    ("n,3", "t = Tanh(x) " + side_by_side("t", "Sin", "Cos", "Tan", "Asin", "Acos", "Atanh")),
+    (
+        "n,3",
+        "c = Cosh(x) " + side_by_side("c", "Sqrt", "Log", "Reciprocal", "Acosh", "Sinh", "Exp"),
+    ),
+    (
+        "n,3",
+        "e = Exp(x) y = Pow(e, $3) y2 = Pow(x, @3) y3 = Pow(e, @-1.5) y4 = Pow(@2, x) y5 = Pow(e, x)",
+    ),
+    ("n,2", "s = Softplus($2) m = Mul(s, @9) f = Floor(m) r = Mod<fmod = 1>(f, @4) y = Add(x, r)"),
+    *(("n,3", nodes) for nodes in SPELLED_ACTIVATIONS),
+]
+
+PRODUCTS = [
+    (
+        "n,3 n,1",
+        "y = Mul(x, x2) e = Exp(x2) y2 = Div(x, e) y3 = Div($3, e) y4 = ReduceProd(x, #1#)",
+    ),
+    (
+        "n,2,3",
+        "t = Transpose<perm = [0, 2, 1]>(x) a = MatMul(x, t) s = Softmax(a) y = MatMul(s, x)",
+    ),
+    ("n,2 n,3", 'y = Einsum<equation = "bi,oij,bj->bo">(x, $2x2x3, x2)'),
+    ("n,2,3", "y, y2, y3 = LayerNormalization<axis = 1>(x, $2x3, $2x3)"),
+    ("n,4,3", "y = InstanceNormalization(x, $4, $4) y2 = LpNormalization<axis = 1>(x)"),
+    (
+        "n,2,3",
+        """y = ReduceL1(x, #1#) y2 = ReduceL2(x, #2#) y3 = ReduceSumSquare<keepdims = 0>(x, #1,2#)
+        y4 = ReduceLogSumExp(x, #-1#) y5 = LpPool<kernel_shape = [2], p = 3>(x)""",
+    ),
+    (
+        "n,3",
+        """s = Sigmoid(x) y = ai.onnx.ml.Normalizer<norm = "L1">(s)
+        y2 = ai.onnx.ml.Normalizer<norm = "MAX">(x) r = Relu(x)
+        y3 = ai.onnx.ml.Imputer<imputed_value_floats = [1.0, 2.0, 3.0]>(r)""",
+    ),
+]
+
+CHOICES = [
+    (
+        "n,4 n,4",
+        """a = Less(x, x2) b = GreaterOrEqual(x, $4) c = Xor(a, b) d = Not(b) e = And(a, d)
+        y = Where(c, x, x2) y2 = Or(e, c)""",
+    ),
+    ("n,5", "m = MatMul(x, $5x5) t = ReduceMax(m, #1#) y = Equal(m, t) y2 = Hardmax(m)"),
+    (
+        "n,7",
+        """r = Relu(x) y = ArgMax<axis = 1>(r) y2 = ArgMin<axis = 1, keepdims = 0>(r)
+        y3 = ArgMin<axis = -1, select_last_index = 1>(r)""",
+    ),
+    (
+        "n,3",
+        """i = ArgMax<axis = 1>(x) j = Sub(i, #1) y = Gather($3x2, j)
+        y2 = GatherElements<axis = 1>(x, j) y3 = OneHot(j, #3, $2)""",
+    ),
+    (
+        "n,2",
+        """y, y2 = ai.onnx.ml.LinearClassifier<classlabels_ints = [7, -2, 4],
+        coefficients = [1.0, 0.0, -1.0, 1.0, 0.0, -1.0], intercepts = [0.0, 0.1, 0.2]>(x)""",
+    ),
+]
+
+RECURRENT = [
+    (
+        "3,n,2 2,n,3 2,n,3",
+        """y, y2, y3 = LSTM<hidden_size = 3, direction = "bidirectional", clip = 1.5>
+        (x, $2x12x2, $2x12x3, $2x24, , x2, x3, $2x9)""",
+    ),
+    (
+        "2,n,2",
+        """y = LSTM<hidden_size = 2, activations = ["HardSigmoid", "Relu", "Tanh"],
+        activation_alpha = [0.3], activation_beta = [0.4]>(x, $1x8x2, $1x8x2)""",
+    ),
+    ("3,n,2 1,n,3", "y, y2 = GRU<hidden_size = 3>(x, $1x9x2, $1x9x3, $1x18, , x2)"),
+    ("3,n,2", "y = GRU<hidden_size = 2, linear_before_reset = 1>(x, $1x6x2, $1x6x2, $1x12)"),
+    (
+        "3,n,2",
+        'y, y2 = RNN<hidden_size = 2, direction = "reverse">(x, $1x2x2, $1x2x2, $1x4, , $1x1x2)',
+    ),
+]
+
 # Each would be wrong for more than one row, or needs what nnc leaves out.
 REFUSED = [
     ("not a batch", "n,2", "y = CumSum(x, #0)"),
@@ -119,6 +238,12 @@ REFUSED = [
         then_branch = a () => (float[?,?] r) { r = Relu(x) },
         else_branch = b () => (float[?,?] r) { r = Neg(x) }>""",
     ),
+    ("not a batch", "n,2", "y = ArgMax(x)"),
+    ("not a batch", "n,2", "y = LayerNormalization<axis = 0>(x, $1x2)"),
+    ("not a batch", "n,1,2", "y = RNN<hidden_size = 1>(x, $1x1x2, $1x1x1)"),
+    ("not a batch", "n,2", "t = Transpose(x) y = MatMul(x, t)"),
+    ("no attention at scale", "1,64,64", "y = MatMul(x, x)"),
+    ("on constants only", "n,2", "y = Floor(x)"),
     ("draws no random numbers", "n,2", "r = RandomNormalLike(x) y = Add(x, r)"),
     ("can't be quantized", "n,2", "q = QuantizeLinear(x, @0.1) y = DequantizeLinear(q, @0.1)"),
     ("not a network", "n,2", "y = ai.onnx.ml.TreeEnsembleRegressor(x)"),
@@ -162,6 +287,7 @@ def model_of(shapes: str, nodes: str, opset: int = 20) -> ModelProto:
 def runtime_rows(model: ModelProto, shapes: str, points: Array) -> Array:
     """What the runtime gives for each point on its own."""
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
     options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
@@ -208,6 +334,32 @@ class OperatorsTest(CommandTest):
 
     def test_constants_and_shapes(self) -> None:
         self.assert_all_agree(CONSTANTS)
+
+    def test_functions(self) -> None:
+        self.assert_all_agree(FUNCTIONS)
+
+    def test_activations_at_large_arguments(self) -> None:
+        points = np.array([[100, -100, 3], [1e4, -1e4, 0], [1e30, -1e30, 1e-30]], "f")
+        for nodes in [ACTIVATIONS, *SPELLED_ACTIVATIONS]:
+            with self.subTest(nodes):
+                model = model_of("n,3", nodes)
+                onnx.save(model, self.folder / "m.onnx")
+                wanted = runtime_rows(model, "n,3", points)
+                np.testing.assert_allclose(self.run_model(points), wanted, 2e-5, 2e-5)
+
+    def test_a_spelled_activation_is_one_layer(self) -> None:
+        for nodes in SPELLED_ACTIVATIONS:
+            onnx.save(model_of("n,3", nodes), self.folder / "m.onnx")
+            self.assertRegex(self.nnc("cost", "m.onnx").stdout, r"layers +3 x 3\n", nodes)
+
+    def test_products(self) -> None:
+        self.assert_all_agree(PRODUCTS)
+
+    def test_comparisons_and_computed_indices(self) -> None:
+        self.assert_all_agree(CHOICES)
+
+    def test_recurrent_cells(self) -> None:
+        self.assert_all_agree(RECURRENT)
 
     def test_refusals(self) -> None:
         for words, shapes, nodes in REFUSED:

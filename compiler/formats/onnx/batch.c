@@ -87,12 +87,6 @@ static size_t axis_argument(const OnnxCall *call, int64_t fallback) {
     return axis;
 }
 
-static bool follow_softmax(const Passage *passage, size_t axis) {
-    const OnnxCall *call = passage->call;
-    return (call->opset < 13 ? axis < axis_argument(call, 1) : axis != axis_argument(call, -1)) &&
-           moves_to(passage, 0, axis);
-}
-
 // Marks the axes that the node lists among `rank`, and gives their number.
 static size_t listed_axes(const OnnxCall *call, size_t rank, bool *marked) {
     Integers axes = {0};
@@ -106,17 +100,6 @@ static size_t unmarked_before(const bool *marked, size_t axis) {
     for (size_t i = 0; i < axis; i++)
         count += !marked[i];
     return count;
-}
-
-static bool follow_reduction(const Passage *passage, size_t axis) {
-    const OnnxCall *call = passage->call;
-    bool reduced[MODEL_MAX_RANK] = {false};
-    if (!listed_axes(call, call->inputs[0]->shape.rank, reduced) &&
-        !call_integer(call, "noop_with_empty_axes", 0))
-        return false;
-    return !reduced[axis] &&
-           moves_to(passage, 0,
-                    call_integer(call, "keepdims", 1) ? axis : unmarked_before(reduced, axis));
 }
 
 // With no axes listed a single row would lose its batch axis, which many rows keep.
@@ -254,10 +237,6 @@ static bool follow_first(const Passage *passage, size_t axis) {
     switch (call->row->reach) {
     case REACH_ROW:
         return axis == 0 && call->inputs[0]->shape.rank > 1 && moves_to(passage, 0, 0);
-    case REACH_SOFTMAX:
-        return follow_softmax(passage, axis);
-    case REACH_REDUCE:
-        return follow_reduction(passage, axis);
     case REACH_FLATTEN:
         return reshapes_to(passage, axis >= axis_argument(call, 1));
     case REACH_RESHAPE:
@@ -361,6 +340,14 @@ static BatchVerdict follow(Batch *batch, const OnnxCall *call, const BatchPlace 
         return batch_follow_tile(call, places, results);
     case REACH_RANGE:
         return batch_follow_range(call, places, results);
+    case REACH_GATHER:
+        if (places[1].batched)
+            return batch_follow_lanes(call, places, results);
+        break;
+    case REACH_REDUCE:
+        if (places[0].batched)
+            return batch_follow_lanes(call, places, results);
+        break;
     default:
         break;
     }

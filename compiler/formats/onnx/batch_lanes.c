@@ -28,6 +28,8 @@ static BatchVerdict follow_lane(const OnnxCall *call, const Lane *lane, const Ba
         if (!call->inputs[i] || !lane_entry(lane, i))
             continue;
         size_t length = call->inputs[i]->shape.dims[lane_entry(lane, i) - 1];
+        if (lane->rigid && !places[i].batched)
+            return BATCH_SINGLE;
         if (places[i].batched ? length != block : !lane->broadcasts || length != 1)
             return BATCH_MIXED;
     }

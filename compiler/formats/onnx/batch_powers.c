@@ -25,15 +25,16 @@ static const Tensor *rerun(const OnnxCall *call, const BatchPlace *places, size_
 }
 
 // Of a n^p combined with b n^q.
-static double combined_power(ScalarOp operation, double a, double p, double b, double q) {
+static double combined_power(const OnnxCall *call, double a, double p, double b, double q) {
+    ScalarOp operation = call->variant;
     if (p == BATCH_ROW_NUMBER || q == BATCH_ROW_NUMBER)
         return NAN;
+    if (call->row->run == onnx_compare)
+        return !isnan(p + q) && (p == q || a * b <= 0) ? 0 : NAN;
     if (operation == SCALAR_MULTIPLY || (p == 0 && q == 0))
         return p + q;
     if (operation == SCALAR_DIVIDE && p >= q && fmod(a, b) == 0)
         return p - q;
-    if (operation == SCALAR_EQUAL && !isnan(p + q) && (p == q || a * b <= 0))
-        return 0;
     return NAN;
 }
 
@@ -46,8 +47,8 @@ static const Tensor *combined_powers(const OnnxCall *call, const BatchPlace *pla
     const Tensor *q = tensor_expand(tracer, powers_of(call, places, 1), shape);
     Tensor *powers = a && b && p && q ? tensor_new(tracer, shape, ONNX_TYPE(DOUBLE), true) : NULL;
     for (size_t i = 0; powers && i < powers->count; i++)
-        powers->numbers[i] = combined_power(call->variant, a->numbers[i], p->numbers[i],
-                                            b->numbers[i], q->numbers[i]);
+        powers->numbers[i] =
+            combined_power(call, a->numbers[i], p->numbers[i], b->numbers[i], q->numbers[i]);
     return powers;
 }
 
@@ -81,8 +82,8 @@ static const Tensor *all_powers(const OnnxCall *call, const BatchPlace *places) 
         return rerun(call, places, 0, 1, call->variant);
     if (run == onnx_reduce && call->variant == SCALAR_MULTIPLY)
         return rerun(call, places, 0, 1, SCALAR_ADD);
-    if ((run == onnx_arithmetic || run == onnx_mean) && call->input_count == 2 &&
-        !call_attribute(call, "axis"))
+    if ((run == onnx_arithmetic || run == onnx_mean || run == onnx_compare) &&
+        call->input_count == 2 && !call_attribute(call, "axis"))
         return combined_powers(call, places);
     return tensor_expand(call->tracer, tensor_scalar(call->tracer, ONNX_TYPE(DOUBLE), NAN),
                          y->shape);

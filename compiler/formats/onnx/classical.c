@@ -1,4 +1,6 @@
 // The operators of the ai.onnx.ml domain that scikit-learn's scalers and linear models export to.
+#include <math.h>
+
 #include "formats/onnx/operators.h"
 
 const Tensor *onnx_scaler(const OnnxCall *call) {
@@ -36,17 +38,29 @@ const Tensor *onnx_linear_regressor(const OnnxCall *call) {
     return transformed(call, linear_scores(call));
 }
 
-// The first output, the label, is not a continuous function; the second has the scores.
+// A label that is text is left out.
 const Tensor *onnx_linear_classifier(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Tensor *scores = linear_scores(call);
-    if (scores && scores->shape.dims[1] == 1)
-        return tracer_fail(call->tracer, ERROR_INPUT,
-                           "a single score for two classes is not supported");
+    if (!scores)
+        return NULL;
+    if (scores->shape.dims[1] == 1)
+        return tracer_fail(tracer, ERROR_INPUT, "a single score for two classes is not supported");
     if (call->inputs[0]->shape.rank == 2)
         call_lane(call, (Lane){.inputs = {LANE_AXIS(0)}, {LANE_AXIS(0), LANE_AXIS(0)}});
     if (call->node->n_output > 1)
         call->outputs[1] = transformed(call, scores);
-    return NULL;
+    Integers given;
+    call_integers(call, "classlabels_ints", SIZE_MAX, &given);
+    const Tensor *labels = given.count == scores->shape.dims[1]
+                               ? tensor_of_integers(tracer, given.values, given.count)
+                               : NULL;
+    if (!labels)
+        return NULL;
+    const Tensor *best = tensor_reshape(tracer, tensor_find_extreme(tracer, scores, 1, true, false),
+                                        (TensorShape){1, {scores->shape.dims[0]}});
+    return tensor_as_integers(tracer, tensor_gather(tracer, labels, 0, best), labels->type,
+                              tensor_range(labels));
 }
 
 static const Neuron *sole_neuron(const Wiring *wiring, WiringForm form) {
@@ -82,24 +96,46 @@ static bool add_up_to_one(const Wiring *wiring, const WiringForm *forms, size_t 
 
 // Classifiers normalize probabilities that already add up to 1.
 const Tensor *onnx_normalizer(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Tensor *x = call->inputs[0];
-    bool idle = x->forms && x->shape.rank && g_str_equal(call_text(call, "norm", "MAX"), "L1");
-    size_t classes = idle ? x->shape.dims[x->shape.rank - 1] : 0;
-    for (size_t start = 0; idle && start < x->count; start += classes)
-        idle = add_up_to_one(&call->tracer->wiring, x->forms + start, classes);
-    return idle ? x
-                : tracer_fail(
-                      call->tracer, ERROR_INPUT,
-                      "no layer can divide by a norm; only probabilities that add up to 1 already "
-                      "are read, which those of a one-against-rest classifier do not");
+    const char *norm = call_text(call, "norm", "MAX");
+    if (!x->shape.rank || !g_strv_contains((const char *[]){"MAX", "L1", "L2", NULL}, norm))
+        return call_refuse_text(call, "norm");
+    size_t last = x->shape.rank - 1;
+    bool sums = g_str_equal(norm, "L1"), idle = x->forms && sums;
+    for (size_t start = 0; idle && start < x->count; start += x->shape.dims[last])
+        idle = add_up_to_one(&tracer->wiring, x->forms + start, x->shape.dims[last]);
+    if (idle)
+        return x;
+    return tensor_divide_by_norm(tracer, x,
+                                 g_str_equal(norm, "MAX")
+                                     ? tensor_reduce(tracer, SCALAR_MAX, x, 1U << last)
+                                     : tensor_norm(tracer, x, 1U << last, sums ? 1 : 2));
+}
+
+// No real number is NaN, which is what most imputers replace.
+const Tensor *onnx_imputer(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
+    const Tensor *x = call->inputs[0];
+    double missing = call_real(call, "replaced_value_float", 0);
+    if (type_is_integer(x->type) || !x->forms)
+        return tracer_fail(tracer, ERROR_INPUT,
+                           "it is read only on floats that depend on the input");
+    if (!isfinite(missing))
+        return x;
+    const Tensor *absent =
+        tensor_compare(tracer, OUTCOME_EQUAL, x, tensor_scalar(tracer, x->type, missing));
+    return tensor_choose(tracer, absent, call_reals(call, "imputed_value_floats", 0), x);
 }
 
 const Tensor *onnx_feature_extractor(const OnnxCall *call) {
-    const Tensor *x = call->inputs[0], *indices = call_constant(call, 1, "indices");
+    const Tensor *x = call->inputs[0], *indices = call->inputs[1];
+    size_t last = MAX(x->shape.rank, 2) - 1;
+    call_lanes_beside(call, axes_from(x->shape.rank > 1 ? last : 0, last + 1));
+    if (indices->shape.rank)
+        call_lane(call, (Lane){.inputs = {0, LANE_AXIS(0)}, {LANE_AXIS(last)}});
     if (x->shape.rank < 2)
         x = tensor_reshape(call->tracer, x, (TensorShape){2, {1, x->count}});
-    if (!x || !indices)
-        return NULL;
-    return tensor_gather(call->tracer, x, x->shape.rank - 1,
+    return tensor_gather(call->tracer, x, last,
                          tensor_reshape(call->tracer, indices, (TensorShape){1, {indices->count}}));
 }

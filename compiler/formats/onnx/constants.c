@@ -1,7 +1,7 @@
-// Operators that make constants: ranges, identities and quantized weights.
+// Operators that make constants: ranges, identities, quantized weights and roundings.
 #include <math.h>
 
-#include "formats/onnx/operators.h"
+#include "formats/onnx/elementwise.h"
 
 const Tensor *onnx_range(const OnnxCall *call) {
     double start = 0, limit = 0, step = 0;
@@ -102,5 +102,40 @@ const Tensor *onnx_dequantize(const OnnxCall *call) {
     Tensor *y = prepare(call, call->inputs[1]->type, &scale, &zero);
     for (size_t i = 0; y && i < y->count; i++)
         y->numbers[i] = type_round(y->type, (x->numbers[i] - zero->numbers[i]) * scale->numbers[i]);
+    return y;
+}
+
+static const Tensor *only_on_constants(const OnnxCall *call, TensorShape shape) {
+    return call_unknown(call, shape, call->inputs[0]->type, "it is read on constants only");
+}
+
+// The variant is SCALAR_FLOOR or SCALAR_CEIL; or else the nearest, with ties to even.
+const Tensor *onnx_round(const OnnxCall *call) {
+    const Tensor *x = call->inputs[0];
+    if (!x->numbers)
+        return only_on_constants(call, x->shape);
+    Tensor *y = tensor_new(call->tracer, x->shape, x->type, true);
+    for (size_t i = 0; y && i < y->count; i++)
+        y->numbers[i] = call->variant ? elementwise_value(call->variant, x->numbers[i], 0)
+                                      : nearbyint(x->numbers[i]);
+    return y;
+}
+
+const Tensor *onnx_remainder(const OnnxCall *call) {
+    const Tensor *a = call->inputs[0], *b = call->inputs[1];
+    TensorShape shape = a->shape;
+    if (!shape_broadcast(call->tracer, &shape, &b->shape))
+        return NULL;
+    if (!a->numbers || !b->numbers)
+        return only_on_constants(call, shape);
+    a = tensor_expand(call->tracer, a, shape);
+    b = tensor_expand(call->tracer, b, shape);
+    bool truncates = call_integer(call, "fmod", 0);
+    Tensor *y = a && b ? tensor_new(call->tracer, shape, a->type, true) : NULL;
+    for (size_t i = 0; y && i < y->count; i++) {
+        double rest = fmod(a->numbers[i], b->numbers[i]);
+        bool wraps = !truncates && rest != 0 && (rest < 0) != (b->numbers[i] < 0);
+        y->numbers[i] = type_round(y->type, wraps ? rest + b->numbers[i] : rest);
+    }
     return y;
 }

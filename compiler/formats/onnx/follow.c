@@ -294,7 +294,10 @@ static bool check_weights(const GraphRun *run, const OnnxPass *trace) {
 
 static bool trace_once(GraphRun *run, bool follows_batch, OnnxPass *trace) {
     Arena *arena = run->tracer->arena;
-    *run->tracer = (OnnxReader){.arena = arena, .wiring = wiring_new(arena)};
+    *run->tracer = (OnnxReader){.arena = arena,
+                                .wiring = wiring_new(arena),
+                                .activations = run->tracer->activations,
+                                .formulas = expressions_new(arena)};
     *trace = (OnnxPass){0};
     run->slots = arena_hash_table(arena, g_str_hash, g_str_equal);
     run->places = arena_array(arena, sizeof(size_t));

@@ -11,6 +11,6 @@ typedef struct {
 } OnnxPass;
 
 // Up to the tensor `options.output`, or else to all of the graph's outputs. Sets the wiring of a
-// tracer that has an arena.
+// tracer that has an arena and activations.
 bool onnx_trace(OnnxReader *tracer, const Storage *storage, const Onnx__GraphProto *graph,
                 const GArray *nodes, LoadOptions options, OnnxPass *trace);

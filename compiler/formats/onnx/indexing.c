@@ -1,4 +1,4 @@
-// Gathering and scattering by constant indices, which is how exporters spell an assignment to a
+// Gathering and scattering by indices, which is how exporters spell an assignment to a
 // slice. The indices first become places in the flattened data.
 #include "formats/onnx/operators.h"
 
@@ -17,15 +17,24 @@ static void *misfit(const OnnxCall *call) {
                        shape_show(call->tracer, &call->inputs[0]->shape));
 }
 
+static bool axis_of_elements(const OnnxCall *call, size_t *along) {
+    const TensorShape *data = &call->inputs[0]->shape;
+    if (!call_axis_attribute(call, 0, along))
+        return false;
+    for (size_t axis = 0; axis < data->rank; axis++)
+        if (axis != *along)
+            call_lane(call, (Lane){.inputs = {LANE_AXIS(axis), LANE_AXIS(axis), LANE_AXIS(axis)},
+                                   {LANE_AXIS(axis)}});
+    return call->inputs[1]->shape.rank == data->rank || misfit(call);
+}
+
 // Each index replaces its own position along the node's axis.
 static const Tensor *places_of_elements(const OnnxCall *call) {
     const TensorShape *data = &call->inputs[0]->shape;
     const Tensor *indices = call_constant(call, 1, "indices");
     size_t along = 0;
-    if (!indices || !call_axis_attribute(call, 0, &along))
+    if (!indices || !axis_of_elements(call, &along))
         return NULL;
-    if (indices->shape.rank != data->rank)
-        return misfit(call);
     Tensor *places = tensor_new(call->tracer, indices->shape, ONNX_TYPE(INT64), true);
     for (size_t i = 0; places && i < places->count; i++) {
         for (size_t axis = data->rank, rest = i, stride = 1; axis-- > 0;) {
@@ -38,10 +47,6 @@ static const Tensor *places_of_elements(const OnnxCall *call) {
             stride *= data->dims[axis];
         }
     }
-    for (size_t axis = 0; axis < data->rank; axis++)
-        if (axis != along)
-            call_lane(call, (Lane){.inputs = {LANE_AXIS(axis), LANE_AXIS(axis), LANE_AXIS(axis)},
-                                   {LANE_AXIS(axis)}});
     return places;
 }
 
@@ -88,7 +93,12 @@ static const Tensor *gather(const OnnxCall *call, const Tensor *places) {
 }
 
 const Tensor *onnx_gather_elements(const OnnxCall *call) {
-    return gather(call, places_of_elements(call));
+    size_t along = 0;
+    if (call->inputs[1]->numbers)
+        return gather(call, places_of_elements(call));
+    return axis_of_elements(call, &along)
+               ? tensor_pick_elements(call->tracer, call->inputs[0], along, call->inputs[1])
+               : NULL;
 }
 
 const Tensor *onnx_gather_tuples(const OnnxCall *call) {

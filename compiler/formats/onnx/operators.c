@@ -8,6 +8,9 @@ enum { MANY = 0 };
 
 #define OLD_BROADCAST " axis broadcast "
 #define WINDOW " auto_pad dilations kernel_shape pads strides "
+#define RECURRENT                                                                                  \
+    " activation_alpha activation_beta activations clip direction hidden_size layout "             \
+    "output_sequence "
 #define REDUCTION " axes keepdims noop_with_empty_axes "
 
 static const OperatorRow STANDARD[] = {
@@ -22,6 +25,8 @@ static const OperatorRow STANDARD[] = {
      TYPING_MOVES},
     {"AveragePool", onnx_pool, 1, 1, SCALAR_ADD, WINDOW "ceil_mode count_include_pad ", REACH_LANES,
      TYPING_COMPUTES},
+    {"LpPool", onnx_norm_pool, 1, 1, SCALAR_ADD, WINDOW "ceil_mode p ", REACH_LANES,
+     TYPING_COMPUTES},
     {"GlobalMaxPool", onnx_global_pool, 1, 1, SCALAR_MAX, "", REACH_LANES, TYPING_MOVES},
     {"GlobalAveragePool", onnx_global_pool, 1, 1, SCALAR_ADD, "", REACH_LANES, TYPING_COMPUTES},
     {"BatchNormalization", onnx_batch_normalization, 5, 5, 0,
@@ -32,26 +37,67 @@ static const OperatorRow STANDARD[] = {
     {"Mul", onnx_arithmetic, 2, 2, SCALAR_MULTIPLY, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
     {"Div", onnx_arithmetic, 2, 2, SCALAR_DIVIDE, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
     {"Pow", onnx_arithmetic, 2, 2, SCALAR_POWER, OLD_BROADCAST, REACH_EACH, TYPING_COMPUTES},
-    {"Equal", onnx_arithmetic, 2, 2, SCALAR_EQUAL, OLD_BROADCAST, REACH_EACH, TYPING_CHOOSES},
     {"Sum", onnx_arithmetic, 1, MANY, SCALAR_ADD, "", REACH_EACH, TYPING_COMPUTES},
     {"Mean", onnx_mean, 1, MANY, SCALAR_ADD, "", REACH_EACH, TYPING_COMPUTES},
     {"Max", onnx_arithmetic, 1, MANY, SCALAR_MAX, "", REACH_EACH, TYPING_CHOOSES},
     {"Min", onnx_arithmetic, 1, MANY, SCALAR_MIN, "", REACH_EACH, TYPING_CHOOSES},
-    {"Neg", onnx_negate, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
-    {"Sqrt", onnx_square_root, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
     {"Reciprocal", onnx_reciprocal, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
+    {"Neg", onnx_negate, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
+
+    {"Equal", onnx_compare, 2, 2, OUTCOME_EQUAL, OLD_BROADCAST, REACH_EACH, TYPING_RANGES},
+    {"Less", onnx_compare, 2, 2, OUTCOME_LESS, OLD_BROADCAST, REACH_EACH, TYPING_RANGES},
+    {"Greater", onnx_compare, 2, 2, OUTCOME_GREATER, OLD_BROADCAST, REACH_EACH, TYPING_RANGES},
+    {"LessOrEqual", onnx_compare, 2, 2, OUTCOME_LESS | OUTCOME_EQUAL, OLD_BROADCAST, REACH_EACH,
+     TYPING_RANGES},
+    {"GreaterOrEqual", onnx_compare, 2, 2, OUTCOME_GREATER | OUTCOME_EQUAL, OLD_BROADCAST,
+     REACH_EACH, TYPING_RANGES},
+    {"Xor", onnx_compare, 2, 2, OUTCOME_LESS | OUTCOME_GREATER, OLD_BROADCAST, REACH_EACH,
+     TYPING_RANGES},
+    {"And", onnx_arithmetic, 2, 2, SCALAR_MIN, OLD_BROADCAST, REACH_EACH, TYPING_CHOOSES},
+    {"Or", onnx_arithmetic, 2, 2, SCALAR_MAX, OLD_BROADCAST, REACH_EACH, TYPING_CHOOSES},
+    {"Not", onnx_not, 1, 1, 0, "", REACH_EACH, TYPING_RANGES},
+    {"IsNaN", onnx_is_special, 1, 1, 0, "", REACH_EACH, TYPING_RANGES},
+    {"IsInf", onnx_is_special, 1, 1, 0, " detect_negative detect_positive ", REACH_EACH,
+     TYPING_RANGES},
     {"Where", onnx_where, 3, 3, 0, "", REACH_EACH, TYPING_CHOOSES},
+
     {"ReduceSum", onnx_reduce, 1, 2, SCALAR_ADD, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
-    {"ReduceMean", onnx_reduce_mean, 1, 2, SCALAR_ADD, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceMean", onnx_measure, 1, 2, MEASURE_MEAN, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceL1", onnx_measure, 1, 2, MEASURE_L1, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceL2", onnx_measure, 1, 2, MEASURE_L2, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceSumSquare", onnx_measure, 1, 2, MEASURE_SQUARES, REDUCTION, REACH_REDUCE,
+     TYPING_COMPUTES},
+    {"ReduceLogSum", onnx_measure, 1, 2, MEASURE_LOG_SUM, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
+    {"ReduceLogSumExp", onnx_measure, 1, 2, MEASURE_LOG_SUM_EXP, REDUCTION, REACH_REDUCE,
+     TYPING_COMPUTES},
     {"ReduceProd", onnx_reduce, 1, 2, SCALAR_MULTIPLY, REDUCTION, REACH_REDUCE, TYPING_COMPUTES},
     {"ReduceMax", onnx_reduce, 1, 2, SCALAR_MAX, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
     {"ReduceMin", onnx_reduce, 1, 2, SCALAR_MIN, REDUCTION, REACH_REDUCE, TYPING_CHOOSES},
     {"CumSum", onnx_cumulative_sum, 2, 2, 0, " exclusive reverse ", REACH_LANES, TYPING_COMPUTES},
 
-    {"Relu", onnx_activation, 1, 1, 0, "", REACH_EACH, TYPING_CHOOSES},
-    {"Sigmoid", onnx_activation, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
-    {"Tanh", onnx_activation, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
-    {"Softmax", onnx_softmax, 1, 1, 0, " axis ", REACH_SOFTMAX, TYPING_COMPUTES},
+    {"ArgMax", onnx_find_extreme, 1, 1, SCALAR_MAX, " axis keepdims select_last_index ",
+     REACH_LANES, TYPING_RANGES},
+    {"ArgMin", onnx_find_extreme, 1, 1, SCALAR_MIN, " axis keepdims select_last_index ",
+     REACH_LANES, TYPING_RANGES},
+    {"Hardmax", onnx_hardmax, 1, 1, 0, " axis ", REACH_LANES, TYPING_COMPUTES},
+    {"OneHot", onnx_one_hot, 3, 3, 0, " axis ", REACH_LANES, TYPING_RANGES},
+
+    {"LayerNormalization", onnx_layer_normalization, 2, 3, SCALAR_SUBTRACT,
+     " axis epsilon stash_type ", REACH_LANES, TYPING_COMPUTES},
+    {"RMSNormalization", onnx_layer_normalization, 2, 2, 0, " axis epsilon stash_type ",
+     REACH_LANES, TYPING_COMPUTES},
+    {"InstanceNormalization", onnx_group_normalization, 3, 3, 0, " epsilon ", REACH_LANES,
+     TYPING_COMPUTES},
+    {"GroupNormalization", onnx_group_normalization, 3, 3, 0, " epsilon num_groups stash_type ",
+     REACH_LANES, TYPING_COMPUTES},
+    {"LpNormalization", onnx_lp_normalization, 1, 1, 0, " axis p ", REACH_LANES, TYPING_COMPUTES},
+    {"RNN", onnx_rnn, 3, 6, 0, RECURRENT, REACH_LANES, TYPING_COMPUTES},
+    {"GRU", onnx_gru, 3, 6, 0, RECURRENT "linear_before_reset ", REACH_LANES, TYPING_COMPUTES},
+    {"LSTM", onnx_lstm, 3, 8, 0, RECURRENT "input_forget ", REACH_LANES, TYPING_COMPUTES},
+
+    {"Relu", onnx_relu, 1, 1, 0, "", REACH_EACH, TYPING_CHOOSES},
+    {"Softmax", onnx_softmax, 1, 1, 0, " axis ", REACH_LANES, TYPING_COMPUTES},
+    {"LogSoftmax", onnx_log_softmax, 1, 1, 0, " axis ", REACH_LANES, TYPING_COMPUTES},
     {"LeakyRelu", onnx_leaky_relu, 1, 1, 0, " alpha ", REACH_EACH, TYPING_COMPUTES},
     {"PRelu", onnx_prelu, 2, 2, 0, "", REACH_EACH, TYPING_COMPUTES},
     {"Abs", onnx_abs, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
@@ -91,6 +137,10 @@ static const OperatorRow STANDARD[] = {
     {"If", NULL, 1, 1, 0, " then_branch else_branch ", REACH_FIRST, TYPING_MOVES},
 
     {"Size", onnx_size, 1, 1, 0, "", REACH_SHAPE, TYPING_CHOOSES},
+    {"Floor", onnx_round, 1, 1, SCALAR_FLOOR, "", REACH_EACH, TYPING_COMPUTES},
+    {"Ceil", onnx_round, 1, 1, SCALAR_CEIL, "", REACH_EACH, TYPING_COMPUTES},
+    {"Round", onnx_round, 1, 1, 0, "", REACH_EACH, TYPING_COMPUTES},
+    {"Mod", onnx_remainder, 2, 2, 0, " fmod ", REACH_EACH, TYPING_COMPUTES},
     {"Range", onnx_range, 3, 3, 0, "", REACH_RANGE, TYPING_CHOOSES},
     {"EyeLike", onnx_eye_like, 1, 1, 0, " dtype k ", REACH_LANES, TYPING_CHOOSES},
     {"QuantizeLinear", onnx_quantize, 2, 3, 0, " axis block_size output_dtype saturate ",
@@ -113,7 +163,9 @@ static const OperatorRow MACHINE_LEARNING[] = {
      " classlabels_ints classlabels_strings coefficients intercepts multi_class post_transform ",
      REACH_LANES, TYPING_TO_FLOAT},
     {"Normalizer", onnx_normalizer, 1, 1, 0, " norm ", REACH_ROW, TYPING_TO_FLOAT},
-    {"ArrayFeatureExtractor", onnx_feature_extractor, 2, 2, 0, "", REACH_ROW, TYPING_MOVES},
+    {"ArrayFeatureExtractor", onnx_feature_extractor, 2, 2, 0, "", REACH_LANES, TYPING_MOVES},
+    {"Imputer", onnx_imputer, 1, 1, 0, " imputed_value_floats replaced_value_float ", REACH_ROW,
+     TYPING_COMPUTES},
     {"ZipMap", onnx_identity, 1, 1, 0, " classlabels_int64s classlabels_strings ", REACH_FIRST,
      TYPING_MOVES},
     {0},
@@ -124,10 +176,12 @@ const OperatorRow *operator_row(const Onnx__NodeProto *node) {
     const OperatorRow *row = !*domain || g_str_equal(domain, "ai.onnx") ? STANDARD
                              : g_str_equal(domain, "ai.onnx.ml")        ? MACHINE_LEARNING
                                                                         : NULL;
-    for (; row && row->name; row++)
-        if (g_strcmp0(row->name, node->op_type) == 0)
-            return row;
-    return NULL;
+    if (!row)
+        return NULL;
+    const OperatorRow *function = function_row(node->op_type, row == MACHINE_LEARNING);
+    while (row->name && g_strcmp0(row->name, node->op_type) != 0)
+        row++;
+    return row->name ? row : function;
 }
 
 const char *operator_show_node(OnnxReader *tracer, const Onnx__NodeProto *node) {

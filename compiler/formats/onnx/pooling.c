@@ -1,4 +1,4 @@
-// Pools: the largest or the mean of a window in each channel.
+// Pools: the largest, the mean or a norm of a window in each channel.
 #include "formats/onnx/window.h"
 
 // `counts_padding` is for a mean.
@@ -36,6 +36,15 @@ static const Tensor *pool(const OnnxCall *call, const Tensor *x, bool mean, bool
 const Tensor *onnx_pool(const OnnxCall *call) {
     return pool(call, call->inputs[0], call->variant == SCALAR_ADD,
                 call_integer(call, "count_include_pad", 0));
+}
+
+const Tensor *onnx_norm_pool(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
+    double order = (double)call_integer(call, "p", 2);
+    if (order < 1)
+        return tracer_fail(tracer, ERROR_INPUT, "its p should be at least 1");
+    const Tensor *powers = tensor_power(tracer, tensor_absolute(tracer, call->inputs[0]), order);
+    return tensor_power(tracer, pool(call, powers, false, false), 1 / order);
 }
 
 const Tensor *onnx_global_pool(const OnnxCall *call) {

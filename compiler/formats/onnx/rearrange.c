@@ -30,6 +30,10 @@ const Tensor *tensor_gather(OnnxReader *tracer, const Tensor *tensor, size_t axi
         shape.dims[shape.rank++] = indices->shape.dims[i];
     for (size_t i = axis + 1; i < old->rank; i++)
         shape.dims[shape.rank++] = old->dims[i];
+    if (!type_is_integer(indices->type))
+        return tracer_fail(tracer, ERROR_INPUT, "its indices should be integers");
+    if (indices->forms)
+        return tensor_look_up(tracer, tensor, axis, indices, shape);
     Tensor *result = tensor_new(tracer, shape, tensor->type, tensor->numbers);
     size_t length = old->dims[axis], inner = shape_span(old, axis + 1, old->rank);
     for (size_t block = 0; result && block * inner < result->count; block++) {
@@ -60,7 +64,9 @@ const Tensor *onnx_gather(const OnnxCall *call) {
     size_t axis = 0;
     if (!call_axis_attribute(call, 0, &axis))
         return NULL;
-    return tensor_gather(call->tracer, call->inputs[0], axis, call_constant(call, 1, "indices"));
+    for (size_t i = 0; i < call->inputs[1]->shape.rank; i++)
+        call_lane(call, (Lane){.inputs = {0, LANE_AXIS(i)}, {LANE_AXIS(axis + i)}});
+    return tensor_gather(call->tracer, call->inputs[0], axis, call->inputs[1]);
 }
 
 const Tensor *tensor_concatenate(OnnxReader *tracer, const Tensor *const *parts, size_t count,

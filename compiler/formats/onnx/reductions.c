@@ -1,5 +1,5 @@
 // Operators that combine the elements along some axes.
-#include "formats/onnx/operators.h"
+#include "formats/onnx/elementwise.h"
 
 // As a matrix, with a row for each index of the other axes.
 static const Tensor *rows_along(OnnxReader *tracer, const Tensor *x, AxisSet axes,
@@ -75,6 +75,23 @@ static const Tensor *finished(const OnnxCall *call, const Tensor *y, AxisSet axe
     return tensor_reshape(call->tracer, y, shape);
 }
 
+static const Tensor *reduction(OnnxReader *tracer, NormKind measure, const Tensor *x,
+                               AxisSet axes) {
+    switch (measure) {
+    case MEASURE_MEAN:
+        return tensor_mean(tracer, x, axes);
+    case MEASURE_SQUARES:
+        return tensor_reduce(tracer, SCALAR_ADD, tensor_power(tracer, x, 2), axes);
+    case MEASURE_LOG_SUM:
+        return tensor_apply(tracer, "log", FORMULA(LN, FORMULA_INPUT(0)),
+                            tensor_reduce(tracer, SCALAR_ADD, x, axes));
+    case MEASURE_LOG_SUM_EXP:
+        return tensor_log_sum_exp(tracer, x, axes);
+    default:
+        return tensor_norm(tracer, x, axes, measure == MEASURE_L1 ? 1 : 2);
+    }
+}
+
 const Tensor *onnx_reduce(const OnnxCall *call) {
     AxisSet axes = 0;
     if (!reduced_axes(call, &axes))
@@ -82,11 +99,22 @@ const Tensor *onnx_reduce(const OnnxCall *call) {
     return finished(call, tensor_reduce(call->tracer, call->variant, call->inputs[0], axes), axes);
 }
 
-const Tensor *onnx_reduce_mean(const OnnxCall *call) {
+const Tensor *onnx_measure(const OnnxCall *call) {
     AxisSet axes = 0;
     if (!reduced_axes(call, &axes))
         return NULL;
-    return finished(call, tensor_mean(call->tracer, call->inputs[0], axes), axes);
+    return finished(call, reduction(call->tracer, (NormKind)call->variant, call->inputs[0], axes),
+                    axes);
+}
+
+const Tensor *onnx_find_extreme(const OnnxCall *call) {
+    size_t axis = 0;
+    if (!call_axis_attribute(call, 0, &axis))
+        return NULL;
+    const Tensor *index =
+        tensor_find_extreme(call->tracer, call->inputs[0], axis, call->variant == SCALAR_MAX,
+                            call_integer(call, "select_last_index", 0));
+    return finished(call, index, 1U << axis);
 }
 
 const Tensor *onnx_cumulative_sum(const OnnxCall *call) {

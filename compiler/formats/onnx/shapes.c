@@ -26,18 +26,19 @@ const Tensor *onnx_cast(const OnnxCall *call) {
         return tracer_fail(
             call->tracer, ERROR_INPUT,
             "a cast to half floats and back only rounds, which no layer can express");
-    Tensor *y = x->forms ? tensor_as_forms(call->tracer, x)
+    Tensor *y = x->forms ? arena_copy(call->tracer->arena, x, 1, sizeof *x)
                          : tensor_new(call->tracer, x->shape, x->type, true);
     if (!y)
         return NULL;
     y->type = (int)wanted;
-    y->narrowed = x->forms && (wanted == ONNX_TYPE(FLOAT16) || wanted == ONNX_TYPE(BFLOAT16));
+    y->narrowed = x->forms && !type_is_integer(x->type) &&
+                  (wanted == ONNX_TYPE(FLOAT16) || wanted == ONNX_TYPE(BFLOAT16));
     for (size_t i = 0; x->numbers && i < x->count; i++)
         y->numbers[i] = type_round(y->type, x->numbers[i]);
     return y;
 }
 
-static const Tensor *integer_list(OnnxReader *tracer, const int64_t *values, size_t count) {
+const Tensor *tensor_of_integers(OnnxReader *tracer, const int64_t *values, size_t count) {
     Tensor *list = tensor_new(tracer, (TensorShape){1, {count}}, ONNX_TYPE(INT64), true);
     for (size_t i = 0; list && i < count; i++)
         list->numbers[i] = (double)values[i];
@@ -54,7 +55,7 @@ const Tensor *onnx_constant(const OnnxCall *call) {
     if (sparse && sparse->sparse_tensor)
         return tensor_decode_sparse(tracer, call->storage, sparse->sparse_tensor);
     if (integers)
-        return integer_list(tracer, integers->ints, integers->n_ints);
+        return tensor_of_integers(tracer, integers->ints, integers->n_ints);
     if (call_attribute(call, "value_floats"))
         return call_reals(call, "value_floats", 0);
     if (call_attribute(call, "value_float"))
@@ -98,7 +99,7 @@ const Tensor *onnx_shape(const OnnxCall *call) {
     size_t count = 0;
     for (int64_t axis = start; axis < end; axis++)
         dims[count++] = (int64_t)shape->dims[axis];
-    return integer_list(call->tracer, dims, count);
+    return tensor_of_integers(call->tracer, dims, count);
 }
 
 const Tensor *onnx_size(const OnnxCall *call) {

@@ -241,6 +241,27 @@ const Tensor *tensor_align(OnnxReader *tracer, const Tensor *tensor, size_t axis
     return tensor_reshape(tracer, tensor, shape);
 }
 
+const Tensor *tensor_as_integers(OnnxReader *tracer, const Tensor *tensor, int type,
+                                 IntegerRange range) {
+    if (!tensor)
+        return NULL;
+    Tensor *copy = arena_copy(tracer->arena, tensor, 1, sizeof *tensor);
+    copy->type = type;
+    copy->range = range;
+    return copy;
+}
+
+const Tensor *tensor_as_type(OnnxReader *tracer, const Tensor *tensor, int type) {
+    return tensor ? tensor_as_integers(tracer, tensor, type, tensor->range) : NULL;
+}
+
+bool tensor_is_finite(const Tensor *constant) {
+    for (size_t i = 0; i < constant->count; i++)
+        if (!isfinite(constant->numbers[i]))
+            return false;
+    return true;
+}
+
 bool tensor_check_finite(OnnxReader *tracer, const Tensor *constant) {
     for (size_t i = 0; i < constant->count; i++)
         if (!isfinite(constant->numbers[i]))
@@ -264,4 +285,10 @@ Tensor *tensor_named(OnnxReader *tracer, const Tensor *tensor) {
     for (size_t i = 0; named && i < named->count; i++)
         named->forms[i] = wiring_name(&tracer->wiring, named->forms[i]);
     return named;
+}
+
+const Tensor *tensor_spread(OnnxReader *tracer, const Tensor *tensor, TensorShape shape) {
+    if (tensor && (tensor->numbers || tensor->count != shape_span(&shape, 0, shape.rank)))
+        tensor = tensor_named(tracer, tensor);
+    return tensor_expand(tracer, tensor, shape);
 }

@@ -24,20 +24,26 @@ typedef struct {
     double low, high;
 } IntegerRange;
 
-typedef struct {
+typedef struct Tensor Tensor;
+struct Tensor {
     TensorShape shape;
     size_t count;
     int type;        // an ONNX data type
     double *numbers; // exactly one of these two is set
     WiringForm *forms;
-    IntegerRange range;  // of the forms, if the type is an integer
-    bool narrowed;       // a Cast has just made it half floats
-    const char *unknown; // why only its shape is known, or NULL
-} Tensor;
+    IntegerRange range;   // of the forms, if the type is an integer
+    bool narrowed;        // a Cast has just made it half floats
+    const char *unknown;  // why only its shape is known, or NULL
+    const Tensor *parent; // if set, each element is `formula` of the same element of that one
+    const Expression *formula;
+};
 
 typedef struct {
     Arena *arena;
     Wiring wiring;
+    Activations *activations;
+    Expressions *formulas;
+    size_t products;
     size_t constants, values; // elements made so far
     size_t stored;            // numbers read from the files so far
     GError *error;            // the first failure
@@ -85,11 +91,18 @@ bool shape_broadcast(OnnxReader *tracer, TensorShape *shape, const TensorShape *
 const Tensor *tensor_expand(OnnxReader *tracer, const Tensor *tensor, TensorShape shape);
 // With trailing dimensions of 1, so that its first axis meets `axis` of a tensor of rank `rank`.
 const Tensor *tensor_align(OnnxReader *tracer, const Tensor *tensor, size_t axis, size_t rank);
+// The same numbers, unrounded.
+const Tensor *tensor_as_type(OnnxReader *tracer, const Tensor *tensor, int type);
+const Tensor *tensor_as_integers(OnnxReader *tracer, const Tensor *tensor, int type,
+                                 IntegerRange range);
+bool tensor_is_finite(const Tensor *constant);
 bool tensor_check_finite(OnnxReader *tracer, const Tensor *constant);
 // A copy that holds forms and may be changed.
 Tensor *tensor_as_forms(OnnxReader *tracer, const Tensor *tensor);
 // The same with each form a neuron or a constant, for many readers to share.
 Tensor *tensor_named(OnnxReader *tracer, const Tensor *tensor);
+// As forms, broadcast to `shape`. They are named if that repeats them.
+const Tensor *tensor_spread(OnnxReader *tracer, const Tensor *tensor, TensorShape shape);
 
 // Where a model's tensors are stored.
 typedef struct {

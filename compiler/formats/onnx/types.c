@@ -42,7 +42,7 @@ static IntegerRange widened(IntegerRange range, double value) {
                         : (IntegerRange){fmin(range.low, value), fmax(range.high, value)};
 }
 
-static IntegerRange range_of(const Tensor *tensor) {
+IntegerRange tensor_range(const Tensor *tensor) {
     IntegerRange range = {0, 0};
     for (size_t i = 0; tensor->numbers && i < tensor->count; i++)
         range = widened(i ? range : (IntegerRange){INFINITY, -INFINITY}, tensor->numbers[i]);
@@ -55,21 +55,25 @@ static IntegerRange range_of(const Tensor *tensor) {
 static IntegerRange range_of_choice(const OnnxCall *call) {
     IntegerRange range = {0, 0};
     for (size_t i = 0; i < (call->row->typing == TYPING_MOVES ? 1 : call->input_count); i++) {
-        IntegerRange own = call->inputs[i] ? range_of(call->inputs[i]) : range;
+        IntegerRange own = call->inputs[i] ? tensor_range(call->inputs[i]) : range;
         range = widened(widened(range, own.low), own.high);
     }
     return range;
 }
 
 static IntegerRange range_of_arithmetic(const OnnxCall *call) {
-    IntegerRange unknown = {-INFINITY, INFINITY}, a = range_of(call->inputs[0]);
+    IntegerRange unknown = {-INFINITY, INFINITY}, a = tensor_range(call->inputs[0]);
     if (call->row->run == onnx_negate)
         return (IntegerRange){-a.high, -a.low};
     if (call->row->run == onnx_abs)
         return (IntegerRange){0, fmax(-a.low, a.high)};
+    if (call->row->run == onnx_reduce && call->variant == SCALAR_ADD && call->outputs[0]->count) {
+        double terms = (double)call->inputs[0]->count / (double)call->outputs[0]->count;
+        return (IntegerRange){terms * a.low, terms * a.high};
+    }
     if (call->row->run != onnx_arithmetic || call->input_count != 2)
         return unknown;
-    IntegerRange b = range_of(call->inputs[1]);
+    IntegerRange b = tensor_range(call->inputs[1]);
     if (call->variant == SCALAR_ADD)
         return (IntegerRange){a.low + b.low, a.high + b.high};
     if (call->variant == SCALAR_SUBTRACT)
@@ -90,7 +94,7 @@ static bool is_exact(const OnnxCall *call, IntegerRange result) {
         return true;
     const IntegerRange exact = {1 - EXACT_INTEGERS, EXACT_INTEGERS - 1};
     for (size_t i = 0; i < call->input_count; i++)
-        if (call->inputs[i] && !is_within(range_of(call->inputs[i]), exact))
+        if (call->inputs[i] && !is_within(tensor_range(call->inputs[i]), exact))
             return false;
     return is_within(result, exact);
 }
@@ -98,9 +102,11 @@ static bool is_exact(const OnnxCall *call, IntegerRange result) {
 static bool check_integers(OnnxCall *call, size_t output) {
     const Tensor *y = call->outputs[output];
     bool computes = call->row->typing == TYPING_COMPUTES;
-    IntegerRange range = y->numbers ? range_of(y)
-                         : computes ? range_of_arithmetic(call)
-                                    : range_of_choice(call);
+    IntegerRange range =
+        y->numbers || call->row->typing == TYPING_RANGES || call->row->typing == TYPING_TO_FLOAT
+            ? tensor_range(y)
+        : computes ? range_of_arithmetic(call)
+                   : range_of_choice(call);
     if (!is_within(range, type_range(y->type)) || (computes && !is_exact(call, range)))
         return tracer_fail(call->tracer, ERROR_INPUT,
                            "its result, of type %s, may wrap around or be cut off, which no layer "
