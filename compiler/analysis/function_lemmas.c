@@ -155,21 +155,32 @@ Bounds atan_lemma(const LemmaSite *site) {
     return with_sign_of_operand(rounded(site, image, KERNEL_UNITS), v);
 }
 
-// Each term is at least its weight times its operand's low end, less what its roundings take off.
+// The least that a sum can come to, with `sign` 1, or its negation with -1. Rounding takes off
+// each term only a share of that term, and never turns a sum of positive terms negative.
+static Real least_sum(const Rounding *rounding, const RealRow *row, const Bounds *operands,
+                      int sign) {
+    Real share = rounding_chain(rounding, row->count + 2) + (Real)(row->count + 1) * REAL_SLACK;
+    Real least = sign * row->bias - share * fabsl(row->bias);
+    bool nonnegative = sign * row->bias >= 0;
+    for (size_t i = 0; i < row->count; i++) {
+        Bounds v = operands[row->columns ? row->columns[i] : i];
+        Real weight = sign * row->weights[i], end = weight > 0 ? v.low : v.high;
+        nonnegative &= weight > 0 ? end >= 0 : end <= 0;
+        least += weight * end - share * fabsl(weight * end) - 2 * rounding->tiny * fabsl(weight);
+    }
+    least -= 2 * (Real)(row->count + 1) * rounding->tiny;
+    return nonnegative ? MAX(least, 0) : least;
+}
+
 Bounds lemma_positive_sum(const Rounding *rounding, LinearForm form, const Bounds *operands,
                           Bounds sum) {
-    if (rounding->fixed || sum.low > 2 * sum.error || fmpq_sgn(form.bias) < 0)
+    bool lopsided = MIN(fabsl(sum.low), fabsl(sum.high)) < bounds_magnitude(sum) / 1024;
+    if (!lopsided || rounding->fixed || rounding_chain(rounding, form.count + 2) > 0.5)
         return sum;
-    Real least = real_from_rational(form.bias);
-    for (uint32_t i = 0; i < form.count; i++) {
-        Real low = operands[form.indices ? form.indices[i] : i].low;
-        if (low < 0 || fmpq_sgn(form.weights + i) < 0)
-            return sum;
-        Real weight = real_from_rational(form.weights + i);
-        least += weight < 2 * rounding->tiny || low < rounding->tiny ? 0 : weight * low;
-    }
-    Real lost = rounding_chain(rounding, form.count + 2) + (form.count + 1) * REAL_SLACK;
-    least = least * (1 - lost) - 2 * (Real)(form.count + 1) * rounding->tiny;
-    sum.low = MAX(sum.low, MAX(least, 0));
-    return sum;
+    g_autofree Real *weights = g_new(Real, form.count + 1);
+    RealRow row = row_convert(weights, form.weights, form.indices, form.count, form.bias);
+    if (row.smallest < 2 * rounding->tiny)
+        return sum;
+    return (Bounds){fmaxl(sum.low, least_sum(rounding, &row, operands, 1)),
+                    fminl(sum.high, -least_sum(rounding, &row, operands, -1)), sum.error};
 }

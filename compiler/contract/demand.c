@@ -83,6 +83,21 @@ static void follow_softmax(size_t count, size_t p, const Wire *in, Wire *out) {
     }
 }
 
+// The slope is that of a short chord. Where either is undefined, the neuron counts as off.
+static double follow_formula(const Activation *activation, double z, double *slope) {
+    const double step = 0x1p-20 * fmax(fabs(z), 1);
+    arb_ptr ends = _arb_vec_init(2);
+    arb_set_d(ends, z);
+    arb_set_d(ends + 1, z + step);
+    activation_enclose(activation, ends, 2, DBL_MANT_DIG);
+    double y = arf_get_d(arb_midref(ends), ARF_RND_NEAR);
+    *slope = (arf_get_d(arb_midref(ends + 1), ARF_RND_NEAR) - y) / step;
+    _arb_vec_clear(ends, 2);
+    bool defined = isfinite(*slope);
+    *slope = defined ? *slope : 0;
+    return defined ? y : 0;
+}
+
 static void follow_neuron(const Activation *activation, size_t p, Wire *wire) {
     double z = wire->value[p], y, slope;
     if (activation == ACTIVATION_RELU) {
@@ -91,9 +106,11 @@ static void follow_neuron(const Activation *activation, size_t p, Wire *wire) {
     } else if (activation == ACTIVATION_TANH) {
         y = tanh(z);
         slope = 1 - square(y);
-    } else {
+    } else if (activation == ACTIVATION_SIGMOID) {
         y = 1 / (1 + exp(-z));
         slope = y * (1 - y);
+    } else {
+        y = follow_formula(activation, z, &slope);
     }
     wire->value[p] = y;
     wire->variance[p] *= square(slope);

@@ -1,6 +1,7 @@
 // Arithmetic and comparison, of formulas and of traced expressions.
 #include "elaborate/arithmetic.h"
 
+#include "elaborate/activation.h"
 #include "elaborate/fold.h"
 #include "elaborate/lists.h"
 #include "elaborate/obligation.h"
@@ -187,6 +188,13 @@ static bool either_is(ValueKind kind, Operand left, Operand right) {
 static const Formula *relate(Evaluator *ev, Operator op, Operand left, Operand right, Span span) {
     if (op == OPERATOR_EQUAL && either_is(VALUE_LIST, left, right))
         return lists_equal(ev, left, right);
+    if (ev->tracing_activation && either_is(VALUE_TRACE, left, right)) {
+        const Formula *gap = activation_difference(ev, left, right);
+        Operand zero =
+            operand_inside(value_of(VALUE_NUMBER, formula_integer(ev->algebra, 0)), span);
+        return gap ? relate(ev, op, zero, operand_inside(value_of(VALUE_NUMBER, gap), span), span)
+                   : NULL;
+    }
     bool logical = op == OPERATOR_EQUAL && either_is(VALUE_BOOL, left, right);
     bool open = op == OPERATOR_EQUAL && !either_is(VALUE_NUMBER, left, right);
     const Formula *(*read)(Evaluator *, Operand) = logical ? as_condition

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "elaborate/activation.h"
 #include "elaborate/arithmetic.h"
 #include "elaborate/big_o.h"
 #include "elaborate/describe.h"
@@ -264,6 +265,7 @@ static const Builtin builtins[] = {
     FIXED("sigmoid", run_layer, true, 1, "d"),
     FIXED("tanh_layer", run_layer, true, 1, "d"),
     FIXED("softmax", run_layer, true, 1, "d"),
+    FIXED("activation", run_activation, 0, 2, "function", "d"),
     FIXED("repeat", run_structure, TERM_REPEAT, 2, "f", "n"),
     FIXED("copies", run_structure, TERM_COPIES, 2, "f", "n"),
     FIXED("damp", run_structure, TERM_DAMP, 1, "f"),

@@ -41,10 +41,13 @@ const Formula *as_possible_number(Evaluator *ev, Operand operand) {
         fail_kind(ev, operand, "a number");
         return NULL;
     }
-    fail_here(ev, operand.span, "approx can't follow this use of its function's input");
+    bool compares = ev->tracing_activation;
+    fail_here(ev, operand.span, "%s can't follow this use of its function's input",
+              compares ? "activation" : "approx");
     add_note(ev, NO_SPAN,
-             "it follows + - * / ^, abs, min, max, sqrt, exp, ln, log2, sin, cos, tanh, "
-             "sum and prod, but no comparison, rounding or indexing");
+             "it follows arithmetic, abs, min, max, sum, prod and the smooth functions, but no "
+             "%srounding or indexing",
+             compares ? "" : "comparison, ");
     return NULL;
 }
 

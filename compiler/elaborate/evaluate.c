@@ -1,6 +1,7 @@
 // The walk over expressions. A condition that is not settled takes both branches.
 #include "elaborate/evaluate.h"
 
+#include "elaborate/activation.h"
 #include "elaborate/builtins.h"
 #include "elaborate/call.h"
 #include "elaborate/chain.h"
@@ -54,6 +55,8 @@ static Value join_branches(Evaluator *ev, const Formula *condition, const Value 
     Operand otherwise = operand_inside(sides[1], span);
     if (value_same(sides[0], sides[1]))
         return sides[0];
+    if (kind != VALUE_BOOL && activation_decides(ev, condition))
+        return activation_choose(ev, condition, sides, span);
     if (sides[1].kind != kind && !open[1])
         kind = VALUE_NONE;
     if ((open[0] && open[1]) || ((open[0] || open[1]) && kind == VALUE_NUMBER)) {

@@ -69,6 +69,9 @@ struct Elaborator {
     Algebra *algebra;
     Terms *terms;
     Expressions *expressions;
+    Activations *activations;
+    GHashTable *differences; // see activation.h
+    bool tracing_activation;
 
     Function *builtins;
     Module *library;

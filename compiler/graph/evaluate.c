@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     EvaluateOptions options;
     bool smooth;
+    bool undefined; // some activation may be, at this precision
     slong precision;
     double steps;
     GError **error;
@@ -137,31 +138,63 @@ static void apply_relu(Vector y) {
     mag_clear(distance);
 }
 
+static void load_ball(const GraphEvaluator *evaluator, arb_t ball, Vector y, size_t i) {
+    slong whole_bits = fmpq_is_zero(y.value + i) ? 0 : rational_floor_log2(y.value + i);
+    arb_set_fmpq(ball, y.value + i, evaluator->precision + MAX(whole_bits, 0));
+    arb_add_error_mag(ball, y.radius + i);
+}
+
+// What may be undefined gets an infinite radius, which no later step makes finite.
+static bool store_ball(GraphEvaluator *evaluator, const Activation *activation, Vector y, size_t i,
+                       arb_t ball) {
+    bool undefined = mag_is_inf(y.radius + i) || (!activation->within_one && !arb_is_finite(ball));
+    evaluator->undefined |= undefined;
+    if (undefined)
+        arb_zero_pm_inf(ball);
+    else if (activation->within_one &&
+             (!arb_is_finite(ball) || mag_cmp_2exp_si(arb_radref(ball), 0) > 0))
+        arb_zero_pm_one(ball);
+    if (arf_cmpabs_2exp_si(arb_midref(ball), GRAPH_MAX_NUMBER_BITS) > 0)
+        return too_long(evaluator);
+    if (arf_cmpabs_2exp_si(arb_midref(ball), SMALLEST_EXPONENT) < 0) {
+        arb_get_mag(arb_radref(ball), ball);
+        arf_zero(arb_midref(ball));
+    }
+    arf_get_fmpq(y.value + i, arb_midref(ball));
+    mag_set(y.radius + i, arb_radref(ball));
+    return true;
+}
+
+static bool apply_formula(GraphEvaluator *evaluator, const Activation *activation, Vector y) {
+    g_autoptr(GPtrArray) nodes = expression_nodes(activation->formula);
+    g_auto(Ball) ball = BALL_ZERO;
+    bool within = spend_arithmetic(evaluator, y, 0, y.count * nodes->len);
+    for (size_t i = 0; within && i < y.count; i++) {
+        if (!mag_is_zero(y.radius + i)) {
+            load_ball(evaluator, ball, y, i);
+            expression_enclose(nodes, ball, ball, evaluator->precision);
+        } else if (expression_value(nodes, y.value + i, ball, evaluator->precision)) {
+            continue;
+        }
+        within = store_ball(evaluator, activation, y, i, ball);
+    }
+    return within;
+}
+
 static bool apply_smooth(GraphEvaluator *evaluator, const Activation *activation, Vector y) {
     if (!spend(evaluator, (double)y.count * (double)evaluator->precision))
         return false;
+    if (activation->formula)
+        return apply_formula(evaluator, activation, y);
     arb_ptr balls = _arb_vec_init(y.count);
-    for (size_t i = 0; i < y.count; i++) {
-        slong whole_bits = fmpq_is_zero(y.value + i) ? 0 : rational_floor_log2(y.value + i);
-        arb_set_fmpq(balls + i, y.value + i, evaluator->precision + MAX(whole_bits, 0));
-        arb_add_error_mag(balls + i, y.radius + i);
-    }
+    for (size_t i = 0; i < y.count; i++)
+        load_ball(evaluator, balls + i, y, i);
     activation_enclose(activation, balls, y.count, evaluator->precision);
-    for (size_t i = 0; i < y.count; i++) {
-        arb_ptr ball = balls + i;
-        if (!arb_is_finite(ball))
-            arb_zero_pm_inf(ball);
-        if (activation->within_one && mag_cmp_2exp_si(arb_radref(ball), 0) > 0)
-            arb_zero_pm_one(ball);
-        if (arf_cmpabs_2exp_si(arb_midref(ball), SMALLEST_EXPONENT) < 0) {
-            arb_get_mag(arb_radref(ball), ball);
-            arf_zero(arb_midref(ball));
-        }
-        arf_get_fmpq(y.value + i, arb_midref(ball));
-        mag_set(y.radius + i, arb_radref(ball));
-    }
+    bool within = true;
+    for (size_t i = 0; within && i < y.count; i++)
+        within = store_ball(evaluator, activation, y, i, balls + i);
     _arb_vec_clear(balls, y.count);
-    return true;
+    return within;
 }
 
 static NOT_INLINED bool apply_activation(GraphEvaluator *evaluator, const Activation *activation,
@@ -317,10 +350,14 @@ bool graph_evaluate(const Graph *graph, fmpq *y, const fmpq *x, const EvaluateOp
     vector_set(input, (Vector){(fmpq *)x, NULL, graph->inputs});
     for (evaluator.precision = bits + GUARD_BITS;; evaluator.precision *= 4) {
         bool last = evaluator.precision >= EVALUATE_MAX_PRECISION;
+        evaluator.undefined = false;
         if (!walk(&evaluator, graph, output, input))
             return false;
         if (settle(output, bits, last))
             break;
+        if (last && evaluator.undefined)
+            return FAIL(error, ERROR_INPUT,
+                        "an activation is undefined at this point, or too near a pole to tell");
         if (last)
             return FAIL(error, ERROR_LIMIT,
                         "the smooth activations need more than the limit of %d bits at this point",

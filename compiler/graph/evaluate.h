@@ -15,9 +15,10 @@ typedef struct {
     void *data;
 } EvaluateOptions;
 
-// y = graph(x); the two must not overlap. Exact for a ReLU network. Each output of a smooth one has
-// a relative error below 2^-bits, or is given as 0 when it can't be told from 0 at
-// EVALUATE_MAX_PRECISION bits. Fails, with ERROR_LIMIT, past the limits in graph/limits.h.
+// y = graph(x); the two must not overlap. Exact where the activations need only rational
+// arithmetic. Any other output has a relative error below 2^-bits, or is given as 0 when it can't
+// be told from 0 at EVALUATE_MAX_PRECISION bits. Fails, with ERROR_LIMIT, past the limits in
+// graph/limits.h.
 bool graph_evaluate(const Graph *graph, fmpq *y, const fmpq *x, const EvaluateOptions *options,
                     GError **error);
 

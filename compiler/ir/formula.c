@@ -1,5 +1,6 @@
 #include "ir/formula.h"
 
+#include "ir/branches.h"
 #include "ir/terms.h"
 #include "support/error.h"
 
@@ -165,8 +166,11 @@ static bool has_code(ScalarOp kind) {
            kind != SCALAR_CEIL;
 }
 
-const IrFunction *ir_formulas_function(IrBuilder *builder, const Expression *const *formulas,
+const IrFunction *ir_formulas_function(IrBuilder *builder, const Expression *const *written,
                                        size_t count, uint32_t input_count, GError **error) {
+    g_autoptr(Arena) scratch = arena_new();
+    const Expression **formulas = arena_copy(scratch, written, count, sizeof(void *));
+    ir_guard_branches(expressions_new(scratch), formulas, count);
     g_autoptr(GPtrArray) nodes = expression_nodes_of_all(formulas, count);
     g_autofree IrTerm *values = g_new0(IrTerm, nodes->len + count);
     IrTerms *terms = ir_terms_open(builder, input_count);

@@ -70,17 +70,30 @@ const Expression *expression_select(Expressions *table, const Expression *c, con
     return intern(table, (Expression){.kind = SCALAR_SELECT, .operand = {c, a, b}});
 }
 
-const Expression *expression_import(Expressions *table, const Expression *formula,
-                                    const Expression *const *inputs) {
+static const Expression *rebuild(Expressions *table, const Expression *formula,
+                                 const Expression *const *inputs, const Expression *from,
+                                 const Expression *to) {
     g_autoptr(GPtrArray) nodes = expression_nodes(formula);
     g_autofree const Expression **copies = g_new0(const Expression *, nodes->len);
     for (guint i = 0; i < nodes->len; i++) {
         Expression key = *(const Expression *)nodes->pdata[i];
         for (size_t k = 0; k < scalar_arity(key.kind); k++)
             key.operand[k] = copies[expression_place(nodes, key.operand[k])];
-        copies[i] = inputs && key.kind == SCALAR_INPUT ? inputs[key.input] : intern(table, key);
+        copies[i] = inputs && key.kind == SCALAR_INPUT ? inputs[key.input]
+                    : nodes->pdata[i] == from          ? to
+                                                       : intern(table, key);
     }
     return copies[nodes->len - 1];
+}
+
+const Expression *expression_import(Expressions *table, const Expression *formula,
+                                    const Expression *const *inputs) {
+    return rebuild(table, formula, inputs, NULL, NULL);
+}
+
+const Expression *expression_replace(Expressions *table, const Expression *formula,
+                                     const Expression *from, const Expression *to) {
+    return rebuild(table, formula, NULL, from, to);
 }
 
 static int by_id(const void *left, const void *right) {

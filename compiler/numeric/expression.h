@@ -36,6 +36,9 @@ const Expression *expression_select(Expressions *table, const Expression *c, con
 // A formula of any table as one of this table. Unless `inputs` is NULL, they replace its own.
 const Expression *expression_import(Expressions *table, const Expression *formula,
                                     const Expression *const *inputs);
+// The formula with `to` wherever it has the node `from`.
+const Expression *expression_replace(Expressions *table, const Expression *formula,
+                                     const Expression *from, const Expression *to);
 
 // The nodes that `top` needs, itself included, each once and after its operands. Free the array.
 GPtrArray *expression_nodes(const Expression *top);
@@ -43,5 +46,8 @@ GPtrArray *expression_nodes(const Expression *top);
 GPtrArray *expression_nodes_of_all(const Expression *const *tops, size_t count);
 // Encloses the last of `nodes`, with each constant at its `value`. `result` may be an input.
 void expression_enclose(const GPtrArray *nodes, arb_t result, arb_srcptr inputs, slong bits);
+// The same for one input, the rational `x`. Gives whether all that the value needs is rational
+// arithmetic, and then it replaces `x`.
+bool expression_value(const GPtrArray *nodes, fmpq *x, arb_t ball, slong bits);
 // The place of a node among such `nodes`.
 size_t expression_place(const GPtrArray *nodes, const Expression *node);

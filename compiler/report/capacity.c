@@ -90,11 +90,22 @@ static bool keep_figure(const fmpq **figure, const Constant *value) {
     return value != NULL;
 }
 
+static bool check_activations(const Layers *layers, GError **error) {
+    for (size_t k = 0; k < layers->count; k++)
+        for (size_t i = 0; i < layers->layers[k].run_count; i++)
+            if (!layers->layers[k].runs[i].activation->steepest_quarters)
+                return FAIL(error, ERROR_INPUT,
+                            "the bounds of `nnc limits` are theorems about ReLU, sigmoid, tanh and "
+                            "softmax, but layer %zu has another activation",
+                            k + 1);
+    return true;
+}
+
 static bool evaluate(Job *job, Capacity *capacity, const Graph *graph) {
     g_autoptr(GError) error = NULL;
     const Layers *layers =
         graph && graph->smooth ? graph_layers(job->arena, graph, LAYERS_MAX_ENTRIES, &error) : NULL;
-    if (error)
+    if (error || (layers && !check_activations(layers, &error)))
         return job_fail(job, error);
     Elaborator *ev = job->elaborator;
     Constant widths = widths_of(job->arena, capacity->architecture);

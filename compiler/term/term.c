@@ -87,7 +87,8 @@ static void summarize(Algebra *algebra, Term *node) {
         node->random |= part->random;
     }
     bool only_weights = node->kind == TERM_MATRIX || node->kind == TERM_TABLE ||
-                        node->kind == TERM_SCALE || node->kind == TERM_LABEL;
+                        node->kind == TERM_SCALE || node->kind == TERM_LABEL ||
+                        node->kind == TERM_ACTIVATION;
     for (size_t i = 0; i < node->formula_count; i++)
         note_formula(algebra, node, node->formulas[i], !only_weights);
     size_t indices = node->kind == TERM_TABLE ? 2 : node->kind == TERM_GENERATE ? 1 : 0;
@@ -199,6 +200,16 @@ const Term *term_activation(Terms *terms, const Activation *activation, const Fo
     Term node = leaf(terms, TERM_ACTIVATION, dimension, dimension, 2);
     node.activation = activation;
     node.smooth = activation != ACTIVATION_RELU;
+    return intern(terms, node);
+}
+
+const Term *term_open_activation(Terms *terms, const Formula *parameter, const Formula *dimension,
+                                 GArray *obligations) {
+    oblige_at_least(terms, obligations, dimension, 1);
+    Term node = leaf(terms, TERM_ACTIVATION, dimension, dimension, 2);
+    node.smooth = node.opaque = true;
+    node.formulas = &parameter;
+    node.formula_count = 1;
     return intern(terms, node);
 }
 

@@ -90,6 +90,9 @@ const Term *term_table(Terms *terms, const Formula *rows, const Formula *columns
 const Term *term_eye(Terms *terms, const Formula *dimension, GArray *obligations);
 const Term *term_activation(Terms *terms, const Activation *activation, const Formula *dimension,
                             GArray *obligations);
+// One whose formula waits for the value of `parameter`. It has measures, but no instance.
+const Term *term_open_activation(Terms *terms, const Formula *parameter, const Formula *dimension,
+                                 GArray *obligations);
 // `operation` is GRAPH_COMPOSE, GRAPH_PARALLEL, GRAPH_MERGE or GRAPH_SUM, and `count` >= 1.
 // Operands are in the order written: of a composition, the last one runs first.
 const Term *term_combine(Terms *terms, GraphKind operation, const Term *const *parts, size_t count,
