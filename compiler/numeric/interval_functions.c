@@ -74,6 +74,14 @@ static Interval power_at(Arena *arena, const fmpq *base, const fmpq *exponent, s
     const fmpq *exact = exact_power(arena, base, exponent);
     if (exact)
         return interval_point(exact);
+    // No ball has the digits for a huge exponent, but the power lies beyond that of a smaller one.
+    if (!fmpq_is_zero(exponent) && rational_floor_log2(exact_abs(arena, exponent)) > bits) {
+        const fmpq *smaller = exact_shift(arena, &(fmpq){fmpq_sgn(exponent), 1}, bits / 2);
+        Interval nearer = power_at(arena, base, smaller, bits);
+        return (fmpq_cmp_ui(base, 1) > 0) == (fmpq_sgn(exponent) > 0)
+                   ? interval_closed(nearer.low, NULL)
+                   : interval_closed(EXACT_ZERO, nearer.high);
+    }
     g_auto(Ball) ball = BALL_ZERO, power = BALL_ZERO;
     set_operand(ball, base, bits);
     set_operand(power, exponent, bits);

@@ -6,7 +6,7 @@
 #include "symbolic/region.h"
 #include "symbolic/simplex.h"
 
-enum { DOMINATE_MAX_PAIRS = 4000, DOMINATE_STEPS = 400000, MEANS_MAX_TERMS = 8, MEAN_PARTS = 6 };
+enum { DOMINATE_MAX_PAIRS = 4000, DOMINATE_STEPS = 400000, MEANS_MAX_TERMS = 8 };
 
 static const double RUNAWAY_LOAD = 1e9;
 
@@ -43,14 +43,27 @@ static double add_cover(Balance *balance, const Formula *term, const Formula *ra
     return MIN(fmpq_get_d(ratio->number), RUNAWAY_LOAD / 2);
 }
 
-// p^w * q^(1 - w) <= w * p + (1 - w) * q
+static const Formula *degree_of(Algebra *algebra, const Formula *term, const Formula *base) {
+    Operands factors = operands_of(FORMULA_MULTIPLY, &term);
+    for (size_t i = 0; i < factors.count; i++)
+        if (base_part(factors.items[i]) == base)
+            return exponent_part(algebra, factors.items[i]);
+    return algebra->zero;
+}
+
+// p^w * q^(1 - w) <= w * p + (1 - w) * q, for each w that matches a power in the term.
 static double cover_by_means(Balance *balance, const Formula *term, const Formula *p,
                              const Formula *q) {
     Algebra *algebra = balance->region.algebra;
     double best = DBL_MAX;
-    for (slong k = 2; k < MEAN_PARTS - 1; k++) {
-        const Formula *w = formula_divide(algebra, formula_integer(algebra, k),
-                                          formula_integer(algebra, MEAN_PARTS));
+    Operands factors = operands_of(FORMULA_MULTIPLY, &term);
+    for (size_t i = 0; i < factors.count; i++) {
+        const Formula *base = base_part(factors.items[i]), *in_q = degree_of(algebra, q, base);
+        const Formula *w =
+            formula_divide(algebra, formula_subtract(algebra, degree_of(algebra, term, base), in_q),
+                           formula_subtract(algebra, degree_of(algebra, p, base), in_q));
+        if (!formula_is_positive_number(w) || fmpq_cmp_ui(w->number, 1) >= 0)
+            continue;
         const Formula *v = formula_subtract(algebra, algebra->one, w);
         const Formula *geometric =
             region_simplify(balance->region, formula_multiply(algebra, formula_power(algebra, p, w),

@@ -147,6 +147,8 @@ static const Formula *loosen_argument(Region region, const Formula *x, int trend
 static const Formula *loosen_power(Region region, const Formula *x, EnvelopeSide side) {
     Algebra *algebra = region.algebra;
     const Formula *base = x->args[0], *exponent = x->args[1];
+    if (in_base_two(algebra, x))
+        return in_base_two(algebra, x);
     if (region_sign(region, base) <= 0)
         return x;
     int trend = region_sign(region, exponent);

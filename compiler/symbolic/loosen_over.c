@@ -60,13 +60,17 @@ static const Formula *sum_by_integral(const RangeBound *task, const Formula *bod
         formula_divide(algebra, formula_subtract(algebra, areas[1], areas[0]), slope));
 }
 
+static const Formula *middle_of(Algebra *algebra, IndexRange range) {
+    return formula_unary(
+        algebra, FORMULA_CEIL,
+        formula_divide(algebra, formula_add(algebra, range.low, range.high), algebra->two));
+}
+
 // Terms that aren't negative add up to at least the least of the later half, that many times.
 static const Formula *sum_by_later_half(const RangeBound *task, const Formula *body) {
     Algebra *algebra = task->region.algebra;
     IndexRange half = task->range;
-    half.low = formula_unary(
-        algebra, FORMULA_CEIL,
-        formula_divide(algebra, formula_add(algebra, half.low, half.high), algebra->two));
+    half.low = middle_of(algebra, half);
     const Formula *least = extreme_over(task, half, body);
     const Formula *count = formula_divide(algebra, range_count(algebra, task->range), algebra->two);
     return least && region_sign(task->inside, body) > 0
@@ -83,6 +87,28 @@ static const Formula *sum_by_convergence(const RangeBound *task, const Formula *
     const Formula *square = formula_power(algebra, task->range.index, formula_integer(algebra, -2));
     const Formula *most = ratio_most(task->inside, body, square);
     return most ? formula_multiply(algebra, algebra->two, most) : NULL;
+}
+
+// The sum of `kept` over a range, times the extreme of `others` there.
+static const Formula *weighted_sum(const RangeBound *task, IndexRange range, const Formula *kept,
+                                   const Formula *others) {
+    Algebra *algebra = task->region.algebra;
+    const Formula *extreme = extreme_over(task, range, others);
+    return extreme ? formula_multiply(algebra, extreme,
+                                      formula_over(algebra, FORMULA_SUM_OVER, range, kept))
+                   : NULL;
+}
+
+// The weight of a geometric sum is in one half, so the other half's extreme hardly counts. The
+// halves share their middle term, so that neither is empty.
+static const Formula *weighted_halves(const RangeBound *task, const Formula *kept,
+                                      const Formula *others) {
+    Algebra *algebra = task->region.algebra;
+    IndexRange early = task->range, late = task->range;
+    early.high = late.low = middle_of(algebra, task->range);
+    const Formula *first = weighted_sum(task, early, kept, others);
+    const Formula *second = weighted_sum(task, late, kept, others);
+    return first && second ? formula_add(algebra, first, second) : NULL;
 }
 
 // The factors whose sum closes stay, and the others are taken at their extreme.
@@ -105,11 +131,13 @@ static const Formula *sum_by_extreme(const RangeBound *task, const Formula *body
                                           formula_replace(algebra, body, index, task->range.high))
                          : sum_by_later_half(task, body);
     }
-    const Formula *extreme =
-        others == algebra->one ? NULL : extreme_over(task, task->range, others);
-    return extreme ? formula_multiply(algebra, extreme,
-                                      formula_over(algebra, FORMULA_SUM_OVER, task->range, kept))
-                   : NULL;
+    if (others == algebra->one)
+        return NULL;
+    const Formula *first = formula_replace(algebra, others, task->range.index, task->range.low);
+    if (geometric && region_sign(task->inside, body) > 0 &&
+        extreme_over(task, task->range, others) == first)
+        return weighted_halves(task, kept, others);
+    return weighted_sum(task, task->range, kept, others);
 }
 
 static const Formula *bound_sum(const RangeBound *task, const Formula *body) {

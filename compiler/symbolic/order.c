@@ -49,27 +49,30 @@ static bool eases_with_constant(const OrderClaim *claim, const Formula *conditio
     return all;
 }
 
+// With no steps for the rates, the solver tries.
 static bool serves(const OrderClaim *claim, const Formula *value, size_t steps,
                    const char **reason) {
     PointSearch search = with_constant(claim, value);
+    if (steps == 0)
+        return formula_prove(claim->algebra, search.goal, search.assumptions, NULL) ==
+               VERDICT_PROVED;
     return search.goal->kind != FORMULA_UNDEFINED &&
            !(points_are_testable(&search) && points_try_small(&search, 0, TRIED_POINTS)) &&
            rates_prove(claim->algebra, search.goal, search.assumptions, steps, reason);
 }
 
 // Bisects the number of bits, and then the leading digits.
-static const Formula *sharpened(const OrderClaim *claim, slong bits) {
+static const Formula *sharpened(const OrderClaim *claim, slong bits, size_t steps) {
     Algebra *algebra = claim->algebra;
     const char *reason = NULL;
     for (slong failed = -1; bits - failed > 1;) {
         slong middle = (bits + failed) / 2;
-        *(serves(claim, power_of_two(algebra, middle), SHARPEN_STEPS, &reason) ? &bits : &failed) =
-            middle;
+        *(serves(claim, power_of_two(algebra, middle), steps, &reason) ? &bits : &failed) = middle;
     }
     const Formula *best = power_of_two(algebra, bits);
     for (slong step = bits - 2; step >= MAX(0, bits - 1 - SHARPEN_ROUNDS); step--) {
         const Formula *next = formula_subtract(algebra, best, power_of_two(algebra, step));
-        best = serves(claim, next, SHARPEN_STEPS, &reason) ? next : best;
+        best = serves(claim, next, steps, &reason) ? next : best;
     }
     return best;
 }
@@ -128,15 +131,14 @@ static OrderVerdict decide(OrderClaim claim) {
         const char *own = NULL;
         if (serves(&claim, value, RATES_MAX_STEPS / (i == 1 ? 1 : 8), &own))
             return (OrderVerdict){.verdict = VERDICT_PROVED,
-                                  .constant = sharpened(&claim, LADDER_BITS[i])};
+                                  .constant = sharpened(&claim, LADDER_BITS[i], SHARPEN_STEPS)};
         reason = reason ? reason : own;
     }
     OrderVerdict result = refute(&claim);
-    const Formula *value = power_of_two(algebra, SOLVER_CONSTANT_BITS);
-    PointSearch search = with_constant(&claim, value);
     if (result.verdict != VERDICT_REFUTED &&
-        formula_prove(algebra, search.goal, search.assumptions, NULL) == VERDICT_PROVED)
-        return (OrderVerdict){.verdict = VERDICT_PROVED, .constant = value};
+        serves(&claim, power_of_two(algebra, SOLVER_CONSTANT_BITS), 0, NULL))
+        return (OrderVerdict){.verdict = VERDICT_PROVED,
+                              .constant = sharpened(&claim, SOLVER_CONSTANT_BITS, 0)};
     result.reason = reason;
     return result;
 }

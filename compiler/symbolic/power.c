@@ -119,10 +119,17 @@ static bool is_power_of_positive(const Formula *x) {
 static const Formula *power_of_product(Algebra *algebra, const Formula *product,
                                        const Formula *exponent) {
     const Formula *outside = algebra->one, *inside = algebra->one;
+    // (-log2(eps))^d keeps its sign inside, where it makes the base positive.
+    bool keeps_sign = !formula_is_number(exponent) && formula_is_number(product->args[0]) &&
+                      fmpq_sgn(product->args[0]->number) < 0;
     for (size_t i = 0; i < product->count; i++) {
         const Formula *factor = product->args[i];
-        if (formula_has_integer_sort(exponent) || formula_is_positive_number(factor) ||
-            is_power_of_positive(factor))
+        if (keeps_sign && i == 0) {
+            inside = algebra->minus_one;
+            factor = formula_negate(algebra, factor);
+        }
+        if ((formula_has_integer_sort(exponent) && !keeps_sign) ||
+            formula_is_positive_number(factor) || is_power_of_positive(factor))
             outside = formula_multiply(algebra, outside, formula_power(algebra, factor, exponent));
         else
             inside = formula_multiply(algebra, inside, factor);

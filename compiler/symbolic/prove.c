@@ -36,6 +36,17 @@ static const Formula *find_denominator(Algebra *algebra, const Formula *sum,
     return NULL;
 }
 
+// An inequality with its term, a negative multiple of a maximum over a range, taken at any index.
+static const Formula *at_any_index(Algebra *algebra, const Formula *goal, const Formula *term) {
+    IndexRange range;
+    const Formula *body = formula_open(algebra, monomial_part(algebra, term), &range);
+    const Formula *sum =
+        formula_add(algebra, formula_subtract(algebra, goal->args[0], term),
+                    formula_multiply(algebra, coefficient_part(algebra, term), body));
+    return formula_implies(algebra, formula_in_range(algebra, range),
+                           formula_unary(algebra, goal->kind, sum));
+}
+
 // Conditions that together imply an inequality, each without one of its maxima, cases or unknowns.
 // The inequality itself if it has none.
 static const Formula *take_apart(Algebra *algebra, const Formula *goal) {
@@ -44,6 +55,8 @@ static const Formula *take_apart(Algebra *algebra, const Formula *goal) {
         const Formula *atom = monomial_part(algebra, terms.items[i]);
         const Formula *factor = coefficient_part(algebra, terms.items[i]);
         bool subtracted = fmpq_sgn(factor->number) < 0;
+        if (atom->kind == FORMULA_MAX_OVER && subtracted && !atom->opaque)
+            return at_any_index(algebra, goal, terms.items[i]);
         bool unknown = atom->kind == FORMULA_BOUNDED && atom->count == 3 && subtracted &&
                        atom->args[0]->kind == FORMULA_CALL;
         if (atom->kind != FORMULA_IF && atom->kind != (subtracted ? FORMULA_MAX : FORMULA_MIN) &&

@@ -127,6 +127,9 @@ static bool chain(RateProof *proof, Region region, const Formula *sum, int steps
             return chain(proof, region_where(region, condition), sum, steps) &&
                    chain(proof, region_unless(region, condition), sum, steps);
         Domination domination = dominate_sum(region, sum, proof->strict);
+        if (getenv("T"))
+            g_printerr(" %g: %s  RUN %s\n", domination.load, formula_text(region.algebra, sum),
+                       formula_text(region.algebra, domination.runaway)); // DBG
         if (domination.holds)
             return true;
         if (domination.load <= nearest.domination.load ||
@@ -155,8 +158,11 @@ static const Formula *change_of_sign(Region region, const Formula *x) {
 }
 
 // A point inside an interval: near an end of a short one, and halfway in scale along a long one.
-static const fmpq *cut_point(Arena *arena, Interval values, bool whole) {
+// A `reach` above 1 goes far out on an endless one.
+static const fmpq *cut_point(Arena *arena, Interval values, bool whole, int reach) {
     const fmpq *low = values.low, *high = values.high;
+    if (low && !high && reach > 1)
+        return exact_add(arena, low, exact_shift(arena, EXACT_ONE, (slong)1 << reach));
     if (low && whole && fmpq_cmp_ui(low, SINGLE_VALUES) < 0 && fmpq_sgn(low) >= 0)
         return low;
     const fmpq *further = !low                      ? NULL
@@ -176,18 +182,19 @@ static const fmpq *cut_point(Arena *arena, Interval values, bool whole) {
 }
 
 // A condition that halves the range of one parameter, with the harder half where it holds.
-static const Formula *best_split(const Shortfall *shortfall, const Formula *sum, int turn) {
+static const Formula *best_split(const Shortfall *shortfall, const Formula *sum, RateDepth depth) {
     Region region = shortfall->region;
     Algebra *algebra = region.algebra;
     g_autoptr(Arena) scratch = arena_new();
     const Formula *best = NULL;
     double best_load = DBL_MAX;
+    int reach = shortfall->domination.runaway == algebra->zero ? 0 : depth.runaway_splits;
     for (size_t i = 0; i < sum->variables->count; i++) {
-        const Formula *variable = sum->variables->items[(i + turn) % sum->variables->count];
+        const Formula *variable = sum->variables->items[(i + depth.splits) % sum->variables->count];
         Interval values = formula_interval(algebra, variable, region.known);
         if (variable->sort > SORT_REAL || interval_is_point(values))
             continue;
-        const fmpq *cut = cut_point(scratch, values, formula_has_integer_sort(variable));
+        const fmpq *cut = cut_point(scratch, values, formula_has_integer_sort(variable), reach);
         const Formula *below = formula_at_most(algebra, variable, formula_number(algebra, cut));
         if (!undecided(region, below))
             continue;
@@ -214,7 +221,7 @@ static const Formula *choose_split(RateProof *proof, Region region, const Formul
     depth->runaway_splits += last->domination.runaway != region.algebra->zero;
     if (depth->splits++ == RATES_MAX_SPLITS || depth->runaway_splits > MAX_RUNAWAY_SPLITS)
         return NULL;
-    return best_split(last, sum, depth->splits);
+    return best_split(last, sum, *depth);
 }
 
 static bool settle(RateProof *proof, Region region, const Formula *sum, RateDepth depth) {
@@ -242,8 +249,8 @@ static const char *shortfall_text(Region region, const Shortfall *shortfall) {
     const Formula *runaway = shortfall->domination.runaway;
     if (runaway != algebra->zero)
         return arena_printf(algebra->arena,
-                            "after cancelling, nothing on the larger side was shown to cover %s; "
-                            "add such a term, or a 'requires' that bounds it",
+                            "the bound on the smaller side leaves %s, which nothing on the larger "
+                            "side was shown to cover",
                             formula_brief(algebra, formula_negate(algebra, runaway)));
     return arena_printf(algebra->arena,
                         "the rates agree, but the constants are too close to show %s <= %s; a "
@@ -284,45 +291,18 @@ static bool prove_condition(Region region, const Formula *goal, const char **rea
     if (goal->kind != FORMULA_IS_POSITIVE && goal->kind != FORMULA_IS_NONNEGATIVE)
         return goal == algebra->truth;
     RateProof proof = {.strict = goal->kind == FORMULA_IS_POSITIVE};
+    if (getenv("T"))
+        g_printerr("GOAL %s  IF %s\n", formula_text(algebra, goal),
+                   formula_text(algebra, region.known)); // DBG
     if (settle(&proof, region, goal->args[0], (RateDepth){0}))
         return true;
     *reason = shortfall_text(region, &proof.shown);
     return false;
 }
 
-// Under 0 < x < y, writes a real x as y times a share below 1, whose range is then its own.
-static void separate_variable(Region *region, const Formula **goal, const Formula *x) {
-    Algebra *algebra = region->algebra;
-    g_autoptr(GPtrArray) bounds = g_ptr_array_new();
-    if (x->sort == SORT_REAL && region_is_positive(*region, x))
-        region_known_bounds(*region, x, SIDE_UPPER, bounds);
-    const Formula *y = bounds->len == 1 ? bounds->pdata[0] : NULL;
-    if (!y || y->kind == FORMULA_ADD || formula_depends_on(y, x))
-        return;
-    const Formula *share = formula_variable(
-        algebra, arena_printf(algebra->arena, "(%s/(%s))", x->name, formula_brief(algebra, y)),
-        SORT_REAL);
-    bool strict = region_is_positive(*region, formula_subtract(algebra, y, x));
-    const Formula *facts[] = {
-        formula_less(algebra, algebra->zero, y), formula_less(algebra, algebra->zero, share),
-        (strict ? formula_less : formula_at_most)(algebra, share, algebra->one)};
-    const Formula *value = formula_multiply(algebra, y, share), *old = region->known;
-    const Formula *order = (strict ? formula_less : formula_at_most)(algebra, x, y);
-    Operands kept = operands_of(FORMULA_AND, &old);
-    region->known = formula_apply(algebra, FORMULA_AND, facts, G_N_ELEMENTS(facts));
-    for (size_t i = 0; i < kept.count; i++)
-        if (kept.items[i] != order)
-            *region = region_where(
-                *region,
-                region_simplify(*region, formula_replace(algebra, kept.items[i], x, value)));
-    *goal = formula_replace(algebra, *goal, x, value);
-}
-
 bool rates_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions, size_t steps,
                  const char **reason) {
     Region region = region_new(algebra, assumptions, steps);
-    const Variables *variables = goal->variables;
-    for (size_t i = 0; i < variables->count; i++)
-        separate_variable(&region, &goal, variables->items[i]);
+    goal = coordinates_change(&region, goal);
     return prove_condition(region, goal, reason);
 }

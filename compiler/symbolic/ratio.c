@@ -212,27 +212,33 @@ static const Formula *size_by_smaller_below(Region region, const Formula *x, con
     return best;
 }
 
-// An exponent that is a sum may have one negative term that outweighs the others.
-static const Formula *size_by_leading_exponent(Region region, const Formula *x,
-                                               const Formula *factor, int depth) {
+// The logarithm of a term with exponentials is a sum, in which one negative term may outweigh the
+// others.
+static const Formula *size_by_logarithm(Region region, const Formula *x, int depth) {
     Algebra *algebra = region.algebra;
-    if (factor->kind != FORMULA_POWER || !formula_is_positive_number(factor->args[0]) ||
-        factor->args[1]->kind != FORMULA_ADD || factor->args[1]->count > LEADERS_MAX_TERMS)
-        return NULL;
-    const Formula *decay = formula_negate(algebra, factor->args[1]), *least = NULL;
-    for (size_t i = 0; i < decay->count && !least; i++)
-        least = multiple_of_leader(region, decay, decay->args[i], SIDE_LOWER, depth - 1);
-    if (!least)
-        return NULL;
-    const Formula *larger = formula_power(algebra, factor->args[0], formula_negate(algebra, least));
-    return size_of(region, formula_multiply(algebra, cofactor_of(algebra, x, factor), larger),
-                   depth - 1);
+    const Formula *decay = algebra->zero;
+    Operands factors = operands_of(FORMULA_MULTIPLY, &x);
+    for (size_t i = 0; i < factors.count; i++) {
+        const Formula *base = base_part(factors.items[i]);
+        if (!region_is_positive(region, base))
+            return NULL;
+        decay = formula_subtract(algebra, decay,
+                                 formula_multiply(algebra, exponent_part(algebra, factors.items[i]),
+                                                  formula_unary(algebra, FORMULA_LOG2, base)));
+    }
+    decay = region_simplify(region, decay);
+    for (size_t i = 0;
+         decay->kind == FORMULA_ADD && decay->count <= LEADERS_MAX_TERMS && i < decay->count; i++)
+        if (multiple_of_leader(region, decay, decay->args[i], SIDE_LOWER, depth - 2))
+            return algebra->one;
+    return NULL;
 }
 
-static bool is_exponential(const Formula *product) {
-    for (size_t i = 0; i < product->count; i++)
-        if (product->args[i]->kind == FORMULA_POWER &&
-            !formula_is_closed(product->args[i]->args[1]))
+static bool is_exponential(const Formula *term) {
+    Operands factors = operands_of(FORMULA_MULTIPLY, &term);
+    for (size_t i = 0; i < factors.count; i++)
+        if (factors.items[i]->kind == FORMULA_POWER &&
+            !formula_is_closed(factors.items[i]->args[1]))
             return true;
     return false;
 }
@@ -311,17 +317,17 @@ static const Formula *size_of_product(Region region, const Formula *x, int depth
         best = lesser(best, size_by_peaks(region, x, x->args[i], depth));
         best = lesser(best, size_by_smaller_below(region, x, x->args[i], depth - (group != x)));
         best = lesser(best, size_by_larger_above(region, x, x->args[i], depth));
-        best = best ? best : size_by_leading_exponent(region, x, x->args[i], depth);
     }
     return best;
 }
 
 static const Formula *size_anew(Region region, const Formula *x, int depth) {
-    if (x->kind == FORMULA_MULTIPLY)
-        return size_of_product(region, x, depth);
     if (x->kind != FORMULA_ADD) {
-        const Formula *size = size_by_interval(region, x);
-        return size || depth <= 0 ? size : size_by_leading_exponent(region, x, x, depth);
+        const Formula *size = x->kind == FORMULA_MULTIPLY ? size_of_product(region, x, depth)
+                                                          : size_by_interval(region, x);
+        return size || depth < RATIO_DEPTH || !is_exponential(x)
+                   ? size
+                   : size_by_logarithm(region, x, depth);
     }
     const Formula *total = region.algebra->zero;
     for (size_t i = 0; total && i < x->count; i++)

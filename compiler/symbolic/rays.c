@@ -3,14 +3,15 @@
 // point that breaks the goal is then drawn back, one variable at a time.
 #include "symbolic/rays.h"
 
-#include "symbolic/algebra.h"
 #include "symbolic/ball.h"
+#include "symbolic/region.h"
 
 enum {
     NEAR_LEVEL = 8,
     FAR_LEVEL = 24,
     MAX_RAYS = 160,
     RAYS_FOLLOWED = 10,
+    RAYS_TUNED = 3,
     RAYS_MAX_STEPS = 3000000, // for each of ranking, following and shrinking
     STEPS_FOR_A_FORMULA = 20,
     SHRINK_MAX_BITS = 40, // a longer witness stays at a power of 2
@@ -43,23 +44,34 @@ static const Formula *moved_value(Algebra *algebra, const Formula *variable, Int
 // Each variable has the range that the values of the earlier ones leave it.
 static void place_each(PointSearch *search, const RayHeading *ray, const Formula *const *levels) {
     Algebra *algebra = search->algebra;
-    const Formula *known = search->assumptions;
     for (size_t i = 0; i < search->variables->count; i++)
         search->values[i] = search->variables->items[i];
     for (size_t i = 0; i < search->variables->count; i++) {
         const Formula *variable = search->variables->items[i];
-        if (i > 0 && search->values[i - 1]->kind != FORMULA_UNDEFINED)
-            known = points_value(search, search->assumptions);
+        const Formula *known =
+            region_new(algebra, points_value(search, search->assumptions), 0).known;
         Interval values = variable->sort == SORT_BOOL ? (Interval){0}
                                                       : formula_interval(algebra, variable, known);
         search->values[i] = moved_value(algebra, variable, values, ray->moves[i], levels[i]);
     }
 }
 
+static slong scaled_level(const RayHeading *ray, size_t place, slong level) {
+    return MAX(1, level * (RAY_FULL_SPEED - ray->lags[place]) / RAY_FULL_SPEED);
+}
+
 void rays_place(PointSearch *search, const RayHeading *ray, const Formula *level) {
+    Algebra *algebra = search->algebra;
     const Formula *levels[RAY_MAX_VARIABLES];
+    slong number = 0, unit = RAY_FULL_SPEED;
     for (size_t i = 0; i < RAY_MAX_VARIABLES; i++)
-        levels[i] = level;
+        unit = (slong)n_gcd(unit, ray->lags[i]);
+    for (size_t i = 0; i < RAY_MAX_VARIABLES; i++)
+        levels[i] = formula_get_integer(level, &number)
+                        ? formula_integer(algebra, scaled_level(ray, i, number))
+                        : formula_multiply(
+                              algebra, level,
+                              formula_integer(algebra, (RAY_FULL_SPEED - ray->lags[i]) / unit));
     place_each(search, ray, levels);
 }
 
@@ -126,6 +138,54 @@ static gint compare_growth(gconstpointer left, gconstpointer right) {
     return (a->growth < b->growth) - (a->growth > b->growth);
 }
 
+static double far_growth(PointSearch *search, const RayHeading *ray) {
+    double near = 0, far = 0;
+    return excess_at(search, ray, RAY_FULL_SPEED, &near) &&
+                   excess_at(search, ray, 2 * (slong)RAY_FULL_SPEED, &far)
+               ? far - near
+               : -G_MAXDOUBLE;
+}
+
+static bool is_fast(RayMove move) {
+    return move == MOVE_UP || move == MOVE_DOWN;
+}
+
+// Climbs to the speeds at which it grows most: n * m outgrows n^8 + m^(11/10) only if m is near
+// n^8.
+static void tune_speeds(PointSearch *search, RayHeading *ray, size_t deadline) {
+    ray->growth = far_growth(search, ray);
+    for (int step = RAY_FULL_SPEED / 2; step > 0 && ray->growth < 1; step /= 2) {
+        for (size_t i = 0; i < 2 * search->variables->count && steps_so_far(search) < deadline;
+             i++) {
+            RayHeading next = *ray;
+            int lag = next.lags[i / 2] += i % 2 ? -step : step;
+            if (!is_fast(ray->moves[i / 2]) || lag < 0 || lag >= RAY_FULL_SPEED)
+                continue;
+            next.growth = far_growth(search, &next);
+            *ray = next.growth > ray->growth + 0.01 ? next : *ray;
+        }
+    }
+}
+
+// Where no ray grows at full speeds, the best ones with several fast variables get others.
+static void tune_rays(PointSearch *search, GArray *rays) {
+    size_t deadline = steps_so_far(search) + RAYS_MAX_STEPS, tuned = 0;
+    for (guint i = 0; i < rays->len && tuned < RAYS_TUNED; i++) {
+        RayHeading *ray = &g_array_index(rays, RayHeading, i);
+        size_t fast = 0;
+        for (size_t j = 0; j < search->variables->count; j++)
+            fast += is_fast(ray->moves[j]) &&
+                    formula_depends_on(search->goal, search->variables->items[j]);
+        if (ray->growth > 1)
+            return;
+        if (fast > 1 && ray->growth < -1) {
+            tune_speeds(search, ray, deadline);
+            tuned++;
+        }
+    }
+    g_array_sort(rays, compare_growth);
+}
+
 GArray *rays_ranked(PointSearch *search) {
     GArray *rays = g_array_new(FALSE, FALSE, sizeof(RayHeading));
     size_t count = search->variables->count, deadline = steps_so_far(search) + RAYS_MAX_STEPS;
@@ -143,6 +203,7 @@ GArray *rays_ranked(PointSearch *search) {
     }
     g_array_set_size(rays, kept);
     g_array_sort(rays, compare_growth);
+    tune_rays(search, rays);
     return rays;
 }
 
@@ -195,13 +256,13 @@ bool rays_find_counterexample(PointSearch *search) {
     size_t deadline = steps_so_far(search) + RAYS_MAX_STEPS;
     bool found = false;
     for (size_t i = 0; i < G_N_ELEMENTS(LEVELS) && !found; i++) {
-        slong levels[RAY_MAX_VARIABLES];
-        for (size_t j = 0; j < RAY_MAX_VARIABLES; j++)
-            levels[j] = LEVELS[i];
         for (guint j = 0; j < MIN(rays->len, RAYS_FOLLOWED) && !found; j++) {
             const RayHeading *ray = &g_array_index(rays, RayHeading, j);
             if (steps_so_far(search) > deadline || (LEVELS[i] > LEVELS[8] && ray->growth <= 0))
                 break;
+            slong levels[RAY_MAX_VARIABLES];
+            for (size_t k = 0; k < RAY_MAX_VARIABLES; k++)
+                levels[k] = scaled_level(ray, k, LEVELS[i]);
             found = breaks_at(search, ray, levels);
             if (found)
                 shrink(search, *ray, levels);

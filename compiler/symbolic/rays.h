@@ -3,7 +3,7 @@
 
 #include "symbolic/points.h"
 
-enum { RAY_MAX_VARIABLES = 16 };
+enum { RAY_MAX_VARIABLES = 16, RAY_FULL_SPEED = 64 };
 
 // How each variable moves with a level t.
 typedef enum {
@@ -17,7 +17,8 @@ typedef enum {
 
 typedef struct {
     RayMove moves[RAY_MAX_VARIABLES];
-    double growth; // of the goal's negative terms over its positive ones, as sampled
+    int lags[RAY_MAX_VARIABLES]; // by which each one's speed is below the full one
+    double growth;               // of the goal's negative terms over its positive ones, as sampled
 } RayHeading;
 
 // The rays (RayHeading) that meet the assumptions, the fastest growing first.

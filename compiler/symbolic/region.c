@@ -112,7 +112,25 @@ const Formula *cofactor_of(Algebra *algebra, const Formula *term, const Formula 
     return formula_apply_list(algebra, FORMULA_MULTIPLY, others);
 }
 
+static const Formula *with_base_swapped(Algebra *algebra, const Formula *power) {
+    const Formula *base = power->args[0];
+    Operands terms = operands_of(FORMULA_ADD, power->args + 1);
+    for (size_t i = 0; i < terms.count; i++) {
+        const Formula *logarithm = monomial_part(algebra, terms.items[i]);
+        if (logarithm->kind != FORMULA_LOG2 || formula_is_closed(logarithm))
+            continue;
+        const Formula *rest = formula_subtract(algebra, power->args[1], terms.items[i]);
+        const Formula *degree = formula_multiply(algebra, coefficient_part(algebra, terms.items[i]),
+                                                 formula_unary(algebra, FORMULA_LOG2, base));
+        return formula_multiply(algebra, formula_power(algebra, base, rest),
+                                formula_power(algebra, logarithm->args[0], degree));
+    }
+    return NULL;
+}
+
 const Formula *in_base_two(Algebra *algebra, const Formula *x) {
+    if (x->kind == FORMULA_POWER && formula_is_positive_number(x->args[0]))
+        return with_base_swapped(algebra, x);
     if (x->kind != FORMULA_LN && x->kind != FORMULA_EXP)
         return NULL;
     const Formula *unit = formula_unary(algebra, FORMULA_LN, algebra->two);

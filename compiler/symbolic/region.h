@@ -36,8 +36,12 @@ static inline const Formula *exponent_part(Algebra *algebra, const Formula *fact
 
 // The product of the other factors of a term.
 const Formula *cofactor_of(Algebra *algebra, const Formula *term, const Formula *factor);
-// An equal formula in log2 or a power of 2 for one in ln or exp; else NULL.
+// An equal formula in log2 or a power of 2 for one in ln or exp, and u^log2(c) for c^log2(u);
+// else NULL.
 const Formula *in_base_two(Algebra *algebra, const Formula *x);
+
+// coordinates.c: the goal in new variables, which the region then speaks of.
+const Formula *coordinates_change(Region *region, const Formula *goal);
 
 // ratio.c: a number r with abs(part) <= r * abs(whole), for two terms; or NULL.
 const Formula *ratio_most(Region region, const Formula *part, const Formula *whole);
