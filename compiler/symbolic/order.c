@@ -103,6 +103,13 @@ static bool escapes_along(const OrderClaim *claim, PointSearch *search, const Ra
            holds_from_far_on(algebra, formula_not(algebra, goal), t);
 }
 
+static bool escapes_along_any(const OrderClaim *claim, PointSearch *search, const GArray *rays) {
+    for (guint i = 0; i < MIN(rays->len, TRIED_RAYS); i++)
+        if (escapes_along(claim, search, &g_array_index(rays, RayHeading, i)))
+            return true;
+    return false;
+}
+
 static OrderVerdict refute(const OrderClaim *claim) {
     Algebra *algebra = claim->algebra;
     PointSearch search = with_constant(claim, power_of_two(algebra, SOLVER_CONSTANT_BITS));
@@ -116,8 +123,10 @@ static OrderVerdict refute(const OrderClaim *claim) {
         return refuted;
     search.goal = formula_replace(algebra, claim->goal, claim->constant, algebra->one);
     g_autoptr(GArray) rays = rays_ranked(&search);
-    for (guint i = 0; i < MIN(rays->len, TRIED_RAYS) && !refuted.ray; i++)
-        refuted.ray = escapes_along(claim, &search, &g_array_index(rays, RayHeading, i));
+    refuted.ray = escapes_along_any(claim, &search, rays);
+    if (!refuted.ray)
+        rays_tune(&search, rays);
+    refuted.ray = refuted.ray || escapes_along_any(claim, &search, rays);
     return refuted.ray ? refuted : (OrderVerdict){0};
 }
 

@@ -62,41 +62,54 @@ static gint compare_heights(gconstpointer left, gconstpointer right) {
     return b->height - a->height;
 }
 
-// `part` with one factor loosened: the tallest, and if it can be, one that `others` lacks.
-static const Formula *loosen_tallest(Region region, const Formula *part, const Formula *others) {
+// The sum with one factor loosened in the terms of `part`.
+static const Formula *loosen_in(Region region, const Formula *sum, const Formula *part,
+                                const Formula *factor) {
+    g_autoptr(GPtrArray) looser = g_ptr_array_new();
+    formulas_add(looser, formula_subtract(region.algebra, sum, part));
+    Operands terms = operands_of(FORMULA_ADD, &part);
+    for (size_t i = 0; i < terms.count; i++)
+        formulas_add(looser, has_factor(terms.items[i], factor)
+                                 ? loosen_factor(region, terms.items[i], factor, SIDE_LOWER)
+                                 : terms.items[i]);
+    return formula_apply_list(region.algebra, FORMULA_ADD, looser);
+}
+
+// Loosens the tallest factor of `part` that `others` lacks. One that they share might have
+// cancelled, so of those it takes the one that leaves the sum nearest to holding.
+static const Formula *loosen_best(Region region, const Formula *sum, const Formula *part,
+                                  const Formula *others) {
     g_autoptr(GPtrArray) factors = g_ptr_array_new();
     Operands terms = operands_of(FORMULA_ADD, &part);
     for (size_t i = 0; i < terms.count; i++)
         formulas_add_flat(factors, FORMULA_MULTIPLY, terms.items[i]);
     formulas_sort_unique(factors);
     g_ptr_array_sort(factors, compare_heights);
+    g_autoptr(GPtrArray) choices = g_ptr_array_new();
     for (guint i = 0; i < 2 * factors->len; i++) {
         const Formula *factor = factors->pdata[i % factors->len];
-        if (shares_base(others, factor) != (i >= factors->len))
-            continue;
-        g_autoptr(GPtrArray) looser = g_ptr_array_new();
-        for (size_t j = 0; j < terms.count; j++)
-            formulas_add(looser, has_factor(terms.items[j], factor)
-                                     ? loosen_factor(region, terms.items[j], factor, SIDE_LOWER)
-                                     : terms.items[j]);
-        const Formula *bound = formula_apply_list(region.algebra, FORMULA_ADD, looser);
-        if (bound != part)
+        bool shared = i >= factors->len;
+        const Formula *bound =
+            shares_base(others, factor) == shared ? loosen_in(region, sum, part, factor) : sum;
+        if (bound != sum && !shared)
             return bound;
+        if (bound != sum)
+            formulas_add(choices, bound);
     }
-    return part;
+    const Formula *best = choices->len ? choices->pdata[0] : sum;
+    for (guint i = 1; i < choices->len; i++)
+        if (dominate_load(region, choices->pdata[i]) < dominate_load(region, best))
+            best = choices->pdata[i];
+    return best;
 }
 
 // A lower bound on the sum, from the terms that are most in the way.
 static const Formula *next_in_chain(Region region, const Formula *sum, const Formula *runaway) {
-    Algebra *algebra = region.algebra;
     const Formula *positive = terms_by_sign(region, sum, true);
-    const Formula *part = runaway == algebra->zero ? terms_by_sign(region, sum, false) : runaway;
-    const Formula *bound = loosen_tallest(region, part, positive);
-    if (bound == part) {
-        bound = loosen_tallest(region, positive, part);
-        part = positive;
-    }
-    return formula_add(algebra, formula_subtract(algebra, sum, part), bound);
+    const Formula *negative =
+        runaway == region.algebra->zero ? terms_by_sign(region, sum, false) : runaway;
+    const Formula *bound = loosen_best(region, sum, negative, positive);
+    return bound != sum ? bound : loosen_best(region, sum, positive, negative);
 }
 
 // A condition that the region doesn't settle yet, or NULL.
@@ -127,9 +140,6 @@ static bool chain(RateProof *proof, Region region, const Formula *sum, int steps
             return chain(proof, region_where(region, condition), sum, steps) &&
                    chain(proof, region_unless(region, condition), sum, steps);
         Domination domination = dominate_sum(region, sum, proof->strict);
-        if (getenv("T"))
-            g_printerr(" %g: %s  RUN %s\n", domination.load, formula_text(region.algebra, sum),
-                       formula_text(region.algebra, domination.runaway)); // DBG
         if (domination.holds)
             return true;
         if (domination.load <= nearest.domination.load ||
@@ -291,9 +301,6 @@ static bool prove_condition(Region region, const Formula *goal, const char **rea
     if (goal->kind != FORMULA_IS_POSITIVE && goal->kind != FORMULA_IS_NONNEGATIVE)
         return goal == algebra->truth;
     RateProof proof = {.strict = goal->kind == FORMULA_IS_POSITIVE};
-    if (getenv("T"))
-        g_printerr("GOAL %s  IF %s\n", formula_text(algebra, goal),
-                   formula_text(algebra, region.known)); // DBG
     if (settle(&proof, region, goal->args[0], (RateDepth){0}))
         return true;
     *reason = shortfall_text(region, &proof.shown);

@@ -138,8 +138,13 @@ static const Formula *multiple_of_leader(Region region, const Formula *sum, cons
         total = combined(region, FORMULA_ADD, total,
                          combined(region, FORMULA_MULTIPLY, formula_integer(algebra, side), share));
     }
-    return total && formula_is_positive_number(total) ? formula_multiply(algebra, total, leader)
-                                                      : NULL;
+    if (!total || !formula_is_positive_number(total))
+        return NULL;
+    g_auto(Rational) shorter = RATIONAL_ZERO;
+    dyadic_shorten(shorter, total->number, PEAK_BITS / 4, side == SIDE_UPPER);
+    if (rational_bits(total->number) > PEAK_BITS / 2)
+        total = formula_number(algebra, shorter);
+    return formula_multiply(algebra, total, leader);
 }
 
 // Adds formulas that are at most `x`.

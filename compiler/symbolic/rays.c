@@ -154,7 +154,7 @@ static bool is_fast(RayMove move) {
 // n^8.
 static void tune_speeds(PointSearch *search, RayHeading *ray, size_t deadline) {
     ray->growth = far_growth(search, ray);
-    for (int step = RAY_FULL_SPEED / 2; step > 0 && ray->growth < 1; step /= 2) {
+    for (int step = RAY_FULL_SPEED / 2; step > 0; step /= 2) {
         for (size_t i = 0; i < 2 * search->variables->count && steps_so_far(search) < deadline;
              i++) {
             RayHeading next = *ray;
@@ -167,23 +167,20 @@ static void tune_speeds(PointSearch *search, RayHeading *ray, size_t deadline) {
     }
 }
 
-// Where no ray grows at full speeds, the best ones with several fast variables get others.
-static void tune_rays(PointSearch *search, GArray *rays) {
-    size_t deadline = steps_so_far(search) + RAYS_MAX_STEPS, tuned = 0;
+void rays_tune(PointSearch *search, GArray *rays) {
+    size_t deadline = steps_so_far(search) + RAYS_MAX_STEPS;
+    guint tuned = 0;
     for (guint i = 0; i < rays->len && tuned < RAYS_TUNED; i++) {
-        RayHeading *ray = &g_array_index(rays, RayHeading, i);
+        RayHeading ray = g_array_index(rays, RayHeading, i);
         size_t fast = 0;
         for (size_t j = 0; j < search->variables->count; j++)
-            fast += is_fast(ray->moves[j]) &&
-                    formula_depends_on(search->goal, search->variables->items[j]);
-        if (ray->growth > 1)
-            return;
-        if (fast > 1 && ray->growth < -1) {
-            tune_speeds(search, ray, deadline);
-            tuned++;
+            fast += is_fast(ray.moves[j]) && formula_depends_on(search->goal, search->variables->items[j]);
+        if (fast > 1) {
+            tune_speeds(search, &ray, deadline);
+            g_array_index(rays, RayHeading, tuned++) = ray;
         }
     }
-    g_array_sort(rays, compare_growth);
+    g_array_set_size(rays, tuned);
 }
 
 GArray *rays_ranked(PointSearch *search) {
@@ -203,7 +200,6 @@ GArray *rays_ranked(PointSearch *search) {
     }
     g_array_set_size(rays, kept);
     g_array_sort(rays, compare_growth);
-    tune_rays(search, rays);
     return rays;
 }
 
@@ -250,9 +246,7 @@ static void shrink(PointSearch *search, RayHeading ray, slong *levels) {
         shrink_value(search, i, deadline);
 }
 
-bool rays_find_counterexample(PointSearch *search) {
-    size_t steps = search->steps;
-    g_autoptr(GArray) rays = rays_ranked(search);
+static bool follow(PointSearch *search, const GArray *rays) {
     size_t deadline = steps_so_far(search) + RAYS_MAX_STEPS;
     bool found = false;
     for (size_t i = 0; i < G_N_ELEMENTS(LEVELS) && !found; i++) {
@@ -268,7 +262,16 @@ bool rays_find_counterexample(PointSearch *search) {
                 shrink(search, *ray, levels);
         }
     }
-    found = found && points_break_goal(search);
+    return found && points_break_goal(search);
+}
+
+bool rays_find_counterexample(PointSearch *search) {
+    size_t steps = search->steps;
+    g_autoptr(GArray) rays = rays_ranked(search);
+    bool found = follow(search, rays);
+    if (!found)
+        rays_tune(search, rays);
+    found = found || follow(search, rays);
     search->steps = steps;
     return found;
 }

@@ -23,6 +23,8 @@ typedef struct {
 
 // The rays (RayHeading) that meet the assumptions, the fastest growing first.
 GArray *rays_ranked(PointSearch *search);
+// Keeps the best few on which several variables are fast, each at the speeds that grow most.
+void rays_tune(PointSearch *search, GArray *rays);
 // Moves the search's point to a level, which may be a variable.
 void rays_place(PointSearch *search, const RayHeading *ray, const Formula *level);
 // True if it leaves a counterexample in the search, as small as it could make it.

@@ -61,7 +61,10 @@ static const struct {
                       "%depth $O 2 * depth(other_stack(n))", "%depth $O $I + 1", "%inputs == 2",
                       "%params $O params($U)", "$M($N) >= 0", "0 * $R == 0", "$C", "($C) or ($E)",
                       "($E) and ($E)", "count(n) $O other_count(n) + 2", "%size <= max(1, abs($R))",
-                      "let h = $U in h + h == 2 * h")},
+                      "let h = $U in h + h == 2 * h", "%$M <= $I * $G", "$G <= %$M + $I")},
+    // Rates of growth.
+    ['G'] = {3, FORMS("log2(n + 2)", "sqrt(n + 1)", "2^ceil(log2(n + 1))", "($G + $G)", "($G * $G)",
+                      "ceil($G)", "max(abs(c), $G)", "sum(ceil(log2(i + $I)) for i in 1..n)")},
     // Values of the parameters.
     ['n'] = {5, FORMS("0", "0", "1", "2", "4")},
     ['r'] = {5, FORMS("0", "1", "-2", "1/2", "sqrt(5)")},
