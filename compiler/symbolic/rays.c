@@ -174,7 +174,8 @@ void rays_tune(PointSearch *search, GArray *rays) {
         RayHeading ray = g_array_index(rays, RayHeading, i);
         size_t fast = 0;
         for (size_t j = 0; j < search->variables->count; j++)
-            fast += is_fast(ray.moves[j]) && formula_depends_on(search->goal, search->variables->items[j]);
+            fast += is_fast(ray.moves[j]) &&
+                    formula_depends_on(search->goal, search->variables->items[j]);
         if (fast > 1) {
             tune_speeds(search, &ray, deadline);
             g_array_index(rays, RayHeading, tuned++) = ray;
