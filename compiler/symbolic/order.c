@@ -10,11 +10,12 @@ enum {
     GENEROUS_BITS = 200,
     SOLVER_CONSTANT_BITS = 10,
     TRIED_POINTS = 24,
-    TRIED_RAYS = 6,
+    TRIED_RAYS = 4, // for each number of moving variables
     SHARPEN_STEPS = RATES_MAX_STEPS / 16,
     SHARPEN_ROUNDS = 4,
 };
 
+static const double LEAST_GROWTH = 0.01;
 static const slong LADDER_BITS[] = {3, 40, GENEROUS_BITS};
 
 typedef struct {
@@ -83,7 +84,7 @@ static const Formula *far_on(Algebra *algebra, const Formula *t) {
 
 static bool holds_from_far_on(Algebra *algebra, const Formula *condition, const Formula *t) {
     const char *reason = NULL;
-    return rates_prove(algebra, condition, far_on(algebra, t), RATES_MAX_STEPS / 4, &reason);
+    return rates_prove(algebra, condition, far_on(algebra, t), RATES_MAX_STEPS / 16, &reason);
 }
 
 static bool escapes_along(const OrderClaim *claim, PointSearch *search, const RayHeading *ray) {
@@ -103,10 +104,25 @@ static bool escapes_along(const OrderClaim *claim, PointSearch *search, const Ra
            holds_from_far_on(algebra, formula_not(algebra, goal), t);
 }
 
+static size_t count_moving(const RayHeading *ray) {
+    size_t count = 0;
+    for (size_t i = 0; i < RAY_MAX_VARIABLES; i++)
+        count += ray->moves[i] > MOVE_ASIDE;
+    return count;
+}
+
+// The simplest of the rays that grow are tried first: their proofs are the easiest, and say most.
 static bool escapes_along_any(const OrderClaim *claim, PointSearch *search, const GArray *rays) {
-    for (guint i = 0; i < MIN(rays->len, TRIED_RAYS); i++)
-        if (escapes_along(claim, search, &g_array_index(rays, RayHeading, i)))
-            return true;
+    for (size_t moving = 1; moving <= search->variables->count; moving++) {
+        for (guint i = 0, tried = 0; i < rays->len && tried < TRIED_RAYS; i++) {
+            const RayHeading *ray = &g_array_index(rays, RayHeading, i);
+            if (ray->growth < LEAST_GROWTH || count_moving(ray) != moving)
+                continue;
+            if (escapes_along(claim, search, ray))
+                return true;
+            tried++;
+        }
+    }
     return false;
 }
 

@@ -132,9 +132,11 @@ static void add_rays(const PointSearch *search, GArray *rays, RayHeading ray, si
     }
 }
 
-// Then the fewer variables move, the earlier a ray comes.
+// Among equals, the fewer variables move, the earlier a ray comes.
 static gint compare_growth(gconstpointer left, gconstpointer right) {
     const RayHeading *a = left, *b = right;
+    if (a->breaks != b->breaks)
+        return b->breaks - a->breaks;
     return (a->growth < b->growth) - (a->growth > b->growth);
 }
 
@@ -193,10 +195,15 @@ GArray *rays_ranked(PointSearch *search) {
     for (guint i = 0; i < rays->len && steps_so_far(search) < deadline; i++) {
         RayHeading ray = g_array_index(rays, RayHeading, i);
         double near = 0, far = 0;
-        if (!excess_at(search, &ray, NEAR_LEVEL, &near) ||
-            !excess_at(search, &ray, FAR_LEVEL, &far))
+        if (!excess_at(search, &ray, NEAR_LEVEL, &near))
             continue;
-        ray.growth = MAX(far, near) > 0 ? FAR_LEVEL + MAX(far - near, 0) : far - near;
+        if (!excess_at(search, &ray, FAR_LEVEL, &far)) { // a long sum, or an exponential
+            far = near;
+            if (!excess_at(search, &ray, NEAR_LEVEL / 2, &near))
+                continue;
+        }
+        ray.growth = far - near;
+        ray.breaks = MAX(far, near) > 0;
         g_array_index(rays, RayHeading, kept++) = ray;
     }
     g_array_set_size(rays, kept);

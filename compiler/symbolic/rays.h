@@ -19,9 +19,10 @@ typedef struct {
     RayMove moves[RAY_MAX_VARIABLES];
     int lags[RAY_MAX_VARIABLES]; // by which each one's speed is below the full one
     double growth;               // of the goal's negative terms over its positive ones, as sampled
+    bool breaks;                 // whether they seemed the larger at a sample
 } RayHeading;
 
-// The rays (RayHeading) that meet the assumptions, the fastest growing first.
+// The rays (RayHeading) that meet the assumptions, the most promising first.
 GArray *rays_ranked(PointSearch *search);
 // Keeps the best few on which several variables are fast, each at the speeds that grow most.
 void rays_tune(PointSearch *search, GArray *rays);
