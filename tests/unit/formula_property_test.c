@@ -5,6 +5,7 @@
 #include "symbolic/polish.h"
 #include "symbolic/print.h"
 #include "symbolic/prove.h"
+#include "symbolic/rates.h"
 #include "symbolic/valuation.h"
 
 enum { PARAMETERS = 3, MAX_VARIABLES = 8, POINTS = 8, SEEDS = 10000, ROUNDS = 150 };
@@ -309,10 +310,35 @@ static void verdicts_are_right(G_GNUC_UNUSED void **state) {
     assert_true(counts[VERDICT_PROVED] > ROUNDS / 10 && counts[VERDICT_REFUTED] > ROUNDS / 10);
 }
 
+// The comparison of rates alone, with no search for counterexamples to shield it.
+static void rates_prove_only_what_holds(G_GNUC_UNUSED void **state) {
+    enum { STEPS = 2000 };
+    size_t proved = 0;
+    for (guint32 seed = 0; seed < 4 * ROUNDS; seed++) {
+        g_autoptr(Arena) arena = arena_new();
+        World world = new_world(arena, seed);
+        const Tree *goal = random_condition(&world, PARAMETERS, 3);
+        const Tree *premise = random_condition(&world, PARAMETERS, 2);
+        const Formula *claim = build(&world, goal), *assumptions = build(&world, premise);
+        const char *reason = NULL;
+        if (!rates_prove(world.algebra, claim, assumptions, STEPS, &reason))
+            continue;
+        proved++;
+        for (int point = 0; point < 10 * POINTS; point++) {
+            move_to_random_point(&world);
+            if (holds(&world, premise, true) && holds(&world, goal, false))
+                fail_msg("seed %u: proved %s from %s", seed, formula_text(world.algebra, claim),
+                         formula_text(world.algebra, assumptions));
+        }
+    }
+    assert_true(proved > ROUNDS / 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formulas_keep_their_values),
         cmocka_unit_test(verdicts_are_right),
+        cmocka_unit_test(rates_prove_only_what_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,7 +9,7 @@
 #include "symbolic/rates.h"
 
 enum { RATE_N, RATE_M, RATE_EPS, RATE_X, RATE_INDEX, RATE_VARIABLES };
-enum { GRID_POINTS = 160, ENVELOPE_SEEDS = 500, CLAIM_SEEDS = 220, PROOF_STEPS = 6000 };
+enum { GRID_POINTS = 160, ENVELOPE_SEEDS = 700, CLAIM_SEEDS = 220, PROOF_STEPS = 6000 };
 
 static const long double SLACK = 1e-9L;
 
@@ -64,9 +64,21 @@ static const Rate *random_leaf(RateWorld *world, bool inside) {
     return leaf->variable == RATE_EPS && roll(world, 4) ? inverse(world, leaf) : leaf;
 }
 
+// A geometric factor times a power or a logarithm of the index, for which the sum has no closed
+// form.
+static const Rate *random_summand(RateWorld *world) {
+    const Rate *index = variable(world, RATE_INDEX);
+    const Rate *shifted = apply(world, FORMULA_ADD, index, number(world, roll(world, 3), 1));
+    const Rate *slow =
+        roll(world, 3) ? apply(world, FORMULA_POWER, shifted, number(world, roll(world, 7) - 4, 2))
+                       : apply(world, FORMULA_LOG2, shifted, NULL);
+    const Rate *ratio = number(world, 1 + roll(world, 4), 2);
+    return apply(world, FORMULA_MULTIPLY, slow, apply(world, FORMULA_POWER, ratio, index));
+}
+
 static const Rate *random_rate(RateWorld *world, int depth, bool inside) {
     static const FormulaKind UNARY[] = {FORMULA_CEIL, FORMULA_CEIL, FORMULA_FLOOR, FORMULA_LOG2,
-                                        FORMULA_LOG2, FORMULA_LN,   FORMULA_ABS};
+                                        FORMULA_LOG2, FORMULA_LN,   FORMULA_ABS,   FORMULA_BOUNDED};
     static const FormulaKind BINARY[] = {FORMULA_ADD,      FORMULA_ADD, FORMULA_MULTIPLY,
                                          FORMULA_MULTIPLY, FORMULA_MAX, FORMULA_MIN};
     static const FormulaKind OVER[] = {FORMULA_SUM_OVER, FORMULA_SUM_OVER, FORMULA_SUM_OVER,
@@ -77,7 +89,8 @@ static const Rate *random_rate(RateWorld *world, int depth, bool inside) {
     if (choice >= 13 && !inside)
         return rate(world, (Rate){OVER[roll(world, 5)], .a = number(world, roll(world, 3), 1),
                                   .b = variable(world, roll(world, 2)),
-                                  .c = random_rate(world, MAX(depth - 1, 2), true)});
+                                  .c = roll(world, 3) ? random_rate(world, MAX(depth - 1, 2), true)
+                                                      : random_summand(world)});
     const Rate *a = random_rate(world, depth - 1, inside);
     const Rate *b = random_rate(world, roll(world, depth), inside);
     switch (choice) {
@@ -98,12 +111,12 @@ static const Rate *random_rate(RateWorld *world, int depth, bool inside) {
                               : rate(world, (Rate){FORMULA_IF, .a = a, .b = b,
                                                    .c = random_leaf(world, inside)});
     default:
-        return choice < 9 ? apply(world, UNARY[roll(world, 7)], a, NULL)
+        return choice < 9 ? apply(world, UNARY[roll(world, 8)], a, NULL)
                           : apply(world, BINARY[roll(world, 6)], a, b);
     }
 }
 
-// An `if` tests whether its third operand is above 2.
+// An `if` tests whether its third operand is above 2. A bounded part hides its operand.
 static const Formula *build(RateWorld *world, const Rate *node) {
     Algebra *algebra = world->algebra;
     if (node->kind == FORMULA_VARIABLE)
@@ -116,6 +129,12 @@ static const Formula *build(RateWorld *world, const Rate *node) {
         return formula_if(algebra,
                           formula_less(algebra, formula_integer(algebra, 2), build(world, node->c)),
                           a, b);
+    if (node->kind == FORMULA_BOUNDED) {
+        const Formula *args[] = {
+            formula_call(algebra, SORT_REAL, formula_symbol(algebra, "itself"), &a, 1),
+            formula_unary(algebra, FORMULA_FLOOR, a), formula_unary(algebra, FORMULA_CEIL, a)};
+        return formula_apply(algebra, FORMULA_BOUNDED, args, G_N_ELEMENTS(args));
+    }
     if (node->c)
         return formula_over(algebra, node->kind, (IndexRange){world->variables[RATE_INDEX], a, b},
                             build(world, node->c));
@@ -128,12 +147,14 @@ static long double combine(FormulaKind kind, long double a, long double b) {
     switch (kind) {
     case FORMULA_ADD:
     case FORMULA_SUM_OVER:
-        return a != -b && fabsl(a + b) < 1e-6L * fabsl(a) ? NAN : a + b;
+        return (a != -b || fabsl(a) > 1e3L) && fabsl(a + b) < 1e-6L * fabsl(a) ? NAN : a + b;
     case FORMULA_MULTIPLY:
     case FORMULA_PRODUCT_OVER:
         return a * b;
     case FORMULA_POWER:
-        return a <= 0 && (b != roundl(b) || b <= 0) ? NAN : powl(a, b);
+        if (a == 0)
+            return b > 0 ? 0 : NAN;
+        return powl(a, b) == 0 ? NAN : powl(a, b);
     case FORMULA_MIN:
         return fminl(a, b);
     case FORMULA_CEIL:
@@ -146,6 +167,8 @@ static long double combine(FormulaKind kind, long double a, long double b) {
         return log2l(a);
     case FORMULA_LN:
         return logl(a);
+    case FORMULA_BOUNDED:
+        return a;
     case FORMULA_ABS:
         return fabsl(a);
     default:
@@ -321,7 +344,6 @@ static void only_true_constants_are_proved(G_GNUC_UNUSED void **state) {
                      ratio * 0.999L, formula_text(world.algebra, right));
         proved += proves_with(&world, left, ratio * 1.5L, right);
     }
-    print_message("proved %zu\n", proved);
     assert_true(proved > CLAIM_SEEDS / 4);
 }
 
