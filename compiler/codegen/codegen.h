@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/plan.h"
+#include "graph/ports.h"
 #include "ir/passes.h"
 #include "nn_info.h"
 #include "numeric/rational.h"
@@ -20,6 +21,7 @@ typedef struct {
     double approximation_bound;             // negative if there is no claim
     Standing standing;                      // of that claim
     const char *description;                // any text, for a comment in the header; may be NULL
+    Ports ports;
     bool tries_large_rows; // past the input limit, a row is NaN only if it does overflow
 } CodegenNetwork;
 

@@ -99,6 +99,13 @@ const Prepared *job_prepare(Job *job, const NamedNetwork *network, const Prepare
     return prepared;
 }
 
+// Those of a model that the network is, and not only a part of it.
+static Ports ports_of(const Graph *graph) {
+    while (graph->kind == GRAPH_LABEL && !graph->label->loaded)
+        graph = graph->parts[0];
+    return graph->kind == GRAPH_LABEL ? graph->label->ports : (Ports){0};
+}
+
 static CodegenNetwork describe_for_codegen(Arena *arena, const char *name,
                                            const Prepared *prepared) {
     const Claim *claim = prepared->contract.claim;
@@ -113,6 +120,7 @@ static CodegenNetwork describe_for_codegen(Arena *arena, const char *name,
         .approximation_bound = claim ? rational_to_float(claim->within, FLOAT_F64, MPFR_RNDU) : -1,
         .standing = claim ? claim->standing : STANDING_CLAIMED,
         .description = claim ? arena_printf(arena, "approximates %s", claim->text) : NULL,
+        .ports = ports_of(prepared->graph),
         .tries_large_rows = prepared->contract.has_model,
     };
 }

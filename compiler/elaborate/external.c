@@ -29,6 +29,8 @@ static const char *load_key(Evaluator *ev, const char *path, LoadOptions options
     for (size_t i = 0; i < options.shapes.count; i++) {
         ModelShape shape = options.shapes.each[i];
         g_string_append_c(key, ';');
+        if (shape.fixed)
+            g_string_append_printf(key, "=%" G_GINT64_FORMAT, shape.value);
         for (size_t axis = 0; axis < shape.rank; axis++)
             g_string_append_printf(key, "%" G_GINT64_FORMAT ",", shape.lengths[axis]);
     }
@@ -86,18 +88,30 @@ static bool as_shape(Evaluator *ev, Operand operand, ModelShape *shape) {
     return true;
 }
 
+static bool as_fixed_input(Evaluator *ev, Operand operand, ModelShape *shape) {
+    const Formula *number = require_closed(ev, operand.span, as_number(ev, operand));
+    slong value = 0;
+    if (number && !formula_get_integer(number, &value))
+        return fail_here(ev, operand.span, "'shapes' can fix an input to a whole number only");
+    *shape = (ModelShape){.fixed = true, .value = value};
+    return number;
+}
+
 bool as_model_shapes(Evaluator *ev, Operand operand, ModelShapes *shapes) {
     List *given = as_list(ev, operand);
     const List *list = given ? list_written(ev, given, operand.span) : NULL;
     if (!list)
         return false;
-    bool nested = list->count && list->items[0].kind == VALUE_LIST;
+    bool nested = false;
+    for (size_t i = 0; i < list->count; i++)
+        nested |= list->items[i].kind == VALUE_LIST;
     size_t count = nested ? list->count : 1;
     ModelShape *each = ARENA_NEW(ev->arena, ModelShape, count);
-    for (size_t i = 0; i < count; i++)
-        if (!as_shape(ev, nested ? operand_inside(list->items[i], operand.span) : operand,
-                      each + i))
+    for (size_t i = 0; i < count; i++) {
+        Operand item = nested ? operand_inside(list->items[i], operand.span) : operand;
+        if (!(item.value.kind == VALUE_LIST ? as_shape : as_fixed_input)(ev, item, each + i))
             return false;
+    }
     *shapes = (ModelShapes){count, each};
     return true;
 }

@@ -7,6 +7,8 @@
 typedef struct {
     size_t rank;
     const int64_t *lengths; // -1 leaves an axis open
+    bool fixed;             // the input is one number, and is always `value`
+    int64_t value;
 } ModelShape;
 
 typedef struct {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/box.h"
+#include "graph/ports.h"
 #include "graph/standing.h"
 #include "numeric/rational.h"
 #include "support/arena.h"
@@ -29,5 +30,6 @@ typedef struct {
     bool loaded;        // it is a model file, whose numbers have the type `stored_type`
     bool typed;         // the file states that type, as ONNX does
     FloatType stored_type;
+    Ports ports;                 // of an ONNX file
     const Operation *operations; // within a model, what each output was written as; or NULL
 } Label;

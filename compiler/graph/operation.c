@@ -58,31 +58,41 @@ static void expand_comparison(Expansion *expansion) {
     affine_builder_end_row(expansion->after, NULL);
 }
 
-static bool uses_relu(const Operation *operation) {
-    return operation->kind != OPERATION_PRODUCT && operation->kind != OPERATION_ABOVE;
+static const Expression FIRST = {.kind = SCALAR_INPUT, .id = 0, .input = 0};
+static const Expression SECOND = {.kind = SCALAR_INPUT, .id = 1, .input = 1};
+static const Expression ZERO = {SCALAR_CONSTANT, 2, .value = EXACT_ZERO, .radius = EXACT_ZERO};
+static const Expression ONE = {SCALAR_CONSTANT, 3, .value = EXACT_ONE, .radius = EXACT_ZERO};
+#define NODE(op, number, ...)                                                                      \
+    (&(const Expression){.kind = (op), .id = (number), .operand = {__VA_ARGS__}})
+
+static const Activation PRODUCT = {.name = "product", NODE(SCALAR_MULTIPLY, 4, &FIRST, &SECOND)};
+static const Activation ABOVE = {
+    .name = "above",
+    NODE(SCALAR_SELECT, 5, NODE(SCALAR_SUBTRACT, 4, &FIRST, &SECOND), &ONE, &ZERO)};
+static const Activation GATE = {.name = "gate", NODE(SCALAR_SELECT, 4, &SECOND, &FIRST, &ZERO)};
+
+const Activation *operation_formula(const Operation *operation) {
+    static const Activation *const FORMULAS[] = {
+        [OPERATION_PRODUCT] = &PRODUCT, [OPERATION_GATE] = &GATE, [OPERATION_ABOVE] = &ABOVE};
+    return FORMULAS[operation->kind];
 }
 
-bool operations_share_activation(const Operation *a, const Operation *b) {
-    return a->kind == b->kind || (uses_relu(a) && uses_relu(b));
+static bool is_product(const Operation *operation) {
+    return operation->kind == OPERATION_PRODUCT || operation->kind == OPERATION_GATE;
 }
 
 static const Activation *activation_for(Graphs *graphs, const Operation *operation) {
-    if (uses_relu(operation))
-        return ACTIVATION_RELU;
-    g_autoptr(Arena) scratch = arena_new();
-    Expressions *table = expressions_new(scratch);
-    const Expression *x = expression_input(table, 0);
-    if (operation->kind == OPERATION_PRODUCT)
-        return activation_of_formula(graphs_activations(graphs), "square",
-                                     expression_apply(table, SCALAR_MULTIPLY, x, x, NULL));
-    return activation_of_formula(graphs_activations(graphs), "step",
-                                 expression_select(table, x, expression_rational(table, EXACT_ONE),
-                                                   expression_rational(table, EXACT_ZERO)));
+    Activations *table = graphs_activations(graphs);
+    if (is_product(operation))
+        return activation_of_formula(table, "square", NODE(SCALAR_MULTIPLY, 4, &FIRST, &FIRST));
+    if (operation->kind == OPERATION_ABOVE)
+        return activation_of_formula(table, "step", NODE(SCALAR_SELECT, 4, &FIRST, &ONE, &ZERO));
+    return ACTIVATION_RELU;
 }
 
 static size_t neuron_count(const Operation *operation) {
-    if (!uses_relu(operation))
-        return operation->kind == OPERATION_PRODUCT ? 2 : 1;
+    if (operation_formula(operation))
+        return is_product(operation) ? 2 : 1;
     if (operation->kind == OPERATION_CLAMP)
         return operation->low && operation->high ? 2 : 1;
     return operation_arity(operation) + 1;
@@ -109,7 +119,7 @@ const Graph *operation_layer(Graphs *graphs, const Operation *operations, size_t
             expand_clamp(&expansion, operation.low, operation.high);
         else if (operation.kind == OPERATION_LEAKY)
             expand_leaky(&expansion, operation.slope);
-        else if (operation.kind == OPERATION_PRODUCT)
+        else if (is_product(&operation))
             expand_product(&expansion);
         else if (operation.kind == OPERATION_ABOVE)
             expand_comparison(&expansion);

@@ -11,7 +11,8 @@ typedef enum {
     OPERATION_MAX,   // of two operands
     OPERATION_MIN,
     OPERATION_PRODUCT, // with squares for its activations
-    OPERATION_ABOVE,   // 1 if the first operand is above the second, and else 0; with a step
+    OPERATION_GATE,  // a product with 1 or 0, which in code hides a first operand that is undefined
+    OPERATION_ABOVE, // 1 if the first operand is above the second, and else 0; with a step
 } OperationKind;
 
 struct Operation {
@@ -23,7 +24,8 @@ static inline size_t operation_arity(const Operation *operation) {
     return operation->kind == OPERATION_CLAMP || operation->kind == OPERATION_LEAKY ? 1 : 2;
 }
 
-bool operations_share_activation(const Operation *a, const Operation *b);
-// Operations that share their activation, side by side, each on the next inputs, with one hidden
-// layer. They are copied.
+// Of a product or a comparison, a formula of its two operands; otherwise NULL.
+const Activation *operation_formula(const Operation *operation);
+// Operations with the same operation_formula, side by side, each on the next inputs, with one
+// hidden layer. They are copied.
 const Graph *operation_layer(Graphs *graphs, const Operation *operations, size_t count);

@@ -157,7 +157,7 @@ static void add_output(Staging *staging, WiringWire *wire, const Activation *act
     const GArray *open = staging->operations;
     if (activation != staging->activation ||
         (operation && open->len &&
-         !operations_share_activation(operation, (const Operation *)open->data)))
+         operation_formula(operation) != operation_formula((const Operation *)open->data)))
         end_run(staging);
     staging->activation = activation;
     staging->activated += activation != NULL;

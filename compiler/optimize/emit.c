@@ -122,14 +122,16 @@ static const IrFunction *activation_of(const FlowNode *node) {
 static void emit_activations(FlowEmitter *emitter, FlowNode *const *nodes,
                              const EmittedOperands *operands, size_t most) {
     IrInstruction map = *nodes[0]->instruction;
-    while (map.operand_count < most && activation_of(nodes[map.operand_count]) == map.call.callee)
-        map.operand_count++;
+    uint32_t arity = map.operand_count, length = 1;
+    while (length < most && activation_of(nodes[length]) == map.call.callee)
+        length++;
+    map.operand_count = arity * length;
     g_autofree IrValue *values = g_new(IrValue, map.operand_count);
     for (uint32_t i = 0; i < map.operand_count; i++)
-        values[i] = operands[i].values[0];
+        values[i] = operands[i % length].values[i / length];
     map.operands = values;
     IrValue first = ir_append(emitter->builder, map);
-    for (uint32_t i = 0; i < map.operand_count; i++) {
+    for (uint32_t i = 0; i < length; i++) {
         EmittedValue *slot = slot_of(emitter, nodes[i]);
         slot->emitted = slot->in_block = true;
         slot->value = first + i;

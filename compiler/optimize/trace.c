@@ -2,6 +2,7 @@
 // summary or calls it, as optimize/inlining.h decides.
 #include "optimize/trace.h"
 
+#include "graph/operation.h"
 #include "ir/formula.h"
 #include "optimize/inlining.h"
 #include "optimize/limits.h"
@@ -67,6 +68,10 @@ static bool survey(GraphTracer *tracer, const Graph *graph) {
                     MAX(graph->inputs, graph->outputs), OPTIMIZE_MAX_WIDTH);
     if (is_leaf(graph))
         return graph->kind == GRAPH_AFFINE || compile_activation(tracer, graph->activation);
+    const Operation *written = graph->kind == GRAPH_LABEL ? graph->label->operations : NULL;
+    if (written && operation_formula(written) &&
+        !compile_activation(tracer, operation_formula(written)))
+        return false;
     TracedPart *part = part_of(tracer, graph);
     if (!part) {
         part = ARENA_NEW(tracer->arena, TracedPart, 1);

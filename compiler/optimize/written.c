@@ -88,7 +88,9 @@ static Form leaky(Flow *flow, const fmpq *slope, Form x) {
     return result;
 }
 
-static Form apply_operation(Flow *flow, const Operation *operation, const Form *x) {
+// `formula` is the function of its operation_formula.
+static Form apply_operation(Flow *flow, const Operation *operation, const IrFunction *formula,
+                            const Form *x) {
     Form result;
     if (operation->kind == OPERATION_LEAKY)
         return leaky(flow, operation->slope, *x);
@@ -101,16 +103,12 @@ static Form apply_operation(Flow *flow, const Operation *operation, const Form *
         return result;
     }
     Form operands[] = {flow_hold(flow, x[0]), flow_hold(flow, x[1])};
-    if (operation->kind == OPERATION_ABOVE) {
-        Form choice[] = {flow_combine(flow, operands[0], EXACT_MINUS_ONE, operands[1]),
-                         flow_constant(flow, EXACT_ONE), flow_constant(flow, EXACT_ZERO)};
-        flow_instruction(flow, (IrInstruction){.op = IR_SELECT, .operand_count = 3}, choice,
-                         &result);
+    if (formula) {
+        IrInstruction map = {.op = IR_MAP, .operand_count = 2, .call = {formula, 1}};
+        flow_instruction(flow, map, operands, &result);
         return result;
     }
-    IrOp op = operation->kind == OPERATION_PRODUCT ? IR_MULTIPLY
-              : operation->kind == OPERATION_MAX   ? IR_MAX
-                                                   : IR_MIN;
+    IrOp op = operation->kind == OPERATION_MAX ? IR_MAX : IR_MIN;
     flow_instruction(flow, (IrInstruction){.op = op, .operand_count = 2}, operands, &result);
     return result;
 }
@@ -213,8 +211,10 @@ static void trace_part(Flow *flow, const Graph *graph, WrittenModel model, const
     } else if (graph->kind == GRAPH_COMPOSE) {
         trace_sequence(flow, graph, model, x, y);
     } else if (graph->kind == GRAPH_LABEL && graph->label->operations) {
+        const IrFunction *formula =
+            g_hash_table_lookup(model.activations, operation_formula(graph->label->operations));
         for (size_t i = 0; i < graph->outputs; i++) {
-            y[i] = apply_operation(flow, graph->label->operations + i, x);
+            y[i] = apply_operation(flow, graph->label->operations + i, formula, x);
             x += operation_arity(graph->label->operations + i);
         }
     } else {

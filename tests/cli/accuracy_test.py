@@ -167,6 +167,31 @@ def hard_sigmoid(m: Model, x: Value) -> Value:
     return m.node("HardSigmoid", lambda v: np.clip(v / 4 + Fraction(1, 2), 0, 1), x, alpha=0.25)
 
 
+def product(m: Model, x: Value) -> Value:
+    """Of very unequal factors, which a difference of squares would lose."""
+    return m.node("Mul", np.multiply, m.dense(x, 1e-12), m.subtract(x, m.constant(m.centre)))
+
+
+def quotient(m: Model, x: Value) -> Value:
+    return m.node("Div", np.divide, x, m.add(absolute(m, m.dense(x)), m.constant(1)))
+
+
+def centred_square(m: Model, x: Value) -> Value:
+    centred = m.subtract(x, m.constant(m.centre))
+    return m.node("Mul", np.multiply, centred, centred)
+
+
+def choice(m: Model, x: Value) -> Value:
+    other = m.add(m.dense(x), m.constant(m.big))
+    return m.node("Where", np.where, m.node("Less", np.less, x, other), x, other)
+
+
+def running_sum(m: Model, x: Value) -> Value:
+    m.constants.append(numpy_helper.from_array(np.array(1), "axis"))
+    centred = m.subtract(x, m.constant(m.centre))
+    return m.node("CumSum", lambda v, _: v.cumsum(axis=1), centred, ("axis", np.empty(0)))
+
+
 STEPS = [
     layer,
     two_products,
@@ -236,6 +261,25 @@ class AccuracyTest(CommandTest):
         for step in (batch_normalization, steep_leak, hard_sigmoid):
             model = Model(0, np.float32)
             self.assert_as_accurate(model, model.dense(step(model, model.input)))
+
+    def test_products_quotients_and_choices(self) -> None:
+        for step in (product, quotient, centred_square, choice, running_sum):
+            for dtype in (np.float32, np.float64):
+                with self.subTest(step=step.__name__, dtype=dtype):
+                    model = Model(2, dtype)
+                    self.assert_as_accurate(model, model.dense(step(model, model.input)))
+
+    def test_a_layer_normalization_far_from_zero(self) -> None:
+        def normalized(v: Array, scale: Array) -> Array:
+            centred = v - v.mean(axis=1, keepdims=True)
+            variance = (centred * centred).mean(axis=1, keepdims=True).astype(float)
+            return np.asarray(centred / exact(np.sqrt(variance + float(np.float32(1e-5)))) * scale)
+
+        model = Model(0, np.float32)
+        model.points[:32] += 1000
+        x = "x", exact(model.points)
+        y = model.node("LayerNormalization", normalized, x, model.constant([1, 2, 3, 4]))
+        self.assert_as_accurate(model, y)
 
     def test_a_model_stays_accurate_when_it_is_used_twice(self) -> None:
         model = Model(0, np.float32)

@@ -50,6 +50,13 @@ REARRANGEMENTS = [
     ),
     ("n,2,3", "t = Tile(x, #1,2,3#) u = Trilu(t, #1) y = Trilu<upper = 0>(u, #3)"),
     ("n,2", "s = Shape<end = 1>(x) r = Concat<axis = 0>(s, #1#) t = Tile($1x2, r) y = Add(x, t)"),
+    ("n,1,2,3", 'y = Resize<mode = "linear", axes = [2, 3]>(x, , , #5,4#)'),
+    (
+        "n,1,3",
+        """s = Shape<end = 2>(x) z = Concat<axis = 0>(s, #7#) y = Resize(x, , , z)
+        y2 = Resize<coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">(x, , , z)""",
+    ),
+    ("2,n,3", "f = Reshape(x, #-1,3#) g = Gemm(f, $3x2, $2) r = Relu(g) y = Reshape(r, #2,-1,2#)"),
     ("n,2,4", "a = CumSum(x, #1) y = CumSum<exclusive = 1, reverse = 1>(a, #-1)"),
     (
         "n,8,1,2",
@@ -189,6 +196,7 @@ CHOICES = [
     (
         "n,3",
         """i = ArgMax<axis = 1>(x) j = Sub(i, #1) y = Gather($3x2, j)
+        f = Cast<to = 1>(j) g = Flatten(f) y4 = Cast<to = 7>(g)
         y2 = GatherElements<axis = 1>(x, j) y3 = OneHot(j, #3, $2)""",
     ),
     (
@@ -242,6 +250,9 @@ REFUSED = [
     ("not a batch", "n,2", "y = LayerNormalization<axis = 0>(x, $1x2)"),
     ("not a batch", "n,1,2", "y = RNN<hidden_size = 1>(x, $1x1x2, $1x1x1)"),
     ("not a batch", "n,2", "t = Transpose(x) y = MatMul(x, t)"),
+    ("not a batch", "n,1,2", "y = Resize(x, , , #1,1,4#)"),
+    ("not a batch", "2,n,1", "f = Reshape(x, #-1,1#) y = Reshape(f, #-1,2#)"),
+    ("looks for NaN", "n,2", "r = Sqrt(x) c = IsNaN(r) y = Where(c, x, r)"),
     ("no attention at scale", "1,64,64", "y = MatMul(x, x)"),
     ("on constants only", "n,2", "y = Floor(x)"),
     ("draws no random numbers", "n,2", "r = RandomNormalLike(x) y = Add(x, r)"),
@@ -306,6 +317,11 @@ def row_shapes(shapes: str) -> list[list[int]]:
     return [[1 if n == "n" else int(n) for n in shape.split(",")] for shape in shapes.split()]
 
 
+def points_for(shapes: str) -> Array:
+    width = sum(int(np.prod(dims)) for dims in row_shapes(shapes))
+    return np.random.default_rng(1).normal(size=(ROWS, width)).astype("f")
+
+
 class OperatorsTest(CommandTest):
     def run_model(self, points: Array, *options: str) -> Array:
         np.save(self.folder / "x.npy", points)
@@ -317,8 +333,7 @@ class OperatorsTest(CommandTest):
             with self.subTest(nodes):
                 model = model_of(shapes, nodes)
                 onnx.save(model, self.folder / "m.onnx")
-                width = sum(int(np.prod(dims)) for dims in row_shapes(shapes))
-                points = np.random.default_rng(1).normal(size=(ROWS, width)).astype("f")
+                points = points_for(shapes)
                 wanted = runtime_rows(model, shapes, points)
                 np.testing.assert_allclose(self.run_model(points), wanted, 2e-5, 2e-5)
                 np.testing.assert_allclose(self.run_model(points, "--exact"), wanted, 2e-5, 2e-5)
@@ -360,6 +375,45 @@ class OperatorsTest(CommandTest):
 
     def test_recurrent_cells(self) -> None:
         self.assert_all_agree(RECURRENT)
+
+    def test_a_side_that_is_not_chosen_may_be_undefined(self) -> None:
+        nodes = "c = Greater(x2, @0) l = Log(x2) q = Div(x, l) y = Where(c, q, x)"
+        onnx.save(model_of("n,2 n,2", nodes), self.folder / "m.onnx")
+        found = self.run_model(np.array([[3, 4, -1, np.e], [5, 6, 0, 0]], "f"))
+        np.testing.assert_allclose(found, [[3, 4], [5, 6]], 1e-6)
+
+    def test_an_export_agrees_with_its_source(self) -> None:
+        for shapes, nodes in (FUNCTIONS[0], PRODUCTS[1], CHOICES[2], RECURRENT[2], WINDOWS[0]):
+            model = model_of(shapes, nodes)
+            onnx.save(model, self.folder / "m.onnx")
+            self.nnc("build", "m.onnx", "-o", "out.onnx", "--tolerance", "1e-3")
+            exported, points = onnx.load(self.folder / "out.onnx"), points_for(shapes)
+            onnx.checker.check_model(exported, full_check=True)
+            found = runtime_rows(exported, f"n,{points.shape[1]}", points)
+            np.testing.assert_allclose(found, runtime_rows(model, shapes, points), 1e-4, 1e-4)
+
+    def test_shapes_fix_an_input_to_a_number(self) -> None:
+        model = model_of("n,2 1", "y = Pow(x, x2)")
+        onnx.save(model, self.folder / "m.onnx")
+        found = self.run_model(np.array([[2, -3]], "f"), "--shapes", "[[-1, 2], 3]")
+        np.testing.assert_array_equal(found, [[8, -27]])
+        self.assert_refused("can't be the one number 3", "cost", "m.onnx", "--shapes", "[3, [1]]")
+
+    def test_a_header_names_inputs_and_outputs(self) -> None:
+        model = model_of("n,2 n,2,3", "y = Relu(x) y2 = Relu(x2)")
+        for i, name in enumerate(["a*/b", "a\n.b"]):
+            model.graph.input[i].name = model.graph.node[i].input[0] = name
+        onnx.save(model, self.folder / "m.onnx")
+        self.nnc("build", "m.onnx", "-o", "m.o")
+        self.write(
+            "use.c",
+            """#include "m.h"
+            _Static_assert(NN_M_INPUT_A__B_LENGTH == 2 && NN_M_INPUT_A__B_2_OFFSET == 2, "");
+            _Static_assert(NN_M_OUTPUT_Y2_OFFSET == 2 && NN_M_OUTPUT_Y2_LENGTH == 6, "");
+            """,
+        )
+        self.call("cc", "-Wall", "-Werror", "-fsyntax-only", "use.c")
+        self.assertIn('"a .b", of shape [1, 2, 3]', self.read("m.h"))
 
     def test_refusals(self) -> None:
         for words, shapes, nodes in REFUSED:

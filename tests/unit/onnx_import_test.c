@@ -236,7 +236,7 @@ static void shapes_fix_open_axes(void **state) {
     const char *model = X "m = ReduceMean x axes=[0]; y = Sub x m";
     g_autoptr(GBytes) bytes = onnx_from_text(model);
     int64_t lengths[] = {2, 2};
-    LoadOptions options = {.shapes = {1, &(ModelShape){2, lengths}}};
+    LoadOptions options = {.shapes = {1, &(ModelShape){.rank = 2, lengths}}};
     const Graph *graph = onnx_read(graphs_new(arena), bytes, ".", options, NULL, &(Label){0}, NULL);
     check_value(arena, graph, (Value){model, "1 2 3 8", "-1 -3 1 3"});
     lengths[1] = 3;

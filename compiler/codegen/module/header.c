@@ -55,6 +55,24 @@ static void describe_domain(GString *out, const CodegenNetwork *network, const c
                            spell(to, *high));
 }
 
+// A name becomes capitals and underscores, and gets its number if it is not unlike the others.
+static void define_ports(GString *out, const char *prefix, const char *side, PortList ports) {
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (const Port *port = ports.each; port && port < ports.each + ports.count; port++) {
+        GString *word = g_string_ascii_up(g_string_new(port->name));
+        g_strcanon(word->str, G_CSET_A_2_Z G_CSET_DIGITS, '_');
+        while (g_hash_table_contains(taken, word->str))
+            g_string_append_printf(word, "_%td", port - ports.each + 1);
+        g_autofree char *text = g_strdup_printf("\"%s\", of shape %s", port->name, port->shape);
+        g_string_append(out, "/*\n");
+        add_comment_line(out, text);
+        g_string_append_printf(
+            out, " */\n#define %s_%s_%s_OFFSET %zu\n#define %s_%s_%s_LENGTH %zu\n", prefix, side,
+            word->str, port->offset, prefix, side, word->str, port->length);
+        g_hash_table_add(taken, g_string_free(word, false));
+    }
+}
+
 static void declare_network(GString *out, const CodegenModule *module,
                             const CodegenNetwork *network, size_t index) {
     const char *symbol = module->symbols[index],
@@ -73,6 +91,8 @@ static void declare_network(GString *out, const CodegenModule *module,
                            "#define %s_WORK_BYTES %zu\n",
                            upper, function->input_count, upper, function->output_count, upper,
                            module->stack_bytes[index], upper, module->work_bytes[index]);
+    define_ports(out, upper, "INPUT", network->ports.inputs);
+    define_ports(out, upper, "OUTPUT", network->ports.outputs);
     define_bound(out, upper, "ROUNDING", network->plan->rounding_bound);
     if (network->approximation_bound >= 0)
         define_claim(out, upper, network);

@@ -130,12 +130,17 @@ static bool follow_unsqueeze(const Passage *passage, size_t axis) {
     return moves_to(passage, 0, now);
 }
 
-// The order of the elements stays, so as many must lie outside the batch axis as before.
+// The order of the elements stays, so they must go through the rows as many times as before.
 static bool reshapes_to(const Passage *passage, size_t axis) {
     const TensorShape *shape = &passage->y->shape;
-    return shape_span(shape, 0, axis) ==
-               shape_span(&passage->call->inputs[0]->shape, 0, passage->places[0].axis) &&
-           arrives(passage, axis, shape->dims[axis]);
+    BatchPlace old = passage->places[0];
+    size_t turns = shape_span(&passage->call->inputs[0]->shape, 0, old.axis) * MAX(old.turns, 1);
+    size_t outside = shape_span(shape, 0, axis);
+    if (!passage->y->count || turns % outside || shape->dims[axis] % (turns / outside) ||
+        !arrives(passage, axis, shape->dims[axis]))
+        return false;
+    passage->result->turns = turns / outside;
+    return true;
 }
 
 static double power_at(const Passage *passage, size_t input, size_t index) {
@@ -336,6 +341,8 @@ static BatchVerdict follow(Batch *batch, const OnnxCall *call, const BatchPlace 
         return batch_follow_lanes(call, places, results);
     case REACH_SCATTER:
         return batch_follow_scatter(call, places, results);
+    case REACH_RESIZE:
+        return batch_follow_resize(call, places, results);
     case REACH_TILE:
         return batch_follow_tile(call, places, results);
     case REACH_RANGE:
@@ -359,6 +366,28 @@ static BatchVerdict follow(Batch *batch, const OnnxCall *call, const BatchPlace 
     return BATCH_KEPT;
 }
 
+// Rows that take turns along an axis, as in a sequence that is flattened for a dense layer, are
+// followed only through that layer, to the Reshape that parts them again.
+static BatchVerdict follow_turns(Batch *batch, const OnnxCall *call, const BatchPlace *places,
+                                 BatchPlace *results) {
+    size_t turns = 1;
+    for (size_t i = 0; i < call->input_count; i++)
+        turns = MAX(turns, places[i].turns);
+    Reach reach = call->row->reach;
+    if (turns == 1 || reach == REACH_RESHAPE || reach == REACH_FLATTEN || reach == REACH_SHAPE)
+        return follow(batch, call, places, results);
+    for (size_t i = 0; i < call->input_count; i++)
+        if (places[i].batched && places[i].turns != turns)
+            return BATCH_MIXED;
+    if (reach != REACH_FIRST && reach != REACH_EACH && reach != REACH_PRODUCT &&
+        call->row->run != onnx_matmul)
+        return BATCH_MIXED;
+    BatchVerdict verdict = follow(batch, call, places, results);
+    for (size_t i = 0; i < call->node->n_output; i++)
+        results[i].turns = results[i].batched ? turns : 0;
+    return verdict;
+}
+
 bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlace *results) {
     bool involved = false;
     for (size_t i = 0; i < call->input_count; i++)
@@ -374,7 +403,7 @@ bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlac
     }
     if (!operator_run(call))
         return false;
-    batch->verdict = involved ? follow(batch, call, places, results) : BATCH_KEPT;
+    batch->verdict = involved ? follow_turns(batch, call, places, results) : BATCH_KEPT;
     if (batch->verdict == BATCH_KEPT)
         return !call->tracer->error;
     return tracer_fail(call->tracer, ERROR_INPUT,

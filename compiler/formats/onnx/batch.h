@@ -9,6 +9,7 @@ typedef struct {
     bool batched;
     size_t axis;          // is n times as long, with one block for each row
     const Tensor *powers; // each element of a constant gains this power of n; NaN if none fits
+    size_t turns;         // if above 1, the axis goes through the rows so many times
 } BatchPlace;
 
 // In place of a power: the element is the number of its row, counted from 0.
@@ -29,9 +30,10 @@ typedef struct {
 // `places` has one for each input, and `results` for each output.
 bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlace *results);
 
-// The rules for REACH_LANES, REACH_SCATTER, REACH_TILE and REACH_RANGE.
+// The rules for REACH_LANES, REACH_SCATTER, REACH_RESIZE, REACH_TILE and REACH_RANGE.
 typedef BatchVerdict BatchRule(const OnnxCall *call, const BatchPlace *places, BatchPlace *results);
-BatchRule batch_follow_lanes, batch_follow_scatter, batch_follow_tile, batch_follow_range;
+BatchRule batch_follow_lanes, batch_follow_scatter, batch_follow_resize, batch_follow_tile,
+    batch_follow_range;
 
 // The powers of n in the node's first output, which it has made; NULL if there are none.
 const Tensor *batch_powers(const OnnxCall *call, const BatchPlace *places);

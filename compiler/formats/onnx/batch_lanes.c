@@ -66,6 +66,24 @@ BatchVerdict batch_follow_scatter(const OnnxCall *call, const BatchPlace *places
     return kept ? BATCH_KEPT : BATCH_MIXED;
 }
 
+// Sizes must give the batch its own length.
+BatchVerdict batch_follow_resize(const OnnxCall *call, const BatchPlace *places,
+                                 BatchPlace *results) {
+    if (!call_input(call, 3) || !call->inputs[3]->count)
+        return batch_follow_lanes(call, places, results);
+    Integers axes;
+    call_integers(call, "axes", SIZE_MAX, &axes);
+    int64_t rank = (int64_t)call->inputs[0]->shape.rank;
+    for (size_t i = 0; i < call->inputs[3]->count; i++) {
+        size_t axis = axes.count ? (size_t)((axes.values[i] + rank) % rank) : i;
+        if ((places[3].powers ? places[3].powers->numbers[i] : 0) !=
+            (places[0].batched && axis == places[0].axis))
+            return BATCH_MIXED;
+    }
+    BatchPlace rest[] = {places[0], places[1], places[2], {.batched = places[3].batched}};
+    return batch_follow_lanes(call, rest, results);
+}
+
 BatchVerdict batch_follow_tile(const OnnxCall *call, const BatchPlace *places,
                                BatchPlace *results) {
     const Tensor *repeats = call->inputs[1], *powers = places[1].powers;
@@ -91,6 +109,6 @@ BatchVerdict batch_follow_range(const OnnxCall *call, const BatchPlace *places,
             (places[i].powers ? places[i].powers->numbers[0] : 0) != (i == 1))
             return BATCH_MIXED;
     const Tensor *mark = tensor_scalar(call->tracer, ONNX_TYPE(DOUBLE), BATCH_ROW_NUMBER);
-    results[0] = (BatchPlace){true, 0, tensor_align(call->tracer, mark, 0, 1)};
+    results[0] = (BatchPlace){.batched = true, .powers = tensor_align(call->tracer, mark, 0, 1)};
     return BATCH_KEPT;
 }

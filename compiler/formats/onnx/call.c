@@ -140,6 +140,12 @@ const Tensor *call_unknown(const OnnxCall *call, TensorShape shape, int type, co
     return y;
 }
 
+const Tensor *call_seeks_nan(const OnnxCall *call, int type) {
+    return call_unknown(
+        call, call->inputs[0]->shape, type,
+        "it looks for NaN or infinity in a computed value, which a network can't do");
+}
+
 void call_lane(const OnnxCall *call, Lane lane) {
     g_array_append_val(call->lanes, lane);
 }

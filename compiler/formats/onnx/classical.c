@@ -122,7 +122,7 @@ const Tensor *onnx_imputer(const OnnxCall *call) {
         return tracer_fail(tracer, ERROR_INPUT,
                            "it is read only on floats that depend on the input");
     if (!isfinite(missing))
-        return x;
+        return x->partial ? call_seeks_nan(call, x->type) : x;
     const Tensor *absent =
         tensor_compare(tracer, OUTCOME_EQUAL, x, tensor_scalar(tracer, x->type, missing));
     return tensor_choose(tracer, absent, call_reals(call, "imputed_value_floats", 0), x);

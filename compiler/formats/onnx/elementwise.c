@@ -4,8 +4,6 @@
 
 // Past these, the parts of a formula stay layers of their own.
 enum { MAX_ANCESTORS = 16, MAX_FUSED_NODES = 48 };
-// Up to this, a whole power is a chain of products.
-enum { MAX_WHOLE_POWER = 1 << 16 };
 
 const Expression *elementwise_number(OnnxReader *tracer, double value) {
     if (!isfinite(value))
@@ -42,6 +40,8 @@ const Expression *elementwise_node(OnnxReader *tracer, ScalarOp operation,
     if (((operation == SCALAR_ADD || operation == SCALAR_SUBTRACT) && is_zero(b)) ||
         ((operation == SCALAR_MULTIPLY || operation == SCALAR_DIVIDE) && is_one(b)))
         return a;
+    if (operation == SCALAR_POWER && is_one(b))
+        return a;
     if ((operation == SCALAR_ADD && is_zero(a)) || (operation == SCALAR_MULTIPLY && is_one(a)))
         return b;
     return expression_apply(tracer->formulas, operation, a, b, NULL);
@@ -49,10 +49,10 @@ const Expression *elementwise_node(OnnxReader *tracer, ScalarOp operation,
 
 double elementwise_value(ScalarOp operation, double a, double b) {
     static double (*const FUNCTIONS[])(double) = {
-        [SCALAR_ABS] = fabs,   [SCALAR_FLOOR] = floor, [SCALAR_CEIL] = ceil, [SCALAR_SQRT] = sqrt,
-        [SCALAR_EXP] = exp,    [SCALAR_LN] = log,      [SCALAR_SIN] = sin,   [SCALAR_COS] = cos,
-        [SCALAR_ERF] = erf,    [SCALAR_ATAN] = atan,   [SCALAR_TANH] = tanh, [SCALAR_EXPM1] = expm1,
-        [SCALAR_LOG1P] = log1p};
+        [SCALAR_ABS] = fabs,  [SCALAR_FLOOR] = floor, [SCALAR_CEIL] = ceil,  [SCALAR_SQRT] = sqrt,
+        [SCALAR_EXP] = exp,   [SCALAR_LN] = log,      [SCALAR_SIN] = sin,    [SCALAR_COS] = cos,
+        [SCALAR_ERF] = erf,   [SCALAR_ATAN] = atan,   [SCALAR_ASIN] = asin,  [SCALAR_ACOS] = acos,
+        [SCALAR_TANH] = tanh, [SCALAR_EXPM1] = expm1, [SCALAR_LOG1P] = log1p};
     switch (operation) {
     case SCALAR_ADD:
         return a + b;
@@ -219,24 +219,4 @@ const Tensor *elementwise_note(OnnxReader *tracer, const Tensor *y, Elementwise 
     noted->parent = plan.parent;
     noted->formula = plan.formula;
     return noted;
-}
-
-static const Expression *whole_power(OnnxReader *tracer, const Expression *x, unsigned exponent) {
-    if (exponent == 0)
-        return FORMULA_NUMBER(1);
-    const Expression *root = whole_power(tracer, x, exponent / 2);
-    const Expression *even = FORMULA(MULTIPLY, root, root);
-    return exponent % 2 ? FORMULA(MULTIPLY, even, x) : even;
-}
-
-const Expression *elementwise_power(OnnxReader *tracer, const Expression *x, double exponent) {
-    double size = fabs(exponent), whole = floor(size);
-    if (size <= MAX_WHOLE_POWER && (size == whole || size == whole + 0.5)) {
-        const Expression *power = whole_power(tracer, x, (unsigned)whole);
-        power = size == whole ? power : FORMULA(MULTIPLY, power, FORMULA(SQRT, x));
-        return exponent < 0 ? FORMULA(DIVIDE, FORMULA_NUMBER(1), power) : power;
-    }
-    const Expression *power =
-        FORMULA(EXP, FORMULA(MULTIPLY, FORMULA(LN, x), FORMULA_NUMBER(exponent)));
-    return exponent < 0 ? power : FORMULA(SELECT, FORMULA(ABS, x), power, FORMULA_NUMBER(0));
 }

@@ -32,6 +32,3 @@ typedef struct {
 const Tensor *elementwise_fuse(OnnxReader *tracer, Elementwise step);
 // `y`, which was computed as `step` says, remembering that where it can.
 const Tensor *elementwise_note(OnnxReader *tracer, const Tensor *y, Elementwise step);
-
-// x to a constant power.
-const Expression *elementwise_power(OnnxReader *tracer, const Expression *x, double exponent);

@@ -74,13 +74,14 @@ static bool define_tensors(GraphRun *run) {
 
 // The first dimension that all inputs share, or 1; 0 if an axis is open.
 static size_t batch_length(const GArray *inputs) {
-    size_t length = 1;
+    size_t length = 0;
     for (size_t i = 0; i < inputs->len; i++) {
         const OnnxInput *input = &g_array_index(inputs, OnnxInput, i);
         if (input->open_axis != SIZE_MAX)
             return 0;
         size_t leading = input->shape.rank > 1 ? input->shape.dims[0] : 1;
-        length = i == 0 || length == leading ? leading : 1;
+        if (!input->fixed)
+            length = !length || length == leading ? leading : 1;
     }
     return length;
 }
@@ -94,10 +95,17 @@ static bool define_inputs(GraphRun *run, OnnxPass *trace) {
         if (batched)
             input.shape.dims[axis] = 1;
         TensorSlot *slot = define(run, input.value->name);
-        Tensor *tensor = slot ? tensor_new(run->tracer, input.shape, input.type, false) : NULL;
+        Tensor *tensor =
+            slot ? tensor_new(run->tracer, input.shape, input.type, input.fixed) : NULL;
         if (!tensor)
             return false;
-        *slot = (TensorSlot){.tensor = tensor, .place = {batched, batched ? axis : 0, NULL}};
+        if (input.fixed) {
+            tensor->numbers[0] = type_round(input.type, (double)*input.fixed);
+            slot->tensor = tensor;
+            continue;
+        }
+        *slot = (TensorSlot){.tensor = tensor,
+                             .place = {.batched = batched, .axis = batched ? axis : 0}};
         if (type_is_integer(input.type))
             tensor->range = type_range(input.type);
         if (trace->input_type != ONNX_TYPE(DOUBLE))
@@ -255,12 +263,41 @@ static const Tensor *demand_output(GraphRun *run, const char *name) {
                        tracer_quote(run->tracer, name));
 }
 
+// The tensor's part in one of `rows`.
+static void add_port(OnnxReader *tracer, GArray *ports, const char *name, const Tensor *tensor,
+                     size_t rows) {
+    TensorShape shape = tensor->shape;
+    shape.dims[0] /= rows;
+    const Port *last = ports->len ? &g_array_index(ports, Port, ports->len - 1) : NULL;
+    Port port = {name ? name : "", shape_show(tracer, &shape),
+                 last ? last->offset + last->length : 0, tensor->count / rows};
+    g_array_append_val(ports, port);
+}
+
+static const char *output_name(const GraphRun *run, size_t index) {
+    return run->cut ? run->cut : run->graph->output[index]->name;
+}
+
+static void name_ports(const GraphRun *run, const GPtrArray *outputs, OnnxPass *trace) {
+    OnnxReader *tracer = run->tracer;
+    size_t rows = trace->one_row ? run->rows : 1;
+    trace->input_ports = arena_array(tracer->arena, sizeof(Port));
+    trace->output_ports = arena_array(tracer->arena, sizeof(Port));
+    for (size_t i = 0; i < run->inputs->len; i++) {
+        const char *name = g_array_index(run->inputs, OnnxInput, i).value->name;
+        if (slot_of(run, name)->tensor->forms)
+            add_port(tracer, trace->input_ports, name, slot_of(run, name)->tensor, rows);
+    }
+    for (size_t i = 0; i < outputs->len; i++)
+        add_port(tracer, trace->output_ports, output_name(run, i), outputs->pdata[i], rows);
+}
+
 static bool collect_outputs(GraphRun *run, OnnxPass *trace) {
     OnnxReader *tracer = run->tracer;
     g_autoptr(GPtrArray) tensors = g_ptr_array_new();
     trace->one_row = true;
     for (size_t i = 0; i < (run->cut ? 1 : run->graph->n_output); i++) {
-        const Tensor *y = demand_output(run, run->cut ? run->cut : run->graph->output[i]->name);
+        const Tensor *y = demand_output(run, output_name(run, i));
         if (!y)
             return false;
         if (run->rows > 1 && trace->one_row)
@@ -269,6 +306,7 @@ static bool collect_outputs(GraphRun *run, OnnxPass *trace) {
                                          y->forms, y->count, run->rows);
         g_ptr_array_add(tensors, (void *)y);
     }
+    name_ports(run, tensors, trace);
     trace->outputs = arena_array(tracer->arena, sizeof(WiringForm));
     for (size_t i = 0; i < tensors->len; i++) {
         const Tensor *tensor = g_ptr_array_index(tensors, i);

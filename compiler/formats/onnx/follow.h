@@ -5,9 +5,10 @@
 #include "formats/onnx/nodes.h"
 
 typedef struct {
-    GArray *outputs; // of Form
-    bool one_row;    // they are those of the first row of a fixed batch
-    int input_type;  // the widest
+    GArray *outputs;                    // of Form
+    GArray *input_ports, *output_ports; // of Port
+    bool one_row;                       // they are those of the first row of a fixed batch
+    int input_type;                     // the widest
 } OnnxPass;
 
 // Up to the tensor `options.output`, or else to all of the graph's outputs. Sets the wiring of a

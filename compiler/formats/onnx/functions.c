@@ -101,18 +101,6 @@ DEFINE(tangent) {
     return FORMULA(DIVIDE, FORMULA(SIN, x), FORMULA(COS, x));
 }
 
-DEFINE(arc_sine) {
-    const Expression *one = NUMBER(1);
-    const Expression *cosine =
-        FORMULA(SQRT, FORMULA(MULTIPLY, FORMULA(SUBTRACT, one, x), FORMULA(ADD, one, x)));
-    return FORMULA(MULTIPLY, FORMULA(ATAN, FORMULA(DIVIDE, x, FORMULA(ADD, cosine, one))),
-                   NUMBER(2));
-}
-
-DEFINE(arc_cosine) {
-    return FORMULA(SUBTRACT, NUMBER(M_PI_2), arc_sine(tracer, call, x));
-}
-
 DEFINE(hyperbolic_sine) {
     const Expression *twice =
         FORMULA(SUBTRACT, FORMULA(EXPM1, x), FORMULA(EXPM1, FORMULA(NEGATE, x)));
@@ -191,8 +179,8 @@ static const FunctionRow FUNCTIONS[] = {
     ROW("Sin", SCALAR_SIN, "", plain),
     ROW("Cos", SCALAR_COS, "", plain),
     ROW("Tan", 0, "", tangent),
-    ROW("Asin", 0, "", arc_sine),
-    ROW("Acos", 0, "", arc_cosine),
+    ROW("Asin", SCALAR_ASIN, "", plain),
+    ROW("Acos", SCALAR_ACOS, "", plain),
     ROW("Atan", SCALAR_ATAN, "", plain),
     ROW("Sinh", 0, "", hyperbolic_sine),
     ROW("Cosh", 0, "", hyperbolic_cosine),

@@ -1,5 +1,7 @@
 #include "formats/onnx/inputs.h"
 
+#include <math.h>
+
 enum { OPEN = -1 };
 
 static const GPtrArray *free_inputs(Arena *arena, const Onnx__GraphProto *graph) {
@@ -60,6 +62,21 @@ static bool fits(ModelShape given, const Onnx__TensorShapeProto *stated) {
     return fitting;
 }
 
+static bool fix(OnnxReader *tracer, const Onnx__TypeProto__Tensor *type, const int64_t *value,
+                OnnxInput *input) {
+    size_t rank = type->shape ? type->shape->n_dim : 0;
+    IntegerRange range = type_is_integer(type->elem_type) ? type_range(type->elem_type)
+                                                          : (IntegerRange){-INFINITY, INFINITY};
+    if (rank > 1 || (rank && stated_length(type->shape, 0) != 1) || (double)*value < range.low ||
+        (double)*value > range.high)
+        return tracer_fail(
+            tracer, ERROR_INPUT,
+            "the input \"%s\", of shape %s, can't be the one number %" G_GINT64_FORMAT,
+            tracer_quote(tracer, input->value->name), stated_shape(tracer, input->value), *value);
+    *input = (OnnxInput){input->value, type->elem_type, {rank, {1}}, SIZE_MAX, value};
+    return true;
+}
+
 static bool settle(OnnxReader *tracer, const Onnx__GraphProto *graph, const ModelShape *given,
                    OnnxInput *input) {
     const Onnx__TypeProto__Tensor *type = tensor_type(input->value);
@@ -67,6 +84,8 @@ static bool settle(OnnxReader *tracer, const Onnx__GraphProto *graph, const Mode
     if (!type || !type_is_number(type->elem_type))
         return tracer_fail(tracer, ERROR_INPUT, "the input \"%s\" is not a tensor of real numbers",
                            name);
+    if (given && given->fixed)
+        return fix(tracer, type, &given->value, input);
     if (given && !fits(*given, type->shape))
         return tracer_fail(tracer, ERROR_INPUT,
                            "'shapes' does not fit the input \"%s\", whose shape is %s", name,

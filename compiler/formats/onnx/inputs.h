@@ -7,8 +7,9 @@
 typedef struct {
     const Onnx__ValueInfoProto *value;
     int type;
-    TensorShape shape; // an open axis has length 1
-    size_t open_axis;  // or SIZE_MAX
+    TensorShape shape;    // an open axis has length 1
+    size_t open_axis;     // or SIZE_MAX
+    const int64_t *fixed; // the number that `shapes` makes it, or NULL
 } OnnxInput;
 
 // Of OnnxInput, at least one. An input that has an initializer is a constant, and is left out.

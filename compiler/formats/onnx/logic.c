@@ -60,9 +60,11 @@ const Tensor *onnx_not(const OnnxCall *call) {
                           tensor_scalar(call->tracer, x->type, 0));
 }
 
-// What depends on the input is a real number.
+// The inputs are real numbers.
 const Tensor *onnx_is_special(const OnnxCall *call) {
     const Tensor *x = call->inputs[0];
+    if (x->partial)
+        return call_seeks_nan(call, ONNX_TYPE(BOOL));
     bool nan = g_str_equal(call->row->name, "IsNaN");
     Tensor *y = tensor_new(call->tracer, x->shape, ONNX_TYPE(BOOL), true);
     for (size_t i = 0; y && x->numbers && i < y->count; i++) {
@@ -103,8 +105,8 @@ const Tensor *tensor_choose(OnnxReader *tracer, const Tensor *condition, const T
         return fused;
     const Tensor *otherwise = tensor_named(tracer, one_minus(tracer, condition));
     return tensor_combine(tracer, SCALAR_ADD,
-                          tensor_operate(tracer, OPERATION_PRODUCT, yes, condition),
-                          tensor_operate(tracer, OPERATION_PRODUCT, no, otherwise));
+                          tensor_operate(tracer, OPERATION_GATE, yes, condition),
+                          tensor_operate(tracer, OPERATION_GATE, no, otherwise));
 }
 
 const Tensor *onnx_where(const OnnxCall *call) {

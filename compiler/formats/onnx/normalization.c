@@ -44,7 +44,7 @@ static const Tensor *inverse_spread(const OnnxCall *call, const Tensor *x, AxisS
     OnnxReader *tracer = call->tracer;
     const Expression *padded = FORMULA(ADD, FORMULA(MAX, FORMULA_INPUT(0), FORMULA_NUMBER(0)),
                                        FORMULA_NUMBER(call_real(call, "epsilon", 1e-5)));
-    return tensor_apply(tracer, "rsqrt", elementwise_power(tracer, padded, -0.5),
+    return tensor_apply(tracer, "rsqrt", FORMULA(POWER, padded, FORMULA_NUMBER(-0.5)),
                         tensor_mean(tracer, tensor_power(tracer, x, 2), axes));
 }
 
@@ -116,8 +116,8 @@ const Tensor *tensor_norm(OnnxReader *tracer, const Tensor *x, AxisSet axes, dou
         tensor_reduce(tracer, SCALAR_ADD, tensor_power(tracer, sizes, order), axes);
     const Expression *positive = FORMULA(MAX, FORMULA_INPUT(0), FORMULA_NUMBER(0));
     return order == 1 ? total
-                      : tensor_apply(tracer, "root", elementwise_power(tracer, positive, 1 / order),
-                                     total);
+                      : tensor_apply(tracer, "root",
+                                     FORMULA(POWER, positive, FORMULA_NUMBER(1 / order)), total);
 }
 
 const Tensor *tensor_divide_by_norm(OnnxReader *tracer, const Tensor *x, const Tensor *norm) {

@@ -124,6 +124,11 @@ static const OperatorRow STANDARD[] = {
     {"Split", onnx_split, 1, 2, 0, " axis split num_outputs ", REACH_SPLIT, TYPING_MOVES},
     {"Slice", onnx_slice, 1, 5, 0, " starts ends axes ", REACH_SLICE, TYPING_MOVES},
     {"Pad", onnx_pad, 1, 4, 0, " mode pads paddings value ", REACH_LANES, TYPING_CHOOSES},
+    {"Resize", onnx_resize, 1, 4, 0,
+     " antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
+     "extrapolation_value keep_aspect_ratio_policy mode nearest_mode ",
+     REACH_RESIZE, TYPING_MOVES},
+    {"Upsample", onnx_resize, 1, 2, 0, " mode scales ", REACH_RESIZE, TYPING_MOVES},
     {"Tile", onnx_tile, 2, 2, 0, "", REACH_TILE, TYPING_MOVES},
     {"Trilu", onnx_triangle, 1, 2, 0, " upper ", REACH_LANES, TYPING_MOVES},
     {"DepthToSpace", onnx_depth_to_space, 1, 1, 0, " blocksize mode ", REACH_LANES, TYPING_MOVES},
@@ -210,20 +215,31 @@ static bool check_signature(const OnnxCall *call, const OperatorRow *row) {
     return true;
 }
 
-// What is computed from values that are unknown is unknown too, but for its shape.
-static bool pass_on_unknown(const OnnxCall *call) {
+static bool may_be_undefined(const OnnxCall *call) {
+    static const char *const PARTIAL[] = {"Reciprocal", "Sqrt",  "Log",   "Pow",          "Asin",
+                                          "Acos",       "Acosh", "Atanh", "ReduceLogSum", NULL};
+    return g_strv_contains(PARTIAL, call->row->name) ||
+           (g_str_equal(call->row->name, "Div") && call->inputs[1]->forms);
+}
+
+// What is computed from values that are unknown, or may be undefined, is so too. True if unknown.
+static bool pass_on_doubts(const OnnxCall *call) {
     const char *why = call->outputs[0] ? call->outputs[0]->unknown : NULL;
+    bool partial = may_be_undefined(call);
     size_t read = call->row->reach == REACH_SHAPE   ? 0
                   : call->row->reach == REACH_FIRST ? 1
                                                     : call->input_count;
-    for (size_t i = read; i-- > 0;)
+    for (size_t i = read; i-- > 0;) {
+        partial |= call->inputs[i] && call->inputs[i]->partial;
         if (call->inputs[i] && call->inputs[i]->unknown)
             why = call->inputs[i]->unknown;
-    for (size_t i = 0; why && i < call->node->n_output; i++) {
+    }
+    for (size_t i = 0; (why || partial) && i < call->node->n_output; i++) {
         if (!call->outputs[i])
             continue;
         Tensor *y = arena_copy(call->tracer->arena, call->outputs[i], 1, sizeof *y);
         y->unknown = why;
+        y->partial = partial && y->forms;
         call->outputs[i] = y;
     }
     return why;
@@ -238,5 +254,5 @@ bool operator_run(OnnxCall *call) {
         call->outputs[0] = row->run(call);
     if (call->tracer->error)
         return false;
-    return pass_on_unknown(call) || types_check_results(call);
+    return pass_on_doubts(call) || types_check_results(call);
 }

@@ -41,6 +41,7 @@ typedef enum {
     REACH_SHAPE,   // none
     REACH_LANES,   // any with the same index in each lane
     REACH_SCATTER,
+    REACH_RESIZE,
     REACH_TILE,
     REACH_RANGE,
     REACH_REDUCE,
@@ -164,7 +165,8 @@ OnnxOperator onnx_log_softmax, onnx_layer_normalization, onnx_group_normalizatio
     onnx_lp_normalization, onnx_norm_pool;
 OnnxOperator onnx_gemm, onnx_matmul, onnx_einsum, onnx_batch_normalization;
 OnnxOperator onnx_conv, onnx_conv_transpose, onnx_pool, onnx_global_pool, onnx_cumulative_sum;
-OnnxOperator onnx_pad, onnx_tile, onnx_triangle, onnx_depth_to_space, onnx_space_to_depth;
+OnnxOperator onnx_pad, onnx_tile, onnx_resize, onnx_triangle, onnx_depth_to_space,
+    onnx_space_to_depth;
 OnnxOperator onnx_gather_elements, onnx_gather_tuples, onnx_scatter_elements, onnx_scatter_tuples;
 OnnxOperator onnx_size, onnx_range, onnx_eye_like, onnx_quantize, onnx_dequantize, onnx_random_like;
 OnnxOperator onnx_arithmetic, onnx_negate, onnx_reciprocal, onnx_reduce, onnx_mean, onnx_measure,
@@ -210,6 +212,8 @@ const Tensor *call_softmax_operand(const OnnxCall *call, size_t *axis);
 void *call_refuse_text(const OnnxCall *call, const char *name);
 // A result whose values nnc can't compute. It is an error only if an output needs them.
 const Tensor *call_unknown(const OnnxCall *call, TensorShape shape, int type, const char *why);
+// For a node that tests whether its first input, which is `partial`, is a number.
+const Tensor *call_seeks_nan(const OnnxCall *call, int type);
 void call_lane(const OnnxCall *call, Lane lane);
 // A lane from the first input to the first output for each axis that is not `mixed`.
 void call_lanes_beside(const OnnxCall *call, AxisSet mixed);

@@ -22,7 +22,7 @@ const Tensor *tensor_operate(OnnxReader *tracer, OperationKind kind, const Tenso
     b = tensor_spread(tracer, b, shape);
     for (size_t i = 0; y && b && i < y->count; i++) {
         WiringForm both[] = {y->forms[i], b->forms[i]};
-        if (kind == OPERATION_PRODUCT && !(both[0].sources && both[1].sources))
+        if (kind != OPERATION_ABOVE && !(both[0].sources && both[1].sources))
             y->forms[i] = both[0].sources ? wiring_scale(&tracer->wiring, both[0], both[1].bias)
                                           : wiring_scale(&tracer->wiring, both[1], both[0].bias);
         else
@@ -32,8 +32,12 @@ const Tensor *tensor_operate(OnnxReader *tracer, OperationKind kind, const Tenso
 }
 
 const Tensor *tensor_power(OnnxReader *tracer, const Tensor *x, double exponent) {
-    const char *name = exponent == 2 ? "square" : exponent == -1 ? "reciprocal" : "power";
-    return tensor_apply(tracer, name, elementwise_power(tracer, FORMULA_INPUT(0), exponent), x);
+    const Expression *v = FORMULA_INPUT(0);
+    if (exponent == 2)
+        return tensor_apply(tracer, "square", FORMULA(MULTIPLY, v, v), x);
+    if (exponent == -1)
+        return tensor_apply(tracer, "reciprocal", FORMULA(DIVIDE, FORMULA_NUMBER(1), v), x);
+    return tensor_apply(tracer, "power", FORMULA(POWER, v, FORMULA_NUMBER(exponent)), x);
 }
 
 static const Tensor *constant_powers(OnnxReader *tracer, const Tensor *x, const Tensor *exponents) {

@@ -55,6 +55,15 @@ static bool read_domain(Arena *arena, const Onnx__ModelProto *model, size_t inpu
     return true;
 }
 
+static PortList kept_ports(Arena *arena, const GArray *ports) {
+    Port *each = arena_copy(arena, ports->data, ports->len, sizeof(Port));
+    for (size_t i = 0; i < ports->len; i++) {
+        each[i].name = arena_printf(arena, "%s", each[i].name);
+        each[i].shape = arena_printf(arena, "%s", each[i].shape);
+    }
+    return (PortList){ports->len, each};
+}
+
 static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model,
                             ProtobufCAllocator *allocator, const Storage *storage,
                             LoadOptions options, Label *label, GError **error) {
@@ -66,6 +75,8 @@ static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model,
         g_propagate_error(error, tracer.error);
         return NULL;
     }
+    label->ports = (Ports){kept_ports(graphs_arena(graphs), trace.input_ports),
+                           kept_ports(graphs_arena(graphs), trace.output_ports)};
     label->typed = true;
     label->stored_type = trace.input_type == ONNX_TYPE(DOUBLE) ? FLOAT_F64 : FLOAT_F32;
     const Graph *graph =

@@ -5,6 +5,7 @@
 #include "formats/onnx/operators.h"
 
 #define EXACT_INTEGERS 0x1p53
+#define EXACT_IN_FLOATS 0x1p24
 
 static const char *type_name(OnnxReader *tracer, int type) {
     const ProtobufCEnumValue *value =
@@ -48,7 +49,8 @@ IntegerRange tensor_range(const Tensor *tensor) {
         range = widened(i ? range : (IntegerRange){INFINITY, -INFINITY}, tensor->numbers[i]);
     if (tensor->numbers)
         return range;
-    return type_is_integer(tensor->type) ? tensor->range : (IntegerRange){-INFINITY, INFINITY};
+    return type_is_integer(tensor->type) || tensor->whole ? tensor->range
+                                                          : (IntegerRange){-INFINITY, INFINITY};
 }
 
 // Of an operator that picks its results among its operands, or 0.
@@ -118,7 +120,24 @@ static bool check_integers(OnnxCall *call, size_t output) {
     return true;
 }
 
+// Labels are cast to floats and back.
+static void note_whole_floats(OnnxCall *call) {
+    const Tensor *y = call->outputs[0];
+    if (!y || !y->forms || type_is_integer(y->type) || y->narrowed ||
+        call->row->typing != TYPING_MOVES || call->row->run == onnx_resize)
+        return;
+    const Tensor *x = call->inputs[0];
+    if (x->numbers || y->unknown ||
+        !is_within(tensor_range(x), (IntegerRange){-EXACT_IN_FLOATS, EXACT_IN_FLOATS}))
+        return;
+    Tensor *whole = arena_copy(call->tracer->arena, y, 1, sizeof *y);
+    whole->whole = true;
+    whole->range = range_of_choice(call);
+    call->outputs[0] = whole;
+}
+
 bool types_check_results(OnnxCall *call) {
+    note_whole_floats(call);
     for (size_t i = 0; i < call->node->n_output; i++)
         if (call->outputs[i] && type_is_integer(call->outputs[i]->type) && !check_integers(call, i))
             return false;

@@ -1,5 +1,7 @@
 // One Gemm and one activation for each layer, which every verifier reads. A layer with several
-// activations is split, and joined again.
+// activations is split, and joined again. A formula is written operation by operation.
+#include <math.h>
+
 #include "formats/binary.h"
 #include "formats/export_common.h"
 #include "formats/onnx/builder.h"
@@ -17,7 +19,7 @@ static uint8_t *add_raw(OnnxBuilder *builder, const char *name, FloatType type, 
                         size_t rank) {
     Onnx__TensorProto *tensor = onnx_add_initializer(builder, name, element_type(type), dims, rank);
     tensor->has_raw_data = true;
-    tensor->raw_data.len = dims[0] * (rank == 2 ? dims[1] : 1) * float_bytes(type);
+    tensor->raw_data.len = (rank ? dims[0] : 1) * (rank == 2 ? dims[1] : 1) * float_bytes(type);
     tensor->raw_data.data = ARENA_NEW(builder->arena, uint8_t, tensor->raw_data.len);
     return tensor->raw_data.data;
 }
@@ -41,18 +43,94 @@ static void add_gemm(OnnxBuilder *builder, const Affine *map, FloatType type, si
                      "transB", 1);
 }
 
-static const char *add_activation(OnnxBuilder *builder, const Activation *activation,
-                                  const char *input) {
-    char *type = arena_printf(builder->arena, "%c%s", g_ascii_toupper(*activation->name),
-                              activation->name + 1);
-    const char *output = arena_printf(builder->arena, "%s_%s", input, activation->name);
-    onnx_add_node(builder, type, NAMES(input), NAMES(output));
+static const char *capitalized(OnnxBuilder *builder, const char *name) {
+    return arena_printf(builder->arena, "%c%s", g_ascii_toupper(*name), name + 1);
+}
+
+static const char *add_step(OnnxBuilder *builder, const char *type, const char *const *inputs) {
+    const char *output = arena_printf(builder->arena, "step%u", builder->nodes->len);
+    onnx_add_node(builder, type, inputs, NAMES(output));
     return output;
 }
 
-static const char *add_activations(OnnxBuilder *builder, const Layer *layer, const char *input) {
+static const char *add_number(OnnxBuilder *builder, FloatType type, double value) {
+    const char *name = arena_printf(builder->arena, "number%u", builder->initializers->len);
+    binary_store(add_raw(builder, name, type, NULL, 0), type, value);
+    return name;
+}
+
+// `v` names the operands.
+static const char *add_operation(OnnxBuilder *builder, FloatType type, ScalarOp kind,
+                                 const char *const *v) {
+    static const char *const OPERATORS[] = {
+        [SCALAR_ADD] = "Add",    [SCALAR_SUBTRACT] = "Sub", [SCALAR_MULTIPLY] = "Mul",
+        [SCALAR_DIVIDE] = "Div", [SCALAR_POWER] = "Pow",    [SCALAR_NEGATE] = "Neg",
+        [SCALAR_LN] = "Log",     [SCALAR_SELECT] = NULL};
+    switch (kind) {
+    case SCALAR_SELECT:
+        return add_step(
+            builder, "Where",
+            NAMES(add_step(builder, "Greater", NAMES(v[0], add_number(builder, type, 0))), v[1],
+                  v[2]));
+    case SCALAR_EXPM1:
+        return add_step(builder, "Sub",
+                        NAMES(add_step(builder, "Exp", v), add_number(builder, type, 1)));
+    case SCALAR_LOG1P:
+        return add_step(builder, "Log",
+                        NAMES(add_step(builder, "Add", NAMES(v[0], add_number(builder, type, 1)))));
+    case SCALAR_LOG2:
+        return add_step(builder, "Mul",
+                        NAMES(add_step(builder, "Log", v), add_number(builder, type, M_LOG2E)));
+    case SCALAR_MOD: {
+        const char *times = add_step(builder, "Floor", NAMES(add_step(builder, "Div", v)));
+        return add_step(builder, "Sub", NAMES(v[0], add_step(builder, "Mul", NAMES(times, v[1]))));
+    }
+    case SCALAR_EQUAL: {
+        const char *equal = add_step(builder, "Equal", v), *one = add_number(builder, type, 1);
+        return add_step(builder, "Where", NAMES(equal, one, add_number(builder, type, 0)));
+    }
+    default:
+        return add_step(builder,
+                        OPERATORS[kind] ? OPERATORS[kind] : capitalized(builder, scalar_name(kind)),
+                        v);
+    }
+}
+
+static const char *add_formula(OnnxBuilder *builder, FloatType type, const Expression *formula,
+                               const char *input) {
+    g_autoptr(GPtrArray) nodes = expression_nodes(formula);
+    const char **names = ARENA_NEW(builder->arena, const char *, nodes->len);
+    bool reads = false;
+    for (guint i = 0; i < nodes->len; i++) {
+        const Expression *node = nodes->pdata[i];
+        const char *operands[G_N_ELEMENTS(node->operand) + 1] = {0};
+        for (size_t k = 0; k < scalar_arity(node->kind); k++)
+            operands[k] = names[expression_place(nodes, node->operand[k])];
+        reads |= node->kind == SCALAR_INPUT;
+        names[i] = node->kind == SCALAR_INPUT ? input
+                   : node->kind == SCALAR_CONSTANT
+                       ? add_number(builder, type, rational_to_float(node->value, type, MPFR_RNDN))
+                       : add_operation(builder, type, node->kind, operands);
+    }
+    const char *result = names[nodes->len - 1];
+    return reads ? result
+                 : add_step(builder, "Expand",
+                            NAMES(result, add_step(builder, "Shape", NAMES(input))));
+}
+
+static const char *add_activation(OnnxBuilder *builder, FloatType type,
+                                  const Activation *activation, const char *input) {
+    if (activation_named(activation->name) != activation)
+        return add_formula(builder, type, activation->formula, input);
+    const char *output = arena_printf(builder->arena, "%s_%s", input, activation->name);
+    onnx_add_node(builder, capitalized(builder, activation->name), NAMES(input), NAMES(output));
+    return output;
+}
+
+static const char *add_activations(OnnxBuilder *builder, FloatType type, const Layer *layer,
+                                   const char *input) {
     if (layer->run_count == 1)
-        return add_activation(builder, layer->runs[0].activation, input);
+        return add_activation(builder, type, layer->runs[0].activation, input);
     Arena *arena = builder->arena;
     const char *split = arena_printf(arena, "%s_lengths", input);
     Onnx__TensorProto *lengths = onnx_add_initializer(builder, split, ONNX_TYPE(INT64),
@@ -67,7 +145,7 @@ static const char *add_activations(OnnxBuilder *builder, const Layer *layer, con
     onnx_add_integer(builder, onnx_add_node(builder, "Split", NAMES(input, split), parts), "axis",
                      1);
     for (size_t i = 0; i < layer->run_count; i++)
-        parts[i] = add_activation(builder, layer->runs[i].activation, parts[i]);
+        parts[i] = add_activation(builder, type, layer->runs[i].activation, parts[i]);
     const char *output = arena_printf(arena, "%s_joined", input);
     onnx_add_integer(builder, onnx_add_node(builder, "Concat", parts, NAMES(output)), "axis", 1);
     return output;
@@ -110,7 +188,7 @@ GBytes *onnx_write(const Layers *layers, const ExportOptions *options) {
     for (size_t k = 1; k < layers->count; k++) {
         const char *sum = arena_printf(arena, "layer%zu", k);
         add_gemm(builder, layers->layers[k - 1].map, options->type, k, value, sum);
-        value = add_activations(builder, layers->layers + k - 1, sum);
+        value = add_activations(builder, options->type, layers->layers + k - 1, sum);
     }
     add_gemm(builder, last->map, options->type, layers->count, value, "output");
     return onnx_builder_pack(builder);
