@@ -1,9 +1,10 @@
 """Checks nnc against the tools that write and read ONNX.
 
-    python tests/bench/check_exporters.py PATH_TO_NNC
+    python tests/bench/check_exporters.py PATH_TO_NNC [FOLDER_TO_KEEP_THE_MODELS_IN]
 
-Models fresh from PyTorch and skl2onnx must give their framework's outputs, ONNX's own operator
-cases must give theirs, and nnc's exports must pass the checker and agree in ONNX Runtime.
+Models fresh from PyTorch, Keras and skl2onnx must give their framework's outputs or ONNX Runtime's,
+ONNX's own operator cases must give theirs, and nnc's exports must pass the checker and agree in
+ONNX Runtime.
 """
 
 import json
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
+from fresh_models import keras_exports, sklearn_exports, torch_exports
 from numpy.typing import NDArray
 from onnx.backend.test.case import node as node_cases
 from skl2onnx import to_onnx
@@ -123,6 +125,26 @@ def sklearn_cases(folder: Path, points: Array) -> Iterator[Case]:
         yield Case(f"skl2onnx {name}", ["-e", f'load("{path}"{cut})'], points, expected)
 
 
+def runtime_cases(paths: Iterable[Path], random: np.random.Generator) -> Iterator[Case]:
+    """Each point is run by itself, with every open axis of length 1."""
+    for path in paths:
+        session = onnxruntime.InferenceSession(path)
+        shapes = {
+            value.name: [length if isinstance(length, int) else 1 for length in value.shape]
+            for value in session.get_inputs()
+        }
+        points, expected = [], []
+        for _ in range(8):
+            feed = {name: random.normal(size=shape).astype("f") for name, shape in shapes.items()}
+            # A ZipMap gives a list of dictionaries.
+            outputs = [
+                [*y[0].values()] if isinstance(y, list) else y for y in session.run(None, feed)
+            ]
+            points.append(np.concatenate([x.ravel() for x in feed.values()]))
+            expected.append(np.concatenate([np.ravel(y) for y in outputs]))
+        yield Case(path.stem, [str(path)], np.array(points), np.array(expected))
+
+
 def operator_cases(folder: Path) -> Iterator[Case]:
     """ONNX's cases of one supported operator on floats, all inputs but the first made constant."""
     for case in node_cases.collect_testcases(None):
@@ -132,8 +154,7 @@ def operator_cases(folder: Path) -> Iterator[Case]:
         inputs, outputs = case.data_sets[0]
         x = inputs[0]
         usable = isinstance(x, np.ndarray) and x.dtype == np.float32 and np.isfinite(x).all()
-        stacked = graph.node[0].op_type == "MatMul" and np.ndim(inputs[1]) > 2
-        if not usable or stacked or "training" in case.name or not x.size * outputs[0].size:
+        if not usable or "training" in case.name or not x.size * outputs[0].size:
             continue
         for value, array in zip(graph.input[1:], inputs[1:], strict=True):
             graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), value.name))
@@ -180,10 +201,14 @@ def main() -> int:
     failures = 0
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        kept = Path(sys.argv[2]) if len(sys.argv) > 2 else folder
         for title, cases in [
             ("exports", export_cases(folder, random)),
             ("skl2onnx models", sklearn_cases(folder, points)),
             ("PyTorch models", torch_cases(folder, points)),
+            ("scikit-learn pipelines", runtime_cases(sklearn_exports(kept), random)),
+            ("deployed PyTorch models", runtime_cases(torch_exports(kept), random)),
+            ("Keras models", runtime_cases(keras_exports(kept), random)),
             ("operator cases", operator_cases(folder)),
         ]:
             results = {case.name: fault(case, folder) for case in cases}

@@ -9,7 +9,7 @@ from session import HERE, Session
 MOST_SECONDS = 300
 # The script, and a package that it needs.
 CHECKS = {
-    "Models freshly exported by PyTorch and skl2onnx": ("check_exporters.py", "skl2onnx"),
+    "Models freshly exported by PyTorch, Keras and skl2onnx": ("check_exporters.py", "skl2onnx"),
     "Marabou confirms exported properties": ("check_marabou.py", "maraboupy"),
 }
 
