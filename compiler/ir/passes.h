@@ -10,6 +10,7 @@
     X(IR, ir)             /* optimize/emit.c: flows as functions of the IR */                      \
     X(CONTRACT, contract) /* contract/: domain, tolerance, and a spot check of the claim */        \
     X(PLAN, plan)         /* analysis/: the arithmetic and its bound */                            \
+    X(JACOBIAN, jacobian) /* ir/jacobian.c: the derivatives, if they are asked for */              \
     X(SCHEDULE, schedule) /* codegen/schedule/: shapes, slots and tables */                        \
     X(LLVM, llvm)         /* codegen/module/: LLVM IR */                                           \
     X(ASM, asm)           /* codegen/llvm/machine.c: machine code */

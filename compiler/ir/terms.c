@@ -49,6 +49,17 @@ IrTerms *ir_terms_open(IrBuilder *builder, uint32_t input_count) {
     return arena_copy(arena, &terms, 1, sizeof terms);
 }
 
+Arena *ir_terms_arena(const IrTerms *terms) {
+    return terms->arena;
+}
+
+bool ir_terms_are_zero(const IrTerm *terms, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!ir_term_is_zero(terms[i]))
+            return false;
+    return true;
+}
+
 static IrValue intern(IrTerms *terms, IrInstruction key) {
     const IrInstruction *known = g_hash_table_lookup(terms->known, &key);
     if (known)
@@ -92,6 +103,10 @@ static IrTerm without_bias(IrTerms *terms, IrTerm term) {
 }
 
 IrTerm ir_term_scale(IrTerms *terms, const fmpq *factor, IrTerm term) {
+    if (fmpq_is_zero(factor) || ir_term_is_zero(term))
+        return ir_term_constant(EXACT_ZERO);
+    if (fmpq_is_one(factor))
+        return term;
     if (!ir_term_is_constant(term) && rational_digits(factor) > 1)
         term = without_bias(terms, term);
     return (IrTerm){term.value, exact_mul(terms->arena, factor, term.weight),
@@ -103,6 +118,8 @@ IrTerm ir_term_negate(IrTerms *terms, IrTerm term) {
 }
 
 IrTerm ir_term_add(IrTerms *terms, IrTerm a, IrTerm b) {
+    if (ir_term_is_zero(a) || ir_term_is_zero(b))
+        return ir_term_is_zero(a) ? b : a;
     if (ir_term_is_constant(a) || ir_term_is_constant(b) || a.value == b.value)
         return (IrTerm){ir_term_is_constant(a) ? b.value : a.value,
                         exact_add(terms->arena, a.weight, b.weight),
@@ -120,6 +137,33 @@ IrTerm ir_term_add(IrTerms *terms, IrTerm a, IrTerm b) {
 
 IrTerm ir_term_subtract(IrTerms *terms, IrTerm a, IrTerm b) {
     return ir_term_add(terms, a, ir_term_negate(terms, b));
+}
+
+IrTerm ir_term_sum(IrTerms *terms, const fmpq *weights, const IrTerm *operands, size_t count) {
+    size_t varying = 0;
+    IrTerm sum = ir_term_constant(EXACT_ZERO);
+    for (size_t i = 0; i < count; i++) {
+        if (ir_term_is_constant(operands[i]))
+            sum = ir_term_add(terms, sum, ir_term_scale(terms, weights + i, operands[i]));
+        varying += !ir_term_is_constant(operands[i]) && !fmpq_is_zero(weights + i);
+    }
+    if (varying == 0)
+        return sum;
+    g_autofree IrValue *values = g_new(IrValue, varying);
+    fmpq *factors = arena_rationals(terms->arena, varying);
+    for (size_t i = 0, k = 0; i < count; i++) {
+        if (ir_term_is_constant(operands[i]) || fmpq_is_zero(weights + i))
+            continue;
+        IrTerm term = without_bias(terms, operands[i]);
+        values[k] = term.value;
+        fmpq_mul(factors + k++, weights + i, term.weight);
+    }
+    if (varying == 1)
+        return (IrTerm){values[0], factors, sum.bias};
+    return ir_term_of(intern(terms, (IrInstruction){.op = IR_LINEAR,
+                                                    .operand_count = varying,
+                                                    .operands = values,
+                                                    .linear = {factors, sum.bias}}));
 }
 
 // An instruction of one result, or its value if that is defined and its operands are constants.

@@ -18,6 +18,7 @@ typedef struct {
 // It lives in the builder's arena, with the constants that it is given.
 IrTerms *ir_terms_open(IrBuilder *builder, uint32_t input_count);
 const IrFunction *ir_terms_close(IrTerms *terms, const IrTerm *outputs, size_t count);
+Arena *ir_terms_arena(const IrTerms *terms);
 
 static inline IrTerm ir_term_of(IrValue value) {
     return (IrTerm){value, EXACT_ONE, EXACT_ZERO};
@@ -35,6 +36,8 @@ static inline bool ir_term_is_zero(IrTerm term) {
     return ir_term_is_constant(term) && fmpq_is_zero(term.bias);
 }
 
+bool ir_terms_are_zero(const IrTerm *terms, size_t count);
+
 // The term as one value.
 IrValue ir_term_value(IrTerms *terms, IrTerm term);
 // The instruction that gives the term's value; NULL for an input or a constant.
@@ -44,6 +47,8 @@ IrTerm ir_term_scale(IrTerms *terms, const fmpq *factor, IrTerm term);
 IrTerm ir_term_negate(IrTerms *terms, IrTerm term);
 IrTerm ir_term_add(IrTerms *terms, IrTerm a, IrTerm b);
 IrTerm ir_term_subtract(IrTerms *terms, IrTerm a, IrTerm b);
+// The sum of weights[i] * operands[i].
+IrTerm ir_term_sum(IrTerms *terms, const fmpq *weights, const IrTerm *operands, size_t count);
 IrTerm ir_term_multiply(IrTerms *terms, IrTerm a, IrTerm b);
 IrTerm ir_term_divide(IrTerms *terms, IrTerm a, IrTerm b);
 IrTerm ir_term_select(IrTerms *terms, IrTerm condition, IrTerm yes, IrTerm no);

@@ -226,6 +226,30 @@ const Affine *affine_compose(Arena *arena, const Affine *outer, const Affine *in
     return affine_builder_finish(builder, arena);
 }
 
+const Affine *affine_transpose(Arena *arena, const Affine *map) {
+    size_t count = affine_nonzeros(map);
+    g_autofree size_t *ends = g_new0(size_t, map->columns + 1);
+    g_autofree size_t *entries = g_new0(size_t, count + 1);
+    g_autofree uint32_t *rows = g_new0(uint32_t, count + 1);
+    for (size_t k = 0; k < count; k++)
+        ends[map->column[k] + 1]++;
+    for (size_t column = 0; column < map->columns; column++)
+        ends[column + 1] += ends[column];
+    for (size_t row = 0; row < map->rows; row++) {
+        for (size_t k = map->row_start[row]; k < map->row_start[row + 1]; k++) {
+            rows[ends[map->column[k]]] = row;
+            entries[ends[map->column[k]]++] = k;
+        }
+    }
+    AffineBuilder *builder = affine_builder_new(map->rows);
+    for (size_t column = 0, k = 0; column < map->columns; column++) {
+        for (; k < ends[column]; k++)
+            affine_builder_add(builder, rows[k], map->weight + entries[k]);
+        affine_builder_end_row(builder, NULL);
+    }
+    return affine_builder_finish(builder, arena);
+}
+
 bool affine_equal(const Affine *a, const Affine *b) {
     if (a == b)
         return true;

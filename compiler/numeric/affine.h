@@ -36,6 +36,8 @@ const Affine *affine_diagonal(Arena *arena, size_t dimension, const fmpq *scales
                               const fmpq *shifts);
 const Affine *affine_scale(Arena *arena, const Affine *map, const fmpq *weight_factor,
                            const fmpq *bias_factor);
+// Of the weights; it has no bias.
+const Affine *affine_transpose(Arena *arena, const Affine *map);
 // x -> outer(inner(x))
 const Affine *affine_compose(Arena *arena, const Affine *outer, const Affine *inner);
 // Roughly how long affine_compose would take, in products of two weights.
