@@ -58,7 +58,7 @@ Enclosure *enclosure_new(Arena *arena, const UnrolledProgram *program, const uin
     *enclosure = (Enclosure){
         .program = program,
         .noise = noise,
-        .rounding = (2.0 * program->value_count + program->operand_count + 32) * 0x1p-52,
+        .rounding = unroll_rounding(program),
         .mass = ARENA_NEW(arena, double, values),
         .noises = ARENA_NEW(arena, double, values),
         .gates = ARENA_NEW(arena, LiveGate, program->gate_count),
@@ -138,7 +138,7 @@ LANES_INLINE void replace_sum(Enclosure *enclosure, uint32_t index, Gathered *ga
     if (matrix->stride) {
         LanesAxis columns = {enclosure->first_column[index + 1] - enclosure->first_column[index],
                              matrix->stride, enclosure->columns + enclosure->first_column[index]};
-        lanes_multiply(terms, matrix->weight, columns, (LanesAxis){count, 1, rows}, taken);
+        lanes_multiply(terms, matrix->weight, false, columns, (LanesAxis){count, 1, rows}, taken);
         for (size_t i = 0; i < columns.count; i++)
             add_term(enclosure, sum->operands[columns.picked[i]], terms + i);
         enclosure->steps += count * columns.count / 4 + count + columns.count;
@@ -392,6 +392,17 @@ void enclosure_narrow(Enclosure *enclosure, Ends *values, uint64_t most_steps) {
     }
 }
 
+void enclosure_narrow_values(Enclosure *enclosure, const uint32_t *values, size_t count) {
+    for (size_t i = 0; i < count; i += LANE_COUNT / 2)
+        narrow_values(enclosure, enclosure->program->level_count, values + i, MIN(LANE_COUNT / 2, count - i));
+}
+
+void enclosure_share(const Enclosure *enclosure, uint32_t value, double amount, double *blame) {
+    const float *shares = enclosure->shares + value * enclosure->watched_count;
+    for (size_t i = 0; i < enclosure->watched_count; i++)
+        blame[i] += amount * shares[i];
+}
+
 void enclosure_blame(const Enclosure *enclosure, const Lanes *weights, double *blame) {
     for (uint32_t i = 0; i < enclosure->gates_end[enclosure->program->level_count - 1]; i++) {
         const LiveGate *gate = enclosure->gates + i;
@@ -400,9 +411,7 @@ void enclosure_blame(const Enclosure *enclosure, const Lanes *weights, double *b
         double lost = 0;
         for (int lane = 0; lane < LANE_COUNT; lane++)
             lost += (*weights)[lane] * fabs(enclosure->reached[i][lane]) * gate->planes.gap;
-        const float *shares = enclosure->shares + gate->bent * enclosure->watched_count;
-        for (size_t k = 0; k < enclosure->watched_count; k++)
-            blame[k] += lost * shares[k];
+        enclosure_share(enclosure, gate->bent, lost, blame);
     }
 }
 

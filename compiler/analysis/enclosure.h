@@ -33,12 +33,18 @@ Enclosure *enclosure_new(Arena *arena, const UnrolledProgram *program, const uin
 // Past `most_steps` the rest get plain intervals.
 void enclosure_narrow(Enclosure *enclosure, Ends *values, uint64_t most_steps);
 
+// Narrows some sums that no gate reads, as it does those that gates do.
+void enclosure_narrow_values(Enclosure *enclosure, const uint32_t *values, size_t count);
+
 // Adds weight * value to the combination in one lane.
 void enclosure_seed(Enclosure *enclosure, int lane, uint32_t value, double weight);
 // Bounds the combinations from below, and resets them to zero. The result lasts until the next.
 const EnclosureBound *enclosure_bound(Enclosure *enclosure);
 // Adds, for each watched input, how much of what the latest bound lost is due to its width.
 void enclosure_blame(const Enclosure *enclosure, const Lanes *weights, double *blame);
+
+// Divides an amount among them, by their shares in the width of a bent gate's operand.
+void enclosure_share(const Enclosure *enclosure, uint32_t value, double amount, double *blame);
 
 // Of each value, in the latest box.
 const double *enclosure_noises(const Enclosure *enclosure);

@@ -2,6 +2,8 @@
 // or reordered, so every CPU gives the same bits, and so the same verdicts in the same steps.
 #pragma once
 
+#include <math.h>
+
 #include "support/arena.h"
 
 enum { LANE_COUNT = 8 };
@@ -34,8 +36,8 @@ typedef struct {
     const uint32_t *picked;
 } LanesAxis;
 
-// y[i] = the sum over j of x[j] times the weight at `to`'s i-th and `from`'s j-th.
-LANES_INLINE void lanes_multiply(Lanes *y, const double *weights, LanesAxis to, LanesAxis from,
+// y[i] = the sum over j of x[j] times the weight at `to`'s i-th and `from`'s j-th, or its `absolute` value.
+LANES_INLINE void lanes_multiply(Lanes *y, const double *weights, bool absolute, LanesAxis to, LanesAxis from,
                                  const Lanes *x) {
     for (size_t i = 0; i < to.count; i += 4) {
         size_t i1 = MIN(i + 1, to.count - 1), i2 = MIN(i + 2, to.count - 1),
@@ -47,10 +49,10 @@ LANES_INLINE void lanes_multiply(Lanes *y, const double *weights, LanesAxis to, 
         Lanes y0 = LANES_ZERO, y1 = LANES_ZERO, y2 = LANES_ZERO, y3 = LANES_ZERO;
         for (size_t j = 0; j < from.count; j++) {
             size_t at = from.picked[j] * from.stride;
-            y0 += x[j] * w0[at];
-            y1 += x[j] * w1[at];
-            y2 += x[j] * w2[at];
-            y3 += x[j] * w3[at];
+            y0 += x[j] * (absolute ? fabs(w0[at]) : w0[at]);
+            y1 += x[j] * (absolute ? fabs(w1[at]) : w1[at]);
+            y2 += x[j] * (absolute ? fabs(w2[at]) : w2[at]);
+            y3 += x[j] * (absolute ? fabs(w3[at]) : w3[at]);
         }
         y[i] = y0;
         y[i1] = y1;

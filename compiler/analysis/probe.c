@@ -44,7 +44,7 @@ LANES_INLINE void evaluate_sum(Probe *probe, const UnrolledSum *sum) {
             probe->packed[count] = probe->values[sum->operands[i]];
             count += any_lane(probe->values + sum->operands[i]);
         }
-        lanes_multiply(y, matrix->weight, (LanesAxis){matrix->rows, 1, probe->every},
+        lanes_multiply(y, matrix->weight, false, (LanesAxis){matrix->rows, 1, probe->every},
                        (LanesAxis){count, matrix->stride, probe->picked}, probe->packed);
         probe->steps += matrix->rows * count / 4 + matrix->columns;
     }
@@ -87,7 +87,7 @@ LANES_INLINE void differentiate_sum(Probe *probe, const UnrolledSum *sum) {
     const UnrolledMatrix *matrix = sum->matrix;
     const Lanes *y = probe->gradients + sum->result;
     if (matrix->stride) {
-        lanes_multiply(probe->packed, matrix->weight,
+        lanes_multiply(probe->packed, matrix->weight, false,
                        (LanesAxis){matrix->columns, matrix->stride, probe->every},
                        (LanesAxis){matrix->rows, 1, probe->every}, y);
         for (uint32_t i = 0; i < matrix->columns; i++)

@@ -22,6 +22,7 @@ typedef struct {
         const SketchFunction *function;
     };
     const IrInstruction *source; // whose rounding falls on this result, or NULL
+    const uint32_t *source_operands;
 } RelaxGate;
 
 // low[0] * a + low[1] * b + low[2] <= result <= high[0] * a + high[1] * b + high[2], give or take

@@ -14,6 +14,7 @@ typedef struct {
     GHashTable *converted; // matrices and functions, by what they were made from
     uint64_t size;         // so far, against LIMIT_UNROLLED_VALUES
     UnrolledProgram *result;
+    bool as_compiled;
 } Unroller;
 
 static uint32_t level_of(const Unroller *unroller, const uint32_t *values, size_t count) {
@@ -46,7 +47,7 @@ static double convert_number(const fmpq *number, bool *exact) {
 static const UnrolledMatrix *convert_map(Arena *arena, const Affine *map) {
     UnrolledMatrix *matrix = ARENA_NEW(arena, UnrolledMatrix, 1);
     *matrix =
-        (UnrolledMatrix){map->rows, map->columns, true, .row_start = map->row_start, map->column};
+        (UnrolledMatrix){map->rows, map->columns, true, true, .row_start = map->row_start, map->column};
     size_t count = affine_nonzeros(map);
     if (map->rows >= LEAST_FULL_ROWS && count > map->rows &&
         count * FULL_ONE_IN >= map->rows * map->columns)
@@ -59,6 +60,11 @@ static const UnrolledMatrix *convert_map(Arena *arena, const Affine *map) {
         for (size_t i = map->row_start[row]; i < map->row_start[row + 1]; i++)
             weight[matrix->stride ? map->column[i] * matrix->stride + row : i] =
                 convert_number(map->weight + i, &matrix->exact);
+    }
+    for (size_t i = 0; i < room + map->rows; i++) {
+        double size = fabs(i < room ? weight[i] : bias[i - room]);
+        matrix->single &= matrix->exact && size <= FLT_MAX && (float)size == size;
+        matrix->largest = MAX(matrix->largest, size);
     }
     matrix->weight = weight;
     matrix->bias = bias;
@@ -76,25 +82,25 @@ static const UnrolledMatrix *convert_row(Arena *arena, uint32_t count, const fmp
 }
 
 static uint32_t add_sum(Unroller *unroller, const UnrolledMatrix *matrix, const uint32_t *operands,
-                        bool computed) {
+                        UnrolledRole role) {
     uint32_t level = level_of(unroller, operands, matrix->columns);
     UnrolledSum sum = {matrix, arena_copy(unroller->arena, operands, matrix->columns, sizeof level),
-                       add_values(unroller, matrix->rows, level, matrix->columns), level, computed};
+                       add_values(unroller, matrix->rows, level, matrix->columns), level, role};
     g_array_append_val(unroller->sums, sum);
     unroller->result->widest = MAX(unroller->result->widest, MAX(matrix->rows, matrix->columns));
     return sum.result;
 }
 
 static uint32_t add_constant(Unroller *unroller, const fmpq *value) {
-    return add_sum(unroller, convert_row(unroller->arena, 0, NULL, value), NULL, false);
+    return add_sum(unroller, convert_row(unroller->arena, 0, NULL, value), NULL, UNROLLED_AUXILIARY);
 }
 
 static uint32_t add_difference(Unroller *unroller, uint32_t a, uint32_t b) {
     static const double weights[] = {1, -1}, bias[] = {0};
     static const size_t row_start[] = {0, 2};
     static const uint32_t columns[] = {0, 1};
-    static const UnrolledMatrix difference = {1, 2, true, bias, weights, 0, row_start, columns};
-    return add_sum(unroller, &difference, (uint32_t[]){a, b}, false);
+    static const UnrolledMatrix difference = {1, 2, true, true, 1, bias, weights, 0, row_start, columns};
+    return add_sum(unroller, &difference, (uint32_t[]){a, b}, UNROLLED_AUXILIARY);
 }
 
 static uint32_t add_gate(Unroller *unroller, RelaxGate gate, size_t arity) {
@@ -153,7 +159,7 @@ static uint32_t linear_steps(const UnrollSite *site) {
         row = remember(site, sum,
                        convert_row(site->unroller->arena, sum->operand_count, sum->linear.weights,
                                    sum->linear.bias));
-    return add_sum(site->unroller, row, site->x, true);
+    return add_sum(site->unroller, row, site->x, UNROLLED_COMPUTED);
 }
 
 static uint32_t clamp_steps(const UnrollSite *site) {
@@ -249,7 +255,7 @@ static uint32_t softmax_steps(const UnrollSite *site) {
         ones[i] = *EXACT_ONE;
     }
     uint32_t total =
-        add_sum(unroller, convert_row(unroller->arena, count, ones, EXACT_ZERO), terms, false);
+        add_sum(unroller, convert_row(unroller->arena, count, ones, EXACT_ZERO), terms, UNROLLED_AUXILIARY);
     total = add_extremum(&(UnrollSite){.unroller = unroller}, RELAX_MAX, total,
                          add_constant(unroller, EXACT_ONE));
     uint32_t logarithm = add_function(unroller, &SKETCH_LN, total, NULL);
@@ -266,7 +272,7 @@ static uint32_t dense_steps(const UnrollSite *site) {
     if (!matrix)
         matrix =
             remember(site, dense->dense.map, convert_map(site->unroller->arena, dense->dense.map));
-    uint32_t first = add_sum(site->unroller, matrix, site->x, true);
+    uint32_t first = add_sum(site->unroller, matrix, site->x, UNROLLED_COMPUTED);
     for (uint32_t i = 0; i < matrix->rows; i++) {
         double leak = dense->dense.leaks ? convert_number(dense->dense.leaks + i, &(bool){0}) : 0;
         site->results[i] =
@@ -311,7 +317,14 @@ static bool unroll_instruction(void *data, const IrInstruction *instruction, voi
 #undef STEPS_OF
     };
     UnrollSite site = {data, instruction, operands, results};
+    GArray *gates = site.unroller->gates;
+    guint first = gates->len;
     site.results[0] = steps[instruction->op](&site);
+    if (site.unroller->as_compiled && !ir_callee(instruction) && first < gates->len) {
+        const uint32_t *kept = arena_copy(site.unroller->arena, operands, instruction->operand_count, sizeof *kept);
+        for (guint i = first; i < gates->len; i++)
+            g_array_index(gates, RelaxGate, i).source_operands = kept;
+    }
     return has_room(data);
 }
 
@@ -356,19 +369,25 @@ static void sort_into_levels(Unroller *unroller) {
 }
 
 const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
-                                      const LinearForm *forms, size_t form_count) {
+                                      const LinearForm *forms, size_t form_count, bool as_compiled) {
     const IrFunction *entry = ir_entry(program);
     Unroller unroller = {arena,
                          arena_array(arena, sizeof(RelaxGate)),
                          arena_array(arena, sizeof(UnrolledSum)),
                          arena_array(arena, sizeof(uint32_t)),
                          arena_hash_table(arena, NULL, NULL),
-                         .result = ARENA_NEW(arena, UnrolledProgram, 1)};
+                         .result = ARENA_NEW(arena, UnrolledProgram, 1), as_compiled};
     uint32_t *ports = ARENA_NEW(arena, uint32_t, entry->input_count + entry->output_count);
     add_values(&unroller, entry->input_count, 0, 0);
+    const UnrolledMatrix *copy = convert_row(arena, 1, EXACT_ONE, EXACT_ZERO);
+    uint32_t *outputs = ports + entry->input_count;
+    for (uint32_t i = 0; i < entry->input_count; i++)
+        ports[i] = as_compiled ? add_sum(&unroller, copy, &i, UNROLLED_INPUT) : i;
+    unroll_function(&unroller, entry, ports, outputs);
     for (uint32_t i = 0; i < entry->input_count; i++)
         ports[i] = i;
-    unroll_function(&unroller, entry, ports, ports + entry->input_count);
+    for (uint32_t i = 0; as_compiled && i < entry->output_count; i++)
+        outputs[i] = add_sum(&unroller, copy, outputs + i, UNROLLED_OUTPUT);
 
     uint32_t *values = ARENA_NEW(arena, uint32_t, form_count);
     for (size_t i = 0; i < form_count && has_room(&unroller); i++) {
@@ -376,7 +395,7 @@ const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
         ir_gather(operands, ports, sizeof *ports, forms[i].indices, forms[i].count);
         values[i] =
             add_sum(&unroller, convert_row(arena, forms[i].count, forms[i].weights, forms[i].bias),
-                    operands, false);
+                    operands, UNROLLED_AUXILIARY);
     }
     if (!has_room(&unroller))
         return NULL;

@@ -8,7 +8,8 @@
 // Each constant is the nearest double, but never zero in place of a number that is not.
 typedef struct {
     uint32_t rows, columns;
-    bool exact;           // no constant was rounded
+    bool exact, single; // every constant is a double; is a float
+    double largest; // of the weights' magnitudes
     const double *bias;   // one a row
     const double *weight; // of a full matrix column by column, `stride` apart; else row by row
     size_t stride;        // a multiple of LANE_COUNT if it is full, and else 0
@@ -16,12 +17,20 @@ typedef struct {
     const uint32_t *column;
 } UnrolledMatrix;
 
+// What compiled code does where a sum stands.
+typedef enum {
+    UNROLLED_AUXILIARY, // nothing
+    UNROLLED_COMPUTED,
+    UNROLLED_INPUT, // it converts the one operand
+    UNROLLED_OUTPUT,
+} UnrolledRole;
+
 typedef struct {
     const UnrolledMatrix *matrix;
     const uint32_t *operands;
     uint32_t result; // of the first row
     uint32_t level;
-    bool computed; // by the compiled code too, which rounds it
+    UnrolledRole role;
 } UnrolledSum;
 
 // Its gates read only earlier levels. Its sums follow them, in order.
@@ -40,7 +49,12 @@ typedef struct {
     const uint32_t *forms; // the value of each
 } UnrolledProgram;
 
-// Each of `forms`, over the program's inputs and then its outputs, becomes a value. The result
+// Each of `forms`, over the program's inputs and then its outputs, becomes a value. If `as_compiled`, each input and output passes through a sum of its own. The result
 // lives in `arena`. NULL past LIMIT_UNROLLED_VALUES.
 const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
-                                      const LinearForm *forms, size_t form_count);
+                                      const LinearForm *forms, size_t form_count, bool as_compiled);
+
+// More than twice the relative error of a term that passes through every addition of a backward pass.
+static inline double unroll_rounding(const UnrolledProgram *program) {
+    return (2.0 * program->value_count + program->operand_count + 32) * 0x1p-52;
+}

@@ -1,6 +1,7 @@
 // Hazards that share a box are the goals of one run of the splitter, each at the level zero.
 #include "verify/decide.h"
 
+#include "analysis/drift.h"
 #include "analysis/limits.h"
 #include "graph/domain.h"
 #include "ir/interpret.h"
@@ -8,7 +9,7 @@
 #include "verify/goals.h"
 
 // With several boxes each gets a short turn first, so that a hard one hides no easy counterexample.
-enum { FIRST_TURN_STEPS = 20000000, STEPS_OF_EXACT_WORK = 100 };
+enum { FIRST_TURN_STEPS = 20000000, STEPS_OF_EXACT_WORK = 100, LEAST_COMPILED_STEPS = 30000000 };
 
 #define MOST_EXACT_WORK ((uint64_t)1 << 30)
 
@@ -16,6 +17,7 @@ typedef struct {
     Arena *arena;
     const IrProgram *program;
     const PropertyHazard *hazards;
+    const Plan *compiled; // if it is about that code, which is only ever proved
     Goals goals;
     Decision *decision;
 } Decider;
@@ -32,7 +34,7 @@ static void suspect(SplitWorker *worker, size_t goal, double height, int lane) {
 static void visit(SplitWorker *worker) {
     const Decider *decider = worker->splitter->data;
     int points = goals_bound(worker, &decider->goals);
-    if (points > 0)
+    if (points > 0 && !decider->compiled)
         goals_hunt(worker, &decider->goals, points, suspect);
 }
 
@@ -137,7 +139,7 @@ static const UnrolledProgram *set_goals(Arena *arena, Decider *decider, size_t c
         }
     }
     decider->goals = (Goals){count, first, strict};
-    return unroll_program(arena, decider->program, forms, first[count]);
+    return unroll_program(arena, decider->program, forms, first[count], decider->compiled != NULL);
 }
 
 static DecisionKind decide_box(Decider decider, size_t count, const DecideOptions *options) {
@@ -157,7 +159,9 @@ static DecisionKind decide_box(Decider decider, size_t count, const DecideOption
                          LIMIT_UNROLLED_VALUES);
         return DECISION_OPEN;
     }
-    SplitEnd end = split_run(scratch, &splitter, options);
+    if (decider.compiled)
+ splitter.noise = drift_noise(scratch, splitter.program, decider.compiled, true);
+ SplitEnd end = split_run(scratch, &splitter, options);
     decision->steps += splitter.steps;
     decision->boxes += splitter.boxes;
     if (end == SPLIT_SETTLED || end == SPLIT_CONFIRMED)
@@ -178,7 +182,7 @@ static bool is_spent(const Decision *decision, const DecideOptions *options) {
            (options->deadline && g_get_monotonic_time() >= options->deadline);
 }
 
-Decision decide_property(Arena *arena, const IrProgram *program, const Property *property,
+static Decision decide_boxes(Arena *arena, const IrProgram *program, const Plan *compiled, const Property *property,
                          const DecideOptions *options) {
     Decision decision = {.kind = DECISION_PROVED};
     g_autofree bool *proved = g_new0(bool, property->count + 1);
@@ -192,7 +196,7 @@ Decision decide_property(Arena *arena, const IrProgram *program, const Property 
             if (turn == 0 && (!limited.most_steps || limited.most_steps > FIRST_TURN_STEPS))
                 limited.most_steps = FIRST_TURN_STEPS;
             decision.hazard = first;
-            Decider decider = {arena, program, property->hazards + first, .decision = &decision};
+            Decider decider = {arena, program, property->hazards + first, compiled, .decision = &decision};
             decision.kind = decide_box(decider, count, &limited);
             proved[first] = decision.kind == DECISION_PROVED;
             if (decision.kind == DECISION_REFUTED)
@@ -207,4 +211,39 @@ Decision decide_property(Arena *arena, const IrProgram *program, const Property 
             arena_printf(arena, "%s; %zu of the property's boxes are open",
                          decision.reason ? decision.reason : "the budget ran out", left);
     return decision;
+}
+
+Decision decide_property(Arena *arena, const IrProgram *program, const Property *property,
+                         const DecideOptions *options) {
+    return decide_boxes(arena, program, NULL, property, options);
+}
+
+// That the rounded witness fails none of its hazard's inequalities. NULL if it is out of range.
+static const Property *witness_stands(Arena *arena, const Plan *plan, const PropertyHazard *met,
+                                      const fmpq *witness) {
+    fmpq *point = arena_rationals(arena, met->box->count);
+    for (size_t i = 0; i < met->box->count; i++) {
+        double x = rational_to_float(witness + i, plan->io, MPFR_RNDN);
+        if (!isfinite(x))
+            return NULL;
+        rational_set_double(point + i, x);
+    }
+    PropertyCondition *all = ARENA_NEW(arena, PropertyCondition, met->count);
+    for (size_t i = 0; i < met->count; i++)
+        all[i] = (PropertyCondition){PROPERTY_ATOM, .atom = met->inequalities[i]};
+    return property_avoiding(
+        arena, property_negate(arena, property_join(arena, PROPERTY_ALL, all, met->count)),
+        met->box->count, box_between(arena, met->box->count, point, point)->sides, NULL);
+}
+
+bool decide_carries_over(const IrProgram *program, const Plan *plan, const Property *property,
+                         const Decision *decision, const DecideOptions *options) {
+    g_autoptr(Arena) arena = arena_new();
+    if (decision->kind == DECISION_REFUTED)
+        property = witness_stands(arena, plan, property->hazards + decision->hazard, decision->point);
+    if (decision->kind == DECISION_OPEN || !property)
+        return false;
+    DecideOptions limited = *options;
+    limited.most_steps = 2 * decision->steps + LEAST_COMPILED_STEPS;
+    return decide_boxes(arena, program, plan, property, &limited).kind == DECISION_PROVED;
 }

@@ -1,8 +1,8 @@
 // Decides a property of a program, by bounding it over ever smaller boxes.
 #pragma once
 
+#include "analysis/plan.h"
 #include "graph/property.h"
-#include "ir/ir.h"
 
 // The part of the domain's volume that is settled, from 0 to 1.
 typedef void DecideProgress(void *data, double settled, uint64_t boxes);
@@ -30,3 +30,8 @@ typedef struct {
 // The result lives in `arena`.
 Decision decide_property(Arena *arena, const IrProgram *program, const Property *property,
                          const DecideOptions *options);
+
+// Whether the code that `plan` describes is proved to have the same verdict, at inputs of its I/O
+// type. A witness is rounded to that type. This takes a few times the steps that `decision` took.
+bool decide_carries_over(const IrProgram *program, const Plan *plan, const Property *property,
+                         const Decision *decision, const DecideOptions *options);

@@ -7,6 +7,8 @@
 enum { TASK_STEPS = 4000000, TASK_DEPTH = 48, MOST_TASKS = 64, MOST_TOO_FINE = 1000 };
 enum { MOST_WAITING_BYTES = 1 << 30 };
 
+#define PATIENCE 0.25
+
 // One pass refines for at most this long, and then goes on with plain intervals.
 #define PASS_STEPS ((uint64_t)1 << 33)
 
@@ -149,11 +151,17 @@ static size_t step(SplitThread *thread, SplitTask *task, size_t depth) {
     worker->bounds = frame_bounds(splitter, worker->values);
     if (is_settled(splitter, worker->bounds, worker->levels))
         return depth - 1;
+    if (splitter->evenly && task->boxes > 0 && worker->bounds[splitter->goal_count] < task->box->urgency * PATIENCE) {
+        g_ptr_array_add(task->left, put_aside(thread->run, worker->values, false));
+        return depth - 1;
+    }
     memset(worker->blame, 0, splitter->free_count * sizeof(double));
     enclosure_narrow(worker->enclosure, worker->values, thread->run->pass_steps);
     splitter->visit(worker);
     worker->fresh = worker->whole = false;
     worker->bounds[splitter->goal_count] = isnan(worker->urgency) ? INFINITY : worker->urgency;
+    for (size_t i = 0; task->number == 0 && i < splitter->goal_count; i++)
+        splitter->first_bounds[i] = worker->bounds[i] > -INFINITY ? worker->bounds[i] : worker->levels[i];
     task->boxes++;
     task->steps += enclosure_take_steps(worker->enclosure) + worker->probe->steps + worker->steps +
                    splitter->program->value_count + splitter->goal_count + 100;
@@ -333,9 +341,10 @@ SplitEnd split_run(Arena *arena, Splitter *splitter, const DecideOptions *option
     }
     splitter->free = free;
     splitter->free_count = varying <= LIMIT_SPLIT_INPUTS ? varying : 0;
+    splitter->first_bounds = ARENA_NEW(arena, double, splitter->goal_count);
     splitter->bounds = ARENA_NEW(arena, double, splitter->goal_count);
     for (size_t i = 0; i < splitter->goal_count; i++) {
-        waiting_bounds(splitter, first)[i] = INFINITY;
+        waiting_bounds(splitter, first)[i] = splitter->first_bounds[i] = INFINITY;
         splitter->bounds[i] = -INFINITY;
     }
     heap_push(run.heap, first);

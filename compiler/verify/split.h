@@ -44,12 +44,15 @@ struct Splitter {
     // Runs on the caller's thread, and may add to `steps`. True ends the search. It may be NULL.
     bool (*confirm)(Splitter *splitter, const double *point, size_t goal);
     void *data;
+    // The budget may well run out, so a box waits once it is far less urgent than its task was.
+    bool evenly;
 
     // Set by split_run.
     const uint32_t *free; // the inputs that vary; none if they are more than LIMIT_SPLIT_INPUTS
     size_t free_count;
     uint64_t steps, boxes;
     double *bounds; // of each goal, on what is left; -infinity if that is nothing
+    double *first_bounds; // on the whole box, before any split
     size_t boxes_left;
     double volume_left; // as a part of the box's
 };
