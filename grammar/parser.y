@@ -43,7 +43,7 @@ static void nn_error(const Span *span, Parser *parser, const char *message);
 %token NAME "a name" NUMBER "a number" STRING "a string"
 %token NET "'net'" EXPORT "'export'" LET "'let'" ASSERT "'assert'" IMPORT "'import'"
 %token REQUIRES "'requires'" ENSURES "'ensures'" ON "'on'" APPROXIMATES "'approximates'"
-%token WITHIN "'within'" KEEPS "'keeps'"
+%token WITHIN "'within'" KEEPS "'keeps'" SATISFIES "'satisfies'"
 %token IN "'in'" IF "'if'" THEN "'then'" ELSE "'else'" FOR "'for'"
 %token OR AND NOT EQUAL UNEQUAL AT_MOST AT_LEAST RANGE JOIN TO "'->'" MAPS_TO
 
@@ -138,6 +138,7 @@ clause
   | ENSURES expressions              { $$ = RETAG($2, ENSURES, @$); }
   | ON expression                    { $$ = NEW(ON, @$, 1, $2); }
   | KEEPS expression                 { $$ = NEW(KEEPS, @$, 1, $2); }
+  | SATISFIES expression             { $$ = NEW(SATISFIES, @$, 1, $2); }
   | APPROXIMATES expression WITHIN expression
                                      { $$ = NEW(CLAIM, @$, 3, $2, NULL, $4); }
   | APPROXIMATES expression ON expression WITHIN expression

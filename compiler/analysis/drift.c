@@ -42,7 +42,8 @@ static double row_noise(const void *data, const UnrolledSum *sum, size_t terms, 
                            ? single && model->plan->io != FLOAT_F32
                            : terms + 1 + !(single ? sum->matrix->single : sum->matrix->exact);
     double chain = (double)roundings * model->unit;
-    double tiny = sum->role == UNROLLED_INPUT && model->plan->io == FLOAT_F32 ? FLT_MIN : model->tiny;
+    double tiny =
+        sum->role == UNROLLED_INPUT && model->plan->io == FLOAT_F32 ? FLT_MIN : model->tiny;
     if (!(chain < 0.25 && 2 * mass < model->largest && sum->matrix->largest < model->largest))
         return INFINITY;
     return (chain / (1 - chain) * mass + 2 * tiny * (2 * (double)terms + 2 + operands)) *
@@ -67,7 +68,7 @@ static double gate_noise(const void *data, const RelaxGate *gate, const Ends *va
     }
     Rounding rounding = model->rounding;
     if (leaky) {
-        
+
         Real depth = MAX(-v[0].low, 0);
         rounding_note_peak(&rounding, 2 * fabs(gate->leak) * (1 + depth));
         result.error = real_above(rounding_chain(&rounding, 3) * fabs(gate->leak) * depth +
@@ -139,8 +140,8 @@ LANES_INLINE void widen(Drift *drift, uint32_t value) {
 LANES_INLINE void carry(Drift *drift, uint32_t value, uint32_t operand, double middle,
                         double radius) {
     drift->middles[operand] += drift->middles[value] * middle;
-    drift->radii[operand] += drift->radii[value] * (fabs(middle) + radius) +
-                             LANES_ABS(drift->middles[value]) * radius;
+    drift->radii[operand] +=
+        drift->radii[value] * (fabs(middle) + radius) + LANES_ABS(drift->middles[value]) * radius;
     drift->reached[operand] = true;
 }
 
@@ -155,10 +156,12 @@ LANES_INLINE uint64_t carry_sum(Drift *drift, const UnrolledSum *sum) {
         middles[count] = drift->middles[value];
         radii[count] = drift->radii[value];
         drift->rows[count++] = row;
-        for (size_t k = matrix->row_start[row]; !matrix->stride && k < matrix->row_start[row + 1]; k++)
+        for (size_t k = matrix->row_start[row]; !matrix->stride && k < matrix->row_start[row + 1];
+             k++)
             carry(drift, value, sum->operands[matrix->column[k]], matrix->weight[k], 0x1p-1022);
     }
-    LanesAxis columns = {matrix->columns, matrix->stride, drift->every}, rows = {count, 1, drift->rows};
+    LanesAxis columns = {matrix->columns, matrix->stride, drift->every},
+              rows = {count, 1, drift->rows};
     if (!matrix->stride || count == 0)
         return 4 * (count ? matrix->row_start[matrix->rows] : 1);
     lanes_multiply(terms, matrix->weight, false, columns, rows, middles);
@@ -194,14 +197,15 @@ LANES_KERNEL uint64_t carry_back(Drift *drift, const Ends *values) {
 }
 
 // A gate is to blame by the width of its operand, times the slope of the first form in it.
-static void add_blame(const Drift *drift, const Enclosure *enclosure, const Ends *values, double *blame) {
+static void add_blame(const Drift *drift, const Enclosure *enclosure, const Ends *values,
+                      double *blame) {
     for (uint32_t i = 0; i < drift->program->gate_count; i++) {
         const RelaxGate *gate = drift->program->gates + i;
         double slope = fabs(drift->middles[gate->result][0]) + drift->radii[gate->result][0];
         if (relax_wants(gate, values))
-            enclosure_share(enclosure, gate->operands[0],
-                            slope * (values[gate->operands[0]].high - values[gate->operands[0]].low),
-                            blame);
+            enclosure_share(
+                enclosure, gate->operands[0],
+                slope * (values[gate->operands[0]].high - values[gate->operands[0]].low), blame);
     }
 }
 
@@ -263,9 +267,10 @@ static bool is_small(const IrProgram *program) {
 const Plan *drift_tighten(Arena *arena, const IrProgram *program, const Plan *plan) {
     g_autoptr(Arena) scratch = arena_new();
     bool floating = plan->arithmetic == ARITHMETIC_F32 || plan->arithmetic == ARITHMETIC_F64;
-    const UnrolledProgram *unrolled = floating && isfinite(plan->rounding_bound) && is_small(program)
-                                          ? drift_unroll_outputs(scratch, program, false, true)
-                                          : NULL;
+    const UnrolledProgram *unrolled =
+        floating && isfinite(plan->rounding_bound) && is_small(program)
+            ? drift_unroll_outputs(scratch, program, false, true)
+            : NULL;
     if (!unrolled)
         return plan;
     Enclosure *enclosure =
@@ -274,12 +279,14 @@ const Plan *drift_tighten(Arena *arena, const IrProgram *program, const Plan *pl
     for (size_t i = 0; i < unrolled->value_count; i++)
         values[i] = i < unrolled->input_count ? (Ends){plan->low[i], plan->high[i]} : ENDS_UNKNOWN;
     enclosure_narrow(enclosure, values, TIGHTEN_STEPS);
-    double bound = drift_bound(drift_new(scratch, unrolled), enclosure, values, NULL, &(uint64_t){0});
+    double bound =
+        drift_bound(drift_new(scratch, unrolled), enclosure, values, NULL, &(uint64_t){0});
 
     Plan *better = arena_copy(arena, plan, 1, sizeof *plan);
     better->rounding_bound = drift_conclude(plan, bound);
     better->output_low = arena_copy(arena, plan->output_low, unrolled->form_count, sizeof(double));
-    better->output_high = arena_copy(arena, plan->output_high, unrolled->form_count, sizeof(double));
+    better->output_high =
+        arena_copy(arena, plan->output_high, unrolled->form_count, sizeof(double));
     enclosure_narrow_values(enclosure, unrolled->forms, unrolled->form_count);
     for (size_t i = 0; i < unrolled->form_count; i++) {
         better->output_low[i] = MAX(plan->output_low[i], values[unrolled->forms[i]].low);

@@ -9,8 +9,8 @@
 #include "analysis/enclosure.h"
 #include "analysis/plan.h"
 
-// For a program that was unrolled `as_compiled`. With `to_the_end` it includes the last rounding, to
-// the I/O type. It lives in `arena`, and threads may share it.
+// For a program that was unrolled `as_compiled`. With `to_the_end` it includes the last rounding,
+// to the I/O type. It lives in `arena`, and threads may share it.
 const EnclosureNoise *drift_noise(Arena *arena, const UnrolledProgram *program, const Plan *plan,
                                   bool to_the_end);
 
@@ -30,5 +30,6 @@ double drift_conclude(const Plan *plan, double bound);
 const UnrolledProgram *drift_unroll_outputs(Arena *arena, const IrProgram *program, bool both_signs,
                                             bool as_compiled);
 
-// The plan with the rounding bound and the ranges that one short pass proves, where they are better.
+// The plan with the rounding bound and the ranges that one short pass proves, where they are
+// better.
 const Plan *drift_tighten(Arena *arena, const IrProgram *program, const Plan *plan);

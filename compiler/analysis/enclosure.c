@@ -55,26 +55,25 @@ Enclosure *enclosure_new(Arena *arena, const UnrolledProgram *program, const uin
                          size_t watched_count, const EnclosureNoise *noise) {
     size_t values = program->value_count;
     Enclosure *enclosure = ARENA_NEW(arena, Enclosure, 1);
-    *enclosure = (Enclosure){
-        .program = program,
-        .noise = noise,
-        .rounding = unroll_rounding(program),
-        .mass = ARENA_NEW(arena, double, values),
-        .noises = ARENA_NEW(arena, double, values),
-        .gates = ARENA_NEW(arena, LiveGate, program->gate_count),
-        .gates_end = ARENA_NEW(arena, uint32_t, program->level_count + 1) + 1,
-        .columns = ARENA_NEW(arena, uint32_t, program->operand_count),
-        .first_column = ARENA_NEW(arena, uint32_t, program->sum_count + 1),
-        .coefficients = lanes_new(arena, values),
-        .reached = lanes_new(arena, program->gate_count),
-        .packed = lanes_new(arena, 2 * (size_t)program->widest + 3),
-        .touched = ARENA_NEW(arena, bool, values),
-        .rows = ARENA_NEW(arena, uint32_t, program->widest + 1),
-        .pending = ARENA_NEW(arena, uint32_t, 3 * (size_t)program->gate_count),
-        .watched = watched,
-        .watched_count = watched_count,
-        .shares = ARENA_NEW(arena, float, values *watched_count),
-        .bound = (EnclosureBound *)lanes_new(arena, 3)};
+    *enclosure = (Enclosure){.program = program,
+                             .noise = noise,
+                             .rounding = unroll_rounding(program),
+                             .mass = ARENA_NEW(arena, double, values),
+                             .noises = ARENA_NEW(arena, double, values),
+                             .gates = ARENA_NEW(arena, LiveGate, program->gate_count),
+                             .gates_end = ARENA_NEW(arena, uint32_t, program->level_count + 1) + 1,
+                             .columns = ARENA_NEW(arena, uint32_t, program->operand_count),
+                             .first_column = ARENA_NEW(arena, uint32_t, program->sum_count + 1),
+                             .coefficients = lanes_new(arena, values),
+                             .reached = lanes_new(arena, program->gate_count),
+                             .packed = lanes_new(arena, 2 * (size_t)program->widest + 3),
+                             .touched = ARENA_NEW(arena, bool, values),
+                             .rows = ARENA_NEW(arena, uint32_t, program->widest + 1),
+                             .pending = ARENA_NEW(arena, uint32_t, 3 * (size_t)program->gate_count),
+                             .watched = watched,
+                             .watched_count = watched_count,
+                             .shares = ARENA_NEW(arena, float, values *watched_count),
+                             .bound = (EnclosureBound *)lanes_new(arena, 3)};
     enclosure->bound->slopes = lanes_new(arena, program->input_count);
     for (size_t i = 0; i < watched_count; i++)
         enclosure->shares[watched[i] * watched_count + i] = 1;
@@ -394,7 +393,8 @@ void enclosure_narrow(Enclosure *enclosure, Ends *values, uint64_t most_steps) {
 
 void enclosure_narrow_values(Enclosure *enclosure, const uint32_t *values, size_t count) {
     for (size_t i = 0; i < count; i += LANE_COUNT / 2)
-        narrow_values(enclosure, enclosure->program->level_count, values + i, MIN(LANE_COUNT / 2, count - i));
+        narrow_values(enclosure, enclosure->program->level_count, values + i,
+                      MIN(LANE_COUNT / 2, count - i));
 }
 
 void enclosure_share(const Enclosure *enclosure, uint32_t value, double amount, double *blame) {

@@ -36,9 +36,10 @@ typedef struct {
     const uint32_t *picked;
 } LanesAxis;
 
-// y[i] = the sum over j of x[j] times the weight at `to`'s i-th and `from`'s j-th, or its `absolute` value.
-LANES_INLINE void lanes_multiply(Lanes *y, const double *weights, bool absolute, LanesAxis to, LanesAxis from,
-                                 const Lanes *x) {
+// y[i] = the sum over j of x[j] times the weight at `to`'s i-th and `from`'s j-th, or its
+// `absolute` value.
+LANES_INLINE void lanes_multiply(Lanes *y, const double *weights, bool absolute, LanesAxis to,
+                                 LanesAxis from, const Lanes *x) {
     for (size_t i = 0; i < to.count; i += 4) {
         size_t i1 = MIN(i + 1, to.count - 1), i2 = MIN(i + 2, to.count - 1),
                i3 = MIN(i + 3, to.count - 1);

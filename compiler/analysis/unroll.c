@@ -46,8 +46,8 @@ static double convert_number(const fmpq *number, bool *exact) {
 
 static const UnrolledMatrix *convert_map(Arena *arena, const Affine *map) {
     UnrolledMatrix *matrix = ARENA_NEW(arena, UnrolledMatrix, 1);
-    *matrix =
-        (UnrolledMatrix){map->rows, map->columns, true, true, .row_start = map->row_start, map->column};
+    *matrix = (UnrolledMatrix){map->rows,  map->columns, true, true, .row_start = map->row_start,
+                               map->column};
     size_t count = affine_nonzeros(map);
     if (map->rows >= LEAST_FULL_ROWS && count > map->rows &&
         count * FULL_ONE_IN >= map->rows * map->columns)
@@ -92,14 +92,16 @@ static uint32_t add_sum(Unroller *unroller, const UnrolledMatrix *matrix, const 
 }
 
 static uint32_t add_constant(Unroller *unroller, const fmpq *value) {
-    return add_sum(unroller, convert_row(unroller->arena, 0, NULL, value), NULL, UNROLLED_AUXILIARY);
+    return add_sum(unroller, convert_row(unroller->arena, 0, NULL, value), NULL,
+                   UNROLLED_AUXILIARY);
 }
 
 static uint32_t add_difference(Unroller *unroller, uint32_t a, uint32_t b) {
     static const double weights[] = {1, -1}, bias[] = {0};
     static const size_t row_start[] = {0, 2};
     static const uint32_t columns[] = {0, 1};
-    static const UnrolledMatrix difference = {1, 2, true, true, 1, bias, weights, 0, row_start, columns};
+    static const UnrolledMatrix difference = {1,    2,       true, true,      1,
+                                              bias, weights, 0,    row_start, columns};
     return add_sum(unroller, &difference, (uint32_t[]){a, b}, UNROLLED_AUXILIARY);
 }
 
@@ -254,8 +256,8 @@ static uint32_t softmax_steps(const UnrollSite *site) {
         terms[i] = add_function(unroller, &SKETCH_SHARE, site->results[i], NULL);
         ones[i] = *EXACT_ONE;
     }
-    uint32_t total =
-        add_sum(unroller, convert_row(unroller->arena, count, ones, EXACT_ZERO), terms, UNROLLED_AUXILIARY);
+    uint32_t total = add_sum(unroller, convert_row(unroller->arena, count, ones, EXACT_ZERO), terms,
+                             UNROLLED_AUXILIARY);
     total = add_extremum(&(UnrollSite){.unroller = unroller}, RELAX_MAX, total,
                          add_constant(unroller, EXACT_ONE));
     uint32_t logarithm = add_function(unroller, &SKETCH_LN, total, NULL);
@@ -321,7 +323,8 @@ static bool unroll_instruction(void *data, const IrInstruction *instruction, voi
     guint first = gates->len;
     site.results[0] = steps[instruction->op](&site);
     if (site.unroller->as_compiled && !ir_callee(instruction) && first < gates->len) {
-        const uint32_t *kept = arena_copy(site.unroller->arena, operands, instruction->operand_count, sizeof *kept);
+        const uint32_t *kept =
+            arena_copy(site.unroller->arena, operands, instruction->operand_count, sizeof *kept);
         for (guint i = first; i < gates->len; i++)
             g_array_index(gates, RelaxGate, i).source_operands = kept;
     }
@@ -369,14 +372,16 @@ static void sort_into_levels(Unroller *unroller) {
 }
 
 const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
-                                      const LinearForm *forms, size_t form_count, bool as_compiled) {
+                                      const LinearForm *forms, size_t form_count,
+                                      bool as_compiled) {
     const IrFunction *entry = ir_entry(program);
     Unroller unroller = {arena,
                          arena_array(arena, sizeof(RelaxGate)),
                          arena_array(arena, sizeof(UnrolledSum)),
                          arena_array(arena, sizeof(uint32_t)),
                          arena_hash_table(arena, NULL, NULL),
-                         .result = ARENA_NEW(arena, UnrolledProgram, 1), as_compiled};
+                         .result = ARENA_NEW(arena, UnrolledProgram, 1),
+                         as_compiled};
     uint32_t *ports = ARENA_NEW(arena, uint32_t, entry->input_count + entry->output_count);
     add_values(&unroller, entry->input_count, 0, 0);
     const UnrolledMatrix *copy = convert_row(arena, 1, EXACT_ONE, EXACT_ZERO);

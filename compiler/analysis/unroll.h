@@ -8,8 +8,8 @@
 // Each constant is the nearest double, but never zero in place of a number that is not.
 typedef struct {
     uint32_t rows, columns;
-    bool exact, single; // every constant is a double; is a float
-    double largest; // of the weights' magnitudes
+    bool exact, single;   // every constant is a double; is a float
+    double largest;       // of the weights' magnitudes
     const double *bias;   // one a row
     const double *weight; // of a full matrix column by column, `stride` apart; else row by row
     size_t stride;        // a multiple of LANE_COUNT if it is full, and else 0
@@ -49,12 +49,14 @@ typedef struct {
     const uint32_t *forms; // the value of each
 } UnrolledProgram;
 
-// Each of `forms`, over the program's inputs and then its outputs, becomes a value. If `as_compiled`, each input and output passes through a sum of its own. The result
-// lives in `arena`. NULL past LIMIT_UNROLLED_VALUES.
+// Each of `forms`, over the program's inputs and then its outputs, becomes a value. If
+// `as_compiled`, each input and output passes through a sum of its own. The result lives in
+// `arena`. NULL past LIMIT_UNROLLED_VALUES.
 const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
                                       const LinearForm *forms, size_t form_count, bool as_compiled);
 
-// More than twice the relative error of a term that passes through every addition of a backward pass.
+// More than twice the relative error of a term that passes through every addition of a backward
+// pass.
 static inline double unroll_rounding(const UnrolledProgram *program) {
     return (2.0 * program->value_count + program->operand_count + 32) * 0x1p-52;
 }

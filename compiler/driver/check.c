@@ -2,7 +2,11 @@
 // here, by changing the records that it left open.
 #include "driver/check.h"
 
+#include "driver/safety.h"
+
 const GArray *check_clauses(Job *job, const Target *target) {
-    return target ? elaborate_check(job->elaborator, target)
-                  : elaborate_check_library(job->elaborator);
+    GArray *reports = target ? elaborate_check(job->elaborator, target)
+                             : elaborate_check_library(job->elaborator);
+    safety_check(job, reports);
+    return reports;
 }

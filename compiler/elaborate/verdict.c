@@ -79,7 +79,9 @@ static ClauseReport finding_of(const Evaluator *ev, const Node *clause) {
     else if (clause->span.source->builtin)
         report = (ClauseReport){.standing = CLAUSE_LEMMA,
                                 .reason = "a paper's lemma, not proved by nnc"};
-    report.kind = clause->kind == NODE_CLAIM ? CLAUSE_APPROXIMATES : CLAUSE_KEEPS;
+    report.kind = clause->kind == NODE_CLAIM   ? CLAUSE_APPROXIMATES
+                  : clause->kind == NODE_KEEPS ? CLAUSE_KEEPS
+                                               : CLAUSE_SATISFIES;
     return report;
 }
 
@@ -94,7 +96,8 @@ static void report_definition(Evaluator *ev, GArray *reports, const Definition *
                                       .standing = guarantee->standing,
                                       .witness = guarantee->witness,
                                       .reason = guarantee->reason});
-        if (clause->kind == NODE_CLAIM || clause->kind == NODE_KEEPS)
+        if (clause->kind == NODE_CLAIM || clause->kind == NODE_KEEPS ||
+            clause->kind == NODE_SATISFIES)
             add_report(ev, reports, definition, clause, finding_of(ev, clause));
     }
 }

@@ -11,6 +11,7 @@ typedef struct {
     const char *const *names; // of each input and then each output, as the file spells them
 } Vnnlib;
 
-// For a network of these sizes. The inputs also lie in `sides`, unless that is NULL. The result lives in `arena`.
-bool vnnlib_read(Arena *arena, const Source *source, size_t inputs, size_t outputs, const Interval *sides, Vnnlib *result,
-                 GError **error);
+// For a network of these sizes. The inputs also lie in `sides`, unless that is NULL. The result
+// lives in `arena`.
+bool vnnlib_read(Arena *arena, const Source *source, size_t inputs, size_t outputs,
+                 const Interval *sides, Vnnlib *result, GError **error);

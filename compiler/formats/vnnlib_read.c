@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    Span token; // empty at the end
+    Span token;                    // empty at the end
     size_t counts[2], declared[2]; // of inputs and of outputs
     const char **names;
     GHashTable *tensors;
@@ -127,7 +127,8 @@ static bool read_variable(VnnlibReader *reader, LinearSum *sum) {
 
 static bool is_short(const VnnlibReader *reader, Span span, LinearForm form) {
     for (uint32_t i = 0; i <= form.count; i++)
-        if (fmpq_height_bits(i < form.count ? form.weights + i : form.bias) > VNNLIB_MAX_NUMBER_BITS)
+        if (fmpq_height_bits(i < form.count ? form.weights + i : form.bias) >
+            VNNLIB_MAX_NUMBER_BITS)
             return fail_at(reader->error, span, "a number here is past the limit of %d bits",
                            VNNLIB_MAX_NUMBER_BITS);
     return true;
@@ -198,7 +199,8 @@ static bool read_term(VnnlibReader *reader, LinearSum *sum) {
 enum { ALLOWS_BELOW = 1, ALLOWS_EQUAL = 2, ALLOWS_ABOVE = 4, ALLOWS_ALL = 7 };
 
 static PropertyCondition compare(Arena *arena, LinearForm left, LinearForm right, int allowed) {
-    bool equal = allowed & ALLOWS_EQUAL, both = !(allowed & ALLOWS_BELOW) == !(allowed & ALLOWS_ABOVE);
+    bool equal = allowed & ALLOWS_EQUAL,
+         both = !(allowed & ALLOWS_BELOW) == !(allowed & ALLOWS_ABOVE);
     PropertyCondition sides[2];
     size_t count = 0;
     if (both || allowed & ALLOWS_ABOVE)
@@ -226,8 +228,9 @@ static bool read_parts(VnnlibReader *reader, bool negated, PropertyCondition *co
         g_auto(LinearSum) left = LINEAR_SUM_ZERO, right = LINEAR_SUM_ZERO;
         if (!read_term(reader, &left) || !read_term(reader, &right))
             return false;
-        *condition = compare(reader->arena, linear_sum_normalize(&left),
-                             linear_sum_normalize(&right), negated ? allowed ^ ALLOWS_ALL : allowed);
+        *condition =
+            compare(reader->arena, linear_sum_normalize(&left), linear_sum_normalize(&right),
+                    negated ? allowed ^ ALLOWS_ALL : allowed);
         return true;
     }
     bool all = take(reader, "and"), implies = !all && take(reader, "=>");
@@ -275,8 +278,9 @@ static bool read_constant(VnnlibReader *reader, bool as_function) {
     guint64 index = 0;
     if ((name[0] != 'X' && !side) || name[1] != '_' || reader->has_network ||
         !g_ascii_string_to_unsigned(name + 2, 10, 0, G_MAXUINT64, &index, NULL))
-        return fail_at(reader->error, span, "the variables of VNN-LIB 1.0 are X_0, X_1, ... for "
-                                            "the inputs, and Y_0, Y_1, ... for the outputs");
+        return fail_at(reader->error, span,
+                       "the variables of VNN-LIB 1.0 are X_0, X_1, ... for "
+                       "the inputs, and Y_0, Y_1, ... for the outputs");
     if (index >= reader->counts[side])
         return refuse_size(reader, span, side);
     return declare(reader, span, name, (VnnlibTensor){side * reader->counts[0] + index, NULL});
@@ -372,7 +376,8 @@ static bool read_command(VnnlibReader *reader, GArray *assertions) {
     return true;
 }
 
-bool vnnlib_read(Arena *arena, const Source *source, size_t inputs, size_t outputs, const Interval *sides, Vnnlib *result, GError **error) {
+bool vnnlib_read(Arena *arena, const Source *source, size_t inputs, size_t outputs,
+                 const Interval *sides, Vnnlib *result, GError **error) {
     VnnlibReader reader = {arena,
                            {source, 0, 0},
                            {inputs, outputs},
@@ -386,7 +391,8 @@ bool vnnlib_read(Arena *arena, const Source *source, size_t inputs, size_t outpu
     if (assertions->len == 0)
         return fail_expecting(&reader, "an assertion");
     for (size_t i = 0; !reader.has_network && i < inputs + outputs; i++)
-        reader.names[i] = arena_printf(arena, "%c_%zu", "XY"[i >= inputs], i - (i >= inputs) * inputs);
+        reader.names[i] =
+            arena_printf(arena, "%c_%zu", "XY"[i >= inputs], i - (i >= inputs) * inputs);
     PropertyCondition unsafe = property_join(
         arena, PROPERTY_ALL, (const PropertyCondition *)assertions->data, assertions->len);
     *result = (Vnnlib){property_avoiding(arena, unsafe, inputs,

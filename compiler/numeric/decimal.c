@@ -78,6 +78,17 @@ const char *decimal_text(Arena *arena, const fmpq *value, int digits, mpfr_rnd_t
     return arena_printf(arena, "%s", text->str);
 }
 
+bool decimal_append_exact(GString *out, const fmpq *value) {
+    g_auto(Integer) rest = INTEGER_ZERO;
+    slong places = fmpz_remove(rest, fmpq_denref(value), &(fmpz){2});
+    places += fmpz_remove(rest, rest, &(fmpz){5});
+    if (!fmpz_is_one(rest))
+        return false;
+    slong digits = (slong)fmpz_sizeinbase(fmpq_numref(value), 10) + places;
+    decimal_append_rational(out, value, (int)MAX(digits, DBL_DECIMAL_DIG), MPFR_RNDN);
+    return true;
+}
+
 bool decimal_parse_exact(fmpq *value, const char *text, size_t length) {
     g_autofree char *copy = g_strndup(text, length);
     g_autoptr(GString) digits = g_string_new(*copy == '-' ? "-0" : "0");

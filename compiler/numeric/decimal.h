@@ -13,6 +13,9 @@ size_t decimal_format(char text[DECIMAL_BYTES], double value, FloatType type);
 void decimal_append_rational(GString *out, const fmpq *value, int digits, mpfr_rnd_t direction);
 const char *decimal_text(Arena *arena, const fmpq *value, int digits, mpfr_rnd_t direction);
 
+// Appends every digit, if there is a last one; else nothing, and it is false.
+bool decimal_append_exact(GString *out, const fmpq *value);
+
 // Reads all of `text` as [+-] digits [. digits] [e [+-] digits], exactly. False if it is not that,
 // or if its exponent is past DECIMAL_MAX_EXPONENT.
 bool decimal_parse_exact(fmpq *value, const char *text, size_t length);

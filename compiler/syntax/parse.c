@@ -2,6 +2,8 @@
 // brackets, so that an error can point at the one left unclosed.
 #include "syntax/parse.h"
 
+#include <string.h>
+
 #include "lexer.h"
 #include "syntax/limits.h"
 
@@ -124,9 +126,18 @@ static Node *token_leaf(Parser *parser, int token) {
     return leaf;
 }
 
+// `satisfies` is a keyword only just after an operand, where no name can stand.
 static int next_token(Parser *parser, yyscan_t lexer) {
+    static const char keyword[] = "satisfies";
     parser->previous = parser->token;
-    return nn_lex(lexer);
+    int token = nn_lex(lexer);
+    if (token == TOKEN_NAME && parser->after_operand &&
+        parser->token.end - parser->token.start == strlen(keyword) &&
+        memcmp(token_start(parser->token), keyword, strlen(keyword)) == 0)
+        token = TOKEN_SATISFIES;
+    parser->after_operand = token == TOKEN_NAME || token == TOKEN_NUMBER || token == TOKEN_STRING ||
+                            token == ')' || token == ']';
+    return token;
 }
 
 static void track_bracket(Parser *parser, int token) {

@@ -10,6 +10,7 @@ typedef struct {
     Span token, previous; // the last two tokens
     const char *advice;   // for a token that is no part of the language, or NULL
     GArray *brackets;     // the Span of each open one
+    bool after_operand;   // the last token could end one
     Node *result;
 } Parser;
 

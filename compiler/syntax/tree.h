@@ -51,6 +51,7 @@ typedef enum {
     NODE_ON,        // domain
     NODE_CLAIM,     // function, domain?, tolerance
     NODE_KEEPS,     // network
+    NODE_SATISFIES, // function
     NODE_NET,       // as DefinitionPart lists them
     NODE_VALUE,     // the same, for `let`
     NODE_ASSERT,    // condition

@@ -160,8 +160,8 @@ static DecisionKind decide_box(Decider decider, size_t count, const DecideOption
         return DECISION_OPEN;
     }
     if (decider.compiled)
- splitter.noise = drift_noise(scratch, splitter.program, decider.compiled, true);
- SplitEnd end = split_run(scratch, &splitter, options);
+        splitter.noise = drift_noise(scratch, splitter.program, decider.compiled, true);
+    SplitEnd end = split_run(scratch, &splitter, options);
     decision->steps += splitter.steps;
     decision->boxes += splitter.boxes;
     if (end == SPLIT_SETTLED || end == SPLIT_CONFIRMED)
@@ -182,8 +182,8 @@ static bool is_spent(const Decision *decision, const DecideOptions *options) {
            (options->deadline && g_get_monotonic_time() >= options->deadline);
 }
 
-static Decision decide_boxes(Arena *arena, const IrProgram *program, const Plan *compiled, const Property *property,
-                         const DecideOptions *options) {
+static Decision decide_boxes(Arena *arena, const IrProgram *program, const Plan *compiled,
+                             const Property *property, const DecideOptions *options) {
     Decision decision = {.kind = DECISION_PROVED};
     g_autofree bool *proved = g_new0(bool, property->count + 1);
     for (int turn = sharing_box(property, 0) == property->count; turn < 2; turn++)
@@ -196,7 +196,8 @@ static Decision decide_boxes(Arena *arena, const IrProgram *program, const Plan 
             if (turn == 0 && (!limited.most_steps || limited.most_steps > FIRST_TURN_STEPS))
                 limited.most_steps = FIRST_TURN_STEPS;
             decision.hazard = first;
-            Decider decider = {arena, program, property->hazards + first, compiled, .decision = &decision};
+            Decider decider = {arena, program, property->hazards + first, compiled,
+                               .decision = &decision};
             decision.kind = decide_box(decider, count, &limited);
             proved[first] = decision.kind == DECISION_PROVED;
             if (decision.kind == DECISION_REFUTED)
@@ -240,7 +241,8 @@ bool decide_carries_over(const IrProgram *program, const Plan *plan, const Prope
                          const Decision *decision, const DecideOptions *options) {
     g_autoptr(Arena) arena = arena_new();
     if (decision->kind == DECISION_REFUTED)
-        property = witness_stands(arena, plan, property->hazards + decision->hazard, decision->point);
+        property =
+            witness_stands(arena, plan, property->hazards + decision->hazard, decision->point);
     if (decision->kind == DECISION_OPEN || !property)
         return false;
     DecideOptions limited = *options;

@@ -59,10 +59,11 @@ Extent extent_of_outputs(Arena *arena, const IrProgram *program, const Plan *pla
     }
     extent.tight = split_run(scratch, &splitter, options) == SPLIT_SETTLED;
     for (size_t i = 0; i < count; i++)
-        splitter.bounds[i] = MIN(splitter.first_bounds[i], MAX(splitter.bounds[i], splitter.levels[i]));
+        splitter.bounds[i] =
+            MIN(splitter.first_bounds[i], MAX(splitter.bounds[i], splitter.levels[i]));
     for (size_t i = 0; i < outputs; i++)
-        extent.ranges[i] = ends_meet(extent.ranges[i],
-                                     (Ends){0 - splitter.bounds[2 * i + 1], splitter.bounds[2 * i]});
+        extent.ranges[i] = ends_meet(
+            extent.ranges[i], (Ends){0 - splitter.bounds[2 * i + 1], splitter.bounds[2 * i]});
     return extent;
 }
 

@@ -151,7 +151,8 @@ static size_t step(SplitThread *thread, SplitTask *task, size_t depth) {
     worker->bounds = frame_bounds(splitter, worker->values);
     if (is_settled(splitter, worker->bounds, worker->levels))
         return depth - 1;
-    if (splitter->evenly && task->boxes > 0 && worker->bounds[splitter->goal_count] < task->box->urgency * PATIENCE) {
+    if (splitter->evenly && task->boxes > 0 &&
+        worker->bounds[splitter->goal_count] < task->box->urgency * PATIENCE) {
         g_ptr_array_add(task->left, put_aside(thread->run, worker->values, false));
         return depth - 1;
     }
@@ -161,7 +162,8 @@ static size_t step(SplitThread *thread, SplitTask *task, size_t depth) {
     worker->fresh = worker->whole = false;
     worker->bounds[splitter->goal_count] = isnan(worker->urgency) ? INFINITY : worker->urgency;
     for (size_t i = 0; task->number == 0 && i < splitter->goal_count; i++)
-        splitter->first_bounds[i] = worker->bounds[i] > -INFINITY ? worker->bounds[i] : worker->levels[i];
+        splitter->first_bounds[i] =
+            worker->bounds[i] > -INFINITY ? worker->bounds[i] : worker->levels[i];
     task->boxes++;
     task->steps += enclosure_take_steps(worker->enclosure) + worker->probe->steps + worker->steps +
                    splitter->program->value_count + splitter->goal_count + 100;

@@ -51,7 +51,7 @@ struct Splitter {
     const uint32_t *free; // the inputs that vary; none if they are more than LIMIT_SPLIT_INPUTS
     size_t free_count;
     uint64_t steps, boxes;
-    double *bounds; // of each goal, on what is left; -infinity if that is nothing
+    double *bounds;       // of each goal, on what is left; -infinity if that is nothing
     double *first_bounds; // on the whole box, before any split
     size_t boxes_left;
     double volume_left; // as a part of the box's
