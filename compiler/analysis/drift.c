@@ -29,25 +29,40 @@ static double output_noise(const NoiseModel *model, double size) {
     return double_from(real_above(error + (size + error) * 2 * io.unit + io.tiny), &io);
 }
 
-// As linear_rounding in lemmas.c, but a term that is zero on the box adds no rounding.
-static double row_noise(const void *data, const UnrolledSum *sum, size_t terms, double mass,
-                        double operands) {
+// The total magnitude of the partial sums, in any order of adding n terms. There are n - 1, and the
+// j-th shortest has at most j + 1 terms, so the i-th largest term is counted at most n + 1 - i
+// times. Cauchy-Schwarz then bounds the total by the means and the deviations of the terms and the
+// counts.
+static double partial_sums(const EnclosureTerms *terms) {
+    double n = (double)terms->count + 1;
+    double deviation = n * terms->squares * (1 + 0x1p-20) - terms->mass * terms->mass;
+    double sorted = (n + 1) / 2 * terms->mass + n * sqrt(MAX(deviation, 0) / 12);
+    return fmin((n - 1) * terms->partial, terms->mass > 0x1p-400 ? sorted : INFINITY);
+}
+
+// Each addition is off by a unit of its result, and each term by one for its product and one for
+// its weight, unless that is a number of the type. Any of them may also underflow. A zero adds
+// nothing.
+static double row_noise(const void *data, const UnrolledSum *sum, const EnclosureTerms *terms) {
     const NoiseModel *model = data;
     if (sum->role == UNROLLED_OUTPUT)
-        return output_noise(model, mass);
+        return output_noise(model, terms->mass);
     if (sum->role == UNROLLED_AUXILIARY || !model->floating)
         return 0;
     bool single = model->plan->arithmetic == ARITHMETIC_F32;
-    size_t roundings = sum->role == UNROLLED_INPUT
-                           ? single && model->plan->io != FLOAT_F32
-                           : terms + 1 + !(single ? sum->matrix->single : sum->matrix->exact);
-    double chain = (double)roundings * model->unit;
-    double tiny =
-        sum->role == UNROLLED_INPUT && model->plan->io == FLOAT_F32 ? FLT_MIN : model->tiny;
-    if (!(chain < 0.25 && 2 * mass < model->largest && sum->matrix->largest < model->largest))
+    double chain = ((double)terms->count + 2) * model->unit, tiny = model->tiny, units = 0;
+    if (!(chain < 0.25 && 2 * terms->mass < model->largest &&
+          sum->matrix->largest < model->largest))
         return INFINITY;
-    return (chain / (1 - chain) * mass + 2 * tiny * (2 * (double)terms + 2 + operands)) *
-           (1 + 0x1p-20);
+    if (sum->role == UNROLLED_COMPUTED)
+        units = partial_sums(terms) +
+                (2 - (single ? sum->matrix->single : sum->matrix->exact)) * terms->mass;
+    else if (model->plan->io == FLOAT_F32)
+        tiny = FLT_MIN;
+    else
+        units = single * terms->mass;
+    double lost = tiny * (2 * (double)terms->count + 2 + terms->operands);
+    return (model->unit * units + lost) / (1 - chain) * (1 + 0x1p-20);
 }
 
 static double gate_noise(const void *data, const RelaxGate *gate, const Ends *values) {

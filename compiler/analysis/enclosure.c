@@ -289,7 +289,9 @@ static void relax_level(Enclosure *enclosure, uint32_t level) {
 typedef struct {
     double center, radius, mass;
     size_t terms;
-    double operands; // the sum of their magnitudes
+    // For noise: as in EnclosureTerms; and the positive terms total at most even + odd, and the
+    // negative at least odd - even.
+    double operands, squares, even, odd;
 } RowTotals;
 
 static inline void settle_row(Enclosure *enclosure, const UnrolledSum *sum, uint32_t row,
@@ -298,8 +300,18 @@ static inline void settle_row(Enclosure *enclosure, const UnrolledSum *sum, uint
     double bias = sum->matrix->bias[row], mass = totals.mass + fabs(bias);
     double radius = totals.radius + mass * ((double)totals.terms + 8) * 0x1p-51 + OUTWARD_TINY;
     Ends found = {totals.center + bias - radius, totals.center + bias + radius};
-    settle(enclosure, sum->result + row, ends_meet(found, directed), mass,
-           noise ? noise->of_row(noise->data, sum, totals.terms, mass, totals.operands) : 0);
+    double error = 0;
+    if (noise) {
+        EnclosureTerms terms = {totals.terms, mass, totals.squares + bias * bias,
+                                totals.even + fabs(bias) / 2 + fabs(totals.odd + bias / 2),
+                                totals.operands};
+        error = noise->of_row(noise->data, sum, &terms);
+    }
+    settle(enclosure, sum->result + row, ends_meet(found, directed), mass, error);
+}
+
+static Ends with_zero(Ends x) {
+    return ends_join(x, (Ends){0, 0});
 }
 
 static Ends constant_ends(const UnrolledMatrix *matrix, double constant) {
@@ -316,10 +328,13 @@ static void bound_sparse_row(Enclosure *enclosure, const UnrolledSum *sum, uint3
         Ends x = enclosure->values[sum->operands[matrix->column[k]]];
         double weight = matrix->weight[k];
         totals.center += weight * ends_middle(x);
-        totals.radius += fabs(weight) * (x.high - x.low) / 2;
+        totals.radius += fabs(weight) * ends_radius(x);
         totals.mass += fabs(weight) * ends_magnitude(x);
         totals.terms += !is_zero(x);
         totals.operands += ends_magnitude(x);
+        totals.squares += (weight * ends_magnitude(x)) * (weight * ends_magnitude(x));
+        totals.even += fabs(weight) * ends_radius(with_zero(x));
+        totals.odd += weight * ends_middle(with_zero(x));
         if (is_short)
             directed = ends_add(directed, ends_multiply(constant_ends(matrix, weight), x));
     }
@@ -330,27 +345,36 @@ static void bound_sparse_row(Enclosure *enclosure, const UnrolledSum *sum, uint3
 
 LANES_KERNEL void bound_full_sum(Enclosure *enclosure, const UnrolledSum *sum, LanesAxis columns) {
     const UnrolledMatrix *matrix = sum->matrix;
-    double(*sides)[3] = (double(*)[3])enclosure->packed, operands = 0;
+    double(*sides)[5] = (double(*)[5])enclosure->packed, operands = 0;
     for (size_t i = 0; i < columns.count; i++) {
         Ends x = enclosure->values[sum->operands[columns.picked[i]]];
         sides[i][0] = ends_middle(x);
-        sides[i][1] = (x.high - x.low) / 2;
+        sides[i][1] = ends_radius(x);
         sides[i][2] = ends_magnitude(x);
+        sides[i][3] = ends_radius(with_zero(x));
+        sides[i][4] = ends_middle(with_zero(x));
         operands += sides[i][2];
     }
     enclosure->steps += matrix->rows * (4 + columns.count / 8);
     for (uint32_t first = 0; first < matrix->rows; first += LANE_COUNT) {
         Lanes center = LANES_ZERO, radius = LANES_ZERO, mass = LANES_ZERO;
+        Lanes squares = LANES_ZERO, even = LANES_ZERO, odd = LANES_ZERO;
         for (size_t i = 0; i < columns.count; i++) {
             Lanes weights =
                 *(const Lanes *)(matrix->weight + columns.picked[i] * columns.stride + first);
             center += weights * sides[i][0];
             radius += LANES_ABS(weights) * sides[i][1];
             mass += LANES_ABS(weights) * sides[i][2];
+            if (!enclosure->noise)
+                continue;
+            squares += (weights * sides[i][2]) * (weights * sides[i][2]);
+            even += LANES_ABS(weights) * sides[i][3];
+            odd += weights * sides[i][4];
         }
         for (uint32_t i = 0; i < MIN(LANE_COUNT, matrix->rows - first); i++) {
             size_t terms = matrix->row_start[first + i + 1] - matrix->row_start[first + i];
-            RowTotals totals = {center[i], radius[i], mass[i], MIN(terms, columns.count), operands};
+            RowTotals totals = {center[i], radius[i],  mass[i], MIN(terms, columns.count),
+                                operands,  squares[i], even[i], odd[i]};
             settle_row(enclosure, sum, first + i, totals, ENDS_UNKNOWN);
         }
     }

@@ -15,10 +15,18 @@ typedef struct {
 // The working memory of one thread.
 typedef struct Enclosure Enclosure;
 
+// Of the terms of a row, its bias among them, on a box.
+typedef struct {
+    size_t count;    // of those that are not zero, but for the bias
+    double mass;     // the sum of their magnitudes
+    double squares;  // the sum of the squares of those
+    double partial;  // the magnitude of the sum of any of them
+    double operands; // the sum of the operands' magnitudes
+} EnclosureTerms;
+
 // The error that compiled code may add to a value, as a sum's rounding, or a gate's.
 typedef struct {
-    double (*of_row)(const void *data, const UnrolledSum *sum, size_t terms, double mass,
-                     double operands);
+    double (*of_row)(const void *data, const UnrolledSum *sum, const EnclosureTerms *terms);
     double (*of_gate)(const void *data, const RelaxGate *gate, const Ends *values);
     const void *data;
 } EnclosureNoise;

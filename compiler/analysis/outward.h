@@ -29,6 +29,10 @@ static inline double ends_middle(Ends x) {
     return x.low / 2 + x.high / 2;
 }
 
+static inline double ends_radius(Ends x) {
+    return (x.high - x.low) / 2;
+}
+
 // An end of `b` that is not a number is ignored.
 static inline Ends ends_meet(Ends a, Ends b) {
     return (Ends){b.low > a.low ? b.low : a.low, b.high < a.high ? b.high : a.high};
