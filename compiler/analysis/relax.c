@@ -25,9 +25,9 @@ unsigned relax_wants(const RelaxGate *gate, const Ends *values) {
 }
 
 // A line bent at zero, from the slope `left` to `right`. One side is its chord, and the other
-// continues its longer arm.
+// continues its longer arm. A flat arm is favoured, since it passes on no earlier slack.
 static void relax_bend(Ends x, double left, double right, RelaxPlanes *planes) {
-    double arm = x.high > -x.low ? right : left;
+    double arm = x.high > -x.low * (left == 0 ? 1.5 : 1) ? right : left;
     *planes = (RelaxPlanes){{arm}, {arm}, (fabs(left) + fabs(right)) * ends_magnitude(x), 0};
     if (!straddles_zero(x))
         return;

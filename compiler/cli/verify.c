@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum { PROGRESS_MICROSECONDS = 100000, MOST_INPUTS_SHOWN = 8, RANGE_DIGITS = 4 };
-enum { MODEL_ROUNDING_STEPS = 1 << 30, ROUNDING_STEPS = 1 << 25, LONGEST_TIMEOUT = 1000000000 };
+enum { LONGEST_TIMEOUT = 1000000000 };
 
 typedef struct {
     const char *name;
@@ -166,7 +166,7 @@ static bool decide_clauses(VerifyRun *run, size_t index, Verified *verified) {
     verified->clauses = arena_array(job->arena, sizeof(ClauseReport));
     verified->carries_over = ARENA_NEW(job->arena, bool, clauses->len);
     for (guint i = 0; i < clauses->len; i++) {
-        DecideOptions options = verify_run_options(run, "satisfies", VERIFY_PROPERTY_STEPS);
+        DecideOptions options = verify_run_property_options(run);
         ClauseReport report = safety_verify(job, clauses->pdata[i], verified->prepared, &options,
                                             verified->carries_over + i);
         g_array_append_val(verified->clauses, report);
@@ -175,20 +175,6 @@ static bool decide_clauses(VerifyRun *run, size_t index, Verified *verified) {
     verify_run_clear_progress();
     pass_log_time(job->log, "decide");
     return true;
-}
-
-// The search that follows then tests the tighter bound.
-static const Prepared *tighten_rounding(VerifyRun *run, const Prepared *prepared) {
-    Arena *arena = run->cli->job->arena;
-    DecideOptions options = verify_run_options(
-        run, "rounding", prepared->contract.has_model ? MODEL_ROUNDING_STEPS : ROUNDING_STEPS);
-    options.progress = NULL;
-    Plan *plan = arena_copy(arena, prepared->plan, 1, sizeof *plan);
-    plan->rounding_bound = extent_of_rounding(prepared->program, prepared->plan, &options);
-    Prepared *tighter = arena_copy(arena, prepared, 1, sizeof *prepared);
-    tighter->plan = plan;
-    pass_log_time(run->cli->job->log, "rounding");
-    return tighter;
 }
 
 static bool verify_one(VerifyRun *run, const GArray *networks, size_t index, VerifyOptions options,
@@ -205,7 +191,8 @@ static bool verify_one(VerifyRun *run, const GArray *networks, size_t index, Ver
     cli_print_diagnostics(cli);
     if (!decide_clauses(run, index, &verified))
         return false;
-    verified.prepared = tighten_rounding(run, verified.prepared);
+    // The search then tests the tighter bound.
+    verified.prepared = verify_run_rounding(run, verified.prepared);
     verified.extent = verify_run_ranges(run, verified.prepared, verified.prepared->contract.domain);
 
     options.progress = isatty(STDERR_FILENO) ? show_progress : NULL;

@@ -14,18 +14,19 @@ typedef struct {
     const char *task;
 } VerifyRun;
 
-// For a search named `task`, of `steps` unless there is a deadline. It shows progress on a
+// For a search named `task`. It shows progress on a
 // terminal.
 DecideOptions verify_run_options(VerifyRun *run, const char *task, uint64_t steps);
+// A deadline replaces its budget of steps.
+DecideOptions verify_run_property_options(VerifyRun *run);
 void verify_run_clear_progress(void);
-// The proved ranges on a box, as `[low, high]` for each output.
+// The proved ranges on a box.
 Extent verify_run_ranges(VerifyRun *run, const Prepared *prepared, const Box *box);
+// The same network, with a tighter bound on its rounding.
+const Prepared *verify_run_rounding(VerifyRun *run, const Prepared *prepared);
 json_t *verify_json_ranges(const Extent *extent, size_t count);
 // JSON has no infinity.
 json_t *verify_json_finite(double value);
-
-// About a minute.
-#define VERIFY_PROPERTY_STEPS ((uint64_t)1 << 36)
 
 // nnc verify TARGET PROPERTY.vnnlib
 Status verify_property_file(VerifyRun *run, const char *path);

@@ -98,7 +98,7 @@ static void decide(VerifyRun *run, Answered *answered) {
     Job *job = run->cli->job;
     const Prepared *prepared = answered->prepared;
     const Property *property = answered->file.property;
-    DecideOptions options = verify_run_options(run, "property", VERIFY_PROPERTY_STEPS);
+    DecideOptions options = verify_run_property_options(run);
     answered->decision = decide_property(job->arena, prepared->program, property, &options);
     pass_log_time(job->log, "decide");
     run->task = "compiled code";

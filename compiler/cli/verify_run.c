@@ -5,9 +5,13 @@
 
 enum { PROGRESS_MICROSECONDS = 250000, FEW_INPUTS = 5 };
 
+// About a minute.
+#define PROPERTY_STEPS ((uint64_t)1 << 36)
+
 // Splitting pays where a trained network has few inputs. Elsewhere it only gets a moment.
-#define LONG_RANGE_STEPS ((uint64_t)1 << 36)
-#define SHORT_RANGE_STEPS ((uint64_t)1 << 27)
+#define LONG_RANGE_STEPS ((uint64_t)1 << 34)
+#define LONG_ROUNDING_STEPS ((uint64_t)3 << 29)
+#define SHORT_STEPS ((uint64_t)1 << 26)
 
 static void show_progress(void *data, double settled, uint64_t boxes) {
     VerifyRun *run = data;
@@ -21,12 +25,17 @@ static void show_progress(void *data, double settled, uint64_t boxes) {
 DecideOptions verify_run_options(VerifyRun *run, const char *task, uint64_t steps) {
     run->task = task;
     run->shown_at = g_get_monotonic_time();
-    return (DecideOptions){run->deadline && steps == VERIFY_PROPERTY_STEPS ? 0 : steps,
+    return (DecideOptions){steps,
                            run->deadline,
                            run->cli->threads ? run->cli->threads : (int)g_get_num_processors(),
                            run->seed,
                            isatty(STDERR_FILENO) ? show_progress : NULL,
-                           run};
+                           run,
+                           false};
+}
+
+DecideOptions verify_run_property_options(VerifyRun *run) {
+    return verify_run_options(run, "property", run->deadline ? 0 : PROPERTY_STEPS);
 }
 
 void verify_run_clear_progress(void) {
@@ -34,13 +43,35 @@ void verify_run_clear_progress(void) {
         fputs("\r\033[K", stderr);
 }
 
-Extent verify_run_ranges(VerifyRun *run, const Prepared *prepared, const Box *box) {
+static bool splitting_pays(const Prepared *prepared, const Box *box) {
     size_t varying = 0;
     for (size_t i = 0; i < box->count; i++)
         varying += !interval_is_point(box->sides[i]);
-    bool pays = varying <= FEW_INPUTS && prepared->contract.has_model;
+    return varying <= FEW_INPUTS && prepared->contract.has_model;
+}
+
+const Prepared *verify_run_rounding(VerifyRun *run, const Prepared *prepared) {
+    Arena *arena = run->cli->job->arena;
+    bool pays = splitting_pays(prepared, prepared->contract.domain) &&
+                prepared->plan->arithmetic == ARITHMETIC_F32;
     DecideOptions options =
-        verify_run_options(run, "range", pays ? LONG_RANGE_STEPS : SHORT_RANGE_STEPS);
+        verify_run_options(run, "rounding", pays ? LONG_ROUNDING_STEPS : SHORT_STEPS);
+    options.progress = NULL;
+    options.deadline = run->deadline ? (run->deadline + run->shown_at) / 2 : 0;
+    Plan *plan = arena_copy(arena, prepared->plan, 1, sizeof *plan);
+    plan->rounding_bound = extent_of_rounding(prepared->program, prepared->plan, &options);
+    Prepared *tighter = arena_copy(arena, prepared, 1, sizeof *prepared);
+    tighter->plan = plan;
+    pass_log_time(run->cli->job->log, "rounding");
+    return tighter;
+}
+
+Extent verify_run_ranges(VerifyRun *run, const Prepared *prepared, const Box *box) {
+    bool pays = splitting_pays(prepared, box);
+    DecideOptions options = verify_run_options(run, "range", pays ? LONG_RANGE_STEPS : SHORT_STEPS);
+    options.gives_up = pays && !run->deadline;
+    if (run->deadline && pays)
+        options.most_steps = 0;
     Extent extent =
         extent_of_outputs(run->cli->job->arena, prepared->program, prepared->plan, box, &options);
     verify_run_clear_progress();

@@ -91,8 +91,7 @@ ClauseReport safety_verify(Job *job, const Satisfaction *clause, const Prepared 
     if (decision.kind == DECISION_REFUTED)
         refute(job, &report, prepared->graph, &decision);
     else if (decision.kind == DECISION_OPEN)
-        report.reason =
-            arena_printf(arena, "%s; nnc verify --timeout gives it longer", decision.reason);
+        report.reason = decision.reason;
     else if (!has_domain(arena, prepared->graph))
         report.reason = arena_printf(arena,
                                      "it holds on %s, but that is only the default domain; "

@@ -107,7 +107,7 @@ static bool confirm(Splitter *splitter, const double *point, size_t goal) {
 
 static const char *why_open(Arena *arena, const Splitter *splitter, SplitEnd end) {
     static const char *const causes[] = {
-        [SPLIT_OUT_OF_STEPS] = "the budget of steps ran out",
+        [SPLIT_OUT_OF_STEPS] = "the budget of steps ran out, which nnc verify --timeout lifts",
         [SPLIT_OUT_OF_TIME] = "the time ran out",
         [SPLIT_OUT_OF_MEMORY] = "too many boxes were waiting",
         [SPLIT_TOO_FINE] = "some points are too near a tie to be decided in doubles"};

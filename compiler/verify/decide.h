@@ -14,6 +14,7 @@ typedef struct {
     uint32_t seed;
     DecideProgress *progress; // or NULL
     void *data;
+    bool gives_up; // after an eighth of the steps, if less than a tenth of the box is settled
 } DecideOptions;
 
 typedef enum { DECISION_OPEN, DECISION_PROVED, DECISION_REFUTED } DecisionKind;

@@ -49,7 +49,7 @@ Extent extent_of_outputs(Arena *arena, const IrProgram *program, const Plan *pla
                          ARENA_NEW(scratch, double, 2 * count),
                          visit_outputs,
                          .data = &(Goals){count, first, strict},
-                         .evenly = true};
+                         .patience = 0.25};
     if (!splitter.program)
         return extent;
     for (size_t i = 0; i < count; i++) {
@@ -98,7 +98,7 @@ double extent_of_rounding(const IrProgram *program, const Plan *plan,
                          1,
                          &(double){0},
                          visit_rounding,
-                         .evenly = true};
+                         .patience = 0.9};
     if (!splitter.program)
         return plan->rounding_bound;
     splitter.noise = drift_noise(scratch, splitter.program, plan, false);

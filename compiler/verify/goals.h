@@ -19,5 +19,6 @@ int goals_bound(SplitWorker *worker, const Goals *goals);
 typedef void GoalSighting(SplitWorker *worker, size_t goal, double height, int lane);
 
 // Tries the first `given` points of the probe and some random ones. In the first box of a task it
-// climbs from them by their gradients, and in the first of all from many more.
+// climbs from them by their gradients and surveys the whole box, and in the first of all it climbs
+// from many more.
 void goals_hunt(SplitWorker *worker, const Goals *goals, int given, GoalSighting *sight);

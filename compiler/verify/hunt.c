@@ -3,18 +3,19 @@
 #include "verify/goals.h"
 
 enum { FIRST_CLIMBS = 6, FIRST_STRIDES = 40, LATER_STRIDES = 12, MOST_HUNT_STEPS = 500000000 };
+enum { SURVEY_STEPS = 200000, SCATTER_STEPS = 40 };
 
 // Small enough not to mislead where there is a gradient.
 #define PLATEAU_SLOPE 0x1p-10
 
-// The first is the middle, and of the others every fourth a corner.
-static void scatter(SplitWorker *worker, int first_lane) {
+// After points that were given comes the middle. In every other lane half the inputs are at an end,
+// since extremes often lie on faces and edges.
+static void scatter(SplitWorker *worker, const Ends *box, int first_lane) {
     for (int lane = first_lane; lane < LANE_COUNT; lane++)
         for (size_t i = 0; i < worker->splitter->box->count; i++) {
             double along = lane == first_lane && lane > 0 ? 0.5 : split_random(worker);
-            along = lane % 4 == 2 && lane > first_lane ? round(along) : along;
-            worker->probe->values[i][lane] =
-                worker->values[i].low * (1 - along) + worker->values[i].high * along;
+            along = lane % 2 ? CLAMP(2 * along - 0.5, 0, 1) : along;
+            worker->probe->values[i][lane] = box[i].low * (1 - along) + box[i].high * along;
         }
 }
 
@@ -83,13 +84,20 @@ static void climb(SplitWorker *worker, const Goals *goals, int strides, GoalSigh
 }
 
 void goals_hunt(SplitWorker *worker, const Goals *goals, int given, GoalSighting *sight) {
-    scatter(worker, given);
+    scatter(worker, worker->values, given);
     int climbs = worker->whole ? FIRST_CLIMBS : worker->fresh;
     int strides = worker->whole ? FIRST_STRIDES : LATER_STRIDES;
     for (int i = 0; i < climbs && worker->probe->steps < MOST_HUNT_STEPS; i++) {
         if (i > 0)
-            scatter(worker, 0);
+            scatter(worker, worker->values, 0);
         climb(worker, goals, strides, sight);
     }
     look(worker, goals, false, sight);
+    // The boxes with the worst bounds need not hold the highest points.
+    for (uint64_t last = worker->probe->steps + (worker->fresh ? SURVEY_STEPS : 0);
+         worker->probe->steps < last;) {
+        scatter(worker, worker->domain, 0);
+        look(worker, goals, false, sight);
+        worker->probe->steps += SCATTER_STEPS * worker->splitter->box->count;
+    }
 }

@@ -7,8 +7,6 @@
 enum { TASK_STEPS = 4000000, TASK_DEPTH = 48, MOST_TASKS = 64, MOST_TOO_FINE = 1000 };
 enum { MOST_WAITING_BYTES = 1 << 30 };
 
-#define PATIENCE 0.25
-
 // One pass refines for at most this long, and then goes on with plain intervals.
 #define PASS_STEPS ((uint64_t)1 << 33)
 
@@ -151,8 +149,9 @@ static size_t step(SplitThread *thread, SplitTask *task, size_t depth) {
     worker->bounds = frame_bounds(splitter, worker->values);
     if (is_settled(splitter, worker->bounds, worker->levels))
         return depth - 1;
-    if (splitter->evenly && task->boxes > 0 &&
-        worker->bounds[splitter->goal_count] < task->box->urgency * PATIENCE) {
+    if (task->boxes > 0 &&
+        worker->bounds[splitter->goal_count] < task->box->urgency * splitter->patience &&
+        splitter->patience > 0) {
         g_ptr_array_add(task->left, put_aside(thread->run, worker->values, false));
         return depth - 1;
     }
@@ -191,6 +190,7 @@ static void run_task(SplitThread *thread, SplitTask *task) {
     memcpy(frame_bounds(splitter, frame), waiting_bounds(splitter, task->box),
            splitter->goal_count * sizeof(double));
     memcpy(task->levels, splitter->levels, splitter->level_count * sizeof(double));
+    worker->domain = thread->run->whole;
     worker->levels = task->levels;
     worker->suspect = task->suspect;
     worker->suspicion = -INFINITY;
@@ -282,7 +282,8 @@ static SplitEnd run_rounds(Arena *arena, SplitRun *run) {
     const DecideOptions *options = run->options;
     uint64_t most_steps = options->most_steps ? options->most_steps : UINT64_MAX;
     for (size_t round = 0; run->heap->len > 0 && run->too_fine->len < MOST_TOO_FINE; round++) {
-        if (round > 0 && splitter->steps >= most_steps)
+        bool hopeless = options->gives_up && splitter->steps >= most_steps / 8 && run->volume > 0.9;
+        if (round > 0 && (splitter->steps >= most_steps || hopeless))
             return SPLIT_OUT_OF_STEPS;
         if (round > 0 && options->deadline && g_get_monotonic_time() >= options->deadline)
             return SPLIT_OUT_OF_TIME;

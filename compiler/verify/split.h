@@ -22,14 +22,15 @@ typedef struct {
     Probe *probe;
     uint64_t random, steps;
 
-    Ends *values;    // narrowed already; the visitor may shrink the inputs' sides
-    double *bounds;  // of each goal, from the parent at first; the visitor lowers them
-    double *levels;  // and whatever else is kept after them; the visitor only ever raises them
-    double *blame;   // of each free input, at first zero; the box is halved along the greatest
-    double urgency;  // the visitor sets it: the greatest goes first
-    bool fresh;      // it is the first box of a task
-    bool whole;      // it is the first box of all
-    double *suspect; // a point for the splitter's `confirm`, if `suspicion` is not -infinity
+    Ends *values;       // narrowed already; the visitor may shrink the inputs' sides
+    const Ends *domain; // the sides of the whole box
+    double *bounds;     // of each goal, from the parent at first; the visitor lowers them
+    double *levels;     // and whatever else is kept after them; the visitor only ever raises them
+    double *blame;      // of each free input, at first zero; the box is halved along the greatest
+    double urgency;     // the visitor sets it: the greatest goes first
+    bool fresh;         // it is the first box of a task
+    bool whole;         // it is the first box of all
+    double *suspect;    // a point for the splitter's `confirm`, if `suspicion` is not -infinity
     double suspicion;
     size_t suspected_goal;
 } SplitWorker;
@@ -44,8 +45,9 @@ struct Splitter {
     // Runs on the caller's thread, and may add to `steps`. True ends the search. It may be NULL.
     bool (*confirm)(Splitter *splitter, const double *point, size_t goal);
     void *data;
-    // The budget may well run out, so a box waits once it is far less urgent than its task was.
-    bool evenly;
+    // If positive, a box waits once its urgency is below this part of its task's. That spends a
+    // budget evenly.
+    double patience;
 
     // Set by split_run.
     const uint32_t *free; // the inputs that vary; none if they are more than LIMIT_SPLIT_INPUTS
