@@ -8,7 +8,6 @@ typedef struct {
     const Plan *plan;
     bool to_the_end;
     bool floating; // else only the plan's own bound is known, and it falls on the outputs
-    Rounding rounding;
     double unit, tiny, largest;
     GHashTable *curves; // RealCurve by IrCurve
 } NoiseModel;
@@ -23,7 +22,7 @@ static double output_noise(const NoiseModel *model, double size) {
     const Plan *plan = model->plan;
     Rounding io = rounding_for_float(plan->io);
     double error = model->floating ? 0 : plan->rounding_bound;
-    if (!model->to_the_end || (model->floating && model->rounding.digits <= io.digits))
+    if (!model->to_the_end || (model->floating && model->unit >= io.unit))
         return error;
     io.peak = size + error;
     return double_from(real_above(error + (size + error) * 2 * io.unit + io.tiny), &io);
@@ -81,7 +80,7 @@ static double gate_noise(const void *data, const RelaxGate *gate, const Ends *va
             return INFINITY;
         v[i] = (Bounds){x.low, x.high, 0};
     }
-    Rounding rounding = model->rounding;
+    Rounding rounding = rounding_for_float(plan_float_type(model->plan));
     if (leaky) {
 
         Real depth = MAX(-v[0].low, 0);
@@ -105,7 +104,6 @@ const EnclosureNoise *drift_noise(Arena *arena, const UnrolledProgram *program, 
     NoiseModel model = {plan,
                         to_the_end,
                         plan->arithmetic == ARITHMETIC_F32 || plan->arithmetic == ARITHMETIC_F64,
-                        rounding,
                         (double)rounding.unit,
                         (double)rounding.tiny,
                         (double)rounding.largest,

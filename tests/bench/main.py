@@ -33,6 +33,7 @@ SECTIONS = (
     "commands",
     "scaling",
     "streaming",
+    "verify",
     "checks",
     "against",
 )
@@ -51,6 +52,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="fewer turns, smaller files, and only three peers")
     add("--peers", metavar="A,B", help="parts of the peers' names, such as onnx,jax; or none")
     add("--models", type=Path, metavar="DIR", help="a folder of .onnx and .nnet files")
+    add("--instances", type=Path, metavar="CSV", help="rows of network, property and verdict")
     add("--against", type=Path, metavar="NNC", help="time this build beside another build's nnc")
     add("--write", action="store_true", help="put these sections' figures in the page")
     options = parser.parse_args()
@@ -122,6 +124,7 @@ def main() -> int:
         session = Session(
             build, build / "nnc", other, Path(scratch), options.quick, peers, models, processors
         )
+        session.instances = options.instances and options.instances.resolve()
         findings, failed = run_sections(session, options.sections or list(SECTIONS))
         if options.write:
             parts = page.excerpts({name: findings[name] for name in findings if name not in failed})

@@ -46,6 +46,7 @@ class Session:
     peers: list[str]
     models: Path | None
     processors: list[int]  # all that we may use; this process keeps to the last
+    instances: Path | None = None  # of verification
     row_filter: str = ""
     notes: list[str] = field(default_factory=list)  # for under the running section's tables
     _serial: Iterator[int] = field(default_factory=itertools.count)

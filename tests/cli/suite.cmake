@@ -8,5 +8,6 @@ endif()
 foreach(script ${cli_tests})
   cmake_path(GET script STEM name)
   add_test(NAME cli_${name} COMMAND Python::Interpreter -B ${script})
-  set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT "NNC_BUILD_DIR=${PROJECT_BINARY_DIR}")
+  set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT
+    "NNC_BUILD_DIR=${PROJECT_BINARY_DIR};NNC_REFERENCE_DIR=${NNC_REFERENCE_DIR}")
 endforeach()
