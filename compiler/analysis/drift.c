@@ -71,7 +71,7 @@ static double gate_noise(const void *data, const RelaxGate *gate, const Ends *va
         return 0;
     bool leaky = source->op == IR_DENSE;
     uint32_t count = leaky ? 1 : source->operand_count;
-    if (count > MOST_LEMMA_OPERANDS)
+    if (count == 0 || count > MOST_LEMMA_OPERANDS)
         return INFINITY;
     Bounds v[MOST_LEMMA_OPERANDS], result;
     for (uint32_t i = 0; i < count; i++) {

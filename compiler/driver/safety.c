@@ -84,7 +84,7 @@ ClauseReport safety_verify(Job *job, const Satisfaction *clause, const Prepared 
         program ? property_avoiding(arena, clause->unsafe, domain->count, domain->sides, &error)
                 : NULL;
     if (!property) {
-        report.reason = arena_printf(arena, "%s", error->message);
+        report.reason = arena_printf(arena, "%s", error ? error->message : "");
         return report;
     }
     Decision decision = decide_property(arena, program, property, options);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "elaborate/describe.h"
+#include "elaborate/satisfies.h"
 
 const char *clause_verdict_name(ClauseStanding standing) {
     return clause_is_proved(standing) ? "proved" : standing == CLAUSE_REFUTED ? "refuted" : "open";
