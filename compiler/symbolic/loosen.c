@@ -144,6 +144,19 @@ static const Formula *loosen_argument(Region region, const Formula *x, int trend
     return formula_rebuild(region.algebra, x, (const Formula *[]){bound, exponent});
 }
 
+// (1 + y)^n <= exp(n * y), where n cancels against y, as in Gronwall's lemma; else NULL.
+static const Formula *compound_interest(Region region, const Formula *base,
+                                        const Formula *exponent) {
+    Algebra *algebra = region.algebra;
+    if (base->kind != FORMULA_ADD || constant_term(algebra, base) != algebra->one)
+        return NULL;
+    const Formula *total = formula_multiply(algebra, exponent, formula_offset(algebra, base, -1));
+    for (size_t i = 0; i < exponent->variables->count; i++)
+        if (!formula_depends_on(total, exponent->variables->items[i]))
+            return formula_unary(algebra, FORMULA_EXP, total);
+    return NULL;
+}
+
 static const Formula *loosen_power(Region region, const Formula *x, EnvelopeSide side) {
     Algebra *algebra = region.algebra;
     const Formula *base = x->args[0], *exponent = x->args[1];
@@ -152,7 +165,10 @@ static const Formula *loosen_power(Region region, const Formula *x, EnvelopeSide
     if (region_sign(region, base) <= 0)
         return x;
     int trend = region_sign(region, exponent);
-    const Formula *bound = trend ? loosen_argument(region, x, trend, side) : NULL;
+    const Formula *bound =
+        trend > 0 && side == SIDE_UPPER ? compound_interest(region, base, exponent) : NULL;
+    if (!bound && trend)
+        bound = loosen_argument(region, x, trend, side);
     if (bound && bound != x)
         return bound;
     trend = region_sign(region, formula_offset(algebra, base, -1));
@@ -167,7 +183,7 @@ static const Formula *loosen_unknown(Region region, const Formula *x, EnvelopeSi
         return x->args[2];
     const Formula *inner = x->kind == FORMULA_BOUNDED ? x->args[0] : x;
     g_autoptr(GPtrArray) bounds = g_ptr_array_new();
-    if (inner->kind == FORMULA_CALL)
+    if (inner->kind == FORMULA_CALL || formula_binds(x))
         region_known_bounds(region, x, side, bounds);
     return bounds->len ? bounds->pdata[0] : x;
 }
@@ -203,7 +219,10 @@ static const Formula *loosen_atom(Region region, const Formula *x, EnvelopeSide 
     case FORMULA_LOG2:
         return loosen_argument(region, x, 1, side);
     default:
-        return formula_binds(x) ? loosen_over(region, x, side) : in_base_two(algebra, x);
+        if (!formula_binds(x))
+            return in_base_two(algebra, x);
+        const Formula *stated = loosen_unknown(region, x, side);
+        return stated != x ? stated : loosen_over(region, x, side);
     }
 }
 

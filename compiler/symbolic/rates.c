@@ -259,8 +259,8 @@ static const char *shortfall_text(Region region, const Shortfall *shortfall) {
     const Formula *runaway = shortfall->domination.runaway;
     if (runaway != algebra->zero)
         return arena_printf(algebra->arena,
-                            "the bound on the smaller side leaves %s, which nothing on the larger "
-                            "side was shown to cover",
+                            "with both sides bounded and cancelled, %s is left over, and nothing "
+                            "was shown to cover it",
                             formula_brief(algebra, formula_negate(algebra, runaway)));
     return arena_printf(algebra->arena,
                         "the rates agree, but the constants are too close to show %s <= %s; a "

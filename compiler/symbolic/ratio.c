@@ -3,7 +3,7 @@
 // log2(x)^b against a power of x; and the ratio with something smaller below or larger above.
 #include "symbolic/region.h"
 
-enum { RATIO_DEPTH = 7, PEAK_BITS = 64, PEAK_MAX_START = 4096, LEADERS_MAX_TERMS = 12 };
+enum { RATIO_DEPTH = 7, MULTIPLE_BITS = 16, SMALLEST_SIZE_BITS = 64, LEADERS_MAX_TERMS = 12 };
 
 // A number that is at least abs(x), or NULL. It holds with the denominators multiplied out.
 static const Formula *size_of(Region region, const Formula *x, int depth);
@@ -39,82 +39,11 @@ static const Formula *size_by_interval(Region region, const Formula *x) {
                     formula_negate(algebra, formula_number(algebra, values.low)));
 }
 
-// The largest t^degree * growth^t for t from `low` on. It rises until degree / -ln(growth).
-static const Formula *peak(Algebra *algebra, const fmpq *degree, const fmpq *growth,
-                           const fmpq *low) {
-    int trend = fmpq_cmp_ui(growth, 1), sign = fmpq_sgn(degree);
-    if (trend > 0 || (trend == 0 && sign > 0) || fmpq_is_zero(growth) ||
-        (sign < 0 && fmpq_is_zero(low)))
-        return NULL;
-    g_auto(Ball) rate = BALL_ZERO;
-    g_auto(Ball) t = BALL_ZERO;
-    g_auto(Ball) value = BALL_ZERO;
-    arb_set_fmpq(rate, growth, PEAK_BITS);
-    arb_log(rate, rate, PEAK_BITS);
-    if (fmpq_cmp_ui(low, PEAK_MAX_START) < 0)
-        arb_set_fmpq(t, low, PEAK_BITS);
-    else
-        arb_set_ui(t, PEAK_MAX_START);
-    if (sign > 0) {
-        arb_set_fmpq(value, degree, PEAK_BITS);
-        arb_div(value, value, rate, PEAK_BITS);
-        arb_neg(value, value);
-        arb_max(t, t, value, PEAK_BITS);
-    }
-    arb_mul(value, rate, t, PEAK_BITS);
-    arb_exp(value, value, PEAK_BITS);
-    arb_pow_fmpq(t, t, degree, PEAK_BITS);
-    arb_mul(value, value, t, PEAK_BITS);
-    g_autoptr(Arena) scratch = arena_new();
-    const fmpq *most = interval_of_ball(scratch, value, PEAK_BITS / 2).high;
-    return most ? formula_number(algebra, most) : NULL;
-}
-
-// A term as abs(scale)^degree * growth^abs(scale) * rest.
-typedef struct {
-    const Formula *scale, *sign, *degree, *growth, *rest;
-} ScaledTerm;
-
-static void take_power(Algebra *algebra, ScaledTerm *term, const Formula *base,
-                       const Formula *exponent) {
-    const Formula *others = cofactor_of(algebra, exponent, term->scale), *each = NULL;
-    if (others != exponent)
-        each = formula_power(algebra, base, formula_multiply(algebra, others, term->sign));
-    else if (term->scale->kind == FORMULA_LOG2 && term->scale->args[0] == base)
-        each =
-            formula_power(algebra, algebra->two, formula_multiply(algebra, exponent, term->sign));
-    if (each)
-        term->growth = formula_multiply(algebra, term->growth, each);
-    else if (base == term->scale && formula_is_number(exponent))
-        term->degree = formula_add(algebra, term->degree, exponent);
-    else
-        term->rest = formula_multiply(algebra, term->rest, formula_power(algebra, base, exponent));
-}
-
 static const Formula *size_by_peak(Region region, const Formula *x, const Formula *scale,
                                    int depth) {
-    Algebra *algebra = region.algebra;
-    int sign = formula_is_closed(scale) ? 0 : region_sign(region, scale);
-    if (!sign)
-        return NULL;
-    ScaledTerm term = {scale, formula_integer(algebra, sign), algebra->zero, algebra->one,
-                       algebra->one};
-    for (size_t i = 0; i < x->count; i++) {
-        const Formula *base = base_part(x->args[i]), *exponent = exponent_part(algebra, x->args[i]);
-        Operands parts = operands_of(FORMULA_ADD, &exponent);
-        if (formula_is_number(exponent) || region_is_positive(region, base))
-            for (size_t j = 0; j < parts.count; j++)
-                take_power(algebra, &term, base, parts.items[j]);
-        else
-            term.rest = formula_multiply(algebra, term.rest, x->args[i]);
-    }
-    const Formula *growth =
-        term.growth == algebra->one ? NULL : size_of(region, term.growth, depth - 1);
-    const Formula *low =
-        region_end(region, formula_multiply(algebra, term.sign, scale), SIDE_LOWER);
-    if (!growth || !low || fmpq_sgn(low->number) < 0)
-        return NULL;
-    const Formula *most = peak(algebra, term.degree->number, growth->number, low->number);
+    ScaledTerm term = peak_split(region, x, scale);
+    const Formula *growth = term.growth ? size_of(region, term.growth, depth - 1) : NULL;
+    const Formula *most = growth ? peak_height(region, &term, growth) : NULL;
     return most ? combined(region, FORMULA_MULTIPLY, most, size_of(region, term.rest, depth - 1))
                 : NULL;
 }
@@ -141,8 +70,8 @@ static const Formula *multiple_of_leader(Region region, const Formula *sum, cons
     if (!total || !formula_is_positive_number(total))
         return NULL;
     g_auto(Rational) shorter = RATIONAL_ZERO;
-    dyadic_shorten(shorter, total->number, PEAK_BITS / 4, side == SIDE_UPPER);
-    if (rational_bits(total->number) > PEAK_BITS / 2)
+    dyadic_shorten(shorter, total->number, MULTIPLE_BITS, side == SIDE_UPPER);
+    if (rational_bits(total->number) > 2 * MULTIPLE_BITS)
         total = formula_number(algebra, shorter);
     return formula_multiply(algebra, total, leader);
 }
@@ -232,11 +161,17 @@ static const Formula *size_by_logarithm(Region region, const Formula *x, int dep
                                                   formula_unary(algebra, FORMULA_LOG2, base)));
     }
     decay = region_simplify(region, decay);
-    for (size_t i = 0;
-         decay->kind == FORMULA_ADD && decay->count <= LEADERS_MAX_TERMS && i < decay->count; i++)
-        if (multiple_of_leader(region, decay, decay->args[i], SIDE_LOWER, depth - 2))
-            return algebra->one;
-    return NULL;
+    const Formula *bound = NULL;
+    for (size_t i = 0; !bound && decay->kind == FORMULA_ADD && i < decay->count; i++)
+        if (decay->count <= LEADERS_MAX_TERMS)
+            bound = multiple_of_leader(region, decay, decay->args[i], SIDE_LOWER, depth - 2);
+    const Formula *least = bound ? region_end(region, bound, SIDE_LOWER) : NULL;
+    if (!least)
+        return NULL;
+    least =
+        formula_binary(algebra, FORMULA_MIN, least, formula_integer(algebra, SMALLEST_SIZE_BITS));
+    return region_end(region, formula_power(algebra, algebra->two, formula_negate(algebra, least)),
+                      SIDE_UPPER);
 }
 
 static bool is_exponential(const Formula *term) {

@@ -43,6 +43,16 @@ const Formula *in_base_two(Algebra *algebra, const Formula *x);
 // coordinates.c: the goal in new variables, which the region then speaks of.
 const Formula *coordinates_change(Region *region, const Formula *goal);
 
+// peak.c: a term as abs(scale)^degree * growth^abs(scale) * rest.
+typedef struct {
+    const Formula *scale, *sign, *degree, *growth, *rest;
+} ScaledTerm;
+
+// A product in that form. It is all NULL if no factor is exponential in the scale.
+ScaledTerm peak_split(Region region, const Formula *x, const Formula *scale);
+// The most that all but its rest can be, for a number `growth` that bounds its own; or NULL.
+const Formula *peak_height(Region region, const ScaledTerm *term, const Formula *growth);
+
 // ratio.c: a number r with abs(part) <= r * abs(whole), for two terms; or NULL.
 const Formula *ratio_most(Region region, const Formula *part, const Formula *whole);
 // A positive multiple of one term of the sum that bounds it, or NULL.

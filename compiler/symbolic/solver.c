@@ -163,6 +163,14 @@ static void describe(Translation *translation, const Formula *x) {
                             formula_multiply(algebra,
                                              formula_unary(algebra, FORMULA_LN, algebra->two),
                                              formula_unary(algebra, FORMULA_LOG2, args[0]))));
+    if (x->kind == FORMULA_LN)
+        state(translation, formula_less(algebra, algebra->zero, args[0]),
+              formula_at_most(algebra, alias_of(translation, x),
+                              formula_offset(algebra, args[0], -1)));
+    if (x->kind == FORMULA_EXP)
+        state(translation, algebra->truth,
+              formula_at_most(algebra, formula_offset(algebra, args[0], 1),
+                              alias_of(translation, x)));
     if (x->kind == FORMULA_BOUNDED)
         state(translation, algebra->truth,
               formula_at_most(algebra, args[1], alias_of(translation, x)));

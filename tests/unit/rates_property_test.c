@@ -85,8 +85,8 @@ static const Rate *random_rate(RateWorld *world, int depth, bool inside) {
                                        FORMULA_MAX_OVER, FORMULA_PRODUCT_OVER};
     if (depth == 0)
         return random_leaf(world, inside);
-    int choice = roll(world, 16);
-    if (choice >= 13 && !inside)
+    int choice = roll(world, 17);
+    if (choice >= 14 && !inside)
         return rate(world, (Rate){OVER[roll(world, 5)], .a = number(world, roll(world, 3), 1),
                                   .b = variable(world, roll(world, 2)),
                                   .c = roll(world, 3) ? random_rate(world, MAX(depth - 1, 2), true)
@@ -103,6 +103,10 @@ static const Rate *random_rate(RateWorld *world, int depth, bool inside) {
     case 2:
         return apply(world, FORMULA_POWER, a,
                      roll(world, 2) ? inverse(world, variable(world, RATE_N)) : b);
+    case 5: // (1 + a/n)^n
+        a = apply(world, FORMULA_MULTIPLY, a, inverse(world, variable(world, RATE_N)));
+        return apply(world, FORMULA_POWER, apply(world, FORMULA_ADD, number(world, 1, 1), a),
+                     variable(world, RATE_N));
     case 3:
         return apply(world, FORMULA_ADD, a,
                      apply(world, FORMULA_MULTIPLY, number(world, -1, 1 + roll(world, 3)), b));
@@ -111,8 +115,8 @@ static const Rate *random_rate(RateWorld *world, int depth, bool inside) {
                               : rate(world, (Rate){FORMULA_IF, .a = a, .b = b,
                                                    .c = random_leaf(world, inside)});
     default:
-        return choice < 9 ? apply(world, UNARY[roll(world, 8)], a, NULL)
-                          : apply(world, BINARY[roll(world, 6)], a, b);
+        return choice < 10 ? apply(world, UNARY[roll(world, 8)], a, NULL)
+                           : apply(world, BINARY[roll(world, 6)], a, b);
     }
 }
 
@@ -245,7 +249,8 @@ static long double value_of(RateWorld *world, const Formula *x) {
     for (size_t i = 0; i < RATE_VARIABLES; i++)
         if (x == world->variables[i])
             return world->values[i];
-    if (x->kind < FORMULA_ADD || (x->kind > FORMULA_MOD && x->kind != FORMULA_LOG2))
+    if (x->kind < FORMULA_ADD ||
+        (x->kind > FORMULA_MOD && x->kind != FORMULA_LOG2 && x->kind != FORMULA_LN))
         return NAN;
     long double total = value_of(world, x->args[0]);
     for (size_t i = x->count > 1; i < x->count && !isnan(total); i++) {
