@@ -8,6 +8,7 @@
 #include "elaborate/describe.h"
 #include "elaborate/external.h"
 #include "elaborate/family.h"
+#include "elaborate/induction.h"
 #include "elaborate/memo.h"
 #include "elaborate/obligation.h"
 #include "elaborate/promise.h"
@@ -27,6 +28,8 @@ Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics) {
     ev->modules = arena_pointer_array(arena);
     ev->files = arena_pointer_array(arena);
     ev->memo = memo_table_new(arena);
+    ev->callees = arena_hash_table(arena, NULL, NULL);
+    ev->named_networks = arena_hash_table(arena, NULL, NULL);
     ev->externals = arena_hash_table(arena, g_str_hash, g_str_equal);
     ev->reported = arena_hash_table(arena, g_str_hash, g_str_equal);
     ev->orders = arena_hash_table(arena, NULL, NULL);
@@ -166,7 +169,15 @@ static const char *obstacle_text(Evaluator *ev, const Family *family, Failure fa
                         family->free_names[0]);
 }
 
+static const Estimate *solved_measures(Evaluator *ev, const OpenFamily *open) {
+    Estimate *estimates = ARENA_NEW(ev->arena, Estimate, MEASURE_COUNT);
+    for (Measure i = 0; i < MEASURE_COUNT; i++)
+        estimates[i] = induction_estimate(ev, open, i);
+    return estimates;
+}
+
 static Family *open_family(Evaluator *ev, const Subject *subject, const GPtrArray *free_names) {
+    bool recursive = induction_solve(ev, subject->definition->function.definition, QUANTITIES_ALL);
     OpenFamily open = family_open(ev, subject->definition, subject->bound);
     const Term *term = as_network(ev, operand_of(open.value, subject->node));
     Failure failure = failure_take(ev);
@@ -178,6 +189,8 @@ static Family *open_family(Evaluator *ev, const Subject *subject, const GPtrArra
         family->free_names = (const char *const *)free_names->pdata;
         family->obstacle = term ? NULL : obstacle_text(ev, family, failure);
     }
+    if (family && term && recursive)
+        family->solved = solved_measures(ev, &open);
     family_close(ev, &open);
     return family;
 }

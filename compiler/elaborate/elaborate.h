@@ -49,6 +49,7 @@ typedef struct {
 // is checked as a whole first.
 const GArray *elaborate_networks(Elaborator *ev, const Target *target);
 
+struct Estimate;
 struct Formula;
 struct Term;
 
@@ -66,6 +67,8 @@ struct Family {
     const struct Term *term;           // NULL if it has no form with these parameters free
     const char *obstacle;              // and then why, naming the parameters that need a -D
     const struct Formula *assumptions; // all that is known of the variables, as one condition
+    // By Measure: what is solved of a family that meets a recursion, in place of the term's own.
+    const struct Estimate *solved;
     struct {
         const struct Formula *within; // NULL if there is no claim
         const char *target;           // "x^2"

@@ -55,6 +55,7 @@ typedef struct {
     const Frame *frame;
     const Definition *subject; // the family under check, if any
     GArray *descents;          // a Descent for each of its recursive calls
+    GPtrArray *callees;        // the Definition of each call that could not be followed
 } Context;
 
 typedef struct {
@@ -81,8 +82,9 @@ struct Elaborator {
     GHashTable *orders; // see big_o.c
     GHashTable *findings; // see verdict.c
     GPtrArray *modules, *files;
-    GHashTable *memo;      // of calls and of items of lists
-    GHashTable *externals; // networks from `load` and `approx`
+    GHashTable *memo;                     // of calls and of items of lists
+    GHashTable *callees, *named_networks; // see summary.c
+    GHashTable *externals;                // networks from `load` and `approx`
 
     Context context;
     Failure failure; // the last one, until it is taken

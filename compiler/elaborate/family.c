@@ -99,6 +99,7 @@ OpenFamily family_open(Evaluator *ev, const Definition *definition, const Operan
     ev->context.warns = true;
     ev->context.subject = definition;
     ev->context.descents = g_array_new(FALSE, FALSE, sizeof(Descent));
+    ev->context.callees = g_ptr_array_new();
     family.scope = bind_free(ev, definition, bound);
     if (family.scope && meet_requirements(ev, definition, family.scope, NULL))
         family.value = definition_value(ev, definition, family.scope);
@@ -107,6 +108,7 @@ OpenFamily family_open(Evaluator *ev, const Definition *definition, const Operan
 
 void family_close(Evaluator *ev, const OpenFamily *family) {
     g_array_unref(ev->context.descents);
+    g_ptr_array_unref(ev->context.callees);
     attempt_end(ev, family->attempt);
     ev->context = family->outer;
 }

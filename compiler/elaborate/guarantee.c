@@ -9,11 +9,15 @@
 #include "elaborate/describe.h"
 #include "elaborate/evaluate.h"
 #include "elaborate/family.h"
+#include "elaborate/induction.h"
 #include "elaborate/obligation.h"
 #include "elaborate/recursion.h"
 #include "elaborate/verdict.h"
 #include "elaborate/witness.h"
+#include "symbolic/limits.h"
 #include "symbolic/prove.h"
+#include "symbolic/stepwise.h"
+#include "symbolic/work.h"
 
 static bool has_plain_parameters(const Definition *definition) {
     for (size_t i = 0; i < parameter_count(&definition->function); i++)
@@ -25,15 +29,15 @@ static bool has_plain_parameters(const Definition *definition) {
 // A counterexample counts once the network has been built at it. Where it can't be, the formula
 // alone decides, provided that it rests on no hypothesis and that such a member exists.
 static void confirm(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee,
-                    Counterexample found) {
+                    const Scope *scope, Counterexample found) {
     const Definition *definition = family->definition;
-    if (witness_try(ev, definition, found) || has_plain_parameters(definition) ||
-        ev->context.descents->len > 0 || !ev->context.warns)
+    bool exists = ev->context.warns && (definition->total || !has_plain_parameters(definition));
+    if (witness_try(ev, definition, found) || !exists || ev->context.descents->len > 0)
         return;
     verdict_refute(ev, definition, guarantee,
                    found.count ? assignment_text(ev, found.variables, found.values, found.count)
                                : "all arguments",
-                   scope_of_result(ev, family->scope, family->value));
+                   scope);
 }
 
 // Why something has no formula.
@@ -54,61 +58,97 @@ static const char *failure_reason(Evaluator *ev, const char *what, Failure failu
 }
 
 // The prover's verdict on a clause. If it is not proved, `*reason` may be set.
-static Verdict settle(Evaluator *ev, const Definition *definition, Guarantee *guarantee,
+static Verdict settle(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee,
                       const Formula *goal, Counterexample *found, const char **reason) {
     *reason = "the prover did not derive it from the formulas; a looser bound or a stronger "
               "'requires' may help";
     if (big_o_waits(guarantee, goal))
-        return big_o_settle(ev, definition, guarantee, goal, found, reason);
-    return (ev->thorough ? formula_decide : formula_decide_briefly)(
+        return big_o_settle(ev, family->definition, guarantee, goal, found, reason);
+    Verdict verdict = (ev->thorough ? formula_decide : formula_decide_briefly)(
         ev->algebra, goal, guards_known(ev), found, reason);
+    bool retries = verdict == VERDICT_UNKNOWN && ev->thorough && family->definition->solved;
+    return retries && formula_prove_stepwise(ev->algebra, goal, guards_known(ev), false)
+               ? VERDICT_PROVED
+               : verdict;
+}
+
+// Whether the clause is proved of `member`; if not, it gets a reason or is refuted. `*sound` is
+// cleared after an error.
+static bool prove_of(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee, Value member,
+                     bool *sound) {
+    Trial trial = trial_begin(ev);
+    const Scope *scope = scope_of_result(ev, family->scope, member);
+    const Formula *goal = as_condition(ev, evaluate_operand(ev, guarantee->condition, scope));
+    if (goal && family->definition->solved) {
+        ev->context.facts = summary_apply(ev, ev->context.facts);
+        goal = summary_apply(ev, goal);
+    }
+    Counterexample found = {0};
+    const char *reason = NULL;
+    Verdict verdict = goal ? settle(ev, family, guarantee, goal, &found, &reason) : VERDICT_UNKNOWN;
+    bool proved = trial_end(ev, trial) && verdict == VERDICT_PROVED;
+    if (!goal) {
+        Failure failure = failure_take(ev);
+        *sound &= failure.kind != FAILURE_REPORTED;
+        reason = failure_reason(ev, "the clause", failure);
+    } else if (verdict == VERDICT_PROVED) {
+        reason = "it may have no value for some parameters; guard it, or add a 'requires'";
+    } else if (ev->context.descents->len > 0) {
+        reason = "the induction step failed; a tighter bound, or a clause on another measure, may "
+                 "carry it";
+    }
+    if (guarantee->standing != CLAUSE_REFUTED)
+        guarantee->reason = reason;
+    if (verdict == VERDICT_REFUTED)
+        confirm(ev, family, guarantee, scope, found);
+    return proved;
+}
+
+// Once the recurrences are solved, a clause may follow from that with no hypothesis at all.
+static bool prove_by_summary(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee,
+                             bool *sound) {
+    const Term *member = recursion_solved_member(ev, family);
+    if (!member)
+        return false;
+    Context outer = ev->context;
+    g_autoptr(GArray) descents = g_array_new(FALSE, FALSE, sizeof(Descent));
+    ev->context.descents = descents;
+    ev->context.facts = formula_bool(ev->algebra, true);
+    bool proved = prove_of(ev, family, guarantee, value_of(VALUE_NETWORK, member), sound);
+    ev->context = outer;
+    return proved;
 }
 
 // Clears `assumed` unless the clause is proved. False after an error.
 static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee) {
-    Trial trial = trial_begin(ev);
-    const Scope *scope = scope_of_result(ev, family->scope, family->value);
-    const Formula *goal = as_condition(ev, evaluate_operand(ev, guarantee->condition, scope));
-    Counterexample found = {0};
-    const char *reason = NULL;
-    Verdict verdict =
-        goal ? settle(ev, family->definition, guarantee, goal, &found, &reason) : VERDICT_UNKNOWN;
-    guarantee->assumed = trial_end(ev, trial) && verdict == VERDICT_PROVED;
-    if (!goal) {
-        Failure failure = failure_take(ev);
-        guarantee->reason = failure_reason(ev, "the clause", failure);
-        return failure.kind != FAILURE_REPORTED;
-    }
-    if (guarantee->standing == CLAUSE_REFUTED)
-        return true;
-    if (verdict == VERDICT_PROVED)
-        reason = "it may have no value for some parameters; guard it, or add a 'requires'";
-    else if (ev->context.descents->len > 0)
-        reason = "the induction step failed; a tighter bound, or a clause on another measure, may "
-                 "carry it";
-    guarantee->reason = guarantee->assumed ? NULL : reason;
-    if (guarantee->assumed && guarantee->serves)
-        guarantee->reason =
-            arena_printf(ev->arena, "with the constant %s", number_text(ev, guarantee->serves));
-    if (verdict == VERDICT_REFUTED)
-        confirm(ev, family, guarantee, found);
-    return true;
+    bool sound = true;
+    bool by_summary = prove_by_summary(ev, family, guarantee, &sound);
+    bool proved = by_summary ||
+                  (guarantee->assumed && family->definition->solved &&
+                   induction_proves_bound(ev, family, guarantee->condition)) ||
+                  (guarantee->assumed && guarantee->standing == CLAUSE_OPEN &&
+                   prove_of(ev, family, guarantee, family->value, &sound));
+    guarantee->assumed = proved;
+    if (proved && (by_summary || ev->context.descents->len == 0)) // it rests on no hypothesis
+        guarantee->standing = by_summary ? CLAUSE_PROVED_BY_INDUCTION : CLAUSE_PROVED;
+    if (proved)
+        guarantee->reason = guarantee->serves ? arena_printf(ev->arena, "with the constant %s",
+                                                             number_text(ev, guarantee->serves))
+                                              : NULL;
+    return sound;
 }
 
-static void assume_all(Definition *definition) {
-    for (size_t i = 0; i < definition->guarantee_count; i++) {
-        Guarantee *guarantee = &definition->guarantees[i];
-        if (guarantee->standing != CLAUSE_REFUTED)
-            guarantee->standing = CLAUSE_OPEN;
-        guarantee->assumed = guarantee->standing == CLAUSE_OPEN && !guarantee->waived;
-    }
+static bool is_hypothesis(const Guarantee *guarantee) {
+    return guarantee->assumed && guarantee->standing == CLAUSE_OPEN;
 }
 
 static void drop_all(Definition *definition, const char *reason) {
     for (size_t i = 0; i < definition->guarantee_count; i++) {
         Guarantee *guarantee = &definition->guarantees[i];
-        guarantee->reason = guarantee->assumed ? reason : guarantee->reason;
-        guarantee->assumed = false;
+        if (is_hypothesis(guarantee)) {
+            guarantee->reason = reason;
+            guarantee->assumed = false;
+        }
     }
 }
 
@@ -126,23 +166,25 @@ static bool prove_round(Evaluator *ev, Definition *definition, bool *inductive) 
     bool sound = family.value.kind || failure.kind != FAILURE_REPORTED;
     *inductive = ev->context.descents->len > 0;
     bool matters = count_assumed(definition) > 0 || !ev->context.doubted;
-    bool ends =
-        family.value.kind && (!*inductive || (matters && recursion_descends(ev, family.scope)));
+    bool ends = family.value.kind &&
+                (!*inductive || (matters && recursion_descends(ev, family.scope, NULL, NULL)));
     definition->total = ends && !ev->context.doubted;
-    if (!ends)
+    if (!ends || (ev->thorough && !definition->solved && ev->context.callees->len > 0))
         drop_all(definition, family.value.kind
                                  ? "no parameter is proved to fall at each recursive call; add one "
                                    "that counts the levels"
                                  : failure_reason(ev, "the body", failure));
     for (size_t i = 0; i < definition->guarantee_count; i++)
-        if (definition->guarantees[i].assumed)
+        if (is_hypothesis(&definition->guarantees[i]))
             sound = prove_guarantee(ev, &family, &definition->guarantees[i]) && sound;
+    definition->meets_recursion |= family.value.kind && ev->context.callees->len > 0;
     family_close(ev, &family);
     return sound;
 }
 
 static bool prove_all(Evaluator *ev, Definition *definition) {
-    assume_all(definition);
+    for (size_t i = 0; i < definition->guarantee_count; i++)
+        definition->guarantees[i].assumed = definition->guarantees[i].standing != CLAUSE_REFUTED;
     bool inductive = false;
     size_t hypotheses = 0;
     do {
@@ -153,16 +195,48 @@ static bool prove_all(Evaluator *ev, Definition *definition) {
         }
     } while (inductive && count_assumed(definition) < hypotheses);
     for (size_t i = 0; i < definition->guarantee_count; i++)
-        if (definition->guarantees[i].assumed)
+        if (is_hypothesis(&definition->guarantees[i]))
             definition->guarantees[i].standing =
                 inductive ? CLAUSE_PROVED_BY_INDUCTION : CLAUSE_PROVED;
     return true;
 }
 
+static bool has_open_clause(const Definition *definition) {
+    for (size_t i = 0; i < definition->guarantee_count; i++)
+        if (definition->guarantees[i].standing == CLAUSE_OPEN)
+            return true;
+    return false;
+}
+
+// Solving recurrences is quick beside proofs that fail for want of them, so the first proofs stop
+// where they meet a recursion.
+static bool prove_thoroughly(Evaluator *ev, Definition *definition) {
+    bool sound = prove_all(ev, definition);
+    if (sound && has_open_clause(definition) && definition->meets_recursion) {
+        witness_search(ev, definition, false);
+        induction_solve(ev, definition, induction_needs(definition));
+        sound = prove_all(ev, definition);
+    }
+    if (sound)
+        witness_search(ev, definition, true);
+    return sound;
+}
+
 bool check_family(Evaluator *ev, Definition *definition) {
-    if (!prove_all(ev, definition))
-        return false;
-    if (ev->thorough || has_plain_parameters(definition))
-        witness_search(ev, definition);
-    return true;
+    for (size_t i = 0; i < definition->guarantee_count; i++) {
+        if (definition->guarantees[i].standing != CLAUSE_REFUTED)
+            definition->guarantees[i].standing = CLAUSE_OPEN;
+        definition->guarantees[i].assumed = false;
+    }
+    if (ev->thorough) {
+        // A definition's verdicts owe nothing to the work that others took.
+        WorkLoan loan = work_lend(ev->algebra, ARITHMETIC_MAX_STEPS);
+        bool sound = prove_thoroughly(ev, definition);
+        work_repay(ev->algebra, loan);
+        return sound;
+    }
+    bool sound = prove_all(ev, definition);
+    if (sound && has_plain_parameters(definition))
+        witness_search(ev, definition, false);
+    return sound;
 }

@@ -12,9 +12,10 @@ enum {
     // it is evaluated with numbers instead.
     BUDGET_GUARDS = 128,
     GUARDS_AN_INDEX = 10,
-    BUDGET_FAMILY_STEPS = 500000,  // to evaluate one definition with its parameters free
-    BUDGET_SAMPLE_STEPS = 20000,   // to evaluate it at one sample of them
-    BUDGET_WITNESS_STEPS = 400000, // for all the samples of one definition
+    BUDGET_FAMILY_STEPS = 500000,     // to evaluate one definition with its parameters free
+    BUDGET_SAMPLE_STEPS = 20000,      // to evaluate it at one sample of them
+    BUDGET_WITNESS_STEPS = 300000,    // for all the samples of one definition
+    BUDGET_INDUCTION_WORK = 20000000, // steps of arithmetic for one recurrence
 
     // A proved clause is checked again at a use if that takes so many steps, so many times a run.
     BUDGET_AUDIT_STEPS = 2000,

@@ -21,14 +21,10 @@ Module *module_new(Evaluator *ev) {
     return module;
 }
 
-// The library is trusted to meet its clauses, but for those that it wraps in `_unproved`.
+// The library is trusted to meet its clauses.
 static Guarantee guarantee_of(const Node *condition) {
-    if (!condition->span.source->builtin)
-        return (Guarantee){.condition = condition, .standing = CLAUSE_OPEN};
-    if (condition->kind == NODE_CALL && condition->children[0]->kind == NODE_NAME &&
-        g_str_equal(condition->children[0]->name, "_unproved"))
-        return (Guarantee){condition->children[1], CLAUSE_OPEN, .waived = true};
-    return (Guarantee){condition, CLAUSE_PROVED, .assumed = true};
+    bool trusted = condition->span.source->builtin;
+    return (Guarantee){condition, trusted ? CLAUSE_PROVED : CLAUSE_OPEN, .assumed = trusted};
 }
 
 static void collect_guarantees(Arena *arena, Definition *definition) {

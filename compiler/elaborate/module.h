@@ -9,10 +9,11 @@ typedef struct {
     const Node *condition;
     ClauseStanding standing;
     bool assumed;                     // a recursive call may be taken to meet it
-    bool waived;                      // no proof is attempted
     const char *witness, *reason;     // see ClauseReport
     const Formula *constant, *serves; // of its O(...): the variable, and a proved value
 } Guarantee;
+
+typedef struct Summary Summary;
 
 struct Definition {
     const Node *node;
@@ -20,6 +21,9 @@ struct Definition {
     size_t guarantee_count;
     Guarantee *guarantees;
     const Formula *symbol; // that its stand-ins call, once one was needed
+    Summary *summary;      // if it is recursive, once its recurrences were solved
+    unsigned solved;       // the Quantities for which that was tried
+    bool meets_recursion;  // it, or something that it calls, was found to be recursive
     bool total;            // it is proved to have a value wherever its `requires` hold
     bool visited;          // by the checker
     bool broken;           // an error in it was reported

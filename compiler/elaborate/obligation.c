@@ -133,8 +133,7 @@ static void doubt_unless_proved(Evaluator *ev, const Formula *condition) {
         ev->context.doubted = !ev->context.trial || !is_provable(ev, condition);
 }
 
-// Inside an empty generator, whose body is evaluated only for its dimensions.
-static bool is_vacuous(const Evaluator *ev) {
+bool guards_are_vacuous(const Evaluator *ev) {
     for (const Guard *guard = ev->context.guard; guard; guard = guard->outer)
         if (guard->range.index && guard->condition->kind == FORMULA_FALSE)
             return true;
@@ -142,7 +141,7 @@ static bool is_vacuous(const Evaluator *ev) {
 }
 
 void rely_on(Evaluator *ev, const Formula *condition) {
-    if (!ev->context.subject || is_vacuous(ev))
+    if (!ev->context.subject || guards_are_vacuous(ev))
         return;
     condition = guards_simplify(ev, condition);
     if (condition->kind == FORMULA_TRUE)
@@ -175,7 +174,9 @@ const char *assignment_text(Evaluator *ev, const Formula *const *variables,
 }
 
 static Compliance judge_in_family(Evaluator *ev, const Formula *condition, bool inherited) {
-    if (condition->opaque)
+    if (ev->refusal && !condition->opaque) // nobody would read what the proofs found
+        guards_learn(ev, condition);
+    if (ev->refusal || condition->opaque)
         return (Compliance){.met = true};
     if (is_provable(ev, formula_not(ev->algebra, condition)))
         return (Compliance){.met = is_provable(ev, condition)}; // both, where no parameters lead
@@ -197,7 +198,7 @@ Compliance guards_require(Evaluator *ev, const Formula *condition, Span span, bo
         return (Compliance){.met = true};
     if (!ev->context.family)
         return (Compliance){.met = holds_at_each_index(ev, condition)};
-    if (is_vacuous(ev))
+    if (guards_are_vacuous(ev))
         return (Compliance){.met = true};
     if (condition->kind == FORMULA_FALSE)
         return (Compliance){.met = false};

@@ -23,6 +23,8 @@ const Formula *opaque_formula(Evaluator *ev, Sort sort, const char *name);
 // Adds the index of each open generator to `indexes`.
 void collect_indexes(const Evaluator *ev, GPtrArray *indexes);
 
+// Whether this is inside an empty generator, whose body is evaluated only for its dimensions.
+bool guards_are_vacuous(const Evaluator *ev);
 // The assumptions and the facts.
 const Formula *guards_known(const Evaluator *ev);
 const Formula *guards_simplify(const Evaluator *ev, const Formula *formula);

@@ -3,12 +3,11 @@
 // founded.
 #include "elaborate/recursion.h"
 
-#include "elaborate/builtins.h"
-#include "elaborate/coerce.h"
 #include "elaborate/evaluate.h"
 #include "elaborate/limits.h"
 #include "elaborate/lists.h"
 #include "elaborate/obligation.h"
+#include "elaborate/summary.h"
 #include "symbolic/prove.h"
 
 const Formula *recursion_control(const Evaluator *ev, const Definition *definition) {
@@ -59,32 +58,34 @@ static const Formula *assumed_depth(Evaluator *ev, const Definition *definition,
     return NULL;
 }
 
-// Files may define the same name, so a symbol belongs to one definition. Where the name alone
-// would mislead a reader, it is shown with the file's.
-static const Formula *symbol_of(Evaluator *ev, Definition *definition) {
-    if (definition->symbol)
-        return definition->symbol;
-    const Node *node = definition->node;
-    size_t meanings = builtin_find(node->name, false) != NULL;
-    for (guint i = 0; i < ev->modules->len; i++)
-        meanings += g_hash_table_contains(((Module *)ev->modules->pdata[i])->names, node->name);
-    definition->symbol = formula_new_symbol(
-        ev->algebra, meanings > 1
-                         ? arena_printf(ev->arena, "%s:%s", node->span.source->name, node->name)
-                         : node->name);
-    return definition->symbol;
+// The network that `call` names, with the shape that is declared or solved, and a solved depth.
+static const Term *solved_network(Evaluator *ev, const Definition *definition, const Scope *scope,
+                                  const Formula *call, const Formula *depth) {
+    const Node *shape = definition->node->children[PART_SHAPE];
+    const Formula *ends[] = {NULL, NULL, depth};
+    for (Measure i = MEASURE_INPUTS; i <= MEASURE_DEPTH; i++) {
+        if (shape && i < MEASURE_DEPTH)
+            ends[i] = evaluate_extent(ev, shape->children[i], scope);
+        else if (definition->summary && definition->summary->exact[i])
+            ends[i] = summary_at(ev, definition, definition->summary->exact[i], call);
+    }
+    return term_opaque(ev->terms, call, ends[0], ends[1], ends[2]);
+}
+
+const Term *recursion_solved_member(Evaluator *ev, const OpenFamily *family) {
+    Definition *definition = family->definition->function.definition;
+    return definition->summary
+               ? solved_network(ev, definition, family->scope,
+                                summary_call(ev, definition, family->scope, NULL), NULL)
+               : NULL;
 }
 
 static Value opaque_network(Evaluator *ev, const Definition *definition, const Scope *scope,
                             const Formula *object) {
-    const Node *shape = definition->node->children[PART_SHAPE];
-    const Formula *dimensions[2] = {NULL};
-    for (size_t i = 0; shape && i < 2; i++)
-        dimensions[i] = evaluate_extent(ev, shape->children[i], scope);
-    const Term *term = term_opaque(ev->terms, object, dimensions[0], dimensions[1], NULL);
+    const Term *term = solved_network(ev, definition, scope, object, NULL);
     const Formula *depth =
         assumed_depth(ev, definition, scope_of_result(ev, scope, value_of(VALUE_NETWORK, term)));
-    term = term_opaque(ev->terms, object, dimensions[0], dimensions[1], depth);
+    term = solved_network(ev, definition, scope, object, depth);
     Value network = value_of(VALUE_NETWORK, term);
     const Scope *inner = scope_of_result(ev, scope, network);
     for (size_t i = 0; i < definition->guarantee_count; i++) {
@@ -106,20 +107,16 @@ Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,
     ev->context.doubted |= definition == ev->context.subject
                                ? ev->context.trial != 0
                                : !definition->total && !definition->node->span.source->builtin;
-    if (definition == ev->context.subject)
+    // An empty composition looks at its body for the dimension alone, which a shape gives.
+    bool idle = guards_are_vacuous(ev) && definition->node->children[PART_SHAPE];
+    if (definition == ev->context.subject && !idle)
         g_array_append_vals(ev->context.descents, &(Descent){scope, guards_known(ev)}, 1);
+    if (ev->context.callees && !g_ptr_array_find(ev->context.callees, definition, NULL))
+        g_ptr_array_add(ev->context.callees, definition);
 
-    g_autofree Operand *arguments = g_new0(Operand, call->count);
-    for (size_t i = 0; i < call->count; i++) {
-        arguments[i].value =
-            scope_find(scope, call->function->parameters->children[i]->name)->value;
-        arguments[i].node = call->arguments[i].node;
-    }
-    bool network = definition->node->kind == NODE_NET;
-    const Formula *object = opaque_call(ev, network ? SORT_OBJECT : SORT_REAL,
-                                        symbol_of(ev, definition), arguments, call->count);
-    return network ? opaque_network(ev, definition, scope, object)
-                   : value_of(VALUE_UNKNOWN, object);
+    const Formula *object = summary_call(ev, definition, scope, call->arguments);
+    return definition->node->kind == NODE_NET ? opaque_network(ev, definition, scope, object)
+                                              : value_of(VALUE_UNKNOWN, object);
 }
 
 // The whole number that measures a parameter, or NULL; past the last parameter it is 0.
@@ -157,11 +154,54 @@ static bool difference_falls(Evaluator *ev, const Scope *scope, size_t first, si
     return before != NULL;
 }
 
-bool recursion_descends(Evaluator *ev, const Scope *scope) {
-    size_t count = parameter_count(&ev->context.subject->function);
-    for (size_t second = count + 1; second-- > 0;)
-        for (size_t first = 0; first < count; first++)
-            if (first != second && difference_falls(ev, scope, first, second))
-                return true;
+// Whether a real parameter, or its reciprocal, shrinks by a share at each call and yet stays away
+// from 0 there, as a tolerance does that is doubled until it is large.
+static bool share_falls(Evaluator *ev, const Scope *scope, const Node *parameter, bool reciprocal) {
+    Algebra *algebra = ev->algebra;
+    const Formula *before = scope_find(scope, parameter->name)->value.formula;
+    const Formula *far = formula_integer(algebra, G_MAXINT),
+                  *share = formula_divide(algebra, formula_integer(algebra, 65),
+                                          formula_integer(algebra, 64));
+    for (guint i = 0; i < ev->context.descents->len; i++) {
+        Descent descent = g_array_index(ev->context.descents, Descent, i);
+        Value after = scope_find(descent.scope, parameter->name)->value;
+        if (after.kind != VALUE_NUMBER)
+            return false;
+        const Formula *small = reciprocal ? before : after.formula;
+        const Formula *large = reciprocal ? after.formula : before;
+        const Formula *facts[] = {
+            formula_less(algebra, formula_integer(algebra, 0), before),
+            formula_at_most(algebra, formula_multiply(algebra, share, small), large),
+            reciprocal ? formula_at_most(algebra, before, far)
+                       : formula_at_most(algebra, formula_integer(algebra, 1),
+                                         formula_multiply(algebra, before, far))};
+        if (formula_prove(algebra, formula_apply(algebra, FORMULA_AND, facts, G_N_ELEMENTS(facts)),
+                          descent.known, NULL) != VERDICT_PROVED)
+            return false;
+    }
+    return true;
+}
+
+bool recursion_descends(Evaluator *ev, const Scope *scope, const Formula **counter,
+                        const Formula **origin) {
+    const Function *function = &ev->context.subject->function;
+    size_t count = parameter_count(function);
+    for (size_t second = count + 1; second-- > 0;) {
+        for (size_t first = 0; first < count; first++) {
+            if (first == second || !difference_falls(ev, scope, first, second))
+                continue;
+            if (counter && extent(ev, scope, first)->kind == FORMULA_VARIABLE) {
+                *counter = extent(ev, scope, first);
+                *origin = extent(ev, scope, second);
+            }
+            return true;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const Node *parameter = function->parameters->children[i];
+        if (type_of(parameter->children[0]) == TYPE_REAL &&
+            (share_falls(ev, scope, parameter, true) || share_falls(ev, scope, parameter, false)))
+            return true;
+    }
     return false;
 }

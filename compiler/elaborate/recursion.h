@@ -1,7 +1,7 @@
 // Recursion that a free variable controls, and induction over it.
 #pragma once
 
-#include "elaborate/call.h"
+#include "elaborate/family.h"
 
 // The unsettled condition that leads from a running call of `definition` to here, or NULL.
 const Formula *recursion_control(const Evaluator *ev, const Definition *definition);
@@ -10,6 +10,12 @@ const Formula *recursion_control(const Evaluator *ev, const Definition *definiti
 Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,
                          const Formula *control);
 
-// Whether some natural number of the subject's parameters, which `scope` holds, falls at each of
-// its recursive calls.
-bool recursion_descends(Evaluator *ev, const Scope *scope);
+// The open family's own member as such a name, of which only the shape and the summary are known.
+// NULL if it has no summary.
+const Term *recursion_solved_member(Evaluator *ev, const OpenFamily *family);
+
+// Whether something of the subject's parameters, which `scope` holds, falls at each of its
+// recursive calls. If that is the whole number `*counter - *origin`, these are set, unless they are
+// NULL.
+bool recursion_descends(Evaluator *ev, const Scope *scope, const Formula **counter,
+                        const Formula **origin);

@@ -19,6 +19,7 @@ enum {
     RAY_STARTS = 3,       // members that are grown
     RAY_LENGTH = 48,      // members along one direction
     SAMPLE_WORK = 100000, // steps of arithmetic for one member
+    STEPS_A_LETTER = 2,   // of the arguments, which are written and read
     INSISTING_WORK = 20000000,
 };
 
@@ -101,7 +102,8 @@ static bool try_specimen(Hunt *hunt, GArray *knobs, int spread) {
             verdict_refute(ev, definition, &definition->guarantees[i],
                            arena_printf(ev->arena, "%s", text->str), scope);
     ev->context = outer;
-    hunt->steps += MIN(ev->steps - steps, SAMPLE_WORK) + work_repay(ev->algebra, loan);
+    hunt->steps += STEPS_A_LETTER * text->len + MIN(ev->steps - steps, SAMPLE_WORK) +
+                   work_repay(ev->algebra, loan);
     ev->steps = steps;
     if (fresh)
         g_hash_table_insert(hunt->tried, g_strdup(text->str), GINT_TO_POINTER(scope != NULL));
@@ -197,11 +199,11 @@ static void try_large_members(Hunt *hunt) {
         g_array_unref(g_array_index(rays, KnobRay, i).knobs);
 }
 
-void witness_search(Evaluator *ev, const Definition *definition) {
+void witness_search(Evaluator *ev, const Definition *definition, bool far) {
     g_auto(Hunt) hunt = hunt_open(ev, definition);
-    hunt.most_steps = BUDGET_WITNESS_STEPS / 3;
-    try_small_members(&hunt, ev->thorough ? BUILT_THOROUGHLY : BUILT_QUICKLY);
+    hunt.most_steps = BUDGET_WITNESS_STEPS / (far ? 3 : 10);
+    try_small_members(&hunt, far ? BUILT_THOROUGHLY : BUILT_QUICKLY);
     hunt.most_steps = BUDGET_WITNESS_STEPS;
-    if (ev->thorough)
+    if (far)
         try_large_members(&hunt);
 }

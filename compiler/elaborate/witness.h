@@ -6,5 +6,5 @@
 
 // Tries the open clauses on a member with these values. Whether there was one that could be built.
 bool witness_try(Evaluator *ev, const Definition *definition, Counterexample values);
-// Tries them on small members, and then on ever larger ones.
-void witness_search(Evaluator *ev, const Definition *definition);
+// Tries them on small members, and with `far` on ever larger ones too.
+void witness_search(Evaluator *ev, const Definition *definition, bool far);

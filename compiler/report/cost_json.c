@@ -38,7 +38,7 @@ static json_t *json_of_row(const CostSheet *sheet, const CostRow *row) {
 static json_t *json_of_layers(const CostSheet *sheet) {
     const Family *family = sheet->family;
     const GArray *runs =
-        sheet->rows[MEASURE_NEURONS].formula.value
+        sheet->rows[MEASURE_NEURONS].formula.value && !family->solved
             ? term_layer_runs(sheet->terms, family->term, family->assumptions, COST_MAX_RUNS)
             : NULL;
     if (!runs)

@@ -59,6 +59,8 @@ static Estimate estimate_row(Terms *terms, const Family *family, size_t row) {
         return (Estimate){NULL, false};
     if (row == COST_ERROR)
         return (Estimate){family->claim.within, false};
+    if (family->solved && family->solved[row].value)
+        return family->solved[row];
     return term_estimate(terms, family->term, (Measure)row, family->assumptions);
 }
 

@@ -88,7 +88,7 @@ static void write_profile(GString *out, Algebra *algebra, const Profile *profile
 
 static void write_layers(GString *out, const CostSheet *sheet) {
     const Family *family = sheet->rows[MEASURE_NEURONS].formula.value ? sheet->family : NULL;
-    if (!family)
+    if (!family || family->solved)
         return;
     Algebra *algebra = terms_algebra(sheet->terms);
     const Profile *profile = term_profile(sheet->terms, family->term, family->assumptions);

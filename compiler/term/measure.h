@@ -31,7 +31,7 @@ const Formula *term_measure_bound(Terms *terms, const Term *term, Measure measur
 const Formula *term_layer(Terms *terms, const Term *term, const Formula *position,
                           const Formula *assumptions);
 
-typedef struct {
+typedef struct Estimate {
     const Formula *value;
     bool exact; // else it is an upper bound
 } Estimate;

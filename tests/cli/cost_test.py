@@ -132,9 +132,15 @@ class CostTest(CommandTest):
         for measure in MEASURES:
             self.assertEqual(free[measure]["value"], bound[measure]["value"])
 
-    def test_a_recursion_asks_for_its_parameter(self) -> None:
+    def test_a_recursion_is_solved_or_asks_for_its_parameter(self) -> None:
         self.write("families.nn", FAMILIES)
-        row = self.cost("families.nn:tower")["width"]
+        self.assertEqual(self.cost("families.nn:tower")["depth"]["formula"], "n + 2")
+        self.write(
+            "hail.nn",
+            "export net hail(n: nat): 1 -> 1 = if n <= 1 then eye(1)"
+            " else relu(1) @ hail(if mod(n, 2) == 0 then n / 2 else 3*n + 1)",
+        )
+        row = self.cost("hail.nn")["depth"]
         self.assertEqual((row["formula"], row["note"]), (None, "no formula: needs -D n"))
         self.assertEqual(self.cost("families.nn:tower", "-D", "n=3")["depth"]["value"], 5)
 

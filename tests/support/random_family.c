@@ -65,8 +65,27 @@ static const struct {
     // Rates of growth.
     ['G'] = {3, FORMS("log2(n + 2)", "sqrt(n + 1)", "2^ceil(log2(n + 1))", "($G + $G)", "($G * $G)",
                       "ceil($G)", "max(abs(c), $G)", "sum(ceil(log2(i + $I)) for i in 1..n)")},
+    // Recursions: bodies, steps, calls, their first arguments, other parts, and bounds.
+    ['T'] = {3, FORMS("if n <= 1 then $P else $W", "if n <= 1 then $P else $W",
+                      "if n < 3 then $P else if mod(n, 2) == 0 then $W else $W")},
+    ['W'] = {9, FORMS("$P @ $S", "$S @ $P", "$S @ $P @ $S", "(let h = $S in h + h) @ $P",
+                      "$P @ sum($S for i in 1..2)", "sum(align([$S, $S]))",
+                      "affine([[1, 2]]) @ relu(2) @ copies($S, 2) @ affine([[1], [c]])",
+                      "compose(%self(l, k, c, b, f, fs, xs, g, u, v) @ $P for l in 0..n - 1)",
+                      "let h = %self(n - 1, k, c, b, f, fs, xs, g, u, v) in $P @ h @ h")},
+    ['S'] = {4, FORMS("%self($D, k, c, b, f, fs, xs, g, u, v)",
+                      "%self($D, k, c, b, f, fs, xs, g, u, v)",
+                      "%self($D, 2*k + 1, c / 2, b, f, fs, xs, g, u, v)",
+                      "%self($D, k + 1, c, b, relu(1) @ f, fs, xs, g, u, v)")},
+    ['D'] = {5, FORMS("n - 1", "n - 1", "n - 2", "ceil(n / 2)", "floor(n / 2)")},
+    ['P'] = {9, FORMS("relu(1)", "eye(1)", "identity(1)", "f", "2 * relu(1)", "repeat(relu(1), n)",
+                      "sum(relu(1) for j in 0..n)", "repeat(identity(1), abs(k))",
+                      "repeat(relu(1), ceil(log2(n + 1)))")},
+    ['L'] = {3, FORMS("%$M <= $H", "%$M <= $H * $M(f) + $H", "%$M $O $H")},
+    ['H'] = {8, FORMS("n + 2", "2 * n + 4", "2^n", "2^(n + 1)", "3^n", "(n + 1)^2",
+                      "ceil(log2(n + 1)) + 2", "8 * 4^n")},
     // Values of the parameters.
-    ['n'] = {5, FORMS("0", "0", "1", "2", "4")},
+    ['n'] = {7, FORMS("0", "0", "1", "2", "3", "4", "6")},
     ['r'] = {5, FORMS("0", "1", "-2", "1/2", "sqrt(5)")},
     ['b'] = {2, FORMS("true", "false")},
     ['f'] = {4, FORMS("relu(1)", "3 * eye(1)", "identity(1)", "unit_square(2)")},
@@ -97,6 +116,13 @@ RandomFamily random_family(Arena *arena, GRand *random) {
     family.body = draw(arena, random, "$B", g_rand_int_range(random, 2, 4));
     for (size_t i = 0; i < RANDOM_FAMILY_CLAUSES; i++)
         family.clauses[i] = draw(arena, random, "$E", g_rand_int_range(random, 1, 3));
+    return family;
+}
+
+RandomFamily random_recursive_family(Arena *arena, GRand *random) {
+    RandomFamily family = {.requirement = "true", .body = draw(arena, random, "$T", 0)};
+    for (size_t i = 0; i < RANDOM_FAMILY_CLAUSES; i++)
+        family.clauses[i] = draw(arena, random, "$L", 0);
     return family;
 }
 

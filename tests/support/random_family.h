@@ -18,5 +18,7 @@ typedef struct {
 } RandomFamily;
 
 RandomFamily random_family(Arena *arena, GRand *random);
+// One that calls itself, with clauses that are near the truth.
+RandomFamily random_recursive_family(Arena *arena, GRand *random);
 // "let n = 2 in let k = -1 in ... ", with a value for each parameter.
 const char *random_family_values(Arena *arena, GRand *random);

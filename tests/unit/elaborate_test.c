@@ -231,9 +231,7 @@ static void the_library_meets_its_clauses(void **state) {
     assert_true(reports->len > 50);
     for (guint i = 0; i < reports->len; i++) {
         const ClauseReport *report = &g_array_index(reports, ClauseReport, i);
-        bool waived = g_str_has_prefix(
-            report->span.source->text + report->span.start - strlen("_unproved("), "_unproved(");
-        if (!waived && report->standing == CLAUSE_OPEN)
+        if (report->kind == CLAUSE_ENSURES && !clause_is_proved(report->standing))
             fail_msg("not proved: %s %s", report->definition, report->text);
     }
 }

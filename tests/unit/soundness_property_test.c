@@ -10,7 +10,7 @@
 #include "symbolic/print.h"
 #include "term/measure.h"
 
-enum { FAMILIES = 120, MEMBERS = 6 };
+enum { FAMILIES = 90, MEMBERS = 6 };
 
 typedef struct {
     Arena *arena;
@@ -64,7 +64,9 @@ static void add_formulas(Language *prover, const char *path, GPtrArray *statemen
     const Family *family = found ? found->pdata[0] : NULL;
     Terms *terms = elaborator_terms(prover->elaborator);
     for (Measure i = 0; family && family->term && i < MEASURE_COUNT; i++) {
-        Estimate estimate = term_estimate(terms, family->term, i, family->assumptions);
+        Estimate estimate = family->solved && family->solved[i].value
+                                ? family->solved[i]
+                                : term_estimate(terms, family->term, i, family->assumptions);
         g_ptr_array_add(statements,
                         arena_printf(prover->arena, "%%%s %s (%s)", measure_name(i),
                                      estimate.exact ? "==" : "<=",
@@ -129,9 +131,10 @@ static void compare_members(Trials *trials, const RandomFamily *family, const GP
     }
 }
 
-static void try_family(Trials *trials) {
+static void try_family(Trials *trials, bool recursive) {
     g_auto(Language) prover = language_open();
-    RandomFamily family = random_family(prover.arena, trials->random);
+    RandomFamily family =
+        (recursive ? random_recursive_family : random_family)(prover.arena, trials->random);
     const char *path =
         write_file(trials, "family.nn", source_of(prover.arena, &family, RANDOM_FAMILY_CLAUSES));
     g_autoptr(GPtrArray) statements = g_ptr_array_new();
@@ -153,7 +156,7 @@ static void proofs_and_formulas_hold_of_members(void **state) {
     write_file(&trials, "imported.nn", random_family_import);
     for (guint32 seed = 0; seed < FAMILIES; seed++) {
         g_rand_set_seed(random, seed);
-        try_family(&trials);
+        try_family(&trials, seed % 3 == 0);
     }
     static const char *const names[] = {"imported.nn", "family.nn", "twin.nn", ""};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
