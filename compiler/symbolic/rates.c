@@ -108,7 +108,10 @@ static const Formula *next_in_chain(Region region, const Formula *sum, const For
     const Formula *positive = terms_by_sign(region, sum, true);
     const Formula *negative =
         runaway == region.algebra->zero ? terms_by_sign(region, sum, false) : runaway;
-    const Formula *bound = loosen_best(region, sum, negative, positive);
+    // An open sum covers nothing as it stands.
+    bool opens = positive->binders && runaway != region.algebra->zero;
+    const Formula *bound = opens ? loosen_best(region, sum, positive, negative) : sum;
+    bound = bound != sum ? bound : loosen_best(region, sum, negative, positive);
     return bound != sum ? bound : loosen_best(region, sum, positive, negative);
 }
 

@@ -183,6 +183,16 @@ static bool is_exponential(const Formula *term) {
     return false;
 }
 
+// log2(u) <= u^a / a, for each u^-a in the product whose a is positive but no number.
+static void add_powers_above(Region region, const Formula *x, const Formula *u, GPtrArray *found) {
+    Algebra *algebra = region.algebra;
+    for (size_t i = 0; i < x->count; i++) {
+        const Formula *a = formula_negate(algebra, exponent_part(algebra, x->args[i]));
+        if (base_part(x->args[i]) == u && !formula_is_closed(a) && region_is_positive(region, a))
+            formulas_add(found, formula_divide(algebra, formula_power(algebra, u, a), a));
+    }
+}
+
 static const Formula *size_by_larger_above(Region region, const Formula *x, const Formula *factor,
                                            int depth) {
     Algebra *algebra = region.algebra;
@@ -193,6 +203,8 @@ static const Formula *size_by_larger_above(Region region, const Formula *x, cons
     region_known_bounds(region, base, SIDE_UPPER, larger);
     if (base->kind == FORMULA_LOG2 && (base->args[0]->kind == FORMULA_LOG2 || is_exponential(x)))
         formulas_add(larger, base->args[0]); // log2(u) < u
+    if (base->kind == FORMULA_LOG2)
+        add_powers_above(region, x, base->args[0], larger);
     const Formula *best = NULL, *rest = cofactor_of(algebra, x, factor);
     for (guint i = 0; i < larger->len; i++) {
         const Formula *power = formula_power(algebra, larger->pdata[i], exponent);
@@ -236,11 +248,14 @@ static const Formula *first_group(Algebra *algebra, const Formula *x, const Form
     return formula_apply_list(algebra, FORMULA_MULTIPLY, group);
 }
 
-// Whether an assumption compares the factor's base with another formula.
+// Whether an assumption compares the factor's base or exponent with another formula.
 static bool is_related(Region region, const Formula *factor) {
     g_autoptr(GPtrArray) bounds = g_ptr_array_new();
     region_known_bounds(region, base_part(factor), SIDE_LOWER, bounds);
     region_known_bounds(region, base_part(factor), SIDE_UPPER, bounds);
+    if (factor->kind == FORMULA_POWER && !formula_is_number(factor->args[1]))
+        region_known_bounds(region, monomial_part(region.algebra, factor->args[1]), SIDE_LOWER,
+                            bounds);
     return bounds->len > 0;
 }
 
