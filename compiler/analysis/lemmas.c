@@ -57,9 +57,13 @@ Bounds lemma_input(Rounding *rounding, Bounds x, FloatType from) {
                           narrows ? rounding->unit * bounds_magnitude(x) + rounding->tiny : 0);
 }
 
-// Fixed point converts it to the parameter's scale.
-Bounds lemma_argument(Rounding *rounding, Bounds v) {
-    return rounding->fixed ? rounding_apply(rounding, v, rounding_steps(rounding, 1)) : v;
+// Only f64 can hold what is undefined.
+Bounds lemma_conversion(Rounding *rounding, Bounds v) {
+    if (rounding->fixed)
+        return rounding_apply(rounding, v, rounding_steps(rounding, 1));
+    if (bounds_are_undefined(v))
+        return v;
+    return rounding_apply(rounding, v, rounding->unit * bounds_magnitude(v) + rounding->tiny);
 }
 
 RealRow row_convert(Real *storage, const fmpq *weights, const uint32_t *columns, size_t count,

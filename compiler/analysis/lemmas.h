@@ -57,8 +57,8 @@ RealCurve *curve_convert(const IrCurve *curve);
 
 // A number of the type `from` enters the arithmetic.
 Bounds lemma_input(Rounding *rounding, Bounds x, FloatType from);
-// A value becomes a function's argument.
-Bounds lemma_argument(Rounding *rounding, Bounds v);
+// In a wide plan, a value takes another format: as an argument, or an operand of the other kind.
+Bounds lemma_conversion(Rounding *rounding, Bounds v);
 Bounds lemma_linear(Rounding *rounding, const RealRow *row, const Bounds *operands);
 Bounds lemma_summed_row(Rounding *rounding, const RealRow *row, const Bounds *operands,
                         const RowSums *sums);

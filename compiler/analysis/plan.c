@@ -35,10 +35,6 @@ static Real search_radius(Analysis *analysis, const Plan *plan, Real safe, Real 
     return safe;
 }
 
-static bool grows_linearly(const IrProgram *program) {
-    return !ir_floating_operation(program);
-}
-
 // A radius up to which no input makes anything overflow, or else the domain's own. Far out a
 // network grows linearly, so one pass nearly always predicts it. A costly one takes the pass over
 // the domain.
@@ -55,7 +51,7 @@ static double float_input_limit(Analysis *analysis, const IrProgram *program, co
         Real peak = analysis_run(analysis, (Question){.plan = plan, .radius = radius}).peak;
         if (peak <= largest)
             return (double)radius;
-        if (!grows_linearly(program))
+        if (!ir_grows_linearly(program))
             return (double)search_radius(analysis, plan, domain_radius, radius, largest);
         if (isinf(peak))
             break;
@@ -97,8 +93,8 @@ static bool choose_float(const IrProgram *program, PrecisionKind kind, double to
 }
 
 // Unless bits are forced, the plan has the findings of f64.
-static bool allows_fixed_point(const IrProgram *program, Precision precision, double tolerance,
-                               const Plan *plan, GError **error) {
+static bool allows_fixed_point(const IrProgram *program, Precision precision, const Plan *plan,
+                               GError **error) {
     const char *operation = ir_floating_operation(program);
     if (!operation)
         return true;
@@ -110,10 +106,7 @@ static bool allows_fixed_point(const IrProgram *program, Precision precision, do
                     "'%s' may be undefined on the domain, so no rounding bound is proved; narrow "
                     "the domain, or --precision f64 builds it without one",
                     plan->undefined);
-    return FAIL(error, ERROR_INPUT,
-                "the rounding bound of f64 is %.3g, above the tolerance %.3g, and '%s' has no "
-                "fixed-point code; --precision f64 builds it with that bound",
-                plan->rounding_bound, tolerance, operation);
+    return true;
 }
 
 const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domain, FloatType io,
@@ -127,7 +120,7 @@ const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domai
     if (precision.kind != PRECISION_BITS && choose_float(program, precision.kind, tolerance, plan))
         return plan;
 
-    if (!allows_fixed_point(program, precision, tolerance, plan, error))
+    if (!allows_fixed_point(program, precision, plan, error))
         return NULL;
     plan->arithmetic = ARITHMETIC_WIDE;
     slong bits = precision.kind == PRECISION_BITS ? precision.bits : 0;
@@ -153,7 +146,8 @@ double plan_output_magnitude(const IrProgram *program, const double *x) {
 
 const char *plan_arithmetic_name(Arena *arena, const Plan *plan) {
     if (plan->arithmetic == ARITHMETIC_WIDE)
-        return arena_printf(arena, "fixed point of up to %d bits", plan->wide->most_bits);
+        return arena_printf(arena, "fixed point of up to %d bits%s", plan->wide->most_bits,
+                            plan->wide->has_floats ? ", and f64" : "");
     return plan->arithmetic == ARITHMETIC_F32 ? "f32" : "f64";
 }
 

@@ -42,6 +42,15 @@ static size_t chords_among(const IrFunction *function, const IrInstruction *sum)
     return count;
 }
 
+// Whether no operand is converted on its way into the instruction.
+static bool has_one_kind(const AnalysisFrame *frame, const IrInstruction *instruction) {
+    const WideFormat *formats = frame->formats;
+    for (size_t i = 0; formats && i < instruction->operand_count; i++)
+        if (formats[instruction->operands[i]].floating != formats[instruction->result].floating)
+            return false;
+    return true;
+}
+
 // Of a short sum or a chord: what its lemma gives when the operands have no error.
 static Real own_rounding(const AnalysisFrame *frame, const IrInstruction *instruction) {
     Bounds operands[MOST_TERMS] = {0};
@@ -50,7 +59,7 @@ static Real own_rounding(const AnalysisFrame *frame, const IrInstruction *instru
         operands[i].error = 0;
     }
     Rounding rounding = *frame->rounding;
-    if (frame->formats)
+    if (frame->formats && rounding.fixed)
         rounding.ulp = ldexpl(1, -frame->formats[instruction->result].scale);
     if (instruction->op == IR_CHORD)
         return chord_lemma(&(LemmaSite){.instruction = instruction, operands, &rounding}).error;
@@ -78,7 +87,7 @@ static bool expand(const AnalysisFrame *frame, Quadratic *quadratic, Affinity *f
     if (!is_moderate(factor))
         return false;
     if (depth < EXPANDED_DEPTH && sum && sum->op == IR_LINEAR && sum->operand_count <= 2 &&
-        chords_among(frame->function, sum) == 0) {
+        chords_among(frame->function, sum) == 0 && has_one_kind(frame, sum)) {
         Real bias = real_from_rational(sum->linear.bias);
         add_weight(form, 0, factor * bias);
         form->rounding += fabsl(factor) * own_rounding(frame, sum);
@@ -116,7 +125,7 @@ static bool add_chord(const AnalysisFrame *frame, Quadratic *quadratic, const Ir
     Real limit = real_from_rational(chord->chord.limit);
     Real most = bounds_magnitude(frame->values[chord->operands[0]]);
     Affinity form = {0};
-    if (most > 2 * limit || !is_moderate(limit) ||
+    if (most > 2 * limit || !is_moderate(limit) || !has_one_kind(frame, chord) ||
         !expand(frame, quadratic, &form, chord->operands[0], 1, 0))
         return false;
     Real moved = 0;
@@ -148,7 +157,8 @@ static Bounds product_of(Bounds a, Bounds b, bool square) {
 }
 
 Bounds lemma_quadratic(const AnalysisFrame *frame, const IrInstruction *sum, Bounds plain) {
-    if (sum->operand_count > MOST_TERMS || chords_among(frame->function, sum) < 2)
+    if (sum->operand_count > MOST_TERMS || chords_among(frame->function, sum) < 2 ||
+        !has_one_kind(frame, sum))
         return plain;
     Quadratic quadratic = {.rounding = own_rounding(frame, sum)};
     add_scaled(&quadratic.rest, real_from_rational(sum->linear.bias), (Bounds){1, 1, 0});

@@ -23,7 +23,7 @@ struct Analysis {
     GArray *weights; // of the row at hand
 
     Question question;
-    Rounding rounding;
+    Rounding rounding, floats; // the second for the f64 values of a wide plan
     uint64_t work;
     IrOp undefined; // the latest operation that may have been
     Bounds *outputs;
@@ -52,11 +52,14 @@ void analysis_free(Analysis *analysis) {
 }
 
 static bool stopped(const Analysis *analysis) {
-    return analysis->work > LIMIT_ANALYSIS_WORK || analysis->rounding.peak > REAL_HUGE;
+    return analysis->work > LIMIT_ANALYSIS_WORK || analysis->rounding.peak > REAL_HUGE ||
+           analysis->floats.peak > DBL_MAX;
 }
 
 // The rounding that suits value `index` of `formats`.
 static Rounding *rounding_at(Analysis *analysis, const WideFormat *formats, size_t index) {
+    if (formats && formats[index].floating)
+        return &analysis->floats;
     if (formats && !analysis->question.exact)
         analysis->rounding.ulp = ldexpl(1, -formats[index].scale);
     return &analysis->rounding;
@@ -274,12 +277,34 @@ static bool passes_undefined_on(const IrInstruction *instruction, const Bounds *
     return true;
 }
 
+// An operand of the other kind is converted first. Fixed point has no number for what is undefined.
+// A periodic instruction moves the exact operand by the same whole periods as the computed one.
+static void convert_operands(const AnalyzedCall *call, const IrInstruction *instruction,
+                             Bounds *v) {
+    Analysis *analysis = call->analysis;
+    bool floating = call->formats[instruction->result].floating;
+    for (size_t i = 0; i < instruction->operand_count; i++) {
+        IrValue value = instruction->operands[i];
+        WideFormat format = call->formats[value];
+        if (format.floating == floating)
+            continue;
+        if (floating && wide_takes_fraction(instruction))
+            v[i] = (Bounds){-v[i].error, real_above(1 + v[i].error), v[i].error};
+        format.floating = floating;
+        v[i] = lemma_conversion(rounding_at(analysis, &format, 0), v[i]);
+        if (!floating)
+            record(call->formats, value, v[i]);
+    }
+}
+
 static bool analyze_instruction(void *data, const IrInstruction *instruction, void *operands,
                                 void *results) {
     AnalyzedCall *call = data;
     Analysis *analysis = call->analysis;
+    if (call->formats && !ir_callee(instruction))
+        convert_operands(call, instruction, operands);
     if (passes_undefined_on(instruction, operands, results))
-        return true;
+        return !stopped(analysis);
     WideFormat *formats = call->formats ? call->formats + instruction->result : NULL;
     LemmaSite site = {instruction, operands, rounding_at(analysis, formats, 0),
                       analysis,    formats,  results};
@@ -287,6 +312,7 @@ static bool analyze_instruction(void *data, const IrInstruction *instruction, vo
     Bounds first = lemmas[instruction->op](&site);
     analysis->work += 4 * (instruction->operand_count + instruction->result_count);
     call->has_chords |= instruction->op == IR_CHORD;
+    call->frame.rounding = site.rounding;
     if (call->has_chords && instruction->op == IR_LINEAR && !stopped(analysis))
         first = lemma_quadratic(&call->frame, instruction, first);
     site.results[0] = first;
@@ -303,9 +329,9 @@ static void analyze_function(Analysis *analysis, const IrFunction *function, con
     bool entry = function == ir_entry(analysis->program);
     for (size_t i = 0; i < function->input_count; i++) {
         Rounding *rounding = rounding_at(analysis, formats, i);
-        values[i] = record(formats, i,
-                           entry ? lemma_input(rounding, inputs[i], question->plan->io)
-                                 : lemma_argument(rounding, inputs[i]));
+        Bounds input = formats && !entry ? lemma_conversion(rounding, inputs[i]) : inputs[i];
+        values[i] =
+            record(formats, i, entry ? lemma_input(rounding, input, question->plan->io) : input);
     }
     AnalysisFrame frame = {function, values, question->exact ? NULL : formats, &analysis->rounding};
     if (!stopped(analysis))
@@ -319,6 +345,7 @@ static void begin_pass(Analysis *analysis, Question question) {
     analysis->work = 0;
     analysis->rounding = question.formats ? (Rounding){.fixed = true}
                                           : rounding_for_float(plan_float_type(question.plan));
+    analysis->floats = rounding_for_float(FLOAT_F64);
     g_hash_table_remove_all(analysis->seen);
     for (size_t i = 0; i < analysis->program->function_count; i++) {
         analysis->last_calls[i].valid = false;

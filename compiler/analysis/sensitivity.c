@@ -17,11 +17,13 @@ static Real absolute(const fmpq *value) {
     return fabsl(real_from_rational(value));
 }
 
-// Infinite for an operation whose row gives no bound.
-static Real lipschitz(const IrInstruction *instruction, uint32_t operand) {
+Real sensitivity_slope(const IrInstruction *instruction, const WideFormat *formats,
+                       uint32_t operand) {
     const IrOperation *operation = ir_operation(instruction->op);
+    if (instruction->op == IR_MULTIPLY)
+        return ldexpl(1, formats[instruction->operands[1 - operand]].top);
     if (!operation->slope)
-        return INFINITY;
+        return ldexpl(1, MAX(formats[instruction->result].top, 0));
     g_auto(Rational) slope = RATIONAL_ZERO;
     operation->slope(slope, instruction, operand);
     return real_from_rational(slope);
@@ -58,23 +60,33 @@ static void walk_call(Walk *walk, const IrInstruction *call, Real *values) {
         values[call->operands[j]] += inputs[j];
 }
 
-static void walk_instruction(Walk *walk, const IrInstruction *instruction, Real *values) {
+static void walk_map(Walk *walk, const IrInstruction *map, Real *values) {
+    const IrFunction *callee = map->call.callee;
+    size_t length = ir_map_length(map);
+    g_autofree Real *outputs = g_new0(Real, callee->output_count + callee->input_count);
+    Real *inputs = outputs + callee->output_count;
+    for (size_t i = 0; i < length; i++) {
+        ir_map_load(outputs, values + map->result, sizeof(Real), callee->output_count, length, i);
+        walk_function(walk, callee, outputs, inputs);
+        for (size_t j = 0; j < callee->input_count; j++)
+            values[map->operands[j * length + i]] += inputs[j];
+    }
+}
+
+static void walk_instruction(Walk *walk, const IrInstruction *instruction,
+                             const WideFormat *formats, Real *values) {
     if (instruction->op == IR_DENSE) {
         walk_dense(walk, instruction, values);
     } else if (instruction->op == IR_CALL) {
         walk_call(walk, instruction, values);
     } else if (instruction->op == IR_MAP) {
-        for (size_t i = 0; i < instruction->result_count; i++) {
-            Real input = 0;
-            walk_function(walk, instruction->call.callee, values + instruction->result + i, &input);
-            values[instruction->operands[i]] += input;
-        }
+        walk_map(walk, instruction, values);
     } else {
         Real total = 0;
         for (size_t i = 0; i < instruction->result_count; i++)
             total += values[instruction->result + i];
         for (size_t i = 0; i < instruction->operand_count; i++)
-            values[instruction->operands[i]] += total * lipschitz(instruction, i);
+            values[instruction->operands[i]] += total * sensitivity_slope(instruction, formats, i);
     }
     walk->work += 4 * (instruction->operand_count + instruction->result_count);
 }
@@ -82,12 +94,12 @@ static void walk_instruction(Walk *walk, const IrInstruction *instruction, Real 
 static void walk_function(Walk *walk, const IrFunction *function, const Real *outputs,
                           Real *inputs) {
     g_autofree Real *values = g_new0(Real, function->value_count + 1);
+    WideFormat *formats = walk->formats[function->index];
     for (size_t i = 0; i < function->output_count; i++)
         values[function->outputs[i]] += outputs[i];
     for (size_t i = function->instruction_count; i-- > 0 && walk->work <= LIMIT_ANALYSIS_WORK;)
-        walk_instruction(walk, &function->instructions[i], values);
+        walk_instruction(walk, &function->instructions[i], formats, values);
 
-    WideFormat *formats = walk->formats[function->index];
     for (size_t i = 0; i < function->value_count; i++)
         if (!(values[i] < REAL_HUGE))
             walk->overflow = true;

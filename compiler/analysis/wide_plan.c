@@ -1,7 +1,8 @@
-// Chooses the fixed-point formats. Scales follow from what each value's error costs at the outputs,
+// Chooses the formats. Scales follow from what each value's error costs at the outputs,
 // and lengths from the values' ranges over everything that the guard lets in.
 #include "analysis/wide_plan.h"
 
+#include "analysis/float_parts.h"
 #include "analysis/limits.h"
 #include "analysis/rounding.h"
 #include "analysis/sensitivity.h"
@@ -21,6 +22,8 @@ typedef struct {
     WideFormat *all; // the same, end to end
     size_t count;
     bool gave_up;
+    bool floats_by_choice;
+    double least_error; // on the domain, of any pass with rounding
 } Planner;
 
 // The analysis of the domain, or with a radius, of all that is within it.
@@ -42,7 +45,10 @@ static void inherit_scales(const Planner *planner, const IrFunction *function) {
         const IrFunction *callee = ir_callee(instruction);
         for (size_t j = 0; callee && j < instruction->result_count; j++)
             results[j].scale =
-                planner->formats[callee->index][callee->outputs[j % callee->output_count]].scale;
+                planner
+                    ->formats[callee->index]
+                             [callee->outputs[j * callee->output_count / instruction->result_count]]
+                    .scale;
     }
 }
 
@@ -52,11 +58,14 @@ static void inherit_all_scales(const Planner *planner) {
 }
 
 // The bound is linear in the last places while they are small, so one correction is usually all.
+// Finer scales leave fewer values in f64; those that must stay may take the whole tolerance.
 static bool refine_scales(Planner *planner, double tolerance) {
     for (int attempt = 0; attempt < 8; attempt++) {
-        Real excess = examine(planner, 0, false).error / ((Real)tolerance / 2);
-        if (excess <= 1 || isinf(excess))
-            return excess <= 1;
+        float_parts_choose(planner->program, planner->formats, planner->floats_by_choice);
+        Real error = examine(planner, 0, false).error, excess = error / ((Real)tolerance / 2);
+        planner->least_error = MIN(planner->least_error, (double)error);
+        if (isinf(excess) || excess <= (attempt < 2 ? 1 : 1.99))
+            return !isinf(excess);
         for (size_t i = 0; i < planner->count; i++)
             planner->all[i].scale += real_exponent(excess) + (attempt > 0 ? 4 << attempt : 0);
     }
@@ -88,10 +97,15 @@ static bool scales_for_tolerance(Planner *planner, double tolerance) {
     return refine_scales(planner, tolerance);
 }
 
+static Real usual_limit(const Planner *planner) {
+    Real radius = MAX(analysis_domain_radius(planner->program, planner->plan), 1);
+    return MIN(ldexpl(radius, HEADROOM_BITS), rounding_for_float(planner->plan->io).largest);
+}
+
 // A value that is zero on the whole domain still needs a scale that suits it outside, and one that
 // is zero everywhere may have any.
 static bool scales_for_bits(Planner *planner, slong bits) {
-    if (isinf(examine(planner, planner->plan->input_limit, true).peak))
+    if (isinf(examine(planner, usual_limit(planner), true).peak))
         return false;
     for (WideFormat *format = planner->all; format < planner->all + planner->count; format++)
         format->scale = format->top < -MOST_SCALE ? 0 : HEADROOM_BITS - format->top;
@@ -104,15 +118,41 @@ static bool scales_for_bits(Planner *planner, slong bits) {
     return true;
 }
 
+static int most_bits(const Planner *planner) {
+    int bits = 1;
+    for (size_t i = 0; i < planner->count; i++)
+        bits = MAX(bits, wide_bits(planner->all[i]));
+    return bits;
+}
+
+// Halves the bits of headroom.
+static Real nearer_limit(Real radius, Real domain) {
+    return domain > 0 ? ldexpl(domain, ilogbl(radius / domain) / 2) : 0;
+}
+
+// Sets the guard's limit. A network that grows faster than linearly may not reach the usual one.
+static bool find_tops(Planner *planner) {
+    Plan *plan = planner->plan;
+    Real domain = analysis_domain_radius(planner->program, plan);
+    for (Real radius = usual_limit(planner);; radius = nearer_limit(radius, domain)) {
+        plan->input_limit = (double)radius;
+        if (!isinf(examine(planner, radius, false).peak) && most_bits(planner) <= LIMIT_WIDE_BITS)
+            return true;
+        if (radius == domain || ir_grows_linearly(planner->program))
+            return false;
+    }
+}
+
 // The pass over the guard's whole range comes last, since it leaves the tops that the code needs.
 static bool prove(Planner *planner, WidePlan *wide) {
     analysis_conclude(planner->analysis, examine(planner, 0, false), planner->plan);
-    if (isinf(examine(planner, planner->plan->input_limit, false).peak))
+    if (!find_tops(planner))
         return false;
-    wide->most_bits = 1;
+    wide->most_bits = most_bits(planner);
+    wide->has_floats = false;
     for (size_t i = 0; i < planner->count; i++)
-        wide->most_bits = MAX(wide->most_bits, wide_bits(planner->all[i]));
-    return wide->most_bits <= LIMIT_WIDE_BITS;
+        wide->has_floats |= planner->all[i].floating;
+    return true;
 }
 
 static void allocate_formats(Arena *arena, Planner *planner) {
@@ -127,6 +167,37 @@ static void allocate_formats(Arena *arena, Planner *planner) {
     }
 }
 
+static bool choose_formats(Planner *planner, WidePlan *wide, slong bits, double tolerance) {
+    float_parts_choose(planner->program, planner->formats, false);
+    Finding ranges = examine(planner, 0, true);
+    analysis_conclude(planner->analysis, ranges, planner->plan);
+    bool scaled = !isinf(ranges.peak) && (bits ? scales_for_bits(planner, bits)
+                                               : scales_for_tolerance(planner, tolerance));
+    return scaled && prove(planner, wide) && (bits || planner->plan->rounding_bound <= tolerance);
+}
+
+static bool refuse(const Planner *planner, double tolerance, GError **error) {
+    const char *mend = "--precision f64 builds it without a useful bound";
+    const char *floating = ir_floating_operation(planner->program);
+    if (planner->gave_up)
+        return FAIL(error, ERROR_LIMIT,
+                    "the network takes too many steps for its rounding error to be bounded; %s",
+                    mend);
+    if (floating && planner->least_error > tolerance && !isinf(planner->least_error))
+        return FAIL(error, ERROR_INPUT,
+                    "'%s' has no fixed-point code, and in f64 it leaves a rounding bound of %.3g, "
+                    "above the tolerance %.3g; a looser --tolerance or --precision f64 builds it",
+                    floating, planner->least_error, tolerance);
+    if (floating)
+        return FAIL(error, ERROR_INPUT,
+                    "'%s' has no fixed-point code, and in f64 it may overflow or be undefined for "
+                    "inputs as large as the domain's, of either sign; %s",
+                    floating, mend);
+    return FAIL(error, ERROR_LIMIT,
+                "the network's values would need more than %d bits, which is the limit; %s",
+                LIMIT_WIDE_BITS, mend);
+}
+
 bool wide_plan_complete(Arena *arena, const IrProgram *program, slong bits, double tolerance,
                         Plan *plan, GError **error) {
     Rounding io = rounding_for_float(plan->io);
@@ -135,26 +206,20 @@ bool wide_plan_complete(Arena *arena, const IrProgram *program, slong bits, doub
                     tolerance, float_name(plan->io));
 
     g_autoptr(Analysis) analysis = analysis_new(program);
-    Planner planner = {.program = program, .analysis = analysis, .plan = plan};
+    Planner planner = {.program = program,
+                       .analysis = analysis,
+                       .plan = plan,
+                       .floats_by_choice = bits == 0,
+                       .least_error = INFINITY};
     allocate_formats(arena, &planner);
     WidePlan *wide = ARENA_NEW(arena, WidePlan, 1);
     wide->formats = planner.formats;
     plan->wide = wide;
-    Real radius = MAX(analysis_domain_radius(program, plan), 1);
-    plan->input_limit = (double)MIN(ldexpl(radius, HEADROOM_BITS), io.largest);
-
-    Finding ranges = examine(&planner, 0, true);
-    analysis_conclude(analysis, ranges, plan);
-    bool scaled = !isinf(ranges.peak) && (bits ? scales_for_bits(&planner, bits)
-                                               : scales_for_tolerance(&planner, tolerance));
-    if (scaled && prove(&planner, wide) && (bits || plan->rounding_bound <= tolerance))
+    if (choose_formats(&planner, wide, bits, tolerance))
         return true;
-    const char *mend = "--precision f64 builds it without a useful bound";
-    if (planner.gave_up)
-        return FAIL(error, ERROR_LIMIT,
-                    "the network takes too many steps for its rounding error to be bounded; %s",
-                    mend);
-    return FAIL(error, ERROR_LIMIT,
-                "the network's values would need more than %d bits, which is the limit; %s",
-                LIMIT_WIDE_BITS, mend);
+    // What f64 serves on the domain may overflow it farther out.
+    bool retries = planner.floats_by_choice && !planner.gave_up;
+    planner.floats_by_choice = false;
+    return (retries && choose_formats(&planner, wide, bits, tolerance)) ||
+           refuse(&planner, tolerance, error);
 }

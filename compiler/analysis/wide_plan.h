@@ -17,6 +17,7 @@ typedef struct WideFormat {
 struct WidePlan {
     WideFormat *const *formats; // by function, then value; a call's results have the callee's
     int most_bits;
+    bool has_floats;
 };
 
 // Two limbs have a product that 64 bits hold many times over, and that vectors of every width make.

@@ -45,20 +45,30 @@ const IrFunction *ir_callee(const IrInstruction *instruction) {
                                                                    : NULL;
 }
 
-static bool is_floating(const IrInstruction *instruction) {
-    const IrFunction *callee = instruction->op == IR_MAP ? instruction->call.callee : NULL;
-    return ir_operation(instruction->op)->floating ||
-           (callee && (callee->input_count != 1 || callee->output_count != 1));
+static bool is_floating(IrOp op) {
+    return ir_operation(op)->floating;
 }
 
-const char *ir_floating_operation(const IrProgram *program) {
+static bool has_unbounded_slope(IrOp op) {
+    return !ir_operation(op)->slope && op != IR_DENSE && op != IR_CALL && op != IR_MAP;
+}
+
+static const char *find_operation(const IrProgram *program, bool (*wanted)(IrOp)) {
     for (size_t f = 0; f < program->function_count; f++) {
         const IrFunction *function = program->functions[f];
         for (size_t i = 0; i < function->instruction_count; i++)
-            if (is_floating(function->instructions + i))
+            if (wanted(function->instructions[i].op))
                 return ir_op_name(function->instructions[i].op);
     }
     return NULL;
+}
+
+const char *ir_floating_operation(const IrProgram *program) {
+    return find_operation(program, is_floating);
+}
+
+bool ir_grows_linearly(const IrProgram *program) {
+    return !find_operation(program, has_unbounded_slope);
 }
 
 IrValue ir_append(IrBuilder *builder, IrInstruction instruction) {

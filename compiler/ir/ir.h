@@ -110,6 +110,8 @@ static inline uint32_t ir_map_length(const IrInstruction *map) {
 const IrFunction *ir_callee(const IrInstruction *instruction);
 // The name of one of its operations that has no fixed-point code, or NULL.
 const char *ir_floating_operation(const IrProgram *program);
+// Whether every operation has a bounded slope.
+bool ir_grows_linearly(const IrProgram *program);
 void ir_print(const IrProgram *program, GString *out);
 // Short numbers exactly, long ones to six digits.
 void ir_print_number(GString *out, const char *before, const fmpq *value);

@@ -243,8 +243,7 @@ static guint select_piece(G_GNUC_UNUSED const IrInstruction *unused, G_GNUC_UNUS
     return fmpq_sgn(x) > 0;
 }
 
-static const IrOperation multiply_row = {2, 1, SCALAR_MULTIPLY, .value = multiply_value,
-                                         .floating = true};
+static const IrOperation multiply_row = {2, 1, SCALAR_MULTIPLY, .value = multiply_value};
 static const IrOperation divide_row = {
     2, 6, SCALAR_DIVIDE, true, .value = divide_value, .floating = true};
 static const IrOperation select_row = {

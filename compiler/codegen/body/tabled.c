@@ -72,7 +72,9 @@ static void run_long_callee(const Cursors *at, const StepKind *kind, Code record
 
 static void run_long_step(const Cursors *at, const StepKind *kind, StepConstants constants) {
     const LlvmEmitter *e = at->e;
-    Code wiring = variable_get(e, at->wiring), count = next_index(at);
+    Code wiring = variable_get(e, at->wiring), count = size_constant(e, kind->operand_count);
+    if (kind->op == LONG_SUM)
+        count = next_index(at);
     Code slots = variable_get(e, at->wiring);
     Code bytes = size_times(e, size_add(e, count, size_constant(e, 1)), sizeof(uint32_t));
     variable_set(e, at->wiring, byte_address(e, slots, bytes));

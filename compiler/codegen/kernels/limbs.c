@@ -1,10 +1,6 @@
 // The limbs of long numbers, and the columns in which their products are summed.
 #include "codegen/kernels/limbs.h"
 
-// A column of 64 bits holds 127 products. A carry is made past this many, which leaves room for
-// those of one more unrolled product.
-enum { MOST_PENDING = 126 - LONG_MOST_UNROLLED };
-
 static Code slot_of(const LongSite *site, Code slots, Code index) {
     return strided_address(site->e, slots, index, site->slot_lanes);
 }
@@ -154,14 +150,14 @@ static void carry_when_full(const LongSite *site, Limbs columns, int products) {
     const LlvmEmitter *e = site->e;
     Code pending = size_add(e, variable_get(e, site->pending), limb_index(site, products));
     variable_set(e, site->pending, pending);
-    LLVMBasicBlockRef after = if_begin(e, size_compare(e, LLVMIntUGT, pending, MOST_PENDING));
+    LLVMBasicBlockRef after = if_begin(e, size_compare(e, LLVMIntUGT, pending, LONG_MOST_PENDING));
     columns_carry(site, columns);
     variable_set(e, site->pending, limb_index(site, 0));
     if_end(e, after);
 }
 
 void columns_relieve(const LongSite *site, Limbs columns, int products) {
-    if (site->kind->lengths.unrolled)
+    if (site->kind->lengths.unrolled && site->kind->flags & STEP_CARRIES_BETWEEN)
         carry_when_full(site, columns, products);
 }
 
@@ -198,6 +194,16 @@ void columns_add_product(const LongSite *site, Limbs columns, Limbs a, Limbs b, 
         }
         if (!lengths->unrolled)
             carry_when_full(site, columns, 1);
+    }
+}
+
+void columns_add(const LongSite *site, Limbs columns, Limbs a) {
+    int place = site->kind->lengths.guard - site->kind->lengths.shift;
+    FOR_LIMBS (site, i, MAX(-place, 0), MIN(columns.count - place, a.count)) {
+        Code column = word_op(site, LLVMAdd, i.index, limb_index(site, place));
+        limb_set(
+            site, columns, column,
+            word_op(site, LLVMAdd, limb_get(site, columns, column), limb_get(site, a, i.index)));
     }
 }
 

@@ -67,17 +67,18 @@ Code limb_signed(const LongSite *site, Code word);
 
 // Columns are limbs that have not been carried. They start at `bias`, or at zero if that is NULL.
 Limbs columns_new(LongSite *site, const Limbs *bias);
+void columns_add(const LongSite *site, Limbs columns, Limbs a);
 // Adds a * b, moved up by `place` limbs. No limb of either is larger than 2^WIDE_LIMB_BITS.
 void columns_add_product(const LongSite *site, Limbs columns, Limbs a, Limbs b, int place);
-// To be called after each product of an unbounded number.
+// To be called after each term of a sum.
 void columns_relieve(const LongSite *site, Limbs columns, int products);
 // Carries, and stores the step's result.
 void columns_finish(const LongSite *site, Limbs columns);
 
 // The kernels.
 typedef void LongKernel(LongSite *site);
-LongKernel emit_long_from_float, emit_long_to_float;
+LongKernel emit_long_from_float, emit_long_from_moderate_float, emit_long_to_float;
 
-// Runs a long step whose operand count is at `wiring`. True where its callee must take over.
+// Runs the long step that starts at `wiring`. True where its callee must take over.
 Code emit_long_step(const LlvmEmitter *e, const StepKind *kind, Code frame, Code wiring, Code table,
                     Code spare);

@@ -1,5 +1,7 @@
-// Between f64 and long numbers. It is all integer code, so no rounding or flushing mode of the
-// caller's matters.
+// Between f64 and long numbers. No rounding or flushing mode of the caller's matters: what is not
+// integer code is exact, or loses only what lies far below the last place.
+#include <math.h>
+
 #include "codegen/kernels/limbs.h"
 
 enum {
@@ -65,6 +67,36 @@ void emit_long_from_float(LongSite *site) {
         bits = word_op_by(site, LLVMAShr, bits, WIDE_LIMB_BITS);
     }
     limb_set(site, result, limb_index(site, result.count - 1), bits);
+}
+
+// Any integer where it does not fit, as in a row that the guard rejects.
+static Code truncated(const LlvmEmitter *e, Code a) {
+    return LLVMBuildFreeze(e->builder, LLVMBuildFPToSI(e->builder, a, bits_type(e), ""), "");
+}
+
+// Each conversion to an integer takes off two limbs, toward zero. Both pairs have the number's
+// sign.
+static void convert_by_pairs(LongSite *site) {
+    const LlvmEmitter *e = site->e;
+    Code rest = llvm_multiply(e, load_slot(e, long_operand_address(site, limb_index(site, 0))),
+                              load_splat(e, address_at(e, site->table, 1)));
+    Code upper = truncated(e, rest);
+    rest = llvm_subtract(e, rest, LLVMBuildSIToFP(e->builder, upper, numbers_type(e), ""));
+    Code bits = truncated(e, llvm_multiply(e, rest, llvm_number(e, ldexp(1, 2 * WIDE_LIMB_BITS))));
+    Limbs result = long_result(site);
+    for (int i = 0; i < result.count; i++) {
+        bits = i == 2 ? word_op(site, LLVMAdd, bits, upper) : bits;
+        limb_set(site, result, limb_index(site, i),
+                 i + 1 < result.count ? word_op_by(site, LLVMAnd, bits, LIMB_MASK) : bits);
+        bits = word_op_by(site, LLVMAShr, bits, WIDE_LIMB_BITS);
+    }
+}
+
+// Only scalars, and vectors of 64 bytes, are sure to convert to 64 bits in one instruction.
+void emit_long_from_moderate_float(LongSite *site) {
+    unsigned vector_bytes = site->e->variant->vector_bytes;
+    bool converts = site->e->lanes == 1 ? vector_bytes > 0 : vector_bytes == 64;
+    (converts ? convert_by_pairs : emit_long_from_float)(site);
 }
 
 // The first three limbs of a number's magnitude, as variables.

@@ -24,7 +24,10 @@ static void emit_long_sum(LongSite *site) {
     Limbs weight = limbs_after(site, bias, lengths->weight);
     weight.address =
         table_after(site, weight.address, size_times(site->e, term.index, weight.count));
-    columns_add_product(site, columns, long_operand(site, term.index), weight, 0);
+    if (weight.count > 0)
+        columns_add_product(site, columns, long_operand(site, term.index), weight, 0);
+    else
+        columns_add(site, columns, long_operand(site, term.index));
     columns_relieve(site, columns, MIN(lengths->operand, lengths->weight));
     loop_end(site->e, &term);
     columns_finish(site, columns);
@@ -202,16 +205,13 @@ static void emit_long_chord_product(LongSite *site) {
     columns_finish(site, columns);
 }
 
-// Pieces are found lane by lane. So is all else in vectors that cannot multiply signed integers,
-// which came to x86 with the instructions that round.
-static unsigned register_lanes(const LlvmEmitter *e, const StepKind *kind) {
-    return kind->op == LONG_PIECES || !e->variant->rounds ? 1 : MIN(native_lanes(e), e->lanes);
-}
+enum { FRAME, WIRING, TABLE, SPARE, POINTS, PLACE_COUNT };
 
-// int (frame, wiring, table, spare, points)
-static void write_routine(LlvmEmitter *e, const StepKind *kind) {
+// Runs the kernel on each register of the slots that has a point. Pieces are found lane by lane.
+static Code run_kernel(const LlvmEmitter *e, const StepKind *kind, const Code *at) {
     static LongKernel *const kernels[] = {
         [LONG_FROM_FLOAT] = emit_long_from_float,
+        [LONG_FROM_MODERATE_FLOAT] = emit_long_from_moderate_float,
         [LONG_TO_FLOAT] = emit_long_to_float,
         [LONG_TO_ODD_FLOAT] = emit_long_to_float,
         [LONG_SUM] = emit_long_sum,
@@ -221,39 +221,56 @@ static void write_routine(LlvmEmitter *e, const StepKind *kind) {
         [LONG_CHORD] = emit_long_chord,
         [LONG_CHORD_PRODUCT] = emit_long_chord_product,
     };
-    const LlvmEmitter piece = with_lanes(e, register_lanes(e, kind));
-    Code wiring = llvm_parameter(e, 1), first = size_constant(e, 0);
-    LongSite site = {&piece,
-                     kind,
-                     e->lanes,
-                     .operands = byte_address(e, wiring, size_constant(e, sizeof(uint32_t))),
-                     .operand_count = kind->op == LONG_SUM ? load_index(e, wiring)
-                                                           : size_constant(e, kind->operand_count),
-                     .table = llvm_parameter(e, 2),
-                     .failed = variable_new(e, LLVMConstNull(LLVMInt1TypeInContext(e->context)))};
+    const LlvmEmitter piece =
+        with_lanes(e, kind->op == LONG_PIECES ? 1 : MIN(native_lanes(e), e->lanes));
+    Code wiring = at[WIRING], first = size_constant(e, 0);
+    bool counted = kind->op == LONG_SUM;
+    LongSite site = {
+        &piece,
+        kind,
+        e->lanes,
+        .operands = byte_address(e, wiring, size_constant(e, counted * sizeof(uint32_t))),
+        .operand_count = counted ? load_index(e, wiring) : size_constant(e, kind->operand_count),
+        .table = at[TABLE],
+        .failed = variable_new(e, LLVMConstNull(LLVMInt1TypeInContext(e->context)))};
     LlvmLoop loop = {0};
     if (piece.lanes < e->lanes) {
-        loop = loop_between(e, first, llvm_parameter(e, 4), piece.lanes);
+        loop = loop_between(e, first, at[POINTS], piece.lanes);
         first = loop.index;
     }
-    site.frame = strided_address(e, llvm_parameter(e, 0), first, 1);
-    site.spare = strided_address(e, llvm_parameter(e, 3), first, 1);
+    site.frame = strided_address(e, at[FRAME], first, 1);
+    site.spare = strided_address(e, at[SPARE], first, 1);
     kernels[kind->op](&site);
     if (loop.body)
         loop_end(e, &loop);
-    function_close(e, LLVMBuildZExt(e->builder, variable_get(e, site.failed),
-                                    LLVMInt32TypeInContext(e->context), ""));
+    return variable_get(e, site.failed);
+}
+
+// A routine for one point is scalar, so every variant calls the baseline's.
+static Code routine_of(const LlvmEmitter *e, const StepKind *kind) {
+    const LongLengths *n = &kind->lengths;
+    LlvmEmitter home = *e, inner;
+    if (e->lanes == 1) {
+        home.scope = e->symbol;
+        home.variant = e->baseline;
+    }
+    if (function_open(&inner, &home, "ippppz", ".long%d.%x%s.%d.%d.%d.%u.%d.%d.%d",
+                      kind->op - IR_OP_COUNT, kind->flags, n->unrolled ? "u" : "", n->operand,
+                      n->weight, n->result, (uint16_t)n->shift, n->guard, n->grid, n->inner)) {
+        Code at[PLACE_COUNT];
+        LLVMGetParams(inner.function, at);
+        function_close(&inner, LLVMBuildZExt(inner.builder, run_kernel(&inner, kind, at),
+                                             LLVMInt32TypeInContext(e->context), ""));
+    }
+    return inner.function;
 }
 
 Code emit_long_step(const LlvmEmitter *e, const StepKind *kind, Code frame, Code wiring, Code table,
                     Code spare) {
-    const LongLengths *n = &kind->lengths;
-    LlvmEmitter inner;
-    if (function_open(&inner, e, "ippppz", "long%d%s%s.%d.%d.%d.%u.%d.%d.%d",
-                      kind->op - IR_OP_COUNT, kind->flags & STEP_RECTIFIED ? "r" : "",
-                      n->unrolled ? "u" : "", n->operand, n->weight, n->result, (uint16_t)n->shift,
-                      n->guard, n->grid, n->inner))
-        write_routine(&inner, kind);
-    Code failed = llvm_call(e, inner.function, (Code[]){frame, wiring, table, spare, e->points});
-    return LLVMBuildIsNotNull(e->builder, failed, "");
+    Code at[PLACE_COUNT] = {frame, wiring, table, spare, e->points};
+    // For one point, a call would cost as much as a conversion.
+    bool converts = kind->op == LONG_FROM_MODERATE_FLOAT || kind->op == LONG_FROM_FLOAT;
+    if (e->lanes == 1 && converts && !e->schedule->frugal)
+        return run_kernel(e, kind, at);
+    return LLVMBuildIsNotNull(e->builder, llvm_call(e, routine_of(e, kind), at), "");
 }

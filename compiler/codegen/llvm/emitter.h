@@ -18,6 +18,8 @@ typedef struct {
     Code function;
     const char *scope; // starts the names of internal functions
     const Variant *variant;
+    const char *symbol; // the scope of what all the network's variants share
+    const Variant *baseline;
     const Schedule *schedule;
     Code pool;
     FloatType type;

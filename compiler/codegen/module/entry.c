@@ -179,6 +179,8 @@ bool emit_network(Arena *arena, LLVMModuleRef module, const CodegenTarget *targe
                              .module = module,
                              .scope = symbol,
                              .variant = target->variants,
+                             .symbol = symbol,
+                             .baseline = target->variants,
                              .type = network->io,
                              .lanes = 1},
                        .policy = policy};

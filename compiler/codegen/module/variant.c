@@ -195,7 +195,9 @@ VariantCode emit_variant(const LlvmEmitter *e, const RowFormat *format) {
 
     g_autofree char *scope = g_strconcat(e->scope, "tile.", NULL);
     LlvmEmitter tile = single;
-    if (!e->schedule->frugal && e->variant->vector_bytes > 0) {
+    // Vectors of x86 multiply signed integers from the same level on that they round.
+    bool multiplies = !e->schedule->wide || e->variant->rounds;
+    if (!e->schedule->frugal && e->variant->vector_bytes > 0 && multiplies) {
         tile.lanes = tile_lanes(e);
         tile.scope = scope;
         emit_shapes(&tile);

@@ -95,6 +95,10 @@ static void lower_curve(const LongInstruction *site) {
     *site->y = long_pieces(site->draft, *site->formats, v, curve->line);
 }
 
+static void lower_multiply(const LongInstruction *site) {
+    *site->y = long_product(site->draft, *site->formats, site->v[0], site->v[1], EXACT_ZERO);
+}
+
 static void lower_softmax(const LongInstruction *site) {
     size_t count = site->instruction->operand_count;
     int scale = 0;
@@ -139,10 +143,11 @@ static void lower_dense(const LongInstruction *site) {
 
 void long_lower_operation(const LongInstruction *site) {
     static void (*const lowerers[IR_OP_COUNT])(const LongInstruction *) = {
-        [IR_LINEAR] = lower_linear, [IR_CLAMP] = lower_clamp, [IR_ABS] = lower_abs,
-        [IR_MIN] = lower_min,       [IR_MAX] = lower_min,     [IR_TRIANGLE] = lower_triangle,
-        [IR_CHORD] = lower_chord,   [IR_CURVE] = lower_curve, [IR_SIGMOID] = lower_sigmoid,
-        [IR_TANH] = lower_sigmoid,  [IR_DENSE] = lower_dense, [IR_SOFTMAX] = lower_softmax,
+        [IR_LINEAR] = lower_linear,     [IR_CLAMP] = lower_clamp, [IR_ABS] = lower_abs,
+        [IR_MIN] = lower_min,           [IR_MAX] = lower_min,     [IR_TRIANGLE] = lower_triangle,
+        [IR_CHORD] = lower_chord,       [IR_CURVE] = lower_curve, [IR_SIGMOID] = lower_sigmoid,
+        [IR_TANH] = lower_sigmoid,      [IR_DENSE] = lower_dense, [IR_SOFTMAX] = lower_softmax,
+        [IR_MULTIPLY] = lower_multiply,
     };
     lowerers[site->instruction->op](site);
 }
@@ -174,7 +179,7 @@ bool long_find_product(const IrInstruction *const *definitions, const WideFormat
             (ChordProduct){*chords[j]->operands, *chords[k]->operands, chords[i], weights + i};
         fmpq_neg(opposite, weights + i);
         if (!fmpq_is_zero(opposite) && fmpq_equal(opposite, weights + j) &&
-            fmpq_equal(opposite, weights + k) &&
+            fmpq_equal(opposite, weights + k) && !formats[*chords[i]->operands].floating &&
             is_sum_of(definitions[*chords[i]->operands], product->a, product->b))
             return true;
     }

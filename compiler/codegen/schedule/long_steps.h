@@ -12,13 +12,16 @@
 // They are numbered after the operations of the IR. Each has one table of 32-bit integers, in which
 // the limbs of a weight or a bias all have its sign.
 typedef enum {
-    // From an f64, rounded down. Table: the scale.
+    // From an f64, within one last place. Table: the scale.
     LONG_FROM_FLOAT = IR_OP_COUNT,
+    // The same for three or four limbs, at a scale far inside the range of f64. The table goes on
+    // with a zero, and an f64: 2^scale over two limbs.
+    LONG_FROM_MODERATE_FLOAT,
     // To the nearest f64. Table: the scale.
     LONG_TO_FLOAT,
     // To an f64 that is exact or odd, and so rounds to the nearest f32.
     LONG_TO_ODD_FLOAT,
-    // Table: a bias of one limb a column, and a weight for each operand.
+    // Table: a bias of one limb a column, and a weight for each operand. One of no limbs is 1.
     LONG_SUM,
     // Table: a bias.
     LONG_PRODUCT,
@@ -35,6 +38,10 @@ typedef enum {
 
 // The most limbs of an unrolled step's operand or weight.
 enum { LONG_MOST_UNROLLED = 32 };
+
+// A column of 64 bits holds 127 products. It is carried past this many, which leaves room for those
+// of one more unrolled term.
+enum { LONG_MOST_PENDING = 126 - LONG_MOST_UNROLLED };
 
 // In limbs.
 typedef struct {

@@ -4,6 +4,8 @@
 // so finely that together they cost a quarter of that place. Rounding the result costs a half, or
 // else rounding the bias does. The products below the guard columns cost less than the quarter
 // left.
+#include <math.h>
+
 #include "codegen/schedule/long_values.h"
 #include "numeric/exact.h"
 
@@ -12,6 +14,8 @@ enum {
     MOST_DROPPED_PRODUCTS = 1 << (WIDE_LIMB_BITS - 3),
     // Keeps every length of a step within its field.
     MOST_MOVED_SCALE = 1 << 15,
+    MOST_MODERATE_SCALE = 900,
+    LEAST_SHARING_TERMS = 4,
 };
 
 // The integer nearest to value * 2^exponent.
@@ -83,8 +87,8 @@ static void add_bias(GArray *table, LongValue result, int guard, const fmpq *bia
     long_table_add_number(table, scaled, guard + result.limbs);
 }
 
-LongValue long_sum(Draft *draft, LongValue result, const LongValue *operands, const fmpq *weights,
-                   size_t count, const fmpq *bias, bool rectified) {
+static LongValue sum_step(Draft *draft, LongValue result, const LongValue *operands,
+                          const fmpq *weights, size_t count, const fmpq *bias, bool rectified) {
     int limbs = 1;
     for (size_t i = 0; i < count; i++)
         limbs = MAX(limbs, operands[i].limbs);
@@ -93,13 +97,46 @@ LongValue long_sum(Draft *draft, LongValue result, const LongValue *operands, co
         terms[i] = long_widen(draft, operands[i], limbs);
 
     g_auto(LongWeights) all = scale_weights(result, terms, weights, count, true);
+    bool plain = true;
+    for (size_t i = 0; i < count; i++)
+        plain &= fmpz_is_one(all.scaled + i);
+    all.lengths.weight = (int16_t)(plain ? 0 : all.lengths.weight);
     g_autoptr(GArray) table = long_table_new();
     add_bias(table, result, all.lengths.guard, bias);
     for (size_t i = 0; i < count; i++)
         long_table_add_number(table, all.scaled + i, all.lengths.weight);
     StepKind kind = {
         .op = LONG_SUM, .flags = rectified ? STEP_RECTIFIED : 0, .lengths = all.lengths};
+    if (count * MIN(limbs, all.lengths.weight) > LONG_MOST_PENDING)
+        kind.flags |= STEP_CARRIES_BETWEEN;
     return long_step(draft, kind, result, terms, count, table);
+}
+
+// Whether many terms of one scale have a weight of several limbs in common, but for its sign.
+static bool share_long_weight(const LongValue *operands, const fmpq *weights, size_t count) {
+    bool shared = count >= LEAST_SHARING_TERMS && rational_digits(weights) > WIDE_LIMB_BITS;
+    for (size_t i = 1; shared && i < count; i++)
+        shared = operands[i].format.scale == operands->format.scale &&
+                 fmpz_cmpabs(fmpq_numref(weights + i), fmpq_numref(weights)) == 0 &&
+                 fmpz_equal(fmpq_denref(weights + i), fmpq_denref(weights));
+    return shared;
+}
+
+// A shared weight is applied once, to a total that is exact.
+LongValue long_sum(Draft *draft, LongValue result, const LongValue *operands, const fmpq *weights,
+                   size_t count, const fmpq *bias, bool rectified) {
+    if (!share_long_weight(operands, weights, count))
+        return sum_step(draft, result, operands, weights, count, bias, rectified);
+    g_autofree fmpq *signs = g_new(fmpq, count);
+    WideFormat format = operands->format;
+    for (size_t i = 0; i < count; i++) {
+        signs[i] = (fmpq){(slong)fmpq_sgn(weights + i) * fmpq_sgn(weights), 1};
+        format.top = MAX(format.top, operands[i].format.top);
+    }
+    format.top += (int32_t)g_bit_storage(count - 1);
+    LongValue total =
+        sum_step(draft, long_value(format), operands, signs, count, EXACT_ZERO, false);
+    return sum_step(draft, result, &total, weights, 1, bias, rectified);
 }
 
 LongValue long_pair(Draft *draft, LongValue result, LongValue a, int sign, LongValue b,
@@ -126,6 +163,10 @@ LongValue long_affine(Draft *draft, WideFormat format, LongValue v, const fmpq *
 static LongValue transfer(Draft *draft, LongOp op, LongValue result, LongValue v, int32_t scale) {
     g_autoptr(GArray) table = long_table_new();
     long_table_add(table, scale);
+    if (op == LONG_FROM_MODERATE_FLOAT) {
+        long_table_add(table, 0);
+        g_array_append_vals(table, &(double){ldexp(1, scale - 2 * WIDE_LIMB_BITS)}, 2);
+    }
     return long_step(draft, (StepKind){.op = op}, result, &v, 1, table);
 }
 
@@ -139,8 +180,11 @@ LongValue long_output(Draft *draft, LongValue v, FloatType type) {
 LongValue long_convert(Draft *draft, LongValue v, LongValue like) {
     if (like.format.floating)
         return long_output(draft, v, FLOAT_F64);
+    bool moderate =
+        ABS(like.format.scale) <= MOST_MODERATE_SCALE && (like.limbs == 3 || like.limbs == 4);
     if (v.format.floating)
-        return transfer(draft, LONG_FROM_FLOAT, like, v, like.format.scale);
+        return transfer(draft, moderate ? LONG_FROM_MODERATE_FLOAT : LONG_FROM_FLOAT, like, v,
+                        like.format.scale);
     if (v.limbs == like.limbs && v.format.scale == like.format.scale)
         return v;
     return long_sum(draft, like, &v, EXACT_ONE, 1, EXACT_ZERO, false);

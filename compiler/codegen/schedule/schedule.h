@@ -39,6 +39,7 @@ typedef enum {
     STEP_AFTER_RELU = 32, // so many of a dense step's operands are zero
     STEP_LEAKY = 64,      // a dense step ends with a leak for each row
     STEP_BLOCK = 128,     // it reads and writes consecutive slots; any other step runs in registers
+    STEP_CARRIES_BETWEEN = 256, // a long sum has more products than its columns hold
 } StepFlag;
 
 // What a step's code depends on. It has no padding, and is compared by bytes.
@@ -111,7 +112,8 @@ struct Shape {
 
     // A tabled shape's records start with the offset of its wiring. That is `staging`; runs of
     // (class, count, then the operand and result slots of each step); END_OF_WIRING; the number of
-    // outputs to gather, and their slots; and `output_slot`. A ragged or long step starts with its
+    // outputs to gather, and their slots; and `output_slot`. A ragged step or a long sum starts
+    // with its
     // operand count, and a block step has one result slot.
     Runner *runner; // NULL unless tabled
     const StepClass **classes;

@@ -102,7 +102,7 @@ static void add_index(Pool *pool, uint32_t index) {
 
 static void write_step(Pool *pool, Shape *shape, const Step *step, const StepClass *class) {
     const StepKind *kind = &step->kind;
-    if (class->ragged || step_is_long(kind))
+    if (class->ragged || kind->op == LONG_SUM)
         add_index(pool, kind->operand_count);
     uint32_t operands =
         kind->flags & STEP_IN_PLACE ? step_operand_blocks(kind) : kind->operand_count;
