@@ -85,8 +85,11 @@ static void walk_instruction(Walk *walk, const IrInstruction *instruction,
         Real total = 0;
         for (size_t i = 0; i < instruction->result_count; i++)
             total += values[instruction->result + i];
+        // The errors of two factors also multiply each other, however small the factors are.
+        Real crossed = instruction->op == IR_MULTIPLY ? sqrtl(total) : 0;
         for (size_t i = 0; i < instruction->operand_count; i++)
-            values[instruction->operands[i]] += total * sensitivity_slope(instruction, formats, i);
+            values[instruction->operands[i]] +=
+                total * sensitivity_slope(instruction, formats, i) + crossed;
     }
     walk->work += 4 * (instruction->operand_count + instruction->result_count);
 }

@@ -99,3 +99,41 @@ const IrProgram *harsh_ir_program(Arena *arena, guint32 seed, uint32_t count, in
     ir_end_function(builder, &last, 1);
     return ir_finish(builder);
 }
+
+static void fold_values(IrBuilder *builder, IrValue *values, uint32_t count, int bits) {
+    Arena *arena = ir_builder_arena(builder);
+    const fmpq *weight = exact_shift(arena, &(fmpq){1, 3}, bits);
+    for (IrValue *v = values; bits != 0 && v < values + count; v++) {
+        *v = ir_append(builder, (IrInstruction){.op = IR_LINEAR,
+                                                .operand_count = 1,
+                                                .operands = v,
+                                                .linear = {weight, EXACT_ZERO}});
+        *v = ir_append(builder,
+                       (IrInstruction){.op = IR_TRIANGLE, .operand_count = 1, .operands = v});
+    }
+}
+
+const IrProgram *harsh_ir_folded(Arena *arena, const IrProgram *program, int input_bits,
+                                 int output_bits) {
+    const IrFunction *inner = ir_entry(program);
+    IrValue *values = ARENA_NEW(arena, IrValue, inner->input_count + inner->output_count);
+    IrBuilder *builder = ir_builder_new(arena);
+    ir_begin_function(builder, inner->input_count);
+    for (IrValue i = 0; i < inner->input_count; i++)
+        values[i] = i;
+    fold_values(builder, values, inner->input_count, input_bits);
+    IrValue first = ir_append(builder, (IrInstruction){.op = IR_CALL,
+                                                       .operand_count = inner->input_count,
+                                                       .operands = values,
+                                                       .call = {inner, 1}});
+    for (IrValue i = 0; i < inner->output_count; i++)
+        values[i] = first + i;
+    fold_values(builder, values, inner->output_count, output_bits);
+    IrFunction *entry =
+        arena_copy(arena, ir_end_function(builder, values, inner->output_count), 1, sizeof *entry);
+    entry->index = program->function_count;
+    const IrFunction **functions = ARENA_NEW(arena, const IrFunction *, entry->index + 1);
+    for (size_t i = 0; i <= entry->index; i++)
+        functions[i] = i < entry->index ? program->functions[i] : entry;
+    return arena_copy(arena, &(IrProgram){entry->index + 1, functions}, 1, sizeof(IrProgram));
+}

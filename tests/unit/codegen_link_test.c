@@ -1,9 +1,11 @@
 // Objects as users take them: linked by a C compiler with no other library, and run on other CPUs.
-// Two networks go in one program, which needs no libc itself and exits with 0 if both are right.
+// Three networks go in one program, which needs no libc itself and exits with 0 if all are right.
 #include <string.h>
 
 #include <glib/gstdio.h>
 
+#include "support/harsh_ir.h"
+#include "support/judge.h"
 #include "support/native.h"
 #include "support/random_ir.h"
 #include "support/testing.h"
@@ -44,9 +46,15 @@ static void save(const char *folder, const char *name, const void *bytes, gssize
 }
 
 static void add_network(GString *source, const char *folder, const char *name,
-                        const IrProgram *program, FloatType type, CodegenOptions options) {
+                        const IrProgram *program, FloatType type, bool wide,
+                        CodegenOptions options) {
     g_autoptr(Arena) arena = arena_new();
     CodegenNetwork network = native_network(arena, name, program, type, type);
+    if (wide)
+        network.plan =
+            judge_plan(arena, program, judge_box(arena, ir_entry(program)->input_count, -2, 2),
+                       type, "auto", native_tolerance(&network) / 2);
+    assert_true(wide == (network.plan->arithmetic == ARITHMETIC_WIDE));
     network.description = "*/ #error text /* stays \n#error text \xff ?\?/";
     const CodegenModule *module = native_compile(arena, &network, options);
     save(folder, arena_printf(arena, "%s.h", name), module->header, -1);
@@ -83,7 +91,7 @@ static void need(const char *tool) {
         skip();
 }
 
-// Writes main.c and the networks a and b, and runs the commands beside them.
+// Writes main.c and the networks a, b and c, and runs the commands beside them.
 static void check_program(CodegenOptions options, const char *commands) {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GString) source = g_string_new(NULL);
@@ -91,23 +99,28 @@ static void check_program(CodegenOptions options, const char *commands) {
     const RandomIr mixed = {
         .inputs = 3, .outputs = 2, .instructions = 30, .widest = 12, .shapes = 2, .smooth = true};
     const uint32_t widths[] = {21, 130, 35, 3};
-    add_network(source, folder, "a", random_ir_program(arena, 3, mixed), FLOAT_F64, options);
-    add_network(source, folder, "b", random_ir_layers(arena, 1, widths, 4, false), FLOAT_F32,
+    add_network(source, folder, "a", random_ir_program(arena, 3, mixed), FLOAT_F64, false, options);
+    add_network(source, folder, "b", random_ir_layers(arena, 1, widths, 4, false), FLOAT_F32, false,
                 options);
-    g_string_append(source, "int main(void) { return check_a() + 4 * check_b(); }\n");
+    const RandomIr few = {.inputs = 2, .outputs = 1, .instructions = 9, .smooth = true};
+    add_network(source, folder, "c",
+                harsh_ir_folded(arena, random_ir_program(arena, 2, few), 9, 30), FLOAT_F64, true,
+                options);
+    g_string_append(source,
+                    "int main(void) { return check_a() + 4 * check_b() + 16 * check_c(); }\n");
     g_string_append_printf(source, "#if !__STDC_HOSTED__\n%s#endif\n", bare_metal_start);
     save(folder, "main.c", source->str, -1);
     run(folder, commands);
-    run(folder, "rm -f main main.c a.[hos] b.[hos]");
+    run(folder, "rm -f main main.c ?.[hos]");
     assert_int_equal(g_rmdir(folder), 0);
 }
 
 #define STRICT " -Wall -Wextra -Werror -pedantic -o main "
 
-static void two_objects_link_and_run_under_valgrind(void **state) {
+static void objects_link_and_run_under_valgrind(void **state) {
     (void)state;
     need("valgrind");
-    check_program((CodegenOptions){0}, "cc -std=c99" STRICT "main.c a.o b.o && ./main && "
+    check_program((CodegenOptions){0}, "cc -std=c99" STRICT "main.c ?.o && ./main && "
                                        "valgrind -q --error-exitcode=99 ./main");
 }
 
@@ -115,7 +128,7 @@ static void assembly_links_into_a_cxx_program(void **state) {
     (void)state;
     need("c++");
     check_program((CodegenOptions){.format = CODEGEN_ASSEMBLY, .cpu = "native"},
-                  "c++ -std=c++17" STRICT "a.s b.s -x c++ main.c && ./main");
+                  "c++ -std=c++17" STRICT "?.s -x c++ main.c && ./main");
 }
 
 // The second CPU has AVX2, but no way for the system to save its registers.
@@ -125,7 +138,7 @@ static void portable_code_runs_on_older_x86(void **state) {
     skip();
 #endif
     need("qemu-x86_64");
-    check_program((CodegenOptions){0}, "cc" STRICT "main.c a.o b.o && for cpu in core2duo "
+    check_program((CodegenOptions){0}, "cc" STRICT "main.c ?.o && for cpu in core2duo "
                                        "Haswell,-xsave SandyBridge Haswell,-fma Haswell; do "
                                        "qemu-x86_64 -cpu $cpu ./main || exit 1; done");
 }
@@ -135,7 +148,7 @@ static void aarch64_runs(void **state) {
     need("aarch64-linux-gnu-gcc");
     need("qemu-aarch64");
     check_program((CodegenOptions){.target = "aarch64-linux-gnu"},
-                  "aarch64-linux-gnu-gcc -static" STRICT "main.c a.o b.o && qemu-aarch64 ./main");
+                  "aarch64-linux-gnu-gcc -static" STRICT "main.c ?.o && qemu-aarch64 ./main");
 }
 
 // libgcc has the f64 arithmetic that this CPU lacks. QEMU's user mode has no Cortex-M, but its
@@ -147,7 +160,7 @@ static void cortex_m4f_runs_without_libc(void **state) {
     check_program(
         (CodegenOptions){.target = "thumbv7em-none-eabihf", .max_stack = BARE_METAL_STACK},
         "arm-none-eabi-gcc -O1 -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 "
-        "-ffreestanding -nostdlib" STRICT "main.c a.o b.o -lgcc && qemu-arm ./main");
+        "-ffreestanding -nostdlib" STRICT "main.c ?.o -lgcc && qemu-arm ./main");
 }
 
 // The Cortex-R5F has VFPv3-D16, and the R5 no floating-point unit.
@@ -166,7 +179,7 @@ static void arm_triples_run_on_their_baselines(void **state) {
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *commands = g_strdup_printf(
             "arm-none-eabi-gcc -O1 -mthumb -march=%s -ffreestanding -nostdlib" STRICT
-            "main.c a.o b.o -lgcc && qemu-arm -cpu %s ./main",
+            "main.c ?.o -lgcc && qemu-arm -cpu %s ./main",
             cases[i].flags, cases[i].cpu);
         check_program((CodegenOptions){.target = cases[i].triple}, commands);
     }
@@ -174,7 +187,7 @@ static void arm_triples_run_on_their_baselines(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(two_objects_link_and_run_under_valgrind),
+        cmocka_unit_test(objects_link_and_run_under_valgrind),
         cmocka_unit_test(assembly_links_into_a_cxx_program),
         cmocka_unit_test(portable_code_runs_on_older_x86),
         cmocka_unit_test(aarch64_runs),

@@ -1,4 +1,4 @@
-"""Networks that f64 gets wrong: nnc's wide arithmetic against Arb. And what unit_size costs."""
+"""Networks that f64 gets wrong: nnc's wide arithmetic against Arb and f64. And unit_size."""
 
 import ctypes
 import json
@@ -8,9 +8,12 @@ from contextlib import contextmanager
 
 import numpy as np
 from native import Compiled, address
-from race import BATCHES, Array, Run, checked_race
+from page import processor_field
+from race import BATCHES, POINTS, Array, Run, checked_race, race, require_agreement
 from report import NNC, Findings, code, figure, lead, race_cells
 from session import BenchError, Session
+
+from sections.variants import PROCESSORS
 
 ARB, ARB_ROWS = "Arb", 8
 # Each with the magnitudes of its inputs, at which the outputs are far from zero.
@@ -19,6 +22,11 @@ WIDE = {
     "product(64, 2, 1e-3)": (0.7, 1.4),
     "unit_size(product(128, 2, 1e-3))": (0.8, 1.25),
     "periodic_product(sin, 32, 3.5, 0.5)": (3, 3.5),
+}
+PAST_F64 = {
+    **{f"product({inputs}, 2, 1e-3)": (0.7, 1.4) for inputs in (25, 32, 40, 64)},
+    "product(256, 2, 1e-3)": (0.9, 1.1),
+    "periodic_sum(sin, 50, 0, 3, 0.1)": (0, 3),
 }
 RESIZED = {f"unit_size({f})": f for f in ("product(8, 2, 1e-3)", "product(64, 2, 1e-3)")}
 
@@ -57,6 +65,25 @@ def against_arb(session: Session, findings: Findings) -> None:
         findings.add_row("In a batch", cells | race_cells(times, lead(times)))
 
 
+def against_f64(session: Session, findings: Findings) -> None:
+    """The answers of f64 may be wrong, so the instruction sets are held to those of one point."""
+    flags = processor_field("flags").split()
+    processors = {k: cpu for k, (cpu, flag) in PROCESSORS.items() if flag in flags and k != "SSE2"}
+    for expression, magnitudes in session.rows(PAST_F64):
+        for name, cpu in (processors or {"Default": "portable"}).items():
+            target = "-e", expression, "--cpu", cpu
+            wide, f64 = Compiled(session, *target), Compiled(session, *target, "--precision", "f64")
+            x = sample(wide.info.inputs, *magnitudes)
+            x = np.abs(x) if wide.info.domain_low[0] >= 0 else x
+            runs = {"Batch": wide.batch(x), "In f64": f64.batch(x)}
+            runs["One point"] = wide.points(x[:POINTS])
+            times = race(session, runs)
+            require_agreement(name, runs["Batch"].outputs(), runs["One point"].outputs(), 1e-4)
+            cells = {key: figure(nanoseconds) for key, nanoseconds in times.items()}
+            cells["Batch over f64"] = f"{figure(times['Batch'] / times['In f64'])}x"
+            findings.add_row("Beside f64", {"Network": code(expression), "With": name, **cells})
+
+
 def unit_size(session: Session, findings: Findings) -> None:
     for resized, plain in session.rows(RESIZED):
         builds = {
@@ -73,4 +100,5 @@ def unit_size(session: Session, findings: Findings) -> None:
 
 def run(session: Session, findings: Findings) -> None:
     against_arb(session, findings)
+    against_f64(session, findings)
     unit_size(session, findings)
