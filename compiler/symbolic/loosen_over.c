@@ -147,17 +147,24 @@ static const Formula *bound_sum(const RangeBound *task, const Formula *body) {
     return bound ? bound : sum_by_extreme(task, body);
 }
 
+// Factors that move with a parameter, as in a binomial, are taken at their extreme.
+static const Formula *bound_product(const RangeBound *task, const Formula *body) {
+    Algebra *algebra = task->region.algebra;
+    const Formula *extreme =
+        body->variables->count > 1 ? extreme_over(task, task->range, body) : NULL;
+    if (extreme && region_is_positive(task->region, extreme))
+        return formula_power(algebra, extreme, range_count(algebra, task->range));
+    body = region_simplify(task->inside, formula_unary(algebra, FORMULA_LOG2, body));
+    return formula_power(algebra, algebra->two,
+                         formula_over(algebra, FORMULA_SUM_OVER, task->range, body));
+}
+
 static const Formula *bound_nonempty(const RangeBound *task, FormulaKind kind,
                                      const Formula *body) {
     Algebra *algebra = task->region.algebra;
     IndexRange range = task->range;
-    if (kind == FORMULA_PRODUCT_OVER) {
-        if (!region_is_positive(task->inside, body))
-            return NULL;
-        body = region_simplify(task->inside, formula_unary(algebra, FORMULA_LOG2, body));
-        return formula_power(algebra, algebra->two,
-                             formula_over(algebra, FORMULA_SUM_OVER, range, body));
-    }
+    if (kind == FORMULA_PRODUCT_OVER)
+        return region_is_positive(task->inside, body) ? bound_product(task, body) : NULL;
     if (kind == FORMULA_MAX_OVER && task->side == SIDE_LOWER)
         return formula_binary(algebra, FORMULA_MAX,
                               formula_replace(algebra, body, range.index, range.low),
