@@ -6,6 +6,7 @@
 #include "elaborate/check.h"
 #include "elaborate/coerce.h"
 #include "elaborate/describe.h"
+#include "elaborate/estimate.h"
 #include "elaborate/external.h"
 #include "elaborate/family.h"
 #include "elaborate/induction.h"
@@ -172,7 +173,7 @@ static const char *obstacle_text(Evaluator *ev, const Family *family, Failure fa
 static const Estimate *solved_measures(Evaluator *ev, const OpenFamily *open) {
     Estimate *estimates = ARENA_NEW(ev->arena, Estimate, MEASURE_COUNT);
     for (Measure i = 0; i < MEASURE_COUNT; i++)
-        estimates[i] = induction_estimate(ev, open, i);
+        estimates[i] = estimate_best(ev, open, i);
     return estimates;
 }
 

@@ -7,6 +7,7 @@
 #include "elaborate/big_o.h"
 #include "elaborate/coerce.h"
 #include "elaborate/describe.h"
+#include "elaborate/estimate.h"
 #include "elaborate/evaluate.h"
 #include "elaborate/family.h"
 #include "elaborate/induction.h"
@@ -94,8 +95,10 @@ static bool prove_of(Evaluator *ev, const OpenFamily *family, Guarantee *guarant
     } else if (verdict == VERDICT_PROVED) {
         reason = "it may have no value for some parameters; guard it, or add a 'requires'";
     } else if (ev->context.descents->len > 0) {
-        reason = "the induction step failed; a tighter bound, or a clause on another measure, may "
-                 "carry it";
+        reason = arena_printf(ev->arena,
+                              "the induction step failed, which a tighter bound or a clause on "
+                              "another measure may mend: %s",
+                              reason);
     }
     if (guarantee->standing != CLAUSE_REFUTED)
         guarantee->reason = reason;
@@ -125,7 +128,7 @@ static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *
     bool by_summary = prove_by_summary(ev, family, guarantee, &sound);
     bool proved = by_summary ||
                   (guarantee->assumed && family->definition->solved &&
-                   induction_proves_bound(ev, family, guarantee->condition)) ||
+                   estimate_proves_bound(ev, family, guarantee->condition)) ||
                   (guarantee->assumed && guarantee->standing == CLAUSE_OPEN &&
                    prove_of(ev, family, guarantee, family->value, &sound));
     guarantee->assumed = proved;

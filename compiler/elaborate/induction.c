@@ -5,7 +5,8 @@
 // bound.
 #include "elaborate/induction.h"
 
-#include "elaborate/builtins.h"
+#include "elaborate/big_o.h"
+#include "elaborate/estimate.h"
 #include "elaborate/evaluate.h"
 #include "elaborate/limits.h"
 #include "elaborate/obligation.h"
@@ -14,7 +15,6 @@
 #include "symbolic/recurrence.h"
 #include "symbolic/stepwise.h"
 #include "symbolic/work.h"
-#include "term/layerwise.h"
 
 enum {
     TABULATED_LEVELS = 4, // that a strengthened hypothesis gives exactly
@@ -31,42 +31,6 @@ typedef struct {
     bool exact;          // else the step is only a bound, or only a bound is sought
     const Formula *body; // the step before the calls are looked up
 } Induction;
-
-// The other side of a clause `measure == …`, or unless `exact` of `measure <= …`; else NULL.
-static const Formula *stated_value(Evaluator *ev, const OpenFamily *family, const Node *condition,
-                                   Quantity quantity, bool exact) {
-    const Node *chain = node_unwrap(condition);
-    if (chain->kind != NODE_CHAIN || chain->count != 2)
-        return NULL;
-    Operator op = chain->children[1]->joiner;
-    const Scope *scope = scope_of_result(ev, family->scope, family->value);
-    for (size_t side = 0; side < 2; side++) {
-        Measurement measurement;
-        bool bounds = side == 0 ? op == OPERATOR_AT_MOST : op == OPERATOR_AT_LEAST;
-        if (!(exact ? op == OPERATOR_EQUAL : bounds) ||
-            !measures_this_network(chain->children[side], scope, &measurement) ||
-            (Quantity)measurement.measure != quantity)
-            continue;
-        Attempt attempt = attempt_begin(ev, BUDGET_SAMPLE_STEPS, true);
-        Trial trial = trial_begin(ev);
-        Value value = evaluate_node(ev, chain->children[!side], scope);
-        bool defined = trial_end(ev, trial);
-        attempt_end(ev, attempt);
-        return defined && value.kind == VALUE_NUMBER ? summary_apply(ev, value.formula) : NULL;
-    }
-    return NULL;
-}
-
-static Estimate body_estimate(Evaluator *ev, const Term *term, Quantity quantity, bool layerwise) {
-    const Formula *known = ev->context.assumptions;
-    if (quantity >= MEASURE_COUNT) {
-        const Formula *position =
-            quantity == QUANTITY_FIRST ? formula_integer(ev->algebra, 2) : term->depth;
-        return (Estimate){layerwise ? NULL : term_layer(ev->terms, term, position, known), true};
-    }
-    return (layerwise ? term_estimate_layerwise : term_estimate)(ev->terms, term, (Measure)quantity,
-                                                                 known);
-}
 
 // Whether a summary may hold it.
 static bool is_admissible(const Induction *induction, const Formula *formula) {
@@ -144,23 +108,51 @@ static bool try_strengthened(const Induction *induction, const Formula *bound) {
                                                          formula_subtract(algebra, bound, slack))));
 }
 
+// A rate O(g) is tried with a small constant, and then with a large one.
+static bool try_rate(const Induction *induction, Guarantee *guarantee, const Formula *rate) {
+    static const slong CONSTANTS[] = {16, 4096};
+    Evaluator *ev = induction->ev;
+    for (size_t i = 0; i < G_N_ELEMENTS(CONSTANTS); i++) {
+        const Formula *constant = formula_integer(ev->algebra, CONSTANTS[i]);
+        const Formula *bound =
+            guards_simplify(ev, formula_replace(ev->algebra, rate, guarantee->constant, constant));
+        if (try_candidate(induction, bound)) {
+            guarantee->serves = constant;
+            guarantee->reason = arena_printf(ev->arena, "with the constant %ld", CONSTANTS[i]);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void try_clause(const Induction *induction, Guarantee *guarantee, const Formula *value) {
+    const Formula **entry = entry_of(induction);
+    bool is_rate = big_o_waits(guarantee, value);
+    if (clause_is_proved(guarantee->standing)) {
+        if (is_admissible(induction, value))
+            *entry =
+                *entry ? formula_binary(induction->ev->algebra, FORMULA_MIN, *entry, value) : value;
+    } else if (is_rate ? !induction->exact && try_rate(induction, guarantee, value)
+                       : try_candidate(induction, value)) {
+        guarantee->standing = CLAUSE_PROVED_BY_INDUCTION;
+        guarantee->assumed = true;
+        guarantee->reason = is_rate ? guarantee->reason : NULL;
+    } else if (!is_rate && !induction->exact) {
+        try_strengthened(induction, value);
+    }
+}
+
 static void try_clauses(const Induction *induction) {
     const Definition *definition = induction->definition;
     for (size_t i = 0; i < definition->guarantee_count; i++) {
-        const Guarantee *guarantee = &definition->guarantees[i];
+        Guarantee *guarantee = &definition->guarantees[i];
         const Formula *value =
             guarantee->standing == CLAUSE_REFUTED || (induction->exact && *entry_of(induction))
                 ? NULL
-                : stated_value(induction->ev, induction->family, guarantee->condition,
-                               induction->quantity, induction->exact);
-        if (!is_admissible(induction, value))
-            continue;
-        const Formula **entry = entry_of(induction);
-        if (clause_is_proved(guarantee->standing))
-            *entry =
-                *entry ? formula_binary(induction->ev->algebra, FORMULA_MIN, *entry, value) : value;
-        else if (!try_candidate(induction, value) && !induction->exact)
-            try_strengthened(induction, value);
+                : estimate_stated(induction->ev, induction->family, guarantee->condition,
+                                  induction->quantity, induction->exact);
+        if (value)
+            try_clause(induction, guarantee, value);
     }
 }
 
@@ -207,12 +199,6 @@ static void solve_recurrence(const Induction *induction) {
         bound = formula_multiply(algebra, formula_integer(algebra, 4), bound);
 }
 
-// Side by side, calls make the exact formula of the body long and of no use.
-static bool prefers_layerwise(Evaluator *ev, const Term *term) {
-    const Formula *neurons = body_estimate(ev, term, MEASURE_NEURONS, true).value;
-    return neurons && neurons->binders > 0 && summary_is_lacking(ev, neurons);
-}
-
 // A bound on the width is the width if a layer at either end is proved to reach it.
 static void sharpen_width(const Induction *induction) {
     static const Quantity LAYERS[] = {MEASURE_INPUTS, MEASURE_OUTPUTS, QUANTITY_FIRST,
@@ -230,18 +216,29 @@ static void sharpen_width(const Induction *induction) {
         summary->exact[MEASURE_WIDTH] = guards_simplify(ev, bound);
 }
 
+// A bound may be easier to prove by induction than from an exact sum with no closed form.
+static void try_clauses_beside_sum(Induction *induction) {
+    const Formula **exact = induction->definition->summary->exact + induction->quantity;
+    const Formula *sum = *exact;
+    *exact = NULL;
+    induction->exact = false;
+    induction->table = NULL;
+    try_clauses(induction);
+    *exact = sum;
+}
+
 static void solve_quantity(Induction *induction, Quantity quantity) {
     Evaluator *ev = induction->ev;
     const Term *term = induction->family->value.term;
     const Summary *summary = induction->definition->summary;
-    bool lined_up = quantity <= MEASURE_DEPTH || !prefers_layerwise(ev, term);
+    bool lined_up = quantity <= MEASURE_DEPTH || !estimate_prefers_layerwise(ev, term);
     bool closed = false;
     induction->quantity = quantity;
     // Exactly or as a bound, and each from the profile or layer by layer.
     for (int way = 0; way < 4 && !summary->exact[quantity]; way++) {
         bool layerwise = way % 2;
         Estimate body = layerwise || lined_up || quantity == MEASURE_SIZE
-                            ? body_estimate(ev, term, quantity, layerwise)
+                            ? estimate_of_term(ev, term, quantity, layerwise)
                             : (Estimate){0};
         induction->exact = way < 2;
         induction->body = body.value;
@@ -256,6 +253,8 @@ static void solve_quantity(Induction *induction, Quantity quantity) {
         if (!induction->exact)
             try_clauses(induction);
     }
+    if (summary->exact[quantity] && summary->exact[quantity]->binders > 0 && induction->body)
+        try_clauses_beside_sum(induction);
     if (quantity == MEASURE_WIDTH && !summary->exact[quantity])
         sharpen_width(induction);
 }
@@ -374,84 +373,4 @@ Quantities induction_needs(const Definition *definition) {
         if (definition->guarantees[i].standing == CLAUSE_OPEN)
             needed |= named_in(definition->guarantees[i].condition);
     return needed;
-}
-
-static Estimate stated_estimate(Evaluator *ev, const OpenFamily *family, Measure measure,
-                                bool exact) {
-    for (size_t i = 0; i < family->definition->guarantee_count; i++) {
-        const Guarantee *guarantee = &family->definition->guarantees[i];
-        const Formula *value = clause_is_proved(guarantee->standing)
-                                   ? stated_value(ev, family, guarantee->condition, measure, exact)
-                                   : NULL;
-        if (value && !summary_is_lacking(ev, value))
-            return (Estimate){value, exact};
-    }
-    return (Estimate){0};
-}
-
-// The ways to estimate a measure, the shortest first.
-typedef enum { BY_SUMMARY, BY_WIDTH, BY_LAYERS, BY_PROFILE, ESTIMATE_WAYS } EstimateWay;
-
-// No map is larger than the widest layer makes it.
-static Estimate estimate_by_width(Evaluator *ev, const OpenFamily *family, Measure measure) {
-    if (measure != MEASURE_PARAMS && measure != MEASURE_NEURONS && measure != MEASURE_NONZEROS)
-        return (Estimate){0};
-    const Formula *width = stated_estimate(ev, family, MEASURE_WIDTH, false).value;
-    const Term *member = recursion_solved_member(ev, family);
-    if (!width && member)
-        width = body_estimate(ev, member, MEASURE_WIDTH, false).value;
-    if (!width)
-        return (Estimate){0};
-    const Formula *factors[] = {(member ? member : family->value.term)->depth, width,
-                                formula_offset(ev->algebra, width, 1)};
-    return (Estimate){
-        formula_apply(ev->algebra, FORMULA_MULTIPLY, factors, measure == MEASURE_NEURONS ? 2 : 3),
-        false};
-}
-
-static Estimate estimate_by(Evaluator *ev, const OpenFamily *family, Measure measure,
-                            EstimateWay way) {
-    const Term *term = way == BY_SUMMARY ? recursion_solved_member(ev, family) : family->value.term;
-    if (!term || (way == BY_PROFILE && measure > MEASURE_DEPTH && prefers_layerwise(ev, term)))
-        return (Estimate){0};
-    Estimate estimate = way == BY_WIDTH ? estimate_by_width(ev, family, measure)
-                                        : body_estimate(ev, term, measure, way == BY_LAYERS);
-    if (estimate.value)
-        estimate.value = guards_simplify(ev, summary_apply(ev, estimate.value));
-    return estimate;
-}
-
-Estimate induction_estimate(Evaluator *ev, const OpenFamily *family, Measure measure) {
-    Estimate exact = stated_estimate(ev, family, measure, true);
-    Estimate bound = stated_estimate(ev, family, measure, false), loose = {0};
-    for (EstimateWay way = 0; !exact.value && way < ESTIMATE_WAYS; way++) {
-        Estimate estimate = estimate_by(ev, family, measure, way);
-        if (estimate.value && estimate.exact && !summary_is_lacking(ev, estimate.value))
-            exact = estimate;
-        const Formula *most = estimate.value && !exact.value && !bound.value
-                                  ? formula_majorant(ev->algebra, estimate.value, guards_known(ev))
-                                  : NULL;
-        Estimate *kept = way == BY_WIDTH || way == BY_LAYERS ? &loose : &bound;
-        if (most && !kept->value && !summary_is_lacking(ev, most))
-            kept->value = most;
-    }
-    return exact.value ? exact : bound.value ? bound : loose;
-}
-
-bool induction_proves_bound(Evaluator *ev, const OpenFamily *family, const Node *condition) {
-    for (Measure measure = 0; family->value.kind == VALUE_NETWORK && measure < MEASURE_COUNT;
-         measure++) {
-        const Formula *bound = stated_value(ev, family, condition, measure, false);
-        for (EstimateWay way = 0; bound && way < ESTIMATE_WAYS; way++) {
-            const Formula *value = estimate_by(ev, family, measure, way).value;
-            if (value &&
-                !(way <= BY_WIDTH &&
-                  summary_is_lacking(
-                      ev, formula_majorant(ev->algebra, value, ev->context.assumptions))) &&
-                formula_prove_stepwise(ev->algebra, formula_at_most(ev->algebra, value, bound),
-                                       ev->context.assumptions, true))
-                return true;
-        }
-    }
-    return false;
 }

@@ -60,11 +60,19 @@ static bool add_level(Fit *fit, slong level) {
     return fit->monomials->len <= MAX_MONOMIALS;
 }
 
+// False if too few levels have values, or if new monomials keep coming, as they do with M^t.
 static bool add_steps(Fit *fit, slong count) {
-    slong first = recurrence_first_level(fit->table);
-    for (slong i = 0; first >= 0 && i < count && add_level(fit, first + i); i++) {
+    slong first = recurrence_first_level(fit->table), growing = 0;
+    for (slong i = 0; first >= 0 && i < count; i++) {
+        guint monomials = fit->monomials->len;
+        if (!add_level(fit, first + i))
+            break;
+        growing += fit->monomials->len > monomials;
+        if (growing > MAX_EXCEPTIONS + SPARE_VALUES)
+            return false;
     }
-    return fit->levels->len > MAX_EXCEPTIONS + SPARE_VALUES + 2;
+    return fit->levels->len > MAX_EXCEPTIONS + SPARE_VALUES + 2 &&
+           fit->monomials->len <= MAX_MONOMIALS;
 }
 
 static const fmpq *coefficient_at(const Fit *fit, guint row, guint monomial) {
@@ -235,7 +243,7 @@ static const Formula *fit_halves(Fit *fit) {
 const Formula *recurrence_guess(Algebra *algebra, const Recurrence *recurrence,
                                 RecurrenceTable *table) {
     g_auto(Fit) fit = fit_open(algebra, recurrence, table);
-    if (!add_steps(&fit, STEP_LEVELS) || fit.monomials->len > MAX_MONOMIALS)
+    if (!add_steps(&fit, STEP_LEVELS))
         return NULL;
     return recurrence_halves(table) ? fit_halves(&fit) : fit_steps(&fit);
 }
@@ -243,8 +251,7 @@ const Formula *recurrence_guess(Algebra *algebra, const Recurrence *recurrence,
 const Formula *recurrence_guess_bound(Algebra *algebra, const Recurrence *recurrence,
                                       RecurrenceTable *table) {
     g_auto(Fit) fit = fit_open(algebra, recurrence, table);
-    if (!add_steps(&fit, STEP_LEVELS) || fit.monomials->len > MAX_MONOMIALS ||
-        recurrence_halves(table))
+    if (!add_steps(&fit, STEP_LEVELS) || recurrence_halves(table))
         return NULL;
     const fmpq *last = mixed_sequence(&fit) + fit.levels->len - 1;
     if (fit.levels->len < STEP_LEVELS || fmpq_sgn(last - 1) <= 0 || fmpq_cmp(last, last - 1) <= 0)

@@ -1,10 +1,11 @@
 // Three things come before the prover. The goal is split at its `if`s. An unknown is put at its
-// bound wherever the goal is monotone in it, which closes the sums over lower levels. And each
-// rounded logarithm gets a whole number for its power of two, which makes halving linear.
+// bound wherever the goal is monotone in it, which closes the sums over lower levels. And a sum
+// that is one term longer than another is written as that other and the term.
 #include "symbolic/stepwise.h"
 
 #include "symbolic/algebra.h"
 #include "symbolic/interval.h"
+#include "symbolic/octaves.h"
 #include "symbolic/print.h"
 #include "symbolic/prove.h"
 #include "symbolic/rewrite.h"
@@ -14,8 +15,6 @@ enum {
     MAX_MOVES = 4000,      // parts looked at for one majorant
     MAX_COMPARISONS = 40,  // of the operands of maxima, by the prover
     CASE_MAX_BYTES = 4000, // of a case that goes to the prover, as it is printed
-    MAX_LOGARITHMS = 5,
-    MAX_OCTAVES_APART = 2, // of two logarithms that are related exactly
 };
 
 typedef struct {
@@ -170,105 +169,6 @@ const Formula *formula_majorant(Algebra *algebra, const Formula *formula,
     return formula_simplify(algebra, moved(&moving, formula, true, assumptions), assumptions);
 }
 
-// A variable for a rounded logarithm k, and one for 2^(k - 1), of which nothing is said if k < 1.
-typedef struct {
-    const Formula *atom, *k, *half;
-} Octave;
-
-typedef struct {
-    Algebra *algebra;
-    const Formula *facts;
-    size_t count;
-    Octave octaves[MAX_LOGARITHMS];
-} Octaves;
-
-static void state(Octaves *all, const Formula *premise, const Formula *fact) {
-    all->facts =
-        formula_and(all->algebra, all->facts, formula_implies(all->algebra, premise, fact));
-}
-
-static const Formula *times(Algebra *algebra, slong factor, const Formula *x) {
-    return formula_multiply(algebra, formula_integer(algebra, factor), x);
-}
-
-static void relate_octaves(Octaves *all, Octave a, Octave b) {
-    Algebra *algebra = all->algebra;
-    const Formula *both = formula_and(algebra, formula_less(algebra, algebra->zero, a.k),
-                                      formula_less(algebra, algebra->zero, b.k));
-    for (slong gap = -MAX_OCTAVES_APART + 1; gap <= MAX_OCTAVES_APART; gap++)
-        state(all,
-              formula_and(algebra, both,
-                          formula_at_most(algebra, formula_offset(algebra, b.k, gap), a.k)),
-              formula_at_most(algebra, times(algebra, 1 << MAX(gap, 0), b.half),
-                              times(algebra, 1 << MAX(-gap, 0), a.half)));
-}
-
-// ceil(log2(y)) = k says 2^(k - 1) < y <= 2^k, and floor(log2(y)) = k says 2^k <= y < 2^(k + 1).
-static void describe_octave(Octaves *all, Octave octave) {
-    Algebra *algebra = all->algebra;
-    const Formula *y = octave.atom->args[0]->args[0], *k = octave.k, *one = algebra->one;
-    bool up = octave.atom->kind == FORMULA_CEIL;
-    const Formula *(*below)(Algebra *, const Formula *, const Formula *) =
-        up ? formula_less : formula_at_most;
-    const Formula *large = below(algebra, formula_integer(algebra, up ? 1 : 2), y);
-    const Formula *facts[] = {
-        formula_at_most(algebra, one, k), formula_at_most(algebra, k, octave.half),
-        formula_implies(algebra, formula_at_most(algebra, k, one),
-                        formula_at_most(algebra, octave.half, one)),
-        below(algebra, times(algebra, up ? 1 : 2, octave.half), y),
-        formula_not(algebra, below(algebra, times(algebra, up ? 2 : 4, octave.half), y))};
-    state(all, large, formula_apply(algebra, FORMULA_AND, facts, G_N_ELEMENTS(facts)));
-    state(all, formula_and(algebra, formula_at_most(algebra, one, y), formula_not(algebra, large)),
-          formula_equal(algebra, k, algebra->zero));
-    for (size_t i = 0; i < all->count; i++) {
-        relate_octaves(all, octave, all->octaves[i]);
-        relate_octaves(all, all->octaves[i], octave);
-    }
-}
-
-static const Formula *name_logarithm(void *data, const Formula *part) {
-    Octaves *all = data;
-    if (formula_is_closed(part) || formula_binds(part))
-        return part;
-    if ((part->kind != FORMULA_CEIL && part->kind != FORMULA_FLOOR) ||
-        part->args[0]->kind != FORMULA_LOG2 || all->count == MAX_LOGARITHMS)
-        return NULL;
-    Octave octave = {part, formula_variable(all->algebra, "k", SORT_INT),
-                     formula_variable(all->algebra, "h", SORT_INT)};
-    describe_octave(all, octave);
-    all->octaves[all->count++] = octave;
-    return octave.k;
-}
-
-// 2^(c * k) in terms of the half, where k is at least 0.
-static const Formula *name_power(void *data, const Formula *part) {
-    Octaves *all = data;
-    Algebra *algebra = all->algebra;
-    if (part->kind != FORMULA_POWER || part->args[0] != algebra->two)
-        return formula_binds(part) ? part : NULL;
-    for (size_t i = 0; i < all->count; i++) {
-        Octave octave = all->octaves[i];
-        const Formula *multiple = formula_divide(algebra, part->args[1], octave.k);
-        if (!formula_is_whole_number(multiple))
-            continue;
-        const Formula *name = formula_variable(algebra, "p", SORT_REAL);
-        state(all, formula_less(algebra, algebra->zero, octave.k),
-              formula_equal(algebra, name,
-                            formula_power(algebra, times(algebra, 2, octave.half), multiple)));
-        state(all, formula_equal(algebra, algebra->zero, octave.k),
-              formula_equal(algebra, name, algebra->one));
-        return name;
-    }
-    return NULL;
-}
-
-static bool holds_by_octaves(Algebra *algebra, const Formula *goal, const Formula *known) {
-    Octaves all = {algebra, .facts = known};
-    goal = formula_rewrite(algebra, goal, name_logarithm, &all);
-    goal = formula_rewrite(algebra, goal, name_power, &all);
-    return all.count > 1 && formula_prove(algebra, goal, all.facts, NULL) == VERDICT_PROVED;
-}
-
 typedef struct {
     Algebra *algebra;
     GPtrArray *binders;
@@ -339,7 +239,7 @@ static bool holds_in_cases(Algebra *algebra, const Formula *goal, const Formula 
         return holds_in_cases(algebra, stronger, known, far, splits);
     if (formula_text_length(algebra, goal, CASE_MAX_BYTES) == CASE_MAX_BYTES)
         return false;
-    return holds_by_octaves(algebra, goal, known) ||
+    return octaves_prove(algebra, goal, known) ||
            (far ? formula_decide_briefly(algebra, goal, known, NULL, NULL)
                 : formula_prove(algebra, goal, known, NULL)) == VERDICT_PROVED;
 }
