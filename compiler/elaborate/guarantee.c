@@ -19,6 +19,7 @@
 #include "symbolic/prove.h"
 #include "symbolic/stepwise.h"
 #include "symbolic/work.h"
+#include "term/facts.h"
 
 static bool has_plain_parameters(const Definition *definition) {
     for (size_t i = 0; i < parameter_count(&definition->function); i++)
@@ -67,6 +68,8 @@ static Verdict settle(Evaluator *ev, const OpenFamily *family, Guarantee *guaran
         return big_o_settle(ev, family->definition, guarantee, goal, found, reason);
     Verdict verdict = (ev->thorough ? formula_decide : formula_decide_briefly)(
         ev->algebra, goal, guards_known(ev), found, reason);
+    if (verdict == VERDICT_UNKNOWN && ev->thorough && facts_prove(ev->terms, goal, guards_known(ev)))
+        return VERDICT_PROVED;
     bool retries = verdict == VERDICT_UNKNOWN && ev->thorough && family->definition->solved;
     return retries && formula_prove_stepwise(ev->algebra, goal, guards_known(ev), false)
                ? VERDICT_PROVED

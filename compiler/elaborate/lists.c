@@ -180,14 +180,27 @@ static List *generate_filtered(Evaluator *ev, const Node *generator, size_t clau
     return rest.kind && clause + 1 == generator->count ? list_of(ev, &rest, 1) : rest.list;
 }
 
-static List *generate_loop(Evaluator *ev, const Node *generator, size_t clause,
-                           const Scope *scope) {
-    const Node *loop = generator->children[clause];
-    List *source = as_list(ev, evaluate_operand(ev, loop->children[0], scope));
-    bool over_range = source && source->item == range_item;
-    List *list = source ? list_over(ev, source, over_range ? loop->name : "i", generated_item,
-                                    generator->span)
-                        : NULL;
+static List *loop_over(Evaluator *ev, const Node *generator, size_t clause, const Scope *scope,
+                       List *source);
+
+static Value looped_part(Evaluator *ev, const List *list, const Formula *index) {
+    Value part = source_item(ev, list, index);
+    return value_of(VALUE_LIST,
+                    part.kind ? loop_over(ev, list->node, list->clause, list->scope, part.list)
+                              : NULL);
+}
+
+// A loop over lists end to end is the loops over each, end to end. So no item needs its position,
+// which has no formula if there are several `for`s.
+static List *loop_over(Evaluator *ev, const Node *generator, size_t clause, const Scope *scope,
+                       List *source) {
+    bool by_parts = source->kind == LIST_JOINED;
+    source = by_parts ? source->sources[0].list : source;
+    const char *name = by_parts && source->kind == LIST_INDEXED ? source->index_name
+                       : source->item == range_item             ? generator->children[clause]->name
+                                                                : "i";
+    List *list =
+        list_over(ev, source, name, by_parts ? looped_part : generated_item, generator->span);
     if (!list)
         return NULL;
     list->node = generator;
@@ -195,7 +208,15 @@ static List *generate_loop(Evaluator *ev, const Node *generator, size_t clause,
     list->scope = scope;
     if (source->kind == LIST_WRITTEN)
         list = list_written(ev, list, generator->span);
-    return list && clause + 1 < generator->count ? list_joined(ev, list, generator->span) : list;
+    bool nested = by_parts || clause + 1 < generator->count;
+    return list && nested ? list_joined(ev, list, generator->span) : list;
+}
+
+static List *generate_loop(Evaluator *ev, const Node *generator, size_t clause,
+                           const Scope *scope) {
+    List *source =
+        as_list(ev, evaluate_operand(ev, generator->children[clause]->children[0], scope));
+    return source ? loop_over(ev, generator, clause, scope, source) : NULL;
 }
 
 static List *generate_from(Evaluator *ev, const Node *generator, size_t clause,

@@ -10,6 +10,9 @@ enum {
     // is otherwise summed as a formula.
     PROFILE_MAX_UNROLLED = 4096,
     PROFILE_MAX_STEPS = 400000, // of all such writing out, and of lining up runs of layers
+
+    PATTERN_MAX_ENTRIES = 1024, // of a map whose nonzeros are followed one by one
+    FACTS_MAX_CASES = 24,       // in which a goal is compared with the facts about any network
 };
 
 #define GRAPH_MAX_DIMENSION ((uint64_t)1 << 31)

@@ -11,6 +11,26 @@ Setting setting_where(Setting setting, const Formula *condition) {
     return setting;
 }
 
+Setting setting_within(Setting setting, IndexRange range, const Term *body) {
+    return setting_where(setting, variables_contain(body->variables, range.index)
+                                      ? formula_in_range(setting.algebra, range)
+                                      : formula_at_most(setting.algebra, range.low, range.high));
+}
+
+const Formula *setting_is_deep(Setting setting, const Term *term) {
+    const Formula *one = formula_integer(setting.algebra, 1);
+    return formula_simplify(setting.algebra, formula_less(setting.algebra, one, term->depth),
+                            setting.assumptions);
+}
+
+const Formula *setting_key(Setting *setting, const Term *term) {
+    Algebra *algebra = setting->algebra;
+    if (term->variables->count == 0)
+        setting->assumptions = formula_bool(algebra, true);
+    return formula_binary(algebra, FORMULA_LIST, formula_integer(algebra, term->id),
+                          setting->assumptions);
+}
+
 const Formula *larger_of(Setting setting, const Formula *a, const Formula *b) {
     return a == b ? a : formula_binary(setting.algebra, FORMULA_MAX, a, b);
 }

@@ -17,6 +17,13 @@ typedef struct {
 } Setting;
 
 Setting setting_where(Setting setting, const Formula *condition);
+// Where the body of a generator, a repeat or copies is evaluated.
+Setting setting_within(Setting setting, IndexRange range, const Term *body);
+// The condition that a term has hidden layers.
+const Formula *setting_is_deep(Setting setting, const Term *term);
+// The key of a memo on a term; a FORMULA_LIST unless it is undefined. Drops the assumptions if the
+// term has no variables.
+const Formula *setting_key(Setting *setting, const Term *term);
 const Formula *larger_of(Setting setting, const Formula *a, const Formula *b);
 // At least |x|, and free of draws, which can be bounded without making them.
 const Formula *magnitude_of(Setting setting, const Formula *x);

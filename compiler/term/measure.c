@@ -1,5 +1,5 @@
-// Shape measures come from the profile. Size and nonzeros need the weights, and so fall back on
-// bounds when those are not numbers or are too many.
+// Shape measures come from the profile, or from the outline where that is much shorter. Size and
+// nonzeros are read off the weights, or bounded when those are not numbers or are too many.
 #include "graph/limits.h"
 #include "symbolic/prove.h"
 #include "term/instantiate.h"
@@ -10,54 +10,6 @@ const char *measure_name(Measure measure) {
     static const char *const NAMES[MEASURE_COUNT] = {"inputs", "outputs", "depth",    "width",
                                                      "params", "neurons", "nonzeros", "size"};
     return NAMES[measure];
-}
-
-static const Formula *at_least(Algebra *algebra, const Formula *value, slong least) {
-    return formula_binary(algebra, FORMULA_BOUNDED, value, formula_integer(algebra, least));
-}
-
-const Formula *object_measure(Terms *terms, const Formula *object, Measure measure) {
-    Algebra *algebra = terms->algebra;
-    const Formula *call = formula_call(algebra, measure == MEASURE_SIZE ? SORT_REAL : SORT_NAT,
-                                       formula_symbol(algebra, measure_name(measure)), &object, 1);
-    // A parameter may have any dimensions and depth, so they are variables in their own right.
-    if (measure <= MEASURE_DEPTH && object->kind == FORMULA_VARIABLE) {
-        if (!g_hash_table_contains(terms->unknowns, call)) {
-            g_autofree char *name = g_strdup_printf("%s(%s)", measure_name(measure), object->name);
-            g_hash_table_insert(terms->unknowns, (gpointer)call,
-                                (gpointer)formula_variable(algebra, name, SORT_NAT));
-        }
-        call = g_hash_table_lookup(terms->unknowns, call);
-    }
-    return at_least(algebra, call, measure <= MEASURE_PARAMS);
-}
-
-const Formula *opaque_measure(Terms *terms, const Term *network, Measure measure) {
-    Algebra *algebra = terms->algebra;
-    const Formula *unknown = object_measure(terms, network->formulas[0], measure), *least = NULL;
-    if (measure == MEASURE_WIDTH)
-        least = formula_binary(algebra, FORMULA_MAX, network->inputs, network->outputs);
-    if (measure == MEASURE_NEURONS)
-        least = formula_offset(algebra, network->depth, -1);
-    if (measure == MEASURE_PARAMS) {
-        const Formula *last =
-            formula_offset(algebra, opaque_layer(terms, network, network->depth), 1);
-        least = formula_add(algebra, formula_multiply(algebra, network->outputs, last),
-                            opaque_measure(terms, network, MEASURE_NEURONS));
-    }
-    return least && unknown->kind == FORMULA_BOUNDED
-               ? formula_binary(algebra, FORMULA_BOUNDED, unknown->args[0], least)
-               : unknown;
-}
-
-const Formula *opaque_layer(Terms *terms, const Term *network, const Formula *position) {
-    Algebra *algebra = terms->algebra;
-    const Formula *list =
-        formula_call(algebra, SORT_NAT, formula_symbol(algebra, "layers"), network->formulas, 1);
-    const Formula *bounded[] = {formula_binary(algebra, FORMULA_INDEX, list, position),
-                                formula_integer(algebra, 1),
-                                opaque_measure(terms, network, MEASURE_WIDTH)};
-    return formula_apply(algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
 }
 
 const Layers *term_graph_layers(Terms *terms, const Term *term) {
@@ -125,8 +77,7 @@ static Estimate estimate_shape(Terms *terms, const Term *term, Measure measure,
     const Formula *parts[] = {
         tally->weights, tally->neurons,
         formula_multiply(algebra, outputs, formula_offset(algebra, tally->last, 1))};
-    return (Estimate){formula_apply(algebra, FORMULA_ADD, parts, G_N_ELEMENTS(parts)),
-                      measure == MEASURE_PARAMS};
+    return (Estimate){formula_apply(algebra, FORMULA_ADD, parts, G_N_ELEMENTS(parts)), true};
 }
 
 // The size or the nonzeros of a closed term, or undefined.
@@ -148,11 +99,28 @@ static bool can_weigh(const Term *term, Measure measure) {
     return measure >= MEASURE_NONZEROS && term->variables->count == 0 && !term->opaque;
 }
 
+static bool is_undefined(const Formula *x) {
+    return x->kind == FORMULA_UNDEFINED;
+}
+
+static Bracket bracket_nonzeros(Terms *terms, const Term *term, const Formula *assumptions) {
+    Bracket count = without_portions(terms, term_nonzeros(terms, term, assumptions), assumptions);
+    if (!count.low || is_undefined(count.low))
+        count.low = formula_integer(terms->algebra, 0);
+    if (!count.high || is_undefined(count.high))
+        count.high = term_bracket(terms, term, MEASURE_PARAMS, assumptions).high;
+    return count;
+}
+
 // Forces no weights.
 static Estimate estimate_lazily(Terms *terms, const Term *term, Measure measure,
                                 const Formula *assumptions) {
     const Term *bare = without_labels(term);
     Estimate estimate = {NULL, false};
+    if (measure == MEASURE_NONZEROS) {
+        Bracket count = bracket_nonzeros(terms, term, assumptions);
+        return (Estimate){count.high, count.low == count.high && !is_undefined(count.high)};
+    }
     if (bare->kind == TERM_OPAQUE && measure > MEASURE_DEPTH)
         estimate = (Estimate){opaque_measure(terms, bare, measure), true};
     else if (measure == MEASURE_SIZE)
@@ -178,26 +146,97 @@ const Formula *term_measure_bound(Terms *terms, const Term *term, Measure measur
     return estimate_lazily(terms, term, measure, assumptions).value;
 }
 
+// Whether the formula of a shape measure goes through the layers one by one.
+static bool is_laborious(Terms *terms, const Term *term, Measure measure, const Formula *value,
+                         const Formula *assumptions) {
+    return measure >= MEASURE_WIDTH && measure <= MEASURE_NEURONS && term->variables->count > 0 &&
+           (value->binders || is_undefined(value)) &&
+           term_profile(terms, term, assumptions)->tabulated;
+}
+
+Bracket term_bracket(Terms *terms, const Term *term, Measure measure, const Formula *assumptions) {
+    if (measure == MEASURE_NONZEROS)
+        return bracket_nonzeros(terms, term, assumptions);
+    Algebra *algebra = terms->algebra;
+    Estimate estimate = estimate_lazily(terms, term, measure, assumptions);
+    if (is_laborious(terms, term, measure, estimate.value, assumptions)) {
+        Bracket outline = term_outline(terms, term, measure, assumptions);
+        if (!is_undefined(outline.low) && !is_undefined(outline.high))
+            return outline;
+    }
+    const Formula *least = measure == MEASURE_WIDTH
+                               ? formula_binary(algebra, FORMULA_MAX, term->inputs, term->outputs)
+                               : formula_integer(algebra, 0);
+    return (Bracket){estimate.exact ? estimate.value : least, estimate.value};
+}
+
+// Bounds and readings may fail where the assumptions do, so others must get another unknown.
+static const Formula *unknown_within(Terms *terms, const Term *term, Measure measure,
+                                     Bracket bounds, const Formula *assumptions) {
+    Algebra *algebra = terms->algebra;
+    if (bounds.low == bounds.high && !is_undefined(bounds.high))
+        return bounds.high;
+    term = without_labels(term);
+    g_autofree char *name =
+        g_strdup_printf("<network %u.%u.%u.%u>", term->id, bounds.low->id, bounds.high->id,
+                        measure == MEASURE_SIZE ? 0 : assumptions->id);
+    const Variables *free = variables_union(algebra, bounds.low->variables, bounds.high->variables);
+    free = variables_union(algebra, term->variables, free);
+    const Formula *object =
+        formula_call(algebra, SORT_OBJECT, formula_symbol(algebra, name), free->items, free->count);
+    const Formula *unknown = object_measure(terms, object, measure);
+    if (is_undefined(bounds.high))
+        return unknown;
+    const Formula *low = is_undefined(bounds.low) ? unknown->args[1] : bounds.low;
+    return formula_apply(algebra, FORMULA_BOUNDED,
+                         (const Formula *[]){unknown->args[0], low, bounds.high}, 3);
+}
+
+// What else a measure may be read as, should its first bounds be too weak for a proof.
+static void add_readings(Terms *terms, const Term *term, Measure measure,
+                         const Formula *assumptions, GPtrArray *readings) {
+    Algebra *algebra = terms->algebra;
+    Bracket other = {formula_integer(algebra, 0), NULL};
+    if (measure == MEASURE_NONZEROS) {
+        other.high = term_bracket(terms, term, MEASURE_PARAMS, assumptions).high;
+        formulas_add(readings, unknown_within(terms, term, measure, other, assumptions));
+        if (term->opaque)
+            formulas_add(readings,
+                         unknown_within(terms, term, measure,
+                                        bracket_nonzeros(terms, term, assumptions), assumptions));
+        return;
+    }
+    if (measure == MEASURE_PARAMS) {
+        const Formula *rows = formula_add(
+            algebra, term_bracket(terms, term, MEASURE_NEURONS, assumptions).high, term->outputs);
+        const Formula *width = term_bracket(terms, term, MEASURE_WIDTH, assumptions).high;
+        other.high = formula_multiply(algebra, rows, formula_offset(algebra, width, 1));
+        formulas_add(readings, unknown_within(terms, term, measure, other, assumptions));
+    }
+    Estimate estimate = estimate_lazily(terms, term, measure, assumptions);
+    other = (Bracket){estimate.exact ? estimate.value : other.low, estimate.value};
+    formulas_add(readings, unknown_within(terms, term, measure, other, assumptions));
+}
+
 const Formula *term_measure(Terms *terms, const Term *term, Measure measure,
                             const Formula *assumptions) {
     if (can_weigh(term, measure))
         return weigh(terms, term, measure, INSTANCE_MAX_BYTES);
-    Estimate estimate = estimate_lazily(terms, term, measure, assumptions);
-    if (estimate.exact)
-        return estimate.value;
-    Algebra *algebra = terms->algebra;
-    // The bound may fail where the assumptions do, so another bound must get another unknown.
-    term = without_labels(term);
-    g_autofree char *name = g_strdup_printf("<network %u.%u>", term->id, estimate.value->id);
-    const Variables *free = variables_union(algebra, term->variables, estimate.value->variables);
-    const Formula *object =
-        formula_call(algebra, SORT_OBJECT, formula_symbol(algebra, name), free->items, free->count);
-    const Formula *unknown = object_measure(terms, object, measure);
-    if (estimate.value->kind == FORMULA_UNDEFINED)
-        return unknown;
-    return formula_apply(algebra, FORMULA_BOUNDED,
-                         (const Formula *[]){unknown->args[0], unknown->args[1], estimate.value},
-                         3);
+    Bracket bounds = measure == MEASURE_NONZEROS ? term_nonzeros(terms, term, assumptions)
+                                                 : term_bracket(terms, term, measure, assumptions);
+    if (is_undefined(bounds.high)) {
+        Estimate estimate = estimate_lazily(terms, term, measure, assumptions);
+        if (estimate.exact)
+            return estimate.value;
+        bounds = term_bracket(terms, term, measure, assumptions);
+    }
+    const Formula *value = unknown_within(terms, term, measure, bounds, assumptions);
+    if (bounds.low != bounds.high && measure != MEASURE_SIZE) {
+        GPtrArray *readings = arena_pointer_array(algebra_arena(terms->algebra));
+        add_readings(terms, term, measure, assumptions, readings);
+        g_hash_table_insert(terms->readings, (gpointer)value, readings);
+    }
+    return value;
 }
 
 const Formula *term_layer(Terms *terms, const Term *term, const Formula *position,

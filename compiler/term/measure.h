@@ -40,6 +40,14 @@ typedef struct Estimate {
 Estimate term_estimate(Terms *terms, const Term *term, Measure measure, const Formula *assumptions);
 
 typedef struct {
+    const Formula *low, *high;
+} Bracket;
+
+// Bounds that force no weights, and that are short where the exact formula has to line up layers
+// one by one. They are one formula if that is exact.
+Bracket term_bracket(Terms *terms, const Term *term, Measure measure, const Formula *assumptions);
+
+typedef struct {
     const Formula *width, *count;
 } LayerRun;
 

@@ -15,13 +15,6 @@ typedef struct {
 
 static Bound bound_of(Setting setting, const Term *term);
 
-// The condition that a term has hidden layers.
-static const Formula *is_deep(Setting setting, const Term *term) {
-    const Formula *one = formula_integer(setting.algebra, 1);
-    return formula_simplify(setting.algebra, formula_less(setting.algebra, one, term->depth),
-                            setting.assumptions);
-}
-
 static Bound single(Setting setting, MapBound map) {
     return (Bound){map, map, formula_integer(setting.algebra, 0)};
 }
@@ -76,10 +69,10 @@ static Bound bound_opaque(Setting setting, const Term *term) {
 static Bound bound_composition(Setting setting, const Term *term) {
     Algebra *algebra = setting.algebra;
     Bound outer = bound_of(setting, term->parts[0]);
-    const Formula *outer_deep = is_deep(setting, term->parts[0]);
+    const Formula *outer_deep = setting_is_deep(setting, term->parts[0]);
     for (size_t i = 1; i < term->part_count; i++) {
         Bound inner = bound_of(setting, term->parts[i]);
-        const Formula *inner_deep = is_deep(setting, term->parts[i]);
+        const Formula *inner_deep = setting_is_deep(setting, term->parts[i]);
         MapBound seam = map_bound_compose(setting, outer.first, inner.last);
         const Formula *buried =
             formula_if(algebra, formula_and(algebra, outer_deep, inner_deep),
@@ -104,7 +97,7 @@ static const unsigned ADDED[][3] = {
 
 static Bound bound_side_by_side(Setting setting, const Term *term) {
     const unsigned *added = ADDED[term->operation];
-    const Formula *deep = is_deep(setting, term);
+    const Formula *deep = setting_is_deep(setting, term);
     Bound total = bound_of(setting, term->parts[0]);
     for (size_t i = 1; i < term->part_count; i++) {
         Bound next = bound_of(setting, term->parts[i]);
@@ -157,7 +150,7 @@ static Bound bound_generator(Setting setting, const Term *term) {
         *formula_of(&each, i) =
             bound_over_range(algebra, range, *formula_of(&each, i), nonempty.assumptions);
     if (term->operation == GRAPH_COMPOSE) {
-        const Formula *deep = is_deep(inside, term->parts[0]);
+        const Formula *deep = setting_is_deep(inside, term->parts[0]);
         return bound_chain(
             setting, each,
             formula_depends_on(deep, range.index) ? formula_bool(algebra, false) : deep, count);
@@ -165,7 +158,7 @@ static Bound bound_generator(Setting setting, const Term *term) {
     const unsigned *added = ADDED[term->operation];
     Bound apart = {map_bound_scale(setting, each.first, count, added[0]),
                    map_bound_scale(setting, each.last, count, added[1]), each.core};
-    return choose(setting, is_deep(setting, term), apart,
+    return choose(setting, setting_is_deep(setting, term), apart,
                   single(setting, map_bound_scale(setting, each.first, count, added[2])));
 }
 
@@ -184,12 +177,13 @@ static Bound bound_wrapper(Setting setting, const Term *term) {
     Algebra *algebra = setting.algebra;
     Bound part = bound_of(setting, term->parts[0]);
     if (term->kind == TERM_REPEAT)
-        return bound_chain(setting, part, is_deep(setting, term->parts[0]), term->formulas[0]);
+        return bound_chain(setting, part, setting_is_deep(setting, term->parts[0]),
+                           term->formulas[0]);
     if (term->kind == TERM_SCALE) {
         MapBound last =
             map_bound_scale(setting, part.last, magnitude_of(setting, term->formulas[0]), ~0U);
-        return (Bound){map_bound_choose(setting, is_deep(setting, term), part.first, last), last,
-                       part.core};
+        return (Bound){map_bound_choose(setting, setting_is_deep(setting, term), part.first, last),
+                       last, part.core};
     }
     const Formula *half =
         formula_divide(algebra, formula_integer(algebra, 1), formula_integer(algebra, 2));
@@ -225,10 +219,7 @@ static Bound bound_anew(Setting setting, const Term *term) {
 
 static Bound bound_of(Setting setting, const Term *term) {
     Algebra *algebra = setting.algebra;
-    if (term->variables->count == 0)
-        setting.assumptions = formula_bool(algebra, true);
-    const Formula *key = formula_binary(algebra, FORMULA_LIST, formula_integer(algebra, term->id),
-                                        setting.assumptions);
+    const Formula *key = setting_key(&setting, term);
     const Bound *known = g_hash_table_lookup(setting.terms->size_bounds, key);
     if (known)
         return *known;

@@ -24,6 +24,7 @@ static const Profile *store(Scene scene, Profile node) {
     node.holds_opaque = node.kind == PROFILE_OPAQUE;
     for (size_t i = 0; i < node.part_count; i++) {
         node.holds_opaque |= node.parts[i]->holds_opaque;
+        node.tabulated |= node.parts[i]->tabulated;
         node.run_count = MIN(node.run_count + node.parts[i]->run_count, PROFILE_MAX_STEPS);
     }
     node.parts = arena_copy(arena, node.parts, node.part_count, sizeof *node.parts);
@@ -95,6 +96,13 @@ const Profile *profile_chain(Scene scene, IndexRange range, bool descending, con
         return profile_run(scene, body->width, length);
     return store(scene, (Profile){PROFILE_CHAIN, length, .part_count = 1, .parts = &body,
                                   .range = range, .descending = descending});
+}
+
+const Profile *profile_table(Scene scene, IndexRange range, const Formula *width) {
+    Scene inside = scene_where(scene, formula_in_range(scene.algebra, range));
+    Profile layer = *profile_run(inside, width, formula_integer(scene.algebra, 1));
+    layer.tabulated = true;
+    return profile_chain(scene, range, false, store(inside, layer));
 }
 
 const Profile *profile_if(Scene scene, const Formula *condition, const Profile *then,

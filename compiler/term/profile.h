@@ -21,6 +21,7 @@ struct Profile {
     const Formula *length;
     const Formula *assumptions; // under which it was made
     bool holds_opaque;
+    bool tabulated;   // holds layers that were lined up one by one
     size_t run_count; // its leaves, up to PROFILE_MAX_STEPS
     size_t part_count;
     const Profile *const *parts;
@@ -53,6 +54,8 @@ const Profile *profile_if(Scene scene, const Formula *condition, const Profile *
                           const Profile *otherwise);
 const Profile *profile_opaque(Scene scene, const Term *network, const Formula *times,
                               const Formula *plus);
+// One layer of `width` at each index.
+const Profile *profile_table(Scene scene, IndexRange range, const Formula *width);
 // The same tree over other parts.
 const Profile *profile_with_parts(Scene scene, const Profile *profile, const GPtrArray *parts);
 

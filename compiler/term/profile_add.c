@@ -221,11 +221,8 @@ static const Formula *placed_width(Scene scene, Placed placed, const Formula *po
 // One layer at each position of the window, of a width that depends on `position`.
 static const Profile *tabulate(Scene scene, Window window, const Formula *position,
                                const Formula *width) {
-    Algebra *algebra = scene.algebra;
-    IndexRange range = {position, window.from, formula_offset(algebra, window.to, -1)};
-    Scene inside = scene_where(scene, formula_in_range(algebra, range));
-    return profile_chain(scene, range, false,
-                         profile_run(inside, width, formula_integer(algebra, 1)));
+    IndexRange range = {position, window.from, formula_offset(scene.algebra, window.to, -1)};
+    return profile_table(scene, range, width);
 }
 
 // The sum of two profiles that both fill the window, where their trees match; else NULL.

@@ -55,6 +55,10 @@ Terms *terms_new(Algebra *algebra, Graphs *graphs) {
                      .unknowns = arena_hash_table(arena, NULL, NULL),
                      .profiles = arena_hash_table(arena, NULL, NULL),
                      .size_bounds = arena_hash_table(arena, NULL, NULL),
+                     .sparsities = arena_hash_table(arena, NULL, NULL),
+                     .outlines = arena_hash_table(arena, NULL, NULL),
+                     .parameters = arena_hash_table(arena, NULL, NULL),
+                     .readings = arena_hash_table(arena, NULL, NULL),
                      .magnitudes = arena_hash_table(arena, NULL, NULL),
                      .instances = arena_hash_table(arena, NULL, NULL),
                      .layers = arena_hash_table(arena, NULL, NULL)};
@@ -364,13 +368,21 @@ const Term *term_if(Terms *terms, const Formula *condition, const Term *then,
 
 const Term *term_opaque(Terms *terms, const Formula *object, const Formula *inputs,
                         const Formula *outputs, const Formula *depth) {
-    return intern(
+    const Term *term = intern(
         terms, (Term){.kind = TERM_OPAQUE,
                       .inputs = inputs ? inputs : object_measure(terms, object, MEASURE_INPUTS),
                       .outputs = outputs ? outputs : object_measure(terms, object, MEASURE_OUTPUTS),
                       .depth = depth ? depth : object_measure(terms, object, MEASURE_DEPTH),
                       .formula_count = 1,
                       .formulas = &object});
+    gpointer known = NULL;
+    // A name that is given two shapes has no facts.
+    if (object->kind == FORMULA_VARIABLE) {
+        bool other =
+            g_hash_table_lookup_extended(terms->parameters, object, NULL, &known) && known != term;
+        g_hash_table_insert(terms->parameters, (gpointer)object, other ? NULL : (gpointer)term);
+    }
+    return term;
 }
 
 const Term *term_graph(Terms *terms, const Graph *graph) {
@@ -391,4 +403,17 @@ const Term *term_label(Terms *terms, const Term *part, LabelMaker *make, void *d
         g_hash_table_add(terms->labels, (gpointer)node.label);
     }
     return intern(terms, node);
+}
+
+GraphKind term_operation(const Term *term) {
+    return term->kind == TERM_REPEAT   ? GRAPH_COMPOSE
+           : term->kind == TERM_COPIES ? GRAPH_PARALLEL
+                                       : term->operation;
+}
+
+IndexRange term_range(Terms *terms, const Term *term) {
+    if (term->kind == TERM_GENERATE)
+        return (IndexRange){term->formulas[0], term->formulas[1], term->formulas[2]};
+    return (IndexRange){formula_variable(terms->algebra, "i", SORT_INT),
+                        formula_integer(terms->algebra, 1), term->formulas[0]};
 }

@@ -5,7 +5,7 @@
 #include "support/testing.h"
 #include "term/instantiate.h"
 #include "term/limits.h"
-#include "term/measure.h"
+#include "term/table.h"
 
 #include "symbolic/print.h"
 
@@ -49,21 +49,58 @@ static const Formula *random_weight(Maker *maker) {
     return formula_divide(maker->algebra, count, random_count(maker, 1));
 }
 
+// Where a sparse matrix has its weights: a diagonal, a band, a triangle, blocks, a cycle, or both.
+static const Formula *random_support(Maker *maker, const Formula *row, const Formula *column) {
+    Algebra *algebra = maker->algebra;
+    const Formula *offset = formula_subtract(algebra, row, column), *size = random_count(maker, 1);
+    switch (roll(maker, 9)) {
+    case 0:
+        return formula_less(algebra, formula_unary(algebra, FORMULA_ABS, offset), size);
+    case 1:
+        return formula_at_most(algebra, column, row);
+    case 2:
+        return formula_equal(algebra, row,
+                             formula_unary(algebra, roll(maker, 2) ? FORMULA_CEIL : FORMULA_FLOOR,
+                                           formula_divide(algebra, column, size)));
+    case 3:
+        return formula_equal(algebra, formula_binary(algebra, FORMULA_MOD, offset, size),
+                             integer(maker, roll(maker, 2)));
+    case 4:
+        return formula_equal(algebra, column, formula_add(algebra, row, row));
+    case 5:
+        return formula_or(algebra, random_support(maker, row, column),
+                          formula_equal(algebra, offset, integer(maker, 1)));
+    default:
+        return formula_equal(algebra, row, column);
+    }
+}
+
+// Mostly -1, 0 and 1, which cancel often.
+static const Formula *random_entry(Maker *maker) {
+    return roll(maker, 4) ? integer(maker, roll(maker, 3) - 1) : random_weight(maker);
+}
+
+static const Term *random_matrix(Maker *maker, size_t rows, size_t columns) {
+    g_autofree const Formula **entries = g_new(const Formula *, rows *(columns + 1));
+    for (size_t i = 0; i < rows * (columns + 1); i++)
+        entries[i] = random_entry(maker);
+    return term_matrix(maker->terms, rows, columns, entries, entries + rows * columns);
+}
+
 static const Term *random_map(Maker *maker, const Formula *inputs, const Formula *outputs) {
     Algebra *algebra = maker->algebra;
-    if (formula_is_one(inputs) && formula_is_one(outputs)) {
-        const Formula *weight = random_weight(maker), *bias = random_weight(maker);
-        return term_matrix(maker->terms, 1, 1, &weight, &bias);
-    }
+    slong rows = 0, columns = 0;
+    if (formula_get_integer(outputs, &rows) && formula_get_integer(inputs, &columns) &&
+        roll(maker, 3))
+        return random_matrix(maker, rows, columns);
     const Formula *row = formula_variable(algebra, "r", SORT_INT);
     const Formula *column = formula_variable(algebra, "c", SORT_INT),
-                  *weight = random_weight(maker);
-    if (roll(maker, 2))
-        weight =
-            formula_if(algebra, formula_equal(algebra, row, column), weight, integer(maker, 0));
+                  *weight = roll(maker, 2) ? random_weight(maker) : random_count(maker, 1);
+    if (roll(maker, 3))
+        weight = formula_if(algebra, random_support(maker, row, column), weight, integer(maker, 0));
     else if (roll(maker, 2))
         weight = formula_add(algebra, weight, formula_subtract(algebra, row, column));
-    return term_table(maker->terms, outputs, inputs, row, column, weight, random_weight(maker),
+    return term_table(maker->terms, outputs, inputs, row, column, weight, random_entry(maker),
                       NULL);
 }
 
@@ -124,7 +161,7 @@ static const Term *random_shape(Maker *maker, const Formula *inputs, int depth) 
         return term_copies(terms, f, random_count(maker, 1), NULL);
     if (choice == 5)
         return roll(maker, 2) ? term_damp(terms, f, NULL)
-                              : term_scale(terms, random_weight(maker), f);
+                              : term_scale(terms, random_entry(maker), f);
     if (choice <= 7)
         return compose(maker, random_term(maker, width, random_count(maker, 1), depth - 1), f);
     const Term *g = random_term(maker, inputs, width, depth - 1);
@@ -176,6 +213,15 @@ static void check_estimate(Maker *maker, Estimate estimate, const Formula *const
                  value->kind == FORMULA_UNDEFINED ? value->name : formula_text(algebra, value));
 }
 
+static void check_bracket(Maker *maker, Bracket bracket, const Formula *const *values,
+                          const fmpq *count, const char *what, guint32 seed) {
+    g_auto(Rational) negated = RATIONAL_ZERO;
+    fmpq_neg(negated, count);
+    check_estimate(maker, (Estimate){bracket.high, false}, values, count, what, seed);
+    check_estimate(maker, (Estimate){formula_negate(maker->algebra, bracket.low), false}, values,
+                   negated, what, seed);
+}
+
 static void check_member(Maker *maker, const Term *family, const Estimate *estimates,
                          guint32 seed) {
     Algebra *algebra = maker->algebra;
@@ -196,6 +242,11 @@ static void check_member(Maker *maker, const Term *family, const Estimate *estim
     for (Measure measure = 0; measure < MEASURE_COUNT; measure++) {
         check_estimate(maker, estimates[measure], values, counts + measure, measure_name(measure),
                        seed);
+        check_bracket(maker, term_bracket(maker->terms, family, measure, truth), values,
+                      counts + measure, "a bracket", seed);
+        if (measure >= MEASURE_WIDTH && measure <= MEASURE_NEURONS)
+            check_bracket(maker, term_outline(maker->terms, family, measure, truth), values,
+                          counts + measure, "an outline", seed);
         Estimate closed = {term_measure(maker->terms, member, measure, truth), true};
         check_estimate(maker, closed, values, counts + measure, "the closed measure", seed);
     }

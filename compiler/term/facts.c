@@ -1,0 +1,336 @@
+// What holds of any network. The goal's unknown measures become plain variables, and these facts
+// become assumptions about them. That only forgets, so a proof stands and a refutation does not.
+#include "term/facts.h"
+
+#include "symbolic/algebra.h"
+#include "symbolic/interval.h"
+#include "symbolic/multiples.h"
+#include "term/table.h"
+
+typedef struct Rewriting Rewriting;
+typedef const Formula *UnknownRewriter(Rewriting *rewriting, const Formula *unknown);
+
+struct Rewriting {
+    Terms *terms;
+    const Formula *assumptions;
+    UnknownRewriter *rewrite_unknown;
+    GHashTable *done;
+    guint reading;     // which one to take
+    GPtrArray *bounds; // of the unknowns that became variables
+};
+
+// Sums are left as they are: an unknown in one may differ from term to term.
+static const Formula *rewrite(Rewriting *rewriting, const Formula *x) {
+    if (x->count == 0 || formula_binds(x) || formula_is_closed(x) || x->kind == FORMULA_CALL)
+        return x;
+    const Formula *result = g_hash_table_lookup(rewriting->done, x);
+    if (result)
+        return result;
+    if (x->kind == FORMULA_BOUNDED) {
+        result = rewriting->rewrite_unknown(rewriting, x);
+    } else {
+        g_autofree const Formula **args = g_new(const Formula *, x->count);
+        for (size_t i = 0; i < x->count; i++)
+            args[i] = rewrite(rewriting, x->args[i]);
+        result = formula_rebuild(rewriting->terms->algebra, x, args);
+    }
+    g_hash_table_insert(rewriting->done, (gpointer)x, (gpointer)result);
+    return result;
+}
+
+static const Formula *other_reading(Rewriting *rewriting, const Formula *unknown) {
+    const GPtrArray *readings = g_hash_table_lookup(rewriting->terms->readings, unknown);
+    return readings && rewriting->reading < readings->len ? readings->pdata[rewriting->reading]
+                                                          : unknown;
+}
+
+// Adds a <= b, as one fact for each argument of a maximum in `a` or of a minimum in `b`.
+static void state_order(Algebra *algebra, const Formula *a, const Formula *b, GPtrArray *facts) {
+    Operands lows = operands_of(FORMULA_MAX, &a), highs = operands_of(FORMULA_MIN, &b);
+    for (size_t i = 0; i < lows.count * highs.count; i++)
+        formulas_add(facts, formula_at_most(algebra, lows.items[i % lows.count],
+                                            highs.items[i / lows.count]));
+}
+
+static const Formula *as_variable(Rewriting *rewriting, const Formula *unknown) {
+    Algebra *algebra = rewriting->terms->algebra;
+    const Formula *name = unknown->args[0];
+    const Formula *variable = name->opaque ? g_hash_table_lookup(rewriting->done, name) : name;
+    if (!variable) {
+        variable = formula_variable(algebra, "measure", name->sort);
+        g_hash_table_insert(rewriting->done, (gpointer)name, (gpointer)variable);
+    }
+    const Formula *low = unknown->args[1], *high = unknown->args[unknown->count - 1];
+    if (!surely_defined(algebra, rewrite(rewriting, low), rewriting->assumptions))
+        return variable;
+    state_order(algebra, rewrite(rewriting, low), variable, rewriting->bounds);
+    // In a branch that is not taken the bounds may cross, and must not contradict each other.
+    if (unknown->count == 3)
+        high = formula_simplify(algebra, formula_binary(algebra, FORMULA_MAX, low, high),
+                                rewriting->assumptions);
+    if (unknown->count == 3 &&
+        surely_defined(algebra, rewrite(rewriting, high), rewriting->assumptions))
+        state_order(algebra, variable, rewrite(rewriting, high), rewriting->bounds);
+    return variable;
+}
+
+// The measures of one network.
+typedef struct {
+    Algebra *algebra;
+    GPtrArray *facts;
+    const Formula *inputs, *outputs, *depth, *width, *params, *neurons, *nonzeros, *size;
+    const Formula *second, *before_last, *first_layer; // layers
+    const Formula *first_map, *last_map;               // their parameters
+    const Formula *portions[PORTION_COUNT];
+} Anatomy;
+
+static const Formula *plus(const Anatomy *f, const Formula *a, const Formula *b) {
+    return formula_add(f->algebra, a, b);
+}
+
+static const Formula *minus(const Anatomy *f, const Formula *a, const Formula *b) {
+    return formula_subtract(f->algebra, a, b);
+}
+
+static const Formula *twice(const Anatomy *f, const Formula *a) {
+    return plus(f, a, a);
+}
+
+// The parameters of a map.
+static const Formula *map_of(const Anatomy *f, const Formula *rows, const Formula *columns) {
+    return formula_multiply(f->algebra, rows, formula_offset(f->algebra, columns, 1));
+}
+
+static void at_most(const Anatomy *f, const Formula *a, const Formula *b) {
+    formulas_add(f->facts, formula_at_most(f->algebra, a, b));
+}
+
+static void equal_at_depth(const Anatomy *f, slong depth, const Formula *a, const Formula *b) {
+    const Formula *there = formula_equal(f->algebra, f->depth, formula_integer(f->algebra, depth));
+    formulas_add(f->facts, formula_implies(f->algebra, there, formula_equal(f->algebra, a, b)));
+}
+
+// Every layer has a neuron, and a map between layers of a and b has a * b >= a + b - 1 weights.
+static void state_shape(const Anatomy *f) {
+    Algebra *algebra = f->algebra;
+    const Formula *rows = plus(f, f->neurons, f->outputs), *all = plus(f, rows, f->inputs);
+    const Formula *layers[] = {f->inputs, f->outputs, f->second, f->before_last, f->width};
+    for (size_t i = 0; i < G_N_ELEMENTS(layers); i++) {
+        at_most(f, layers[i], f->width);
+        at_most(f, plus(f, layers[i], f->depth), all);
+        at_most(f, plus(f, layers[i], f->depth), f->params);
+    }
+    at_most(f, formula_integer(algebra, 1), f->second);
+    at_most(f, formula_integer(algebra, 1), f->before_last);
+    at_most(f, twice(f, f->depth), f->params);
+    at_most(f, twice(f, f->second), f->params);
+    at_most(f, twice(f, rows), f->params);
+    at_most(f, minus(f, plus(f, plus(f, all, rows), f->neurons), f->depth), f->params);
+    at_most(f, plus(f, f->first_map, twice(f, minus(f, rows, f->second))), f->params);
+    at_most(f, plus(f, f->last_map, twice(f, f->neurons)), f->params);
+    at_most(f, f->neurons,
+            formula_multiply(algebra, formula_offset(algebra, f->depth, -1), f->width));
+    at_most(f, f->params, map_of(f, rows, f->width));
+    at_most(f, f->params, formula_multiply(algebra, f->depth, map_of(f, f->width, f->width)));
+}
+
+static void state_shallow(const Anatomy *f) {
+    formulas_add(f->facts, formula_equal(f->algebra, f->first_layer, f->inputs));
+    equal_at_depth(f, 1, f->second, f->outputs);
+    equal_at_depth(f, 1, f->before_last, f->inputs);
+    equal_at_depth(f, 1, f->neurons, formula_integer(f->algebra, 0));
+    equal_at_depth(f, 1, f->params, map_of(f, f->outputs, f->inputs));
+    equal_at_depth(f, 2, f->second, f->neurons);
+    equal_at_depth(f, 2, f->before_last, f->neurons);
+    equal_at_depth(f, 2, f->params,
+                   plus(f, map_of(f, f->neurons, f->inputs), map_of(f, f->outputs, f->neurons)));
+    at_most(f, f->width,
+            formula_apply(f->algebra, FORMULA_MAX,
+                          (const Formula *[]){f->inputs, f->outputs, f->neurons}, 3));
+    formulas_add(
+        f->facts,
+        formula_or(f->algebra, formula_equal(f->algebra, f->depth, formula_integer(f->algebra, 1)),
+                   formula_at_most(f->algebra, plus(f, f->first_map, f->last_map), f->params)));
+}
+
+static void state_weights(const Anatomy *f) {
+    Algebra *algebra = f->algebra;
+    const Formula *const *portions = f->portions, *zero = formula_integer(algebra, 0);
+    at_most(f, f->nonzeros, f->params);
+    formulas_add(f->facts, formula_equal(algebra, formula_equal(algebra, f->nonzeros, zero),
+                                         formula_equal(algebra, f->size, zero)));
+    at_most(f, portions[PORTION_FIRST_BIASES], portions[PORTION_FIRST]);
+    at_most(f, portions[PORTION_LAST_BIASES], portions[PORTION_LAST]);
+    at_most(f, portions[PORTION_FIRST], f->nonzeros);
+    at_most(f, portions[PORTION_LAST], f->nonzeros);
+    at_most(f, portions[PORTION_FIRST], f->first_map);
+    at_most(f, portions[PORTION_LAST], f->last_map);
+    equal_at_depth(f, 1, portions[PORTION_FIRST], f->nonzeros);
+    equal_at_depth(f, 1, portions[PORTION_LAST], f->nonzeros);
+    const Formula *ends = plus(f, portions[PORTION_FIRST], portions[PORTION_LAST]);
+    formulas_add(f->facts,
+                 formula_or(algebra, formula_equal(algebra, f->depth, formula_integer(algebra, 1)),
+                            formula_at_most(algebra, ends, f->nonzeros)));
+}
+
+void facts_of_network(Terms *terms, const Term *network, GPtrArray *facts) {
+    Algebra *algebra = terms->algebra;
+    Anatomy f = {algebra,
+                 facts,
+                 network->inputs,
+                 network->outputs,
+                 network->depth,
+                 opaque_measure(terms, network, MEASURE_WIDTH),
+                 opaque_measure(terms, network, MEASURE_PARAMS),
+                 opaque_measure(terms, network, MEASURE_NEURONS),
+                 opaque_measure(terms, network, MEASURE_NONZEROS),
+                 opaque_measure(terms, network, MEASURE_SIZE),
+                 opaque_layer(terms, network, formula_integer(algebra, 2)),
+                 .before_last = opaque_layer(terms, network, network->depth)};
+    f.first_layer = opaque_layer(terms, network, algebra->one);
+    f.first_map = map_of(&f, f.second, f.inputs);
+    f.last_map = map_of(&f, f.outputs, f.before_last);
+    for (Portion i = 0; i < PORTION_COUNT; i++)
+        f.portions[i] = opaque_portion(terms, network, i);
+    state_shape(&f);
+    state_shallow(&f);
+    state_weights(&f);
+}
+
+// An inequality with the bound of each inexact measure that is a term of it, which implies it.
+static const Formula *at_worst(Algebra *algebra, const Formula *goal) {
+    if (goal->kind != FORMULA_IS_POSITIVE && goal->kind != FORMULA_IS_NONNEGATIVE)
+        return goal;
+    g_autoptr(GPtrArray) terms = g_ptr_array_new();
+    formulas_add_flat(terms, FORMULA_ADD, goal->args[0]);
+    for (guint i = 0; i < terms->len; i++) {
+        const Formula *atom = monomial_part(algebra, terms->pdata[i]);
+        const Formula *factor = coefficient_part(algebra, terms->pdata[i]);
+        if (atom->kind == FORMULA_BOUNDED && atom->count == 3 &&
+            atom->args[0]->kind == FORMULA_CALL && atom->args[0]->args[1]->kind == FORMULA_CALL)
+            terms->pdata[i] = (gpointer)formula_multiply(
+                algebra, factor, atom->args[fmpq_sgn(factor->number) < 0 ? 2 : 1]);
+    }
+    return formula_unary(algebra, goal->kind, formula_apply_list(algebra, FORMULA_ADD, terms));
+}
+
+// A goal in plain variables.
+typedef struct {
+    const Formula *goal, *given, *facts;
+} PlainGoal;
+
+static PlainGoal question_where(Algebra *algebra, PlainGoal question, const Formula *condition) {
+    question.given = formula_and(algebra, question.given, condition);
+    return question;
+}
+
+// Puts in the value of each variable that an equation among the facts gives.
+static PlainGoal solve_equations(Algebra *algebra, PlainGoal question) {
+    Operands facts = operands_of(FORMULA_AND, &question.facts);
+    for (size_t i = 0; i < facts.count; i++) {
+        const Formula *fact = facts.items[i], *slope = NULL, *rest = NULL;
+        for (size_t j = fact->variables->count; fact->kind == FORMULA_IS_ZERO && j-- > 0;) {
+            const Formula *variable = fact->variables->items[j];
+            if (formula_depends_on(question.given, variable) ||
+                !split_linear(algebra, fact->args[0], variable, &slope, &rest) ||
+                !formula_is_number(slope) || !fmpq_is_pm1(slope->number))
+                continue;
+            const Formula *value = formula_negate(algebra, formula_multiply(algebra, slope, rest));
+            question.goal = formula_replace(algebra, question.goal, variable, value);
+            question.facts = formula_replace(algebra, question.facts, variable, value);
+            return solve_equations(algebra, question);
+        }
+    }
+    return question;
+}
+
+static PlainGoal simplified(Algebra *algebra, PlainGoal question) {
+    g_autoptr(GPtrArray) facts = g_ptr_array_new();
+    formulas_add_flat(facts, FORMULA_AND, question.facts);
+    for (guint i = 0; i < facts->len; i++)
+        facts->pdata[i] = (gpointer)formula_simplify(algebra, facts->pdata[i], question.given);
+    question.facts = formula_apply_list(algebra, FORMULA_AND, facts);
+    question = solve_equations(algebra, question);
+    question.goal = formula_simplify(algebra, question.goal, question.given);
+    return question;
+}
+
+// The conditions in `cases` are split on if the goal has none of its own.
+static bool holds_by_cases(Algebra *algebra, PlainGoal question, const GPtrArray *cases,
+                           int *steps) {
+    if (--*steps < 0)
+        return false;
+    question = simplified(algebra, question);
+    const Formula *goal = question.goal, *split = find_case(algebra, goal, true);
+    const Formula *known = formula_and(algebra, question.given, question.facts);
+    if (goal->kind == FORMULA_IS_ZERO)
+        goal = formula_between(algebra, algebra->zero, goal->args[0], algebra->zero);
+    Operands parts = operands_of(FORMULA_AND, &goal);
+    bool proved = !split && known->kind != FORMULA_UNDEFINED;
+    for (size_t i = 0; proved && i < parts.count; i++)
+        proved = multiples_prove(algebra, parts.items[i], known);
+    if (proved || known->kind == FORMULA_FALSE)
+        return true;
+    if (!split && goal->kind == FORMULA_OR)
+        split = goal->args[0]->variables->count < goal->args[1]->variables->count ? goal->args[0]
+                                                                                  : goal->args[1];
+    for (guint i = 0; !split && i < cases->len; i++) {
+        split = formula_simplify(algebra, cases->pdata[i], question.given);
+        split = formula_is_closed(split) ? NULL : split;
+    }
+    return split &&
+           holds_by_cases(algebra, question_where(algebra, question, formula_not(algebra, split)),
+                          cases, steps) &&
+           holds_by_cases(algebra, question_where(algebra, question, split), cases, steps);
+}
+
+static bool follows_from_facts(Terms *terms, const Formula *goal, const Formula *assumptions) {
+    Algebra *algebra = terms->algebra;
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) facts = g_ptr_array_new();
+    g_autoptr(GPtrArray) general = g_ptr_array_new();
+    g_autoptr(GPtrArray) cases = g_ptr_array_new();
+    Rewriting rewriting = {terms, assumptions, as_variable, done, 0, facts};
+    const Variables *named = variables_union(algebra, goal->variables, assumptions->variables);
+    for (size_t i = 0; i < named->count; i++) {
+        const Term *network = g_hash_table_lookup(terms->parameters, named->items[i]);
+        if (!network)
+            continue;
+        facts_of_network(terms, network, general);
+        formulas_add(cases,
+                     rewrite(&rewriting, formula_at_most(algebra, network->depth, algebra->one)));
+    }
+    if (general->len == 0)
+        return false;
+    PlainGoal question = {rewrite(&rewriting, at_worst(algebra, goal)),
+                          .given = rewrite(&rewriting, assumptions)};
+    for (guint i = 0; i < general->len; i++)
+        formulas_add(facts, rewrite(&rewriting, general->pdata[i]));
+    question.facts = formula_apply_list(algebra, FORMULA_AND, facts);
+    int steps = FACTS_MAX_CASES;
+    return holds_by_cases(algebra, question, cases, &steps);
+}
+
+bool facts_prove(Terms *terms, const Formula *goal, const Formula *assumptions) {
+    if (!goal->opaque)
+        return false;
+    bool proved = goal->kind == FORMULA_AND;
+    for (size_t i = 0; proved && i < goal->count; i++)
+        proved =
+            formula_prove(terms->algebra, goal->args[i], assumptions, NULL) == VERDICT_PROVED ||
+            facts_prove(terms, goal->args[i], assumptions);
+    if (goal->kind == FORMULA_AND)
+        return proved;
+    proved = follows_from_facts(terms, goal, assumptions);
+    for (guint reading = 0; !proved; reading++) {
+        g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+        const Formula *other =
+            rewrite(&(Rewriting){terms, assumptions, other_reading, done, reading, NULL}, goal);
+        if (other == goal)
+            return false;
+        proved = follows_from_facts(terms, other, assumptions) ||
+                 formula_decide_briefly(terms->algebra, other, assumptions, NULL, NULL) ==
+                     VERDICT_PROVED;
+    }
+    return true;
+}
