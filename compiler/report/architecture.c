@@ -95,17 +95,23 @@ const GArray *architectures_of(Job *job, const Target *target) {
     return architectures;
 }
 
-const Architecture *architecture_of(Job *job, const Target *target) {
-    const GArray *architectures = architectures_of(job, target);
-    if (!architectures)
+const Family *architecture_member(Job *job, const Target *target) {
+    const GPtrArray *families = families_of(job, target);
+    if (!families)
         return NULL;
-    const Architecture *first = &g_array_index(architectures, Architecture, 0);
-    if (architectures->len == 1)
-        return first;
+    const Family *first = families->pdata[0];
+    if (families->len == 1)
+        return closed_family(job, first);
     diagnostics_error(job->diagnostics, NO_SPAN,
                       "this takes one network, but %u are exported: choose one, as in %s:%s",
-                      architectures->len, target->text, first->name);
+                      families->len, target->text, first->name);
     return NULL;
+}
+
+const Architecture *architecture_of(Job *job, const Target *target) {
+    const Family *member = architecture_member(job, target);
+    Architecture *architecture = ARENA_NEW(job->arena, Architecture, 1);
+    return member && describe(job, member, architecture) ? architecture : NULL;
 }
 
 const char *figure_text(Arena *arena, const fmpq *value, mpfr_rnd_t direction) {

@@ -20,6 +20,8 @@ typedef struct {
 const GArray *architectures_of(Job *job, const Target *target);
 // The same for uses that take one network.
 const Architecture *architecture_of(Job *job, const Target *target);
+// That one network with nothing free, whether or not its layers can be listed.
+const Family *architecture_member(Job *job, const Target *target);
 
 // Exact, but for the size and nonzeros of a network too large to build: then an upper bound.
 // NULL on failure.

@@ -3,10 +3,9 @@
 
 #include <math.h>
 
-#include "driver/limits.h"
-#include "elaborate/constant.h"
 #include "formats/svg/svg.h"
 #include "graph/limits.h"
+#include "report/sweep.h"
 #include "term/instantiate.h"
 
 static bool fits_wiring(const Architecture *architecture) {
@@ -60,9 +59,8 @@ typedef struct {
     Job *job;
     const Target *target;
     const CostPlot *plot;
-    const char *parameter, *network;
-    size_t count;
-    fmpq *values;           // of the parameter, ascending
+    const char *network;
+    SweepValues x;
     double *y[LINES];       // base-10 logarithms
     const Problem *problem; // the last one
 } Sweep;
@@ -72,38 +70,6 @@ static double decimal_log(const fmpq *value) {
     if (!value || fmpq_sgn(value) <= 0)
         return NAN;
     return (fmpz_dlog(fmpq_numref(value)) - fmpz_dlog(fmpq_denref(value))) / G_LN10;
-}
-
-static int compare_rationals(const void *a, const void *b) {
-    return fmpq_cmp(a, b);
-}
-
-static bool read_sweep(Sweep *sweep) {
-    Job *job = sweep->job;
-    const char *text = sweep->plot->sweep, *equals = strchr(text, '=');
-    const Constant *list = equals ? elaborate_constant(job->elaborator, equals + 1, NULL) : NULL;
-    if (equals && !list)
-        return false;
-    bool valid = list && list->kind == CONSTANT_LIST && list->count >= 2 &&
-                 list->count <= LIMIT_SWEEP_VALUES;
-    for (size_t i = 0; valid && i < list->count; i++)
-        valid = list->items[i].kind == CONSTANT_NUMBER;
-    if (!valid) {
-        diagnostics_error(job->diagnostics, NO_SPAN,
-                          "--sweep takes a parameter and a list of 2 to %d numbers, as in d=2..64 "
-                          "or 'eps=[10^-k for k in 1..9]'",
-                          LIMIT_SWEEP_VALUES);
-        return false;
-    }
-    sweep->parameter = g_strstrip(arena_printf(job->arena, "%.*s", (int)(equals - text), text));
-    sweep->count = list->count;
-    sweep->values = arena_rationals(job->arena, list->count);
-    for (size_t i = 0; i < list->count; i++)
-        fmpq_set(&sweep->values[i], list->items[i].number);
-    qsort(sweep->values, sweep->count, sizeof(fmpq), compare_rationals);
-    for (size_t line = 0; line < LINES; line++)
-        sweep->y[line] = ARENA_NEW(job->arena, double, list->count);
-    return true;
 }
 
 // Beside a target, the function gets only those of the bindings that it takes.
@@ -124,9 +90,9 @@ static const Term *network_at(Sweep *sweep, NumberBinding swept) {
     }
     Target target = *sweep->target;
     target.swept = swept;
-    const Architecture *architecture = architecture_of(sweep->job, &target);
-    sweep->network = architecture ? architecture->name : NULL;
-    return architecture ? architecture->term : NULL;
+    const Family *member = architecture_member(sweep->job, &target);
+    sweep->network = member ? member->name : NULL;
+    return member ? member->term : NULL;
 }
 
 // A bound on params * max(size, 1) becomes one on the params of networks of this one's size.
@@ -148,7 +114,7 @@ static bool measure_bounds(Sweep *sweep, size_t index, const Term *term) {
 
 static bool measure_at(Sweep *sweep, size_t index) {
     const HardFunction *function = sweep->plot->function;
-    NumberBinding swept = {sweep->parameter, &sweep->values[index]};
+    NumberBinding swept = sweep_binding(&sweep->x, index);
     if (function) {
         sweep->problem = problem_at(sweep, swept);
         if (!sweep->problem)
@@ -168,9 +134,9 @@ static bool measure_at(Sweep *sweep, size_t index) {
 
 // Whether the values are spread more evenly by ratio than by difference.
 static bool is_geometric(const Sweep *sweep) {
-    double first = decimal_log(&sweep->values[0]);
-    double last = decimal_log(&sweep->values[sweep->count - 1]);
-    return last - first >= 2 && decimal_log(&sweep->values[sweep->count / 2]) < last - log10(5);
+    double first = decimal_log(&sweep->x.values[0]);
+    double last = decimal_log(&sweep->x.values[sweep->x.count - 1]);
+    return last - first >= 2 && decimal_log(&sweep->x.values[sweep->x.count / 2]) < last - log10(5);
 }
 
 static const char *sweep_subtitle(const Sweep *sweep) {
@@ -188,7 +154,7 @@ static const char *sweep_subtitle(const Sweep *sweep) {
         g_string_append_printf(text, "%s%s", i ? ", " : "", bindings[i]);
     if (text->len == 0)
         g_string_printf(text, "%s as %s varies", measure_name(sweep->plot->measure),
-                        sweep->parameter);
+                        sweep->x.parameter);
     return arena_printf(sweep->job->arena, "%s", text->str);
 }
 
@@ -196,27 +162,27 @@ static void draw_sweep(const Sweep *sweep, GString *svg) {
     static const char *const labels[BOUNDS] = {"1 hidden layer", "2 hidden layers",
                                                "3 hidden layers", "its own depth"};
     const HardFunction *function = sweep->plot->function;
-    Chart chart = {sweep->parameter,    measure_name(sweep->plot->measure),
+    Chart chart = {sweep->x.parameter,  measure_name(sweep->plot->measure),
                    is_geometric(sweep), .whole_x = true,
                    .height = 320,       function ? LINES : 1};
-    double *x = ARENA_NEW(sweep->job->arena, double, sweep->count), *y = sweep->y[0];
+    double *x = ARENA_NEW(sweep->job->arena, double, sweep->x.count), *y = sweep->y[0];
     double least = INFINITY, most = -INFINITY;
-    for (size_t i = 0; i < sweep->count; i++) {
-        const fmpq *value = &sweep->values[i];
+    for (size_t i = 0; i < sweep->x.count; i++) {
+        const fmpq *value = &sweep->x.values[i];
         x[i] = chart.log_x ? decimal_log(value) : rational_to_float(value, FLOAT_F64, MPFR_RNDZ);
         chart.whole_x &= fmpz_is_one(fmpq_denref(value));
         least = fmin(least, y[i]);
         most = fmax(most, y[i]);
     }
     chart.log_y = function || most - least > 2 || most > DBL_MAX_10_EXP - 1;
-    for (size_t i = 0; !chart.log_y && i < sweep->count; i++)
+    for (size_t i = 0; !chart.log_y && i < sweep->x.count; i++)
         y[i] = isnan(y[i]) ? 0 : pow(10, y[i]);
     const char *built = sweep->target->text ? "network" : "library";
-    Series lines[LINES] = {{function ? built : NULL, SERIES_MARKED, 0, sweep->count, x, y}};
+    Series lines[LINES] = {{function ? built : NULL, SERIES_MARKED, 0, sweep->x.count, x, y}};
     static const unsigned colours[BOUNDS] = {1, 4, 3, 5};
     for (size_t i = 0; i < BOUNDS; i++)
         lines[1 + i] =
-            (Series){labels[i], SERIES_DASHED, colours[i], sweep->count, x, sweep->y[1 + i]};
+            (Series){labels[i], SERIES_DASHED, colours[i], sweep->x.count, x, sweep->y[1 + i]};
     chart.series = lines;
     const char *title = sweep->target->text || sweep->plot->name
                             ? plot_title(sweep->target, sweep->plot->name, sweep->network)
@@ -226,9 +192,11 @@ static void draw_sweep(const Sweep *sweep, GString *svg) {
 
 bool plot_cost(Job *job, const Target *target, const CostPlot *plot, GString *svg) {
     Sweep sweep = {.job = job, .target = target, .plot = plot};
-    if (!read_sweep(&sweep))
+    if (!sweep_read(job, plot->sweep, &sweep.x))
         return false;
-    for (size_t i = 0; i < sweep.count; i++)
+    for (size_t line = 0; line < LINES; line++)
+        sweep.y[line] = ARENA_NEW(job->arena, double, sweep.x.count);
+    for (size_t i = 0; i < sweep.x.count; i++)
         if (!measure_at(&sweep, i))
             return false;
     draw_sweep(&sweep, svg);
