@@ -260,6 +260,28 @@ static const fmpq *toward_zero(Algebra *algebra, const fmpq *nearest, const Form
     return formula_is_number(smaller) ? smaller->number : nearest;
 }
 
+// The same where one ball settles it, which leaves no formulas behind.
+static bool truncate_by_ball(fmpq *result, const Formula *exact) {
+    enum { SPARE_BITS = 64, MAX_EXPONENT = 4096 };
+    g_auto(Ball) ball = BALL_ZERO;
+    formula_ball(ball, exact, WEIGHT_BITS + SPARE_BITS, NULL, NULL);
+    if (!arb_is_finite(ball) || arb_contains_zero(ball) ||
+        labs(arf_abs_bound_lt_2exp_si(arb_midref(ball))) > MAX_EXPONENT)
+        return false;
+    arf_t low, high;
+    arf_init(low);
+    arf_init(high);
+    arb_get_interval_arf(low, high, ball, WEIGHT_BITS + SPARE_BITS);
+    arf_set_round(low, low, WEIGHT_BITS, ARF_RND_DOWN);
+    arf_set_round(high, high, WEIGHT_BITS, ARF_RND_DOWN);
+    bool settled = arf_equal(low, high);
+    if (settled)
+        arf_get_fmpq(result, low);
+    arf_clear(low);
+    arf_clear(high);
+    return settled;
+}
+
 const fmpq *valuation_rational(Valuation *valuation, const Formula *formula, GError **error) {
     const fmpq *exact = valuation_exact(valuation, formula);
     if (exact)
@@ -268,6 +290,9 @@ const fmpq *valuation_rational(Valuation *valuation, const Formula *formula, GEr
     const Formula *closed = valuation_close(valuation, formula);
     if (!check_closed(algebra, closed, error))
         return NULL;
+    fmpq *spare = &slot_of(valuation, formula)->value; // it has no rational value to hold
+    if (truncate_by_ball(spare, closed))
+        return spare;
     const Formula *rounded = decide_rational(algebra, closed, WEIGHT_BITS, true);
     return check_closed(algebra, rounded, error) ? toward_zero(algebra, rounded->number, closed)
                                                  : NULL;

@@ -10,6 +10,7 @@
 
 // What the parts of a graph count for against the budget. A zero takes time, though no room.
 enum { NODE_BYTES = 128, ROW_BYTES = 24, ENTRY_BYTES = 20, ZERO_BYTES = 4, FORMULA_BYTES = 40 };
+enum { ROUNDED_REBATE = 78 };
 
 typedef struct {
     const Graph *graph;
@@ -23,12 +24,14 @@ typedef struct {
     GHashTable *supports;  // TERM_TABLE -> GPtrArray of columns, or NULL for all
     uint64_t spent, budget;
     GError **error;
+    uint64_t left_behind; // in formulas, which recur and so are kept out of forecasts
 } Unrolling;
 
 static const Graph *instantiate(Unrolling *unrolling, const Term *term);
 
 static bool can_afford(Unrolling *unrolling, double bytes) {
-    return (double)unrolling->spent + bytes <= (double)unrolling->budget ||
+    return (double)(unrolling->spent + unrolling->left_behind) + bytes <=
+               (double)unrolling->budget ||
            FAIL(unrolling->error, ERROR_LIMIT,
                 "the network's weights would take more than %" G_GUINT64_FORMAT " MB to build",
                 unrolling->budget >> 20);
@@ -74,17 +77,19 @@ static size_t heap_bytes(const fmpz *value) {
     return COEFF_IS_MPZ(*value) ? sizeof(mpz_t) + (fmpz_size(value) + 2) * sizeof(ulong) : 0;
 }
 
-// The formulas that an irrational entry leaves behind count for a part of their size, since later
-// stages copy the weights but not them.
+// An irrational entry's digits, and the formulas that it leaves behind, count for a part of their
+// size, since later stages keep fewer copies of them than of a short entry.
 static const fmpq *get_entry(Unrolling *unrolling, const Formula *formula) {
     const Algebra *algebra = unrolling->terms->algebra;
     uint32_t formulas_before = algebra->next_id;
     const fmpq *value = valuation_rational(unrolling->valuation, formula, unrolling->error);
     if (!value)
         return NULL;
-    unrolling->spent += (fmpq_is_zero(value) ? ZERO_BYTES : ENTRY_BYTES) +
-                        heap_bytes(fmpq_numref(value)) + heap_bytes(fmpq_denref(value)) +
-                        (uint64_t)(algebra->next_id - formulas_before) * FORMULA_BYTES;
+    size_t digits = heap_bytes(fmpq_numref(value)) + heap_bytes(fmpq_denref(value));
+    if (digits > 0 && !valuation_exact(unrolling->valuation, formula))
+        digits -= MIN(digits, ROUNDED_REBATE);
+    unrolling->spent += (fmpq_is_zero(value) ? ZERO_BYTES : ENTRY_BYTES) + digits;
+    unrolling->left_behind += (uint64_t)(algebra->next_id - formulas_before) * FORMULA_BYTES;
     return value;
 }
 
@@ -380,7 +385,7 @@ const Graph *term_instantiate_within(Terms *terms, const Term *term, uint64_t ma
     g_autoptr(Valuation) valuation = valuation_new(terms->algebra);
     g_autoptr(GHashTable) instances = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) supports = g_hash_table_new(NULL, NULL);
-    Unrolling unrolling = {terms, valuation, instances, supports, 0, max_bytes, error};
+    Unrolling unrolling = {terms, valuation, instances, supports, 0, max_bytes, error, 0};
     return instantiate(&unrolling, term);
 }
 
