@@ -5,7 +5,6 @@
 #include "symbolic/multiples.h"
 
 #include "symbolic/algebra.h"
-#include "symbolic/interval.h"
 #include "symbolic/simplex.h"
 
 enum { ROUNDS = 3, MAX_MULTIPLES = 500, MAX_STEPS = 1500000 };
@@ -20,21 +19,34 @@ typedef struct {
     GPtrArray *variables, *shifted;
 } Multiples;
 
+// The greatest number that an assumption or its sort puts at or below a whole variable, or NULL.
+static const Formula *least_value(Algebra *algebra, const Formula *variable, Operands facts) {
+    const Formula *least = variable->sort == SORT_NAT ? algebra->zero : NULL;
+    for (size_t i = 0; i < facts.count; i++) {
+        const Formula *fact = facts.items[i];
+        if (fact->kind != FORMULA_IS_NONNEGATIVE || fact->variables->count != 1)
+            continue;
+        const Formula *low = formula_subtract(algebra, variable, fact->args[0]);
+        if (formula_is_whole_number(low))
+            least = least ? formula_binary(algebra, FORMULA_MAX, least, low) : low;
+    }
+    return least;
+}
+
 static void choose_shifts(Multiples *problem, const Formula *goal, const Formula *assumptions) {
     Algebra *algebra = problem->algebra;
     const Variables *all = variables_union(algebra, goal->variables, assumptions->variables);
     for (size_t i = 0; i < all->count; i++) {
         const Formula *variable = all->items[i];
-        const fmpq *low = formula_has_integer_sort(variable)
-                              ? formula_interval(algebra, variable, assumptions).low
-                              : NULL;
+        const Formula *low =
+            formula_has_integer_sort(variable)
+                ? least_value(algebra, variable, operands_of(FORMULA_AND, &assumptions))
+                : NULL;
         if (!low)
             continue;
         formulas_add(problem->variables, variable);
-        formulas_add(
-            problem->shifted,
-            formula_add(algebra, formula_variable(algebra, "x", SORT_NAT),
-                        formula_unary(algebra, FORMULA_CEIL, formula_number(algebra, low))));
+        formulas_add(problem->shifted,
+                     formula_add(algebra, formula_variable(algebra, "x", SORT_NAT), low));
     }
 }
 

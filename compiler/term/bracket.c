@@ -1,6 +1,7 @@
 // An exact count has one formula at both ends, and is worked on once.
 #include "term/bracket.h"
 
+#include "symbolic/algebra.h"
 #include "symbolic/interval.h"
 #include "symbolic/prove.h"
 
@@ -46,9 +47,31 @@ Bracket bracket_replace(Setting setting, Bracket a, const Formula *index, const 
                      formula_replace(setting.algebra, a.high, index, value)};
 }
 
+// 2*floor(n/2) + mod(n, 2) is n, as when inputs are taken in pairs.
+static const Formula *without_remainders(Algebra *algebra, const Formula *x) {
+    for (size_t i = 0; x->kind == FORMULA_ADD && i < x->count; i++) {
+        const Formula *atom = monomial_part(algebra, x->args[i]);
+        if (atom->kind != FORMULA_MOD)
+            continue;
+        const Formula *a = atom->args[0], *b = atom->args[1];
+        const Formula *whole = formula_unary(algebra, FORMULA_FLOOR, formula_divide(algebra, a, b));
+        const Formula *zero = formula_subtract(
+            algebra, a, formula_add(algebra, atom, formula_multiply(algebra, b, whole)));
+        const Formula *other = formula_add(
+            algebra, x, formula_multiply(algebra, coefficient_part(algebra, x->args[i]), zero));
+        if (!formula_is_zero(coefficient_of(algebra, x, whole)))
+            return other;
+    }
+    return x;
+}
+
+static const Formula *simplify(Setting setting, const Formula *x) {
+    return formula_simplify(setting.algebra, without_remainders(setting.algebra, x),
+                            setting.assumptions);
+}
+
 Bracket bracket_simplify(Setting setting, Bracket a) {
-    return (Bracket){formula_simplify(setting.algebra, a.low, setting.assumptions),
-                     formula_simplify(setting.algebra, a.high, setting.assumptions)};
+    return (Bracket){simplify(setting, a.low), simplify(setting, a.high)};
 }
 
 Bracket bracket_sum(Setting setting, IndexRange range, Bracket each) {

@@ -122,6 +122,8 @@ static void state_shape(const Anatomy *f) {
     }
     at_most(f, formula_integer(algebra, 1), f->second);
     at_most(f, formula_integer(algebra, 1), f->before_last);
+    at_most(f, algebra->one, f->width);
+    at_most(f, algebra->two, f->params);
     at_most(f, twice(f, f->depth), f->params);
     at_most(f, twice(f, f->second), f->params);
     at_most(f, twice(f, rows), f->params);

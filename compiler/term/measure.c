@@ -213,6 +213,8 @@ static void add_readings(Terms *terms, const Term *term, Measure measure,
         other.high = formula_multiply(algebra, rows, formula_offset(algebra, width, 1));
         formulas_add(readings, unknown_within(terms, term, measure, other, assumptions));
     }
+    if (term->opaque) // nothing is known of sums over unknown layers
+        return;
     Estimate estimate = estimate_lazily(terms, term, measure, assumptions);
     other = (Bracket){estimate.exact ? estimate.value : other.low, estimate.value};
     formulas_add(readings, unknown_within(terms, term, measure, other, assumptions));
