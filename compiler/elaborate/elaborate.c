@@ -6,6 +6,7 @@
 #include "elaborate/check.h"
 #include "elaborate/coerce.h"
 #include "elaborate/describe.h"
+#include "elaborate/ensured.h"
 #include "elaborate/estimate.h"
 #include "elaborate/external.h"
 #include "elaborate/family.h"
@@ -192,6 +193,8 @@ static Family *open_family(Evaluator *ev, const Subject *subject, const GPtrArra
     }
     if (family && term && recursive)
         family->solved = solved_measures(ev, &open);
+    if (family && term)
+        family->ensured = ensured_bounds(ev, &open);
     family_close(ev, &open);
     return family;
 }

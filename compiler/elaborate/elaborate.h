@@ -69,6 +69,8 @@ struct Family {
     const struct Formula *assumptions; // all that is known of the variables, as one condition
     // By Measure: what is solved of a family that meets a recursion, in place of the term's own.
     const struct Estimate *solved;
+    // By Measure: an upper bound that a proved `ensures` states, or NULL. NULL with nothing free.
+    const struct Formula *const *ensured;
     struct {
         const struct Formula *within; // NULL if there is no claim
         const char *target;           // "x^2"

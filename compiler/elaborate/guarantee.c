@@ -68,7 +68,8 @@ static Verdict settle(Evaluator *ev, const OpenFamily *family, Guarantee *guaran
         return big_o_settle(ev, family->definition, guarantee, goal, found, reason);
     Verdict verdict = (ev->thorough ? formula_decide : formula_decide_briefly)(
         ev->algebra, goal, guards_known(ev), found, reason);
-    if (verdict == VERDICT_UNKNOWN && ev->thorough && facts_prove(ev->terms, goal, guards_known(ev)))
+    if (verdict == VERDICT_UNKNOWN && ev->thorough &&
+        facts_prove(ev->terms, goal, guards_known(ev)))
         return VERDICT_PROVED;
     bool retries = verdict == VERDICT_UNKNOWN && ev->thorough && family->definition->solved;
     return retries && formula_prove_stepwise(ev->algebra, goal, guards_known(ev), false)

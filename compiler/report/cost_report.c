@@ -2,11 +2,12 @@
 #include "report/cost_report.h"
 
 #include "report/cost_sheet.h"
+#include "symbolic/envelope.h"
 #include "symbolic/interval.h"
 #include "symbolic/polish.h"
 #include "symbolic/print.h"
 
-enum { FORMULA_MAX_BYTES = 20000 };
+enum { FORMULA_MAX_BYTES = 20000, SHOWN_MAX_BYTES = 120, BRIEF_MAX_BYTES = 240 };
 
 // The whole-number arguments that a recursive call changes, or else all that a call is given.
 static const Variables *steering_variables(Algebra *algebra, const Formula *call,
@@ -91,6 +92,67 @@ static void fill_formula(Terms *terms, const Family *family, size_t index, CostR
         row->growth = NULL;
 }
 
+// Its length, if that is below `limit` and it names no network that a reader could not; else
+// `limit`.
+static size_t shown_length(Algebra *algebra, const Formula *x, size_t limit) {
+    const Variables *unnamed = variables_none(algebra);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    if (!x || x->kind == FORMULA_UNDEFINED ||
+        find_unnamed(algebra, x, x->variables, &unnamed, seen))
+        return limit;
+    return formula_text_length(algebra, x, limit);
+}
+
+// The bound by parts if it is short, and else its envelope; or NULL.
+static const Formula *brief_bound(const CostSheet *sheet, size_t index) {
+    Algebra *algebra = terms_algebra(sheet->terms);
+    const Family *family = sheet->family;
+    const Formula *bound =
+        family->solved || index >= MEASURE_NONZEROS
+            ? sheet->rows[index].formula.value
+            : term_bracket(sheet->terms, family->term, (Measure)index, family->assumptions).high;
+    if (!bound || shown_length(algebra, bound, SHOWN_MAX_BYTES) < SHOWN_MAX_BYTES)
+        return bound;
+    const Formula *envelope = formula_envelope(algebra, bound, family->assumptions, SIDE_UPPER);
+    return shown_length(algebra, envelope, FORMULA_MAX_BYTES) < FORMULA_MAX_BYTES ? envelope : NULL;
+}
+
+static void summarize(CostSheet *sheet, size_t index) {
+    Algebra *algebra = terms_algebra(sheet->terms);
+    const Family *family = sheet->family;
+    CostRow *row = &sheet->rows[index];
+    size_t length = shown_length(algebra, row->formula.value, BRIEF_MAX_BYTES);
+    const Formula *ensured = family->ensured[index];
+    if (length >= SHOWN_MAX_BYTES &&
+        shown_length(algebra, ensured, BRIEF_MAX_BYTES) < BRIEF_MAX_BYTES)
+        row->ensured = ensured;
+    if (length < SHOWN_MAX_BYTES || sheet->in_full)
+        return;
+    row->brief = brief_bound(sheet, index);
+    if (row->brief && !row->growth && index < MEASURE_SIZE)
+        row->growth = formula_growth(algebra, row->brief, family->assumptions);
+    if (shown_length(algebra, row->brief, BRIEF_MAX_BYTES) >= length)
+        row->brief = NULL;
+    if (shown_length(algebra, row->growth, BRIEF_MAX_BYTES) == BRIEF_MAX_BYTES)
+        row->growth = NULL;
+    row->withheld = row->formula.value && (row->brief || length == BRIEF_MAX_BYTES);
+    if (row->withheld)
+        row->obstacle = "a long formula, which --exact prints";
+}
+
+size_t cost_row_lines(const CostRow *row, CostLine *lines) {
+    const CostLine all[] = {
+        {row->formula.exact ? LINE_EXACT : LINE_BOUND, row->withheld ? NULL : row->formula.value},
+        {LINE_RATE, row->growth},
+        {LINE_BOUND, row->brief},
+        {LINE_ENSURED, row->ensured}};
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        if (all[i].formula && count < COST_MAX_LINES)
+            lines[count++] = all[i];
+    return count;
+}
+
 static bool fill_sheet(Job *job, CostSheet *sheet) {
     const Family *family = sheet->family;
     for (size_t i = 0; i < COST_ROW_COUNT; i++) {
@@ -138,13 +200,16 @@ const char *cost_report(Job *job, const Target *target, const char *name, CostFo
     g_autoptr(GString) out = g_string_new(NULL);
     for (guint i = 0; i < families->len; i++) {
         const Family *family = families->pdata[i];
-        sheets[i] = (CostSheet){
-            elaborator_terms(job->elaborator), family, name ? name : family->name, {{0}}};
+        sheets[i] = (CostSheet){elaborator_terms(job->elaborator), family,
+                                name ? name : family->name, .in_full = format >= COST_JSON};
         if (!fill_sheet(job, &sheets[i]))
             return NULL;
         if (format != COST_JSON) {
+            for (size_t row = MEASURE_DEPTH; family->ensured && row < MEASURE_COUNT; row++)
+                summarize(&sheets[i], row);
             g_string_append(out, i ? "\n" : "");
-            (format == COST_TEXT ? cost_write_text : cost_write_latex)(out, &sheets[i]);
+            (format == COST_TEXT || format == COST_EXACT_TEXT ? cost_write_text
+                                                              : cost_write_latex)(out, &sheets[i]);
         }
     }
     if (format == COST_JSON)

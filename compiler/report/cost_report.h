@@ -5,7 +5,8 @@
 
 #include "driver/job.h"
 
-typedef enum { COST_TEXT, COST_JSON, COST_LATEX } CostFormat;
+// Text and LaTeX give a rate and short bounds in place of a long formula, unless they are exact.
+typedef enum { COST_TEXT, COST_LATEX, COST_JSON, COST_EXACT_TEXT, COST_EXACT_LATEX } CostFormat;
 
 // The report on each of the target's networks, in the job's arena. A `name`, unless NULL, renames
 // the only one. NULL on failure, with the errors in the job's diagnostics.

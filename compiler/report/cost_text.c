@@ -1,4 +1,4 @@
-// The cost report for people, and as LaTeX.
+// The cost report for people.
 #include <string.h>
 
 #include "numeric/decimal.h"
@@ -6,17 +6,10 @@
 #include "symbolic/print.h"
 #include "term/profile.h"
 
-enum { SHOWN_MAX_RUNS = 200, SHOWN_DIGITS = 6, FRACTION_MAX_BYTES = 24 };
+enum { SHOWN_MAX_RUNS = 200, SHOWN_DIGITS = 6, FRACTION_MAX_BYTES = 24, LAYERS_MAX_BYTES = 160 };
 
-static const size_t SHOWN_ROWS[] = {MEASURE_DEPTH,   MEASURE_WIDTH,    MEASURE_PARAMS,
-                                    MEASURE_NEURONS, MEASURE_NONZEROS, MEASURE_SIZE,
-                                    COST_ERROR};
-
-// A bound on the nonzeros only repeats the parameters.
 static bool is_shown(const CostSheet *sheet, size_t index) {
     const CostRow *row = &sheet->rows[index];
-    if (index == MEASURE_NONZEROS)
-        return row->formula.value && row->formula.exact;
     return row->formula.value || row->number.value ||
            (index != COST_ERROR && sheet->family->term != NULL);
 }
@@ -95,6 +88,7 @@ static void write_layers(GString *out, const CostSheet *sheet) {
     size_t most = profile->run_count > SHOWN_MAX_RUNS ? SHOWN_MAX_RUNS : 2 * profile->run_count + 8;
     const GArray *runs = term_layer_runs(sheet->terms, family->term, family->assumptions, most);
     g_string_append(out, "  layers   ");
+    size_t start = out->len;
     for (guint i = 0; runs && i < runs->len; i++) {
         LayerRun run = g_array_index(runs, LayerRun, i);
         g_string_append(out, i ? ", " : "");
@@ -108,6 +102,12 @@ static void write_layers(GString *out, const CostSheet *sheet) {
             write_profile(out, algebra, profile);
         g_string_append(out, ", ");
         write_run(out, algebra, sheet->rows[MEASURE_OUTPUTS].formula.value, one);
+    }
+    if (!sheet->in_full && family->free_count > 0 && out->len - start > LAYERS_MAX_BYTES) {
+        g_string_truncate(out, start);
+        g_string_append_printf(out, "%s, ..., %s",
+                               formula_text(algebra, sheet->rows[MEASURE_INPUTS].formula.value),
+                               formula_text(algebra, sheet->rows[MEASURE_OUTPUTS].formula.value));
     }
     g_string_append(out, "\n");
 }
@@ -141,36 +141,44 @@ static void write_claim(GString *out, const Family *family) {
         g_string_append_printf(out, "\n  assumes  %s", family->claim.assumes);
 }
 
+static void write_relation(GString *out, const char *name, bool equal) {
+    g_string_append_printf(out, equal ? "  %-8s = " : "  %-7s <= ", name);
+}
+
+static void write_line(GString *out, const CostSheet *sheet, const char *name, CostLine line) {
+    const char *text = formula_text_with_lets(terms_algebra(sheet->terms), line.formula,
+                                              sheet->family->assumptions);
+    write_relation(out, name, line.kind <= LINE_RATE);
+    g_string_append_printf(out,
+                           line.kind == LINE_RATE      ? "O(%s)"
+                           : line.kind == LINE_ENSURED ? "%s    (ensures, proved)"
+                                                       : "%s",
+                           text);
+}
+
 static void write_row(GString *out, const CostSheet *sheet, size_t index) {
-    Algebra *algebra = terms_algebra(sheet->terms);
     const Family *family = sheet->family;
     const CostRow *row = &sheet->rows[index];
-    bool exact = false, has_number = row->number.value != NULL;
-    const char *number = has_number ? number_text(sheet, row, &exact) : NULL;
-    bool number_leads =
-        has_number && (!row->formula.value || row->formula.value == row->number.value);
-    if (!number_leads && !row->formula.value) {
+    bool exact = false, is_number = row->formula.value == row->number.value;
+    const char *number = row->number.value ? number_text(sheet, row, &exact) : NULL;
+    CostLine lines[COST_MAX_LINES];
+    size_t count = number && is_number ? 0 : cost_row_lines(row, lines);
+    if (count == 0 && (!number || row->withheld)) {
         g_string_append_printf(out, "  %-8s %s\n", row->name, row->obstacle);
         return;
     }
-    bool leads_exactly = row->formula.value && row->formula.value == row->number.value
-                             ? exact && row->formula.exact
-                         : number_leads ? exact
-                                        : row->formula.exact;
-    g_string_append_printf(
-        out, "  %-8s%s %s", row->name, leads_exactly ? " =" : "<=",
-        number_leads ? number
-                     : formula_text_with_lets(algebra, row->formula.value, family->assumptions));
-    if (!row->formula.value)
-        g_string_append(out, " at the defaults");
-    if (index == COST_ERROR)
-        write_claim(out, row->formula.value ? family : family->at_defaults);
-    g_string_append(out, "\n");
-    if (row->growth)
-        g_string_append_printf(out, "           = O(%s)\n", formula_text(algebra, row->growth));
-    if (has_number && !number_leads)
-        g_string_append_printf(out, "          %s %s at the defaults\n",
-                               exact ? " =" : "<=", number);
+    for (size_t i = 0; i < count + (number != NULL); i++) {
+        const char *name = i ? "" : row->name;
+        if (i < count) {
+            write_line(out, sheet, name, lines[i]);
+        } else {
+            write_relation(out, name, exact && (!is_number || row->formula.exact));
+            g_string_append_printf(out, "%s%s", number, is_number ? "" : " at the defaults");
+        }
+        if (i == 0 && index == COST_ERROR)
+            write_claim(out, row->formula.value ? family : family->at_defaults);
+        g_string_append(out, "\n");
+    }
 }
 
 void cost_write_text(GString *out, const CostSheet *sheet) {
@@ -184,42 +192,12 @@ void cost_write_text(GString *out, const CostSheet *sheet) {
     if (!family->term)
         g_string_append_printf(out, "  %s\n", family->obstacle);
     write_layers(out, sheet);
-    for (size_t i = 0; i < G_N_ELEMENTS(SHOWN_ROWS); i++)
-        if (is_shown(sheet, SHOWN_ROWS[i]))
-            write_row(out, sheet, SHOWN_ROWS[i]);
-}
-
-static void write_latex_comment(GString *out, const char *label, const char *text) {
-    g_autofree char *line = g_strdelimit(g_strdup(text), "\r\n", ' ');
-    g_string_append_printf(out, "%% %s%s\n", label, line);
-}
-
-void cost_write_latex(GString *out, const CostSheet *sheet) {
-    Algebra *algebra = terms_algebra(sheet->terms);
-    const Family *family = sheet->family;
-    write_latex_comment(out, "", family->heading);
-    if (family->requirements)
-        write_latex_comment(out, "requires ", family->requirements);
-    if (family->claim.assumes)
-        write_latex_comment(out, "the error assumes that ", family->claim.assumes);
-    g_autoptr(GString) rows = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(SHOWN_ROWS); i++) {
-        const CostRow *row = &sheet->rows[SHOWN_ROWS[i]];
-        if (!row->formula.value && row->obstacle && SHOWN_ROWS[i] != MEASURE_NONZEROS)
-            write_latex_comment(out, arena_printf(algebra_arena(algebra), "%s: ", row->name),
-                                row->obstacle);
-        if (!row->formula.value || !is_shown(sheet, SHOWN_ROWS[i]))
-            continue;
-        g_string_append_printf(rows, "%s  \\operatorname{%s} &%s %s", rows->len ? " \\\\\n" : "",
-                               row->name, row->formula.exact ? "=" : "\\le",
-                               formula_latex(algebra, row->formula.value));
-        if (SHOWN_ROWS[i] == COST_ERROR)
-            g_string_append_printf(rows, " \\quad \\text{(%s)}",
-                                   standing_text(family->claim.standing));
-        if (row->growth)
-            g_string_append_printf(rows, " \\\\\n  &= O\\left(%s\\right)",
-                                   formula_latex(algebra, row->growth));
-    }
-    if (rows->len)
-        g_string_append_printf(out, "\\begin{align*}\n%s\n\\end{align*}\n", rows->str);
+    for (size_t i = MEASURE_DEPTH; i < COST_ROW_COUNT; i++)
+        if (is_shown(sheet, i))
+            write_row(out, sheet, i);
+    bool withheld = false;
+    for (size_t i = 0; i < COST_ROW_COUNT; i++)
+        withheld |= sheet->rows[i].withheld;
+    if (withheld)
+        g_string_append(out, "  --exact prints the long formulas behind these bounds\n");
 }

@@ -7,10 +7,10 @@
 #include "symbolic/multiples.h"
 #include "term/table.h"
 
-typedef struct Rewriting Rewriting;
-typedef const Formula *UnknownRewriter(Rewriting *rewriting, const Formula *unknown);
+typedef struct UnknownRewriting UnknownRewriting;
+typedef const Formula *UnknownRewriter(UnknownRewriting *rewriting, const Formula *unknown);
 
-struct Rewriting {
+struct UnknownRewriting {
     Terms *terms;
     const Formula *assumptions;
     UnknownRewriter *rewrite_unknown;
@@ -20,7 +20,7 @@ struct Rewriting {
 };
 
 // Sums are left as they are: an unknown in one may differ from term to term.
-static const Formula *rewrite(Rewriting *rewriting, const Formula *x) {
+static const Formula *rewrite(UnknownRewriting *rewriting, const Formula *x) {
     if (x->count == 0 || formula_binds(x) || formula_is_closed(x) || x->kind == FORMULA_CALL)
         return x;
     const Formula *result = g_hash_table_lookup(rewriting->done, x);
@@ -38,7 +38,7 @@ static const Formula *rewrite(Rewriting *rewriting, const Formula *x) {
     return result;
 }
 
-static const Formula *other_reading(Rewriting *rewriting, const Formula *unknown) {
+static const Formula *other_reading(UnknownRewriting *rewriting, const Formula *unknown) {
     const GPtrArray *readings = g_hash_table_lookup(rewriting->terms->readings, unknown);
     return readings && rewriting->reading < readings->len ? readings->pdata[rewriting->reading]
                                                           : unknown;
@@ -52,7 +52,7 @@ static void state_order(Algebra *algebra, const Formula *a, const Formula *b, GP
                                             highs.items[i / lows.count]));
 }
 
-static const Formula *as_variable(Rewriting *rewriting, const Formula *unknown) {
+static const Formula *as_variable(UnknownRewriting *rewriting, const Formula *unknown) {
     Algebra *algebra = rewriting->terms->algebra;
     const Formula *name = unknown->args[0];
     const Formula *variable = name->opaque ? g_hash_table_lookup(rewriting->done, name) : name;
@@ -292,7 +292,7 @@ static bool follows_from_facts(Terms *terms, const Formula *goal, const Formula 
     g_autoptr(GPtrArray) facts = g_ptr_array_new();
     g_autoptr(GPtrArray) general = g_ptr_array_new();
     g_autoptr(GPtrArray) cases = g_ptr_array_new();
-    Rewriting rewriting = {terms, assumptions, as_variable, done, 0, facts};
+    UnknownRewriting rewriting = {terms, assumptions, as_variable, done, 0, facts};
     const Variables *named = variables_union(algebra, goal->variables, assumptions->variables);
     for (size_t i = 0; i < named->count; i++) {
         const Term *network = g_hash_table_lookup(terms->parameters, named->items[i]);
@@ -326,8 +326,8 @@ bool facts_prove(Terms *terms, const Formula *goal, const Formula *assumptions) 
     proved = follows_from_facts(terms, goal, assumptions);
     for (guint reading = 0; !proved; reading++) {
         g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
-        const Formula *other =
-            rewrite(&(Rewriting){terms, assumptions, other_reading, done, reading, NULL}, goal);
+        const Formula *other = rewrite(
+            &(UnknownRewriting){terms, assumptions, other_reading, done, reading, NULL}, goal);
         if (other == goal)
             return false;
         proved = follows_from_facts(terms, other, assumptions) ||

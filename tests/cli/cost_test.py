@@ -1,5 +1,6 @@
 """nnc cost: known formulas, and formulas pasted back beside the networks that they describe."""
 
+import csv
 import json
 import unittest
 from itertools import pairwise
@@ -89,7 +90,7 @@ class CostTest(CommandTest):
         self.nnc("check", "pasted.nn")
 
     def test_named_parts_paste_back(self) -> None:
-        lines = self.nnc("cost", "-e", "product").stdout.splitlines()
+        lines = self.nnc("cost", "-e", "product", "--exact").stdout.splitlines()
         (formula,) = (line.split(" = ", 1)[1] for line in lines if line.startswith("  params"))
         self.assertTrue(formula.startswith("let k = ceil(log2(d)) in "))
         self.write(
@@ -98,6 +99,49 @@ class CostTest(CommandTest):
             "assert count(11, 3, 0.01, 1, 2) == params(product(11, 3, 0.01, 1, 2))",
         )
         self.nnc("check", "pasted.nn")
+
+    def test_short_bounds_paste_back(self) -> None:
+        text = self.nnc("cost", "-e", "product").stdout
+        self.assertLess(len(text), 2000)
+        self.assertIn("(ensures, proved)", text)
+        checks, measure = [], ""
+        for line in text.splitlines()[1:]:
+            measure = line[:10].strip() or measure
+            if line[10:].lstrip().startswith("<=") and measure in MEASURES:
+                bound = line.split("<=", 1)[1].removesuffix("(ensures, proved)")
+                checks += [
+                    f"assert let d = {d} in let R = 3 in let eps = {eps} in let gamma = 1 in "
+                    f"let beta = {beta} in {measure}(product(d, R, eps, gamma, beta)) <= ({bound})"
+                    for d, eps, beta in ((1, 0.9, 1), (2, 0.9, 1), (5, 1e-9, 4), (17, 0.5, 1))
+                ]
+        self.assertGreater(len(checks), 16)
+        self.write("pasted.nn", "\n".join(checks))
+        self.nnc("check", "pasted.nn")
+
+    def test_long_latex_is_broken(self) -> None:
+        lines = self.nnc("cost", "-e", "product", "--latex", "--exact").stdout.splitlines()
+        self.assertLess(max(map(len, lines)), 400)
+        for line in lines:
+            self.assertEqual(
+                line.count("{") - line.count("\\{"), line.count("}") - line.count("\\}")
+            )
+            self.assertEqual(line.count("\\left"), line.count("\\right"))
+
+    def test_a_sweep_is_a_table(self) -> None:
+        table = self.nnc("cost", "-e", "unit_square", "--sweep", "N=1..3").stdout
+        for n, row in zip((1, 2, 3), csv.DictReader(table.splitlines()), strict=True):
+            self.assertEqual((int(row["N"]), int(row["params"])), (n, 20 * n - 7))
+            self.assertEqual((float(row["error"]), row["standing"]), (4.0 ** -(n + 1), "lemma"))
+        table = self.nnc("cost", "-e", "identity", "--sweep", "d=[2, 10^9]").stdout
+        small, huge = csv.DictReader(table.splitlines())
+        self.assertEqual((small["nonzeros"], small["error"], small["bounds"]), ("8", "", ""))
+        self.assertEqual(huge["nonzeros"], "4000000000")
+        self.write("third.nn", "export net f(n: nat) = affine([[n / 3]])")
+        table = self.nnc("cost", "third.nn", "--sweep", "n=[1, 3]").stdout
+        self.assertEqual(
+            [row["bounds"] for row in csv.DictReader(table.splitlines())], ["size", ""]
+        )
+        self.assert_refused("--sweep takes", "cost", "-e", "identity", "--sweep", "d")
 
     def test_huge_networks_are_counted_exactly(self) -> None:
         report = self.cost("-e", "product(10^6, 2, 1e-6)")
