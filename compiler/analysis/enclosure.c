@@ -17,180 +17,42 @@
 // and of `weighed`, the sum of |c| * mass[v]. OUTWARD_TINY covers underflow, since no known value
 // is past OUTWARD_HUGE. An unknown value has an infinite mass. That, or any overflow, leaves a
 // bound that is not finite, and such a bound is never used.
-#include "analysis/enclosure.h"
+#include "analysis/enclosure_state.h"
 
 #include "analysis/limits.h"
 
 // Rows this short are summed with directed rounding, so that an end such as 0 or 1 stays exact.
 enum { SHORT_ROW = 8 };
-enum { GATE_STEPS = 4, RELAX_STEPS = 10, SKETCH_STEPS = 250, SHORT_TERM_STEPS = 12 };
-
-// A gate that is not zero on the box.
-typedef struct {
-    uint32_t result, operands[2];
-    uint32_t bent; // the operand that the gap is blamed on
-    RelaxPlanes planes;
-} LiveGate;
-
-struct Enclosure {
-    const UnrolledProgram *program;
-    const EnclosureNoise *noise;
-    double rounding;
-    uint64_t steps;
-    Ends *values;
-    double *mass, *noises; // by value
-    LiveGate *gates;
-    uint32_t *gates_end;                    // by level
-    uint32_t *columns, *first_column;       // by sum: the columns whose operands are not zero
-    Lanes *coefficients, *reached, *packed; // by value; by live gate; room for two sums' sides
-    bool *touched;                          // by value: it has a coefficient
-    uint32_t *rows, *pending;
-    const uint32_t *watched;
-    size_t watched_count;
-    float *shares; // by value, then watched input: the part of its width that is due to that
-    EnclosureBound *bound;
-};
+enum { RELAX_STEPS = 10, SKETCH_STEPS = 250, SHORT_TERM_STEPS = 12 };
 
 Enclosure *enclosure_new(Arena *arena, const UnrolledProgram *program, const uint32_t *watched,
                          size_t watched_count, const EnclosureNoise *noise) {
     size_t values = program->value_count;
     Enclosure *enclosure = ARENA_NEW(arena, Enclosure, 1);
-    *enclosure = (Enclosure){.program = program,
-                             .noise = noise,
-                             .rounding = unroll_rounding(program),
-                             .mass = ARENA_NEW(arena, double, values),
-                             .noises = ARENA_NEW(arena, double, values),
-                             .gates = ARENA_NEW(arena, LiveGate, program->gate_count),
-                             .gates_end = ARENA_NEW(arena, uint32_t, program->level_count + 1) + 1,
-                             .columns = ARENA_NEW(arena, uint32_t, program->operand_count),
-                             .first_column = ARENA_NEW(arena, uint32_t, program->sum_count + 1),
-                             .coefficients = lanes_new(arena, values),
-                             .reached = lanes_new(arena, program->gate_count),
-                             .packed = lanes_new(arena, 2 * (size_t)program->widest + 3),
-                             .touched = ARENA_NEW(arena, bool, values),
-                             .rows = ARENA_NEW(arena, uint32_t, program->widest + 1),
-                             .pending = ARENA_NEW(arena, uint32_t, 3 * (size_t)program->gate_count),
-                             .watched = watched,
-                             .watched_count = watched_count,
-                             .shares = ARENA_NEW(arena, float, values *watched_count),
-                             .bound = (EnclosureBound *)lanes_new(arena, 3)};
+    *enclosure = (Enclosure){
+        .program = program,
+        .noise = noise,
+        .rounding = unroll_rounding(program),
+        .mass = ARENA_NEW(arena, double, values),
+        .noises = ARENA_NEW(arena, double, values),
+        .gates = ARENA_NEW(arena, EnclosureGate, program->gate_count),
+        .gates_end = ARENA_NEW(arena, uint32_t, program->level_count + 1) + 1,
+        .columns = ARENA_NEW(arena, uint32_t, program->operand_count),
+        .first_column = ARENA_NEW(arena, uint32_t, program->sum_count + 1),
+        .coefficients = lanes_new(arena, values),
+        .reached = lanes_new(arena, program->gate_count),
+        .packed = lanes_new(arena, 2 * (size_t)program->widest + 3),
+        .touched = ARENA_NEW(arena, bool, values),
+        .rows = ARENA_NEW(arena, uint32_t, program->widest + 1),
+        .pending = ARENA_NEW(arena, uint32_t, 3 * (size_t)program->gate_count),
+        .watched = watched,
+        .watched_count = watched_count,
+        .shares = ARENA_NEW(arena, float, values *watched_count),
+        .bound = (EnclosureBound *)lanes_new(arena, sizeof(EnclosureBound) / sizeof(Lanes))};
     enclosure->bound->slopes = lanes_new(arena, program->input_count);
     for (size_t i = 0; i < watched_count; i++)
         enclosure->shares[watched[i] * watched_count + i] = 1;
     return enclosure;
-}
-
-static bool is_zero(Ends x) {
-    return x.low == 0 && x.high == 0;
-}
-
-// What a substitution gathers.
-typedef struct {
-    Lanes constant, weighed, noise;
-} Gathered;
-
-LANES_INLINE void add_term(Enclosure *enclosure, uint32_t value, const Lanes *coefficient) {
-    enclosure->coefficients[value] += *coefficient;
-    enclosure->touched[value] = true;
-}
-
-LANES_INLINE void take_term(Enclosure *enclosure, uint32_t value, Lanes *coefficient,
-                            Gathered *gathered) {
-    *coefficient = enclosure->coefficients[value];
-    enclosure->coefficients[value] = LANES_ZERO;
-    enclosure->touched[value] = false;
-    gathered->weighed += LANES_ABS(*coefficient) * enclosure->mass[value];
-    if (enclosure->noise)
-        gathered->noise += LANES_ABS(*coefficient) * enclosure->noises[value];
-}
-
-LANES_INLINE void replace_gate(Enclosure *enclosure, size_t index, Gathered *gathered) {
-    const LiveGate *gate = enclosure->gates + index;
-    const RelaxPlanes *planes = &gate->planes;
-    Lanes coefficient;
-    take_term(enclosure, gate->result, &coefficient, gathered);
-    enclosure->reached[index] = coefficient;
-    Lanes positive = LANES_POSITIVE(coefficient), negative = coefficient - positive;
-    gathered->constant += positive * planes->low[2] + negative * planes->high[2];
-    for (int i = 0; i < 2 && gate->operands[i] != UINT32_MAX; i++) {
-        Lanes term = positive * planes->low[i] + negative * planes->high[i];
-        add_term(enclosure, gate->operands[i], &term);
-    }
-}
-
-LANES_INLINE void replace_sum(Enclosure *enclosure, uint32_t index, Gathered *gathered) {
-    const UnrolledSum *sum = enclosure->program->sums + index;
-    const UnrolledMatrix *matrix = sum->matrix;
-    uint32_t *rows = enclosure->rows, count = 0;
-    for (uint32_t row = 0; row < matrix->rows; row++) {
-        rows[count] = row;
-        count += enclosure->touched[sum->result + row];
-    }
-    enclosure->steps += 2 + matrix->rows / 4;
-    if (count == 0)
-        return;
-    Lanes *taken = enclosure->packed, *terms = taken + count;
-    for (uint32_t i = 0; i < count; i++) {
-        take_term(enclosure, sum->result + rows[i], taken + i, gathered);
-        gathered->constant += taken[i] * matrix->bias[rows[i]];
-    }
-    if (matrix->stride) {
-        LanesAxis columns = {enclosure->first_column[index + 1] - enclosure->first_column[index],
-                             matrix->stride, enclosure->columns + enclosure->first_column[index]};
-        lanes_multiply(terms, matrix->weight, false, columns, (LanesAxis){count, 1, rows}, taken);
-        for (size_t i = 0; i < columns.count; i++)
-            add_term(enclosure, sum->operands[columns.picked[i]], terms + i);
-        enclosure->steps += count * columns.count / 4 + count + columns.count;
-        return;
-    }
-    for (uint32_t i = 0; i < count; i++)
-        for (size_t k = matrix->row_start[rows[i]]; k < matrix->row_start[rows[i] + 1]; k++) {
-            uint32_t operand = sum->operands[matrix->column[k]];
-            Lanes term = taken[i] * matrix->weight[k];
-            if (!is_zero(enclosure->values[operand]))
-                add_term(enclosure, operand, &term);
-            enclosure->steps += 2;
-        }
-}
-
-// Bounds the combination that the coefficients hold, of values in the first `levels` levels.
-LANES_KERNEL void substitute(Enclosure *enclosure, uint32_t levels) {
-    const UnrolledProgram *program = enclosure->program;
-    Gathered gathered = {LANES_ZERO, LANES_ZERO, LANES_ZERO};
-    for (uint32_t level = levels; level-- > 0;) {
-        for (uint32_t i = program->levels[level + 1].first_sum;
-             i-- > program->levels[level].first_sum;)
-            replace_sum(enclosure, i, &gathered);
-        for (uint32_t i = (enclosure->gates_end - 1)[level]; i < enclosure->gates_end[level]; i++)
-            if (enclosure->touched[enclosure->gates[i].result])
-                replace_gate(enclosure, i, &gathered);
-            else
-                enclosure->reached[i] = LANES_ZERO;
-    }
-    EnclosureBound *bound = enclosure->bound;
-    Lanes least = LANES_ZERO;
-    for (uint32_t i = 0; i < program->input_count; i++) {
-        take_term(enclosure, i, bound->slopes + i, &gathered);
-        Lanes positive = LANES_POSITIVE(bound->slopes[i]);
-        least += positive * enclosure->values[i].low +
-                 (bound->slopes[i] - positive) * enclosure->values[i].high;
-    }
-    bound->constant = gathered.constant - gathered.noise -
-                      ((gathered.weighed + gathered.noise) * enclosure->rounding + OUTWARD_TINY);
-    least += bound->constant;
-    bound->least = least + least * 0; // an infinity becomes NaN
-    enclosure->steps +=
-        20 + GATE_STEPS * (enclosure->gates_end[levels - 1] + (uint64_t)program->input_count);
-}
-
-void enclosure_seed(Enclosure *enclosure, int lane, uint32_t value, double weight) {
-    enclosure->coefficients[value][lane] += weight;
-    enclosure->touched[value] = true;
-}
-
-const EnclosureBound *enclosure_bound(Enclosure *enclosure) {
-    substitute(enclosure, enclosure->program->level_count);
-    return enclosure->bound;
 }
 
 static void note_shares(Enclosure *enclosure, uint32_t value, int lane) {
@@ -213,7 +75,7 @@ static void narrow_values(Enclosure *enclosure, uint32_t level, const uint32_t *
         enclosure_seed(enclosure, 2 * (int)i, values[i], 1);
         enclosure_seed(enclosure, 2 * (int)i + 1, values[i], -1);
     }
-    substitute(enclosure, level);
+    enclosure_substitute(enclosure, level);
     for (size_t i = 0; i < count; i++) {
         Ends found = {enclosure->bound->least[2 * i], -enclosure->bound->least[2 * i + 1]};
         enclosure->values[values[i]] = ends_meet(enclosure->values[values[i]], found);
@@ -254,14 +116,14 @@ static void settle(Enclosure *enclosure, uint32_t value, Ends found, double mass
 }
 
 // An operand with no part in either plane is left out, since it may be unknown.
-static void keep_gate(Enclosure *enclosure, const RelaxGate *gate, LiveGate *live) {
+static void keep_gate(Enclosure *enclosure, const RelaxGate *gate, EnclosureGate *live) {
     RelaxPlanes *planes = &live->planes;
     live->result = gate->result;
     live->bent = gate->operands[gate->kind == RELAX_SELECT ? 2 : 0];
     live->operands[0] = live->operands[1] = UINT32_MAX;
     for (int i = 0, kept = 0; i < 2; i++)
         if ((planes->low[i] != 0 || planes->high[i] != 0) &&
-            !is_zero(enclosure->values[gate->operands[i]])) {
+            !ends_are_zero(enclosure->values[gate->operands[i]])) {
             planes->low[kept] = planes->low[i];
             planes->high[kept] = planes->high[i];
             live->operands[kept++] = gate->operands[i];
@@ -271,14 +133,14 @@ static void keep_gate(Enclosure *enclosure, const RelaxGate *gate, LiveGate *liv
 static void relax_level(Enclosure *enclosure, uint32_t level) {
     const UnrolledProgram *program = enclosure->program;
     const EnclosureNoise *noise = enclosure->noise;
-    LiveGate *live = enclosure->gates + (enclosure->gates_end - 1)[level];
+    EnclosureGate *live = enclosure->gates + (enclosure->gates_end - 1)[level];
     for (uint32_t i = program->levels[level].first_gate; i < program->levels[level + 1].first_gate;
          i++) {
         const RelaxGate *gate = program->gates + i;
         Ends found = relax_gate(gate, enclosure->values, &live->planes);
         settle(enclosure, gate->result, found, live->planes.mass,
                noise ? noise->of_gate(noise->data, gate, enclosure->values) : 0);
-        if (!is_zero(enclosure->values[gate->result]))
+        if (!ends_are_zero(enclosure->values[gate->result]))
             keep_gate(enclosure, gate, live++);
         enclosure->steps += gate->kind == RELAX_SKETCHED ? SKETCH_STEPS : RELAX_STEPS;
     }
@@ -330,7 +192,7 @@ static void bound_sparse_row(Enclosure *enclosure, const UnrolledSum *sum, uint3
         totals.center += weight * ends_middle(x);
         totals.radius += fabs(weight) * ends_radius(x);
         totals.mass += fabs(weight) * ends_magnitude(x);
-        totals.terms += !is_zero(x);
+        totals.terms += !ends_are_zero(x);
         totals.operands += ends_magnitude(x);
         totals.squares += (weight * ends_magnitude(x)) * (weight * ends_magnitude(x));
         totals.even += fabs(weight) * ends_radius(with_zero(x));
@@ -386,7 +248,7 @@ static void bound_sum(Enclosure *enclosure, uint32_t index) {
     uint32_t *columns = enclosure->columns + enclosure->first_column[index], count = 0;
     for (uint32_t i = 0; matrix->stride && i < matrix->columns; i++) {
         columns[count] = i;
-        count += !is_zero(enclosure->values[sum->operands[i]]);
+        count += !ends_are_zero(enclosure->values[sum->operands[i]]);
     }
     enclosure->first_column[index + 1] = enclosure->first_column[index] + count;
     if (matrix->stride)
@@ -429,7 +291,7 @@ void enclosure_share(const Enclosure *enclosure, uint32_t value, double amount, 
 
 void enclosure_blame(const Enclosure *enclosure, const Lanes *weights, double *blame) {
     for (uint32_t i = 0; i < enclosure->gates_end[enclosure->program->level_count - 1]; i++) {
-        const LiveGate *gate = enclosure->gates + i;
+        const EnclosureGate *gate = enclosure->gates + i;
         if (gate->planes.gap == 0)
             continue;
         double lost = 0;

@@ -9,6 +9,7 @@
 typedef struct {
     Lanes constant;
     Lanes least; // on the box; not a number where nothing is known
+    Lanes slack; // what the constant has given up for rounding, and for noise
     Lanes *slopes;
 } EnclosureBound;
 

@@ -21,6 +21,10 @@ static inline bool ends_known(Ends x) {
     return x.low >= -OUTWARD_HUGE && x.high <= OUTWARD_HUGE;
 }
 
+static inline bool ends_are_zero(Ends x) {
+    return x.low == 0 && x.high == 0;
+}
+
 static inline double ends_magnitude(Ends x) {
     return MAX(-x.low, x.high);
 }

@@ -1,11 +1,6 @@
 #include "analysis/unroll.h"
 
-#include "analysis/lanes.h"
 #include "analysis/limits.h"
-#include "numeric/floats.h"
-
-// A matrix is kept full if it has this many rows, and one entry in so many is not zero.
-enum { LEAST_FULL_ROWS = 2, FULL_ONE_IN = 4 };
 
 typedef struct {
     Arena *arena;
@@ -33,54 +28,6 @@ static uint32_t add_values(Unroller *unroller, uint32_t count, uint32_t level, u
     return unroller->levels->len - count;
 }
 
-static double convert_number(const fmpq *number, bool *exact) {
-    const fmpz most = (fmpz)1 << 53, above = number->num, below = number->den;
-    if (!COEFF_IS_MPZ(above) && !COEFF_IS_MPZ(below) && ABS(above) <= most && below <= most) {
-        *exact &= (below & (below - 1)) == 0;
-        return (double)above / (double)below;
-    }
-    double nearest = rational_nearest(number);
-    *exact &= isnormal(nearest) && rational_digits(number) <= DBL_MANT_DIG;
-    return nearest == 0 ? fmpq_sgn(number) * DBL_TRUE_MIN : nearest;
-}
-
-static const UnrolledMatrix *convert_map(Arena *arena, const Affine *map) {
-    UnrolledMatrix *matrix = ARENA_NEW(arena, UnrolledMatrix, 1);
-    *matrix = (UnrolledMatrix){map->rows,  map->columns, true, true, .row_start = map->row_start,
-                               map->column};
-    size_t count = affine_nonzeros(map);
-    if (map->rows >= LEAST_FULL_ROWS && count > map->rows &&
-        count * FULL_ONE_IN >= map->rows * map->columns)
-        matrix->stride = (map->rows + LANE_COUNT - 1) / LANE_COUNT * LANE_COUNT;
-    size_t room = matrix->stride ? matrix->stride * map->columns : count;
-    double *weight = (double *)lanes_new(arena, (room + LANE_COUNT - 1) / LANE_COUNT);
-    double *bias = ARENA_NEW(arena, double, map->rows);
-    for (size_t row = 0; row < map->rows; row++) {
-        bias[row] = convert_number(map->bias + row, &matrix->exact);
-        for (size_t i = map->row_start[row]; i < map->row_start[row + 1]; i++)
-            weight[matrix->stride ? map->column[i] * matrix->stride + row : i] =
-                convert_number(map->weight + i, &matrix->exact);
-    }
-    for (size_t i = 0; i < room + map->rows; i++) {
-        double size = fabs(i < room ? weight[i] : bias[i - room]);
-        matrix->single &= matrix->exact && size <= FLT_MAX && (float)size == size;
-        matrix->largest = MAX(matrix->largest, size);
-    }
-    matrix->weight = weight;
-    matrix->bias = bias;
-    return matrix;
-}
-
-static const UnrolledMatrix *convert_row(Arena *arena, uint32_t count, const fmpq *weights,
-                                         const fmpq *bias) {
-    size_t *row_start = ARENA_NEW(arena, size_t, 2);
-    uint32_t *columns = ARENA_NEW(arena, uint32_t, count);
-    row_start[1] = count;
-    for (uint32_t i = 0; i < count; i++)
-        columns[i] = i;
-    return convert_map(arena, &(Affine){1, count, row_start, columns, weights, bias, 0});
-}
-
 static uint32_t add_sum(Unroller *unroller, const UnrolledMatrix *matrix, const uint32_t *operands,
                         UnrolledRole role) {
     uint32_t level = level_of(unroller, operands, matrix->columns);
@@ -92,8 +39,7 @@ static uint32_t add_sum(Unroller *unroller, const UnrolledMatrix *matrix, const 
 }
 
 static uint32_t add_constant(Unroller *unroller, const fmpq *value) {
-    return add_sum(unroller, convert_row(unroller->arena, 0, NULL, value), NULL,
-                   UNROLLED_AUXILIARY);
+    return add_sum(unroller, unroll_row(unroller->arena, 0, NULL, value), NULL, UNROLLED_AUXILIARY);
 }
 
 static uint32_t add_difference(Unroller *unroller, uint32_t a, uint32_t b) {
@@ -159,8 +105,8 @@ static uint32_t linear_steps(const UnrollSite *site) {
     const UnrolledMatrix *row = recall(site, sum);
     if (!row)
         row = remember(site, sum,
-                       convert_row(site->unroller->arena, sum->operand_count, sum->linear.weights,
-                                   sum->linear.bias));
+                       unroll_row(site->unroller->arena, sum->operand_count, sum->linear.weights,
+                                  sum->linear.bias));
     return add_sum(site->unroller, row, site->x, UNROLLED_COMPUTED);
 }
 
@@ -256,7 +202,7 @@ static uint32_t softmax_steps(const UnrollSite *site) {
         terms[i] = add_function(unroller, &SKETCH_SHARE, site->results[i], NULL);
         ones[i] = *EXACT_ONE;
     }
-    uint32_t total = add_sum(unroller, convert_row(unroller->arena, count, ones, EXACT_ZERO), terms,
+    uint32_t total = add_sum(unroller, unroll_row(unroller->arena, count, ones, EXACT_ZERO), terms,
                              UNROLLED_AUXILIARY);
     total = add_extremum(&(UnrollSite){.unroller = unroller}, RELAX_MAX, total,
                          add_constant(unroller, EXACT_ONE));
@@ -273,10 +219,10 @@ static uint32_t dense_steps(const UnrollSite *site) {
     const UnrolledMatrix *matrix = recall(site, dense->dense.map);
     if (!matrix)
         matrix =
-            remember(site, dense->dense.map, convert_map(site->unroller->arena, dense->dense.map));
+            remember(site, dense->dense.map, unroll_map(site->unroller->arena, dense->dense.map));
     uint32_t first = add_sum(site->unroller, matrix, site->x, UNROLLED_COMPUTED);
     for (uint32_t i = 0; i < matrix->rows; i++) {
-        double leak = dense->dense.leaks ? convert_number(dense->dense.leaks + i, &(bool){0}) : 0;
+        double leak = dense->dense.leaks ? unroll_number(dense->dense.leaks + i, &(bool){0}) : 0;
         site->results[i] =
             dense->dense.rectified ? add_rectifier(site, first + i, leak) : first + i;
     }
@@ -384,7 +330,7 @@ const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
                          as_compiled};
     uint32_t *ports = ARENA_NEW(arena, uint32_t, entry->input_count + entry->output_count);
     add_values(&unroller, entry->input_count, 0, 0);
-    const UnrolledMatrix *copy = convert_row(arena, 1, EXACT_ONE, EXACT_ZERO);
+    const UnrolledMatrix *copy = unroll_row(arena, 1, EXACT_ONE, EXACT_ZERO);
     uint32_t *outputs = ports + entry->input_count;
     for (uint32_t i = 0; i < entry->input_count; i++)
         ports[i] = as_compiled ? add_sum(&unroller, copy, &i, UNROLLED_INPUT) : i;
@@ -399,7 +345,7 @@ const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
         g_autofree uint32_t *operands = g_new(uint32_t, forms[i].count + 1);
         ir_gather(operands, ports, sizeof *ports, forms[i].indices, forms[i].count);
         values[i] =
-            add_sum(&unroller, convert_row(arena, forms[i].count, forms[i].weights, forms[i].bias),
+            add_sum(&unroller, unroll_row(arena, forms[i].count, forms[i].weights, forms[i].bias),
                     operands, UNROLLED_AUXILIARY);
     }
     if (!has_room(&unroller))

@@ -4,18 +4,7 @@
 #pragma once
 
 #include "analysis/relax.h"
-
-// Each constant is the nearest double, but never zero in place of a number that is not.
-typedef struct {
-    uint32_t rows, columns;
-    bool exact, single;   // every constant is a double; is a float
-    double largest;       // of the weights' magnitudes
-    const double *bias;   // one a row
-    const double *weight; // of a full matrix column by column, `stride` apart; else row by row
-    size_t stride;        // a multiple of LANE_COUNT if it is full, and else 0
-    const size_t *row_start;
-    const uint32_t *column;
-} UnrolledMatrix;
+#include "analysis/unroll_matrix.h"
 
 // What compiled code does where a sum stands.
 typedef enum {

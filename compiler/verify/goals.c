@@ -202,6 +202,7 @@ static void bound_open_goals(SplitWorker *worker, const Goals *goals, size_t ope
         // Just above, since an open goal's bound must be above its level.
         worker->bounds[goal] = fmin(worker->bounds[goal], outward_next(-bound->least[lane]));
         if (keep_part(worker, goal, lines, count)) {
+            worker->tied &= bound->least[lane] + 2 * bound->slack[lane] + worker->levels[goal] >= 0;
             weights[lane] = isnan(bound->least[lane]) ? NAN : 1;
             worker->urgency = MAX(worker->urgency, worker->bounds[goal] - worker->levels[goal]);
         } else {
@@ -227,6 +228,7 @@ int goals_bound(SplitWorker *worker, const Goals *goals) {
     memory->hull_is_empty = true;
     memory->points = 0;
     worker->urgency = -INFINITY;
+    worker->tied = true;
     size_t open = 0;
     for (size_t goal = 0; goal < goals->count; goal++) {
         memory->open[open] = goal;

@@ -4,7 +4,13 @@
 
 #include "analysis/limits.h"
 
-enum { TASK_STEPS = 4000000, TASK_DEPTH = 48, MOST_TASKS = 64, MOST_TOO_FINE = 1000 };
+enum {
+    TASK_STEPS = 4000000,
+    TASK_DEPTH = 48,
+    MOST_TASKS = 64,
+    MOST_TOO_FINE = 1000,
+    MOST_TIED = 20000
+};
 enum { MOST_WAITING_BYTES = 1 << 30 };
 
 // One pass refines for at most this long, and then goes on with plain intervals.
@@ -19,7 +25,7 @@ typedef struct {
 
 typedef struct {
     Waiting *box;
-    uint64_t number, steps, boxes;
+    uint64_t number, steps, boxes, tied;
     GPtrArray *left; // Waiting
     double *levels, *suspect, suspicion;
     size_t suspected_goal;
@@ -43,7 +49,7 @@ struct SplitRun {
     SplitTask tasks[MOST_TASKS];
     size_t task_count;
     atomic_size_t next_task;
-    uint64_t tasks_done, task_steps, pass_steps;
+    uint64_t tied, tasks_done, task_steps, pass_steps;
     double volume;
 };
 
@@ -169,6 +175,7 @@ static size_t step(SplitThread *thread, SplitTask *task, size_t depth) {
     worker->probe->steps = worker->steps = 0;
     if (is_settled(splitter, worker->bounds, worker->levels))
         return depth - 1;
+    task->tied += worker->tied;
     uint32_t input = choose_input(thread);
     if (input == UINT32_MAX) {
         g_ptr_array_add(task->left, put_aside(thread->run, worker->values, true));
@@ -197,7 +204,7 @@ static void run_task(SplitThread *thread, SplitTask *task) {
     worker->random = (task->number << 32 | thread->run->options->seed) * 0x9E3779B97F4A7C15U;
     worker->fresh = true;
     worker->whole = task->number == 0;
-    task->steps = task->boxes = 0;
+    task->steps = task->boxes = task->tied = 0;
     size_t depth = 1;
     do
         depth = step(thread, task, depth);
@@ -262,6 +269,7 @@ static const SplitTask *gather_round(SplitRun *run) {
     for (SplitTask *task = run->tasks; task < run->tasks + run->task_count; task++) {
         splitter->steps += task->steps;
         splitter->boxes += task->boxes;
+        run->tied += task->tied;
         run->volume -= task->box->volume;
         g_free(task->box);
         for (size_t i = 0; i < splitter->level_count; i++)
@@ -282,6 +290,8 @@ static SplitEnd run_rounds(Arena *arena, SplitRun *run) {
     const DecideOptions *options = run->options;
     uint64_t most_steps = options->most_steps ? options->most_steps : UINT64_MAX;
     for (size_t round = 0; run->heap->len > 0 && run->too_fine->len < MOST_TOO_FINE; round++) {
+        if (run->tied > MOST_TIED && run->tied > splitter->boxes / 4)
+            return SPLIT_TOO_FINE;
         bool hopeless = options->gives_up && splitter->steps >= most_steps / 8 && run->volume > 0.9;
         if (round > 0 && (splitter->steps >= most_steps || hopeless))
             return SPLIT_OUT_OF_STEPS;

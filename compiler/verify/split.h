@@ -28,9 +28,10 @@ typedef struct {
     double *levels;     // and whatever else is kept after them; the visitor only ever raises them
     double *blame;      // of each free input, at first zero; the box is halved along the greatest
     double urgency;     // the visitor sets it: the greatest goes first
-    bool fresh;         // it is the first box of a task
-    bool whole;         // it is the first box of all
-    double *suspect;    // a point for the splitter's `confirm`, if `suspicion` is not -infinity
+    bool tied;       // the visitor sets it if the box is open only by what it allows for rounding
+    bool fresh;      // it is the first box of a task
+    bool whole;      // it is the first box of all
+    double *suspect; // a point for the splitter's `confirm`, if `suspicion` is not -infinity
     double suspicion;
     size_t suspected_goal;
 } SplitWorker;
@@ -65,7 +66,7 @@ typedef enum {
     SPLIT_OUT_OF_STEPS,
     SPLIT_OUT_OF_TIME,
     SPLIT_OUT_OF_MEMORY,
-    SPLIT_TOO_FINE, // boxes that doubles cannot halve are left
+    SPLIT_TOO_FINE, // boxes that doubles cannot halve are left, or very many were tied
     SPLIT_TOO_MANY_INPUTS,
 } SplitEnd;
 

@@ -1,15 +1,19 @@
 // The engine of bounds and the splitter, against the exact interpreter. A counterexample is planted
 // at a known point of a random program, by a margin of almost nothing, and must never be proved
-// away.
+// away. NNC_TEST_ROUNDS multiplies the number of programs.
 #include "support/harsh_ir.h"
 #include "support/random_ir.h"
 #include "support/testing.h"
 
+#include "graph/sample.h"
 #include "ir/interpret.h"
 #include "numeric/floats.h"
-#include "verify/decide.h"
+#include "verify/extent.h"
 
 enum { PLANTED_STEPS = 400000, MOST_PORTS = 16 };
+
+// What the interpreter may lose in smooth operations.
+#define SMOOTH_MARGIN 0x1p-150
 
 static const uint32_t PORTS[MOST_PORTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -84,29 +88,53 @@ static void check_pinned(Arena *arena, const IrProgram *program, guint32 seed, b
         fail_msg("seed %u: a planted point was proved away", seed);
 }
 
+static unsigned rounds(void) {
+    const char *text = g_getenv("NNC_TEST_ROUNDS");
+    return text ? (unsigned)g_ascii_strtoull(text, NULL, 10) : 1;
+}
+
+// Each output alone, so that no other condition hides a bound that is too tight.
+static void check_ranges(Arena *arena, const IrProgram *program, guint32 seed) {
+    Plant plant = plant_point(arena, program, seed);
+    double lows[MOST_PORTS], highs[MOST_PORTS];
+    for (size_t i = 0; i < MOST_PORTS; i++)
+        lows[i] = -(highs[i] = INFINITY);
+    Extent extent = extent_of_outputs(arena, program, &(Plan){.output_low = lows, highs}, plant.box,
+                                      &(DecideOptions){.most_steps = PLANTED_STEPS});
+    Sampler *sampler = sampler_new(arena, plant.box, FLOAT_F64, seed);
+    fmpq *y = plant.ports + plant.inputs;
+    for (int point = 0; point < 12; point++) {
+        sampler_draw_exact(sampler, point % 2 ? SAMPLE_CORNER : SAMPLE_RANDOM, plant.ports);
+        bool defined = ir_interpret(program, NULL, y, plant.ports);
+        for (size_t i = 0; defined && i < plant.outputs; i++) {
+            Ends exact = ends_of_rationals(y + i, y + i), range = extent.ranges[i];
+            if (exact.high < range.low - SMOOTH_MARGIN || exact.low > range.high + SMOOTH_MARGIN)
+                fail_msg("seed %u: %a is outside [%a, %a]", seed, exact.low, range.low, range.high);
+        }
+    }
+}
+
 static void planted_points_survive(void **state) {
     (void)state;
-    for (guint32 seed = 0; seed < 400; seed++) {
+    for (guint32 seed = 0; seed < 400 * rounds(); seed++) {
         g_autoptr(Arena) arena = arena_new();
-        RandomIr shape = {1 + seed % 3,
-                          1 + seed % 4,
-                          3 + seed % 14,
-                          10,
-                          2,
-                          seed % 5 < 3,
-                          .floating = seed % 5 == 0,
-                          .jumps = seed % 10 == 0};
-        check_pinned(arena, random_ir_program(arena, seed, shape), seed, shape.smooth);
+        RandomIr shape = {1 + seed % 3, 1 + seed % 4, 3 + seed % 14, 10, 2,
+                          seed % 5 < 3, seed % 5 < 2, seed % 5 == 0};
+        const IrProgram *program = random_ir_program(arena, seed, shape);
+        check_pinned(arena, program, seed, shape.smooth);
+        check_ranges(arena, program, seed);
     }
 }
 
 static void planted_points_survive_huge_and_tiny_weights(void **state) {
     (void)state;
     static const int spreads[] = {4, 30, 120, 500, 1100};
-    for (guint32 seed = 0; seed < 600; seed++) {
+    for (guint32 seed = 0; seed < 600 * rounds(); seed++) {
         g_autoptr(Arena) arena = arena_new();
         const IrProgram *program = harsh_ir_program(arena, seed, 1 + seed % 7, spreads[seed % 5]);
         check_pinned(arena, program, seed, false);
+        if (seed % 5 < 2)
+            check_ranges(arena, program, seed);
     }
 }
 
