@@ -9,7 +9,7 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { PROGRESS_MICROSECONDS = 100000, MOST_INPUTS_SHOWN = 8, RANGE_DIGITS = 4 };
+enum { PROGRESS_MICROSECONDS = 100000, MOST_INPUTS_SHOWN = 8, RANGE_DIGITS = 5 };
 enum { LONGEST_TIMEOUT = 1000000000 };
 
 typedef struct {

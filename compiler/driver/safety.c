@@ -67,6 +67,11 @@ static bool has_domain(Arena *arena, const Graph *graph) {
     return !memchr(defaults, true, graph->inputs);
 }
 
+// Only then do terms, which are part of the program, see the outputs that the code gives.
+static bool gives_outputs_as_computed(const Plan *plan) {
+    return plan->arithmetic == (plan->io == FLOAT_F32 ? ARITHMETIC_F32 : ARITHMETIC_F64);
+}
+
 // Only the `graph`, `program`, domain and `plan` are read, and the last may be NULL.
 ClauseReport safety_verify(Job *job, const Satisfaction *clause, const Prepared *prepared,
                            const DecideOptions *options, bool *carries_over) {
@@ -99,7 +104,9 @@ ClauseReport safety_verify(Job *job, const Satisfaction *clause, const Prepared 
                                      domain_text(arena, domain));
     else
         report.standing = CLAUSE_PROVED;
-    *carries_over = prepared->plan && report.standing != CLAUSE_OPEN &&
+    *carries_over = prepared->plan &&
+                    (clause->term_count == 0 || gives_outputs_as_computed(prepared->plan)) &&
+                    report.standing != CLAUSE_OPEN &&
                     decide_carries_over(program, prepared->plan, property, &decision, options);
     return report;
 }

@@ -3,7 +3,7 @@
 
 #include "support/error.h"
 
-enum { MOST_CHOICES = 1000 };
+enum { MOST_CHOICES = 1000, TRUSTED_BITS = 200 };
 
 PropertyCondition property_compare(Arena *arena, LinearForm left, LinearForm right, bool strict) {
     g_auto(LinearSum) sum = LINEAR_SUM_ZERO;
@@ -149,13 +149,19 @@ const Box *property_hull(Arena *arena, const Property *property) {
 }
 
 bool property_is_met(const PropertyHazard *hazard, const fmpq *ports) {
-    g_auto(Rational) value = RATIONAL_ZERO;
+    g_auto(Rational) value = RATIONAL_ZERO, term = RATIONAL_ZERO;
     for (size_t k = 0; k < hazard->count; k++) {
         LinearForm form = hazard->inequalities[k].form;
         fmpq_set(value, form.bias);
-        for (uint32_t i = 0; i < form.count; i++)
-            fmpq_addmul(value, form.weights + i, ports + form.indices[i]);
-        if (fmpq_sgn(value) < hazard->inequalities[k].strict)
+        slong largest = WORD_MIN;
+        for (uint32_t i = 0; i < form.count; i++) {
+            fmpq_mul(term, form.weights + i, ports + form.indices[i]);
+            fmpq_add(value, value, term);
+            if (!fmpq_is_zero(term))
+                largest = MAX(largest, rational_floor_log2(term));
+        }
+        if (fmpq_sgn(value) < hazard->inequalities[k].strict ||
+            (fmpq_sgn(value) > 0 && rational_floor_log2(value) + TRUSTED_BITS < largest))
             return false;
     }
     return true;

@@ -49,5 +49,6 @@ const Property *property_avoiding(Arena *arena, PropertyCondition unsafe, size_t
                                   const Interval *sides, GError **error);
 // The smallest box that holds every hazard's; NULL if there is none.
 const Box *property_hull(Arena *arena, const Property *property);
-// Whether the inputs and outputs in `ports` meet the inequalities.
+// Whether the inputs and outputs in `ports` meet the inequalities. A margin so thin that the
+// rounding of an irrational constant might explain it does not count.
 bool property_is_met(const PropertyHazard *hazard, const fmpq *ports);

@@ -92,3 +92,11 @@ bool ir_interpret(const IrProgram *program, IrRun *run, fmpq *y, const fmpq *x) 
     }
     return within && !run->undefined;
 }
+
+bool ir_is_smooth(const IrProgram *program) {
+    for (size_t i = 0; i < program->function_count; i++)
+        for (size_t k = 0; k < program->functions[i]->instruction_count; k++)
+            if (ir_operation(program->functions[i]->instructions[k].op)->smooth)
+                return true;
+    return false;
+}

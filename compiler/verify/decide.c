@@ -38,14 +38,6 @@ static void visit(SplitWorker *worker) {
         goals_hunt(worker, &decider->goals, points, suspect);
 }
 
-static bool is_smooth(const IrProgram *program) {
-    for (size_t i = 0; i < program->function_count; i++)
-        for (size_t k = 0; k < program->functions[i]->instruction_count; k++)
-            if (ir_operation(program->functions[i]->instructions[k].op)->smooth)
-                return true;
-    return false;
-}
-
 // The interpreter only approximates a smooth operation, so the engine must agree at the point.
 static bool bounds_confirm(Splitter *splitter, const fmpq *x, size_t goal) {
     const Goals *goals = &((const Decider *)splitter->data)->goals;
@@ -70,7 +62,7 @@ static bool confirm_exactly(Splitter *splitter, fmpq *ports, size_t goal) {
     Decider *decider = splitter->data;
     size_t inputs = splitter->box->count, outputs = ir_entry(decider->program)->output_count;
     box_clamp(splitter->box, ports);
-    if (is_smooth(decider->program) && !bounds_confirm(splitter, ports, goal))
+    if (ir_is_smooth(decider->program) && !bounds_confirm(splitter, ports, goal))
         return false;
     IrRun run = {.most_work = MOST_EXACT_WORK};
     bool met = ir_interpret(decider->program, &run, ports + inputs, ports) &&

@@ -30,6 +30,7 @@ export net pilot on [-1, 1]
   satisfies (x: list, y: list) => if x[1] > 0 then sin(y[1]) > -0.9 else y[2] < 1.01
   = affine([[1, 1], [1, -1]])
 net ramp(a = 2) on [-a, a] satisfies (x, y) => y >= 0 and y <= 2 = relu(1)
+net circle on [0, pi] satisfies (x, y) => y <= pi = relu(1)
 net homeless satisfies (x, y) => y <= 1 = relu(1)
 net spike on [0, 1] satisfies (x: list, y: list) => y[1] <= 0.01
   = relu(1) @ affine([[-2 for i in 1..20]], [1]) @ relu(20) @ copies(affine([[1], [-1]]), 10)
@@ -83,7 +84,7 @@ class VerifyTest(CommandTest):
             self.assertEqual((found["result"], found["compiled"]), ("unsat", carried))
 
     def test_a_timeout_says_what_is_left(self) -> None:
-        lines = self.answer(SQUARE + "(assert (> (- X_0 Y_0) (- X_1)))", "--timeout", "0.05")
+        lines = self.answer(SQUARE + "(assert (> (- X_0 Y_0) (- X_1)))", "--timeout", "0.01")
         self.assertEqual(lines[0], "unknown")
         self.assertRegex(lines[1], r"% of \[-1, 1\]\^2 is left")
         self.assert_refused("positive", "verify", *NETWORK, "--timeout", "0", status=2)
@@ -115,7 +116,7 @@ class VerifyTest(CommandTest):
         found = json.loads(self.nnc("check", "--json", "s.nn", status=1).stdout)
         self.assertEqual(
             [each["verdict"] for each in found],
-            ["proved", "proved", "refuted", "proved", "open", "open", "refuted"],
+            ["proved", "proved", "refuted", "proved", "open", "open", "open", "refuted"],
         )
         point = json.loads(found[-1]["witness"].removeprefix("x = "))
         self.assertLess(sum(abs(x - 5 * i % 13 / 13) for i, x in enumerate(point, 1)), 0.495)

@@ -11,6 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bool accepted = vnnlib_read(arena, source, 2, 2, NULL, &read, &error);
     g_assert_true(accepted == !error);
     for (size_t i = 0; accepted && i < read.property->count; i++)
-        g_assert_true(box_within(read.property->hazards[i].box, read.property->hazards[i].box));
+        for (const Interval *side = read.property->hazards[i].box->sides, *end = side + 2;
+             side < end; side++)
+            g_assert_true(fmpq_cmp(side->low, side->high) <= 0);
     return 0;
 }

@@ -74,10 +74,11 @@ static Decision decide(const Plant *plant, const PropertyInequality *inequalitie
 }
 
 // Every output is pinned to its planted value, and in odd trials every input too. The margin only
-// covers what the interpreter loses in smooth operations.
-static void check_pinned(Arena *arena, const IrProgram *program, guint32 seed, bool smooth) {
+// covers what the interpreter loses in smooth operations, times the gain of those that follow.
+static void check_pinned(Arena *arena, const IrProgram *program, guint32 seed, slong gain_bits) {
     Plant plant = plant_point(arena, program, seed);
-    const fmpq *margin = smooth ? exact_shift(arena, EXACT_ONE, -150) : EXACT_ZERO;
+    const fmpq *margin =
+        ir_is_smooth(program) ? exact_shift(arena, EXACT_ONE, gain_bits - 250) : EXACT_ZERO;
     PropertyInequality pins[2 * MOST_PORTS];
     size_t count = 0;
     for (size_t port = seed % 2 ? 0 : plant.inputs; port < plant.inputs + plant.outputs; port++)
@@ -121,7 +122,7 @@ static void planted_points_survive(void **state) {
         RandomIr shape = {1 + seed % 3, 1 + seed % 4, 3 + seed % 14, 10, 2,
                           seed % 5 < 3, seed % 5 < 2, seed % 5 == 0};
         const IrProgram *program = random_ir_program(arena, seed, shape);
-        check_pinned(arena, program, seed, shape.smooth);
+        check_pinned(arena, program, seed, 100);
         check_ranges(arena, program, seed);
     }
 }
@@ -132,7 +133,7 @@ static void planted_points_survive_huge_and_tiny_weights(void **state) {
     for (guint32 seed = 0; seed < 600 * rounds(); seed++) {
         g_autoptr(Arena) arena = arena_new();
         const IrProgram *program = harsh_ir_program(arena, seed, 1 + seed % 7, spreads[seed % 5]);
-        check_pinned(arena, program, seed, false);
+        check_pinned(arena, program, seed, (slong)spreads[seed % 5] * (seed % 7));
         if (seed % 5 < 2)
             check_ranges(arena, program, seed);
     }
