@@ -11,6 +11,7 @@
 #include "elaborate/evaluate.h"
 #include "elaborate/family.h"
 #include "elaborate/induction.h"
+#include "elaborate/lemmas.h"
 #include "elaborate/obligation.h"
 #include "elaborate/recursion.h"
 #include "elaborate/verdict.h"
@@ -69,7 +70,7 @@ static Verdict settle(Evaluator *ev, const OpenFamily *family, Guarantee *guaran
     Verdict verdict = (ev->thorough ? formula_decide : formula_decide_briefly)(
         ev->algebra, goal, guards_known(ev), found, reason);
     if (verdict == VERDICT_UNKNOWN && ev->thorough &&
-        facts_prove(ev->terms, goal, guards_known(ev)))
+        (facts_prove(ev->terms, goal, guards_known(ev)) || lemmas_prove(ev, family, goal)))
         return VERDICT_PROVED;
     bool retries = verdict == VERDICT_UNKNOWN && ev->thorough && family->definition->solved;
     return retries && formula_prove_stepwise(ev->algebra, goal, guards_known(ev), false)
