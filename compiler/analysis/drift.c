@@ -2,7 +2,8 @@
 
 #include "analysis/rounding.h"
 
-enum { MOST_LEMMA_OPERANDS = 256, TIGHTEN_STEPS = 30000000, TIGHTEN_WEIGHTS = 1 << 20 };
+enum { MOST_LEMMA_OPERANDS = 256, TIGHTEN_STEPS = 10000000 };
+enum { TIGHTEN_WEIGHTS = 600000, VALUE_WEIGHTS = 256 };
 
 typedef struct {
     const Plan *plan;
@@ -265,25 +266,26 @@ const UnrolledProgram *drift_unroll_outputs(Arena *arena, const IrProgram *progr
     return unroll_program(arena, program, forms, count, as_compiled);
 }
 
-static bool is_small(const IrProgram *program) {
-    size_t weights = 0;
-    for (size_t k = 0; k < program->function_count; k++)
-        for (size_t i = 0; i < program->functions[k]->instruction_count; i++) {
-            const IrInstruction *instruction = program->functions[k]->instructions + i;
-            if (instruction->op == IR_CALL && instruction->call.iterations > 1)
-                return false;
-            weights += instruction->op == IR_DENSE ? affine_nonzeros(instruction->dense.map) : 64;
-        }
-    return weights * (1 + ir_entry(program)->output_count / LANE_COUNT) <= TIGHTEN_WEIGHTS;
+// Constructions, which call their parts, gain nothing: their own lemmas are tight.
+static bool is_a_small_model(const IrProgram *program) {
+    const IrFunction *entry = ir_entry(program);
+    size_t size = 0, layers = 0;
+    for (size_t i = 0; i < entry->instruction_count; i++) {
+        const IrInstruction *instruction = entry->instructions + i;
+        if (instruction->op == IR_CALL)
+            return false;
+        layers += instruction->op == IR_DENSE;
+        size += instruction->op == IR_DENSE ? affine_nonzeros(instruction->dense.map)
+                                            : VALUE_WEIGHTS * (size_t)instruction->result_count;
+    }
+    return layers > 1 && size * (1 + entry->output_count / LANE_COUNT) <= TIGHTEN_WEIGHTS;
 }
 
 const Plan *drift_tighten(Arena *arena, const IrProgram *program, const Plan *plan) {
     g_autoptr(Arena) scratch = arena_new();
-    bool floating = plan->arithmetic == ARITHMETIC_F32 || plan->arithmetic == ARITHMETIC_F64;
-    const UnrolledProgram *unrolled =
-        floating && isfinite(plan->rounding_bound) && is_small(program)
-            ? drift_unroll_outputs(scratch, program, false, true)
-            : NULL;
+    const UnrolledProgram *unrolled = isfinite(plan->rounding_bound) && is_a_small_model(program)
+                                          ? drift_unroll_outputs(scratch, program, false, true)
+                                          : NULL;
     if (!unrolled)
         return plan;
     Enclosure *enclosure =

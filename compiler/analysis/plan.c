@@ -1,5 +1,6 @@
 #include "analysis/plan.h"
 
+#include "analysis/drift.h"
 #include "analysis/limits.h"
 #include "analysis/rounding.h"
 #include "support/error.h"
@@ -118,7 +119,7 @@ const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domai
     plan->output_low = ARENA_NEW(arena, double, ir_entry(program)->output_count);
     plan->output_high = ARENA_NEW(arena, double, ir_entry(program)->output_count);
     if (precision.kind != PRECISION_BITS && choose_float(program, precision.kind, tolerance, plan))
-        return plan;
+        return drift_tighten(arena, program, plan);
 
     if (!allows_fixed_point(program, precision, plan, error))
         return NULL;
