@@ -3,6 +3,7 @@
 #include "graph/layers.h"
 #include "graph/limits.h"
 #include "support/testing.h"
+#include "term/facts.h"
 #include "term/instantiate.h"
 #include "term/limits.h"
 #include "term/table.h"
@@ -222,6 +223,53 @@ static void check_bracket(Maker *maker, Bracket bracket, const Formula *const *v
                    negated, what, seed);
 }
 
+// A condition on an unknown network, with each of its measures that `values` has put in.
+static const Formula *with_values(Algebra *algebra, const Formula *x, GHashTable *values) {
+    if (x->kind == FORMULA_BOUNDED)
+        return g_hash_table_lookup(values, x);
+    g_autofree const Formula **args = g_new(const Formula *, x->count);
+    for (size_t i = 0; i < x->count; i++)
+        args[i] = with_values(algebra, x->args[i], values);
+    return x->count ? formula_rebuild(algebra, x, args) : x;
+}
+
+static void note_portions(Maker *maker, const Term *f, const Affine *map, Portion whole,
+                          Portion biases, GHashTable *values) {
+    slong count = 0;
+    for (size_t row = 0; row < map->rows; row++)
+        count += !fmpq_is_zero(map->bias + row);
+    g_hash_table_insert(values, (gpointer)opaque_portion(maker->terms, f, biases),
+                        (gpointer)integer(maker, count));
+    g_hash_table_insert(values, (gpointer)opaque_portion(maker->terms, f, whole),
+                        (gpointer)integer(maker, count + (slong)affine_nonzeros(map)));
+}
+
+static void check_facts(Maker *maker, const Layers *layers, const fmpq *counts, guint32 seed) {
+    Algebra *algebra = maker->algebra;
+    const Term *f = term_opaque(maker->terms, formula_variable(algebra, "f", SORT_OBJECT),
+                                formula_number(algebra, counts + MEASURE_INPUTS),
+                                formula_number(algebra, counts + MEASURE_OUTPUTS),
+                                formula_number(algebra, counts + MEASURE_DEPTH));
+    g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+    for (Measure measure = MEASURE_WIDTH; measure < MEASURE_COUNT; measure++)
+        g_hash_table_insert(values, (gpointer)opaque_measure(maker->terms, f, measure),
+                            (gpointer)formula_number(algebra, counts + measure));
+    for (size_t k = 0; k <= layers->count; k++) {
+        size_t width = k ? layers->layers[k - 1].map->rows : layers->layers[0].map->columns;
+        g_hash_table_insert(values,
+                            (gpointer)opaque_layer(maker->terms, f, integer(maker, (slong)k + 1)),
+                            (gpointer)integer(maker, (slong)width));
+    }
+    note_portions(maker, f, layers->layers[0].map, PORTION_FIRST, PORTION_FIRST_BIASES, values);
+    note_portions(maker, f, layers->layers[layers->count - 1].map, PORTION_LAST,
+                  PORTION_LAST_BIASES, values);
+    g_autoptr(GPtrArray) facts = g_ptr_array_new();
+    facts_of_network(maker->terms, f, facts);
+    for (guint i = 0; i < facts->len; i++)
+        if (with_values(algebra, facts->pdata[i], values)->kind != FORMULA_TRUE)
+            fail_msg("seed %u: %s is false", seed, formula_text(algebra, facts->pdata[i]));
+}
+
 static void check_member(Maker *maker, const Term *family, const Estimate *estimates,
                          guint32 seed) {
     Algebra *algebra = maker->algebra;
@@ -239,6 +287,7 @@ static void check_member(Maker *maker, const Term *family, const Estimate *estim
     const Layers *layers = graph_layers(arena, graph, LAYERS_MAX_ENTRIES, NULL);
     fmpq *counts = arena_rationals(arena, MEASURE_COUNT);
     count_measures(layers, counts);
+    check_facts(maker, layers, counts, seed);
     for (Measure measure = 0; measure < MEASURE_COUNT; measure++) {
         check_estimate(maker, estimates[measure], values, counts + measure, measure_name(measure),
                        seed);
