@@ -18,5 +18,5 @@ static inline NumberBinding sweep_binding(const SweepValues *sweep, size_t index
     return (NumberBinding){sweep->parameter, &sweep->values[index]};
 }
 
-// A CSV table with a row of measures for each value of `sweep`, which is "name=LIST"; or NULL.
-const char *sweep_table(Job *job, const Target *target, const char *sweep);
+// A CSV table with a row of measures for each value of `text`, which is "name=LIST"; or NULL.
+const char *sweep_table(Job *job, const Target *target, const char *text);
