@@ -34,6 +34,7 @@ static uint32_t add_sum(Unroller *unroller, const UnrolledMatrix *matrix, const 
     UnrolledSum sum = {matrix, arena_copy(unroller->arena, operands, matrix->columns, sizeof level),
                        add_values(unroller, matrix->rows, level, matrix->columns), level, role};
     g_array_append_val(unroller->sums, sum);
+    unroller->result->weight_count += matrix->row_start[matrix->rows];
     unroller->result->widest = MAX(unroller->result->widest, MAX(matrix->rows, matrix->columns));
     return sum.result;
 }

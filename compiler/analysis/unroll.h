@@ -34,6 +34,7 @@ typedef struct {
     const RelaxGate *gates;
     const UnrolledSum *sums;
     uint32_t gate_count, sum_count, operand_count; // the last over all steps
+    uint64_t weight_count;
     uint32_t form_count;
     const uint32_t *forms; // the value of each
 } UnrolledProgram;
@@ -43,6 +44,11 @@ typedef struct {
 // `arena`. NULL past LIMIT_UNROLLED_VALUES.
 const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
                                       const LinearForm *forms, size_t form_count, bool as_compiled);
+
+// Roughly the steps that it takes to bound every form once.
+static inline uint64_t unroll_form_steps(const UnrolledProgram *program) {
+    return (program->weight_count / 32 + 4 * (uint64_t)program->value_count) * program->form_count;
+}
 
 // More than twice the relative error of a term that passes through every addition of a backward
 // pass.

@@ -8,6 +8,8 @@
 #include "numeric/decimal.h"
 #include "verify/goals.h"
 
+enum { MANY_INEQUALITIES = 2 * LIMIT_SPLIT_INPUTS };
+
 // With several boxes each gets a short turn first, so that a hard one hides no easy counterexample.
 enum { FIRST_TURN_STEPS = 20000000, STEPS_OF_EXACT_WORK = 100, LEAST_COMPILED_STEPS = 30000000 };
 
@@ -76,15 +78,20 @@ static bool confirm_exactly(Splitter *splitter, fmpq *ports, size_t goal) {
     return true;
 }
 
-// A witness is a short decimal if it can be, so that it is printed exactly.
+// A witness is a short decimal if it can be, so that it is printed exactly. The last try is just
+// inside the box, for bounds that are strict.
 static bool confirm(Splitter *splitter, const double *point, size_t goal) {
     const IrFunction *entry = ir_entry(((const Decider *)splitter->data)->program);
     g_autoptr(Arena) scratch = arena_new();
     fmpq *ports = arena_rationals(scratch, entry->input_count + entry->output_count);
-    for (int attempt = 0; attempt < 3; attempt++) {
+    for (int attempt = 0; attempt < 4; attempt++) {
         for (size_t i = 0; i < entry->input_count; i++) {
             char text[DECIMAL_BYTES];
-            double x = isfinite(point[i]) ? point[i] : 0;
+            Interval side = splitter->box->sides[i];
+            double x = point[i];
+            if (attempt == 3)
+                x += (ends_middle(ends_of_rationals(side.low, side.high)) - x) * 0x1p-20;
+            x = isfinite(x) ? x : 0;
             bool single = attempt == 0 && isfinite((float)x);
             size_t length =
                 decimal_format(text, single ? (float)x : x, single ? FLOAT_F32 : FLOAT_F64);
@@ -116,22 +123,36 @@ static const char *why_open(Arena *arena, const Splitter *splitter, SplitEnd end
                         splitter->boxes_left, splitter->boxes_left == 1 ? "" : "es", miss);
 }
 
-// A hazard with no inequality gets one that always holds.
+// The box already holds a bound on one input, but for its strictness. Of many, none is kept.
+static bool is_kept(const PropertyHazard *hazard, size_t index) {
+    LinearForm form = hazard->inequalities[index].form;
+    return hazard->count <= MANY_INEQUALITIES || form.count != 1 ||
+           form.indices[0] >= hazard->box->count;
+}
+
+// A hazard with no inequality gets one that always holds. NULL past a limit.
 static const UnrolledProgram *set_goals(Arena *arena, Decider *decider, size_t count) {
     size_t *first = ARENA_NEW(arena, size_t, count + 1);
-    for (size_t i = 0; i < count; i++)
-        first[i + 1] = first[i] + MAX(decider->hazards[i].count, 1);
-    LinearForm *forms = ARENA_NEW(arena, LinearForm, first[count]);
-    bool *strict = ARENA_NEW(arena, bool, first[count]);
+    GArray *forms = arena_array(arena, sizeof(LinearForm)),
+           *strict = arena_array(arena, sizeof(bool));
     for (size_t i = 0; i < count; i++) {
-        forms[first[i]] = linear_form_constant(EXACT_ONE);
-        for (size_t k = 0; k < decider->hazards[i].count; k++) {
-            forms[first[i] + k] = decider->hazards[i].inequalities[k].form;
-            strict[first[i] + k] = decider->hazards[i].inequalities[k].strict;
+        const PropertyHazard *hazard = decider->hazards + i;
+        for (size_t k = 0; k < hazard->count; k++)
+            if (is_kept(hazard, k)) {
+                g_array_append_val(forms, hazard->inequalities[k].form);
+                g_array_append_val(strict, hazard->inequalities[k].strict);
+            }
+        if (forms->len == first[i]) {
+            g_array_append_vals(forms, &(LinearForm){.bias = EXACT_ONE}, 1);
+            g_array_append_vals(strict, &(bool){false}, 1);
         }
+        first[i + 1] = forms->len;
+        if ((first[i + 1] - first[i]) * hazard->box->count > 4 * (size_t)LIMIT_UNROLLED_VALUES)
+            return NULL;
     }
-    decider->goals = (Goals){count, first, strict};
-    return unroll_program(arena, decider->program, forms, first[count], decider->compiled != NULL);
+    decider->goals = (Goals){count, first, (const bool *)strict->data};
+    return unroll_program(arena, decider->program, (const LinearForm *)forms->data, forms->len,
+                          decider->compiled != NULL);
 }
 
 static DecisionKind decide_box(Decider decider, size_t count, const DecideOptions *options) {
@@ -146,9 +167,9 @@ static DecisionKind decide_box(Decider decider, size_t count, const DecideOption
                          confirm,
                          &decider};
     if (!splitter.program) {
-        decision->reason =
-            arena_printf(decider.arena, "unrolled, the network is past the limit of %d values",
-                         LIMIT_UNROLLED_VALUES);
+        decision->reason = arena_printf(
+            decider.arena, "unrolled, the network and the property are past the limit of %d values",
+            LIMIT_UNROLLED_VALUES);
         return DECISION_OPEN;
     }
     if (decider.compiled)

@@ -3,8 +3,21 @@
 #include "analysis/drift.h"
 #include "verify/goals.h"
 
+enum { LEAST_STEPS = 1 << 24 };
+
 // Of the sampled width, at each end.
 #define TOLERANCE 0.004
+
+typedef struct {
+    Goals goals;
+    const Ends *known; // of each output, from the plan
+} RangeGoals;
+
+// Even the first box would cost far more than was asked for.
+static bool is_too_large(const UnrolledProgram *program, const DecideOptions *options) {
+    return !program || (options->most_steps &&
+                        unroll_form_steps(program) / 8 > MAX(options->most_steps, LEAST_STEPS));
+}
 
 // Goal 2 i is output i, and the next is its negative. The levels are followed by the greatest
 // heights found, and stay a little above those.
@@ -19,7 +32,10 @@ static void raise_levels(SplitWorker *worker, size_t goal, double height, int la
 }
 
 static void visit_outputs(SplitWorker *worker) {
-    const Goals *goals = worker->splitter->data;
+    const RangeGoals *ranges = worker->splitter->data;
+    const Goals *goals = &ranges->goals;
+    for (size_t i = 0; worker->whole && i < goals->count; i++)
+        worker->bounds[i] = i % 2 ? -ranges->known[i / 2].low : ranges->known[i / 2].high;
     if (worker->whole)
         goals_hunt(worker, goals, 0, raise_levels);
     worker->whole = false;
@@ -48,9 +64,9 @@ Extent extent_of_outputs(Arena *arena, const IrProgram *program, const Plan *pla
                          2 * count,
                          ARENA_NEW(scratch, double, 2 * count),
                          visit_outputs,
-                         .data = &(Goals){count, first, strict},
+                         .data = &(RangeGoals){{count, first, strict}, extent.ranges},
                          .patience = 0.25};
-    if (!splitter.program)
+    if (is_too_large(splitter.program, options))
         return extent;
     for (size_t i = 0; i < count; i++) {
         first[i + 1] = i + 1;
@@ -99,7 +115,7 @@ double extent_of_rounding(const IrProgram *program, const Plan *plan,
                          &(double){0},
                          visit_rounding,
                          .patience = 0.9};
-    if (!splitter.program)
+    if (is_too_large(splitter.program, options))
         return plan->rounding_bound;
     splitter.noise = drift_noise(scratch, splitter.program, plan, false);
     split_run(scratch, &splitter, options);

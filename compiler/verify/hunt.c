@@ -9,11 +9,13 @@ enum { SURVEY_STEPS = 200000, SCATTER_STEPS = 40 };
 #define PLATEAU_SLOPE 0x1p-10
 
 // After points that were given comes the middle. In every other lane half the inputs are at an end,
-// since extremes often lie on faces and edges.
+// since extremes often lie on faces and edges. The last may be on the diagonal.
 static void scatter(SplitWorker *worker, const Ends *box, int first_lane) {
+    double diagonal = split_random(worker);
     for (int lane = first_lane; lane < LANE_COUNT; lane++)
         for (size_t i = 0; i < worker->splitter->box->count; i++) {
             double along = lane == first_lane && lane > 0 ? 0.5 : split_random(worker);
+            along = lane == LANE_COUNT - 1 && worker->fresh ? diagonal : along;
             along = lane % 2 ? CLAMP(2 * along - 0.5, 0, 1) : along;
             worker->probe->values[i][lane] = box[i].low * (1 - along) + box[i].high * along;
         }

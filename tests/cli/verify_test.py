@@ -76,6 +76,21 @@ class VerifyTest(CommandTest):
             lines[1:5], ["((X[0,0] 1)", " (X[0,1] 0.25)", " (a 1.25)", " (b[0] 0.75))"]
         )
 
+    def test_many_inputs_get_one_pass(self) -> None:
+        text = "(declare-const Y_0 Real)" + "".join(
+            f"(declare-const X_{i} Real) (assert (and (< 0 X_{i}) (< X_{i} 1)))" for i in range(100)
+        )
+        # The sum of |x - 1/2|.
+        bends = "affine([[1 for i in 1..200]]) @ relu(200) @ copies(affine([[1], [-1]], [-0.5, 0.5]), 100)"
+        for unsafe, result in (
+            ("(> Y_0 50.1)", "unsat"),
+            ("(> Y_0 49.9)", "sat"),
+            ("(> Y_0 50)", "unknown"),
+        ):
+            self.write("p.vnnlib", f"{text} (assert {unsafe})")
+            done = self.nnc("verify", "-e", bends, "p.vnnlib", status=int(result == "sat"))
+            self.assertEqual(done.stdout.split()[0], result)
+
     def test_rounding_can_break_what_the_exact_network_keeps(self) -> None:
         self.write("p.vnnlib", SQUARE + "(assert (>= (- Y_0 X_0) 0.0001))")
         shifted = ("-e", "diagonal(1, [-1e5, 0]) @ relu(2) @ diagonal(1, [1e5, 0])", "p.vnnlib")
