@@ -6,6 +6,7 @@
 #include "numeric/exact.h"
 #include "support/harsh_ir.h"
 #include "support/judge.h"
+#include "support/native.h"
 #include "support/random_ir.h"
 #include "support/testing.h"
 
@@ -114,6 +115,48 @@ static void products_of_chords_are_right(void **state) {
     }
 }
 
+// A row past the limit of its chords takes other steps, and the rest of its tile must not.
+static void a_row_does_not_depend_on_its_neighbours(void **state) {
+    (void)state;
+    enum { ROWS = 64 };
+    for (unsigned turn = 0; turn < 2; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(GRand) rand = g_rand_new_with_seed(turn);
+        const IrProgram *program = chord_product(arena, -9, 0, (fmpq){1, 2}, EXACT_ZERO);
+        const Plan *plan =
+            judge_plan(arena, program, judge_box(arena, 2, -1, 1), FLOAT_F64, "31", 1);
+        const struct nn_info *info = judge_load(arena, program, plan, variants[turn]);
+        double x[ROWS][2], before[ROWS], after[ROWS];
+        for (size_t i = 0; i < 2 * (size_t)ROWS; i++)
+            x[i / 2][i % 2] = g_rand_double_range(rand, -1, 1);
+        assert_int_equal(info->batch(ROWS, x, before), 0);
+        for (size_t row = 0; row < ROWS; row += 4)
+            x[row][0] = row % 8 ? 100 : NAN;
+        assert_int_equal(info->batch(ROWS, x, after), 0);
+        for (size_t row = 0; row < ROWS; row++)
+            assert_true((before[row] == after[row]) == (row % 4 != 0));
+    }
+}
+
+// The stack has room neither for a tile nor for malloc, so the schedule is frugal.
+static void packed_limbs_are_right(void **state) {
+    (void)state;
+    enum { SMALL_STACK = 6000 };
+    for (unsigned turn = 0; turn < 4; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        const IrProgram *inner = turn % 2 ? chord_product(arena, -40, -1, (fmpq){1, 2}, EXACT_ZERO)
+                                          : random_program(arena, turn + 6, true, false);
+        const IrProgram *program = harsh_ir_folded(arena, inner, 0, 120 + 28 * (int)(turn / 2));
+        const Box *domain = judge_box(arena, ir_entry(program)->input_count, -2, 2);
+        CodegenNetwork network = native_network(arena, "packed", program, FLOAT_F64, FLOAT_F64);
+        network.plan = judge_plan(arena, program, domain, FLOAT_F64, "auto", 1e-6);
+        CodegenOptions options = {.emulated_variant = "avx512", .max_stack = SMALL_STACK};
+        const struct nn_info *info = native_load(arena, &network, options);
+        assert_true(info->work_bytes < SMALL_STACK);
+        assert_true(judge_domain(info, program, domain, 45) <= network.plan->rounding_bound);
+    }
+}
+
 // Every weight and operand has limbs that are nearly full and of one sign, so a column that took
 // all their products would overflow.
 static void long_sums_are_carried(void **state) {
@@ -196,6 +239,8 @@ int main(void) {
         cmocka_unit_test(low_digits_are_right),
         cmocka_unit_test(formats_mix),
         cmocka_unit_test(products_of_chords_are_right),
+        cmocka_unit_test(a_row_does_not_depend_on_its_neighbours),
+        cmocka_unit_test(packed_limbs_are_right),
         cmocka_unit_test(long_sums_are_carried),
         cmocka_unit_test(subnormal_inputs_keep_their_digits),
         cmocka_unit_test(products_of_values_are_right),

@@ -57,17 +57,16 @@ static void emit_ragged_linear(const Cursors *at, const StepKind *kind) {
                kind->flags & STEP_RECTIFIED ? at_least(e, sum, llvm_number(e, 0)) : sum);
 }
 
-// The callee of a long step computes it again, for every lane.
 static void run_long_callee(const Cursors *at, const StepKind *kind, Code record, Code slots) {
     const LlvmEmitter *e = at->e;
     Cursors again = *at;
     again.wiring = variable_new(e, slots);
-    size_t limbs = kind->lengths.operand;
+    size_t length = long_slots(kind->lengths.operand, e->schedule->frugal);
     for (size_t i = 0; i < kind->operand_count; i++)
-        copy_slots(e, slot_at(e, at->staging, i * limbs), next_slot(&again), limbs);
+        copy_slots(e, slot_at(e, at->staging, i * length), next_slot(&again), length);
     Code function = shape_function(e, schedule_shape(e->schedule, kind->callee));
     Code results = llvm_call(e, function, (Code[]){at->staging, record, e->points});
-    copy_slots(e, next_slot(&again), results, kind->result_count);
+    long_take_unfinished(e, kind, next_slot(&again), results);
 }
 
 static void run_long_step(const Cursors *at, const StepKind *kind, StepConstants constants) {

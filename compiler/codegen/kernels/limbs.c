@@ -15,16 +15,18 @@ Code long_operand_address(const LongSite *site, Code index) {
 }
 
 Limbs long_operand(const LongSite *site, Code index) {
-    return (Limbs){site->kind->lengths.operand, .address = long_operand_address(site, index)};
+    return (Limbs){site->kind->lengths.operand, .address = long_operand_address(site, index),
+                   site->e->schedule->frugal};
 }
 
 Limbs long_result(const LongSite *site) {
     return (Limbs){site->kind->lengths.result,
-                   .address = long_operand_address(site, site->operand_count)};
+                   .address = long_operand_address(site, site->operand_count),
+                   site->e->schedule->frugal};
 }
 
 Limbs limbs_in_table(Code address, int count) {
-    return (Limbs){count, .address = address, .in_table = true};
+    return (Limbs){count, .address = address, .narrow = true};
 }
 
 Limbs limbs_new(LongSite *site, int count) {
@@ -40,7 +42,7 @@ Limbs limbs_new(LongSite *site, int count) {
 }
 
 static Code limb_address(const LongSite *site, Limbs limbs, Code index) {
-    return (limbs.in_table ? table_after : slot_of)(site, limbs.address, index);
+    return (limbs.narrow ? table_after : slot_of)(site, limbs.address, index);
 }
 
 Limbs limbs_part(const LongSite *site, Limbs limbs, int first, int count) {
@@ -57,7 +59,7 @@ Code limb_get(const LongSite *site, Limbs limbs, Code index) {
     if (limbs.variables)
         return variable_get(e, limbs.variables[LLVMConstIntGetSExtValue(index)]);
     Code address = limb_address(site, limbs, index);
-    if (!limbs.in_table)
+    if (!limbs.narrow)
         return load_as(e, bits_type(e), address, e->lanes * sizeof(int64_t));
     Code entry = load_as(e, LLVMInt32TypeInContext(e->context), address, sizeof(int32_t));
     return LLVMBuildSExt(e->builder, llvm_splat(e, entry), bits_type(e), "");
@@ -67,6 +69,10 @@ void limb_set(const LongSite *site, Limbs limbs, Code index, Code value) {
     const LlvmEmitter *e = site->e;
     if (limbs.variables)
         variable_set(e, limbs.variables[LLVMConstIntGetSExtValue(index)], value);
+    else if (limbs.narrow)
+        LLVMBuildStore(e->builder,
+                       LLVMBuildTrunc(e->builder, value, LLVMInt32TypeInContext(e->context), ""),
+                       limb_address(site, limbs, index));
     else
         store_slot(e, limb_address(site, limbs, index), value);
 }

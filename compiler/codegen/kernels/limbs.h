@@ -25,9 +25,10 @@ typedef struct {
 typedef struct {
     int count;
     Code *variables, address;
-    bool in_table;
+    bool narrow; // they are 32 bits each, and the same for every lane
 } Limbs;
 
+// The result comes after the operands.
 Code long_operand_address(const LongSite *site, Code index);
 Limbs long_operand(const LongSite *site, Code index);
 Limbs long_result(const LongSite *site);
@@ -82,3 +83,5 @@ LongKernel emit_long_from_float, emit_long_from_moderate_float, emit_long_to_flo
 // Runs the long step that starts at `wiring`. True where its callee must take over.
 Code emit_long_step(const LlvmEmitter *e, const StepKind *kind, Code frame, Code wiring, Code table,
                     Code spare);
+// Copies the callee's result to the step's, in the lanes that the step left to it.
+void long_take_unfinished(const LlvmEmitter *e, const StepKind *kind, Code to, Code from);

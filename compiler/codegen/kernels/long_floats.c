@@ -28,6 +28,10 @@ static Code scale_of(const LongSite *site) {
     return limb_last(site, limbs_in_table(site->table, 1));
 }
 
+static Code float_operand(const LongSite *site) {
+    return load_slot(site->e, long_operand_address(site, limb_index(site, 0)));
+}
+
 // The low 63 bits of floor(digits * 2^up).
 static Code shifted(const LongSite *site, Code digits, Code up) {
     return llvm_choose(
@@ -40,7 +44,7 @@ static Code shifted(const LongSite *site, Code digits, Code up) {
 // shift of the digits gives two limbs.
 void emit_long_from_float(LongSite *site) {
     const LlvmEmitter *e = site->e;
-    Code number = limb_last(site, long_operand(site, limb_index(site, 0)));
+    Code number = LLVMBuildBitCast(e->builder, float_operand(site), bits_type(e), "");
     Code size = word_op_by(site, LLVMAnd, number, INT64_MAX);
     Code field = word_op_by(site, LLVMLShr, size, FRACTION_BITS);
     Code excess = word_op(site, LLVMSub, field, at_most_unsigned(site, field, 1));
@@ -78,8 +82,7 @@ static Code truncated(const LlvmEmitter *e, Code a) {
 // sign.
 static void convert_by_pairs(LongSite *site) {
     const LlvmEmitter *e = site->e;
-    Code rest = llvm_multiply(e, load_slot(e, long_operand_address(site, limb_index(site, 0))),
-                              load_splat(e, address_at(e, site->table, 1)));
+    Code rest = llvm_multiply(e, float_operand(site), load_splat(e, address_at(e, site->table, 1)));
     Code upper = truncated(e, rest);
     rest = llvm_subtract(e, rest, LLVMBuildSIToFP(e->builder, upper, numbers_type(e), ""));
     Code bits = truncated(e, llvm_multiply(e, rest, llvm_number(e, ldexp(1, 2 * WIDE_LIMB_BITS))));
@@ -194,5 +197,6 @@ void emit_long_to_float(LongSite *site) {
                                  (2L * EXPONENT_BIAS + 1) << FRACTION_BITS);
     size = word_if(site, word_compare(site, LLVMIntNE, digits, 0), size);
     Code sign = word_if(site, negative, word_constant(site, INT64_MIN));
-    limb_set(site, long_result(site), limb_index(site, 0), word_op(site, LLVMOr, size, sign));
+    store_slot(site->e, long_operand_address(site, site->operand_count),
+               word_op(site, LLVMOr, size, sign));
 }

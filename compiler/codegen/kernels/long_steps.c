@@ -1,5 +1,6 @@
 // The long steps that compute, and the routine that runs one on each register of a tile.
 #include "codegen/kernels/limbs.h"
+#include "codegen/kernels/steps.h"
 
 static Limbs operand_at(const LongSite *site, int index) {
     return long_operand(site, limb_index(site, index));
@@ -175,6 +176,28 @@ static void emit_long_chord(LongSite *site) {
     columns_finish(site, columns);
 }
 
+static void mark_unfinished(const LongSite *site, Code lanes) {
+    Limbs result = long_result(site);
+    limb_set(
+        site, result, limb_index(site, result.count - 1),
+        llvm_choose(site->e, lanes, word_constant(site, LONG_UNFINISHED), limb_last(site, result)));
+}
+
+void long_take_unfinished(const LlvmEmitter *e, const StepKind *kind, Code to, Code from) {
+    if (e->lanes == 1) {
+        copy_slots(e, to, from, kind->result_count);
+        return;
+    }
+    Code last = load_as(e, bits_type(e), slot_at(e, to, kind->result_count - 1), sizeof(int64_t));
+    Code unfinished = word_compare(&(LongSite){.e = e}, LLVMIntEQ, last, LONG_UNFINISHED);
+    LlvmLoop loop = loop_until(e, kind->result_count, 1);
+    Code slot = slot_address(e, to, loop.index);
+    store_slot(e, slot,
+               llvm_choose(e, unfinished, load_slot(e, slot_address(e, from, loop.index)),
+                           load_slot(e, slot)));
+    loop_end(e, &loop);
+}
+
 // Within the limit it is linear on each half of a cell of the grid, and ab at the corners. From the
 // corner (p, q) of that half, it is p b + q (a - p).
 static void emit_long_chord_product(LongSite *site) {
@@ -203,6 +226,8 @@ static void emit_long_chord_product(LongSite *site) {
     Limbs corner = grid_point(site, b, step);
     columns_add_product(site, columns, grid_offset(site, a, step), corner, grid);
     columns_finish(site, columns);
+    if (site->slot_lanes > 1)
+        mark_unfinished(site, beyond);
 }
 
 enum { FRAME, WIRING, TABLE, SPARE, POINTS, PLACE_COUNT };

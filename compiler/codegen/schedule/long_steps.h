@@ -1,6 +1,6 @@
 // The steps of fixed-point values. Such a value is a long number over 2^scale, and a long number is
 // consecutive slots, each a 64-bit integer that holds WIDE_LIMB_BITS of it, least first. The last
-// limb is signed and the others are not.
+// limb is signed and the others are not. A frugal schedule has two limbs of 32 bits in each slot.
 //
 // Scales are folded into a step's table, so its code depends on little more than the lengths of its
 // numbers. Products of limbs are summed in columns, and no number is ever shifted but by whole
@@ -32,9 +32,12 @@ typedef enum {
     // IR_CHORD. Table: the bit of h in limb `grid`, and that of the limit in limb `inner` - 1.
     LONG_CHORD,
     // Half of chord(a + b) - chord(a) - chord(b). It has the chord's table, and a callee that
-    // computes the same where a, b or a + b is past the limit.
+    // computes the same in the lanes where a, b or a + b is past the limit. It marks
+    // those by a last limb of LONG_UNFINISHED.
     LONG_CHORD_PRODUCT,
 } LongOp;
+
+enum { LONG_UNFINISHED = INT32_MIN };
 
 // The most limbs of an unrolled step's operand or weight.
 enum { LONG_MOST_UNROLLED = 32 };
@@ -54,6 +57,10 @@ typedef struct {
 
 static inline int long_columns(const LongLengths *lengths) {
     return lengths->guard + lengths->result;
+}
+
+static inline int long_slots(int limbs, bool frugal) {
+    return frugal ? (limbs + 1) / 2 : limbs;
 }
 
 // What a step that is not unrolled needs for its numbers.

@@ -69,13 +69,17 @@ static bool unrolls(const ShapeLowering *lowering, const StepKind *kind) {
     return unrolled;
 }
 
+static uint32_t slots_of(const ShapeLowering *lowering, LongValue value) {
+    return long_slots(value.limbs, lowering->schedule->frugal);
+}
+
 LongValue long_step(Draft *draft, StepKind kind, LongValue result, const LongValue *operands,
                     size_t count, const GArray *table) {
     g_autofree uint32_t *firsts = g_new(uint32_t, count + 1);
     for (size_t i = 0; i < count; i++)
         firsts[i] = operands[i].first;
     kind.flags |= STEP_BLOCK;
-    kind.result_count = result.limbs;
+    kind.result_count = slots_of(draft->lowering, result);
     kind.lengths.operand = (int16_t)(count > 0 ? operands->limbs : 1);
     kind.lengths.result = (int16_t)result.limbs;
     kind.lengths.unrolled = unrolls(draft->lowering, &kind);
@@ -87,30 +91,31 @@ LongValue long_step(Draft *draft, StepKind kind, LongValue result, const LongVal
 }
 
 // Numbers them from `first` on, and gives the number that is next.
-static uint32_t place_values(LongValue *values, size_t count, uint32_t first) {
+static uint32_t place_values(const ShapeLowering *lowering, LongValue *values, size_t count,
+                             uint32_t first) {
     for (size_t i = 0; i < count; i++) {
         values[i].first = first;
-        first += values[i].limbs;
+        first += slots_of(lowering, values[i]);
     }
     return first;
 }
 
-static void list_limbs(GArray *limbs, LongValue value) {
-    for (uint32_t limb = value.first; limb < value.first + value.limbs; limb++)
-        g_array_append_val(limbs, limb);
+static void list_parts(const Draft *draft, GArray *parts, LongValue value) {
+    for (uint32_t part = value.first; part < value.first + slots_of(draft->lowering, value); part++)
+        g_array_append_val(parts, part);
 }
 
 Draft long_function_open(ShapeLowering *lowering, LongValue *inputs, size_t count) {
-    return draft_open(lowering, place_values(inputs, count, 0));
+    return draft_open(lowering, place_values(lowering, inputs, count, 0));
 }
 
 const LongFunction *long_function_close(Draft *draft, const LongValue *inputs, size_t input_count,
                                         const LongValue *outputs, size_t output_count) {
     Arena *arena = draft->lowering->arena;
-    g_autoptr(GArray) limbs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (size_t i = 0; i < output_count; i++)
-        list_limbs(limbs, outputs[i]);
-    LongFunction function = {draft_close(draft, (const uint32_t *)limbs->data, limbs->len),
+        list_parts(draft, parts, outputs[i]);
+    LongFunction function = {draft_close(draft, (const uint32_t *)parts->data, parts->len),
                              input_count, output_count,
                              arena_copy(arena, inputs, input_count, sizeof *inputs),
                              arena_copy(arena, outputs, output_count, sizeof *outputs)};
@@ -119,12 +124,12 @@ const LongFunction *long_function_close(Draft *draft, const LongValue *inputs, s
 
 void long_call(Draft *draft, const LongFunction *function, uint64_t iterations,
                const LongValue *operands, LongValue *results) {
-    g_autoptr(GArray) limbs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (size_t i = 0; i < function->input_count; i++)
-        list_limbs(limbs, long_convert(draft, operands[i], function->inputs[i]));
+        list_parts(draft, parts, long_convert(draft, operands[i], function->inputs[i]));
     memcpy(results, function->outputs, function->output_count * sizeof *results);
-    place_values(results, function->output_count,
-                 draft_call(draft, function->callee, iterations, (const uint32_t *)limbs->data));
+    place_values(draft->lowering, results, function->output_count,
+                 draft_call(draft, function->callee, iterations, (const uint32_t *)parts->data));
 }
 
 const LongFunction *long_subroutine(const Draft *draft, LongKey key) {
