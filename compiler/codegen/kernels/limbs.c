@@ -167,8 +167,8 @@ void columns_relieve(const LongSite *site, Limbs columns, int products) {
         carry_when_full(site, columns, products);
 }
 
-// It tells LLVM that a multiplication of 32 by 32 bits will do. A scalar of 64 bits needs none.
-static Code narrowed(const LongSite *site, Code limb) {
+// A scalar of 64 bits needs no hint.
+Code limb_narrowed(const LongSite *site, Code limb) {
     const LlvmEmitter *e = site->e;
     if (e->lanes == 1 && LLVMGetIntTypeWidth(size_type(e)) == 64)
         return limb;
@@ -176,7 +176,7 @@ static Code narrowed(const LongSite *site, Code limb) {
     return LLVMBuildSExt(e->builder, LLVMBuildTrunc(e->builder, limb, half, ""), bits_type(e), "");
 }
 
-static Code index_within(const LongSite *site, Code index, int end) {
+Code limb_index_within(const LongSite *site, Code index, int end) {
     const LlvmEmitter *e = site->e;
     index = llvm_choose(e, size_compare(e, LLVMIntSGT, index, end), limb_index(site, end), index);
     return llvm_choose(e, size_compare(e, LLVMIntSLT, index, 0), limb_index(site, 0), index);
@@ -190,11 +190,11 @@ void columns_add_product(const LongSite *site, Limbs columns, Limbs a, Limbs b, 
         Code row = word_op(site, LLVMAdd, j.index, limb_index(site, place));
         Code first = word_op(site, LLVMSub, limb_index(site, 0), row);
         Code end = word_op(site, LLVMSub, limb_index(site, columns.count), row);
-        FOR_LIMBS_BETWEEN (site, i, index_within(site, first, a.count),
-                           index_within(site, end, a.count)) {
+        FOR_LIMBS_BETWEEN (site, i, limb_index_within(site, first, a.count),
+                           limb_index_within(site, end, a.count)) {
             Code column = word_op(site, LLVMAdd, row, i.index);
-            Code product = word_op(site, LLVMMul, narrowed(site, limb_get(site, a, i.index)),
-                                   narrowed(site, factor));
+            Code product = word_op(site, LLVMMul, limb_narrowed(site, limb_get(site, a, i.index)),
+                                   limb_narrowed(site, factor));
             limb_set(site, columns, column,
                      word_op(site, LLVMAdd, limb_get(site, columns, column), product));
         }

@@ -40,6 +40,8 @@ Limbs limbs_part(const LongSite *site, Limbs limbs, int first, int count);
 Code limb_get(const LongSite *site, Limbs limbs, Code index);
 void limb_set(const LongSite *site, Limbs limbs, Code index, Code value);
 Code limb_index(const LongSite *site, int index);
+// Held from 0 to `end`.
+Code limb_index_within(const LongSite *site, Code index, int end);
 Code limb_last(const LongSite *site, Limbs limbs);
 
 typedef struct {
@@ -65,6 +67,8 @@ Code word_compare(const LongSite *site, LLVMIntPredicate predicate, Code a, int6
 Code word_if(const LongSite *site, Code condition, Code a);
 // The low WIDE_LIMB_BITS, read as signed.
 Code limb_signed(const LongSite *site, Code word);
+// The same limb, in a form that tells LLVM to multiply 32 bits by 32.
+Code limb_narrowed(const LongSite *site, Code limb);
 
 // Columns are limbs that have not been carried. They start at `bias`, or at zero if that is NULL.
 Limbs columns_new(LongSite *site, const Limbs *bias);
@@ -79,6 +83,7 @@ void columns_finish(const LongSite *site, Limbs columns);
 // The kernels.
 typedef void LongKernel(LongSite *site);
 LongKernel emit_long_from_float, emit_long_from_moderate_float, emit_long_to_float;
+void emit_long_point_sum(LongSite *site, Limbs bias, Code weights);
 
 // Runs the long step that starts at `wiring`. True where its callee must take over.
 Code emit_long_step(const LlvmEmitter *e, const StepKind *kind, Code frame, Code wiring, Code table,

@@ -18,11 +18,22 @@ static Limbs limbs_after(const LongSite *site, Limbs before, int count) {
     return limbs_part(site, before, before.count, count);
 }
 
+// Narrower vectors have no more multipliers than scalars do.
+static bool takes_windows(const LlvmEmitter *e, const StepKind *kind) {
+    return kind->flags & STEP_WINDOWED && e->lanes == 1 && e->variant->vector_bytes >= 32;
+}
+
 static void emit_long_sum(LongSite *site) {
     const LongLengths *lengths = &site->kind->lengths;
-    Limbs bias = bias_at(site, site->table), columns = columns_new(site, &bias);
+    Limbs bias = bias_at(site, site->table);
+    int padding = site->kind->flags & STEP_WINDOWED ? LONG_WINDOW : 0;
+    Limbs weight = limbs_part(site, bias, bias.count + padding, lengths->weight);
+    if (takes_windows(site->e, site->kind)) {
+        emit_long_point_sum(site, bias, weight.address);
+        return;
+    }
+    Limbs columns = columns_new(site, &bias);
     LlvmLoop term = loop_between(site->e, limb_index(site, 0), site->operand_count, 1);
-    Limbs weight = limbs_after(site, bias, lengths->weight);
     weight.address =
         table_after(site, weight.address, size_times(site->e, term.index, weight.count));
     if (weight.count > 0)
@@ -271,11 +282,11 @@ static Code run_kernel(const LlvmEmitter *e, const StepKind *kind, const Code *a
     return variable_get(e, site.failed);
 }
 
-// A routine for one point is scalar, so every variant calls the baseline's.
+// Every variant calls the baseline's scalar routines.
 static Code routine_of(const LlvmEmitter *e, const StepKind *kind) {
     const LongLengths *n = &kind->lengths;
     LlvmEmitter home = *e, inner;
-    if (e->lanes == 1) {
+    if (e->lanes == 1 && !takes_windows(e, kind)) {
         home.scope = e->symbol;
         home.variant = e->baseline;
     }

@@ -39,6 +39,9 @@ typedef enum {
 
 enum { LONG_UNFINISHED = INT32_MIN };
 
+// The most columns that one point's code takes in a vector.
+enum { LONG_WINDOW = 8 };
+
 // The most limbs of an unrolled step's operand or weight.
 enum { LONG_MOST_UNROLLED = 32 };
 

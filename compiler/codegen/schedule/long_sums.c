@@ -16,6 +16,7 @@ enum {
     MOST_MOVED_SCALE = 1 << 15,
     MOST_MODERATE_SCALE = 900,
     LEAST_SHARING_TERMS = 4,
+    LEAST_WINDOWED_TERMS = 8,
 };
 
 // The integer nearest to value * 2^exponent.
@@ -87,6 +88,14 @@ static void add_bias(GArray *table, LongValue result, int guard, const fmpq *bia
     long_table_add_number(table, scaled, guard + result.limbs);
 }
 
+// Each term adds `products` to a column.
+static uint16_t sum_flags(const Draft *draft, size_t terms, int products) {
+    bool windowed = terms >= LEAST_WINDOWED_TERMS && products > 1 &&
+                    products <= LONG_MOST_PENDING && !draft->lowering->schedule->frugal;
+    return (terms * products > LONG_MOST_PENDING ? STEP_CARRIES_BETWEEN : 0) |
+           (windowed ? STEP_WINDOWED : 0);
+}
+
 static LongValue sum_step(Draft *draft, LongValue result, const LongValue *operands,
                           const fmpq *weights, size_t count, const fmpq *bias, bool rectified) {
     int limbs = 1;
@@ -103,12 +112,14 @@ static LongValue sum_step(Draft *draft, LongValue result, const LongValue *opera
     all.lengths.weight = (int16_t)(plain ? 0 : all.lengths.weight);
     g_autoptr(GArray) table = long_table_new();
     add_bias(table, result, all.lengths.guard, bias);
+    StepKind kind = {.op = LONG_SUM, .lengths = all.lengths};
+    kind.flags =
+        (rectified ? STEP_RECTIFIED : 0) | sum_flags(draft, count, MIN(limbs, all.lengths.weight));
+    int padding = kind.flags & STEP_WINDOWED ? LONG_WINDOW : 0;
+    long_table_add_number(table, fmpq_numref(EXACT_ZERO), padding);
     for (size_t i = 0; i < count; i++)
         long_table_add_number(table, all.scaled + i, all.lengths.weight);
-    StepKind kind = {
-        .op = LONG_SUM, .flags = rectified ? STEP_RECTIFIED : 0, .lengths = all.lengths};
-    if (count * MIN(limbs, all.lengths.weight) > LONG_MOST_PENDING)
-        kind.flags |= STEP_CARRIES_BETWEEN;
+    long_table_add_number(table, fmpq_numref(EXACT_ZERO), padding);
     return long_step(draft, kind, result, terms, count, table);
 }
 

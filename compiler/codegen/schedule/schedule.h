@@ -40,6 +40,7 @@ typedef enum {
     STEP_LEAKY = 64,      // a dense step ends with a leak for each row
     STEP_BLOCK = 128,     // it reads and writes consecutive slots; any other step runs in registers
     STEP_CARRIES_BETWEEN = 256, // a long sum has more products than its columns hold
+    STEP_WINDOWED = 512, // a long sum of many terms, with LONG_WINDOW zeros around its weights
 } StepFlag;
 
 // What a step's code depends on. It has no padding, and is compared by bytes.

@@ -124,6 +124,8 @@ static void place_values(Arena *arena, Shape *shape) {
 
 static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
     size_t frame = step_has_frame(kind) ? schedule_shape(schedule, kind->callee)->frame_slots : 0;
+    if (kind->flags & STEP_WINDOWED)
+        frame = long_columns(&kind->lengths) + LONG_WINDOW;
     if (step_is_long(kind))
         return MAX(frame, (size_t)long_spare_slots(&kind->lengths));
     if (step_has_frame(kind))
