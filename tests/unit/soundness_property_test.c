@@ -47,14 +47,26 @@ static const char *source_of(Arena *arena, const RandomFamily *family, size_t cl
     return fill(arena, arena_printf(arena, "%s  = %s\n", text, family->body), NULL);
 }
 
+// A rate is held to the constant that its proof shows.
+static const char *with_constant(Arena *arena, const char *clause, const ClauseReport *report) {
+    if (!strstr(clause, "O("))
+        return clause;
+    assert_true(g_str_has_prefix(report->reason, "with the constant "));
+    return arena_printf(arena, "(let O(rate) = (%s) * abs(rate) in %s)",
+                        report->reason + strlen("with the constant "), clause);
+}
+
 // Adds the clauses that are proved.
 static void add_proved(Language *prover, const char *path, const RandomFamily *family,
                        GPtrArray *statements) {
     const GArray *reports =
         elaborate_check(prover->elaborator, &(Target){.kind = TARGET_FILE, .text = path});
-    for (guint i = 0; i < reports->len; i++)
-        if (clause_is_proved(g_array_index(reports, ClauseReport, i).standing))
-            g_ptr_array_add(statements, (gpointer)family->clauses[i]);
+    for (guint i = 0; i < reports->len; i++) {
+        const ClauseReport *report = &g_array_index(reports, ClauseReport, i);
+        if (clause_is_proved(report->standing))
+            g_ptr_array_add(statements,
+                            (gpointer)with_constant(prover->arena, family->clauses[i], report));
+    }
 }
 
 // Adds each cost formula, as printed, in a statement about its measure.
