@@ -188,9 +188,10 @@ static bool enter_call(Evaluator *ev, const Call *call) {
 static Value run_definition(Evaluator *ev, const Call *call) {
     const Definition *definition = call->function->definition;
     const Scope *scope = bind_parameters(ev, call);
+    const Formula *assumed = ev->context.assumptions;
     if (!scope || !meet_requirements(ev, definition, scope, call))
         return NO_VALUE;
-    const Formula *control = recursion_control(ev, definition);
+    const Formula *control = recursion_control(ev, definition, assumed);
     if (control)
         return recursion_stand_in(ev, call, scope, control);
     Value value = definition_value(ev, definition, scope);

@@ -10,7 +10,24 @@
 #include "elaborate/summary.h"
 #include "symbolic/prove.h"
 
-const Formula *recursion_control(const Evaluator *ev, const Definition *definition) {
+// So many calls deep, a recursion that only its `requires` would end is no longer followed.
+enum { REQUIRED_CALLS = 32 };
+
+static const Formula *unsettled_requirement(const Evaluator *ev, const Definition *definition,
+                                            const Formula *assumed) {
+    if (!ev->context.family || assumed == ev->context.assumptions)
+        return NULL;
+    size_t calls = 0;
+    for (const Frame *frame = ev->context.frame; frame; frame = frame->outer)
+        calls += frame->definition == definition;
+    const Formula *rest = calls < REQUIRED_CALLS
+                              ? NULL
+                              : formula_simplify(ev->algebra, ev->context.assumptions, assumed);
+    return rest && !formula_is_closed(rest) ? rest : NULL;
+}
+
+const Formula *recursion_control(const Evaluator *ev, const Definition *definition,
+                                 const Formula *assumed) {
     const Frame *frame = ev->context.guard ? ev->context.frame : NULL;
     while (frame && frame->definition != definition)
         frame = frame->outer;
@@ -18,7 +35,7 @@ const Formula *recursion_control(const Evaluator *ev, const Definition *definiti
          guard = guard->outer)
         if (!formula_is_closed(guard->condition))
             return guard->condition;
-    return NULL;
+    return unsettled_requirement(ev, definition, assumed);
 }
 
 // A clause's part, if it has a value here.

@@ -4,7 +4,9 @@
 #include "elaborate/family.h"
 
 // The unsettled condition that leads from a running call of `definition` to here, or NULL.
-const Formula *recursion_control(const Evaluator *ev, const Definition *definition);
+// `assumed` is what was assumed before the `requires` of this call.
+const Formula *recursion_control(const Evaluator *ev, const Definition *definition,
+                                 const Formula *assumed);
 
 // The value of such a call: a name, of which the definition's `assumed` guarantees are known.
 Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,

@@ -84,8 +84,9 @@ static const struct {
     ['P'] = {9, FORMS("relu(1)", "eye(1)", "identity(1)", "f", "2 * relu(1)", "repeat(relu(1), n)",
                       "sum(relu(1) for j in 0..n)", "repeat(identity(1), abs(k))",
                       "repeat(relu(1), ceil(log2(n + 1)))")},
-    ['L'] = {4, FORMS("%$M <= $H", "%$M <= sum(ceil(log2(i + 1)) for i in 1..n) + $H",
-                      "%$M <= $H * $M(f) + $H", "%$M $O $H")},
+    ['L'] = {5,
+             FORMS("%$M <= $H", "%$M <= O($H)", "%$M <= sum(ceil(log2(i + 1)) for i in 1..n) + $H",
+                   "%$M <= $H * $M(f) + $H", "%$M $O $H")},
     ['H'] = {8, FORMS("n + 2", "2 * n + 4", "2^n", "2^(n + 1)", "3^n", "(n + 1)^2",
                       "ceil(log2(n + 1)) + 2", "8 * 4^n")},
     // Values of the parameters.
