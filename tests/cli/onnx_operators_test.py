@@ -252,6 +252,17 @@ REFUSED = [
     ("not a batch", "n,2", "t = Transpose(x) y = MatMul(x, t)"),
     ("not a batch", "n,1,2", "y = Resize(x, , , #1,1,4#)"),
     ("not a batch", "2,n,1", "f = Reshape(x, #-1,1#) y = Reshape(f, #-1,2#)"),
+    (
+        'output = "y2"',
+        "n,1",
+        """y, y2 = ai.onnx.ml.LinearClassifier<classlabels_strings = ["no", "yes"],
+        coefficients = [1.0, -1.0]>(x)""",
+    ),
+    (
+        "disagree",
+        "n,1,4",
+        'y = MaxPool<kernel_shape = [2], dilations = [2], auto_pad = "SAME_UPPER">(x)',
+    ),
     ("looks for NaN", "n,2", "r = Sqrt(x) c = IsNaN(r) y = Where(c, x, r)"),
     ("no attention at scale", "1,64,64", "y = MatMul(x, x)"),
     ("on constants only", "n,2", "y = Floor(x)"),

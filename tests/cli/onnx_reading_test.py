@@ -133,6 +133,18 @@ class RandomGraph:
             lambda: node("Concat", x, other, axis=axis),
             lambda: node("Gather", x, [0, [0, 0]][coin], axis=axis),
             lambda: node("Slice", x, [coin], [[4, 2**62][axis % 2]], [axis]),
+            lambda: node("Mul", x, other),
+            lambda: node("MatMul", x, other),
+            lambda: node("MatMul", x, weights(shape[0], shape[-1], 2)),
+            lambda: node("Einsum", x, other, equation=["a...,a...->a...", "...a,...a"][coin]),
+            lambda: node("Conv", x, weights(2, shape[1 % rank], 2), pads=[coin, 1]),
+            lambda: node("LayerNormalization", x, weights(*shape[axis:]), axis=axis, epsilon=1.0),
+            lambda: node("LogSoftmax", x, axis=axis),
+            lambda: node("CumSum", x, axis),
+            lambda: node("Pad", x, [coin, 1], np.float32(1), [axis]),
+            lambda: node("Tile", x, [1 + (i == axis) for i in range(rank)]),
+            lambda: node("GatherElements", x, node("ArgMax", other, axis=axis), axis=axis),
+            lambda: node("Where", node("Less", x, weights(1)), other, x),
         ]
         return str(steps[random.integers(len(steps))]())
 
@@ -170,7 +182,7 @@ class ReadingTest(CommandTest):
 
     def test_random_graphs_are_read_rightly_or_refused(self) -> None:
         read = 0
-        for seed in range(60):
+        for seed in range(80):
             graph = RandomGraph(seed)
             model, x = graph.model(), graph.x
             if graph.open:

@@ -34,6 +34,9 @@ bool batch_run(Batch *batch, OnnxCall *call, const BatchPlace *places, BatchPlac
 typedef BatchVerdict BatchRule(const OnnxCall *call, const BatchPlace *places, BatchPlace *results);
 BatchRule batch_follow_lanes, batch_follow_scatter, batch_follow_resize, batch_follow_tile,
     batch_follow_range;
+// The rule for the others, in a batch of this length.
+BatchVerdict batch_follow_axis(size_t length, const OnnxCall *call, const BatchPlace *places,
+                               BatchPlace *results);
 
 // The powers of n in the node's first output, which it has made; NULL if there are none.
 const Tensor *batch_powers(const OnnxCall *call, const BatchPlace *places);

@@ -1,76 +1,11 @@
-// Nodes run on demand, from the wanted outputs back, so their order in the file does not matter and
-// nothing behind a cut is looked at. The model is traced on one row of its batch. Where a fixed
+// From a model's inputs to its outputs. The model is traced on one row of its batch. Where a fixed
 // batch cannot be followed so, it is traced in full, and dropped only if its rows repeat.
 #include "formats/onnx/follow.h"
 
 #include "formats/onnx/advice.h"
-#include "formats/onnx/batch.h"
 #include "formats/onnx/inputs.h"
+#include "formats/onnx/on_demand.h"
 #include "formats/onnx/repeats.h"
-
-typedef struct {
-    const OnnxNode *producer;
-    const Onnx__TensorProto *initializer;
-    const Onnx__SparseTensorProto *sparse;
-    const Tensor *tensor;
-    BatchPlace place;
-    bool open, done;   // its producer is waiting for inputs; its producer has run
-    size_t next_input; // of the open producer
-} TensorSlot;
-
-typedef struct {
-    OnnxReader *tracer;
-    const Storage *storage;
-    const Onnx__GraphProto *graph;
-    const GArray *nodes, *inputs;
-    const char *cut;
-    GHashTable *slots; // by name
-    Batch batch;
-    bool follows_batch;
-    size_t rows;    // of the batch that are traced
-    GArray *places; // of each input neuron within its row
-    const Onnx__NodeProto *culprit;
-} GraphRun;
-
-static TensorSlot *slot_of(const GraphRun *run, const char *name) {
-    return g_hash_table_lookup(run->slots, name ? name : "");
-}
-
-static TensorSlot *define(GraphRun *run, const char *name) {
-    if (!onnx_name_is_given(name) || slot_of(run, name))
-        return tracer_fail(run->tracer, ERROR_INPUT,
-                           "the tensor \"%s\" is defined twice, or has no name",
-                           tracer_quote(run->tracer, name));
-    TensorSlot *slot = ARENA_NEW(run->tracer->arena, TensorSlot, 1);
-    g_hash_table_insert(run->slots, (void *)name, slot);
-    return slot;
-}
-
-static bool define_tensors(GraphRun *run) {
-    for (size_t i = 0; i < run->graph->n_initializer; i++) {
-        TensorSlot *slot = define(run, run->graph->initializer[i]->name);
-        if (!slot)
-            return false;
-        slot->initializer = run->graph->initializer[i];
-    }
-    for (size_t i = 0; i < run->graph->n_sparse_initializer; i++) {
-        const Onnx__SparseTensorProto *sparse = run->graph->sparse_initializer[i];
-        TensorSlot *slot = define(run, sparse->values ? sparse->values->name : NULL);
-        if (!slot)
-            return false;
-        slot->sparse = sparse;
-    }
-    for (size_t i = 0; i < run->nodes->len; i++) {
-        const OnnxNode *node = &g_array_index(run->nodes, OnnxNode, i);
-        for (size_t k = 0; k < node->proto->n_output; k++) {
-            const char *name = node->proto->output[k];
-            TensorSlot *slot = onnx_name_is_given(name) ? define(run, name) : NULL;
-            if (slot)
-                slot->producer = node;
-        }
-    }
-    return !run->tracer->error;
-}
 
 // The first dimension that all inputs share, or 1; 0 if an axis is open.
 static size_t batch_length(const GArray *inputs) {
@@ -94,7 +29,7 @@ static bool define_inputs(GraphRun *run, OnnxPass *trace) {
         bool batched = run->follows_batch && axis != SIZE_MAX;
         if (batched)
             input.shape.dims[axis] = 1;
-        TensorSlot *slot = define(run, input.value->name);
+        TensorSlot *slot = onnx_define(run, input.value->name);
         Tensor *tensor =
             slot ? tensor_new(run->tracer, input.shape, input.type, input.fixed) : NULL;
         if (!tensor)
@@ -121,114 +56,8 @@ static bool define_inputs(GraphRun *run, OnnxPass *trace) {
     return true;
 }
 
-static bool blame(GraphRun *run, const Onnx__NodeProto *node) {
-    g_prefix_error(&run->tracer->error, "%s: ", operator_show_node(run->tracer, node));
-    run->culprit = node;
-    return false;
-}
-
-// The tensor of a slot whose producer, if it has one, has run.
-static const Tensor *tensor_of(GraphRun *run, const char *name) {
-    OnnxReader *tracer = run->tracer;
-    TensorSlot *slot = slot_of(run, name);
-    if (!slot)
-        return tracer_fail(tracer, ERROR_INPUT, "nothing in the file defines the tensor \"%s\"",
-                           tracer_quote(tracer, name));
-    if (!slot->tensor && (slot->initializer || slot->sparse)) {
-        slot->tensor = slot->sparse ? tensor_decode_sparse(tracer, run->storage, slot->sparse)
-                                    : tensor_decode(tracer, run->storage, slot->initializer);
-        g_prefix_error(&tracer->error, "tensor \"%s\": ", tracer_quote(tracer, name));
-    } else if (!slot->tensor) {
-        tracer_fail(tracer, ERROR_INPUT,
-                    "the tensor \"%s\" is a label, a mask or a statistic, which no layer gives",
-                    tracer_quote(tracer, name));
-    }
-    return slot->tensor;
-}
-
-static bool run_node(GraphRun *run, const OnnxNode *producer) {
-    const Onnx__NodeProto *node = producer->proto;
-    g_autofree const Tensor **inputs = g_new0(const Tensor *, node->n_input);
-    g_autofree const Tensor **outputs = g_new0(const Tensor *, node->n_output);
-    g_autofree BatchPlace *places = g_new0(BatchPlace, node->n_input);
-    g_autofree BatchPlace *results = g_new0(BatchPlace, node->n_output);
-    g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(Lane));
-    OnnxCall call = {
-        run->tracer, run->storage, node, operator_row(node), producer->opset, 0, node->n_input,
-        inputs,      outputs,      lanes};
-    for (size_t i = 0; i < node->n_input && call.row; i++) {
-        if (!onnx_name_is_given(node->input[i]))
-            continue;
-        inputs[i] = tensor_of(run, node->input[i]);
-        if (!inputs[i])
-            return blame(run, node);
-        places[i] = slot_of(run, node->input[i])->place;
-    }
-    if (!batch_run(&run->batch, &call, places, results))
-        return blame(run, node);
-    for (size_t i = 0; i < node->n_output; i++)
-        if (onnx_name_is_given(node->output[i]))
-            *slot_of(run, node->output[i]) = (TensorSlot){
-                .producer = producer, .tensor = outputs[i], .place = results[i], .done = true};
-    return true;
-}
-
-// Of an If whose condition has run: the result of the branch that it takes.
-static const char *branch_result(GraphRun *run, const Onnx__NodeProto *node) {
-    const Tensor *condition = tensor_of(run, node->input[0]);
-    if (!condition)
-        return NULL;
-    if (!condition->numbers || condition->count != 1)
-        return tracer_fail(
-            run->tracer, ERROR_INPUT,
-            "its condition must be one value that does not depend on the model's input");
-    BatchPlace place = slot_of(run, node->input[0])->place;
-    if (!place.batched && !place.powers)
-        return node->input[condition->numbers[0] != 0 ? 1 : 2];
-    run->batch.verdict = BATCH_MIXED;
-    return tracer_fail(run->tracer, ERROR_INPUT, "it depends on the length of the open axis");
-}
-
-// An If becomes an Identity, so that the other branch is never looked at.
-static bool take_branch(GraphRun *run, TensorSlot *slot) {
-    const OnnxNode *node = slot->producer;
-    const char *result = branch_result(run, node->proto);
-    if (!result)
-        return blame(run, node->proto);
-    OnnxNode chosen = {onnx_identity_node(run->tracer->arena, result, node->proto->output[0]),
-                       node->opset, false};
-    slot->producer = arena_copy(run->tracer->arena, &chosen, 1, sizeof chosen);
-    slot->next_input = 0;
-    return true;
-}
-
-// A depth-first walk with a stack of its own, since models can be very deep.
-static const Tensor *demand(GraphRun *run, const char *name) {
-    g_autoptr(GPtrArray) stack = g_ptr_array_new();
-    TensorSlot *next = slot_of(run, name);
-    do {
-        if (next && next->open)
-            return tracer_fail(run->tracer, ERROR_INPUT, "the graph has a cycle");
-        if (next && next->producer && !next->done) {
-            next->open = true;
-            g_ptr_array_add(stack, next);
-        }
-        next = NULL;
-        TensorSlot *top = stack->len ? g_ptr_array_index(stack, stack->len - 1) : NULL;
-        if (top && top->producer->chooses && top->next_input == 1 && !take_branch(run, top))
-            return NULL;
-        if (top && top->next_input < top->producer->proto->n_input)
-            next = slot_of(run, top->producer->proto->input[top->next_input++]);
-        else if (top && run_node(run, top->producer))
-            g_ptr_array_set_size(stack, (int)stack->len - 1);
-        else if (top)
-            return NULL;
-    } while (stack->len);
-    return tensor_of(run, name);
-}
-
 static bool check_cut(const GraphRun *run) {
-    if (!run->cut || slot_of(run, run->cut))
+    if (!run->cut || onnx_slot(run, run->cut))
         return true;
     OnnxReader *tracer = run->tracer;
     tracer_fail(tracer, ERROR_INPUT, "the model has no tensor \"%s\"",
@@ -247,13 +76,13 @@ static bool check_cut(const GraphRun *run) {
 }
 
 static const Tensor *demand_output(GraphRun *run, const char *name) {
-    const Tensor *tensor = demand(run, name);
+    const Tensor *tensor = onnx_demand(run, name);
     if (tensor && tensor->unknown)
         return tracer_fail(run->tracer, ERROR_INPUT, "%s", tensor->unknown);
     tensor = tensor_as_forms(run->tracer, tensor);
     if (!tensor || !run->follows_batch)
         return tensor;
-    BatchPlace place = slot_of(run, name)->place;
+    BatchPlace place = onnx_slot(run, name)->place;
     bool in_rows = place.batched && place.axis == 0 && tensor->shape.dims[0] == 1;
     if (!place.powers && (in_rows || !run->batch.length))
         return tensor;
@@ -285,8 +114,8 @@ static void name_ports(const GraphRun *run, const GPtrArray *outputs, OnnxPass *
     trace->output_ports = arena_array(tracer->arena, sizeof(Port));
     for (size_t i = 0; i < run->inputs->len; i++) {
         const char *name = g_array_index(run->inputs, OnnxInput, i).value->name;
-        if (slot_of(run, name)->tensor->forms)
-            add_port(tracer, trace->input_ports, name, slot_of(run, name)->tensor, rows);
+        if (onnx_slot(run, name)->tensor->forms)
+            add_port(tracer, trace->input_ports, name, onnx_slot(run, name)->tensor, rows);
     }
     for (size_t i = 0; i < outputs->len; i++)
         add_port(tracer, trace->output_ports, output_name(run, i), outputs->pdata[i], rows);
@@ -343,7 +172,7 @@ static bool trace_once(GraphRun *run, bool follows_batch, OnnxPass *trace) {
     run->rows = follows_batch ? 1 : MAX(run->batch.length, 1);
     run->batch.verdict = BATCH_KEPT;
     run->culprit = NULL;
-    return define_tensors(run) && define_inputs(run, trace) && check_cut(run) &&
+    return onnx_define_tensors(run) && define_inputs(run, trace) && check_cut(run) &&
            collect_outputs(run, trace) && check_weights(run, trace);
 }
 

@@ -32,7 +32,7 @@ typedef struct {
 // Gives the first output.
 typedef const Tensor *OnnxOperator(const OnnxCall *call);
 
-// Which elements of its inputs an element of the result reads. batch.c has a rule for each.
+// Which elements of its inputs an element of the result reads. batch.h has the rules.
 typedef enum {
     REACH_ROW,     // any with the same first index
     REACH_FIRST,   // its own place in the first input

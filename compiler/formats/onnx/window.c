@@ -84,6 +84,10 @@ static bool read_axes(const OnnxCall *call, const TensorShape *weights, SlidingW
         if (!kernel[i] || (weights && kernel[i] != (int64_t)weights->dims[i + 2]))
             return tracer_fail(call->tracer, ERROR_INPUT,
                                "its kernel_shape is missing, or is not that of its weights");
+        if (!weights && axis->dilation > 1 && g_str_has_prefix(padding, "SAME"))
+            return tracer_fail(
+                call->tracer, ERROR_INPUT,
+                "runtimes disagree on a pool with dilations and auto_pad; give it pads");
         if (window->transposed)
             settle_transposed(axis, padding, extra[i], wanted[i]);
         else
