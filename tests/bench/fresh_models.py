@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ class Composed(nn.Module):
 
 def mlp(activation: Callable[[], nn.Module], *widths: int) -> nn.Sequential:
     layers = nn.Sequential(nn.Linear(widths[0], widths[1]))
-    for before, after in zip(widths[1:], widths[2:], strict=False):
+    for before, after in pairwise(widths[1:]):
         layers.extend([activation(), nn.Linear(before, after)])
     return layers
 

@@ -54,7 +54,8 @@ REARRANGEMENTS = [
     (
         "n,1,3",
         """s = Shape<end = 2>(x) z = Concat<axis = 0>(s, #7#) y = Resize(x, , , z)
-        y2 = Resize<coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">(x, , , z)""",
+        y2 = Resize<coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">
+        (x, , , z)""",
     ),
     ("2,n,3", "f = Reshape(x, #-1,3#) g = Gemm(f, $3x2, $2) r = Relu(g) y = Reshape(r, #2,-1,2#)"),
     ("n,2,4", "a = CumSum(x, #1) y = CumSum<exclusive = 1, reverse = 1>(a, #-1)"),
@@ -150,7 +151,8 @@ FUNCTIONS = [
     ),
     (
         "n,3",
-        "e = Exp(x) y = Pow(e, $3) y2 = Pow(x, @3) y3 = Pow(e, @-1.5) y4 = Pow(@2, x) y5 = Pow(e, x)",
+        """e = Exp(x) y = Pow(e, $3) y2 = Pow(x, @3) y3 = Pow(e, @-1.5) y4 = Pow(@2, x)
+        y5 = Pow(e, x)""",
     ),
     ("n,2", "s = Softplus($2) m = Mul(s, @9) f = Floor(m) r = Mod<fmod = 1>(f, @4) y = Add(x, r)"),
     *(("n,3", nodes) for nodes in SPELLED_ACTIVATIONS),
@@ -182,6 +184,18 @@ PRODUCTS = [
 ]
 
 CHOICES = [
+    (
+        "n,3",
+        """c = Less(x, @-1.5) w = Where(c, @-inf, x) f = Flatten(w) y = Softmax(f)
+        b = ai.onnx.ml.Binarizer<threshold = 0.5>(x) y2 = Cast<to = 7>(b)
+        r = Relu(x) y3 = Cast<to = 9>(r)""",
+    ),
+    (
+        "n,4 n,4",
+        """c = GreaterOrEqual(x2, @-1) m = MatMul(x, $4x4) a = Where(c, m, @-inf) y = Softmax(a)
+        d = Less(x2, x) y2 = Where(d, m, @-1e9) y3 = Where(c, @1e9, m)""",
+    ),
+    ("n,3,3", "e = Expand(@-inf, #3,3#) m = Trilu(e, #1) a = Add(x, m) y = Softmax(a)"),
     (
         "n,4 n,4",
         """a = Less(x, x2) b = GreaterOrEqual(x, $4) c = Xor(a, b) d = Not(b) e = And(a, d)
@@ -263,6 +277,8 @@ REFUSED = [
         "n,1,4",
         'y = MaxPool<kernel_shape = [2], dilations = [2], auto_pad = "SAME_UPPER">(x)',
     ),
+    ("only as a mask", "n,2", "y = Add(x, @-inf)"),
+    ("only as a mask", "n,2", "a = Add(x, @-inf) s = Mul(a, @0) y = Softmax(s)"),
     ("looks for NaN", "n,2", "r = Sqrt(x) c = IsNaN(r) y = Where(c, x, r)"),
     ("no attention at scale", "1,64,64", "y = MatMul(x, x)"),
     ("on constants only", "n,2", "y = Floor(x)"),
@@ -291,7 +307,7 @@ def model_of(shapes: str, nodes: str, opset: int = 20) -> ModelProto:
             constants.append(np.array(int(text)))
         return f"constant{len(constants)}"
 
-    nodes = re.sub(r"\$[\dx]+|@[-\d.e]+|#[-\d,]+#|#-?\d+", constant, nodes)
+    nodes = re.sub(r"\$[\dx]+|@[-\w.]+|#[-\d,]+#|#-?\d+", constant, nodes)
     inputs = ", ".join(
         f"float[{shape}] x{i + 1 if i else ''}" for i, shape in enumerate(shapes.split())
     )
@@ -394,7 +410,7 @@ class OperatorsTest(CommandTest):
         np.testing.assert_allclose(found, [[3, 4], [5, 6]], 1e-6)
 
     def test_an_export_agrees_with_its_source(self) -> None:
-        for shapes, nodes in (FUNCTIONS[0], PRODUCTS[1], CHOICES[2], RECURRENT[2], WINDOWS[0]):
+        for shapes, nodes in (FUNCTIONS[0], PRODUCTS[1], CHOICES[5], RECURRENT[2], WINDOWS[0]):
             model = model_of(shapes, nodes)
             onnx.save(model, self.folder / "m.onnx")
             self.nnc("build", "m.onnx", "-o", "out.onnx", "--tolerance", "1e-3")

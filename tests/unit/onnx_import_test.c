@@ -141,7 +141,6 @@ static const Refusal REFUSALS[] = {
     {"input x [-1,1]; t = Transpose x; y = Add x t; output y", "*(Add)*not a batch*"},
     {"input x [2] int8; y = Add x x; output y", "*int8, may wrap*"},
     {"input x [2] uint8; y = Cast x to=3; output y", "*int8, may wrap*"},
-    {X "y = Cast x to=9", "*bool*"},
     {X "h = Cast x to=10; y = Cast h to=1", "*only rounds*"},
     {"input x [2] int8; float k [] 2; y = Mul x k; output y", "*mixes the types int8 and float"},
     {"opset 99; " X "y = Relu x", "*opset 99*"},

@@ -113,6 +113,19 @@ const Tensor *onnx_normalizer(const OnnxCall *call) {
                                      : tensor_norm(tracer, x, 1U << last, sums ? 1 : 2));
 }
 
+const Tensor *onnx_binarizer(const OnnxCall *call) {
+    const Tensor *x = call->inputs[0];
+    const Tensor *above =
+        tensor_compare(call->tracer, OUTCOME_GREATER, x,
+                       tensor_scalar(call->tracer, x->type, call_real(call, "threshold", 0)));
+    Tensor *y = above ? arena_copy(call->tracer->arena, above, 1, sizeof *y) : NULL;
+    if (y) {
+        y->type = x->type;
+        y->whole = true;
+    }
+    return y;
+}
+
 // No real number is NaN, which is what most imputers replace.
 const Tensor *onnx_imputer(const OnnxCall *call) {
     OnnxReader *tracer = call->tracer;

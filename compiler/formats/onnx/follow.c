@@ -79,6 +79,9 @@ static const Tensor *demand_output(GraphRun *run, const char *name) {
     const Tensor *tensor = onnx_demand(run, name);
     if (tensor && tensor->unknown)
         return tracer_fail(run->tracer, ERROR_INPUT, "%s", tensor->unknown);
+    if (tensor && tensor->masked)
+        return tracer_fail(run->tracer, ERROR_INPUT, "the output \"%s\": " ONNX_MASK_RULE,
+                           tracer_quote(run->tracer, name));
     tensor = tensor_as_forms(run->tracer, tensor);
     if (!tensor || !run->follows_batch)
         return tensor;

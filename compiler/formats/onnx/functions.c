@@ -136,10 +136,6 @@ DEFINE(area_tangent) {
     return FORMULA(MULTIPLY, twice, NUMBER(0.5));
 }
 
-DEFINE(binarizer) {
-    return FORMULA(SELECT, FORMULA(SUBTRACT, x, SETTING("threshold", 0)), NUMBER(1), NUMBER(0));
-}
-
 typedef struct {
     OperatorRow row;
     FunctionFormula *formula;
@@ -171,7 +167,6 @@ static const FunctionRow FUNCTIONS[] = {
     ROW("ThresholdedRelu", 0, " alpha ", thresholded_relu),
     ROW("Shrink", 0, " bias lambd ", shrink),
     ROW("Sign", 0, "", sign),
-    ROW("Binarizer", 0, " threshold ", binarizer),
     ROW("Sqrt", SCALAR_SQRT, "", plain),
     ROW("Exp", SCALAR_EXP, "", plain),
     ROW("Log", SCALAR_LN, "", plain),
@@ -189,10 +184,9 @@ static const FunctionRow FUNCTIONS[] = {
     ROW("Atanh", 0, "", area_tangent),
 };
 
-const OperatorRow *function_row(const char *name, bool machine_learning) {
+const OperatorRow *function_row(const char *name) {
     for (size_t i = 0; i < G_N_ELEMENTS(FUNCTIONS); i++)
-        if (g_strcmp0(FUNCTIONS[i].row.name, name) == 0 &&
-            machine_learning == (FUNCTIONS[i].formula == binarizer))
+        if (g_strcmp0(FUNCTIONS[i].row.name, name) == 0)
             return &FUNCTIONS[i].row;
     return NULL;
 }

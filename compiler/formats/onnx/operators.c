@@ -171,6 +171,7 @@ static const OperatorRow MACHINE_LEARNING[] = {
     {"ArrayFeatureExtractor", onnx_feature_extractor, 2, 2, 0, "", REACH_LANES, TYPING_MOVES},
     {"Imputer", onnx_imputer, 1, 1, 0, " imputed_value_floats replaced_value_float ", REACH_ROW,
      TYPING_COMPUTES},
+    {"Binarizer", onnx_binarizer, 1, 1, 0, " threshold ", REACH_EACH, TYPING_RANGES},
     {"ZipMap", onnx_identity, 1, 1, 0, " classlabels_int64s classlabels_strings ", REACH_FIRST,
      TYPING_MOVES},
     {0},
@@ -183,7 +184,7 @@ const OperatorRow *operator_row(const Onnx__NodeProto *node) {
                                                                         : NULL;
     if (!row)
         return NULL;
-    const OperatorRow *function = function_row(node->op_type, row == MACHINE_LEARNING);
+    const OperatorRow *function = row == STANDARD ? function_row(node->op_type) : NULL;
     while (row->name && g_strcmp0(row->name, node->op_type) != 0)
         row++;
     return row->name ? row : function;
@@ -215,44 +216,16 @@ static bool check_signature(const OnnxCall *call, const OperatorRow *row) {
     return true;
 }
 
-static bool may_be_undefined(const OnnxCall *call) {
-    static const char *const PARTIAL[] = {"Reciprocal", "Sqrt",  "Log",   "Pow",          "Asin",
-                                          "Acos",       "Acosh", "Atanh", "ReduceLogSum", NULL};
-    return g_strv_contains(PARTIAL, call->row->name) ||
-           (g_str_equal(call->row->name, "Div") && call->inputs[1]->forms);
-}
-
-// What is computed from values that are unknown, or may be undefined, is so too. True if unknown.
-static bool pass_on_doubts(const OnnxCall *call) {
-    const char *why = call->outputs[0] ? call->outputs[0]->unknown : NULL;
-    bool partial = may_be_undefined(call);
-    size_t read = call->row->reach == REACH_SHAPE   ? 0
-                  : call->row->reach == REACH_FIRST ? 1
-                                                    : call->input_count;
-    for (size_t i = read; i-- > 0;) {
-        partial |= call->inputs[i] && call->inputs[i]->partial;
-        if (call->inputs[i] && call->inputs[i]->unknown)
-            why = call->inputs[i]->unknown;
-    }
-    for (size_t i = 0; (why || partial) && i < call->node->n_output; i++) {
-        if (!call->outputs[i])
-            continue;
-        Tensor *y = arena_copy(call->tracer->arena, call->outputs[i], 1, sizeof *y);
-        y->unknown = why;
-        y->partial = partial && y->forms;
-        call->outputs[i] = y;
-    }
-    return why;
-}
-
 bool operator_run(OnnxCall *call) {
     const OperatorRow *row = call->row;
     if (!row)
         return tracer_fail(call->tracer, ERROR_INPUT, "this operator is not supported");
     call->variant = row->variant;
-    if (check_signature(call, row) && types_check_operands(call))
+    if (check_signature(call, row) && types_check_operands(call)) {
+        doubts_replace_masks(call);
         call->outputs[0] = row->run(call);
+    }
     if (call->tracer->error)
         return false;
-    return pass_on_doubts(call) || types_check_results(call);
+    return doubts_pass_on(call) || types_check_results(call);
 }

@@ -92,13 +92,18 @@ struct OperatorRow {
 bool operator_run(OnnxCall *call);
 const OperatorRow *operator_row(const Onnx__NodeProto *node);
 // For the operators that are a formula of one value.
-const OperatorRow *function_row(const char *name, bool machine_learning);
+const OperatorRow *function_row(const char *name);
 // As `node "name" (Operator)`.
 const char *operator_show_node(OnnxReader *tracer, const Onnx__NodeProto *node);
 
 // Before and after an operator runs. Each may replace the tensors that it checks.
 bool types_check_operands(OnnxCall *call);
 bool types_check_results(OnnxCall *call);
+// Before and after too. The second gives whether the results' values are unknown.
+void doubts_replace_masks(OnnxCall *call);
+bool doubts_pass_on(const OnnxCall *call);
+#define ONNX_MASK_RULE "minus infinity is read only as a mask for a Softmax or an ArgMax"
+
 IntegerRange tensor_range(const Tensor *tensor);
 
 // Whether no finite number of the type is above this upper limit.
@@ -177,7 +182,7 @@ OnnxOperator onnx_identity, onnx_dropout, onnx_cast, onnx_constant, onnx_constan
     onnx_shape, onnx_flatten, onnx_reshape, onnx_squeeze, onnx_unsqueeze, onnx_expand;
 OnnxOperator onnx_transpose, onnx_gather, onnx_concat, onnx_split, onnx_slice;
 OnnxOperator onnx_scaler, onnx_linear_regressor, onnx_linear_classifier, onnx_normalizer,
-    onnx_imputer, onnx_feature_extractor;
+    onnx_imputer, onnx_binarizer, onnx_feature_extractor;
 
 // Attributes and arguments.
 

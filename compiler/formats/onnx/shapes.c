@@ -22,6 +22,9 @@ const Tensor *onnx_cast(const OnnxCall *call) {
                            wanted);
     if (wanted == x->type)
         return x;
+    if (wanted == ONNX_TYPE(BOOL) && x->forms)
+        return tensor_compare(call->tracer, OUTCOME_LESS | OUTCOME_GREATER, x,
+                              tensor_scalar(call->tracer, x->type, 0));
     if (x->narrowed)
         return tracer_fail(
             call->tracer, ERROR_INPUT,

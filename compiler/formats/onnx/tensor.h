@@ -34,6 +34,7 @@ struct Tensor {
     IntegerRange range;   // of the forms, if the type is an integer
     bool whole;           // they are floats that were integers, and have that range
     bool partial;         // they may be undefined, where a runtime has NaN or an infinity
+    bool masked;          // some stand for minus infinity
     bool narrowed;        // a Cast has just made it half floats
     const char *unknown;  // why only its shape is known, or NULL
     const Tensor *parent; // if set, each element is `formula` of the same element of that one

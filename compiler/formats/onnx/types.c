@@ -103,6 +103,8 @@ static bool is_exact(const OnnxCall *call, IntegerRange result) {
 
 static bool check_integers(OnnxCall *call, size_t output) {
     const Tensor *y = call->outputs[output];
+    if (y->type == ONNX_TYPE(BOOL) && call->row->run == onnx_cast)
+        return true;
     bool computes = call->row->typing == TYPING_COMPUTES;
     IntegerRange range =
         y->numbers || call->row->typing == TYPING_RANGES || call->row->typing == TYPING_TO_FLOAT
