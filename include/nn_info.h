@@ -29,6 +29,9 @@ struct nn_info {
     void (*batch_with)(size_t n, const void *x, void *y, void *work);
     /* From version 2. */
     uint32_t approximation_standing; /* an nn_standing */
+    /* NULL unless built with --jacobian: a network on the same inputs, whose outputs are y and then
+     * a row of derivatives for each output. */
+    const struct nn_info *jacobian;
 };
 
 #endif

@@ -27,6 +27,7 @@ struct nnc_request {
     size_t max_stack;
     const char *domain; /* as after --domain; not for nnc_cost */
     const char *output; /* the tensor wanted of a FILE.onnx, as in load(FILE, output = ...) */
+    int jacobian;       /* nonzero is --jacobian */
 };
 
 /* The outcome of a call, good or bad. It is never NULL, and owns all that is got from it. */
@@ -48,6 +49,9 @@ const char *nnc_diagnostics(const nnc_result *result);
 const char *nnc_text(const nnc_result *result);
 /* The network of nnc_compile or nnc_restore; otherwise NULL. */
 const struct nn_info *nnc_network(const nnc_result *result);
+/* Its Jacobian, as in nn_info, which is compiled now if the request did not ask for it. NULL on
+ * failure, with the reason in the diagnostics. */
+const struct nn_info *nnc_jacobian(nnc_result *result);
 
 /* That network as bytes, which nnc_restore loads on any machine of this architecture without the
  * sources. NULL on failure, with the reason in the diagnostics. */

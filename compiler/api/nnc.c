@@ -2,6 +2,7 @@
 #include "nnc.h"
 
 #include "driver/build.h"
+#include "driver/derivative.h"
 #include "driver/loose_bound.h"
 #include "driver/options.h"
 #include "formats/model.h"
@@ -14,7 +15,7 @@
 struct nnc_result {
     Job *job;
     const char *text;
-    const struct nn_info *info;
+    const struct nn_info *info, *jacobian;
     const NamedNetwork *network; // these two are NULL unless it came from nnc_compile
     const Prepared *prepared;
     GBytes *saved;
@@ -80,6 +81,7 @@ nnc_result *nnc_compile(const struct nnc_request *request) {
     Job *job = result->job;
     Target target;
     PrepareOptions options;
+    job->jacobian = request->jacobian;
     if (read_target(job, request, &target) && read_options(job, request, &options))
         result->network = job_network(job, &target, request->name);
     if (result->network)
@@ -94,11 +96,13 @@ nnc_result *nnc_compile(const struct nnc_request *request) {
 nnc_result *nnc_build(const struct nnc_request *request, const char *output) {
     nnc_result *result = result_new();
     Job *job = result->job;
+    job->jacobian = request->jacobian;
     Target target;
     BuildRequest build = {
         .output = output,
         .name = request->name,
         .depfile = request->depfile,
+        .jacobian = request->jacobian,
         .codegen = {.cpu = request->cpu,
                     .target = request->target,
                     .prefix = request->prefix,
@@ -137,6 +141,25 @@ const char *nnc_text(const nnc_result *result) {
 
 const struct nn_info *nnc_network(const nnc_result *result) {
     return result->info;
+}
+
+const struct nn_info *nnc_jacobian(nnc_result *result) {
+    const struct nn_info *info = result->info;
+    if (info && info->abi_version >= 2 && info->jacobian)
+        return info->jacobian;
+    if (result->jacobian)
+        return result->jacobian;
+    Job *job = result->job;
+    if (!info || !result->prepared) {
+        diagnostics_error(job->diagnostics, NO_SPAN,
+                          "a saved network has a Jacobian only if it had one when it was saved");
+        return NULL;
+    }
+    const Prepared *derivative = derivative_prepare(job, result->network, result->prepared);
+    result->jacobian = derivative ? job_load(job, result->network, derivative) : NULL;
+    if (result->jacobian && result->saved)
+        arena_defer(job->arena, (GDestroyNotify)g_bytes_unref, g_steal_pointer(&result->saved));
+    return leave(result)->jacobian;
 }
 
 // The loaded code suits this CPU alone, so saving generates all the portable variants.

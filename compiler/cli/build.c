@@ -5,7 +5,7 @@
 Status command_build(Cli *cli) {
     BuildRequest request = {0};
     const char *max_stack = NULL;
-    gboolean quiet = FALSE, for_cmake = FALSE;
+    gboolean quiet = FALSE, for_cmake = FALSE, jacobian = FALSE;
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry options[] = {
         {"cpu", 0, 0, text, &request.codegen.cpu,
@@ -15,6 +15,8 @@ Status command_build(Cli *cli) {
         {"prefix", 0, 0, text, &request.codegen.prefix, "Start symbols with this, not nn_", "P"},
         {"max-stack", 0, 0, text, &max_stack, "The most stack that a call may use (65536)",
          "BYTES"},
+        {"jacobian", 0, 0, G_OPTION_ARG_NONE, &jacobian,
+         "Add functions that give the derivatives too", NULL},
         {"depfile", 0, 0, text, &request.depfile, "Write the files read as a make rule", "FILE"},
         {"for-cmake", 0, 0, G_OPTION_ARG_NONE, &for_cmake, "CMake will read the depfile", NULL},
         {"dump", 0, 0, text, &request.dump, "Print the result of a pass, such as ir or asm",
@@ -30,6 +32,7 @@ Status command_build(Cli *cli) {
     request.prepare = cli->prepare;
     request.for_cmake = for_cmake;
     request.quiet = quiet;
+    request.jacobian = cli->job->jacobian = jacobian;
     g_autoptr(GError) error = NULL;
     if (!build_check_request(&request, &error))
         return cli_usage_error(cli, "%s", error->message);

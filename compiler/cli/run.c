@@ -4,11 +4,13 @@
 
 Status command_run(Cli *cli) {
     RunRequest request = {0};
-    gboolean exact = FALSE;
+    gboolean exact = FALSE, jacobian = FALSE;
     const GOptionEntry options[] = {
         {"at", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.at,
          "Evaluate this point; may be given again", "X1,X2,..."},
         {"exact", 0, 0, G_OPTION_ARG_NONE, &exact, "Evaluate exactly, and print 40 digits", NULL},
+        {"jacobian", 0, 0, G_OPTION_ARG_NONE, &jacobian,
+         "Print y, and then a row of derivatives for each output", NULL},
         G_OPTION_ENTRY_NULL,
     };
     if (!cli_parse(cli, CLI_TARGET | CLI_OPERANDS | CLI_COMPILE | CLI_OUTPUT, options))
@@ -24,6 +26,7 @@ Status command_run(Cli *cli) {
     request.points = cli->operands[0];
     request.output = cli->output ? cli->output : "-";
     request.exact = exact;
+    request.jacobian = jacobian;
     request.prepare = cli->prepare;
     request.threads = cli->threads;
     const NamedNetwork *network = job_network(cli->job, &cli->target, cli->name);

@@ -12,6 +12,7 @@ typedef struct {
     bool quiet;          // nobody will read the report
     PrepareOptions prepare;
     CodegenOptions codegen; // its format is ignored
+    bool jacobian;
 } BuildRequest;
 
 // Finds the mistakes that show without reading the target.

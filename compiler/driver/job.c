@@ -2,6 +2,7 @@
 #include "driver/job.h"
 
 #include "contract/shown_domain.h"
+#include "driver/derivative.h"
 #include "driver/domain_option.h"
 #include "driver/effort.h"
 #include "driver/limits.h"
@@ -15,6 +16,7 @@ Job *job_new(void) {
     job->elaborator = elaborator_new(job->graphs, job->diagnostics);
     job->outputs = outputs_new();
     job->report = g_string_new(NULL);
+    job->derivatives = arena_hash_table(job->arena, NULL, NULL);
     return job;
 }
 
@@ -96,7 +98,15 @@ const Prepared *job_prepare(Job *job, const NamedNetwork *network, const Prepare
     for (guint i = 0; i < prepared->warnings->len; i++)
         diagnostics_warning(job->diagnostics, network->span, "%s",
                             (const char *)prepared->warnings->pdata[i]);
-    return prepared;
+    if (!job->jacobian)
+        return prepared;
+    const Prepared *derivative = derivative_prepare(job, network, prepared);
+    if (!derivative)
+        return NULL;
+    Prepared *both = arena_copy(job->arena, prepared, 1, sizeof *prepared);
+    both->report = arena_printf(job->arena, "%s%s", prepared->report, derivative->report);
+    g_hash_table_insert(job->derivatives, both, (void *)derivative);
+    return both;
 }
 
 // Those of a model that the network is, and not only a part of it.
@@ -129,8 +139,14 @@ const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
                                   const Prepared *const *prepared, size_t count,
                                   const CodegenOptions *options) {
     CodegenNetwork *described = ARENA_NEW(job->arena, CodegenNetwork, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         described[i] = describe_for_codegen(job->arena, networks[i].name, prepared[i]);
+        const Prepared *derivative = g_hash_table_lookup(job->derivatives, prepared[i]);
+        if (derivative) {
+            CodegenNetwork joint = describe_for_codegen(job->arena, networks[i].name, derivative);
+            described[i].jacobian = arena_copy(job->arena, &joint, 1, sizeof joint);
+        }
+    }
     CodegenOptions logged = *options;
     logged.log = job->log;
     g_autoptr(GError) error = NULL;

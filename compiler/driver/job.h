@@ -18,6 +18,8 @@ typedef struct {
     PointHeader header; // of every CSV file that the job reads
     GString *report;    // what the build chose, and why
     PassLog *log;
+    bool jacobian;           // generated code has the Jacobian too
+    GHashTable *derivatives; // see derivative.h
 } Job;
 
 Job *job_new(void);

@@ -4,9 +4,11 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "driver/derivative.h"
 #include "elaborate/constant.h"
 #include "formats/points/points.h"
 #include "graph/evaluate.h"
+#include "ir/interpret.h"
 #include "nn_runtime.h"
 #include "numeric/decimal.h"
 #include "numeric/floats.h"
@@ -18,6 +20,8 @@ typedef struct {
     const Graph *graph;
     const RunRequest *request;
     const struct nn_info *info; // NULL with --exact
+    const IrProgram *jacobian;  // with --exact and --jacobian
+    size_t outputs;
     FloatType type;
     PointReader *reader;
     PointWriter *writer;
@@ -101,13 +105,25 @@ static bool evaluate_floats(Run *run, size_t count, GError **error) {
     return point_writer_write(run->writer, run->y, count, error);
 }
 
+static bool differentiate_exactly(const Run *run, GError **error) {
+    IrRun trace = {.most_work = EVALUATE_MAX_STEPS};
+    if (ir_interpret(run->jacobian, &trace, run->y, run->x))
+        return true;
+    return trace.undefined
+               ? FAIL(error, ERROR_INPUT, "the Jacobian is undefined at this point")
+               : FAIL(error, ERROR_LIMIT,
+                      "the exact Jacobian of one point takes more than the limit of %d steps",
+                      EVALUATE_MAX_STEPS);
+}
+
 // Exact values need no domain, but the claim of a network that has one does.
 static bool evaluate_exactly(Run *run, GError **error) {
     const Graph *graph = run->graph;
     const Box *domain = graph->kind == GRAPH_LABEL ? graph->label->domain : NULL;
     if (domain && !box_holds(domain, run->x))
         count_outside(run, 0);
-    return graph_evaluate(graph, run->y, run->x, NULL, error) &&
+    return (run->jacobian ? differentiate_exactly(run, error)
+                          : graph_evaluate(graph, run->y, run->x, NULL, error)) &&
            point_writer_write_exact(run->writer, run->y, 1, error);
 }
 
@@ -117,7 +133,7 @@ static size_t batch_rows(const Run *run) {
     bool typed_live = run->reader && g_str_equal(run->request->points, "-") && isatty(STDIN_FILENO);
     if (!run->info || !run->reader || typed_live)
         return 1;
-    size_t rows = 1, width = run->graph->inputs + run->graph->outputs;
+    size_t rows = 1, width = run->graph->inputs + run->outputs;
     while (2 * rows * width <= (rows < FEWEST_BATCH_ROWS ? MOST_BATCH_VALUES : BATCH_VALUES))
         rows *= 2;
     return rows;
@@ -125,7 +141,7 @@ static size_t batch_rows(const Run *run) {
 
 static void allocate_rows(Run *run) {
     Arena *arena = run->job->arena;
-    size_t inputs = run->graph->inputs, outputs = run->graph->outputs;
+    size_t inputs = run->graph->inputs, outputs = run->outputs;
     run->capacity = batch_rows(run);
     run->x = run->info ? arena_alloc(arena, run->capacity * inputs, run->info->type)
                        : arena_rationals(arena, inputs);
@@ -182,13 +198,20 @@ bool run_network(Job *job, const NamedNetwork *network, const RunRequest *reques
         return job_fail(job, error);
     if (!request->exact) {
         const Prepared *prepared = job_prepare(job, network, &request->prepare);
+        if (prepared && request->jacobian)
+            prepared = derivative_prepare(job, network, prepared);
         run.info = prepared ? job_load(job, network, prepared) : NULL;
         if (!run.info)
             return false;
         run.type = prepared->plan->io;
+    } else if (request->jacobian) {
+        run.jacobian = derivative_program(job, network);
+        if (!run.jacobian)
+            return false;
     }
+    run.outputs = run.graph->outputs * (request->jacobian ? run.graph->inputs + 1 : 1);
     g_autoptr(PointWriter) writer =
-        point_writer_new(stream, point_format_of(request->output), run.type, run.graph->outputs);
+        point_writer_new(stream, point_format_of(request->output), run.type, run.outputs);
     run.writer = writer;
     if (!stream_rows(&run))
         return false;

@@ -9,7 +9,7 @@ typedef struct {
     const char *points;    // a file, or "-"
     const char *output;    // a file, or "-"
     PointHeader header;
-    bool exact;
+    bool exact, jacobian;
     PrepareOptions prepare;
     int threads;
 } RunRequest;

@@ -139,7 +139,7 @@ static const Activation *activation_of(Evaluator *ev, const Goal *goal) {
         return NULL;
     formula =
         expression_replace(ev->expressions, formula, input, expression_input(ev->expressions, 0));
-    return activation_of_formula(ev->activations, "formula", formula);
+    return activation_of_formula(graphs_activations(ev->graphs), "formula", formula);
 }
 
 Value run_activation(Evaluator *ev, const Call *call, int variant G_GNUC_UNUSED) {

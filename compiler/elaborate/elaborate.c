@@ -25,7 +25,6 @@ Elaborator *elaborator_new(Graphs *graphs, Diagnostics *diagnostics) {
     ev->algebra = algebra_new(arena);
     ev->terms = terms_new(ev->algebra, graphs);
     ev->expressions = expressions_new(arena);
-    ev->activations = activations_new(arena);
     ev->differences = arena_hash_table(arena, NULL, NULL);
     ev->modules = arena_pointer_array(arena);
     ev->files = arena_pointer_array(arena);

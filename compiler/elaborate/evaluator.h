@@ -70,7 +70,6 @@ struct Elaborator {
     Algebra *algebra;
     Terms *terms;
     Expressions *expressions;
-    Activations *activations;
     GHashTable *differences; // see activation.h
     bool tracing_activation;
 

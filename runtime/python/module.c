@@ -128,12 +128,34 @@ static PyObject *core_network(PyObject *Py_UNUSED(module), PyObject *arguments) 
     return info ? network_new(type, owner, info) : Py_NewRef(Py_None);
 }
 
+// (the Jacobian of that network or None, diagnostics). It keeps the GIL, as saving does.
+static PyObject *core_jacobian(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *type, *owner;
+    Py_ssize_t index;
+    if (!PyArg_ParseTuple(arguments, "OOn", &type, &owner, &index))
+        return NULL;
+    const struct nn_info *info = NULL;
+    const char *reason = "this library was built without --jacobian";
+    if (PyCapsule_IsValid(owner, LIBRARY)) {
+        info = nnrt_network(PyCapsule_GetPointer(owner, LIBRARY), index);
+        info = info && info->abi_version >= 2 ? info->jacobian : NULL;
+    } else if (PyCapsule_IsValid(owner, RESULT)) {
+        nnc_result *result = PyCapsule_GetPointer(owner, RESULT);
+        size_t earlier = strlen(nnc_diagnostics(result));
+        info = nnc_jacobian(result);
+        reason = nnc_diagnostics(result) + earlier;
+    }
+    return info ? Py_BuildValue("Ns", network_new(type, owner, info), "")
+                : Py_BuildValue("ON", Py_None, decode(reason));
+}
+
 static PyMethodDef functions[] = {
     {"request", (PyCFunction)(void (*)(void))core_request, METH_VARARGS | METH_KEYWORDS, NULL},
     {"restore", core_restore, METH_O, NULL},
     {"save", core_save, METH_O, NULL},
     {"open", core_open, METH_O, NULL},
     {"network", core_network, METH_VARARGS, NULL},
+    {"jacobian", core_jacobian, METH_VARARGS, NULL},
     {0},
 };
 

@@ -30,6 +30,7 @@ SECTIONS = (
     "shapes",
     "batches",
     "variants",
+    "jacobian",
     "commands",
     "scaling",
     "streaming",

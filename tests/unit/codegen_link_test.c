@@ -1,9 +1,10 @@
 // Objects as users take them: linked by a C compiler with no other library, and run on other CPUs.
-// Three networks go in one program, which needs no libc itself and exits with 0 if all are right.
+// Five networks go in one program, which needs no libc itself and exits with 0 if all are right.
 #include <string.h>
 
 #include <glib/gstdio.h>
 
+#include "ir/terms.h"
 #include "support/harsh_ir.h"
 #include "support/judge.h"
 #include "support/native.h"
@@ -91,7 +92,24 @@ static void need(const char *tool) {
         skip();
 }
 
-// Writes main.c and the networks a, b and c, and runs the commands beside them.
+// Every function that has a kernel, of 1 + |x|; and the waves of a large multiple of x too.
+static const IrProgram *all_functions(Arena *arena) {
+    static const IrOp functions[] = {IR_SQRT, IR_EXP, IR_EXPM1, IR_LN, IR_LOG1P,
+                                     IR_SIN,  IR_COS, IR_ATAN,  IR_ERF};
+    IrBuilder *builder = ir_builder_new(arena);
+    IrTerms *terms = ir_terms_open(builder, 2);
+    IrTerm v = ir_term_add(terms, ir_term_apply(terms, IR_ABS, ir_term_of(0)),
+                           ir_term_constant(EXACT_ONE));
+    IrTerm far = ir_term_scale(terms, exact_shift(arena, EXACT_ONE, 70), ir_term_of(1));
+    IrTerm y[G_N_ELEMENTS(functions) + 2] = {ir_term_apply(terms, IR_SIN, far),
+                                             ir_term_apply(terms, IR_COS, far)};
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        y[i + 2] = ir_term_apply(terms, functions[i], v);
+    ir_terms_close(terms, y, G_N_ELEMENTS(y));
+    return ir_finish(builder);
+}
+
+// Writes main.c and the networks a to e, and runs the commands beside them.
 static void check_program(CodegenOptions options, const char *commands) {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GString) source = g_string_new(NULL);
@@ -106,8 +124,10 @@ static void check_program(CodegenOptions options, const char *commands) {
     add_network(source, folder, "c",
                 harsh_ir_folded(arena, random_ir_program(arena, 2, few), 9, 30), FLOAT_F64, true,
                 options);
-    g_string_append(source,
-                    "int main(void) { return check_a() + 4 * check_b() + 16 * check_c(); }\n");
+    add_network(source, folder, "d", all_functions(arena), FLOAT_F64, false, options);
+    add_network(source, folder, "e", all_functions(arena), FLOAT_F32, false, options);
+    g_string_append(source, "int main(void) { return check_a() + 4 * check_b() + 16 * check_c() + "
+                            "64 * (check_d() | check_e()); }\n");
     g_string_append_printf(source, "#if !__STDC_HOSTED__\n%s#endif\n", bare_metal_start);
     save(folder, "main.c", source->str, -1);
     run(folder, commands);

@@ -55,4 +55,4 @@ typedef struct {
     const Code *from;
     uint32_t inputs, outputs;
 } SlotPass;
-void map_slots(const LlvmEmitter *e, const char *name, size_t count, SlotPass pass);
+void map_slots(const LlvmEmitter *outer, const char *name, size_t count, SlotPass pass);

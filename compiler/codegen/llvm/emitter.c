@@ -22,8 +22,8 @@ static LLVMTypeRef letter_type(const LlvmEmitter *e, char letter) {
 }
 
 LLVMTypeRef function_type(const LlvmEmitter *e, const char *signature) {
-    LLVMTypeRef parameters[8];
     unsigned count = strlen(signature) - 1;
+    g_autofree LLVMTypeRef *parameters = g_new(LLVMTypeRef, count + 1);
     for (unsigned i = 0; i < count; i++)
         parameters[i] = letter_type(e, signature[i + 1]);
     return LLVMFunctionType(letter_type(e, signature[0]), parameters, count, false);

@@ -42,6 +42,13 @@ static StackPolicy stack_policy(const Compilation *compilation, StackAttempt att
     return policy;
 }
 
+static size_t deepest_of(GHashTable *depths, const Code *functions, size_t count) {
+    size_t deepest = 0;
+    for (size_t i = 0; i < count; i++)
+        deepest = MAX(deepest, GPOINTER_TO_SIZE(g_hash_table_lookup(depths, functions[i])));
+    return deepest;
+}
+
 static GBytes *compile_once(const Compilation *compilation, GError **error) {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Machine) machine = machine_new(&compilation->target, error);
@@ -61,11 +68,9 @@ static GBytes *compile_once(const Compilation *compilation, GError **error) {
     g_autoptr(GHashTable) depths = machine_stack_depths(machine);
     for (size_t i = 0; i < module->network_count; i++) {
         compilation->work_bytes[i] = codes[i].work_bytes;
-        compilation->stack_bytes[i] = 0;
-        for (size_t entry = 0; entry < ENTRY_COUNT; entry++) {
-            size_t depth = GPOINTER_TO_SIZE(g_hash_table_lookup(depths, codes[i].entries[entry]));
-            compilation->stack_bytes[i] = MAX(compilation->stack_bytes[i], depth);
-        }
+        compilation->stack_bytes[i] = MAX(
+            deepest_of(depths, codes[i].entries, ENTRY_COUNT),
+            deepest_of(depths, codes[i].jacobian_entries, G_N_ELEMENTS(codes->jacobian_entries)));
     }
     pass_end(compilation->log, PASS_ASM);
     return code;

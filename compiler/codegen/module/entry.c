@@ -89,30 +89,39 @@ static void open_entry(LlvmEmitter *e, const Entries *entries, int entry, const 
     LLVMSetLinkage(e->function, LLVMExternalLinkage);
 }
 
+EntryScratch entry_open_scratch(const LlvmEmitter *e, size_t bytes, size_t most_on_stack) {
+    if (bytes <= most_on_stack) {
+        Code work = LLVMBuildAlloca(e->builder,
+                                    LLVMArrayType2(LLVMInt8TypeInContext(e->context), bytes), "");
+        LLVMSetAlignment(work, variant_alignment(e->variant));
+        return (EntryScratch){work, NULL};
+    }
+    Code memory = llvm_call(e, libc_function(e, "malloc", "pz"),
+                            (Code[]){size_constant(e, bytes + CACHE_LINE_BYTES)});
+    return_if(e, LLVMBuildIsNull(e->builder, memory, ""), status(e, 1));
+    return (EntryScratch){aligned(e, memory), memory};
+}
+
+void entry_close(LlvmEmitter *e, EntryScratch scratch, Code result) {
+    if (scratch.allocated)
+        llvm_call(e, libc_function(e, "free", "vp"), &scratch.allocated);
+    function_close(e, result ? result : status(e, 0));
+}
+
 // An entry point that finds its own scratch memory.
 static Code emit_with_scratch(const Entries *entries, int entry) {
     LlvmEmitter inner, *e = &inner;
     bool batch = entry == ENTRY_BATCH;
     open_entry(e, entries, entry, batch ? "izpp" : "ipp");
     size_t bytes = batch ? entries->batch_bytes : entries->point_bytes;
-    Code arguments[4], memory = NULL, *work = arguments + LLVMCountParams(e->function);
+    Code arguments[4];
     LLVMGetParams(e->function, arguments);
-    if (bytes <= entries->policy.stack_scratch) {
-        *work = LLVMBuildAlloca(e->builder,
-                                LLVMArrayType2(LLVMInt8TypeInContext(e->context), bytes), "");
-        LLVMSetAlignment(*work, variant_alignment(e->variant));
-    } else {
-        if (batch)
-            return_if(e, size_compare(e, LLVMIntEQ, arguments[0], 0), status(e, 0));
-        memory = llvm_call(e, libc_function(e, "malloc", "pz"),
-                           (Code[]){size_constant(e, bytes + CACHE_LINE_BYTES)});
-        return_if(e, LLVMBuildIsNull(e->builder, memory, ""), status(e, 1));
-        *work = aligned(e, memory);
-    }
+    if (batch && bytes > entries->policy.stack_scratch)
+        return_if(e, size_compare(e, LLVMIntEQ, arguments[0], 0), status(e, 0));
+    EntryScratch scratch = entry_open_scratch(e, bytes, entries->policy.stack_scratch);
+    arguments[LLVMCountParams(e->function)] = scratch.work;
     dispatch(e, batch ? entries->batches : entries->points, entries->variant_count, arguments);
-    if (memory)
-        llvm_call(e, libc_function(e, "free", "vp"), &memory);
-    function_close(e, status(e, 0));
+    entry_close(e, scratch, NULL);
     return e->function;
 }
 
@@ -142,8 +151,8 @@ static Code local_alias(const LlvmEmitter *e, Code function) {
 }
 
 // The fields of struct nn_info, in order.
-static void emit_info(const LlvmEmitter *e, const CodegenNetwork *network,
-                      const NetworkCode *code) {
+static Code emit_info(const LlvmEmitter *e, const CodegenNetwork *network, const NetworkCode *code,
+                      Code jacobian) {
     const IrFunction *function = ir_entry(network->program);
     const LlvmEmitter wide = with_type(e, FLOAT_F64);
     size_t domain_bytes = function->input_count * sizeof(double);
@@ -163,12 +172,14 @@ static void emit_info(const LlvmEmitter *e, const CodegenNetwork *network,
                      local_alias(e, code->entries[ENTRY_POINT]),
                      local_alias(e, code->entries[ENTRY_BATCH]),
                      local_alias(e, code->entries[ENTRY_BATCH_WITH]),
-                     status(e, public_standing(network))};
+                     status(e, public_standing(network)),
+                     jacobian ? jacobian : LLVMConstNull(LLVMTypeOf(name))};
     Code contents = LLVMConstStructInContext(e->context, fields, G_N_ELEMENTS(fields), false);
     g_autofree char *symbol = g_strconcat(e->scope, symbol_suffixes[ENTRY_INFO], NULL);
     Code info = LLVMAddGlobal(e->module, LLVMTypeOf(contents), symbol);
     LLVMSetInitializer(info, contents);
     LLVMSetGlobalConstant(info, true);
+    return info;
 }
 
 bool emit_network(Arena *arena, LLVMModuleRef module, const CodegenTarget *target,
@@ -194,6 +205,13 @@ bool emit_network(Arena *arena, LLVMModuleRef module, const CodegenTarget *targe
     code->entries[ENTRY_POINT] = emit_with_scratch(&entries, ENTRY_POINT);
     code->entries[ENTRY_BATCH] = emit_with_scratch(&entries, ENTRY_BATCH);
     code->entries[ENTRY_BATCH_WITH] = emit_batch_with(&entries);
-    emit_info(&entries.e, network, code);
+    NetworkCode joint = {0};
+    if (network->jacobian) {
+        if (!emit_network(arena, module, target, network->jacobian,
+                          arena_printf(arena, "%s.joint", symbol), policy, log, &joint, error))
+            return false;
+        emit_jacobian_entries(&entries.e, network, &joint, policy, code);
+    }
+    code->info = emit_info(&entries.e, network, code, joint.info);
     return true;
 }

@@ -73,6 +73,20 @@ static void define_ports(GString *out, const char *prefix, const char *side, Por
     }
 }
 
+static void declare_jacobian(GString *out, const char *symbol, const char *upper, const char *type,
+                             const Plan *plan) {
+    g_string_append(
+        out,
+        "/* These give y and J, which has a row of INPUTS derivatives for each output. The bound "
+        "is for\n"
+        " * both, and covers the jump of J where rounding may move a point across a kink. */\n");
+    define_bound(out, upper, "JACOBIAN", plan->rounding_bound);
+    g_string_append_printf(out,
+                           "int %s_jacobian(const %s *x, %s *y, %s *J);\n"
+                           "int %s_jacobian_batch(size_t n, const %s *x, %s *y, %s *J);\n",
+                           symbol, type, type, type, symbol, type, type, type);
+}
+
 static void declare_network(GString *out, const CodegenModule *module,
                             const CodegenNetwork *network, size_t index) {
     const char *symbol = module->symbols[index],
@@ -102,6 +116,8 @@ static void declare_network(GString *out, const CodegenModule *module,
                            "void %s_batch_with(size_t n, const %s *x, %s *y, void *work);\n"
                            "extern const struct nn_info %s_info;\n",
                            symbol, type, type, symbol, type, type, symbol, type, type, symbol);
+    if (network->jacobian)
+        declare_jacobian(out, symbol, upper, type, network->jacobian->plan);
 }
 
 static const char preamble[] =

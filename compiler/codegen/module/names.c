@@ -71,6 +71,12 @@ static bool check_symbol(Arena *arena, const char *symbol, const char *name, GEr
     return true;
 }
 
+static bool claim_jacobian(Arena *arena, GHashTable *owners, const char *symbol, const char *name,
+                           GError **error) {
+    return claim(owners, arena_printf(arena, "%s_jacobian", symbol), name, error) &&
+           claim(owners, arena_printf(arena, "%s_jacobian_batch", symbol), name, error);
+}
+
 const char *const *names_choose(Arena *arena, const char *prefix, const CodegenNetwork *networks,
                                 size_t count, GError **error) {
     g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal);
@@ -79,7 +85,8 @@ const char *const *names_choose(Arena *arena, const char *prefix, const CodegenN
         const char *name = networks[i].name;
         symbols[i] = arena_printf(arena, "%s%s", prefix, name);
         if (!check_symbol(arena, symbols[i], name, error) ||
-            !claim_all(arena, owners, symbols[i], name, error))
+            !claim_all(arena, owners, symbols[i], name, error) ||
+            (networks[i].jacobian && !claim_jacobian(arena, owners, symbols[i], name, error)))
             return NULL;
     }
     return symbols;

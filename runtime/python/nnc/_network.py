@@ -33,12 +33,30 @@ class Network(_core.Network):
     approximation_standing: Literal["proved", "lemma", "claimed"] | None
     report: str  # the domain, tolerance and arithmetic, and why; empty if it was loaded
     _loaded: bool
+    _index: int
+    _joint: _core.Network | None = None  # gives y and then J
 
     @property
     def approximation_verdict(self) -> Literal["proved", "open"] | None:
         if self.approximation_standing is None:
             return None
         return "proved" if self.approximation_standing == "proved" else "open"
+
+    def jacobian(self, x: ArrayLike) -> NDArray[np.floating[Any]]:
+        """The derivatives, of shape (..., outputs, inputs). The first call compiles them."""
+        return self.value_and_jacobian(x)[1]
+
+    def value_and_jacobian(
+        self, x: ArrayLike
+    ) -> tuple[NDArray[np.floating[Any]], NDArray[np.floating[Any]]]:
+        """The outputs and their derivatives, from one pass."""
+        if self._joint is None:
+            self._joint, diagnostics = _core.jacobian(_core.Network, self._owner, self._index)
+            if self._joint is None:
+                raise Error(diagnostics.rstrip())
+        rows = self._joint(x, threads=self.threads)
+        shape = (*rows.shape[:-1], self.outputs, self.inputs)
+        return rows[..., : self.outputs], rows[..., self.outputs :].reshape(shape)
 
     def __repr__(self) -> str:
         return f"<nnc.Network {self.name}: {self.inputs} -> {self.outputs}, {self.dtype}>"
@@ -63,6 +81,7 @@ def _networks(owner: object, *, loaded: bool, report: str, threads: int) -> list
         net.domain = np.column_stack([np.frombuffer(end) for end in ends])
         net.approximation_bound = None if claim < 0 else claim
         net._loaded, net.report, net.threads = loaded, report, threads
+        net._index = index
         found.append(net)
     return found
 
