@@ -375,7 +375,7 @@ bool surely_whole(Algebra *algebra, const Formula *x, const Formula *assumptions
 }
 
 bool surely_defined(Algebra *algebra, const Formula *x, const Formula *assumptions) {
-    enum { MAX_HEIGHT = 12 };
+    enum { MAX_HEIGHT = 18 };
     if (!x->partial)
         return x->kind != FORMULA_UNDEFINED;
     if (x->height > MAX_HEIGHT || x->kind == FORMULA_INDEX)

@@ -3,7 +3,7 @@
 // the factors and the monotone functions around it call for.
 #include "symbolic/region.h"
 
-enum { LOOSEN_MAX_STEPS = 24 };
+enum { LOOSEN_MAX_STEPS = 24, LOOSEN_MAX_NESTING = 3 };
 
 static const Formula *mean_of(Algebra *algebra, const GPtrArray *list) {
     return formula_divide(algebra, formula_apply_list(algebra, FORMULA_ADD, list),
@@ -188,6 +188,15 @@ static const Formula *loosen_unknown(Region region, const Formula *x, EnvelopeSi
     return bounds->len ? bounds->pdata[0] : x;
 }
 
+// Branches that are loosened first have more terms in common.
+static const Formula *loosen_branches(Region region, const Formula *x, EnvelopeSide side) {
+    if (!surely_defined(region.algebra, x, region.known))
+        return NULL;
+    const Formula *branches[] = {loosen_fully(region, x->args[1], NULL, side),
+                                 loosen_fully(region, x->args[2], NULL, side)};
+    return loosen_join(region, branches, 2, side);
+}
+
 // NULL if only its interval can be had.
 static const Formula *loosen_atom(Region region, const Formula *x, EnvelopeSide side) {
     Algebra *algebra = region.algebra;
@@ -212,8 +221,7 @@ static const Formula *loosen_atom(Region region, const Formula *x, EnvelopeSide 
                    ? formula_offset(algebra, args[1], -formula_has_integer_sort(x))
                    : NULL;
     case FORMULA_IF:
-        return surely_defined(algebra, x, region.known) ? loosen_join(region, args + 1, 2, side)
-                                                        : NULL;
+        return loosen_branches(region, x, side);
     case FORMULA_POWER:
         return loosen_power(region, x, side);
     case FORMULA_LOG2:
@@ -266,6 +274,8 @@ const Formula *loosen_once(Region region, const Formula *x, EnvelopeSide side) {
 
 const Formula *loosen_fully(Region region, const Formula *x, const Formula *variable,
                             EnvelopeSide side) {
+    if (region.nesting++ == LOOSEN_MAX_NESTING)
+        return x;
     const Formula *before = NULL;
     for (int step = 0; step < LOOSEN_MAX_STEPS && x != before; step++) {
         before = x;

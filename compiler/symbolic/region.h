@@ -10,6 +10,7 @@ typedef struct {
     Algebra *algebra;
     const Formula *known;
     size_t deadline; // in steps, each of which is a new formula or interval
+    int nesting;     // of calls of loosen_fully, since a stated bound may hold what it bounds
 } Region;
 
 Region region_new(Algebra *algebra, const Formula *assumptions, size_t steps);
