@@ -23,6 +23,9 @@ typedef struct {
     const Claim *claim;   // the network's own, if it covers the domain; or NULL
     bool claim_is_global; // it holds beyond the domain too
     bool has_model;       // some part is loaded
+    // If the claim was found to be false: a point that shows it, and that in words.
+    const fmpq *counterexample;
+    const char *refutation;
 } Contract;
 
 typedef struct {

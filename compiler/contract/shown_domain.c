@@ -39,7 +39,7 @@ static const Box *claim_domain(const Prepared *prepared) {
     if (prepared->contract.claim->reach)
         return prepared->contract.claim->reach;
     const Graph *graph = prepared->graph;
-    while (graph->label->claim != prepared->contract.claim)
+    while (!graph->label->claim || graph->label->claim->data != prepared->contract.claim->data)
         graph = graph->parts[0];
     return graph->label->domain;
 }

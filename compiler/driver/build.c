@@ -8,6 +8,7 @@
 #include "driver/domain_option.h"
 #include "driver/link.h"
 #include "driver/loose_bound.h"
+#include "driver/settle_claim.h"
 #include "formats/export.h"
 #include "formats/nnet/nnet.h"
 #include "graph/domain.h"
@@ -72,7 +73,8 @@ static bool write_file(Job *job, const char *path, GBytes *contents) {
 static bool write_model(Job *job, const NamedNetwork *network, const BuildRequest *request) {
     g_autoptr(GError) error = NULL;
     Contract contract;
-    if (!contract_settle(job->arena, network->graph, &request->prepare, &contract, &error))
+    if (!contract_settle(job->arena, network->graph, &request->prepare, &contract, &error) ||
+        !settle_claim(job->arena, network->graph, NULL, CLAIM_QUICK, &contract, &error))
         return job_fail(job, error);
     g_auto(Rational) tolerance = RATIONAL_ZERO;
     if (isfinite(contract.tolerance))

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "contract/contract.h"
+#include "driver/settle_claim.h"
 #include "graph/domain.h"
 #include "numeric/decimal.h"
 #include "numeric/floats.h"
@@ -41,12 +42,14 @@ static const char *contract_report(Arena *arena, const Contract *contract, size_
     g_string_append_printf(text, "  domain      %s (%s)\n", domain_text(arena, contract->domain),
                            contract->domain_source);
     if (contract->claim)
-        g_string_append_printf(text, "  claim       within %s of %s (%s; checked at %zu point%s)\n",
+        g_string_append_printf(text, "  claim       within %s of %s (%s%s)\n",
                                prepare_bound_text(arena, rational_to_float(contract->claim->within,
                                                                            FLOAT_F64, MPFR_RNDU)),
                                shortened(arena, contract->claim->text),
-                               standing_text(contract->claim->standing), spot_points,
-                               spot_points == 1 ? "" : "s");
+                               standing_text(contract->claim->standing),
+                               spot_points ? arena_printf(arena, "; checked at %zu point%s",
+                                                          spot_points, spot_points == 1 ? "" : "s")
+                                           : "");
     if (contract->claim && contract->claim->assumes)
         g_string_append_printf(text, "  assumes     %s\n", contract->claim->assumes);
     g_string_append_printf(
@@ -137,8 +140,14 @@ const Prepared *prepare_network(Arena *arena, const Graph *graph, const PrepareO
         !contract_settle_optimized(arena, graph, prepared->program, options, contract, error))
         return NULL;
 
+    // A search that follows reports a false claim in its own way.
+    bool searched = options->claim_is_searched_later;
+    if (!settle_claim(arena, graph, prepared->program, searched ? CLAIM_THOROUGH : CLAIM_QUICK,
+                      contract, searched ? NULL : error) &&
+        !searched)
+        return NULL;
     size_t spot_points = 0;
-    if (contract->claim && !options->claim_is_searched_later &&
+    if (contract->claim && contract->claim->standing != STANDING_PROVED && !searched &&
         !spot_check(prepared, &spot_points, error))
         return NULL;
     strays_find(arena, graph, contract, prepared->warnings);

@@ -12,7 +12,7 @@
 #include "symbolic/print.h"
 #include "symbolic/valuation.h"
 
-enum { COMPILED_INPUTS = 1024 };
+enum { COMPILED_INPUTS = 1024, STATED_INPUTS = 1 << 14 };
 
 Goal *goal_new(Evaluator *ev, Operand function) {
     if (function.value.kind != VALUE_FUNCTION && function.value.kind != VALUE_UNKNOWN) {
@@ -80,6 +80,13 @@ const List *goal_apply(Evaluator *ev, const Goal *goal, const Value *point, size
     return result.kind ? list_of(ev, &result, 1) : NULL;
 }
 
+Value goal_apply_to_list(Evaluator *ev, const Goal *goal, List *point) {
+    if (takes_list(goal))
+        return call_with(ev, goal, (Value[]){value_of(VALUE_LIST, point)}, 1);
+    return point->kind == LIST_WRITTEN ? call_with(ev, goal, point->items, point->count)
+                                       : value_needing(ev, goal->function.span, point->high);
+}
+
 static bool check_outputs(Evaluator *ev, const Goal *goal, const List *results,
                           const Formula *outputs) {
     Span span = goal->function.span;
@@ -121,8 +128,6 @@ static Context enter_with_free_inputs(Evaluator *ev) {
 // False after an error; a function without such a form is none.
 static bool compile(Evaluator *ev, Goal *goal, size_t inputs, bool quiet) {
     goal->compiled = true;
-    if (inputs > COMPILED_INPUTS)
-        return true;
     Context outer = enter_with_free_inputs(ev);
     Attempt attempt = attempt_begin(ev, BUDGET_FAMILY_STEPS, quiet);
     goal->inputs = input_variables(ev, goal, inputs);
@@ -136,7 +141,7 @@ bool goal_check(Evaluator *ev, Goal *goal, const Term *network) {
     slong inputs = 0;
     if (!check_inputs(ev, goal, network->inputs))
         return false;
-    if (!formula_get_integer(network->inputs, &inputs))
+    if (!formula_get_integer(network->inputs, &inputs) || inputs > COMPILED_INPUTS)
         return true;
     return compile(ev, goal, inputs, false) &&
            (!goal->outputs || check_outputs(ev, goal, goal->outputs, network->outputs));
@@ -203,14 +208,43 @@ static bool enclose_by_applying(const BoundGoal *bound, const fmpq *x, arb_ptr o
                      error ? error->message : "this function has no value here");
 }
 
+// Inside a generator one goal may serve networks of several sizes.
+static bool has_formulas(const BoundGoal *bound, size_t most_inputs) {
+    Goal *goal = bound->goal;
+    if (!goal->compiled && bound->inputs <= most_inputs)
+        compile(bound->ev, goal, bound->inputs, true);
+    return goal->outputs && goal->outputs->count == bound->outputs &&
+           goal->inputs->count == bound->inputs;
+}
+
+ClaimStatement goal_statement(const BoundGoal *bound) {
+    Evaluator *ev = bound->ev;
+    ClaimStatement statement = {.algebra = ev->algebra};
+    start_run(ev);
+    if (!has_formulas(bound, STATED_INPUTS))
+        return statement;
+    const Formula **inputs = ARENA_NEW(ev->arena, const Formula *, bound->inputs);
+    const Formula **outputs = ARENA_NEW(ev->arena, const Formula *, bound->outputs);
+    for (size_t i = 0; i < bound->inputs; i++)
+        inputs[i] = bound->goal->inputs->items[i].formula;
+    for (size_t i = 0; i < bound->outputs; i++) {
+        Value output = bound->goal->outputs->items[i];
+        if (output.kind != VALUE_NUMBER)
+            return statement;
+        outputs[i] = formula_substitute(ev->algebra, output.formula, bound->indexes, bound->values,
+                                        bound->index_count);
+    }
+    statement.inputs = inputs;
+    statement.outputs = outputs;
+    return statement;
+}
+
 bool goal_enclose(void *data, arb_ptr outputs, const fmpq *x, slong bits, GError **error) {
     const BoundGoal *bound = data;
     Evaluator *ev = bound->ev;
     Goal *goal = bound->goal;
     start_run(ev);
-    if (!goal->compiled)
-        compile(ev, goal, bound->inputs, true);
-    if (goal->outputs && goal->outputs->count == bound->outputs &&
+    if (has_formulas(bound, COMPILED_INPUTS) &&
         enclose_formulas(bound, goal->outputs, x, outputs, bits, NULL))
         return true;
 

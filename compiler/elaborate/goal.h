@@ -16,6 +16,9 @@ Goal *goal_new(Evaluator *ev, Operand function);
 size_t goal_arity(const Goal *goal);
 // Its outputs at a point, as a written list.
 const List *goal_apply(Evaluator *ev, const Goal *goal, const Value *point, size_t count);
+// Its result, a number or a list, on a list of any length. One that names its inputs needs them
+// written.
+Value goal_apply_to_list(Evaluator *ev, const Goal *goal, List *point);
 // Checks that it has the network's inputs and outputs, as far as that is quick.
 bool goal_check(Evaluator *ev, Goal *goal, const Term *network);
 // "x^2"
@@ -27,7 +30,11 @@ typedef struct {
     Goal *goal;
     size_t inputs, outputs, index_count;
     const Formula *const *indexes, *const *values;
+    const Formula *within, *const *ends; // of its claim; the domain has `sides` intervals
+    size_t sides;
 } BoundGoal;
 
 // Its `data` is a BoundGoal.
 ClaimTarget goal_enclose;
+// With its target only.
+ClaimStatement goal_statement(const BoundGoal *bound);

@@ -1,9 +1,6 @@
 // `_if_periodic(g, kappa, C, target)` asks that g have period 2 pi and slope at most kappa, with
 // |g| <= C * kappa and |g(0)| <= 2 * kappa. The period is read off g's formula; the rest is
 // enclosed.
-//
-// `_if_rational([a, b, ...], target)` asks that these be rational, as a lemma takes its weights to
-// be exact, and irrational ones are rounded.
 #include "elaborate/hypotheses.h"
 
 #include "approx/period.h"
@@ -80,30 +77,6 @@ static const char *open_hypotheses(Evaluator *ev, GivenWave wave, SlopeFinding f
                         number_text(ev, formula_add(ev->algebra, wave.kappa, wave.kappa)));
 }
 
-static void leave_open(Evaluator *ev, Promise *promise, const char *hypothesis) {
-    promise->standing = STANDING_CLAIMED;
-    promise->assumes = promise->assumes
-                           ? arena_printf(ev->arena, "%s; %s", promise->assumes, hypothesis)
-                           : hypothesis;
-}
-
-static bool settle_rational(Evaluator *ev, const Node *target, const Scope *scope,
-                            Promise *promise) {
-    const Node *parameters = target->children[1];
-    for (size_t i = 0; i < parameters->count; i++) {
-        const Formula *number = as_number(ev, evaluate_operand(ev, parameters->children[i], scope));
-        if (!number)
-            return false;
-        if (formula_is_closed(number) && number->kind != FORMULA_NUMBER) {
-            leave_open(ev, promise,
-                       arena_printf(ev->arena, "rounding the weights that hold %s adds no error",
-                                    number_text(ev, number)));
-            break;
-        }
-    }
-    return true;
-}
-
 static bool settle_periodic(Evaluator *ev, const Node *target, const Scope *scope,
                             Promise *promise) {
     Goal *g = goal_new(ev, evaluate_operand(ev, target->children[1], scope));
@@ -121,9 +94,9 @@ static bool settle_periodic(Evaluator *ev, const Node *target, const Scope *scop
                          "'%s' requires g to be no %s than %s, but that fails at x = %.6g",
                          promise->name, finding == SLOPE_TOO_STEEP ? "steeper" : "larger",
                          number_text(ev, finding == SLOPE_TOO_STEEP ? kappa : wave.height), where);
-    const char *open = open_hypotheses(ev, wave, finding);
-    if (open)
-        leave_open(ev, promise, open);
+    promise->assumes = open_hypotheses(ev, wave, finding);
+    if (promise->assumes)
+        promise->standing = STANDING_CLAIMED;
     return true;
 }
 
@@ -133,8 +106,5 @@ static bool is_call_of(const Node *node, const char *name) {
 }
 
 bool hypotheses_settle(Evaluator *ev, const Node *target, const Scope *scope, Promise *promise) {
-    if (is_call_of(target, "_if_rational"))
-        return settle_rational(ev, target, scope, promise) &&
-               hypotheses_settle(ev, target->children[2], scope, promise);
     return !is_call_of(target, "_if_periodic") || settle_periodic(ev, target, scope, promise);
 }

@@ -1,5 +1,6 @@
 #include "elaborate/keeps.h"
 
+#include "elaborate/verdict.h"
 #include "graph/domain.h"
 #include "graph/evaluate.h"
 #include "graph/sample.h"
@@ -23,8 +24,16 @@ static bool leave_untested(Evaluator *ev, Span span, const char *why) {
     return true;
 }
 
-bool keeps_holds(Evaluator *ev, Span span, const Term *network, const Term *kept, Domain domain) {
-    if (network == kept)
+static bool refute(Evaluator *ev, const Node *clause, const char *point, const char *message) {
+    verdict_record(ev, clause, CLAUSE_REFUTED, point, message);
+    return fail_here(ev, clause->children[0]->span, "%s", message);
+}
+
+bool keeps_holds(Evaluator *ev, const Node *clause, const Term *network, const Term *kept,
+                 Domain domain) {
+    Span span = clause->children[0]->span;
+    // A member that nnc chose is decided by whoever chose it.
+    if (network == kept || (ev->context.sample && ev->calls == 0))
         return true;
     bool closed = value_is_closed(value_of(VALUE_NETWORK, network)) &&
                   value_is_closed(value_of(VALUE_NETWORK, kept));
@@ -52,12 +61,14 @@ bool keeps_holds(Evaluator *ev, Span span, const Term *network, const Term *kept
             return leave_untested(ev, span, "the networks are too large to evaluate exactly");
         for (size_t i = 0; i < ours->outputs; i++)
             if (!graph_values_agree(y + i, z + i))
-                return fail_here(
-                    ev, span,
-                    "the network does not keep this one: at %s its output %zu is %s, not %s",
-                    domain_point_text(scratch, x, ours->inputs), i + 1,
-                    decimal_text(scratch, y + i, SHOWN_DIGITS, MPFR_RNDN),
-                    decimal_text(scratch, z + i, SHOWN_DIGITS, MPFR_RNDN));
+                return refute(
+                    ev, clause, domain_point_source(ev->arena, x, ours->inputs),
+                    arena_printf(
+                        ev->arena,
+                        "the network does not keep this one: at %s its output %zu is %s, not %s",
+                        domain_point_text(scratch, x, ours->inputs), i + 1,
+                        decimal_text(scratch, y + i, SHOWN_DIGITS, MPFR_RNDN),
+                        decimal_text(scratch, z + i, SHOWN_DIGITS, MPFR_RNDN)));
     }
     return true;
 }

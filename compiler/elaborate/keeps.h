@@ -5,4 +5,5 @@
 
 // Compares two networks of one shape at seeded points of the domain, and warns if they can't be
 // built at once. False, with the point reported, if they differ.
-bool keeps_holds(Evaluator *ev, Span span, const Term *network, const Term *kept, Domain domain);
+bool keeps_holds(Evaluator *ev, const Node *clause, const Term *network, const Term *kept,
+                 Domain domain);

@@ -94,19 +94,24 @@ bool round_toward(Evaluator *ev, fmpq *result, const Formula *number, mpfr_rnd_t
     return enclosed;
 }
 
-const Box *domain_box(Evaluator *ev, Domain domain, size_t inputs, GError **error) {
+static const Box *rounded_box(Evaluator *ev, Domain domain, size_t inputs, mpfr_rnd_t of_low,
+                              mpfr_rnd_t of_high, GError **error) {
     fmpq *low = arena_rationals(ev->arena, inputs);
     fmpq *high = arena_rationals(ev->arena, inputs);
     for (size_t i = 0; i < inputs; i++) {
         if (i >= domain.count) {
             fmpq_set(low + i, low);
             fmpq_set(high + i, high);
-        } else if (!round_toward(ev, low + i, domain.ends[2 * i], MPFR_RNDD, error) ||
-                   !round_toward(ev, high + i, domain.ends[2 * i + 1], MPFR_RNDU, error)) {
+        } else if (!round_toward(ev, low + i, domain.ends[2 * i], of_low, error) ||
+                   !round_toward(ev, high + i, domain.ends[2 * i + 1], of_high, error)) {
             return NULL;
         }
     }
     return box_between(ev->arena, inputs, low, high);
+}
+
+const Box *domain_box(Evaluator *ev, Domain domain, size_t inputs, GError **error) {
+    return rounded_box(ev, domain, inputs, MPFR_RNDD, MPFR_RNDU, error);
 }
 
 const char *intervals_text(Evaluator *ev, Domain domain) {
@@ -120,13 +125,32 @@ const char *intervals_text(Evaluator *ev, Domain domain) {
     return arena_printf(ev->arena, domain.count == 1 ? "%s" : "[%s]", text->str);
 }
 
+// Making the label has shown that these numbers can be rounded.
+static ClaimStatement state_claim(void *data) {
+    const BoundGoal *bound = data;
+    Evaluator *ev = bound->ev;
+    ClaimStatement statement = goal_statement(bound);
+    fmpq *within = arena_rationals(ev->arena, 1);
+    round_toward(ev, within, bound->within, MPFR_RNDD, NULL);
+    statement.within = exact_max(within, EXACT_ZERO);
+    if (bound->sides > 0)
+        statement.inner = rounded_box(ev, (Domain){.count = bound->sides, .ends = bound->ends},
+                                      bound->inputs, MPFR_RNDU, MPFR_RNDD, NULL);
+    return statement;
+}
+
 static const Claim *make_claim(Evaluator *ev, const Promise *promise, const Formula *const *values,
                                GError **error) {
     fmpq *within = arena_rationals(ev->arena, 1);
     if (!round_toward(ev, within, values[SLOT_WITHIN], MPFR_RNDU, error))
         return NULL;
     BoundGoal *bound = ARENA_NEW(ev->arena, BoundGoal, 1);
-    *bound = (BoundGoal){.ev = ev, .goal = promise->goal};
+    *bound = (BoundGoal){.ev = ev,
+                         .goal = promise->goal,
+                         .within = values[SLOT_WITHIN],
+                         .sides = promise->domain.count};
+    bound->ends =
+        arena_copy(ev->arena, (const void *)(values + SLOT_ENDS), 2 * bound->sides, sizeof *values);
     bound->inputs = fmpz_get_ui(fmpq_numref(values[SLOT_INPUTS]->number));
     bound->outputs = fmpz_get_ui(fmpq_numref(values[SLOT_OUTPUTS]->number));
     if (promise->indexes) {
@@ -136,9 +160,9 @@ static const Claim *make_claim(Evaluator *ev, const Promise *promise, const Form
             arena_copy(ev->arena, (const void *)(values + SLOT_ENDS + 2 * promise->domain.count),
                        bound->index_count, sizeof *values);
     }
-    Claim claim = {promise->standing, within, goal_text(ev, promise->goal),
-                   goal_enclose,      bound,  promise->assumes,
-                   promise->reach};
+    Claim claim = {promise->standing, within,        goal_text(ev, promise->goal),
+                   goal_enclose,      state_claim,   bound,
+                   promise->assumes,  promise->reach};
     return arena_copy(ev->arena, &claim, 1, sizeof claim);
 }
 
@@ -263,30 +287,50 @@ static bool lies_within(Evaluator *ev, Domain inner, Domain outer) {
     return true;
 }
 
-const Term *promise_attach(Evaluator *ev, const Node *definition, const Scope *scope,
-                           const Term *network) {
-    if (!has_promise(definition))
-        return network;
+// Gives the network that is kept, or else `network` itself.
+static const Term *read_promise(Evaluator *ev, const Node *definition, const Scope *scope,
+                                const Term *network, Promise *promise) {
     const Node *on = find_clause(definition, NODE_ON);
     const Node *claim = find_clause(definition, NODE_CLAIM);
     const Node *keeps = find_clause(definition, NODE_KEEPS);
     scope = scope_of_result(ev, scope, value_of(VALUE_NETWORK, network));
 
-    Promise promise = claim || keeps ? (Promise){0} : promise_of(ev, network);
-    const Term *kept =
-        keeps ? read_kept(ev, keeps->children[0], scope, network, &promise) : network;
-    promise.name = definition->name;
-    if (!kept || (claim && !read_claim(ev, claim, scope, network, &promise)))
+    *promise = claim || keeps ? (Promise){0} : promise_of(ev, network);
+    const Term *kept = keeps ? read_kept(ev, keeps->children[0], scope, network, promise) : network;
+    promise->name = definition->name;
+    if (!kept || (claim && !read_claim(ev, claim, scope, network, promise)))
         return NULL;
     const Node *domain = on ? on->children[0] : claim ? claim->children[1] : NULL;
-    Domain inherited = promise.domain;
-    if (domain && !read_domain(ev, domain, scope, network, &promise.domain))
-        return NULL;
-    if (keeps && !keeps->span.source->builtin &&
-        !keeps_holds(ev, keeps->children[0]->span, network, kept, promise.domain))
+    Domain inherited = promise->domain;
+    if (domain && !read_domain(ev, domain, scope, network, &promise->domain))
         return NULL;
     // An inherited claim says nothing of points outside its own domain.
-    if (domain && !claim && !lies_within(ev, promise.domain, inherited))
-        promise.goal = NULL;
-    return promise.goal || promise.domain.count > 0 ? promise_label(ev, network, promise) : network;
+    if (domain && !claim && !lies_within(ev, promise->domain, inherited))
+        promise->goal = NULL;
+    return kept;
+}
+
+static bool needs_label(Promise promise) {
+    return promise.goal || promise.domain.count > 0;
+}
+
+const Term *promise_attach(Evaluator *ev, const Node *definition, const Scope *scope,
+                           const Term *network) {
+    if (!has_promise(definition))
+        return network;
+    Promise promise;
+    const Term *kept = read_promise(ev, definition, scope, network, &promise);
+    const Node *keeps = find_clause(definition, NODE_KEEPS);
+    if (!kept || (keeps && !keeps->span.source->builtin &&
+                  !keeps_holds(ev, keeps, network, kept, promise.domain)))
+        return NULL;
+    return needs_label(promise) ? promise_label(ev, network, promise) : network;
+}
+
+const Term *promise_read_back(Evaluator *ev, const Node *definition, const Scope *scope,
+                              const Term *result, Promise *promise, const Term **kept) {
+    *kept = read_promise(ev, definition, scope, result, promise);
+    if (!*kept)
+        return NULL;
+    return needs_label(*promise) && result->kind == TERM_LABEL ? result->parts[0] : result;
 }

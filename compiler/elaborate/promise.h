@@ -38,6 +38,10 @@ bool has_promise(const Node *definition);
 // `network`, labelled with what the definition's clauses say.
 const Term *promise_attach(Evaluator *ev, const Node *definition, const Scope *scope,
                            const Term *network);
+// What those clauses say of the definition's `result`, and the network that it keeps. Gives the
+// result without their label.
+const Term *promise_read_back(Evaluator *ev, const Node *definition, const Scope *scope,
+                              const Term *result, Promise *promise, const Term **kept);
 const Term *promise_label(Evaluator *ev, const Term *network, Promise promise);
 // What is promised of the whole network; all zero if nothing is.
 Promise promise_of(Evaluator *ev, const Term *network);

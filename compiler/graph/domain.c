@@ -208,3 +208,13 @@ const char *domain_point_text(Arena *arena, const fmpq *x, size_t count) {
     }
     return arena_printf(arena, "(%s%s)", text->str, count > MOST_COORDINATES_SHOWN ? ", ..." : "");
 }
+
+const char *domain_point_source(Arena *arena, const fmpq *x, size_t count) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        char *number = fmpq_get_str(NULL, 10, x + i);
+        g_string_append_printf(text, "%s%s", i ? ", " : "", number);
+        flint_free(number);
+    }
+    return arena_printf(arena, "[%s]", text->str);
+}

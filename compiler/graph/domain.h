@@ -17,3 +17,5 @@ const bool *domain_defaults(Arena *arena, const Graph *graph);
 const char *domain_text(Arena *arena, const Box *domain);
 // "(1.5, -2)", likewise.
 const char *domain_point_text(Arena *arena, const fmpq *x, size_t count);
+// "[3/2, -2]": exact and in full, as .nn text.
+const char *domain_point_source(Arena *arena, const fmpq *x, size_t count);

@@ -1,6 +1,7 @@
 // Fills in the cost sheets: each measure is derived from the family's term and then polished.
 #include "report/cost_report.h"
 
+#include "driver/check_claims.h"
 #include "report/cost_sheet.h"
 #include "symbolic/envelope.h"
 #include "symbolic/interval.h"
@@ -199,7 +200,10 @@ const char *cost_report(Job *job, const Target *target, const char *name, CostFo
     CostSheet *sheets = ARENA_NEW(job->arena, CostSheet, families->len);
     g_autoptr(GString) out = g_string_new(NULL);
     for (guint i = 0; i < families->len; i++) {
-        const Family *family = families->pdata[i];
+        const Family *family =
+            check_family_claim(job, families->pdata[i], &(size_t){CHECK_CLAIMS_ALLOWANCE});
+        if (!family)
+            return NULL;
         sheets[i] = (CostSheet){elaborator_terms(job->elaborator), family,
                                 name ? name : family->name, .in_full = format >= COST_JSON};
         if (!fill_sheet(job, &sheets[i]))

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "driver/check_claims.h"
 #include "driver/limits.h"
 #include "elaborate/constant.h"
 #include "numeric/decimal.h"
@@ -87,10 +88,12 @@ const char *sweep_table(Job *job, const Target *target, const char *text) {
     for (Measure measure = 0; measure < MEASURE_COUNT; measure++)
         g_string_append_printf(out, ",%s", measure_name(measure));
     g_string_append(out, ",error,standing,verdict,bounds\n");
+    size_t allowance = CHECK_CLAIMS_ALLOWANCE;
     for (size_t i = 0; i < sweep.count; i++) {
         Target bound = *target;
         bound.swept = sweep_binding(&sweep, i);
         const Family *member = architecture_member(job, &bound);
+        member = member ? check_family_claim(job, member, &allowance) : NULL;
         if (!member)
             return NULL;
         append_cell(out, &sweep.values[i], MPFR_RNDN);

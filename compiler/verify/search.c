@@ -119,6 +119,21 @@ static void climb(Search *search, const Worst *worst, size_t until) {
     }
 }
 
+// No float need be near it.
+static void visit_counterexample(Search *search) {
+    const Prepared *prepared = search->prepared;
+    if (!prepared->contract.counterexample || search->failed)
+        return;
+    for (size_t i = 0; i < search->sampler->count; i++)
+        fmpq_set(search->exact + i, prepared->contract.counterexample + i);
+    ir_interpret(prepared->program, NULL, search->outputs, search->exact);
+    Worst measured = {0};
+    search->failed =
+        !measure_approximation(prepared, search->exact, search->outputs, &measured, search->error);
+    measured.violated = true;
+    keep_if_worse(search, measured, &search->result->approximation);
+}
+
 bool search_network(Arena *arena, const Prepared *prepared, const SearchOptions *options,
                     Searched *result, GError **error) {
     size_t inputs = prepared->graph->inputs;
@@ -142,6 +157,7 @@ bool search_network(Arena *arena, const Prepared *prepared, const SearchOptions 
     size_t total = search.total = MIN(options->most_work / search.trace.work, options->most_points);
     search.trace.most_work = UINT64_MAX;
 
+    visit_counterexample(&search);
     draw_blindly(&search, total < 16 ? total : total / 2);
     while (running(&search, total - total / 4))
         bisect(&search, total - total / 4);

@@ -82,6 +82,8 @@ bool verify_passed(const Prepared *prepared, const Verification *result, GError 
                     "this is a fault in nnc",
                     domain_point_text(arena, rounding->point, inputs), rounding->value,
                     rounding->expected, rounding->output + 1);
+    if (prepared->contract.refutation)
+        return FAIL(error, ERROR_INPUT, "%s", prepared->contract.refutation);
     return !result->searched.approximation.violated ||
            search_refute_claim(prepared, &result->searched.approximation, error);
 }

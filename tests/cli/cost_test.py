@@ -131,7 +131,7 @@ class CostTest(CommandTest):
         table = self.nnc("cost", "-e", "unit_square", "--sweep", "N=1..3").stdout
         for n, row in zip((1, 2, 3), csv.DictReader(table.splitlines()), strict=True):
             self.assertEqual((int(row["N"]), int(row["params"])), (n, 20 * n - 7))
-            self.assertEqual((float(row["error"]), row["standing"]), (4.0 ** -(n + 1), "lemma"))
+            self.assertEqual((float(row["error"]), row["standing"]), (4.0 ** -(n + 1), "proved"))
         table = self.nnc("cost", "-e", "identity", "--sweep", "d=[2, 10^9]").stdout
         small, huge = csv.DictReader(table.splitlines())
         self.assertEqual((small["nonzeros"], small["error"], small["bounds"]), ("8", "", ""))

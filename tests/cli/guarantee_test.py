@@ -175,7 +175,7 @@ class Claims(GuaranteeTest):
         self.claim("x => x^2 on [0, 1] within 1/64", "unit_square(2)")
         (result,) = json.loads(self.nnc("verify", "claim.nn", "--json", "--points", "500").stdout)
         self.assertTrue(result["ok"])
-        self.assertEqual(result["approximation"]["standing"], "claimed")
+        self.assertEqual(result["approximation"]["standing"], "proved")
         self.assertAlmostEqual(result["approximation"]["worst"], 1 / 64, delta=1e-9)
 
     def test_a_claim_without_a_domain_is_checked_far_out(self) -> None:

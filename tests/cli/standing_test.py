@@ -6,10 +6,14 @@ import unittest
 from harness import CommandTest
 
 LEMMA, CLAIMED = "open: a paper's lemma, not proved by nnc", "open: claimed, not proved"
-# A definition, and its standing as a word and as text.
+# A definition, and its standing as a word and as text. No enclosure proves the first.
 CASES = (
-    ("approximates x => x^2 on [0, 1] within 0.1 = unit_square(2)", "claimed", CLAIMED),
-    ("= unit_square(2)", "lemma", LEMMA),
+    (
+        "approximates x => x * (sin(x)^2 + cos(x)^2) on [0, 1] within 0 = relu(1)",
+        "claimed",
+        CLAIMED,
+    ),
+    ("approximates x => x^2 on [0, 1] within 0.1 = unit_square(2)", "proved", "proved"),
     ("= approx(x => x^2, [[0, 1]], 0.1)", "proved", "proved"),
 )
 PROGRAM = """#include "f.h"
@@ -32,7 +36,8 @@ class Standings(CommandTest):
                 for model in ("f.onnx", "f.nnet"):
                     self.nnc("build", "f.nn", "-o", model)
                     self.assertIn(f"({text})".encode(), self.files()[model])
-                self.assertIn(f"({text}; ", self.nnc("build", "f.nn", "-o", "f.o").stderr)
+                report = self.nnc("build", "f.nn", "-o", "f.o").stderr
+                self.assertRegex(report, rf"claim .*\({text}[;)]")
                 self.assertIn(f"bound is {text}.", self.read("f.h"))
                 self.write("main.c", PROGRAM.format(word.upper(), int(word == "proved")))
                 self.call("cc", "main.c", "f.o", "-o", "main")
@@ -51,6 +56,17 @@ class Standings(CommandTest):
                 (cost,) = json.loads(self.nnc("cost", "f.nn", "--json").stdout)
                 self.assertEqual(cost["error"]["verdict"], verdict)
                 self.assertEqual(cost["error"]["standing"], word)
+
+    def test_a_proof_stands_no_higher_than_its_parts(self) -> None:
+        self.write(
+            "f.nn",
+            "export net f(d: nat) requires d >= 2\n"
+            "  approximates (x: list) => 3 * prod(x) on [-2, 2] within 0.3\n"
+            "  = 3 * product(d, 2, 0.1)\n",
+        )
+        self.assertIn(f"({LEMMA})", self.nnc("cost", "f.nn").stdout)
+        self.assertIn("(proved)", self.nnc("cost", "f.nn", "-D", "d=3").stdout)
+        self.assertIn("from the claim of 'product'", self.nnc("check", "f.nn").stdout)
 
     def test_a_counterexample_refutes(self) -> None:
         self.write("f.nn", "export net f approximates x => 0 on [0, 1] within 0.5 = relu(1)\n")
@@ -103,7 +119,9 @@ class Hypotheses(CommandTest):
             "x => sum(sin(k*x) / k^2 for k in 1..4) / 3",
         ):
             with self.subTest(g):
-                self.assertEqual(self.error(f"periodic({g}, 2, 0.1)")["standing"], "lemma")
+                family = self.error("periodic", "-D", f"g={g}", "-D", "C=6")
+                self.assertEqual(family["standing"], "lemma")
+                self.assertEqual(self.error(f"periodic({g}, 2, 0.1)")["standing"], "proved")
 
     def test_what_samples_miss_is_never_a_lemma(self) -> None:
         for g in (
@@ -116,9 +134,12 @@ class Hypotheses(CommandTest):
             "x => sin(x) / 2 + floor(sin(x) + 2^-60) / 2^80",
             "x => sin(x) / 2 + max(0, 1 - 2^60 * abs(mod(x, 2*pi) - 1.2345))",
         ):
-            for call in ("periodic({}, 2, 0.1)", "halve_size(periodic_sum({}, 2, 0, 1, 0.1))"):
+            for call in (
+                "periodic({}, n + 1, 0.1)",
+                "halve_size(periodic_sum({}, n + 1, 0, 1, 0.1))",
+            ):
                 with self.subTest(call.format(g)):
-                    error = self.error(call.format(g))
+                    error = self.error("(n: nat) => " + call.format(g))
                     self.assertEqual(error["standing"], "claimed")
                     self.assertIn("g has", error["assumes"])
 
@@ -128,10 +149,10 @@ class Hypotheses(CommandTest):
             self.assert_refused("no steeper than 1, but that fails at x = 2.50", "cost", "-e", call)
 
     def test_rounded_weights_are_not_those_of_the_lemma(self) -> None:
-        # The first is off by 2^-256 or so, far more than it claims.
-        for call in ("square(200, {})", "periodic_sum(sin, 300, 0, 1, 0.1, {})"):
-            self.assertIn("rounding the weights", self.error(call.format("pi"))["assumes"])
-            self.assertEqual(self.error(call.format("rational(pi, 64)"))["standing"], "lemma")
+        # The second is off by 2^-256 or so, far more than it claims.
+        self.assertEqual(self.error("square(100, pi)")["standing"], "proved")
+        self.assert_refused("is false", "cost", "-e", "square(200, pi)")
+        self.assertEqual(self.error("square(200, rational(pi, 64))")["standing"], "proved")
 
     def test_a_free_function_leaves_its_hypotheses_open(self) -> None:
         self.assertIn(

@@ -9,6 +9,8 @@ from pathlib import Path
 import nnc
 from nnc._network import _restore
 
+TIE = "x => x * (sin(x)^2 + cos(x)^2)"  # which no enclosure proves
+
 # The layout of 0.1. What follows it in memory would read as NN_PROVED.
 VERSION_1 = """
 #include <stddef.h>
@@ -35,8 +37,8 @@ const struct { uint32_t word; void *address; } after = {3, point};
 class StandingTest(unittest.TestCase):
     def test_networks_and_costs_give_the_standing(self) -> None:
         for target, verdict, standing in [
-            ("export net f approximates x => x on [0, 1] within 0 = relu(1)", "open", "claimed"),
-            ("unit_square(2)", "open", "lemma"),
+            (f"export net f approximates {TIE} on [0, 1] within 0 = relu(1)", "open", "claimed"),
+            ("unit_square(2)", "proved", "proved"),
             ("approx(x => x^2, [[0, 1]], 0.1)", "proved", "proved"),
         ]:
             net, error = nnc.compile(target), nnc.cost(target).error

@@ -1,0 +1,259 @@
+// A claim is tried with only proved claims standing for their parts, and then with any. A condition
+// on the parameters that the run meets is taken both ways.
+#include "elaborate/by_parts.h"
+
+#include "elaborate/describe.h"
+#include "elaborate/family.h"
+#include "elaborate/limits.h"
+#include "elaborate/obligation.h"
+#include "elaborate/wires.h"
+#include "symbolic/interval.h"
+#include "symbolic/print.h"
+#include "symbolic/prove.h"
+#include "symbolic/work.h"
+#include "term/limits.h"
+
+enum { MOST_SPLITS = 3, PARTS_WORK = 4000000 };
+
+typedef struct {
+    const Term *network, *kept; // the second is NULL unless it is a `keeps`
+    Promise promise;
+} PartsClaim;
+
+typedef struct {
+    Context outer;
+    Attempt attempt;
+    WorkLoan loan;
+} PartsSession;
+
+// Nothing in it is an error, or takes steps from the rest of the run.
+static PartsSession session_begin(Evaluator *ev, const Formula *assumptions) {
+    PartsSession session = {context_enter(ev), attempt_begin(ev, BUDGET_FAMILY_STEPS, true),
+                            work_lend(ev->algebra, PARTS_WORK)};
+    ev->context.family = true;
+    ev->context.assumptions = assumptions;
+    return session;
+}
+
+static void session_end(Evaluator *ev, PartsSession session) {
+    work_repay(ev->algebra, session.loan);
+    attempt_end(ev, session.attempt);
+    ev->context = session.outer;
+    failure_take(ev);
+}
+
+// With the same settings and findings, but no unknowns.
+static WireRun run_afresh(WireRun run, const Formula *assumptions) {
+    Evaluator *ev = run.ev;
+    run.context = ev->context;
+    run.assumptions = assumptions;
+    run.facts = formula_bool(ev->algebra, true);
+    run.unknowns = variables_none(ev->algebra);
+    run.sizes = arena_hash_table(ev->arena, NULL, NULL);
+    run.errors = arena_pointer_array(ev->arena);
+    run.applications = arena_pointer_array(ev->arena);
+    run.doubt = NULL;
+    run.obstacle = run.strayed = NULL;
+    return run;
+}
+
+static bool prove_output(WireRun *run, const PartsClaim *claim, Wires *ours, Wires *wanted,
+                         const Formula *position) {
+    Algebra *algebra = run->ev->algebra;
+    const Formula *value = wires_at(run, ours, position);
+    const Formula *target = value ? wires_at(run, wanted, position) : NULL;
+    if (!target)
+        return false;
+    if (target->partial &&
+        !surely_defined(algebra, target, formula_and(algebra, run->assumptions, run->facts)))
+        return wires_fail(run, "its target may have no value at some point");
+    const Formula *gap = formula_subtract(algebra, value, target);
+    const Formula *within = claim->kept ? formula_integer(algebra, 0) : claim->promise.within;
+    if (wires_prove_between(run, formula_negate(algebra, within), gap, within))
+        return true;
+    const Formula *size = run->used_claims ? wires_size(run, gap) : NULL;
+    return size ? wires_fail(
+                      run, "its parts bound the error only by %s",
+                      formula_brief(algebra, formula_simplify(algebra, size, run->assumptions)))
+                : wires_fail(run, "the prover did not bound the difference from the target");
+}
+
+// The label of a network's own claim is not a part of it.
+static bool prove_once(WireRun *run, const PartsClaim *claim) {
+    const Term *network = claim->network;
+    Wires *inputs = wires_inputs(run, network->inputs, claim->promise.domain);
+    Wires *ours = wires_apply(run, network, NULL, inputs);
+    Wires *wanted = !ours ? NULL
+                    : claim->kept
+                        ? wires_apply(run, claim->kept, NULL, inputs)
+                        : wires_target(run, claim->promise.goal, network->outputs, NULL, inputs);
+    const GPtrArray *positions = wanted ? wires_positions(run, network->outputs) : NULL;
+    for (guint i = 0; positions && i < positions->len; i++)
+        if (!prove_output(run, claim, ours, wanted, positions->pdata[i]))
+            return false;
+    return positions != NULL;
+}
+
+static bool prove_cases(WireRun *run, const PartsClaim *claim, const Formula *assumptions,
+                        int splits) {
+    Algebra *algebra = run->ev->algebra;
+    *run = run_afresh(*run, assumptions);
+    if (prove_once(run, claim))
+        return true;
+    const Formula *doubt = run->doubt;
+    return doubt && splits < MOST_SPLITS &&
+           prove_cases(run, claim, formula_and(algebra, assumptions, doubt), splits + 1) &&
+           prove_cases(run, claim, formula_and(algebra, assumptions, formula_not(algebra, doubt)),
+                       splits + 1);
+}
+
+// What a `keeps` keeps is first only named, and then looked into. `run` holds the findings.
+static bool prove_claim(WireRun *run, const PartsClaim *claim, const Formula *assumptions) {
+    PartsSession session = session_begin(run->ev, assumptions);
+    WireRun settings = *run;
+    bool proved = false;
+    for (int round = 0; round < 2 && !proved; round++) {
+        *run = settings;
+        run->standing = STANDING_PROVED;
+        run->uses_claims = !claim->kept;
+        run->trusts = round == 1;
+        run->unread = round == 0 ? claim->kept : NULL;
+        proved = prove_cases(run, claim, assumptions, 0);
+    }
+    session_end(run->ev, session);
+    return proved;
+}
+
+static void report_outcome(Evaluator *ev, ClauseReport *report, const WireRun *run, bool follows) {
+    if (!follows) {
+        report->reason = arena_printf(ev->arena, "%sit does not follow by parts: %s",
+                                      report->standing == CLAUSE_LEMMA ? "a paper's lemma; " : "",
+                                      run->strayed ? run->strayed : run->obstacle);
+    } else if (run->rounds) {
+        report->reason = "it follows by parts for exact weights, but irrational ones are rounded; "
+                         "write them with 'rational'";
+    } else if (run->standing != STANDING_PROVED) {
+        report->standing = run->standing == STANDING_LEMMA ? CLAUSE_LEMMA : report->standing;
+        report->reason =
+            arena_printf(ev->arena, "it follows by parts from the claim of '%s', %s", run->rests_on,
+                         run->standing == STANDING_LEMMA ? "a paper's lemma" : "which is open");
+    } else {
+        report->standing = CLAUSE_PROVED;
+        report->reason = "by parts";
+    }
+}
+
+void by_parts_prove_clause(Evaluator *ev, ClauseReport *report, BuiltProver *prover, void *data) {
+    start_run(ev);
+    Attempt quiet = attempt_begin(ev, BUDGET_FAMILY_STEPS, true);
+    ev->context.sample = true;
+    OpenFamily family = family_open(ev, report->owner, NULL);
+    PartsClaim claim = {0};
+    if (family.value.kind == VALUE_NETWORK)
+        claim.network = promise_read_back(ev, report->owner->node, family.scope, family.value.term,
+                                          &claim.promise, &claim.kept);
+    const Formula *assumptions = guards_known(ev);
+    family_close(ev, &family);
+    attempt_end(ev, quiet);
+    failure_take(ev);
+    claim.kept = report->kind == CLAUSE_KEEPS ? claim.kept : NULL;
+    WireRun run = {.ev = ev,
+                   .prover = prover,
+                   .data = data,
+                   .obstacle = "the network has no formula in its parameters"};
+    bool stated = claim.network && (claim.kept || claim.promise.goal);
+    bool follows = stated && prove_claim(&run, &claim, assumptions);
+    report_outcome(ev, report, &run, follows);
+}
+
+static bool has_claimed_part(Evaluator *ev, const Term *term, GHashTable *seen) {
+    if (!g_hash_table_add(seen, (gpointer)term))
+        return false;
+    bool found = term->kind == TERM_LABEL && promise_of(ev, term).goal;
+    for (size_t i = 0; !found && i < term->part_count; i++)
+        found = has_claimed_part(ev, term->parts[i], seen);
+    return found;
+}
+
+// The target is the network with no errors, and the bound is the size of the rest.
+static bool derive_once(WireRun *run, Family *family, Domain domain) {
+    Evaluator *ev = run->ev;
+    Algebra *algebra = ev->algebra;
+    const Term *network = family->term;
+    Wires *outputs = wires_apply(run, network, NULL, wires_inputs(run, network->inputs, domain));
+    const GPtrArray *positions = outputs ? wires_positions(run, network->outputs) : NULL;
+    const Formula *within = formula_integer(algebra, 0);
+    g_autoptr(GString) text = g_string_new("");
+    for (guint i = 0; positions && i < positions->len; i++) {
+        const Formula *value = wires_at(run, outputs, positions->pdata[i]);
+        const Formula *target = value ? wires_without_errors(run, value) : NULL;
+        const Formula *size =
+            value ? wires_size(run, formula_subtract(algebra, value, target)) : NULL;
+        if (!size || !formula_is_closed(positions->pdata[i]))
+            return false;
+        within = i ? formula_binary(algebra, FORMULA_MAX, within, size) : size;
+        g_string_append_printf(text, "%s%s", i ? ", " : "",
+                               formula_brief(algebra, wires_tidy(run, target)));
+    }
+    if (!positions || run->strayed || !(run->used_claims || run->errors->len > 0))
+        return false;
+    family->claim.within = formula_simplify(algebra, within, run->assumptions);
+    family->claim.target = arena_printf(ev->arena, positions->len > 1 ? "[%s]" : "%s", text->str);
+    family->claim.domain = intervals_text(ev, domain);
+    return true;
+}
+
+// That of the part that runs first.
+static Domain first_domain(Evaluator *ev, const Term *term) {
+    while (promise_of(ev, term).domain.count == 0 &&
+           (term->kind == TERM_SCALE ||
+            (term->kind == TERM_COMBINE && term->operation != GRAPH_PARALLEL)))
+        term = term->parts[term->part_count - 1];
+    return promise_of(ev, term).domain;
+}
+
+// With no domain of its own, it is derived on the first of a few where every part stays in its own.
+static bool derive_claim(WireRun *run, Family *family) {
+    Evaluator *ev = run->ev;
+    const Formula **ends = ARENA_NEW(ev->arena, const Formula *, 4);
+    for (slong i = 0; i < 4; i++)
+        ends[i] = formula_integer(ev->algebra, i % 2 ? 1 : i / 2 - 1);
+    Domain domains[] = {
+        first_domain(ev, family->term), {1, ends, true, NULL}, {1, ends + 2, true, NULL}};
+    size_t end = promise_of(ev, family->term).domain.count ? 1 : G_N_ELEMENTS(domains);
+    PartsSession session = session_begin(ev, family->assumptions);
+    WireRun settings = *run;
+    bool derived = false;
+    for (size_t i = domains[0].count ? 0 : 2; i < 2 * end && !derived; i++) {
+        *run = run_afresh(settings, family->assumptions);
+        run->standing = STANDING_PROVED;
+        run->uses_claims = true;
+        run->trusts = i % 2;
+        derived = derive_once(run, family, domains[i / 2]);
+    }
+    session_end(ev, session);
+    return derived;
+}
+
+void by_parts_settle_family(Evaluator *ev, Family *family, BuiltProver *prover, void *data) {
+    if (!family->term || family->term->height > TERM_HEIGHT_LIMIT)
+        return;
+    start_run(ev);
+    PartsClaim claim = {family->term, NULL, promise_of(ev, family->term)};
+    WireRun run = {.ev = ev, .prover = prover, .data = data};
+    if (claim.promise.goal) {
+        claim.network = family->term->parts[0];
+        if (family->claim.standing != STANDING_PROVED &&
+            prove_claim(&run, &claim, family->assumptions) && !run.rounds &&
+            run.standing > family->claim.standing) {
+            family->claim.standing = run.standing;
+            family->claim.assumes = NULL;
+        }
+        return;
+    }
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    if (!has_claimed_part(ev, family->term, seen) || !derive_claim(&run, family))
+        return;
+    family->claim.standing = run.rounds ? STANDING_CLAIMED : run.standing;
+    family->claim.assumes = run.rounds ? "rounding the irrational weights adds no error" : NULL;
+}

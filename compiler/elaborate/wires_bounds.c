@@ -1,0 +1,131 @@
+// Weights in their simplest form, and bounds by the triangle inequality, which leave the prover an
+// inequality in the parameters alone.
+#include "elaborate/wires.h"
+
+#include "symbolic/prove.h"
+
+enum { MOST_HEIGHT = 12 }; // of a formula that is taken apart
+
+// Whether it is rational wherever its variables and calls are.
+static bool stays_rational(const Formula *f) {
+    if (formula_has_integer_sort(f) || f->sort == SORT_BOOL || f->kind == FORMULA_RATIONAL ||
+        f->kind == FORMULA_CALL)
+        return true;
+    ScalarOp op = formula_operation(f->kind);
+    if (f->height > MOST_HEIGHT || f->kind == FORMULA_PI || f->kind == FORMULA_BROWNIAN ||
+        (op != SCALAR_INPUT && scalar_row(op)->series) ||
+        (f->kind == FORMULA_POWER && !formula_has_integer_sort(f->args[1])))
+        return false;
+    for (size_t i = 0; i < f->count; i++)
+        if (!stays_rational(f->args[i]))
+            return false;
+    return true;
+}
+
+// A `min` or `max` of two is the one that is proved to win.
+static const Formula *settle_extrema(WireRun *run, const Formula *f) {
+    Algebra *algebra = run->ev->algebra;
+    if (f->count == 0 || formula_is_closed(f) || formula_binds(f) || formula_has_integer_sort(f) ||
+        f->opaque || f->height > MOST_HEIGHT)
+        return f;
+    g_autofree const Formula **args = g_new(const Formula *, f->count);
+    for (size_t i = 0; i < f->count; i++)
+        args[i] = settle_extrema(run, f->args[i]);
+    for (size_t i = 0; f->count == 2 && (f->kind == FORMULA_MIN || f->kind == FORMULA_MAX) && i < 2;
+         i++)
+        if (wires_prove(run, formula_at_most(algebra, args[i], args[1 - i])))
+            return args[f->kind == FORMULA_MIN ? i : 1 - i];
+    return formula_rebuild(algebra, f, args);
+}
+
+const Formula *wires_weight(WireRun *run, const WireBinding *bindings, const Formula *formula) {
+    if (formula->kind == FORMULA_NUMBER)
+        return formula;
+    formula = wires_bind(run, bindings, formula);
+    formula = settle_extrema(run, formula_simplify(run->ev->algebra, formula, run->assumptions));
+    run->rounds |= !stays_rational(formula);
+    return formula;
+}
+
+const Formula *wires_without_errors(WireRun *run, const Formula *value) {
+    Algebra *algebra = run->ev->algebra;
+    for (guint i = 0; i < run->errors->len; i++)
+        value = formula_replace(algebra, value, run->errors->pdata[i], formula_integer(algebra, 0));
+    return value;
+}
+
+static const Formula *size_of(WireRun *run, const Formula *f) {
+    Algebra *algebra = run->ev->algebra;
+    const Formula *known = g_hash_table_lookup(run->sizes, f);
+    if (known || !wires_vary(run, f))
+        return known ? known
+                     : formula_simplify(algebra, formula_unary(algebra, FORMULA_ABS, f),
+                                        run->assumptions);
+    ScalarOp op = formula_operation(f->kind);
+    if (op != SCALAR_INPUT && scalar_row(op)->within_one)
+        return formula_integer(algebra, 1);
+    slong exponent = 0;
+    bool power = op == SCALAR_POWER && formula_get_integer(f->args[1], &exponent) && exponent > 0;
+    bool extremum = op == SCALAR_MIN || op == SCALAR_MAX;
+    if (f->height > MOST_HEIGHT ||
+        !(power || extremum || op == SCALAR_ADD || op == SCALAR_MULTIPLY || op == SCALAR_ABS))
+        return NULL;
+    g_autofree const Formula **sizes = g_new(const Formula *, f->count);
+    for (size_t i = 0; i < f->count; i++) {
+        sizes[i] = size_of(run, f->args[i]);
+        if (!sizes[i])
+            return NULL;
+    }
+    return op == SCALAR_ABS
+               ? sizes[0]
+               : formula_apply(algebra, extremum ? FORMULA_MAX : f->kind, sizes, f->count);
+}
+
+// A function of slope at most 1 moves by no more than its argument: f(a + e) is f(a) plus a new
+// error, at most the size of e. Equal parts get one error, so what cancelled still does. An even
+// power loses its `abs` on the way.
+static const Formula *draw_errors_out(WireRun *run, const Formula *f, GHashTable *done) {
+    Algebra *algebra = run->ev->algebra;
+    const Formula *result = g_hash_table_lookup(done, f);
+    ScalarOp op = formula_operation(f->kind);
+    if (result || op == SCALAR_INPUT || f->height > MOST_HEIGHT || !wires_vary(run, f))
+        return result ? result : f;
+    g_autofree const Formula **args = g_new(const Formula *, f->count);
+    for (size_t i = 0; i < f->count; i++)
+        args[i] = draw_errors_out(run, f->args[i], done);
+    slong exponent = 0;
+    if (op == SCALAR_POWER && args[0]->kind == FORMULA_ABS &&
+        formula_get_integer(args[1], &exponent) && exponent % 2 == 0)
+        args[0] = args[0]->args[0];
+    result = formula_rebuild(algebra, f, args);
+    if (op == SCALAR_ABS || scalar_row(op)->gentle) {
+        const Formula *exact = wires_without_errors(run, args[0]);
+        const Formula *size = size_of(run, formula_subtract(algebra, args[0], exact));
+        const Formula *error = size ? wires_error(run, formula_negate(algebra, size), size) : NULL;
+        result =
+            error ? formula_add(algebra, formula_unary(algebra, f->kind, exact), error) : result;
+    }
+    g_hash_table_insert(done, (gpointer)f, (gpointer)result);
+    return result;
+}
+
+const Formula *wires_tidy(WireRun *run, const Formula *value) {
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    return formula_simplify(run->ev->algebra, draw_errors_out(run, value, done), run->assumptions);
+}
+
+const Formula *wires_size(WireRun *run, const Formula *value) {
+    return size_of(run, wires_tidy(run, value));
+}
+
+bool wires_prove_between(WireRun *run, const Formula *low, const Formula *value,
+                         const Formula *high) {
+    Algebra *algebra = run->ev->algebra;
+    const Formula *size = wires_size(run, value);
+    if (size &&
+        wires_prove(run, formula_and(algebra, formula_at_most(algebra, size, high),
+                                     formula_at_most(algebra, low, formula_negate(algebra, size)))))
+        return true;
+    return wires_prove(run, formula_at_most(algebra, low, value)) &&
+           wires_prove(run, formula_at_most(algebra, value, high));
+}
