@@ -13,7 +13,8 @@ target_link_libraries(nnc_stages PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB command_sources CONFIGURE_DEPENDS compiler/cli/*.c)
 add_executable(nnc ${command_sources})
-target_link_libraries(nnc PRIVATE nnc_stages)
+pkg_check_modules(NNC_SERVER REQUIRED IMPORTED_TARGET jsonrpc-glib-1.0 json-glib-1.0 gio-unix-2.0)
+target_link_libraries(nnc PRIVATE nnc_stages PkgConfig::NNC_SERVER)
 add_executable(nnc::nnc ALIAS nnc)
 
 # Adds the shared library lib${file}.so, which users link as nnc::${name}. Its `abi` goes up

@@ -64,3 +64,4 @@ Status command_verify(Cli *cli);
 Status command_limits(Cli *cli);
 Status command_bench(Cli *cli);
 Status command_plot(Cli *cli);
+Status command_lsp(Cli *cli);

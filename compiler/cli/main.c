@@ -21,6 +21,7 @@ static const Command commands[] = {
     {"bench", "TARGET [--json]", "Measure the compiled code's speed on this machine",
      command_bench},
     {"plot", "TARGET -o OUT.svg", "Draw a network's function, layers or cost", command_plot},
+    {"lsp", "", "Serve an editor on standard input and output", command_lsp},
 };
 
 static void print_overview(FILE *stream) {

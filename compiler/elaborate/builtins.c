@@ -312,10 +312,17 @@ const char *builtin_parameters_text(Arena *arena, const Builtin *builtin) {
     return arena_printf(arena, "(%s)", text ? text : "");
 }
 
+const Builtin *builtin_next_public(const Builtin *last) {
+    for (const Builtin *next = last ? last + 1 : builtins; next < builtins + G_N_ELEMENTS(builtins);
+         next++)
+        if (!is_private(next->name) && next->run != big_o_run)
+            return next;
+    return NULL;
+}
+
 void builtins_offer_names(Spelling *spelling) {
-    for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++)
-        if (!is_private(builtins[i].name) && builtins[i].run != big_o_run)
-            spelling_offer(spelling, builtins[i].name);
+    for (const Builtin *each = builtin_next_public(NULL); each; each = builtin_next_public(each))
+        spelling_offer(spelling, each->name);
 }
 
 static bool names_measure(const Node *name, const Scope *scope, Measure *which) {

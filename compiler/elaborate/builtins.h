@@ -24,6 +24,8 @@ const Builtin *builtin_find(const char *name, bool in_library);
 const Function *builtin_function(Evaluator *ev, const Builtin *builtin);
 size_t builtin_arity(const Builtin *builtin);
 const char *builtin_parameters_text(Arena *arena, const Builtin *builtin);
+// Those that users are told of, one by one from NULL to NULL.
+const Builtin *builtin_next_public(const Builtin *last);
 void builtins_offer_names(Spelling *spelling);
 
 // `layers` counts as a measure here.

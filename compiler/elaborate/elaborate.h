@@ -33,6 +33,7 @@ typedef struct {
     const char *const *bindings; // "name=EXPR" strings, ended by NULL; or NULL
     const char *shapes;          // of a model file's inputs, as an expression; or NULL
     NumberBinding swept;         // after the bindings
+    const char *path;            // of the file that a TARGET_SOURCE stands for, or NULL
 } Target;
 
 // Reads FILE or FILE.nn:NAME, as the command line spells them.

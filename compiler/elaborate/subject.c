@@ -177,8 +177,9 @@ static bool add_model(Evaluator *ev, GArray *subjects, const Target *target) {
 Module *module_of_target(Evaluator *ev, const Target *target) {
     if (target->kind == TARGET_FILE)
         return module_from_file(ev, target->text);
-    return module_from_source(
-        ev, source_from_text(ev->arena, "<source>", target->text, strlen(target->text)));
+    return module_from_source(ev,
+                              source_from_text(ev->arena, target->path ? target->path : "<source>",
+                                               target->text, strlen(target->text)));
 }
 
 static bool add_named(Evaluator *ev, GArray *subjects, Module *module, const char *name) {

@@ -12,20 +12,29 @@ enum { EXCERPT_REACH = 100 };
 
 struct Diagnostics {
     GString *text;
+    GArray *list;
     GHashTable *seen;
     size_t errors;
     bool dropping; // the last message was dropped, so its notes are too
 };
 
+static void clear_diagnostic(void *diagnostic) {
+    g_free(((Diagnostic *)diagnostic)->file);
+    g_free(((Diagnostic *)diagnostic)->message);
+}
+
 Diagnostics *diagnostics_new(void) {
     Diagnostics *diagnostics = g_new0(Diagnostics, 1);
     diagnostics->text = g_string_new("");
+    diagnostics->list = g_array_new(FALSE, FALSE, sizeof(Diagnostic));
+    g_array_set_clear_func(diagnostics->list, clear_diagnostic);
     diagnostics->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return diagnostics;
 }
 
 void diagnostics_free(Diagnostics *diagnostics) {
     g_string_free(diagnostics->text, TRUE);
+    g_array_unref(diagnostics->list);
     g_hash_table_unref(diagnostics->seen);
     g_free(diagnostics);
 }
@@ -64,10 +73,8 @@ static void append_excerpt(GString *out, Span span, Position position) {
         g_string_append_c(out, '~');
 }
 
-G_GNUC_PRINTF(3, 0)
-static char *render(Severity severity, Span span, const char *format, va_list arguments) {
+static char *render(Severity severity, Span span, const char *message) {
     static const char *const words[] = {"note", "warning", "error"};
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
     if (!span.source)
         return g_strdup_printf("%s: %s", words[severity], message);
     GString *out = g_string_new("");
@@ -80,7 +87,8 @@ static char *render(Severity severity, Span span, const char *format, va_list ar
     return g_string_free(out, FALSE);
 }
 
-static void add_rendered(Diagnostics *diagnostics, Severity severity, const char *message) {
+static void add_rendered(Diagnostics *diagnostics, Severity severity, Span span, const char *bare,
+                         const char *message) {
     if (severity != SEVERITY_NOTE) {
         diagnostics->errors += severity == SEVERITY_ERROR;
         guint shown = g_hash_table_size(diagnostics->seen);
@@ -91,8 +99,12 @@ static void add_rendered(Diagnostics *diagnostics, Severity severity, const char
         if (shown <= DIAGNOSTICS_LIMIT)
             g_hash_table_add(diagnostics->seen, g_strdup(full ? "" : message));
     }
-    if (!diagnostics->dropping)
-        g_string_append_printf(diagnostics->text, "%s\n", message);
+    if (diagnostics->dropping)
+        return;
+    g_string_append_printf(diagnostics->text, "%s\n", message);
+    Diagnostic parts = {severity, span.source ? g_strdup(span.source->name) : NULL, span.start,
+                        span.end, g_utf8_make_valid(bare, -1)};
+    g_array_append_val(diagnostics->list, parts);
 }
 
 void diagnostics_add(Diagnostics *diagnostics, Severity severity, Span span, const char *format,
@@ -102,9 +114,10 @@ void diagnostics_add(Diagnostics *diagnostics, Severity severity, Span span, con
         span = NO_SPAN;
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = render(severity, span, format, arguments);
+    g_autofree char *bare = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    add_rendered(diagnostics, severity, message);
+    g_autofree char *message = render(severity, span, bare);
+    add_rendered(diagnostics, severity, span, bare, message);
 }
 
 size_t diagnostics_error_count(const Diagnostics *diagnostics) {
@@ -115,11 +128,16 @@ const char *diagnostics_text(const Diagnostics *diagnostics) {
     return diagnostics->text->str;
 }
 
+const GArray *diagnostics_list(const Diagnostics *diagnostics) {
+    return diagnostics->list;
+}
+
 bool fail_at(GError **error, Span span, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = render(SEVERITY_ERROR, span, format, arguments);
+    g_autofree char *bare = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_autofree char *message = render(SEVERITY_ERROR, span, bare);
     g_set_error_literal(error, POSITIONED_ERROR, ERROR_INPUT, message);
     return false;
 }
@@ -136,7 +154,7 @@ bool diagnostics_to_gerror(const Diagnostics *diagnostics, GError **error) {
 
 void diagnostics_add_gerror(Diagnostics *diagnostics, Span span, const GError *error) {
     if (error_has_position(error))
-        add_rendered(diagnostics, SEVERITY_ERROR, error->message);
+        add_rendered(diagnostics, SEVERITY_ERROR, span, error->message, error->message);
     else
         diagnostics_error(diagnostics, span, "%s", error->message);
 }

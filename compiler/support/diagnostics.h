@@ -31,6 +31,16 @@ size_t diagnostics_error_count(const Diagnostics *diagnostics);
 // Everything so far, each line ended by a newline; "" if there is nothing. The list owns it.
 const char *diagnostics_text(const Diagnostics *diagnostics);
 
+// The same in parts, for an editor.
+typedef struct {
+    Severity severity;
+    char *file;        // NULL without a position
+    size_t start, end; // in bytes
+    char *message;
+} Diagnostic;
+
+const GArray *diagnostics_list(const Diagnostics *diagnostics);
+
 // For code that reports through GError: sets an ERROR_INPUT whose message is
 // "file:line:col: error: ...", the line and the caret, without a last newline. Always false.
 bool fail_at(GError **error, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);

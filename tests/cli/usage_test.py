@@ -12,7 +12,7 @@ class UsageTest(CommandTest):
         return re.findall(r"(?m)^  (\w+)  ", self.nnc("--help").stdout)
 
     def test_help_and_version(self) -> None:
-        names = ["check", "cost", "build", "run", "verify", "limits", "bench", "plot"]
+        names = ["check", "cost", "build", "run", "verify", "limits", "bench", "plot", "lsp"]
         self.assertEqual(self.commands(), names)
         self.assertRegex(self.nnc("--version").stdout, r"^nnc \d+\.\d+\.\d+\n$")
         for name in names:
