@@ -194,6 +194,8 @@ static void print_help(const Command *command, const GArray *entries) {
     printf("usage: nnc %s %s\n\n%s.\n\n", command->name, command->arguments, command->summary);
     for (guint i = 0; i < entries->len; i++) {
         const GOptionEntry *entry = &g_array_index(entries, GOptionEntry, i);
+        if (entry->flags & G_OPTION_FLAG_HIDDEN)
+            continue;
         g_autofree char *form = g_strjoin(" ", entry->long_name, entry->arg_description, NULL);
         const char letter[] = {'-', entry->short_name, ',', '\0'};
         printf("  %3s --%-18s %s\n", entry->short_name ? letter : "", form, entry->description);
