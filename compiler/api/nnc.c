@@ -96,7 +96,6 @@ nnc_result *nnc_compile(const struct nnc_request *request) {
 nnc_result *nnc_build(const struct nnc_request *request, const char *output) {
     nnc_result *result = result_new();
     Job *job = result->job;
-    job->jacobian = request->jacobian;
     Target target;
     BuildRequest build = {
         .output = output,

@@ -32,7 +32,7 @@ Status command_build(Cli *cli) {
     request.prepare = cli->prepare;
     request.for_cmake = for_cmake;
     request.quiet = quiet;
-    request.jacobian = cli->job->jacobian = jacobian;
+    request.jacobian = jacobian;
     g_autoptr(GError) error = NULL;
     if (!build_check_request(&request, &error))
         return cli_usage_error(cli, "%s", error->message);

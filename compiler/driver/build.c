@@ -58,6 +58,9 @@ bool build_check_request(const BuildRequest *request, GError **error) {
                     "%s holds no code, so --cpu, --target, --prefix, --max-stack, --precision and "
                     "--dump do not apply; --io sets the type of its numbers",
                     request->output);
+    if (!is_code(request) && request->jacobian)
+        return FAIL(error, ERROR_INPUT, "%s holds no code, so it can't have a Jacobian",
+                    request->output);
     return codegen_check_options(codegen, error);
 }
 
@@ -213,6 +216,7 @@ static bool write_code(Job *job, const Unit *unit, const BuildRequest *request) 
 }
 
 static bool build_code(Job *job, const Target *target, const BuildRequest *request) {
+    job->jacobian = request->jacobian;
     const GArray *networks = job_networks(job, target, request->name);
     if (!networks)
         return false;

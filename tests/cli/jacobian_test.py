@@ -102,6 +102,7 @@ class JacobianTest(CommandTest):
 
     def test_refusals(self) -> None:
         build = "build", "--jacobian", "-e"
+        self.assert_refused("holds no code", *build, "relu(1)", "-o", "f.onnx", status=2)
         self.assert_refused("fixed point", *build, "relu(1)", "--precision", "99", "-o", "f.o")
         self.assert_refused("past the limit", *build, "relu(5000)", "-o", "f.o")
         self.write("two.nn", "export net f = relu(1)\nexport net f_jacobian = relu(2)")
