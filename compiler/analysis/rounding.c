@@ -222,7 +222,8 @@ Bounds map_lemma(const LemmaSite *site) {
 }
 
 Bounds lemma_undefined(const LemmaSite *site) {
-    site->analysis->undefined = site->instruction->op;
+    if (site->analysis)
+        site->analysis->undefined = site->instruction->op;
     return BOUNDS_UNDEFINED;
 }
 

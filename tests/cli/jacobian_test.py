@@ -100,6 +100,12 @@ class JacobianTest(CommandTest):
             self.assert_refused("--precision f64 builds it", "build", *target)
             self.assertIn(words, self.nnc("build", *target, "--precision", "f64").stderr)
 
+    def test_verify_takes_formulas_that_have_poles(self) -> None:
+        for formula, words in [("x => ln(x)", "bound none"), ("x => sqrt(x^2 + 1e-5)", "(proved)")]:
+            network = f"activation({formula}, 2) @ affine([[1], [2]], [0.1, 0.2])"
+            done = self.nnc("verify", "-e", network, "--precision", "f32", "--points", "50")
+            self.assertIn(words, done.stdout)
+
     def test_refusals(self) -> None:
         build = "build", "--jacobian", "-e"
         self.assert_refused("holds no code", *build, "relu(1)", "-o", "f.onnx", status=2)
