@@ -279,6 +279,12 @@ REFUSED = [
     ),
     ("only as a mask", "n,2", "y = Add(x, @-inf)"),
     ("only as a mask", "n,2", "a = Add(x, @-inf) s = Mul(a, @0) y = Softmax(s)"),
+    (
+        "disagree",
+        "n,4",
+        """s = Range(@1, @0.5, @-0.4)
+        y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, , s)""",
+    ),
     ("looks for NaN", "n,2", "r = Sqrt(x) c = IsNaN(r) y = Where(c, x, r)"),
     ("no attention at scale", "1,64,64", "y = MatMul(x, x)"),
     ("on constants only", "n,2", "y = Floor(x)"),

@@ -100,6 +100,11 @@ const Tensor *onnx_resize(const OnnxCall *call) {
         if (length < 1)
             return tracer_fail(call->tracer, ERROR_INPUT, "it leaves nothing of axis %zu", axis);
         ResizedAxis stretch = {x->shape.dims[axis], length, are_lengths ? amount / from : amount};
+        if (!are_lengths && (float)length != from * amount &&
+            g_str_equal(call_text(call, "coordinate_transformation_mode", ""), "align_corners"))
+            return tracer_fail(call->tracer, ERROR_INPUT,
+                               "runtimes disagree on align_corners where a scaled length is not "
+                               "whole; give it sizes");
         if (stretch.scale == 1)
             continue;
         changed |= 1U << axis;
