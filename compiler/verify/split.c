@@ -137,6 +137,8 @@ static uint32_t choose_input(const SplitThread *thread) {
         Ends side = worker->values[worker->splitter->free[i]];
         double blame = isfinite(worker->blame[i]) ? worker->blame[i] : 0;
         double width = part_of(thread->run, worker->values, i), middle = ends_middle(side);
+        // Far from its level, a box gains most by staying near a cube.
+        blame *= worker->splitter->patience > 0 && worker->urgency > 1 ? width : 1;
         if (side.low < middle && middle < side.high && width > 0x1p-60 &&
             (blame > most || (blame == most && width > widest))) {
             chosen = worker->splitter->free[i];
