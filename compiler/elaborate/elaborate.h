@@ -86,7 +86,7 @@ struct Family {
 // The target's families (const Family *, at least one), or NULL.
 const GPtrArray *elaborate_families(Elaborator *ev, const Target *target);
 
-typedef enum { CLAUSE_ENSURES, CLAUSE_APPROXIMATES, CLAUSE_KEEPS } ClauseKind;
+typedef enum { CLAUSE_ENSURES, CLAUSE_APPROXIMATES, CLAUSE_KEEPS, CLAUSE_SATISFIES } ClauseKind;
 
 typedef enum {
     CLAUSE_PROVED,

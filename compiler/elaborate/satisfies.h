@@ -6,8 +6,6 @@
 #include "graph/property.h"
 #include "numeric/expression.h"
 
-#define CLAUSE_SATISFIES ((ClauseKind)(CLAUSE_KEEPS + 1))
-
 typedef struct {
     ClauseReport report;      // open, and with a `reason` only if the rest could not be made
     PropertyCondition unsafe; // its ports are the inputs, the outputs, and then the `terms`

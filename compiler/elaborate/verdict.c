@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "elaborate/describe.h"
-#include "elaborate/satisfies.h"
 
 const char *clause_verdict_name(ClauseStanding standing) {
     return clause_is_proved(standing) ? "proved" : standing == CLAUSE_REFUTED ? "refuted" : "open";
