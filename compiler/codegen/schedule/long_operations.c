@@ -141,13 +141,28 @@ static void lower_dense(const LongInstruction *site) {
     }
 }
 
+#define lower_max lower_min
+#define lower_tanh lower_sigmoid
+// Calls are in long_lower.c, and the other rows are `floating`.
+#define lower_divide NULL
+#define lower_select NULL
+#define lower_sqrt NULL
+#define lower_exp NULL
+#define lower_expm1 NULL
+#define lower_ln NULL
+#define lower_log1p NULL
+#define lower_sin NULL
+#define lower_cos NULL
+#define lower_atan NULL
+#define lower_erf NULL
+#define lower_call NULL
+#define lower_map NULL
+
 void long_lower_operation(const LongInstruction *site) {
-    static void (*const lowerers[IR_OP_COUNT])(const LongInstruction *) = {
-        [IR_LINEAR] = lower_linear,     [IR_CLAMP] = lower_clamp, [IR_ABS] = lower_abs,
-        [IR_MIN] = lower_min,           [IR_MAX] = lower_min,     [IR_TRIANGLE] = lower_triangle,
-        [IR_CHORD] = lower_chord,       [IR_CURVE] = lower_curve, [IR_SIGMOID] = lower_sigmoid,
-        [IR_TANH] = lower_sigmoid,      [IR_DENSE] = lower_dense, [IR_SOFTMAX] = lower_softmax,
-        [IR_MULTIPLY] = lower_multiply,
+    static void (*const lowerers[])(const LongInstruction *) = {
+#define LOWERER_OF(NAME, name) lower_##name,
+        IR_OPERATIONS(LOWERER_OF)
+#undef LOWERER_OF
     };
     lowerers[site->instruction->op](site);
 }

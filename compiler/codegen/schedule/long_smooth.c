@@ -31,13 +31,6 @@ static LongValue constant(Draft *draft, WideFormat format, const fmpq *value) {
     return long_sum(draft, long_value(format), NULL, NULL, 0, value, false);
 }
 
-static const LongFunction *squaring(ShapeLowering *lowering, WideFormat format) {
-    LongValue v = long_value(format);
-    Draft draft = long_function_open(lowering, &v, 1);
-    LongValue square = long_product(&draft, format, v, v, EXACT_ZERO);
-    return long_function_close(&draft, &v, 1, &square, 1);
-}
-
 // From -t to exp(-a).
 static const LongFunction *exponential(const Draft *caller, const Softmax *softmax) {
     WideFormat format = softmax->format;
@@ -56,38 +49,40 @@ static const LongFunction *exponential(const Draft *caller, const Softmax *softm
         fmpz_fac_ui(fmpq_denref(coefficient), degree);
         power = long_product(&draft, format, power, reduced, coefficient);
     }
-    long_call(&draft, squaring(caller->lowering, format), softmax->halvings, &power, &power);
+    for (int i = 0; i < softmax->halvings; i++)
+        power = long_product(&draft, format, power, power, EXACT_ZERO);
     return long_subroutine_keep(caller, key, long_function_close(&draft, &reduced, 1, &power, 1));
 }
 
-// From (-total, r) to (-total, r (2 - total r)).
-static const LongFunction *newton_turn(const Draft *caller, WideFormat format) {
+// From -total to 1 / total, for a total from 1 to 2^count_bits. From the reciprocal of the latter,
+// count_bits + 1 turns bring the residual below 1/2, and each further one doubles its digits.
+static const LongFunction *reciprocal(const Draft *caller, const Softmax *softmax) {
     static const fmpq two = {2, 1};
+    WideFormat format = softmax->format;
     LongKey key = {{IR_SOFTMAX, format.scale, format.top}};
     const LongFunction *known = long_subroutine(caller, key);
     if (known)
         return known;
-    LongValue v[] = {long_value(format), long_value(format)};
-    Draft draft = long_function_open(caller->lowering, v, 2);
-    LongValue correction = long_product(&draft, format, v[0], v[1], &two);
-    LongValue next[] = {v[0], long_product(&draft, format, v[1], correction, EXACT_ZERO)};
-    return long_subroutine_keep(caller, key, long_function_close(&draft, v, 2, next, 2));
+    LongValue total = long_value(format);
+    Draft draft = long_function_open(caller->lowering, &total, 1);
+    g_auto(Rational) start = RATIONAL_ZERO;
+    rational_shift(start, EXACT_ONE, -softmax->count_bits);
+    LongValue r = constant(&draft, format, start);
+    for (int i = 0; i < softmax->count_bits + 1 + softmax->cap_bits; i++)
+        r = long_product(&draft, format, r, long_product(&draft, format, total, r, &two),
+                         EXACT_ZERO);
+    return long_subroutine_keep(caller, key, long_function_close(&draft, &total, 1, &r, 1));
 }
 
-// The total is from 1 to 2^count_bits. From the reciprocal of the latter, count_bits + 1 turns
-// bring the residual below 1/2, and each further one doubles its digits.
 static LongValue reciprocal_of_total(Draft *draft, const Softmax *softmax, const LongValue *powers,
                                      size_t count) {
-    g_autoptr(Arena) arena = arena_new();
-    WideFormat format = softmax->format;
-    fmpq *minus_ones = arena_rationals(arena, count);
+    g_autofree fmpq *minus_ones = g_new(fmpq, count);
     for (size_t i = 0; i < count; i++)
-        fmpq_set(minus_ones + i, EXACT_MINUS_ONE);
-    LongValue v[2];
-    v[0] = long_sum(draft, long_value(format), powers, minus_ones, count, EXACT_ZERO, false);
-    v[1] = constant(draft, format, exact_shift(arena, EXACT_ONE, -softmax->count_bits));
-    long_call(draft, newton_turn(draft, format), softmax->count_bits + 1 + softmax->cap_bits, v, v);
-    return v[1];
+        minus_ones[i] = *EXACT_MINUS_ONE;
+    LongValue v =
+        long_sum(draft, long_value(softmax->format), powers, minus_ones, count, EXACT_ZERO, false);
+    long_call(draft, reciprocal(draft, softmax), 1, &v, &v);
+    return v;
 }
 
 // Replaces each operand by its distance below the largest, all at one scale and so exactly. They

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 from native import Compiled, address
 from page import processor_field
-from race import BATCHES, POINTS, Array, Run, checked_race, race, require_agreement
+from race import BATCHES, POINTS, Array, Run, race, require_agreement
 from report import NNC, Findings, code, figure, lead, race_cells
 from session import BenchError, Session
 
@@ -48,6 +48,11 @@ def sample(inputs: int, low: float, high: float) -> Array:
     return random.uniform(low, high, shape) * random.choice([-1, 1], shape)
 
 
+def require_within_bound(compiled: Compiled, found: Array, expected: Array) -> None:
+    relative = 2 * compiled.info.rounding_bound / np.abs(expected).max()
+    require_agreement(NNC, found, expected, relative + 1e-9)
+
+
 def against_arb(session: Session, findings: Findings) -> None:
     for expression, magnitudes in session.rows(WIDE):
         timed = json.loads(
@@ -60,7 +65,9 @@ def against_arb(session: Session, findings: Findings) -> None:
         compiled = Compiled(session, "-e", expression)
         x = sample(compiled.info.inputs, *magnitudes)
         with arb_run(session, expression, bits, x[:ARB_ROWS]) as arb:
-            times = checked_race(session, {NNC: compiled.batch(x), ARB: arb}, compiled(x))
+            runs = {NNC: compiled.batch(x), ARB: arb}
+            times = race(session, runs)
+            require_within_bound(compiled, runs[NNC].outputs(), arb.outputs())
         cells = {"Network": code(expression), "Bits": f"{bits:,}"}
         findings.add_row("In a batch", cells | race_cells(times, lead(times)))
 
@@ -78,7 +85,7 @@ def against_f64(session: Session, findings: Findings) -> None:
             runs = {"Batch": wide.batch(x), "In f64": f64.batch(x)}
             runs["One point"] = wide.points(x[:POINTS])
             times = race(session, runs)
-            require_agreement(name, runs["Batch"].outputs(), runs["One point"].outputs(), 1e-4)
+            require_within_bound(wide, runs["Batch"].outputs(), runs["One point"].outputs())
             cells = {key: figure(nanoseconds) for key, nanoseconds in times.items()}
             cells["Batch over f64"] = f"{figure(times['Batch'] / times['In f64'])}x"
             findings.add_row("Beside f64", {"Network": code(expression), "With": name, **cells})
@@ -91,7 +98,9 @@ def unit_size(session: Session, findings: Findings) -> None:
         }
         x = sample(builds[plain].info.inputs, 0.7, 1.4)
         runs = {expression: build.batch(x) for expression, build in builds.items()}
-        times = checked_race(session, runs, builds[plain](x))
+        times = race(session, runs)
+        loosest = max(builds.values(), key=lambda build: build.info.rounding_bound)
+        require_within_bound(loosest, runs[resized].outputs(), runs[plain].outputs())
         for expression, build in builds.items():
             cells = {NNC: figure(times[expression])}
             cells["Rounding bound"] = f"{build.info.rounding_bound:.2e}"
