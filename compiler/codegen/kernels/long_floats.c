@@ -1,7 +1,5 @@
 // Between f64 and long numbers. No rounding or flushing mode of the caller's matters: what is not
 // integer code is exact, or loses only what lies far below the last place.
-#include <math.h>
-
 #include "codegen/kernels/limbs.h"
 
 enum {
@@ -9,6 +7,8 @@ enum {
     EXPONENT_BIAS = 1023,
     // Of the leading digits of a number that is being rounded. One more can still be dropped.
     LEADING_BITS = 62,
+    // One point waits for each floor in turn, and soon longer than integer code takes.
+    MOST_SCALAR_FLOORS = 4,
 };
 
 static Code at_most_unsigned(const LongSite *site, Code a, int64_t most) {
@@ -73,33 +73,36 @@ void emit_long_from_float(LongSite *site) {
     limb_set(site, result, limb_index(site, result.count - 1), bits);
 }
 
-// Any integer where it does not fit, as in a row that the guard rejects.
-static Code truncated(const LlvmEmitter *e, Code a) {
-    return LLVMBuildFreeze(e->builder, LLVMBuildFPToSI(e->builder, a, bits_type(e), ""), "");
+// An integer below 2^51 is the low bits of its sum with this.
+static const double INTEGER_BASE = 0x1.8p52;
+
+static Code with_base(const LlvmEmitter *e, Code integer) {
+    return LLVMBuildBitCast(e->builder, llvm_add(e, integer, llvm_number(e, INTEGER_BASE)),
+                            bits_type(e), "");
 }
 
-// Each conversion to an integer takes off two limbs, toward zero. Both pairs have the number's
-// sign.
-static void convert_by_pairs(LongSite *site) {
-    const LlvmEmitter *e = site->e;
-    Code rest = llvm_multiply(e, float_operand(site), load_splat(e, address_at(e, site->table, 1)));
-    Code upper = truncated(e, rest);
-    rest = llvm_subtract(e, rest, LLVMBuildSIToFP(e->builder, upper, numbers_type(e), ""));
-    Code bits = truncated(e, llvm_multiply(e, rest, llvm_number(e, ldexp(1, 2 * WIDE_LIMB_BITS))));
-    Limbs result = long_result(site);
-    for (int i = 0; i < result.count; i++) {
-        bits = i == 2 ? word_op(site, LLVMAdd, bits, upper) : bits;
-        limb_set(site, result, limb_index(site, i),
-                 i + 1 < result.count ? word_op_by(site, LLVMAnd, bits, LIMB_MASK) : bits);
-        bits = word_op_by(site, LLVMAShr, bits, WIDE_LIMB_BITS);
-    }
-}
-
-// Only scalars, and vectors of 64 bytes, are sure to convert to 64 bits in one instruction.
+// Where floor is an instruction, it takes off one limb at a time, and every difference is exact.
 void emit_long_from_moderate_float(LongSite *site) {
-    unsigned vector_bytes = site->e->variant->vector_bytes;
-    bool converts = site->e->lanes == 1 ? vector_bytes > 0 : vector_bytes == 64;
-    (converts ? convert_by_pairs : emit_long_from_float)(site);
+    const LlvmEmitter *e = site->e;
+    if (!e->variant->rounds || (e->lanes == 1 && site->kind->lengths.result > MOST_SCALAR_FLOORS)) {
+        emit_long_from_float(site);
+        return;
+    }
+    const double unit = 1 << WIDE_LIMB_BITS;
+    Code scaled =
+        llvm_multiply(e, float_operand(site), load_splat(e, address_at(e, site->table, 1)));
+    Code rest = variable_new(e, round_down(e, scaled));
+    Limbs result = long_result(site);
+    FOR_LIMBS (site, i, 0, result.count - 1) {
+        Code whole = variable_get(e, rest);
+        Code upper = round_down(e, llvm_multiply(e, whole, llvm_number(e, 1 / unit)));
+        Code limb = with_base(e, fused_add(e, upper, llvm_number(e, -unit), whole));
+        limb_set(site, result, i.index, word_op_by(site, LLVMAnd, limb, LIMB_MASK));
+        variable_set(e, rest, upper);
+    }
+    limb_set(site, result, limb_index(site, result.count - 1),
+             word_op(site, LLVMSub, with_base(e, variable_get(e, rest)),
+                     with_base(e, llvm_number(e, 0))));
 }
 
 // The first three limbs of a number's magnitude, as variables.

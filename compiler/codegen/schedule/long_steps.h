@@ -14,8 +14,8 @@
 typedef enum {
     // From an f64, within one last place. Table: the scale.
     LONG_FROM_FLOAT = IR_OP_COUNT,
-    // The same for three or four limbs, at a scale far inside the range of f64. The table goes on
-    // with a zero, and an f64: 2^scale over two limbs.
+    // The same for a short number at a scale far inside the range of f64. The table goes on with
+    // a zero, and 2^scale as an f64.
     LONG_FROM_MODERATE_FLOAT,
     // To the nearest f64. Table: the scale.
     LONG_TO_FLOAT,

@@ -15,6 +15,7 @@ enum {
     // Keeps every length of a step within its field.
     MOST_MOVED_SCALE = 1 << 15,
     MOST_MODERATE_SCALE = 900,
+    MOST_MODERATE_LIMBS = 6,
     LEAST_SHARING_TERMS = 4,
     LEAST_WINDOWED_TERMS = 8,
 };
@@ -176,7 +177,7 @@ static LongValue transfer(Draft *draft, LongOp op, LongValue result, LongValue v
     long_table_add(table, scale);
     if (op == LONG_FROM_MODERATE_FLOAT) {
         long_table_add(table, 0);
-        g_array_append_vals(table, &(double){ldexp(1, scale - 2 * WIDE_LIMB_BITS)}, 2);
+        g_array_append_vals(table, &(double){ldexp(1, scale)}, 2);
     }
     return long_step(draft, (StepKind){.op = op}, result, &v, 1, table);
 }
@@ -192,7 +193,7 @@ LongValue long_convert(Draft *draft, LongValue v, LongValue like) {
     if (like.format.floating)
         return long_output(draft, v, FLOAT_F64);
     bool moderate =
-        ABS(like.format.scale) <= MOST_MODERATE_SCALE && (like.limbs == 3 || like.limbs == 4);
+        ABS(like.format.scale) <= MOST_MODERATE_SCALE && like.limbs <= MOST_MODERATE_LIMBS;
     if (v.format.floating)
         return transfer(draft, moderate ? LONG_FROM_MODERATE_FLOAT : LONG_FROM_FLOAT, like, v,
                         like.format.scale);
