@@ -52,7 +52,7 @@ static bool run_part(void *data, const Graph *part, const void *in, void *out);
 // The sum of the parts' outputs, times `factor`.
 static bool run_sum(PartsWalk *walk, const Graph *sum, const fmpq *factor, const QuantityForm *x,
                     QuantityForm *y) {
-    g_autofree QuantityForm *addend = g_new(QuantityForm, sum->outputs);
+    g_autofree QuantityForm *addend = g_new0(QuantityForm, sum->outputs);
     for (size_t k = 0; k < sum->part_count; k++) {
         if (!run_part(walk, sum->parts[k], x, addend))
             return false;

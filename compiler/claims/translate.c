@@ -124,7 +124,8 @@ static bool visit_instruction(void *data, const IrInstruction *instruction, void
 bool translate_function(QuantitySpace *space, const IrFunction *function,
                         const QuantityForm *inputs, QuantityForm *outputs) {
     g_autofree QuantityForm *values = g_new(QuantityForm, function->value_count);
-    memcpy(values, inputs, function->input_count * sizeof *values);
+    for (size_t i = 0; i < function->input_count; i++)
+        values[i] = inputs[i];
     space->work->spent += 1 + function->input_count / 16;
     if (quantity_exhausted(space) ||
         !ir_walk(function, values, sizeof *values, visit_instruction, space))

@@ -69,7 +69,7 @@ static void add_member(Evaluator *ev, const ClauseReport *report, Specimen *spec
     Context outer = context_enter(ev);
     ev->context.sample = true;
     WorkLoan loan = work_lend(ev->algebra, specimen ? SMALL_WORK : ARITHMETIC_MAX_STEPS);
-    Attempt attempt = attempt_begin(ev, specimen ? BUDGET_FAMILY_STEPS / 4 : LIMIT_STEPS, true);
+    Attempt attempt = attempt_begin(ev, specimen ? BUDGET_FAMILY_STEPS / 4 : LIMIT_STEPS, false);
     const Scope *scope = specimen ? specimen_bind(ev, report->owner, specimen, text)
                                   : bind_defaults(ev, report->owner, text);
     ClauseMember member = {.arguments = arena_printf(ev->arena, "%s", text->str)};
@@ -84,6 +84,10 @@ static void add_member(Evaluator *ev, const ClauseReport *report, Specimen *spec
 
 const GArray *members_of_clause(Evaluator *ev, const ClauseReport *report) {
     GArray *members = arena_array(ev->arena, sizeof(ClauseMember));
+    // Errors are dropped, not hushed: a hushed one would not unroll the generator that it is in.
+    Diagnostics *shared = ev->diagnostics;
+    g_autoptr(Diagnostics) dropped = diagnostics_new();
+    ev->diagnostics = dropped;
     start_run(ev);
     if (!first_unbound(report->owner, NULL))
         add_member(ev, report, NULL, members);
@@ -104,5 +108,7 @@ const GArray *members_of_clause(Evaluator *ev, const ClauseReport *report) {
         if (members->len > before)
             g_array_append_vals(g_array_set_size(model, 0), knobs->data, knobs->len);
     }
+    ev->diagnostics = shared;
+    start_run(ev);
     return members;
 }

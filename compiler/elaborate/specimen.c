@@ -160,8 +160,8 @@ static const char *list_text(const Writer *writer) {
 
 static const char *function_text(const Writer *writer) {
     static const char *const functions[] = {
-        "x => x",          "x => 1",       "x => 3*x",          "(x, y) => 1",
-        "(x, y) => x + y", "x => relu(1)", "(x, y, z) => x + 1"};
+        "x => x",          "x => 1",       "x => 3*x",           "(x, y) => 1",
+        "(x, y) => x + y", "x => relu(1)", "(x, y, z) => x + 1", "x => 3*x[1]"};
     return functions[choose(writer, "kind", G_N_ELEMENTS(functions))];
 }
 

@@ -115,7 +115,7 @@ static const Formula *listed_value(WireRun *run, Wires *wires, const Formula *po
 }
 
 Wires *wires_of_list(WireRun *run, const Formula *const *values, size_t count) {
-    g_autofree Value *items = g_new(Value, count);
+    g_autofree Value *items = g_new0(Value, count);
     for (size_t i = 0; i < count; i++)
         items[i] = value_of(VALUE_NUMBER, values[i]);
     return wires_new(run, (Wires){listed_value, formula_integer(run->ev->algebra, (slong)count),
@@ -135,13 +135,13 @@ Wires *wires_inputs(WireRun *run, const Formula *count, Domain domain) {
     if (!formula_get_integer(count, &known) || known > FEW_POSITIONS)
         return wires_new(run, (Wires){input_value, count, .domain = domain,
                                       .formula = new_unknown(run, "x", SORT_OBJECT)});
-    const Formula *inputs[FEW_POSITIONS];
+    const Formula *inputs[FEW_POSITIONS] = {0};
     for (slong i = 0; i < known; i++) {
         inputs[i] = new_unknown(
             run, known == 1 ? "x" : arena_printf(run->ev->arena, "x[%ld]", (long)i + 1), SORT_REAL);
-        const Formula *const *ends = domain.ends + (domain.count > 1 ? 2 * i : 0);
+        slong side = domain.count > 1 ? i : 0;
         if (domain.count == 1 || (slong)domain.count == known)
-            confine(run, ends[0], inputs[i], ends[1]);
+            confine(run, domain.ends[2 * side], inputs[i], domain.ends[2 * side + 1]);
     }
     return wires_of_list(run, inputs, (size_t)known);
 }

@@ -28,7 +28,7 @@ static const Formula *settle_extrema(WireRun *run, const Formula *f) {
     if (f->count == 0 || formula_is_closed(f) || formula_binds(f) || formula_has_integer_sort(f) ||
         f->opaque || f->height > MOST_HEIGHT)
         return f;
-    g_autofree const Formula **args = g_new(const Formula *, f->count);
+    g_autofree const Formula **args = g_new0(const Formula *, f->count);
     for (size_t i = 0; i < f->count; i++)
         args[i] = settle_extrema(run, f->args[i]);
     for (size_t i = 0; f->count == 2 && (f->kind == FORMULA_MIN || f->kind == FORMULA_MAX) && i < 2;
@@ -90,7 +90,7 @@ static const Formula *draw_errors_out(WireRun *run, const Formula *f, GHashTable
     ScalarOp op = formula_operation(f->kind);
     if (result || op == SCALAR_INPUT || f->height > MOST_HEIGHT || !wires_vary(run, f))
         return result ? result : f;
-    g_autofree const Formula **args = g_new(const Formula *, f->count);
+    g_autofree const Formula **args = g_new0(const Formula *, f->count);
     for (size_t i = 0; i < f->count; i++)
         args[i] = draw_errors_out(run, f->args[i], done);
     slong exponent = 0;

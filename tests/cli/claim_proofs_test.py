@@ -143,6 +143,8 @@ class ClaimProofs(CommandTest):
                  " @ affine([[-2 for i in 1..16]], [1]) @ relu(16)"
                  " @ copies(affine([[1], [-1]]), 8) @ diagonal(1, [-i/9 for i in 1..8])",
                  "refuted"),
+                (" approximates (x: list) => max(x) within 0 = maximum(4)", "proved"),
+                (" approximates (x: list) => max(x) within 2^70 = minimum(4)", "refuted"),
                 (" keeps eye(1) = clamp(1, -2^70, 2^70)", "refuted"),
                 (" keeps eye(1) on [-2^70, 2^70] = clamp(1, -2^70, 2^70)", "proved"),
                 (" approximates x => sin(1 / x) on [-1, 1] within 1 = affine([[0]])", "open"),
