@@ -31,6 +31,8 @@ void machine_initialize(void) {
     INITIALIZE(X86);
     INITIALIZE(AArch64);
     INITIALIZE(ARM);
+    INITIALIZE(RISCV);
+    INITIALIZE(WebAssembly);
 #undef INITIALIZE
     g_once_init_leave(&done, 1);
 }
@@ -79,9 +81,10 @@ Machine *machine_new(const CodegenTarget *target, GError **error) {
     Machine *machine = g_new0(Machine, 1);
     machine->target = target;
     machine->frames = g_hash_table_new(NULL, NULL);
+    bool is_static = target->system == SYSTEM_NONE || target->system == SYSTEM_WASI;
     machine->backend = LLVMCreateTargetMachine(backend, target->triple, target->variants->cpu,
                                                target->variants->features, LLVMCodeGenLevelDefault,
-                                               target->bare_metal ? LLVMRelocStatic : LLVMRelocPIC,
+                                               is_static ? LLVMRelocStatic : LLVMRelocPIC,
                                                LLVMCodeModelDefault);
     machine->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(machine->context, note_diagnostic, machine);
@@ -108,35 +111,56 @@ static void mark_functions(const Machine *machine, const char *name, const char 
             function_attribute(f, name, value);
 }
 
-static void set_module_flag(const Machine *machine, const char *name) {
-    Code one = LLVMConstInt(LLVMInt32TypeInContext(machine->context), 1, false);
+static void set_module_flag(const Machine *machine, const char *name, unsigned value) {
+    Code number = LLVMConstInt(LLVMInt32TypeInContext(machine->context), value, false);
     LLVMAddModuleFlag(machine->module, LLVMModuleFlagBehaviorOverride, name, strlen(name),
-                      LLVMValueAsMetadata(one));
+                      LLVMValueAsMetadata(number));
 }
 
 // A linker turns CET, BTI and PAC off for a whole program if one object lacks their note. Their
 // instructions do nothing on CPUs without them.
 static void protect_branches(const Machine *machine) {
+    if (machine->target->system == SYSTEM_APPLE || machine->target->system == SYSTEM_WINDOWS)
+        return; // the notes are ELF's
     if (machine->target->architecture == ARCHITECTURE_X86_64) {
-        set_module_flag(machine, "cf-protection-branch");
-        set_module_flag(machine, "cf-protection-return");
+        set_module_flag(machine, "cf-protection-branch", 1);
+        set_module_flag(machine, "cf-protection-return", 1);
     } else if (machine->target->architecture == ARCHITECTURE_AARCH64) {
-        set_module_flag(machine, "branch-target-enforcement");
-        set_module_flag(machine, "sign-return-address");
+        set_module_flag(machine, "branch-target-enforcement", 1);
+        set_module_flag(machine, "sign-return-address", 1);
         mark_functions(machine, "branch-target-enforcement", "");
         mark_functions(machine, "sign-return-address", "non-leaf");
     }
 }
 
-static bool prepare(const Machine *machine, GError **error) {
+// Debuggers can walk the frames, and a large one cannot step over a thread's guard page. For
+// Windows LLVM calls the C compiler's own probe unasked, and would take ours for a function's name.
+static void protect_stack(const Machine *machine) {
     const CodegenTarget *target = machine->target;
+    if (target->system == SYSTEM_NONE || target->system == SYSTEM_WASI ||
+        target->architecture == ARCHITECTURE_ARM)
+        return;
+    mark_functions(machine, "uwtable", "2");
+    if (target->system != SYSTEM_WINDOWS && target->architecture != ARCHITECTURE_RISCV64)
+        mark_functions(machine, "probe-stack", "inline-asm");
+}
+
+// RISC-V would also put small constants in a section of their own, which firmware copies to RAM.
+static void state_abi(const Machine *machine) {
+    static const char key[] = "target-abi";
+    const char *abi = machine->target->abi;
+    if (!abi)
+        return;
+    LLVMAddModuleFlag(machine->module, LLVMModuleFlagBehaviorError, key, strlen(key),
+                      LLVMMDStringInContext2(machine->context, abi, strlen(abi)));
+    set_module_flag(machine, "SmallDataLimit", 0);
+}
+
+static bool prepare(const Machine *machine, GError **error) {
     mark_functions(machine, "nounwind", "0");
     mark_functions(machine, "noredzone", "0");
-    // Debuggers can walk the frames, and a large one cannot step over a thread's guard page.
-    if (!target->bare_metal && target->architecture != ARCHITECTURE_ARM) {
-        mark_functions(machine, "uwtable", "2");
-        mark_functions(machine, "probe-stack", "inline-asm");
-    }
+    state_abi(machine);
+    protect_stack(machine);
     protect_branches(machine);
     char *message = NULL;
     if (LLVMVerifyModule(machine->module, LLVMReturnStatusAction, &message))

@@ -32,10 +32,15 @@ bool codegen_check_options(const CodegenOptions *options, GError **error) {
            names_check_prefix(prefix_of(options), error);
 }
 
+// WebAssembly's linker gives a whole program 64 KiB of stack, with no guard page below it.
+static size_t default_max_stack(const CodegenTarget *target) {
+    return target->architecture == ARCHITECTURE_WASM32 ? DEFAULT_MAX_STACK / 2 : DEFAULT_MAX_STACK;
+}
+
 static StackPolicy stack_policy(const Compilation *compilation, StackAttempt attempt) {
     size_t most = compilation->max_stack;
     StackPolicy policy = {.frugal = attempt >= FRUGAL};
-    if (compilation->target.bare_metal)
+    if (compilation->target.system == SYSTEM_NONE)
         policy.stack_scratch = SIZE_MAX;
     else if (attempt == FAST || attempt == FRUGAL)
         policy.stack_scratch = most - MIN(most / 4, USUAL_FRAME_BYTES);
@@ -78,7 +83,7 @@ static GBytes *compile_once(const Compilation *compilation, GError **error) {
 
 // Moves each network that is over to its next attempt, and counts them.
 static bool economize(const Compilation *compilation, size_t *over, GError **error) {
-    bool bare_metal = compilation->target.bare_metal;
+    bool bare_metal = compilation->target.system == SYSTEM_NONE;
     *over = 0;
     for (size_t i = 0; i < compilation->module->network_count; i++) {
         if (compilation->stack_bytes[i] <= compilation->max_stack)
@@ -107,7 +112,7 @@ const CodegenModule *codegen_compile(Arena *arena, const CodegenNetwork *network
                                .format = options->format,
                                .log = options->log,
                                .max_stack =
-                                   options->max_stack ? options->max_stack : DEFAULT_MAX_STACK,
+                                   options->max_stack,
                                .attempts = ARENA_NEW(arena, StackAttempt, count),
                                .stack_bytes = ARENA_NEW(arena, size_t, count),
                                .work_bytes = ARENA_NEW(arena, size_t, count),
@@ -115,11 +120,13 @@ const CodegenModule *codegen_compile(Arena *arena, const CodegenNetwork *network
     if (!target_resolve(arena, options, &compilation.target, error) ||
         !names_check_prefix(prefix_of(options), error))
         return NULL;
+    if (!compilation.max_stack)
+        compilation.max_stack = default_max_stack(&compilation.target);
     CodegenModule *module = compilation.module;
     *module =
         (CodegenModule){.triple = compilation.target.triple,
                         .variants = variant_names(arena, &compilation.target),
-                        .bare_metal = compilation.target.bare_metal,
+                        .bare_metal = compilation.target.system == SYSTEM_NONE,
                         .network_count = count,
                         .symbols = names_choose(arena, prefix_of(options), networks, count, error),
                         .stack_bytes = compilation.stack_bytes,

@@ -7,6 +7,7 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
 
+#include "codegen/target/triple.h"
 #include "support/spelling.h"
 
 static const Variant portable_x86[] = {
@@ -18,6 +19,9 @@ static const Variant portable_x86[] = {
 static const Variant sse4 = {"sse4", "x86-64-v2", "", 16, 16, true, false};
 static const Variant neon = {"neon", "generic", "+neon", 16, 32, true, false};
 static const Variant scalar = {"scalar", "generic", "", 0, 0, false, false};
+// Version 2.0 of the standard. An engine maps its vectors to at least 16 registers.
+static const Variant simd128 = {
+    "simd128", "mvp", "+simd128,+sign-ext,+nontrapping-fptoint,+mutable-globals", 16, 16, true, false};
 
 typedef struct {
     CpuKind architecture;
@@ -55,43 +59,15 @@ static const CpuFamily families[] = {
     {ARCHITECTURE_ARM, &scalar, "thumbv8m.base", "cortex-m23"},
     {ARCHITECTURE_ARM, &scalar, "thumbv8m.main", "cortex-m33 cortex-m35p"},
     {ARCHITECTURE_ARM, &scalar, "thumbv8.1m.main", "cortex-m55 cortex-m85"},
+    {ARCHITECTURE_RISCV64, &scalar, NULL, "rv64imafdc"},
+    {ARCHITECTURE_RISCV32, &scalar, NULL, "rv32i rv32im rv32imc rv32imac rv32imafc rv32imafdc"},
+    {ARCHITECTURE_WASM32, &scalar, NULL, "mvp"},
 };
 
 static const char *keep_message(Arena *arena, char *message) {
     const char *copy = arena_printf(arena, "%s", message);
     LLVMDisposeMessage(message);
     return copy;
-}
-
-static bool matches(const char *pattern, const char *text) {
-    return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0);
-}
-
-static bool parse_triple(Arena *arena, const char *spelled, CodegenTarget *target, GError **error) {
-    static const char *const processors[] = {
-        [ARCHITECTURE_X86_64] = "(x86_64|amd64)",
-        [ARCHITECTURE_AARCH64] = "(aarch64|arm64)",
-        [ARCHITECTURE_ARM] =
-            "(arm|armv7[alr]?|thumb|thumbv(6m|7m|7em|8m\\.base|8(\\.1)?m\\.main))"};
-    target->triple = keep_message(arena, LLVMNormalizeTargetTriple(spelled));
-    for (size_t i = 0; i < G_N_ELEMENTS(processors); i++) {
-        bool arm = i == ARCHITECTURE_ARM;
-        const char *hosted = arm ? "linux-(gnu|musl)eabi(hf)?"
-                                 : "(linux(-gnu|-musl)?|(freebsd|darwin|macosx?)[0-9.]*)";
-        const char *bare = arm ? "(none|unknown)-eabi(hf)?" : "(none(-elf)?|unknown-elf)";
-        const char *start = arena_printf(arena, "^%s-\\w+-", processors[i]);
-        target->architecture = i;
-        target->bare_metal =
-            matches(arena_printf(arena, "%s%s$", start, bare), target->triple) ||
-            (!arm && matches(arena_printf(arena, "^%s-none$", processors[i]), target->triple));
-        if (target->bare_metal ||
-            matches(arena_printf(arena, "%s%s$", start, hosted), target->triple))
-            return true;
-    }
-    return FAIL(error, ERROR_INPUT,
-                "unsupported target '%s'; nnc builds for x86-64, AArch64 and 32-bit Arm, with "
-                "triples such as x86_64-linux-gnu, aarch64-linux-gnu and thumbv7em-none-eabihf",
-                spelled);
 }
 
 static bool host_has(const char *features, const char *wanted) {
@@ -115,7 +91,7 @@ static Variant host_variant(Arena *arena, CpuKind architecture) {
 
 static bool choose_native(Arena *arena, CodegenTarget *target, GError **error) {
     CodegenTarget host = {0};
-    if (!parse_triple(arena, keep_message(arena, LLVMGetDefaultTargetTriple()), &host, error))
+    if (!triple_parse(arena, NULL, &host, error))
         return false;
     if (host.architecture != target->architecture)
         return FAIL(error, ERROR_INPUT, "--cpu native is this machine, which cannot run %s code",
@@ -129,20 +105,35 @@ static bool choose_native(Arena *arena, CodegenTarget *target, GError **error) {
 
 static const char SOFT_FLOAT[] = "+soft-float,-fpregs";
 
+// A RISC-V CPU is named by its extensions, as in -march. A linker takes only objects of one ABI,
+// which by custom passes in registers whatever numbers the CPU has registers for.
+static void adopt_riscv(Arena *arena, const char *name, CodegenTarget *target) {
+    bool is_64 = target->architecture == ARCHITECTURE_RISCV64;
+    const char *extensions = name + strlen("rv32i"), *features = is_64 ? "+64bit" : "+32bit";
+    for (const char *letter = extensions; *letter; letter++)
+        features = arena_printf(arena, "%s,+%c", features, *letter);
+    target->variants[0].cpu = is_64 ? "generic-rv64" : "generic-rv32";
+    target->variants[0].features = features;
+    const char *floats = strchr(extensions, 'd') ? "d" : strchr(extensions, 'f') ? "f" : "";
+    target->abi = arena_printf(arena, "%s%s", is_64 ? "lp64" : "ilp32", floats);
+}
+
 static bool adopt_family(Arena *arena, const CpuFamily *family, const char *cpu,
                          CodegenTarget *target, GError **error) {
     target->variants[0] = *family->variant;
     target->variants[0].name = target->variants[0].cpu = arena_printf(arena, "%s", cpu);
     target->variants[0].features = "";
+    if (target->architecture == ARCHITECTURE_RISCV64 || target->architecture == ARCHITECTURE_RISCV32)
+        adopt_riscv(arena, cpu, target);
     // A Cortex-M may have no floating-point unit; only the triple promises one.
     if (family->thumb && !g_str_has_suffix(target->triple, "hf"))
         target->variants[0].features = SOFT_FLOAT;
     if (family->thumb)
         target->triple = arena_printf(arena, "%s%s", family->thumb, strchr(target->triple, '-'));
-    else if (matches("^thumbv", target->triple))
+    else if (triple_matches(target, "^thumbv"))
         return FAIL(error, ERROR_INPUT, "%s is a target for Cortex-M, which %s is not",
                     target->triple, cpu);
-    if (matches("^thumbv(6m|7m|8m\\.base)-.*hf$", target->triple))
+    if (triple_matches(target, "^thumbv(6m|7m|8m\\.base)-.*hf$"))
         return FAIL(error, ERROR_INPUT,
                     "%s has no floating-point unit: use a target that ends in "
                     "'eabi', not 'eabihf'",
@@ -185,16 +176,39 @@ static bool choose_portable_arm(Arena *arena, CodegenTarget *target, GError **er
         {"^armv7[al]?-", NULL, "-neon,-d32,+vfp3d16"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(baselines); i++) {
-        if (!matches(baselines[i].pattern, target->triple))
+        if (!triple_matches(target, baselines[i].pattern))
             continue;
         if (baselines[i].cpu)
             return choose_named(arena, baselines[i].cpu, target, error);
         target->variants[0] = scalar;
+        // Android passes numbers in integer registers, but always has the unit.
         target->variants[0].features =
-            g_str_has_suffix(target->triple, "hf") ? baselines[i].unit : SOFT_FLOAT;
+            triple_matches(target, "hf$|-android") ? baselines[i].unit : SOFT_FLOAT;
         return true;
     }
     return FAIL(error, ERROR_INPUT, "%s needs a CPU, such as --cpu cortex-m4", target->triple);
+}
+
+static bool choose_portable(Arena *arena, CodegenTarget *target, GError **error) {
+    switch (target->architecture) {
+    case ARCHITECTURE_ARM:
+        return choose_portable_arm(arena, target, error);
+    case ARCHITECTURE_RISCV64:
+        return choose_named(arena, "rv64imafdc", target, error);
+    case ARCHITECTURE_RISCV32:
+        return choose_named(arena, "rv32i", target, error);
+    case ARCHITECTURE_AARCH64:
+        target->variants[0] = neon;
+        break;
+    case ARCHITECTURE_WASM32:
+        target->variants[0] = simd128;
+        break;
+    case ARCHITECTURE_X86_64:
+        memcpy(target->variants, portable_x86, sizeof portable_x86);
+        target->variant_count = target->system == SYSTEM_NONE ? 1 : MOST_VARIANTS;
+        break;
+    }
+    return true;
 }
 
 static bool choose_emulated(Arena *arena, const char *name, CodegenTarget *target, GError **error) {
@@ -226,9 +240,7 @@ static bool choose_emulated(Arena *arena, const char *name, CodegenTarget *targe
 bool target_resolve(Arena *arena, const CodegenOptions *options, CodegenTarget *target,
                     GError **error) {
     *target = (CodegenTarget){.variant_count = 1};
-    const char *triple =
-        options->target ? options->target : keep_message(arena, LLVMGetDefaultTargetTriple());
-    if (!parse_triple(arena, triple, target, error))
+    if (!triple_parse(arena, options->target, target, error))
         return false;
     if (options->emulated_variant)
         return choose_emulated(arena, options->emulated_variant, target, error);
@@ -236,13 +248,9 @@ bool target_resolve(Arena *arena, const CodegenOptions *options, CodegenTarget *
         return choose_native(arena, target, error);
     if (options->cpu && strcmp(options->cpu, "portable") != 0)
         return choose_named(arena, options->cpu, target, error);
-    if (target->architecture == ARCHITECTURE_ARM)
-        return choose_portable_arm(arena, target, error);
-    if (target->architecture == ARCHITECTURE_AARCH64 || options->host_variant_only) {
+    if (target->architecture == ARCHITECTURE_X86_64 && options->host_variant_only) {
         target->variants[0] = host_variant(arena, target->architecture);
         return true;
     }
-    memcpy(target->variants, portable_x86, sizeof portable_x86);
-    target->variant_count = target->bare_metal ? 1 : MOST_VARIANTS;
-    return true;
+    return choose_portable(arena, target, error);
 }
