@@ -17,6 +17,7 @@ typedef enum {
     OUTPUT_OBJECT,
     OUTPUT_ARCHIVE,
     OUTPUT_SHARED,
+    OUTPUT_WASM,
     OUTPUT_LLVM_IR,
     OUTPUT_ASSEMBLY,
     OUTPUT_ONNX,
@@ -25,7 +26,7 @@ typedef enum {
     OUTPUT_UNKNOWN,
 } OutputKind;
 
-static const char *const extensions[OUTPUT_UNKNOWN] = {".o", ".a",    ".so",   ".ll",
+static const char *const extensions[OUTPUT_UNKNOWN] = {".o", ".a",    ".so",   ".wasm",  ".ll",
                                                        ".s", ".onnx", ".nnet", ".vnnlib"};
 
 static OutputKind output_kind(const char *path) {
@@ -41,6 +42,16 @@ static bool is_code(const BuildRequest *request) {
     return !request->output || output_kind(request->output) < OUTPUT_ONNX;
 }
 
+// A .wasm is a whole program, whose stack is made as large as it needs.
+static CodegenOptions codegen_options(const BuildRequest *request) {
+    CodegenOptions options = request->codegen;
+    if (request->output && output_kind(request->output) == OUTPUT_WASM) {
+        options.target = options.target ? options.target : "wasm32";
+        options.max_stack = options.max_stack ? options.max_stack : SIZE_MAX;
+    }
+    return options;
+}
+
 bool build_check_request(const BuildRequest *request, GError **error) {
     const CodegenOptions *codegen = &request->codegen;
     PassId dumped;
@@ -49,9 +60,10 @@ bool build_check_request(const BuildRequest *request, GError **error) {
     if (!request->output && (!request->dump || request->depfile))
         return FAIL(error, ERROR_INPUT, "no output: give one, such as -o net.o");
     if (request->output && output_kind(request->output) == OUTPUT_UNKNOWN)
-        return FAIL(error, ERROR_INPUT,
-                    "the output '%s' must end in .o, .a, .so, .ll, .s, .onnx, .nnet or .vnnlib",
-                    request->output);
+        return FAIL(
+            error, ERROR_INPUT,
+            "the output '%s' must end in .o, .a, .so, .wasm, .ll, .s, .onnx, .nnet or .vnnlib",
+            request->output);
     if (!is_code(request) && (request->dump || codegen->cpu || codegen->target || codegen->prefix ||
                               codegen->max_stack || request->prepare.precision.kind))
         return FAIL(error, ERROR_INPUT,
@@ -61,7 +73,8 @@ bool build_check_request(const BuildRequest *request, GError **error) {
     if (!is_code(request) && request->jacobian)
         return FAIL(error, ERROR_INPUT, "%s holds no code, so it can't have a Jacobian",
                     request->output);
-    return codegen_check_options(codegen, error);
+    const CodegenOptions options = codegen_options(request);
+    return codegen_check_options(&options, error);
 }
 
 static bool write_bytes(Job *job, const char *path, const void *bytes, size_t size) {
@@ -143,7 +156,7 @@ typedef struct {
 
 static const CodegenModule *generate(Job *job, const Unit *unit, const BuildRequest *request,
                                      CodegenFormat format) {
-    CodegenOptions options = request->codegen;
+    CodegenOptions options = codegen_options(request);
     options.format = format;
     return job_generate(job, unit->networks, unit->prepared, unit->count, &options);
 }
@@ -173,9 +186,11 @@ static void report_code(Job *job, const Unit *unit, const CodegenModule *module)
 
 static bool write_library(Job *job, const CodegenModule *module, const BuildRequest *request) {
     g_autoptr(GError) error = NULL;
+    OutputKind kind = output_kind(request->output);
     g_autoptr(GBytes) library =
-        output_kind(request->output) == OUTPUT_ARCHIVE
-            ? link_archive(job->outputs, module, &error)
+        kind == OUTPUT_ARCHIVE ? link_archive(job->outputs, module, &error)
+        : kind == OUTPUT_WASM
+            ? link_wasm(job->outputs, module, &error)
             : link_shared(job->outputs, module, request->codegen.target != NULL, &error);
     pass_log_time(job->log, "link");
     return library ? write_file(job, request->output, library) : job_fail(job, error);

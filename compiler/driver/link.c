@@ -41,8 +41,14 @@ static GBytes *link_with(const Tool *tool, Outputs *outputs, const CodegenModule
     return g_bytes_new_take(linked, size);
 }
 
+static bool is_for(const CodegenModule *module, const char *pattern) {
+    return g_regex_match_simple(pattern, module->triple, 0, 0);
+}
+
+// GNU's ar cannot index the symbols of every format.
 GBytes *link_archive(Outputs *outputs, const CodegenModule *module, GError **error) {
-    return link_with(&(Tool){"AR", "ar", "rcsD"}, outputs, module, error);
+    const char *archiver = is_for(module, "^wasm|-(windows|darwin|macos|ios)") ? "llvm-ar" : "ar";
+    return link_with(&(Tool){"AR", archiver, "rcsD"}, outputs, module, error);
 }
 
 // GNU tools leave the vendor, and Arm's version, out of their names.
@@ -53,6 +59,11 @@ static char *cross_compiler(const char *triple) {
 }
 
 GBytes *link_shared(Outputs *outputs, const CodegenModule *module, bool cross, GError **error) {
+    if (is_for(module, "^wasm|-windows")) {
+        g_set_error(error, NNC_ERROR, ERROR_INPUT, "%s cannot load a .so; build a .o or a .a",
+                    module->triple);
+        return NULL;
+    }
     if (module->bare_metal) {
         g_set_error(error, NNC_ERROR, ERROR_INPUT,
                     "%s has no operating system to load a .so; build a .o or a .a", module->triple);
@@ -61,4 +72,21 @@ GBytes *link_shared(Outputs *outputs, const CodegenModule *module, bool cross, G
     g_autofree char *compiler = cross ? cross_compiler(module->triple) : g_strdup("cc");
     // The code needs no start files, and a system's may lack the notes for CET and BTI.
     return link_with(&(Tool){"CC", compiler, "-shared -nostartfiles -o"}, outputs, module, error);
+}
+
+GBytes *link_wasm(Outputs *outputs, const CodegenModule *module, GError **error) {
+    if (!is_for(module, "^wasm") || !module->bare_metal) {
+        g_set_error(error, NNC_ERROR, ERROR_INPUT,
+                    "a .wasm is for the target wasm32; for %s, build a .o or a .a", module->triple);
+        return NULL;
+    }
+    const size_t alignment = 64;
+    size_t stack_bytes = 0;
+    for (size_t i = 0; i < module->network_count; i++)
+        stack_bytes = MAX(stack_bytes, module->stack_bytes[i]);
+    // With the stack lowest in memory, to overflow it would trap, and not change the weights.
+    g_autofree char *flags =
+        g_strdup_printf("--no-entry --export-dynamic --stack-first -z stack-size=%zu -o",
+                        (stack_bytes / alignment + 1) * alignment);
+    return link_with(&(Tool){"WASM_LD", "wasm-ld", flags}, outputs, module, error);
 }

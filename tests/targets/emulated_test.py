@@ -1,11 +1,17 @@
 """Code for other systems, under their emulators. scripts/test-targets installs them."""
 
+import http.server
 import os
+import re
+import shutil
 import subprocess
 import tempfile
+import threading
 import unittest
+from functools import partial
 
 from cross import CrossTest
+from harness import ROOT
 
 # Win64 has a callee keep xmm6 to xmm15. This gives 0 if a batch of `dense` does.
 KEEPS_VECTORS = r"""
@@ -98,13 +104,23 @@ class WindowsTest(CrossTest):
             self.tool("x86_64-w64-mingw32-gcc -O1", *self.program(target, KEEPS_VECTORS))
             self.tool("wine a.exe")
 
+    def test_an_archive(self) -> None:
+        self.environment["AR"] = "llvm-ar-19"
+        self.program("x86_64-windows-gnu", names="smooth")
+        self.tool("x86_64-w64-mingw32-gcc main.c", self.build("smooth", "x86_64-windows-gnu", ".a"))
+        self.tool("wine a.exe")
+
     def test_msvc(self) -> None:
         _, *objects = self.program("x86_64-pc-windows-msvc", KEEPS_VECTORS + MSVC_START)
         self.tool("clang-19 --target=x86_64-pc-windows-msvc -O1 -ffreestanding -c main.c -o main.o")
         for library, names in {"ucrtbase": "exit malloc free", "ntdll": "__chkstk"}.items():
             self.write(f"{library}.def", "\n".join(["EXPORTS", *names.split()]))
-            self.tool(f"llvm-dlltool-19 -m i386:x86-64 -D {library}.dll -d {library}.def -l {library}.lib")
-        link = "lld-link-19 /entry:start /subsystem:console /out:a.exe ucrtbase.lib ntdll.lib main.o"
+            self.tool(
+                f"llvm-dlltool-19 -m i386:x86-64 -D {library}.dll -d {library}.def -l {library}.lib"
+            )
+        link = (
+            "lld-link-19 /entry:start /subsystem:console /out:a.exe ucrtbase.lib ntdll.lib main.o"
+        )
         self.tool(link, *objects)
         self.tool("wine a.exe")
 
@@ -124,6 +140,32 @@ class WebAssemblyTest(CrossTest):
         self.tool(f"{self.link} --target=wasm32-wasi", *self.program("wasm32-wasi"))
         self.assertIn("malloc", self.tool("llvm-nm-19 -u large.o"))
         self.tool("node run.cjs")
+
+
+class BrowserTest(CrossTest):
+    def test_the_example_page(self) -> None:
+        network = f"{ROOT}/examples/pendulum.nn:step"
+        self.environment["WASM_LD"] = "wasm-ld-19"
+        self.nnc("build", network, "-o", "step.wasm")
+        shutil.copy(ROOT / "examples/browser/index.html", self.folder)
+        files = partial(http.server.SimpleHTTPRequestHandler, directory=self.folder)
+        with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            # Chromium's sandbox cannot start as root. It is kept from every host but this server.
+            page = self.tool(
+                "chromium --headless --no-sandbox --user-data-dir=profile --no-proxy-server "
+                "--disable-background-networking --virtual-time-budget=1000 --dump-dom",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                f"http://127.0.0.1:{server.server_port}/",
+            )
+            server.shutdown()
+        report = re.findall(r'<p id="report">(.*)\.</p>', page)[0]
+        self.assertIn("One step", report)
+        *_, angle, speed, bound = map(float, re.findall(r"-?\d+(?:\.\d+)?(?:e-\d+)?", report))
+        exact = self.nnc("run", network, "--exact", "--at", "1,2,0").stdout.split(",")
+        self.assertTrue(0 < bound < 1e-9, bound)
+        for found, value in zip([angle, speed], map(float, exact), strict=True):
+            self.assertLessEqual(abs(found - value), bound + 2**-52 * abs(value))
 
 
 class BoardTest(CrossTest):
@@ -147,13 +189,21 @@ class BoardTest(CrossTest):
         for target, flags, board, code, data in [
             ("thumbv7m-none-eabi", "cortex-m3", "mps2-an385", 0, 0x20000000),
             ("thumbv7em-none-eabihf", "cortex-m4 -mfloat-abi=hard", "mps2-an386", 0, 0x20000000),
-            ("thumbv8m.main-none-eabihf", "cortex-m33 -mfloat-abi=hard", "mps2-an505", 0x10000000, 0x38000000),
+            (
+                "thumbv8m.main-none-eabihf",
+                "cortex-m33 -mfloat-abi=hard",
+                "mps2-an505",
+                0x10000000,
+                0x38000000,
+            ),
         ]:
             with self.subTest(board):
                 self.write("board.ld", f"CODE = {code}; DATA = {data};{CORTEX_M_MEMORY}")
                 files = self.program(target, CORTEX_M_START)
                 self.tool(f"arm-none-eabi-gcc {BARE} -T board.ld -mcpu={flags}", *files, "-lgcc")
-                self.tool(f"qemu-system-arm -M {board} -nographic -nic none -semihosting -kernel a.out")
+                self.tool(
+                    f"qemu-system-arm -M {board} -nographic -nic none -semihosting -kernel a.out"
+                )
 
 
 if __name__ == "__main__":

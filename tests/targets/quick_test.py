@@ -10,13 +10,13 @@ from cross import CASES, ROWS, CrossTest, samples
 BATCH_IN_NODE = """
 const [name, type, outputs, points] = process.argv.slice(2);
 const code = new WebAssembly.Module(require("fs").readFileSync(name + ".wasm"));
-const { exports } = new WebAssembly.Instance(code);
+const net = new WebAssembly.Instance(code).exports;
 const rows = JSON.parse(points), Numbers = globalThis[type];
-const start = exports.memory.grow(1) * 65536;
-const x = new Numbers(exports.memory.buffer, start, rows.flat().length);
-const y = new Numbers(exports.memory.buffer, start + x.byteLength, rows.length * outputs);
+const start = net.memory.grow(1) * 65536;
+const x = new Numbers(net.memory.buffer, start, rows.flat().length);
+const y = new Numbers(net.memory.buffer, start + x.byteLength, rows.length * outputs);
 x.set(rows.flat());
-process.exitCode = exports[`nn_${name}_batch`](rows.length, x.byteOffset, y.byteOffset);
+process.exitCode = net[`nn_${name}_batch`](rows.length, x.byteOffset, y.byteOffset);
 console.log(JSON.stringify([...y]));
 """
 
@@ -28,12 +28,12 @@ class QuickTest(CrossTest):
 
     def test_webassembly_runs_with_no_imports(self) -> None:
         self.need("node", "wasm-ld-19")
+        self.environment["WASM_LD"] = "wasm-ld-19"
         self.write("batch.cjs", BATCH_IN_NODE)
-        for name in ["dense", "smooth", "fixed"]:
+        for name in ["dense", "smooth", "fixed", "large"]:
             network, inputs, options = CASES[name]
             points, exact = samples(network, inputs)
-            code = self.build(name, "wasm32")
-            self.tool(f"wasm-ld-19 --no-entry --export-all {code} -o {name}.wasm")
+            self.build(name, "wasm32", ".wasm")
             array, ulp = ("Float32Array", 2**-23) if "f32" in options else ("Float64Array", 2**-52)
             outputs = len(exact[0])
             found = json.loads(
@@ -43,12 +43,6 @@ class QuickTest(CrossTest):
             self.assertEqual(len(found), ROWS * outputs)
             for y, value in zip(found, (value for row in exact for value in row), strict=True):
                 self.assertLessEqual(abs(y - value), bound + ulp * abs(value), name)
-
-    def test_riscv64_runs(self) -> None:
-        self.need("riscv64-linux-gnu-gcc", "qemu-riscv64")
-        files = self.program("riscv64-linux-gnu", names="dense smooth fixed")
-        self.tool("riscv64-linux-gnu-gcc -static -Wl,--fatal-warnings", *files)
-        self.tool("qemu-riscv64 a.out")
 
     def test_objects_have_their_format_and_need_no_libm(self) -> None:
         self.need("llvm-nm-19", "llvm-objdump-19")
@@ -84,6 +78,13 @@ class QuickTest(CrossTest):
         for target in ["i686-windows-msvc", "wasm64", "riscv32-linux-gnu", "wasm32-linux-gnu"]:
             self.assert_refused("unsupported target", *build, target, status=2)
         self.assert_refused("unknown CPU", *build, "wasm32", "--cpu", "rv32i", status=2)
+        for words, output, target in [
+            ("cannot load a .so", "net.so", "x86_64-windows-gnu"),
+            ("cannot load a .so", "net.so", "wasm32-wasi"),
+            ("is for the target wasm32", "net.wasm", "wasm32-wasi"),
+            ("is for the target wasm32", "net.wasm", "x86_64-linux-gnu"),
+        ]:
+            self.assert_refused(words, "build", "-e", "relu(1)", "-o", output, "--target", target)
 
 
 if __name__ == "__main__":

@@ -79,6 +79,30 @@ static Code shifted_by(const LlvmEmitter *e, LLVMOpcode shift, Code value, unsig
                           "");
 }
 
+static Code window_part(const LlvmEmitter *e, Code window, unsigned first_bit, unsigned bits) {
+    Code address = byte_address(e, window, size_constant(e, first_bit / 8));
+    return as_integer(e, load_as(e, LLVMIntTypeInContext(e->context, bits), address, 1), 64);
+}
+
+static Code times_plus(const LlvmEmitter *e, Code a, Code b, Code addend) {
+    return LLVMBuildAdd(e->builder, LLVMBuildMul(e->builder, a, b, ""), addend, "");
+}
+
+// Bits 64 to 127 of `whole` times the window at an address. It goes by halves, since a product of
+// 128 bits calls a routine that WebAssembly with no libc lacks.
+static Code top_of_product(const LlvmEmitter *e, Code whole, Code window) {
+    Code mask = LLVMConstInt(LLVMTypeOf(whole), UINT32_MAX, false);
+    Code low = LLVMBuildAnd(e->builder, whole, mask, ""), high = shifted_by(e, LLVMLShr, whole, 32);
+    Code first = window_part(e, window, 0, 32), second = window_part(e, window, 32, 32);
+    Code least = LLVMBuildMul(e->builder, low, first, "");
+    Code middle = times_plus(e, high, first, shifted_by(e, LLVMLShr, least, 32));
+    Code other = times_plus(e, low, second, LLVMBuildAnd(e->builder, middle, mask, ""));
+    Code carried = LLVMBuildAdd(e->builder, shifted_by(e, LLVMLShr, middle, 32),
+                                shifted_by(e, LLVMLShr, other, 32), "");
+    return times_plus(e, whole, window_part(e, window, 64, 64),
+                      times_plus(e, high, second, carried));
+}
+
 // The fraction of x / (2 pi), in units of 2^-64, for one finite x beyond `near`.
 static Code fraction_of_turn(const LlvmEmitter *e, Code x) {
     LLVMBuilderRef builder = e->builder;
@@ -97,9 +121,7 @@ static Code fraction_of_turn(const LlvmEmitter *e, Code x) {
     Code table = turns_table(e, 8 * (slong)last_byte - LOWEST_PLACE + WINDOW_BITS);
     Code address =
         byte_address(e, table, LLVMBuildIntCast2(builder, start, size_type(e), false, ""));
-    Code window = load_as(e, LLVMIntTypeInContext(e->context, WINDOW_BITS), address, 1);
-    Code product = LLVMBuildMul(builder, as_integer(e, whole, WINDOW_BITS), window, "");
-    Code turn = as_integer(e, shifted_by(e, LLVMLShr, product, WINDOW_BITS - 64), 64);
+    Code turn = top_of_product(e, as_integer(e, whole, 64), address);
     return llvm_choose(e, llvm_compare(e, LLVMRealOLT, x, llvm_number(e, 0)),
                        LLVMBuildNeg(builder, turn, ""), turn);
 }

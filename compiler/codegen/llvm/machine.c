@@ -82,10 +82,9 @@ Machine *machine_new(const CodegenTarget *target, GError **error) {
     machine->target = target;
     machine->frames = g_hash_table_new(NULL, NULL);
     bool is_static = target->system == SYSTEM_NONE || target->system == SYSTEM_WASI;
-    machine->backend = LLVMCreateTargetMachine(backend, target->triple, target->variants->cpu,
-                                               target->variants->features, LLVMCodeGenLevelDefault,
-                                               is_static ? LLVMRelocStatic : LLVMRelocPIC,
-                                               LLVMCodeModelDefault);
+    machine->backend = LLVMCreateTargetMachine(
+        backend, target->triple, target->variants->cpu, target->variants->features,
+        LLVMCodeGenLevelDefault, is_static ? LLVMRelocStatic : LLVMRelocPIC, LLVMCodeModelDefault);
     machine->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(machine->context, note_diagnostic, machine);
     machine->module = LLVMModuleCreateWithNameInContext("nnc", machine->context);

@@ -111,8 +111,7 @@ const CodegenModule *codegen_compile(Arena *arena, const CodegenNetwork *network
     Compilation compilation = {.networks = networks,
                                .format = options->format,
                                .log = options->log,
-                               .max_stack =
-                                   options->max_stack,
+                               .max_stack = options->max_stack,
                                .attempts = ARENA_NEW(arena, StackAttempt, count),
                                .stack_bytes = ARENA_NEW(arena, size_t, count),
                                .work_bytes = ARENA_NEW(arena, size_t, count),

@@ -21,7 +21,8 @@ static const Variant neon = {"neon", "generic", "+neon", 16, 32, true, false};
 static const Variant scalar = {"scalar", "generic", "", 0, 0, false, false};
 // Version 2.0 of the standard. An engine maps its vectors to at least 16 registers.
 static const Variant simd128 = {
-    "simd128", "mvp", "+simd128,+sign-ext,+nontrapping-fptoint,+mutable-globals", 16, 16, true, false};
+    "simd128", "mvp", "+simd128,+sign-ext,+nontrapping-fptoint,+mutable-globals", 16, 16,
+    true,      false};
 
 typedef struct {
     CpuKind architecture;
@@ -123,7 +124,8 @@ static bool adopt_family(Arena *arena, const CpuFamily *family, const char *cpu,
     target->variants[0] = *family->variant;
     target->variants[0].name = target->variants[0].cpu = arena_printf(arena, "%s", cpu);
     target->variants[0].features = "";
-    if (target->architecture == ARCHITECTURE_RISCV64 || target->architecture == ARCHITECTURE_RISCV32)
+    if (target->architecture == ARCHITECTURE_RISCV64 ||
+        target->architecture == ARCHITECTURE_RISCV32)
         adopt_riscv(arena, cpu, target);
     // A Cortex-M may have no floating-point unit; only the triple promises one.
     if (family->thumb && !g_str_has_suffix(target->triple, "hf"))

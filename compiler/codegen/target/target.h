@@ -17,7 +17,14 @@ static inline unsigned variant_alignment(const Variant *variant) {
     return variant->vector_bytes > 0 ? 64 : 8;
 }
 
-typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_ARM, ARCHITECTURE_RISCV64, ARCHITECTURE_RISCV32, ARCHITECTURE_WASM32, } CpuKind;
+typedef enum {
+    ARCHITECTURE_X86_64,
+    ARCHITECTURE_AARCH64,
+    ARCHITECTURE_ARM,
+    ARCHITECTURE_RISCV64,
+    ARCHITECTURE_RISCV32,
+    ARCHITECTURE_WASM32,
+} CpuKind;
 
 // SYSTEM_UNIX has ELF objects. SYSTEM_NONE has no libc, and so no allocator.
 typedef enum { SYSTEM_NONE, SYSTEM_UNIX, SYSTEM_APPLE, SYSTEM_WINDOWS, SYSTEM_WASI } SystemKind;
@@ -29,7 +36,7 @@ typedef struct {
     const char *triple;
     CpuKind architecture;
     SystemKind system;
-    const char *abi; // NULL where the triple settles it
+    const char *abi;      // NULL where the triple settles it
     size_t variant_count; // more than one are chosen from at run time
     Variant variants[MOST_VARIANTS];
 } CodegenTarget;

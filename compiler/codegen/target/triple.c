@@ -58,9 +58,9 @@ bool triple_parse(Arena *arena, const char *spelled, CodegenTarget *target, GErr
     for (size_t i = 0; i < G_N_ELEMENTS(platforms); i++) {
         target->architecture = platforms[i].architecture;
         target->system = platforms[i].system;
-        if (triple_matches(target, arena_printf(arena, "^(%s)-(%s)$",
-                                                processors[target->architecture],
-                                                platforms[i].pattern)))
+        if (triple_matches(target,
+                           arena_printf(arena, "^(%s)-(%s)$", processors[target->architecture],
+                                        platforms[i].pattern)))
             return true;
     }
     return FAIL(error, ERROR_INPUT,
