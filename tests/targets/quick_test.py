@@ -7,6 +7,7 @@ import unittest
 
 from cross import CASES, ROWS, CrossTest, samples
 
+# The first row is computed again, as one point.
 BATCH_IN_NODE = """
 const [name, type, outputs, points] = process.argv.slice(2);
 const code = new WebAssembly.Module(require("fs").readFileSync(name + ".wasm"));
@@ -17,6 +18,7 @@ const x = new Numbers(net.memory.buffer, start, rows.flat().length);
 const y = new Numbers(net.memory.buffer, start + x.byteLength, rows.length * outputs);
 x.set(rows.flat());
 process.exitCode = net[`nn_${name}_batch`](rows.length, x.byteOffset, y.byteOffset);
+process.exitCode |= net[`nn_${name}`](x.byteOffset, y.byteOffset);
 console.log(JSON.stringify([...y]));
 """
 

@@ -5,7 +5,6 @@
 
 enum {
     UNROLLED_COLUMNS = 8,
-    MASK_BITS = 64,
     // Skipping leaves one chain of sums, so it needs a band this tall, or tables that the
     // first-level cache cannot hold.
     VECTORS_TO_SKIP = 6,
@@ -40,7 +39,8 @@ static void add_nonzero_group(const LlvmEmitter *e, const Band *band, Code first
 }
 
 static void add_nonzero_columns(const LlvmEmitter *e, const Band *band) {
-    unsigned group = e->lanes == 1 ? 1 : MASK_BITS, rest = band->columns % group;
+    unsigned mask_bits = LLVMGetIntTypeWidth(size_type(e));
+    unsigned group = e->lanes == 1 ? 1 : mask_bits, rest = band->columns % group;
     if (band->columns >= group) {
         LlvmLoop loop = loop_until(e, band->columns - rest, group);
         add_nonzero_group(e, band, loop.index, group);
