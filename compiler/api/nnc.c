@@ -2,11 +2,16 @@
 #include "nnc.h"
 
 #include "driver/build.h"
+#include "driver/check.h"
 #include "driver/derivative.h"
 #include "driver/loose_bound.h"
 #include "driver/options.h"
 #include "formats/model.h"
 #include "report/cost_report.h"
+#include "report/plot_request.h"
+#include "report/sweep.h"
+#include "report/verification.h"
+#include "support/stop.h"
 
 // A saved network is this GVariant: the object, the symbol, and nnc's version. The object is first,
 // since the loader needs it aligned.
@@ -14,7 +19,7 @@
 
 struct nnc_result {
     Job *job;
-    const char *text;
+    const char *text, *latex;
     const struct nn_info *info, *jacobian;
     const NamedNetwork *network; // these two are NULL unless it came from nnc_compile
     const Prepared *prepared;
@@ -34,6 +39,18 @@ static nnc_result *leave(nnc_result *result) {
     return result;
 }
 
+// What a stopped job found may be cut short, so none of it is given out.
+static nnc_result *finish(nnc_result *result) {
+    g_autoptr(GError) error = NULL;
+    if (!stop_check(result->job->arena, &error)) {
+        job_free(result->job);
+        *result = (nnc_result){.job = job_new()};
+        job_fail(result->job, error);
+    }
+    stop_watch(result->job->arena, NULL);
+    return leave(result);
+}
+
 void nnc_free(nnc_result *result) {
     if (!result)
         return;
@@ -44,6 +61,7 @@ void nnc_free(nnc_result *result) {
 }
 
 static bool read_target(Job *job, const struct nnc_request *request, Target *target) {
+    stop_watch(job->arena, request->stop);
     if (!!request->file + !!request->source + !!request->expression != 1) {
         diagnostics_error(job->diagnostics, NO_SPAN,
                           "a request needs exactly one of a file, a source and an expression");
@@ -90,7 +108,7 @@ nnc_result *nnc_compile(const struct nnc_request *request) {
         result->info = job_load(job, result->network, result->prepared);
     if (result->info)
         result->text = loose_bound_report(job, result->network, result->prepared, result->info);
-    return leave(result);
+    return finish(result);
 }
 
 nnc_result *nnc_build(const struct nnc_request *request, const char *output) {
@@ -110,20 +128,108 @@ nnc_result *nnc_build(const struct nnc_request *request, const char *output) {
     g_autoptr(GError) error = NULL;
     if (read_target(job, request, &target) && read_options(job, request, &build.prepare) &&
         build_check_request(&build, &error) && build_target(job, &target, &build) &&
-        outputs_commit(job->outputs, &error))
+        stop_check(job->arena, &error) && outputs_commit(job->outputs, &error)) {
+        stop_watch(job->arena, NULL); // it is too late
         result->text = job->report->str;
+    }
     if (error)
         job_fail(job, error);
     outputs_abandon(job->outputs);
-    return leave(result);
+    return finish(result);
 }
 
 nnc_result *nnc_cost(const struct nnc_request *request) {
     nnc_result *result = result_new();
     Target target;
     if (read_target(result->job, request, &target))
-        result->text = cost_report(result->job, &target, request->name, COST_JSON);
-    return leave(result);
+        result->text = cost_report_twice(result->job, &target, request->name, &result->latex);
+    return finish(result);
+}
+
+nnc_result *nnc_sweep(const struct nnc_request *request, const char *values) {
+    nnc_result *result = result_new();
+    Target target;
+    if (read_target(result->job, request, &target))
+        result->text = sweep_table(result->job, &target, values);
+    return finish(result);
+}
+
+static void give_json(nnc_result *result, const json_t *json) {
+    char *text = json_dumps(json, JSON_INDENT(2));
+    arena_defer(result->job->arena, free, text);
+    result->text = text;
+}
+
+nnc_result *nnc_check(const struct nnc_request *request) {
+    nnc_result *result = result_new();
+    Target target;
+    if (read_target(result->job, request, &target)) {
+        json_auto_t *verdicts = json_array();
+        verdicts_add_json(verdicts, check_clauses(result->job, &target));
+        give_json(result, verdicts);
+    }
+    return finish(result);
+}
+
+static bool verify_own(VerifyRun *run, json_t *objects) {
+    const NamedNetwork *network = job_network(run->job, run->target, run->name);
+    Verified verified;
+    if (!network || !verified_compile(run, network, &verified) ||
+        !verified_decide(run, 0, &verified))
+        return false;
+    json_array_append_new(objects, verified_json(run, &verified));
+    return true;
+}
+
+static bool verify_file(VerifyRun *run, const char *path, json_t *objects) {
+    Answered answered;
+    if (!answered_decide(run, path, &answered))
+        return false;
+    if (answered.decision.kind == DECISION_REFUTED)
+        diagnostics_error(run->job->diagnostics, NO_SPAN, "the property %s is refuted", path);
+    json_array_append_new(objects, answered_json(run, &answered));
+    return true;
+}
+
+nnc_result *nnc_verify(const struct nnc_request *request,
+                       const struct nnc_verify_options *options) {
+    nnc_result *result = result_new();
+    Target target;
+    VerifyRun run = {result->job,
+                     &target,
+                     request->name,
+                     .seed = options->seed,
+                     .points = options->points,
+                     .threads = CLAMP(options->threads, 0, (int)g_get_num_processors()),
+                     .deadline = options->timeout > 0 ? verify_run_deadline(options->timeout) : 0};
+    json_auto_t *objects = json_array();
+    if (read_target(run.job, request, &target) && read_options(run.job, request, &run.prepare) &&
+        (options->property ? verify_file(&run, options->property, objects)
+                           : verify_own(&run, objects)))
+        give_json(result, objects);
+    return finish(result);
+}
+
+nnc_result *nnc_plot(const struct nnc_request *request, const struct nnc_plot_options *options) {
+    nnc_result *result = result_new();
+    Job *job = result->job;
+    Target target;
+    const PlotRequest plot = {{request->name,
+                               {options->inputs[0], options->inputs[1]},
+                               options->component,
+                               options->samples,
+                               options->at},
+                              options->layers,
+                              options->sweep,
+                              options->measure,
+                              options->function};
+    g_autoptr(GError) error = NULL;
+    if (read_target(job, request, &target) && plot_request_check(&plot, &target, &error) &&
+        plot_request_draw(job, &target, &plot, job->report))
+        result->text = job->report->str;
+    if (error)
+        job_fail(job, error);
+    return finish(result);
 }
 
 int nnc_failed(const nnc_result *result) {
@@ -136,6 +242,10 @@ const char *nnc_diagnostics(const nnc_result *result) {
 
 const char *nnc_text(const nnc_result *result) {
     return result->text ? result->text : "";
+}
+
+const char *nnc_latex(const nnc_result *result) {
+    return result->latex ? result->latex : "";
 }
 
 const struct nn_info *nnc_network(const nnc_result *result) {

@@ -5,6 +5,7 @@
 #include "approx/budget.h"
 #include "approx/limits.h"
 #include "support/error.h"
+#include "support/stop.h"
 
 enum {
     // The claim is a whole number of hundredths of eps. A much smaller one would only make the
@@ -119,7 +120,7 @@ bool approx_build(Graphs *graphs, const ApproxRequest *request, ApproxResult *re
     if (!check_request(request, target, error))
         return false;
 
-    g_autoptr(Arena) scratch = arena_new(), values = arena_new();
+    g_autoptr(Arena) scratch = stop_arena_new(graphs_arena(graphs)), values = arena_new();
     Recipe recipe = {.arena = scratch,
                      .values = values,
                      .bits = range_bits(request->domain, target),

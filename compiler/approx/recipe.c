@@ -4,6 +4,7 @@
 #include "approx/limits.h"
 #include "numeric/rational.h"
 #include "support/error.h"
+#include "support/stop.h"
 
 bool recipe_has_spare_work(const Recipe *recipe) {
     return recipe->work < APPROX_MAX_WORK / 16;
@@ -18,7 +19,7 @@ bool recipe_check_limits(const Recipe *recipe, GError **error) {
                     "`approx` proved no bound within its limit of %d interval evaluations: "
                     "allow a larger eps, or narrow the domain",
                     APPROX_MAX_WORK);
-    return true;
+    return stop_check(recipe->arena, error);
 }
 
 const fmpq *step_rational_value(const RecipeStep *step) {

@@ -4,6 +4,8 @@
 // which finds a fault that is everywhere but fine, large cells go first.
 #include "claims/frame.h"
 
+#include "support/stop.h"
+
 enum { DIVE = 128, MOST_DEPTH = 256, CELL_WORK = 32 };
 
 typedef struct {
@@ -180,7 +182,8 @@ static void examine(CellSearch *search, SimplexCell cell) {
 static Verdict search_frame(const GapFrame *frame) {
     QuantityWork *work = frame->gap->space->work;
     uint64_t most = quantity_work_share(work, 2);
-    g_autoptr(Arena) arena = arena_new(), scratch = arena_new();
+    g_autoptr(Arena) arena = stop_arena_new(frame->gap->space->arena),
+                     scratch = stop_arena_new(arena);
     CellSearch search = {frame, arena, scratch, .cells = arena_array(arena, sizeof(SimplexCell))};
     fmpq *vertices = arena_rationals(arena, (frame->count + 1) * frame->count);
     for (size_t i = 0; i < frame->count; i++)
@@ -207,7 +210,7 @@ static Verdict search_periods_first(Arena *arena, const GapFrame *frame) {
 }
 
 Verdict gap_decide_by_cells(const ClaimGap *gap, bool on_lines) {
-    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Arena) arena = stop_arena_new(gap->space->arena);
     GapFrame inputs, phase;
     bool few = frame_of_inputs(arena, gap, &inputs) && (!on_lines || inputs.count <= 1);
     Verdict verdict = VERDICT_UNKNOWN;

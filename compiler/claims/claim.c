@@ -5,6 +5,7 @@
 #include "claims/problem.h"
 #include "claims/translate.h"
 #include "optimize/optimize.h"
+#include "support/stop.h"
 
 enum {
     QUICK_WORK = 1 << 20,
@@ -85,7 +86,7 @@ static Verdict decide_gap(const ClaimGap *gap, ClaimRoute route, bool *ask_solve
 }
 
 static Verdict follow_route(ClaimProblem *problem, const Box *box, ClaimRoute route) {
-    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Arena) arena = stop_arena_new(problem->arena);
     QuantitySpace *space = quantity_space_new(arena, problem->work, problem_bits(problem));
     const QuantityForm *gaps = differences(problem, space, box, route);
     if (!gaps)

@@ -5,6 +5,7 @@
 
 #include "numeric/linear_form.h"
 #include "numeric/polyline.h"
+#include "support/stop.h"
 
 typedef struct {
     LinearForm terms; // over the monomials of a space; an identity, true at every point
@@ -81,7 +82,7 @@ typedef struct {
 QuantitySpace *quantity_space_new(Arena *arena, QuantityWork *work, slong bits);
 
 static inline bool quantity_exhausted(const QuantitySpace *space) {
-    return space->work->spent > space->work->most;
+    return space->work->spent > space->work->most || stop_is_asked(space->arena);
 }
 
 static inline const QuantityMonomial *quantity_monomial(const QuantitySpace *space, uint32_t id) {

@@ -2,6 +2,7 @@
 // exactly are used, and an irrational constant is a further input, in a range that holds it.
 #include "claims/problem.h"
 #include "ir/terms.h"
+#include "support/stop.h"
 #include "symbolic/ball.h"
 #include "verify/decide.h"
 
@@ -157,7 +158,7 @@ static Property property_of(Arena *arena, const ClaimProblem *problem, const Box
 }
 
 Verdict problem_decide_by_splitting(ClaimProblem *problem, const Box *box, uint64_t steps) {
-    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Arena) arena = stop_arena_new(problem->arena);
     // The first writing only counts the constants.
     DifferenceWriter writer = writer_new(arena, box, box->count + MOST_CONSTANTS);
     if (!(problem->kept || problem->statement.outputs) || !write_differences(&writer, problem))

@@ -1,39 +1,17 @@
-// nnc verify, on a network's own clauses and bounds.
-#include "verify/verify.h"
-#include "cli/verify.h"
-#include "driver/safety.h"
-#include "graph/domain.h"
-#include "numeric/decimal.h"
-#include "numeric/floats.h"
-#include "report/verdicts.h"
+// nnc verify, on a network's own clauses and bounds, or on a VNN-LIB file.
 #include <math.h>
 #include <unistd.h>
 
-enum { PROGRESS_MICROSECONDS = 100000, MOST_INPUTS_SHOWN = 8, RANGE_DIGITS = 5 };
-enum { LONGEST_TIMEOUT = 1000000000 };
+#include "cli/cli.h"
+#include "graph/domain.h"
+#include "numeric/decimal.h"
+#include "numeric/floats.h"
+#include "report/verification.h"
 
-typedef struct {
-    const char *name;
-    const Prepared *prepared;
-    Verification result;
-    Extent extent;
-    GArray *clauses;      // a ClauseReport for each `satisfies`
-    bool *carries_over;   // of each, to the compiled code
-    VerdictCounts counts; // of them
-    bool passed;
-    gint64 shown_at; // the progress
-} Verified;
+enum { MOST_INPUTS_SHOWN = 8, RANGE_DIGITS = 5, OUTPUT_DIGITS = 17 };
 
-static void show_progress(void *data, size_t done, size_t total) {
-    Verified *verified = data;
-    if (g_get_monotonic_time() - verified->shown_at < PROGRESS_MICROSECONDS)
-        return;
-    verified->shown_at = g_get_monotonic_time();
-    fprintf(stderr, "\r%s: %zu of %zu points", verified->name, done, total);
-}
-
-static double claimed_bound(const Claim *claim) {
-    return rational_to_float(claim->within, FLOAT_F64, MPFR_RNDU);
+static void show_progress(const char *line) {
+    fprintf(stderr, "\r\033[K%s", line);
 }
 
 static void print_worst(Arena *arena, const Verified *verified, const char *title,
@@ -45,16 +23,6 @@ static void print_worst(Arena *arena, const Verified *verified, const char *titl
     if (worst->error > 0 && inputs <= MOST_INPUTS_SHOWN)
         printf("\n  %-14s at %s", "", domain_point_text(arena, worst->point, inputs));
     putchar('\n');
-}
-
-// Samples refute, but never prove.
-static const char *verdict_of(const Verified *verified) {
-    const Claim *claim = verified->prepared->contract.claim;
-    if (!verified->passed)
-        return "refuted";
-    if (isinf(verified->prepared->plan->rounding_bound) || verified->counts.open > 0)
-        return "open";
-    return standing_verdict(claim ? claim->standing : STANDING_PROVED);
 }
 
 static const char *headline(const Verified *verified) {
@@ -117,111 +85,91 @@ static void print_text(Arena *arena, const Verified *verified) {
                 "proved");
     if (searched->approximation.found)
         print_worst(arena, verified, "approximation", &searched->approximation,
-                    claimed_bound(claim), standing_text(claim->standing));
+                    verified_claimed_bound(claim), standing_text(claim->standing));
     print_clauses(verified);
     fflush(stdout);
 }
 
-static json_t *describe_worst(const Verified *verified, const Worst *worst, double bound,
-                              const char *standing) {
-    json_t *point = json_array();
-    for (size_t i = 0; i < verified->prepared->graph->inputs; i++)
-        json_array_append_new(point, verify_json_finite(rational_nearest(&worst->point[i])));
-    return json_pack("{sososssbsosI}", "worst", verify_json_finite(worst->error), "bound",
-                     verify_json_finite(bound), "standing", standing, "holds", !worst->violated,
-                     "point", point, "output", (json_int_t)worst->output + 1);
-}
-
-static json_t *describe(Arena *arena, const Verified *verified, uint32_t seed) {
-    const Prepared *prepared = verified->prepared;
-    const Searched *searched = &verified->result.searched;
-    const Claim *claim = prepared->contract.claim;
-    json_t *approximation =
-        searched->approximation.found
-            ? describe_worst(verified, &searched->approximation, claimed_bound(claim),
-                             standing_name(claim->standing))
-            : json_null();
-    json_t *clauses = json_array();
-    verdicts_add_json(clauses, verified->clauses);
-    for (guint i = 0; i < verified->clauses->len; i++)
-        json_object_set_new(json_array_get(clauses, i), "compiled",
-                            json_boolean(verified->carries_over[i]));
-    return json_pack(
-        "{sssbsssssIsIsIsososososb}", "name", verified->name, "ok", verified->passed, "verdict",
-        verdict_of(verified), "arithmetic", plan_arithmetic_name(arena, prepared->plan), "seed",
-        (json_int_t)seed, "points", (json_int_t)searched->points, "unoptimized_points",
-        (json_int_t)verified->result.repeated, "rounding",
-        describe_worst(verified, &searched->rounding, prepared->plan->rounding_bound, "proved"),
-        "approximation", approximation, "satisfies", clauses, "range",
-        verify_json_ranges(&verified->extent, prepared->graph->outputs), "range_is_tight",
-        verified->extent.tight);
-}
-
-static bool decide_clauses(VerifyRun *run, size_t index, Verified *verified) {
-    Job *job = run->cli->job;
-    const GPtrArray *clauses =
-        satisfies_of_target(job->elaborator, &run->cli->target, index, verified->prepared->graph);
-    if (!clauses)
-        return false;
-    verified->clauses = arena_array(job->arena, sizeof(ClauseReport));
-    verified->carries_over = ARENA_NEW(job->arena, bool, clauses->len);
-    for (guint i = 0; i < clauses->len; i++) {
-        DecideOptions options = verify_run_property_options(run);
-        ClauseReport report = safety_verify(job, clauses->pdata[i], verified->prepared, &options,
-                                            verified->carries_over + i);
-        g_array_append_val(verified->clauses, report);
+static void print_point(const Answered *answered) {
+    const Graph *graph = answered->network->graph;
+    g_autoptr(GString) text = g_string_new("");
+    for (size_t i = 0; i < graph->inputs + graph->outputs; i++) {
+        g_string_append_printf(text, "%s(%s ", i ? "\n " : "(", answered->file.names[i]);
+        const fmpq *value = i < graph->inputs ? answered->decision.point + i
+                                              : answered->decision.outputs + i - graph->inputs;
+        if (i >= graph->inputs || !decimal_append_exact(text, value))
+            decimal_append_rational(text, value, OUTPUT_DIGITS, MPFR_RNDN);
+        g_string_append_c(text, ')');
     }
-    verdicts_count(&verified->counts, verified->clauses);
-    verify_run_clear_progress();
-    pass_log_time(job->log, "decide");
-    return true;
+    printf("%s)\n", text->str);
 }
 
-static bool verify_one(VerifyRun *run, const GArray *networks, size_t index, VerifyOptions options,
+static void print_answer(Arena *arena, const Answered *answered) {
+    DecisionKind kind = answered->decision.kind;
+    puts(answered_word(answered));
+    if (kind == DECISION_REFUTED)
+        print_point(answered);
+    if (kind == DECISION_OPEN)
+        printf("; %s\n", answered->decision.reason);
+    else if (!answered->prepared)
+        puts("; also proved for the compiled code: no input meets the property's bounds");
+    else
+        printf("; %s for the compiled code, in %s\n",
+               answered->carries_over ? "also proved" : "not proved",
+               plan_arithmetic_name(arena, answered->prepared->plan));
+}
+
+static void print_json(const json_t *objects) {
+    json_dumpf(objects, stdout, JSON_INDENT(2));
+    putchar('\n');
+}
+
+static bool verify_file(Cli *cli, VerifyRun *run, const char *path) {
+    Answered answered;
+    if (!answered_decide(run, path, &answered))
+        return false;
+    if (cli->json) {
+        json_auto_t *objects = json_pack("[o]", answered_json(run, &answered));
+        print_json(objects);
+    } else {
+        print_answer(cli->job->arena, &answered);
+    }
+    return answered.decision.kind != DECISION_REFUTED;
+}
+
+static bool verify_one(Cli *cli, VerifyRun *run, const GArray *networks, size_t index,
                        json_t *objects) {
-    Cli *cli = run->cli;
-    const NamedNetwork *network = &g_array_index(networks, NamedNetwork, index);
-    Job *job = cli->job;
-    Verified verified = {.name = network->name, .shown_at = g_get_monotonic_time()};
-    verified.prepared = job_prepare(job, network, &cli->prepare);
-    const struct nn_info *info =
-        verified.prepared ? job_load(job, network, verified.prepared) : NULL;
-    if (!info)
+    Verified verified;
+    if (!verified_compile(run, &g_array_index(networks, NamedNetwork, index), &verified))
         return false;
     cli_print_diagnostics(cli);
-    if (!decide_clauses(run, index, &verified))
+    if (!verified_decide(run, index, &verified))
         return false;
-    // The search then tests the tighter bound.
-    verified.prepared = verify_run_rounding(run, verified.prepared);
-    verified.extent = verify_run_ranges(run, verified.prepared, verified.prepared->contract.domain);
-
-    options.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    options.data = &verified;
-    g_autoptr(GError) error = NULL;
-    bool searched =
-        verify_network(job->arena, verified.prepared, info, &options, &verified.result, &error);
-    if (options.progress)
-        fputs("\r\033[K", stderr);
-    pass_log_time(job->log, "verify");
-    if (!searched)
-        return job_fail(job, error);
-
-    verified.passed =
-        verify_passed(verified.prepared, &verified.result, &error) && verified.counts.refuted == 0;
     if (cli->json)
-        json_array_append_new(objects, describe(job->arena, &verified, options.seed));
+        json_array_append_new(objects, verified_json(run, &verified));
     else
-        print_text(job->arena, &verified);
-    g_prefix_error(&error, "%s: ", network->name);
-    return error ? job_fail(job, error) : verified.passed;
+        print_text(cli->job->arena, &verified);
+    return verified.passed;
+}
+
+static bool verify_all(Cli *cli, VerifyRun *run) {
+    const GArray *networks = job_networks(cli->job, &cli->target, cli->name);
+    if (!networks)
+        return false;
+    bool passed = true;
+    json_auto_t *objects = json_array();
+    for (guint i = 0; i < networks->len; i++)
+        passed &= verify_one(cli, run, networks, i, objects);
+    if (cli->json)
+        print_json(objects);
+    return passed;
 }
 
 static bool read_timeout(const char *text, VerifyRun *run) {
     double seconds = 0;
     if (!decimal_parse(&seconds, text, strlen(text), FLOAT_F64) || !(seconds > 0))
         return false;
-    run->deadline =
-        g_get_monotonic_time() + (gint64)(MIN(seconds, LONGEST_TIMEOUT) * G_USEC_PER_SEC);
+    run->deadline = verify_run_deadline(seconds);
     return true;
 }
 
@@ -235,35 +183,24 @@ Status command_verify(Cli *cli) {
          "S"},
         G_OPTION_ENTRY_NULL,
     };
-    VerifyOptions options = {0};
+    size_t count = 0;
     guint64 number = 0;
     if (!cli_parse(cli, CLI_TARGET | CLI_OPERANDS | CLI_COMPILE | CLI_JSON, entries) ||
-        !cli_parse_count(cli, "--points", points, G_MAXINT32, &options.points))
+        !cli_parse_count(cli, "--points", points, G_MAXINT32, &count))
         return STATUS_USAGE;
     if (seed && !g_ascii_string_to_unsigned(seed, 10, 0, UINT32_MAX, &number, NULL))
         return cli_usage_error(cli, "--seed takes a whole number from 0 to %u, not '%s'",
                                UINT32_MAX, seed);
-    options.seed = (uint32_t)number;
-    VerifyRun run = {cli, .seed = options.seed};
+    VerifyRun run = {cli->job,         &cli->target,
+                     cli->name,        cli->prepare,
+                     (uint32_t)number, count,
+                     cli->threads,     .show = isatty(STDERR_FILENO) ? show_progress : NULL};
     if (timeout && !read_timeout(timeout, &run))
         return cli_usage_error(cli, "--timeout takes a positive number of seconds, not '%s'",
                                timeout);
     if (cli->operand_count > 1)
         return cli_usage_error(cli, "unexpected argument '%s'", cli->operands[1]);
-    cli->prepare.claim_is_searched_later = true;
-    if (cli->operand_count == 1)
-        return verify_property_file(&run, cli->operands[0]);
-
-    const GArray *networks = job_networks(cli->job, &cli->target, cli->name);
-    if (!networks)
-        return STATUS_FAULT;
-    bool passed = true;
-    json_auto_t *objects = json_array();
-    for (guint i = 0; i < networks->len; i++)
-        passed &= verify_one(&run, networks, i, options, objects);
-    if (cli->json) {
-        json_dumpf(objects, stdout, JSON_INDENT(2));
-        putchar('\n');
-    }
+    bool passed =
+        cli->operand_count ? verify_file(cli, &run, cli->operands[0]) : verify_all(cli, &run);
     return passed ? STATUS_OK : STATUS_FAULT;
 }

@@ -6,6 +6,7 @@
 #include "driver/domain_option.h"
 #include "driver/effort.h"
 #include "driver/limits.h"
+#include "support/stop.h"
 
 Job *job_new(void) {
     Job *job = g_new0(Job, 1);
@@ -150,7 +151,10 @@ const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
     CodegenOptions logged = *options;
     logged.log = job->log;
     g_autoptr(GError) error = NULL;
-    const CodegenModule *module = codegen_compile(job->arena, described, count, &logged, &error);
+    const CodegenModule *module =
+        stop_check(job->arena, &error)
+            ? codegen_compile(job->arena, described, count, &logged, &error)
+            : NULL;
     if (!module)
         job_fail(job, error);
     return module;

@@ -9,6 +9,7 @@
 #include "numeric/decimal.h"
 #include "numeric/floats.h"
 #include "optimize/optimize.h"
+#include "support/stop.h"
 #include "verify/search.h"
 #include "verify/strays.h"
 
@@ -154,6 +155,8 @@ const Prepared *prepare_network(Arena *arena, const Graph *graph, const PrepareO
     end_with_report(arena, log, PASS_CONTRACT, prepared,
                     contract_report(arena, contract, spot_points));
 
+    if (!stop_check(arena, error))
+        return NULL;
     prepared->plan = plan_choose(arena, prepared->program, contract->domain, contract->io,
                                  options->precision, contract->tolerance, error);
     if (!prepared->plan)

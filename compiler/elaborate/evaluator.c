@@ -6,6 +6,7 @@
 
 #include "elaborate/limits.h"
 #include "support/error.h"
+#include "support/stop.h"
 #include "symbolic/print.h"
 
 void start_run(Evaluator *ev) {
@@ -157,7 +158,7 @@ void add_note(Evaluator *ev, Span span, const char *format, ...) {
 
 bool spend_steps(Evaluator *ev, Span span, size_t steps) {
     bool reported = ev->steps > LIMIT_STEPS;
-    ev->steps += steps;
+    ev->steps += stop_is_asked(ev->arena) ? LIMIT_STEPS + 1 : steps;
     if (ev->steps <= ev->step_ceiling)
         return true;
     bool past_limit = ev->steps > LIMIT_STEPS;

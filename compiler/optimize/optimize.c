@@ -4,6 +4,7 @@
 #include "optimize/closed_forms.h"
 #include "optimize/emit.h"
 #include "optimize/trace.h"
+#include "support/stop.h"
 
 typedef struct {
     Arena *program;
@@ -29,10 +30,12 @@ static const IrFunction *lower(void *data, const Flow *traced) {
 }
 
 const IrProgram *optimize_graph(Arena *arena, const Graph *graph, PassLog *log, GError **error) {
+    if (!stop_check(arena, error))
+        return NULL;
     g_autoptr(Arena) scratch = arena_new();
     Pipeline pipeline = {arena, ir_builder_new(arena), closed_forms_new(scratch, arena), log};
     g_autoptr(Flow) traced = trace_graph(scratch, graph, pipeline.builder, lower, &pipeline, error);
-    if (!traced)
+    if (!traced || !stop_check(arena, error))
         return NULL;
     lower(&pipeline, traced);
     ir_drop_uncalled(pipeline.builder);

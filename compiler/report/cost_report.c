@@ -188,7 +188,7 @@ const fmpq *cost_row_value(const CostSheet *sheet, const CostRow *row) {
     return number ? number->number : NULL;
 }
 
-const char *cost_report(Job *job, const Target *target, const char *name, CostFormat format) {
+static GArray *fill_sheets(Job *job, const Target *target, const char *name) {
     const GPtrArray *families = elaborate_families(job->elaborator, target);
     if (!families)
         return NULL;
@@ -197,26 +197,48 @@ const char *cost_report(Job *job, const Target *target, const char *name, CostFo
                           families->len);
         return NULL;
     }
-    CostSheet *sheets = ARENA_NEW(job->arena, CostSheet, families->len);
-    g_autoptr(GString) out = g_string_new(NULL);
+    GArray *sheets = arena_array(job->arena, sizeof(CostSheet));
     for (guint i = 0; i < families->len; i++) {
         const Family *family =
             check_family_claim(job, families->pdata[i], &(size_t){CHECK_CLAIMS_ALLOWANCE});
         if (!family)
             return NULL;
-        sheets[i] = (CostSheet){elaborator_terms(job->elaborator), family,
-                                name ? name : family->name, .in_full = format >= COST_JSON};
-        if (!fill_sheet(job, &sheets[i]))
+        CostSheet sheet = {elaborator_terms(job->elaborator), family,
+                           .name = name ? name : family->name};
+        if (!fill_sheet(job, &sheet))
             return NULL;
-        if (format != COST_JSON) {
-            for (size_t row = MEASURE_DEPTH; family->ensured && row < MEASURE_COUNT; row++)
-                summarize(&sheets[i], row);
-            g_string_append(out, i ? "\n" : "");
-            (format == COST_TEXT || format == COST_EXACT_TEXT ? cost_write_text
-                                                              : cost_write_latex)(out, &sheets[i]);
-        }
+        g_array_append_val(sheets, sheet);
     }
+    return sheets;
+}
+
+static const char *write_sheets(Arena *arena, const GArray *sheets, CostFormat format) {
+    g_autoptr(GString) out = g_string_new(NULL);
     if (format == COST_JSON)
-        cost_write_json(out, sheets, families->len);
-    return arena_printf(job->arena, "%s", out->str);
+        cost_write_json(out, &g_array_index(sheets, CostSheet, 0), sheets->len);
+    for (guint i = 0; format != COST_JSON && i < sheets->len; i++) {
+        CostSheet sheet = g_array_index(sheets, CostSheet, i);
+        sheet.in_full = format == COST_EXACT_TEXT || format == COST_EXACT_LATEX;
+        for (size_t row = MEASURE_DEPTH; sheet.family->ensured && row < MEASURE_COUNT; row++)
+            summarize(&sheet, row);
+        g_string_append(out, i ? "\n" : "");
+        (format == COST_TEXT || format == COST_EXACT_TEXT ? cost_write_text
+                                                          : cost_write_latex)(out, &sheet);
+    }
+    return arena_printf(arena, "%s", out->str);
+}
+
+const char *cost_report(Job *job, const Target *target, const char *name, CostFormat format) {
+    const GArray *sheets = fill_sheets(job, target, name);
+    return sheets ? write_sheets(job->arena, sheets, format) : NULL;
+}
+
+const char *cost_report_twice(Job *job, const Target *target, const char *name,
+                              const char **latex) {
+    const GArray *sheets = fill_sheets(job, target, name);
+    if (!sheets)
+        return NULL;
+    const char *json = write_sheets(job->arena, sheets, COST_JSON);
+    *latex = write_sheets(job->arena, sheets, COST_LATEX);
+    return json;
 }

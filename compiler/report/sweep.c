@@ -8,6 +8,7 @@
 #include "elaborate/constant.h"
 #include "numeric/decimal.h"
 #include "report/architecture.h"
+#include "support/stop.h"
 #include "symbolic/interval.h"
 
 enum { CELL_DIGITS = 15 };
@@ -94,7 +95,7 @@ const char *sweep_table(Job *job, const Target *target, const char *text) {
         bound.swept = sweep_binding(&sweep, i);
         const Family *member = architecture_member(job, &bound);
         member = member ? check_family_claim(job, member, &allowance) : NULL;
-        if (!member)
+        if (!member || stop_is_asked(job->arena))
             return NULL;
         append_cell(out, &sweep.values[i], MPFR_RNDN);
         append_member(out, elaborator_terms(job->elaborator), member);

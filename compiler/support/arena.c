@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "support/stop.h"
+
 enum { FIRST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8 };
 
 typedef struct ArenaBlock {
@@ -21,10 +23,29 @@ typedef struct Cleanup {
 struct Arena {
     ArenaBlock *plain, *rationals;
     Cleanup *cleanups;
+    const int *stop;
 };
 
 Arena *arena_new(void) {
     return g_new0(Arena, 1);
+}
+
+void stop_watch(Arena *arena, const int *flag) {
+    arena->stop = flag;
+}
+
+bool stop_is_asked(const Arena *arena) {
+    return arena->stop && __atomic_load_n(arena->stop, __ATOMIC_RELAXED);
+}
+
+bool stop_check(const Arena *arena, GError **error) {
+    return !stop_is_asked(arena) || FAIL(error, ERROR_LIMIT, "stopped on request");
+}
+
+Arena *stop_arena_new(const Arena *parent) {
+    Arena *arena = arena_new();
+    stop_watch(arena, parent->stop);
+    return arena;
 }
 
 static void free_blocks(ArenaBlock *block) {
@@ -43,7 +64,7 @@ void arena_reset(Arena *arena) {
             fmpq_clear((fmpq *)(block->bytes + offset));
     free_blocks(arena->plain);
     free_blocks(arena->rationals);
-    *arena = (Arena){0};
+    *arena = (Arena){.stop = arena->stop};
 }
 
 void arena_free(Arena *arena) {

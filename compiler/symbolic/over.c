@@ -1,6 +1,7 @@
 // Sums, products, maxima and conjunctions over a range. Each is closed if it can be, and else
 // worked out term by term if it is closed or short. What stays a binder names its index by its
 // depth of nesting, so that binders which differ only in that name are one formula.
+#include "support/stop.h"
 #include "symbolic/algebra.h"
 #include "symbolic/interval.h"
 #include "symbolic/prove.h"
@@ -69,6 +70,7 @@ static const Formula *fold_range(Algebra *algebra, FormulaKind kind, IndexRange 
     bool closed = is_closed_but_for_index(body), going = true;
     for (slong i = 0; i < count && going; i++) {
         if (algebra->enumeration_steps > ENUMERATION_MAX_STEPS ||
+            stop_is_asked(algebra_arena(algebra)) ||
             (i > UNROLLING_MAX_TERMS && algebra->work > ARITHMETIC_MAX_STEPS))
             return too_many_terms(algebra);
         fmpq_add_si(index, range.low->number, i);

@@ -2,6 +2,7 @@
 // is where intervals look for it.
 #include "symbolic/region.h"
 
+#include "support/stop.h"
 #include "symbolic/prove.h"
 
 enum { UNWRAPPED_MAX_BITS = 12 };
@@ -16,7 +17,8 @@ Region region_new(Algebra *algebra, const Formula *assumptions, size_t steps) {
 }
 
 bool region_is_spent(Region region) {
-    return steps_so_far(region.algebra) > region.deadline;
+    return steps_so_far(region.algebra) > region.deadline ||
+           stop_is_asked(algebra_arena(region.algebra));
 }
 
 static bool is_inequality(const Formula *x) {

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "support/stop.h"
 #include "symbolic/algebra.h"
 
 enum {
@@ -66,7 +67,8 @@ double work_of_operation(FormulaKind kind, const fmpq *a, const fmpq *b) {
 
 bool work_afford(Algebra *algebra, double steps) {
     size_t in_progress = algebra->enumerations ? algebra->enumeration_steps : 0;
-    if (steps >= FEW_STEPS && ((double)in_progress + steps > ENUMERATION_MAX_STEPS ||
+    if (steps >= FEW_STEPS && (stop_is_asked(algebra_arena(algebra)) ||
+                               (double)in_progress + steps > ENUMERATION_MAX_STEPS ||
                                (double)algebra->work + steps > ARITHMETIC_MAX_STEPS))
         return false;
     algebra->enumeration_steps += (size_t)steps;

@@ -6,6 +6,7 @@
 #include "graph/domain.h"
 #include "ir/interpret.h"
 #include "numeric/decimal.h"
+#include "support/stop.h"
 #include "verify/goals.h"
 
 enum { MANY_INEQUALITIES = 2 * LIMIT_SPLIT_INPUTS };
@@ -156,7 +157,7 @@ static const UnrolledProgram *set_goals(Arena *arena, Decider *decider, size_t c
 }
 
 static DecisionKind decide_box(Decider decider, size_t count, const DecideOptions *options) {
-    g_autoptr(Arena) scratch = arena_new();
+    g_autoptr(Arena) scratch = stop_arena_new(decider.arena);
     Decision *decision = decider.decision;
     Splitter splitter = {set_goals(scratch, &decider, count),
                          .box = decider.hazards->box,
@@ -202,7 +203,8 @@ static Decision decide_boxes(Arena *arena, const IrProgram *program, const Plan 
     for (int turn = sharing_box(property, 0) == property->count; turn < 2; turn++)
         for (size_t first = 0, count; first < property->count; first += count) {
             count = sharing_box(property, first);
-            if (proved[first] || (decision.boxes > 0 && is_spent(&decision, options)))
+            if (proved[first] || stop_is_asked(arena) ||
+                (decision.boxes > 0 && is_spent(&decision, options)))
                 continue;
             DecideOptions limited = *options;
             limited.most_steps = options->most_steps ? options->most_steps - decision.steps : 0;

@@ -1,6 +1,7 @@
 #include "verify/extent.h"
 
 #include "analysis/drift.h"
+#include "support/stop.h"
 #include "verify/goals.h"
 
 enum { LEAST_STEPS = 1 << 24 };
@@ -51,7 +52,7 @@ static void visit_outputs(SplitWorker *worker) {
 
 Extent extent_of_outputs(Arena *arena, const IrProgram *program, const Plan *plan, const Box *box,
                          const DecideOptions *options) {
-    g_autoptr(Arena) scratch = arena_new();
+    g_autoptr(Arena) scratch = stop_arena_new(arena);
     size_t outputs = ir_entry(program)->output_count, count = 2 * outputs;
     Extent extent = {ARENA_NEW(arena, Ends, outputs), false};
     for (size_t i = 0; i < outputs; i++)

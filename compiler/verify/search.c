@@ -10,11 +10,13 @@
 #include "ir/interpret.h"
 #include "numeric/floats.h"
 #include "support/error.h"
+#include "support/stop.h"
 #include "verify/measure_point.h"
 
 enum { MOST_BISECTIONS = 40, TARGET_WORK = 500, TARGET_WORK_PER_INPUT = 50 };
 
 typedef struct {
+    const Arena *arena;
     const Prepared *prepared;
     const SearchOptions *options;
     Searched *result;
@@ -28,7 +30,8 @@ typedef struct {
 } Search;
 
 static bool running(const Search *search, size_t until) {
-    return !search->failed && !search->exhausted && search->result->points < until;
+    return !search->failed && !search->exhausted && search->result->points < until &&
+           !stop_is_asked(search->arena);
 }
 
 static void keep_if_worse(const Search *search, Worst measured, Worst *worst) {
@@ -141,7 +144,8 @@ bool search_network(Arena *arena, const Prepared *prepared, const SearchOptions 
                          .approximation.point = arena_rationals(arena, inputs)};
     g_autoptr(Arena) scratch = arena_new();
     const Contract *contract = &prepared->contract;
-    Search search = {.prepared = prepared,
+    Search search = {.arena = arena,
+                     .prepared = prepared,
                      .options = options,
                      .result = result,
                      .error = error,
@@ -163,7 +167,7 @@ bool search_network(Arena *arena, const Prepared *prepared, const SearchOptions 
         bisect(&search, total - total / 4);
     climb(&search, &result->rounding, result->approximation.found ? total - total / 8 : total);
     climb(&search, &result->approximation, total);
-    return !search.failed;
+    return !search.failed && stop_check(arena, error);
 }
 
 bool search_refute_claim(const Prepared *prepared, const Worst *worst, GError **error) {

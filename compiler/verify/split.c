@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "analysis/limits.h"
+#include "support/stop.h"
 
 enum {
     TASK_STEPS = 4000000,
@@ -298,6 +299,8 @@ static SplitEnd run_rounds(Arena *arena, SplitRun *run) {
         if (round > 0 && (splitter->steps >= most_steps || hopeless))
             return SPLIT_OUT_OF_STEPS;
         if (round > 0 && options->deadline && g_get_monotonic_time() >= options->deadline)
+            return SPLIT_OUT_OF_TIME;
+        if (stop_is_asked(arena))
             return SPLIT_OUT_OF_TIME;
         if (run->heap->len * waiting_bytes(splitter) > MOST_WAITING_BYTES)
             return SPLIT_OUT_OF_MEMORY;

@@ -4,6 +4,7 @@
 #include "graph/domain.h"
 #include "graph/evaluate.h"
 #include "graph/sample.h"
+#include "support/stop.h"
 
 enum {
     DEFAULT_POINTS = 20000,
@@ -45,7 +46,8 @@ static void repeat_points(Arena *arena, const Prepared *prepared, uint32_t seed,
     fmpq *exact = arena_rationals(arena, sampler->count);
     for (size_t i = 0; i < MIN(REPEATED_POINTS, result->searched.points / 8); i++) {
         sampler_draw_exact(sampler, (SampleKind)(i % SAMPLE_KINDS), exact);
-        if (!repeat_point(arena, prepared, exact, REPEATED_STEPS / (i + 1), result))
+        if (stop_is_asked(arena) ||
+            !repeat_point(arena, prepared, exact, REPEATED_STEPS / (i + 1), result))
             return;
     }
 }

@@ -48,33 +48,96 @@ static bool borrow_texts(PyObject *tuple, const char **texts) {
     return true;
 }
 
+typedef struct {
+    const char *action, *path;
+    struct nnc_request request;
+    struct nnc_verify_options verify;
+    struct nnc_plot_options plot;
+} Order;
+
+static nnc_result *carry_out(const Order *order) {
+    const struct nnc_request *request = &order->request;
+    if (strcmp(order->action, "cost") == 0)
+        return order->plot.sweep ? nnc_sweep(request, order->plot.sweep) : nnc_cost(request);
+    if (strcmp(order->action, "check") == 0)
+        return nnc_check(request);
+    if (strcmp(order->action, "verify") == 0)
+        return nnc_verify(request, &order->verify);
+    if (strcmp(order->action, "plot") == 0)
+        return nnc_plot(request, &order->plot);
+    return order->path ? nnc_build(request, order->path) : nnc_compile(request);
+}
+
+static bool read_texts(PyObject *fields, Order *order) {
+    struct nnc_request *request = &order->request;
+    const struct {
+        const char *name, **text;
+    } texts[] = {
+        {"file", &request->file},
+        {"source", &request->source},
+        {"expression", &request->expression},
+        {"definition", &request->definition},
+        {"name", &request->name},
+        {"io", &request->io},
+        {"precision", &request->precision},
+        {"tolerance", &request->tolerance},
+        {"domain", &request->domain},
+        {"output", &request->output},
+        {"cpu", &request->cpu},
+        {"triple", &request->target},
+        {"prefix", &request->prefix},
+        {"depfile", &request->depfile},
+        {"path", &order->path},
+        {"property", &order->verify.property},
+        {"at", &order->plot.at},
+        {"sweep", &order->plot.sweep},
+        {"measure", &order->plot.measure},
+        {"function", &order->plot.function},
+    };
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        PyObject *value = PyDict_GetItemString(fields, texts[i].name);
+        if (value && !borrow_text(value, texts[i].text))
+            return false;
+    }
+    return true;
+}
+
+// `stop` is a buffer of one int, which the caller keeps alive and may set from another thread.
 static PyObject *core_request(PyObject *Py_UNUSED(module), PyObject *arguments,
                               PyObject *keywords) {
-    static char *names[] = {"action",     "bindings",   "file",   "source",
-                            "expression", "definition", "io",     "precision",
-                            "tolerance",  "domain",     "output", NULL};
-    struct nnc_request request = {0};
-    const char *action;
-    PyObject *bindings;
+    static char *names[] = {
+        "",          "",        "",        "",        "jacobian",    "max_stack",
+        "points",    "seed",    "threads", "timeout", "first_input", "second_input",
+        "component", "samples", "layers",  NULL};
+    Order order = {0};
+    PyObject *bindings, *fields;
+    Py_buffer stop;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "sO!|O&O&O&O&O&O&O&O&O&", names, &action, &PyTuple_Type, &bindings,
-            borrow_text, &request.file, borrow_text, &request.source, borrow_text,
-            &request.expression, borrow_text, &request.definition, borrow_text, &request.io,
-            borrow_text, &request.precision, borrow_text, &request.tolerance, borrow_text,
-            &request.domain, borrow_text, &request.output))
+            arguments, keywords, "sO!O!w*|pnnIidnnnnp", names, &order.action, &PyTuple_Type,
+            &bindings, &PyDict_Type, &fields, &stop, &order.request.jacobian,
+            &order.request.max_stack, &order.verify.points, &order.verify.seed,
+            &order.verify.threads, &order.verify.timeout, &order.plot.inputs[0],
+            &order.plot.inputs[1], &order.plot.component, &order.plot.samples, &order.plot.layers))
         return NULL;
     const char **texts = PyMem_Calloc(PyTuple_GET_SIZE(bindings) + 1, sizeof *texts);
-    if (!texts)
-        return PyErr_NoMemory();
     nnc_result *result = NULL;
-    if (borrow_texts(bindings, texts)) {
-        request.bindings = texts;
+    if (!texts) {
+        PyErr_NoMemory();
+    } else if (borrow_texts(bindings, texts) && read_texts(fields, &order)) {
+        order.request.bindings = texts;
+        order.request.stop = stop.buf;
         PyThreadState *state = PyEval_SaveThread();
-        result = strcmp(action, "cost") == 0 ? nnc_cost(&request) : nnc_compile(&request);
+        result = carry_out(&order);
         PyEval_RestoreThread(state);
     }
     PyMem_Free(texts);
+    PyBuffer_Release(&stop);
     return result ? describe_result(result) : NULL;
+}
+
+static PyObject *core_latex(PyObject *Py_UNUSED(module), PyObject *owner) {
+    const nnc_result *result = PyCapsule_GetPointer(owner, RESULT);
+    return result ? decode(nnc_latex(result)) : NULL;
 }
 
 static PyObject *core_restore(PyObject *Py_UNUSED(module), PyObject *bytes) {
@@ -151,6 +214,7 @@ static PyObject *core_jacobian(PyObject *Py_UNUSED(module), PyObject *arguments)
 
 static PyMethodDef functions[] = {
     {"request", (PyCFunction)(void (*)(void))core_request, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"latex", core_latex, METH_O, NULL},
     {"restore", core_restore, METH_O, NULL},
     {"save", core_save, METH_O, NULL},
     {"open", core_open, METH_O, NULL},

@@ -7,9 +7,11 @@ array([1.5])
 """
 
 from ._core import version as __version__
-from ._cost import Cost, Measure, cost
-from ._network import Network, compile, load
+from ._cost import Cost, Measure, Sweep, cost, sweep
+from ._network import Network, build, compile, load
+from ._plot import Plot, plot
 from ._request import CompilerWarning, Error
+from ._verdicts import Verdict, Verdicts, Verification, check, verify
 
 __all__ = [
     "CompilerWarning",
@@ -17,8 +19,18 @@ __all__ = [
     "Error",
     "Measure",
     "Network",
+    "Plot",
+    "Sweep",
+    "Verdict",
+    "Verdicts",
+    "Verification",
     "__version__",
+    "build",
+    "check",
     "compile",
     "cost",
     "load",
+    "plot",
+    "sweep",
+    "verify",
 ]

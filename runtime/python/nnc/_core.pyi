@@ -1,3 +1,4 @@
+from array import array
 from typing import Any, Literal, TypeVar
 
 from numpy import floating
@@ -20,8 +21,14 @@ class Network:
 _Network = TypeVar("_Network", bound=Network)
 
 def request(
-    action: Literal["compile", "cost"], bindings: tuple[bytes, ...], **fields: bytes | None
+    action: str,
+    bindings: tuple[bytes, ...],
+    texts: dict[str, bytes | None],
+    stop: array[int],
+    /,
+    **amounts: float,
 ) -> tuple[object | None, str, str]: ...
+def latex(owner: object, /) -> str: ...
 def restore(saved: bytes, /) -> tuple[object | None, str, str]: ...
 def save(owner: object, /) -> bytes: ...
 def open(path: bytes, /) -> tuple[object | None, str]: ...

@@ -1,12 +1,15 @@
-"""The measures of a network, from the compiler's JSON."""
+"""The measures of a network, from the compiler's JSON and CSV."""
 
+import csv
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from typing import Any, Literal
 
-from ._request import Error, Target, request
+from . import _core
+from ._request import Error, Target, request, spell
+from ._table import html_table
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,18 @@ class Cost:
     nonzeros: Measure | None
     size: Measure | None
     error: Measure | None
+    latex: str = field(default="", repr=False, compare=False)  # what `nnc cost --latex` prints
+
+    def _repr_latex_(self) -> str:
+        """A notebook would show LaTeX's comments, so only the formulas go to it."""
+        return "\n".join(line for line in self.latex.splitlines() if not line.startswith("%"))
+
+
+class Sweep(dict[str, list[Any]]):
+    """The columns of `nnc cost --sweep`, by name, as `pandas.DataFrame` takes them."""
+
+    def _repr_html_(self) -> str:
+        return html_table(self, zip(*self.values(), strict=True))
 
 
 def _measure(entry: dict[str, Any] | None) -> Measure | None:
@@ -57,12 +72,43 @@ def cost(
     **named: object,
 ) -> Cost:
     """Costs what `compile` would take, without building it. Unbound parameters stay free."""
-    _, text = request("cost", target, {**(parameters or {}), **named}, definition=export)
+    owner, text = request("cost", target, {**(parameters or {}), **named}, definition=export)
     reports = json.loads(text)
     if len(reports) != 1:
         names = ", ".join(report["name"] for report in reports)
         raise Error(f"the target exports {names}; name one of them as export")
     report = reports[0]
-    measures = {field.name: _measure(report.get(field.name)) for field in fields(Cost)[2:]}
+    measures = {each.name: _measure(report.get(each.name)) for each in fields(Cost)[2:-1]}
     layers = report["layers"] and [(width, count) for width, count in report["layers"]]
-    return Cost(report["name"], layers, **measures)
+    return Cost(report["name"], layers, **measures, latex=_core.latex(owner))
+
+
+def _number(cell: str) -> int | float | None:
+    if not cell:
+        return None
+    return int(Decimal(cell)) if cell.lstrip("-").isdigit() else float(cell)
+
+
+def sweep(
+    target: Target,
+    parameter: str,
+    values: Iterable[object],
+    parameters: Mapping[str, object] | None = None,
+    /,
+    *,
+    export: str | None = None,
+    **named: object,
+) -> Sweep:
+    """The measures as one parameter takes these values, in ascending order."""
+    bound = {**(parameters or {}), **named}
+    _, text = request(
+        "cost", target, bound, definition=export, sweep=f"{parameter}={spell(values)}"
+    )
+    header, *rows = csv.reader(text.splitlines())
+    if header[0] in header[1:]:
+        header[0] += " (parameter)"
+    words = ("standing", "verdict", "bounds")
+    return Sweep(
+        (name, list(cells if name in words else map(_number, cells)))
+        for name, *cells in zip(header, *rows, strict=True)
+    )

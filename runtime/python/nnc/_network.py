@@ -1,4 +1,4 @@
-"""Compiled networks: making, opening and pickling them. The call itself is in C."""
+"""Compiled networks: making, building, opening and pickling them. The call itself is in C."""
 
 import itertools
 import os
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._request import Error, Target, accept, is_model, request, spell_domain
+from ._request import Error, Target, accept, count, request, spell_domain
 
 
 class Network(_core.Network):
@@ -106,8 +106,6 @@ def compile(
     the options take. `export` picks one network of several, and `output` a tensor of an ONNX file.
     `domain` is [low, high], one such pair for each input, or a file of points.
     """
-    if output is not None and not is_model(target):
-        named["output"], output = output, None
     result, report = request(
         "compile",
         target,
@@ -120,6 +118,46 @@ def compile(
         output=output,
     )
     return _networks(result, loaded=False, report=report, threads=threads)[0]
+
+
+def build(
+    network: Target,
+    path: Target,
+    parameters: Mapping[str, object] | None = None,
+    /,
+    *,
+    export: str | None = None,
+    name: str | None = None,
+    io: Literal["f64", "f32"] | None = None,
+    precision: Literal["auto", "f32", "f64"] | int | None = None,
+    tolerance: float | None = None,
+    domain: ArrayLike | Target | None = None,
+    output: object = None,
+    cpu: str | None = None,
+    target: str | None = None,
+    prefix: str | None = None,
+    max_stack: int | None = None,
+    jacobian: bool = False,
+    **named: object,
+) -> str:
+    """Writes what `nnc build -o path` writes, and gives its report. `target` is a triple."""
+    return request(
+        "compile",
+        network,
+        {**(parameters or {}), **named},
+        {"max_stack": count("max_stack", max_stack), "jacobian": jacobian},
+        path=os.fsdecode(path),
+        definition=export,
+        name=name,
+        io=io,
+        precision=precision,
+        tolerance=tolerance,
+        domain=spell_domain(domain),
+        output=output,
+        cpu=cpu,
+        triple=target,
+        prefix=prefix,
+    )[1]
 
 
 def load(path: Target, export: str | None = None, *, threads: int = 1) -> Network:

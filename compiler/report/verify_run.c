@@ -1,9 +1,8 @@
-// Budgets, progress and ranges, for both forms of nnc verify.
-#include "cli/verify.h"
+#include "report/verify_run.h"
 
-#include <unistd.h>
+#include <math.h>
 
-enum { PROGRESS_MICROSECONDS = 250000, FEW_INPUTS = 5 };
+enum { PROGRESS_MICROSECONDS = 250000, FEW_INPUTS = 5, LONGEST_TIMEOUT = 1000000000 };
 
 // About a minute.
 #define PROPERTY_STEPS ((uint64_t)1 << 36)
@@ -13,34 +12,59 @@ enum { PROGRESS_MICROSECONDS = 250000, FEW_INPUTS = 5 };
 #define LONG_ROUNDING_STEPS ((uint64_t)3 << 29)
 #define SHORT_STEPS ((uint64_t)1 << 26)
 
-static void show_progress(void *data, double settled, uint64_t boxes) {
-    VerifyRun *run = data;
-    if (g_get_monotonic_time() - run->shown_at < PROGRESS_MICROSECONDS)
-        return;
-    run->shown_at = g_get_monotonic_time();
-    fprintf(stderr, "\r\033[K%s: %.2f%% of the box is settled, after %" G_GUINT64_FORMAT " bounds",
-            run->task, floor(10000 * settled) / 100, boxes);
+gint64 verify_run_deadline(double seconds) {
+    return g_get_monotonic_time() + (gint64)(MIN(seconds, LONGEST_TIMEOUT) * G_USEC_PER_SEC);
 }
 
-DecideOptions verify_run_options(VerifyRun *run, const char *task, uint64_t steps) {
+static bool progress_is_due(VerifyRun *run) {
+    if (g_get_monotonic_time() - run->shown_at < PROGRESS_MICROSECONDS)
+        return false;
+    run->shown_at = g_get_monotonic_time();
+    return true;
+}
+
+static void show_splitting(void *data, double settled, uint64_t boxes) {
+    VerifyRun *run = data;
+    if (!progress_is_due(run))
+        return;
+    g_autofree char *line =
+        g_strdup_printf("%s: %.2f%% of the box is settled, after %" G_GUINT64_FORMAT " bounds",
+                        run->task, floor(10000 * settled) / 100, boxes);
+    run->show(line);
+}
+
+static void show_search(void *data, size_t done, size_t total) {
+    VerifyRun *run = data;
+    if (!progress_is_due(run))
+        return;
+    g_autofree char *line = g_strdup_printf("%s: %zu of %zu points", run->task, done, total);
+    run->show(line);
+}
+
+void verify_run_clear_progress(const VerifyRun *run) {
+    if (run->show)
+        run->show("");
+}
+
+VerifyOptions verify_run_search_options(VerifyRun *run, const char *task) {
+    run->task = task;
+    return (VerifyOptions){run->seed, run->points, run->show ? show_search : NULL, run};
+}
+
+static DecideOptions options_for(VerifyRun *run, const char *task, uint64_t steps) {
     run->task = task;
     run->shown_at = g_get_monotonic_time();
     return (DecideOptions){steps,
                            run->deadline,
-                           run->cli->threads ? run->cli->threads : (int)g_get_num_processors(),
+                           run->threads ? run->threads : (int)g_get_num_processors(),
                            run->seed,
-                           isatty(STDERR_FILENO) ? show_progress : NULL,
+                           run->show ? show_splitting : NULL,
                            run,
                            false};
 }
 
 DecideOptions verify_run_property_options(VerifyRun *run) {
-    return verify_run_options(run, "property", run->deadline ? 0 : PROPERTY_STEPS);
-}
-
-void verify_run_clear_progress(void) {
-    if (isatty(STDERR_FILENO))
-        fputs("\r\033[K", stderr);
+    return options_for(run, "property", run->deadline ? 0 : PROPERTY_STEPS);
 }
 
 static bool splitting_pays(const Prepared *prepared, const Box *box) {
@@ -51,31 +75,30 @@ static bool splitting_pays(const Prepared *prepared, const Box *box) {
 }
 
 const Prepared *verify_run_rounding(VerifyRun *run, const Prepared *prepared) {
-    Arena *arena = run->cli->job->arena;
+    Arena *arena = run->job->arena;
     bool pays = splitting_pays(prepared, prepared->contract.domain) &&
                 prepared->plan->arithmetic == ARITHMETIC_F32;
-    DecideOptions options =
-        verify_run_options(run, "rounding", pays ? LONG_ROUNDING_STEPS : SHORT_STEPS);
+    DecideOptions options = options_for(run, "rounding", pays ? LONG_ROUNDING_STEPS : SHORT_STEPS);
     options.progress = NULL;
     options.deadline = run->deadline ? (run->deadline + run->shown_at) / 2 : 0;
     Plan *plan = arena_copy(arena, prepared->plan, 1, sizeof *plan);
     plan->rounding_bound = extent_of_rounding(prepared->program, prepared->plan, &options);
     Prepared *tighter = arena_copy(arena, prepared, 1, sizeof *prepared);
     tighter->plan = plan;
-    pass_log_time(run->cli->job->log, "rounding");
+    pass_log_time(run->job->log, "rounding");
     return tighter;
 }
 
 Extent verify_run_ranges(VerifyRun *run, const Prepared *prepared, const Box *box) {
     bool pays = splitting_pays(prepared, box);
-    DecideOptions options = verify_run_options(run, "range", pays ? LONG_RANGE_STEPS : SHORT_STEPS);
+    DecideOptions options = options_for(run, "range", pays ? LONG_RANGE_STEPS : SHORT_STEPS);
     options.gives_up = pays && !run->deadline;
     if (run->deadline && pays)
         options.most_steps = 0;
     Extent extent =
-        extent_of_outputs(run->cli->job->arena, prepared->program, prepared->plan, box, &options);
-    verify_run_clear_progress();
-    pass_log_time(run->cli->job->log, "range");
+        extent_of_outputs(run->job->arena, prepared->program, prepared->plan, box, &options);
+    verify_run_clear_progress(run);
+    pass_log_time(run->job->log, "range");
     return extent;
 }
 
