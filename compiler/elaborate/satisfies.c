@@ -269,7 +269,8 @@ const Satisfaction *satisfies_of_report(Elaborator *ev, const ClauseReport *repo
 const GPtrArray *satisfies_of_target(Elaborator *ev, const Target *target, size_t index,
                                      const Graph *graph) {
     GPtrArray *clauses = arena_pointer_array(ev->arena);
-    if (target->kind != TARGET_FILE || model_is_file_name(target->text))
+    if (target->kind == TARGET_EXPRESSION ||
+        (target->kind == TARGET_FILE && model_is_file_name(target->text)))
         return clauses;
     start_run(ev);
     const GArray *subjects = subjects_of(ev, target);

@@ -46,7 +46,7 @@ class CommandsTest(unittest.TestCase):
         self.assertFalse(verdicts.proved)
         printed = json.loads(command("check", "--json", path))
         self.assertEqual([v.witness for v in verdicts], [v["witness"] for v in printed])
-        self.assertIn("params < 100", cells(verdicts._repr_html_()))
+        self.assertIn("ensures params < 100", cells(verdicts._repr_html_()))
         self.assertTrue(nnc.check("assert 1 + 1 == 2").proved)
         with self.assertRaisesRegex(nnc.Error, "error"):
             nnc.check("net f = relu(2) @ relu(3)")

@@ -25,7 +25,7 @@ class NotebookTest(unittest.TestCase):
         }
         self.assertIn("20 N + 27", shown["cost"]["text/latex"])
         self.assertIn("1 proved, 1 refuted, 0 open", shown["check"]["text/html"])
-        self.assertIn("<caption>pilot: proved", shown["verify"]["text/html"])
+        self.assertIn("also proved for the compiled code", shown["verify"]["text/html"])
         self.assertIn("<table>", shown["sweep"]["text/html"])
         self.assertIn("<svg", shown["plot"]["image/svg+xml"])
 

@@ -54,6 +54,27 @@ static void refuses_bad_requests(void **state) {
     assert_refused(nnc_build(&(struct nnc_request){.source = PAIR}, "pair.exe"), "must end in");
 }
 
+static void a_stopped_call_gives_nothing(void **state) {
+    (void)state;
+    int stop = 0;
+    const struct nnc_request request = {.source =
+                                            "export net f on [0, 1] ensures depth == 2 satisfies "
+                                            "(x: list, y: list) => y[1] < 2 = relu(1)",
+                                        .stop = &stop};
+    const struct nnc_verify_options verify = {.points = 8};
+    for (; stop < 2; stop++) {
+        nnc_result *results[] = {nnc_check(&request), nnc_cost(&request), nnc_compile(&request),
+                                 nnc_verify(&request, &verify),
+                                 nnc_plot(&request, &(struct nnc_plot_options){.layers = 1})};
+        for (size_t i = 0; i < G_N_ELEMENTS(results); i++) {
+            assert_string_equal(nnc_diagnostics(results[i]),
+                                stop ? "error: stopped on request\n" : "");
+            assert_int_equal(*nnc_text(results[i]) == 0, stop);
+            nnc_free(results[i]);
+        }
+    }
+}
+
 static void runtime_opens_what_was_built(void **state) {
     (void)state;
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
@@ -199,6 +220,7 @@ int main(void) {
         cmocka_unit_test(short_threads_leak_nothing),
         cmocka_unit_test(compiles_saves_and_restores),
         cmocka_unit_test(refuses_bad_requests),
+        cmocka_unit_test(a_stopped_call_gives_nothing),
         cmocka_unit_test(runtime_opens_what_was_built),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
