@@ -59,7 +59,8 @@ static const QuantityForm *differences(ClaimProblem *problem, QuantitySpace *spa
             ? translate_function(space, ir_entry(problem->kept), inputs, targets)
             : translate_statement(space, problem->statement, problem->graph, inputs, targets);
     if (!stated && !quantity_exhausted(space))
-        problem->finding.reason = "its target is not a formula in the inputs that nnc can bound";
+        problem->finding.reason =
+            "its target may have no value at some point, or is not a formula that nnc can bound";
     if (!stated || !translate_network(problem, space, route, inputs, values))
         return NULL;
     for (size_t i = 0; i < count; i++)

@@ -133,7 +133,7 @@ Value apply_scalar(Evaluator *ev, ScalarOp operation, const Operand *operands, s
         return NO_VALUE;
     }
     const Formula *result = calculate(ev->algebra, operation, numbers, count);
-    if (ev->context.subject && result->kind != FORMULA_UNDEFINED)
+    if ((ev->context.subject || ev->context.needs) && result->kind != FORMULA_UNDEFINED)
         rely_on(ev, has_value(ev->algebra, operation, numbers));
     return value_of(open ? VALUE_MAYBE_NUMBER : VALUE_NUMBER,
                     require_defined(ev, result, numbers, count, span));

@@ -57,6 +57,18 @@ static WireRun run_afresh(WireRun run, const Formula *assumptions) {
     return run;
 }
 
+// A condition on the parameters alone is checked when a member is built.
+static bool has_value(WireRun *run, const Wires *wanted, const Formula *target) {
+    Algebra *algebra = run->ev->algebra;
+    while (wanted->needs && wanted->needs->len > 0) {
+        const Formula *need = g_ptr_array_steal_index_fast(wanted->needs, 0);
+        if (wires_vary(run, need) && !wires_prove(run, need))
+            return false;
+    }
+    return !target->partial ||
+           surely_defined(algebra, target, formula_and(algebra, run->assumptions, run->facts));
+}
+
 static bool prove_output(WireRun *run, const PartsClaim *claim, Wires *ours, Wires *wanted,
                          const Formula *position) {
     Algebra *algebra = run->ev->algebra;
@@ -64,8 +76,7 @@ static bool prove_output(WireRun *run, const PartsClaim *claim, Wires *ours, Wir
     const Formula *target = value ? wires_at(run, wanted, position) : NULL;
     if (!target)
         return false;
-    if (target->partial &&
-        !surely_defined(algebra, target, formula_and(algebra, run->assumptions, run->facts)))
+    if (!has_value(run, wanted, target))
         return wires_fail(run, "its target may have no value at some point");
     const Formula *gap = formula_subtract(algebra, value, target);
     const Formula *within = claim->kept ? formula_integer(algebra, 0) : claim->promise.within;

@@ -56,6 +56,7 @@ typedef struct {
     const Definition *subject; // the family under check, if any
     GArray *descents;          // a Descent for each of its recursive calls
     GPtrArray *callees;        // the Definition of each call that could not be followed
+    GPtrArray *needs;          // if set, it gets the conditions without which evaluation fails
 } Context;
 
 typedef struct {

@@ -9,10 +9,12 @@
 #include "elaborate/limits.h"
 #include "elaborate/lists.h"
 #include "elaborate/obligation.h"
+#include "symbolic/interval.h"
 #include "symbolic/print.h"
+#include "symbolic/prove.h"
 #include "symbolic/valuation.h"
 
-enum { COMPILED_INPUTS = 1024, STATED_INPUTS = 1 << 14 };
+enum { COMPILED_INPUTS = 1024, STATED_INPUTS = 1 << 14, NEED_HALVINGS = 10 };
 
 Goal *goal_new(Evaluator *ev, Operand function) {
     if (function.value.kind != VALUE_FUNCTION && function.value.kind != VALUE_UNKNOWN) {
@@ -131,6 +133,7 @@ static bool compile(Evaluator *ev, Goal *goal, size_t inputs, bool quiet) {
     Context outer = enter_with_free_inputs(ev);
     Attempt attempt = attempt_begin(ev, BUDGET_FAMILY_STEPS, quiet);
     goal->inputs = input_variables(ev, goal, inputs);
+    goal->needs = ev->context.needs = arena_pointer_array(ev->arena);
     goal->outputs = goal_apply(ev, goal, goal->inputs->items, inputs);
     attempt_end(ev, attempt);
     ev->context = outer;
@@ -217,11 +220,56 @@ static bool has_formulas(const BoundGoal *bound, size_t most_inputs) {
            goal->inputs->count == bound->inputs;
 }
 
+// What the domain says of the inputs that the formula mentions.
+static const Formula *domain_facts(const BoundGoal *bound, const Formula *formula) {
+    Algebra *algebra = bound->ev->algebra;
+    const Formula *facts = formula_bool(algebra, true);
+    for (size_t i = 0; bound->sides > 0 && i < bound->inputs; i++) {
+        const Formula *input = bound->goal->inputs->items[i].formula;
+        const Formula *const *ends = bound->ends + 2 * (i % bound->sides);
+        if (formula_depends_on(formula, input))
+            facts = formula_and(algebra, facts, formula_between(algebra, ends[0], input, ends[1]));
+    }
+    return facts;
+}
+
+// Intervals settle on small boxes what they can't on the whole, such as sin(x) + cos(x) != 1.5.
+static bool holds_on_halves(Algebra *algebra, const Formula *need, const Formula *facts,
+                            size_t halvings) {
+    const Formula *left = formula_simplify(algebra, need, facts);
+    if (left->variables->count == 0 || halvings == NEED_HALVINGS)
+        return left->kind == FORMULA_TRUE;
+    const Formula *input = left->variables->items[halvings % left->variables->count];
+    Interval side = formula_interval(algebra, input, facts);
+    if (!interval_is_bounded(side))
+        return false;
+    Arena *arena = algebra_arena(algebra);
+    const fmpq *middle = exact_shift(arena, exact_add(arena, side.low, side.high), -1);
+    const Formula *below = formula_at_most(algebra, input, formula_number(algebra, middle));
+    return holds_on_halves(algebra, need, formula_and(algebra, facts, below), halvings + 1) &&
+           holds_on_halves(algebra, need, formula_and(algebra, facts, formula_not(algebra, below)),
+                           halvings + 1);
+}
+
+static bool has_value_on_domain(const BoundGoal *bound) {
+    Algebra *algebra = bound->ev->algebra;
+    const GPtrArray *needs = bound->goal->needs;
+    for (guint i = 0; i < needs->len; i++) {
+        const Formula *need = formula_substitute(algebra, needs->pdata[i], bound->indexes,
+                                                 bound->values, bound->index_count);
+        const Formula *facts = domain_facts(bound, need);
+        if (!holds_on_halves(algebra, need, facts, 0) &&
+            formula_decide_briefly(algebra, need, facts, NULL, NULL) != VERDICT_PROVED)
+            return false;
+    }
+    return true;
+}
+
 ClaimStatement goal_statement(const BoundGoal *bound) {
     Evaluator *ev = bound->ev;
     ClaimStatement statement = {.algebra = ev->algebra};
     start_run(ev);
-    if (!has_formulas(bound, STATED_INPUTS))
+    if (!has_formulas(bound, STATED_INPUTS) || !has_value_on_domain(bound))
         return statement;
     const Formula **inputs = ARENA_NEW(ev->arena, const Formula *, bound->inputs);
     const Formula **outputs = ARENA_NEW(ev->arena, const Formula *, bound->outputs);

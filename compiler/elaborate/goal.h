@@ -9,6 +9,8 @@ typedef struct {
     // Its outputs as formulas in variables that stand for the inputs, if it has such a form.
     bool compiled;
     const List *inputs, *outputs;
+    GPtrArray
+        *needs; // conditions for it to have a value, of which x - x or 0 * ln(x) keep no trace
 } Goal;
 
 Goal *goal_new(Evaluator *ev, Operand function);

@@ -140,7 +140,14 @@ bool guards_are_vacuous(const Evaluator *ev) {
     return false;
 }
 
+static void note_need(Evaluator *ev, const Formula *condition) {
+    if (ev->context.needs && condition->kind != FORMULA_TRUE && !guards_are_vacuous(ev))
+        formulas_add(ev->context.needs,
+                     formula_implies(ev->algebra, ev->context.assumptions, condition));
+}
+
 void rely_on(Evaluator *ev, const Formula *condition) {
+    note_need(ev, condition);
     if (!ev->context.subject || guards_are_vacuous(ev))
         return;
     condition = guards_simplify(ev, condition);
@@ -196,6 +203,7 @@ Compliance guards_require(Evaluator *ev, const Formula *condition, Span span, bo
     condition = guards_simplify(ev, condition);
     if (condition->kind == FORMULA_TRUE)
         return (Compliance){.met = true};
+    note_need(ev, condition);
     if (!ev->context.family)
         return (Compliance){.met = holds_at_each_index(ev, condition)};
     if (guards_are_vacuous(ev))

@@ -173,11 +173,13 @@ typedef struct {
     List list;
     WireRun *run;
     Wires *wires;
+    const WireBinding *bindings;
     uint32_t made; // a variable that is newer is an index of the target's own
 } WireList;
 
 static Value wire_item(Evaluator *ev, const List *list, const Formula *position) {
     const WireList *view = (const WireList *)list;
+    position = wires_bind(view->run, view->bindings, position); // each has an error of its own
     const Variables *free = position->variables;
     size_t guarded = free->count > 0 && free->items[free->count - 1]->id > view->made;
     view->run->binders += guarded;
@@ -189,17 +191,18 @@ static Value wire_item(Evaluator *ev, const List *list, const Formula *position)
     return value ? value_of(VALUE_NUMBER, value) : value_failed(ev, NO_SPAN, FAILURE_HUSHED);
 }
 
-static Value apply_goal(WireRun *run, const Goal *goal, Wires *input) {
+static Value apply_goal(WireRun *run, const Wires *target) {
     Evaluator *ev = run->ev;
+    Wires *input = target->input;
     WireList *view = ARENA_NEW(ev->arena, WireList, 1);
     *view =
         (WireList){*list_indexed(ev, "i", formula_integer(ev->algebra, 1), input->count, wire_item),
-                   run, input, formula_variable(ev->algebra, "i", SORT_NAT)->id};
+                   run, input, target->bindings, formula_variable(ev->algebra, "i", SORT_NAT)->id};
     List *list = &view->list;
     slong count = 0;
     if (formula_get_integer(input->count, &count) && count <= FEW_POSITIONS)
         list = list_written(ev, list, NO_SPAN);
-    return list ? goal_apply_to_list(ev, goal, list) : NO_VALUE;
+    return list ? goal_apply_to_list(ev, target->goal, list) : NO_VALUE;
 }
 
 // What the evaluator learns on the way is about the target's domain, and is forgotten.
@@ -207,7 +210,8 @@ static const Formula *target_value(WireRun *run, Wires *wires, const Formula *po
     Evaluator *ev = run->ev;
     Context outer = ev->context;
     trial_begin(ev);
-    Value value = apply_goal(run, wires->goal, wires->input);
+    ev->context.needs = wires->needs;
+    Value value = apply_goal(run, wires);
     if (value.kind == VALUE_LIST) {
         const Formula *length = list_length(ev, value.list, NO_SPAN);
         bool fits =
@@ -225,8 +229,8 @@ static const Formula *target_value(WireRun *run, Wires *wires, const Formula *po
 
 Wires *wires_target(WireRun *run, const Goal *goal, const Formula *outputs,
                     const WireBinding *bindings, Wires *input) {
-    return wires_new(
-        run, (Wires){target_value, outputs, .input = input, .bindings = bindings, .goal = goal});
+    return wires_new(run, (Wires){target_value, outputs, .input = input, .bindings = bindings,
+                                  .goal = goal, .needs = arena_pointer_array(run->ev->arena)});
 }
 
 static const Formula *claimed_value(WireRun *run, Wires *wires, const Formula *position) {

@@ -29,6 +29,7 @@ struct Wires {
     const Formula *formula;
     Domain domain;
     List *list;
+    GPtrArray *needs; // of a target: the conditions for the values so far to exist
 };
 
 struct WireRun {

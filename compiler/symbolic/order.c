@@ -33,13 +33,23 @@ static PointSearch with_constant(const OrderClaim *claim, const Formula *value) 
                       formula_replace(algebra, claim->assumptions, claim->constant, value));
 }
 
+static const Formula *terms_with_constant(const OrderClaim *claim, const Formula *sum) {
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    Operands terms = operands_of(FORMULA_ADD, &sum);
+    for (size_t i = 0; i < terms.count; i++)
+        if (formula_depends_on(terms.items[i], claim->constant))
+            formulas_add(kept, terms.items[i]);
+    return formula_apply_list(claim->algebra, FORMULA_ADD, kept);
+}
+
 // Whether a condition that holds for one constant holds for all larger ones.
 static bool eases_with_constant(const OrderClaim *claim, const Formula *condition) {
     Algebra *algebra = claim->algebra;
     if (!formula_depends_on(condition, claim->constant))
         return true;
     if (condition->kind == FORMULA_IS_POSITIVE || condition->kind == FORMULA_IS_NONNEGATIVE) {
-        const Formula *sum = condition->args[0], *top = formula_variable(algebra, "top", SORT_NAT);
+        const Formula *sum = terms_with_constant(claim, condition->args[0]);
+        const Formula *top = formula_variable(algebra, "top", SORT_NAT);
         const Formula *most = maximum_at_an_end(
             algebra, (IndexRange){claim->constant, algebra->zero, top}, sum, claim->assumptions);
         return most && formula_depends_on(most, top);

@@ -161,6 +161,23 @@ class ClaimProofs(CommandTest):
             ]
         )
 
+    def test_a_target_must_have_a_value_everywhere(self) -> None:
+        gaps = ("(x - x) / x", "0 * ln(x)", "0 * sqrt(x - 1/7)", "0 * (x - 1/7)^-2",
+                "(if x < 1/2 then 0 / x else 0)")  # fmt: skip
+        self.expect(
+            [
+                (f"{head} approximates x => x + {gap} on {domain} within 0 = eye(1)", verdict)
+                for head in ("", "(n: nat)")
+                for gap in gaps
+                for domain, verdict in (("[-1, 1]", "open"), ("[1/4, 1]", "proved"))
+            ]
+            + [
+                (f" approximates x => x + 0 / (sin(x) + cos(x) + {c}) on [0, 7] within 0 = eye(1)",
+                 verdict)
+                for c, verdict in (("1.42", "proved"), ("1.41", "open"))
+            ]
+        )  # fmt: skip
+
     def test_families_by_parts(self) -> None:
         n, d = "(N: nat) requires N >= 1 approximates", "(d: nat) requires d >= 1 approximates"
         self.expect_tight(
