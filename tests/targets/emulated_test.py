@@ -186,17 +186,13 @@ class BoardTest(CrossTest):
                 self.tool(f"qemu-riscv32 -cpu {cpu} a.out")
 
     def test_cortex_m(self) -> None:
-        for target, flags, board, code, data in [
-            ("thumbv7m-none-eabi", "cortex-m3", "mps2-an385", 0, 0x20000000),
-            ("thumbv7em-none-eabihf", "cortex-m4 -mfloat-abi=hard", "mps2-an386", 0, 0x20000000),
-            (
-                "thumbv8m.main-none-eabihf",
-                "cortex-m33 -mfloat-abi=hard",
-                "mps2-an505",
-                0x10000000,
-                0x38000000,
-            ),
+        for target, cpu, board, code, data in [
+            ("thumbv7m-none-eabi", "m3", "mps2-an385", 0, 0x20000000),
+            ("thumbv7em-none-eabihf", "m4", "mps2-an386", 0, 0x20000000),
+            ("thumbv8m.main-none-eabihf", "m33", "mps2-an505", 0x10000000, 0x38000000),
+            ("thumbv8.1m.main-none-eabihf", "m55", "mps3-an547", 0, 0x21000000),
         ]:
+            flags = f"cortex-{cpu} -mfloat-abi={'hard' if target.endswith('hf') else 'soft'}"
             with self.subTest(board):
                 self.write("board.ld", f"CODE = {code}; DATA = {data};{CORTEX_M_MEMORY}")
                 files = self.program(target, CORTEX_M_START)
