@@ -132,6 +132,10 @@ Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,
         g_ptr_array_add(ev->context.callees, definition);
 
     const Formula *object = summary_call(ev, definition, scope, call->arguments);
+    if (ev->context.needs && !definition->total) // nothing proves what the deeper calls need
+        formulas_add(ev->context.needs,
+                     formula_call(ev->algebra, SORT_BOOL, formula_symbol(ev->algebra, "defined"),
+                                  &object, 1));
     return definition->node->kind == NODE_NET ? opaque_network(ev, definition, scope, object)
                                               : value_of(VALUE_UNKNOWN, object);
 }

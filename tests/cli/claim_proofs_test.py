@@ -178,6 +178,16 @@ class ClaimProofs(CommandTest):
             ]
         )  # fmt: skip
 
+    def test_a_target_must_have_a_value_at_every_depth_of_a_recursion(self) -> None:
+        for term, verdict in (("1 / x", "open"), ("x", "proved")):
+            self.write(
+                "f.nn",
+                f"let g(x: real, n: nat) = if n == 0 then 0 else g(x - 1, n - 1) + {term}\n"
+                "net f(n: nat) approximates x => x + 0 * g(x, n) on [1, 2] within 0 = eye(1)\n",
+            )
+            (report,) = json.loads(self.nnc("check", "f.nn", "--json").stdout)
+            self.assertEqual(report["verdict"], verdict, report["reason"])
+
     def test_families_by_parts(self) -> None:
         n, d = "(N: nat) requires N >= 1 approximates", "(d: nat) requires d >= 1 approximates"
         self.expect_tight(
