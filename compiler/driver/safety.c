@@ -104,10 +104,10 @@ ClauseReport safety_verify(Job *job, const Satisfaction *clause, const Prepared 
                                      domain_text(arena, domain));
     else
         report.standing = CLAUSE_PROVED;
-    *carries_over = prepared->plan &&
-                    (clause->term_count == 0 || gives_outputs_as_computed(prepared->plan)) &&
-                    report.standing != CLAUSE_OPEN &&
-                    decide_carries_over(program, prepared->plan, property, &decision, options);
+    *carries_over =
+        prepared->plan && (clause->term_count == 0 || gives_outputs_as_computed(prepared->plan)) &&
+        report.standing != CLAUSE_OPEN &&
+        decide_carries_over(arena, program, prepared->plan, property, &decision, options);
     return report;
 }
 

@@ -64,8 +64,8 @@ static void decide(VerifyRun *run, Answered *answered) {
     answered->decision = decide_property(job->arena, prepared->program, property, &options);
     pass_log_time(job->log, "decide");
     run->task = "compiled code";
-    answered->carries_over = decide_carries_over(prepared->program, prepared->plan, property,
-                                                 &answered->decision, &options);
+    answered->carries_over = decide_carries_over(job->arena, prepared->program, prepared->plan,
+                                                 property, &answered->decision, &options);
     pass_log_time(job->log, "carry over");
     verify_run_clear_progress(run);
 }

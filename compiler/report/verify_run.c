@@ -82,7 +82,7 @@ const Prepared *verify_run_rounding(VerifyRun *run, const Prepared *prepared) {
     options.progress = NULL;
     options.deadline = run->deadline ? (run->deadline + run->shown_at) / 2 : 0;
     Plan *plan = arena_copy(arena, prepared->plan, 1, sizeof *plan);
-    plan->rounding_bound = extent_of_rounding(prepared->program, prepared->plan, &options);
+    plan->rounding_bound = extent_of_rounding(arena, prepared->program, prepared->plan, &options);
     Prepared *tighter = arena_copy(arena, prepared, 1, sizeof *prepared);
     tighter->plan = plan;
     pass_log_time(run->job->log, "rounding");

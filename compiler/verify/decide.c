@@ -252,9 +252,10 @@ static const Property *witness_stands(Arena *arena, const Plan *plan, const Prop
         met->box->count, box_between(arena, met->box->count, point, point)->sides, NULL);
 }
 
-bool decide_carries_over(const IrProgram *program, const Plan *plan, const Property *property,
-                         const Decision *decision, const DecideOptions *options) {
-    g_autoptr(Arena) arena = arena_new();
+bool decide_carries_over(const Arena *job_arena, const IrProgram *program, const Plan *plan,
+                         const Property *property, const Decision *decision,
+                         const DecideOptions *options) {
+    g_autoptr(Arena) arena = stop_arena_new(job_arena);
     if (decision->kind == DECISION_REFUTED)
         property =
             witness_stands(arena, plan, property->hazards + decision->hazard, decision->point);

@@ -34,5 +34,6 @@ Decision decide_property(Arena *arena, const IrProgram *program, const Property 
 
 // Whether the code that `plan` describes is proved to have the same verdict, at inputs of its I/O
 // type. A witness is rounded to that type. This takes a few times the steps that `decision` took.
-bool decide_carries_over(const IrProgram *program, const Plan *plan, const Property *property,
-                         const Decision *decision, const DecideOptions *options);
+bool decide_carries_over(const Arena *job_arena, const IrProgram *program, const Plan *plan,
+                         const Property *property, const Decision *decision,
+                         const DecideOptions *options);

@@ -99,9 +99,9 @@ static void visit_rounding(SplitWorker *worker) {
         worker->levels[0] = MAX(worker->levels[0], worker->bounds[0]);
 }
 
-double extent_of_rounding(const IrProgram *program, const Plan *plan,
+double extent_of_rounding(const Arena *arena, const IrProgram *program, const Plan *plan,
                           const DecideOptions *options) {
-    g_autoptr(Arena) scratch = arena_new();
+    g_autoptr(Arena) scratch = stop_arena_new(arena);
     size_t inputs = ir_entry(program)->input_count;
     fmpq *low = arena_rationals(scratch, inputs), *high = arena_rationals(scratch, inputs);
     for (size_t i = 0; i < inputs; i++) {

@@ -15,4 +15,5 @@ Extent extent_of_outputs(Arena *arena, const IrProgram *program, const Plan *pla
                          const DecideOptions *options);
 
 // As the plan's `rounding_bound`, and no larger.
-double extent_of_rounding(const IrProgram *program, const Plan *plan, const DecideOptions *options);
+double extent_of_rounding(const Arena *arena, const IrProgram *program, const Plan *plan,
+                          const DecideOptions *options);

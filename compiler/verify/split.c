@@ -333,7 +333,7 @@ static void count_left(Splitter *splitter, GPtrArray *boxes) {
 }
 
 SplitEnd split_run(Arena *arena, Splitter *splitter, const DecideOptions *options) {
-    g_autoptr(Arena) scratch = arena_new();
+    g_autoptr(Arena) scratch = stop_arena_new(arena);
     size_t inputs = splitter->box->count, varying = 0;
     uint64_t most_steps = options->most_steps ? options->most_steps : UINT64_MAX;
     SplitRun run = {splitter,

@@ -36,6 +36,12 @@ class InterruptTest(unittest.TestCase):
     def test_a_search_of_hours(self) -> None:
         self.interrupt(lambda: nnc.verify("product(4, 2, 0.1)", points=2**31 - 1), after=0.5)
 
+    def test_splitting_without_end(self) -> None:
+        hard = """export net f on [-2, 2]
+          satisfies (x: list, y: list) => y[1] <= x[1]*x[2]*x[3]*x[4]*x[5]*x[6] + 0.001
+          = product(6, 2, 0.001)"""
+        self.interrupt(lambda: nnc.verify(hard, timeout=1e6, threads=1), after=1)
+
     def test_a_build_leaves_the_old_file(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "slow.a")

@@ -30,7 +30,8 @@ static int compare_doubles(const void *a, const void *b) {
 
 // The plan's bound, or the better one of an interval Jacobian.
 static double best_bound(const IrProgram *program, const Plan *plan) {
-    return extent_of_rounding(program, plan, &(DecideOptions){.most_steps = 500000});
+    g_autoptr(Arena) arena = arena_new();
+    return extent_of_rounding(arena, program, plan, &(DecideOptions){.most_steps = 500000});
 }
 
 static void check_random_programs(const char *title, const Setting *settings, size_t count,
