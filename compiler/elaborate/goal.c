@@ -223,14 +223,14 @@ static bool has_formulas(const BoundGoal *bound, size_t most_inputs) {
 // What the domain says of the inputs that the formula mentions.
 static const Formula *domain_facts(const BoundGoal *bound, const Formula *formula) {
     Algebra *algebra = bound->ev->algebra;
-    const Formula *facts = formula_bool(algebra, true);
+    g_autoptr(GPtrArray) facts = g_ptr_array_new();
     for (size_t i = 0; bound->sides > 0 && i < bound->inputs; i++) {
         const Formula *input = bound->goal->inputs->items[i].formula;
         const Formula *const *ends = bound->ends + 2 * (i % bound->sides);
         if (formula_depends_on(formula, input))
-            facts = formula_and(algebra, facts, formula_between(algebra, ends[0], input, ends[1]));
+            formulas_add(facts, formula_between(algebra, ends[0], input, ends[1]));
     }
-    return facts;
+    return formula_apply_list(algebra, FORMULA_AND, facts);
 }
 
 // Intervals settle on small boxes what they can't on the whole, such as sin(x) + cos(x) != 1.5.
@@ -254,7 +254,10 @@ static bool holds_on_halves(Algebra *algebra, const Formula *need, const Formula
 static bool has_value_on_domain(const BoundGoal *bound) {
     Algebra *algebra = bound->ev->algebra;
     const GPtrArray *needs = bound->goal->needs;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < needs->len; i++) {
+        if (!g_hash_table_add(seen, needs->pdata[i]))
+            continue;
         const Formula *need = formula_substitute(algebra, needs->pdata[i], bound->indexes,
                                                  bound->values, bound->index_count);
         const Formula *facts = domain_facts(bound, need);
