@@ -43,7 +43,7 @@ class CommandsTest(unittest.TestCase):
         path = self.file("lemmas.nn", LEMMAS)
         verdicts = nnc.check(path)
         self.assertEqual([v.verdict for v in verdicts], ["proved", "refuted"])
-        self.assertFalse(verdicts.proved)
+        self.assertFalse(verdicts.proved or verdicts)
         printed = json.loads(command("check", "--json", path))
         self.assertEqual([v.witness for v in verdicts], [v["witness"] for v in printed])
         self.assertIn("ensures params < 100", cells(verdicts._repr_html_()))
@@ -82,7 +82,7 @@ class CommandsTest(unittest.TestCase):
         self.assertGreaterEqual(nnc.compile("square(3, 2)")(unsafe.witness)[0], 3.9)
         self.assertIn("property: refuted: x = [", str(unsafe))
         with self.assertRaisesRegex(nnc.Error, "missing.vnnlib"):
-            nnc.verify("relu(1)", self.folder / "missing.vnnlib")
+            nnc.verify("relu(1)", property=self.folder / "missing.vnnlib")
 
     def test_build(self) -> None:
         path = self.folder / "square.so"

@@ -1,6 +1,7 @@
 """`check` and `verify`, from the compiler's JSON. A refutation is an answer, not an exception."""
 
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -41,6 +42,10 @@ class Verdicts(list[Verdict]):
     @property
     def proved(self) -> bool:
         return all(row.verdict == "proved" for row in self)
+
+    def __bool__(self) -> bool:
+        """Not a list's truth, by which `assert nnc.check(...)` would pass a refutation."""
+        return self.proved
 
     def _summary(self) -> str:
         return ", ".join(f"{sum(row.verdict == word for row in self)} {word}" for word in _SHOWN)
@@ -124,7 +129,9 @@ def _bound_row(title: str, found: dict[str, Any]) -> tuple[object, ...]:
     proved = found["standing"] == "proved" and found["bound"] is not None
     verdict = "refuted" if not found["holds"] else "proved" if proved else "open"
     worst = "infinite" if found["worst"] is None else f"{found['worst']:.3g}"
-    statement = f"{title} error <= {_end(found['bound'], ROUND_CEILING)}"
+    # As in the command's reports, the last bit is the bound's own rounding upward.
+    bound = found["bound"] and math.nextafter(found["bound"], 0)
+    statement = f"{title} error <= {_end(bound, ROUND_CEILING)}"
     return statement, _SHOWN[verdict], f"the worst found is {worst}"
 
 
@@ -150,9 +157,9 @@ def check(source: Target) -> Verdicts:
 
 def verify(
     target: Target,
+    /,
     property: Target | None = None,
     parameters: Mapping[str, object] | None = None,
-    /,
     *,
     export: str | None = None,
     io: Literal["f64", "f32"] | None = None,
