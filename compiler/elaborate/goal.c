@@ -233,6 +233,24 @@ static const Formula *domain_facts(const BoundGoal *bound, const Formula *formul
     return formula_apply_list(algebra, FORMULA_AND, facts);
 }
 
+// The formula with its interval on each input, which takes no search among many facts.
+static const Formula *with_inputs_bounded(const BoundGoal *bound, const Formula *formula) {
+    Algebra *algebra = bound->ev->algebra;
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new();
+    g_autoptr(GPtrArray) bounded = g_ptr_array_new();
+    for (size_t i = 0; bound->sides > 0 && i < bound->inputs; i++) {
+        const Formula *input = bound->goal->inputs->items[i].formula;
+        const Formula *const *ends = bound->ends + 2 * (i % bound->sides);
+        if (!formula_depends_on(formula, input))
+            continue;
+        formulas_add(inputs, input);
+        formulas_add(bounded, formula_apply(algebra, FORMULA_BOUNDED,
+                                            (const Formula *[]){input, ends[0], ends[1]}, 3));
+    }
+    return formula_substitute(algebra, formula, (const Formula *const *)inputs->pdata,
+                              (const Formula *const *)bounded->pdata, inputs->len);
+}
+
 // Intervals settle on small boxes what they can't on the whole, such as sin(x) + cos(x) != 1.5.
 static bool holds_on_halves(Algebra *algebra, const Formula *need, const Formula *facts,
                             size_t halvings) {
@@ -260,6 +278,9 @@ static bool has_value_on_domain(const BoundGoal *bound) {
             continue;
         const Formula *need = formula_substitute(algebra, needs->pdata[i], bound->indexes,
                                                  bound->values, bound->index_count);
+        const Formula *truth = formula_bool(algebra, true);
+        if (formula_simplify(algebra, with_inputs_bounded(bound, need), truth) == truth)
+            continue;
         const Formula *facts = domain_facts(bound, need);
         if (!holds_on_halves(algebra, need, facts, 0) &&
             formula_decide_briefly(algebra, need, facts, NULL, NULL) != VERDICT_PROVED)

@@ -178,6 +178,10 @@ class ClaimProofs(CommandTest):
             ]
         )  # fmt: skip
 
+    def test_a_divisor_may_hold_many_inputs(self) -> None:
+        target = "(x: list) => let t = sum(v + 1 for v in x) in [v / t for v in x]"
+        self.expect([(f" approximates {target} on [0, 1] within 2 = eye(1000)", "proved")])
+
     def test_a_target_must_have_a_value_at_every_depth_of_a_recursion(self) -> None:
         for term, verdict in (("1 / x", "open"), ("x", "proved")):
             self.write(
