@@ -1,7 +1,9 @@
 // Finds layers among the sums of one level: sums that read the same values become one IR_DENSE,
 // with their rectifiers fused. It goes by the wiring alone, so it makes no difference whether a
-// layer came from a model file, from a matrix in a program, or from folding others.
+// layer came from a model file, from a matrix in a program, or from folding others. Sums
+// that slide one map over their operands become an IR_DENSE for each position, and share that map.
 #include "optimize/emitter.h"
+#include "optimize/windows.h"
 
 enum {
     LEAST_DENSE_WEIGHTS = 24,
@@ -9,6 +11,10 @@ enum {
     LEAST_SPARSE_WEIGHTS = 2048, // from here on, weights are data however sparse they are
     LEAST_LONE_ROW = 16,
     LEAST_ROWS_WITH_SKIPS = 4,
+    LEAST_SLIDING_WEIGHTS = 256,
+    LEAST_SLIDING_TERMS = 5, // of a row, on average
+    MOST_PADDING = 6,        // a window borrows no map that is more than this many times as wide
+    MOST_HOSTS_TRIED = 32,
 };
 
 // A column is a node that the rows read.
@@ -53,7 +59,26 @@ static const FlowNode *rectifier_of(const LayerFinder *blocks, const FlowNode *r
     return alone && reader->kind == FLOW_RECTIFIER ? reader : NULL;
 }
 
-static const Affine *block_map(const LayerFinder *blocks, const GPtrArray *rows,
+static guint map_hash(gconstpointer map) {
+    return ((const Affine *)map)->hash;
+}
+
+static gboolean map_equal(gconstpointer a, gconstpointer b) {
+    return affine_equal(a, b);
+}
+
+GHashTable *emitter_map_table(void) {
+    return g_hash_table_new(map_hash, map_equal);
+}
+
+static const Affine *intern_map(FlowEmitter *emitter, const Affine *map) {
+    const Affine *known = g_hash_table_lookup(emitter->maps, map);
+    if (!known)
+        g_hash_table_add(emitter->maps, (void *)map);
+    return known ? known : map;
+}
+
+static const Affine *block_map(const LayerFinder *blocks, Arena *arena, const GPtrArray *rows,
                                size_t column_count) {
     AffineBuilder *builder = affine_builder_new(column_count);
     g_auto(Rational) weight = RATIONAL_ZERO;
@@ -69,7 +94,7 @@ static const Affine *block_map(const LayerFinder *blocks, const GPtrArray *rows,
         }
         affine_builder_end_row(builder, slot_of(blocks->emitter, row)->offset);
     }
-    return affine_builder_finish(builder, blocks->emitter->program);
+    return affine_builder_finish(builder, arena);
 }
 
 static IrValue add_skips(const LayerFinder *blocks, const FlowNode *row, IrValue partial) {
@@ -95,12 +120,11 @@ static IrValue add_skips(const LayerFinder *blocks, const FlowNode *row, IrValue
 }
 
 // A row with no rectifier, among some that have one, has a leak of 1.
-static void emit_dense(const LayerFinder *blocks, const GPtrArray *rows, const GArray *operands) {
+static void emit_dense(const LayerFinder *blocks, const GPtrArray *rows, const Affine *map,
+                       const IrValue *operands) {
     FlowEmitter *emitter = blocks->emitter;
-    IrInstruction dense = {.op = IR_DENSE,
-                           .operand_count = operands->len,
-                           .operands = (const IrValue *)operands->data,
-                           .dense = {.map = block_map(blocks, rows, operands->len)}};
+    IrInstruction dense = {
+        .op = IR_DENSE, .operand_count = map->columns, .operands = operands, .dense = {.map = map}};
     fmpq *leaks = arena_rationals(emitter->scratch, rows->len);
     bool leaky = false;
     for (guint r = 0; r < rows->len; r++) {
@@ -152,8 +176,129 @@ static int by_value(const void *left, const void *right, void *emitter) {
     return (a > b) - (a < b);
 }
 
+// A map that one window brought, and others may borrow.
+typedef struct {
+    const Affine *map, *transposed;
+    const Affine *last; // with the biases of the last window emitted
+    GPtrArray *positions;
+} HostMap;
+
+typedef struct {
+    const SumWindow *window;
+    HostMap *host;
+    uint32_t *places; // of its columns among the host's
+} SlidePosition;
+
+static FlowNode *window_node(const LayerFinder *blocks, const SumWindow *window, size_t column) {
+    return blocks->emitter->flow->nodes->pdata[g_array_index(window->columns, uint32_t, column)];
+}
+
+static const Affine *window_map(const LayerFinder *blocks, Arena *arena, const SumWindow *window) {
+    for (guint c = 0; c < window->columns->len; c++)
+        column_of(blocks, window_node(blocks, window, c))->index = c;
+    return block_map(blocks, arena, window->rows, window->columns->len);
+}
+
+// Gives the number of entries that this adds to the hosts'.
+static size_t find_host(const LayerFinder *blocks, GPtrArray *hosts, SlidePosition *position) {
+    Arena *scratch = blocks->emitter->scratch;
+    g_autoptr(Arena) brief = arena_new();
+    const Affine *map = window_map(blocks, brief, position->window);
+    const Affine *transposed = affine_transpose(brief, map);
+    position->places = ARENA_NEW(scratch, uint32_t, map->columns);
+    for (guint i = 0; i < MIN(hosts->len, MOST_HOSTS_TRIED); i++) {
+        position->host = hosts->pdata[i];
+        if (position->host->map->columns <= MOST_PADDING * map->columns &&
+            window_fits(transposed, position->host->transposed, position->places))
+            return 0;
+    }
+    position->host = ARENA_NEW(scratch, HostMap, 1);
+    *position->host = (HostMap){.map = window_map(blocks, scratch, position->window),
+                                .transposed = affine_transpose(scratch, map),
+                                .positions = arena_pointer_array(scratch)};
+    g_ptr_array_add(hosts, position->host);
+    for (uint32_t c = 0; c < map->columns; c++)
+        position->places[c] = c;
+    return map->rows * map->columns;
+}
+
+static const Affine *map_at(FlowEmitter *emitter, HostMap *host, const GPtrArray *rows) {
+    bool same = host->last != NULL;
+    for (guint r = 0; same && r < rows->len; r++)
+        same = fmpq_equal(host->last->bias + r, slot_of(emitter, rows->pdata[r])->offset);
+    if (same)
+        return host->last;
+    AffineBuilder *builder = affine_builder_new(host->map->columns);
+    for (guint r = 0; r < rows->len; r++) {
+        affine_builder_add_row(builder, host->map, r, 0, NULL);
+        affine_builder_end_row(builder, slot_of(emitter, rows->pdata[r])->offset);
+    }
+    host->last = intern_map(emitter, affine_builder_finish(builder, emitter->program));
+    return host->last;
+}
+
+// The columns that a position lacks read zero.
+static void emit_positions(const LayerFinder *blocks, HostMap *host) {
+    FlowEmitter *emitter = blocks->emitter;
+    IrValue zero = ir_append(emitter->builder,
+                             (IrInstruction){.op = IR_LINEAR, .linear = {EXACT_ZERO, EXACT_ZERO}});
+    IrValue *operands = ARENA_NEW(emitter->scratch, IrValue, host->map->columns);
+    for (guint i = 0; i < host->positions->len; i++) {
+        const SlidePosition *position = host->positions->pdata[i];
+        const SumWindow *window = position->window;
+        for (size_t c = 0; c < host->map->columns; c++)
+            operands[c] = zero;
+        for (guint c = 0; c < window->columns->len; c++)
+            operands[position->places[c]] = slot_of(emitter, window_node(blocks, window, c))->value;
+        emit_dense(blocks, window->rows, map_at(emitter, host, window->rows), operands);
+    }
+}
+
+static int widest_first(const void *left, const void *right) {
+    guint a = (*(SlidePosition *const *)left)->window->columns->len;
+    guint b = (*(SlidePosition *const *)right)->window->columns->len;
+    return (a < b) - (a > b);
+}
+
+// Emits nothing unless sharing saves a third of the weights.
+static bool emit_sliding(LayerFinder *blocks, const GPtrArray *rows, size_t weights) {
+    Arena *scratch = blocks->emitter->scratch;
+    const GPtrArray *windows = windows_of_sums(scratch, rows);
+    if (windows->len == 1)
+        return false;
+    SlidePosition *positions = ARENA_NEW(scratch, SlidePosition, windows->len);
+    GPtrArray *by_width = arena_pointer_array(scratch), *hosts = arena_pointer_array(scratch);
+    for (guint i = 0; i < windows->len; i++) {
+        positions[i].window = windows->pdata[i];
+        g_ptr_array_add(by_width, positions + i);
+    }
+    g_ptr_array_sort(by_width, widest_first);
+    blocks->split_skips = false;
+    size_t entries = 0;
+    for (guint i = 0; i < by_width->len; i++) {
+        entries += find_host(blocks, hosts, by_width->pdata[i]);
+        if (3 * entries > 2 * weights || hosts->len > 2 * MOST_HOSTS_TRIED)
+            return false;
+    }
+    for (guint i = 0; i < windows->len; i++)
+        g_ptr_array_add(positions[i].host->positions, positions + i);
+    for (guint i = 0; i < hosts->len; i++)
+        emit_positions(blocks, hosts->pdata[i]);
+    blocks->emitter->slid = true;
+    return true;
+}
+
+static bool slides(LayerFinder *blocks, const GPtrArray *rows, const GPtrArray *columns) {
+    size_t weights = 0;
+    for (guint r = 0; r < rows->len; r++)
+        weights += ((const FlowNode *)rows->pdata[r])->operands->count;
+    return weights >= MAX(LEAST_SLIDING_WEIGHTS, (size_t)LEAST_SLIDING_TERMS * rows->len) &&
+           10 * weights < 9 * (size_t)rows->len * columns->len &&
+           emit_sliding(blocks, rows, weights);
+}
+
 static void emit_group(LayerFinder *blocks, const GPtrArray *rows, GPtrArray *columns) {
-    if (!forms_block(blocks, rows, columns))
+    if (slides(blocks, rows, columns) || !forms_block(blocks, rows, columns))
         return;
     g_ptr_array_sort_with_data(columns, by_value, blocks->emitter);
     g_autoptr(GArray) operands = g_array_new(FALSE, FALSE, sizeof(IrValue));
@@ -163,7 +308,8 @@ static void emit_group(LayerFinder *blocks, const GPtrArray *rows, GPtrArray *co
         if (!is_skip(blocks, column))
             g_array_append_val(operands, slot_of(blocks->emitter, column->node)->value);
     }
-    emit_dense(blocks, rows, operands);
+    const Affine *map = block_map(blocks, blocks->emitter->program, rows, operands->len);
+    emit_dense(blocks, rows, intern_map(blocks->emitter, map), (const IrValue *)operands->data);
 }
 
 static void add_to_group(Arena *scratch, GPtrArray **group, void *item) {

@@ -138,13 +138,44 @@ static void emit_activations(FlowEmitter *emitter, FlowNode *const *nodes,
     }
 }
 
-static void emit_level(FlowEmitter *emitter, FlowNode *const *nodes, size_t count) {
+static uint64_t likeness(const FlowNode *node) {
+    uint64_t detail = activation_of(node)              ? IR_OP_COUNT + activation_of(node)->index
+                      : node->kind == FLOW_SUM         ? node->operands->count
+                      : node->kind == FLOW_INSTRUCTION ? node->instruction->op
+                      : node->kind == FLOW_RECTIFIER   ? (uint64_t)(fmpq_sgn(node->leak) + 1)
+                                                       : 0;
+    return (uint64_t)node->kind << 32 | detail;
+}
+
+// The first value that a node reads, below the distance from there to the last.
+static uint64_t footprint(const FlowEmitter *emitter, const FlowNode *node) {
+    if (node->kind == FLOW_RESULT || !node->root || !node->operands[node->operand_count - 1].count)
+        return 0;
+    Form end = node->operands[node->operand_count - 1];
+    IrValue first = slot_of(emitter, node->root)->value;
+    IrValue last = slot_of(emitter, form_node(emitter->flow, end, end.count - 1))->value;
+    return (uint64_t)(last - first) << 32 | first;
+}
+
+// Like nodes in this order read consecutive values, as the channels of a pool do.
+static int by_likeness_and_footprint(const void *left, const void *right, void *emitter) {
+    const FlowNode *a = *(FlowNode *const *)left, *b = *(FlowNode *const *)right;
+    bool alike = likeness(a) == likeness(b);
+    uint64_t first = alike ? footprint(emitter, a) : likeness(a);
+    uint64_t second = alike ? footprint(emitter, b) : likeness(b);
+    return (first > second) - (first < second);
+}
+
+static void emit_level(FlowEmitter *emitter, FlowNode **nodes, size_t count) {
     g_autoptr(Arena) scratch = arena_new();
     emitter->scratch = scratch;
     size_t sums = 0;
     while (sums < count && nodes[sums]->kind == FLOW_SUM)
         sums++;
     emit_blocks(emitter, nodes, sums);
+    if (emitter->slid)
+        g_qsort_with_data(nodes, (gint)count, sizeof(FlowNode *), by_likeness_and_footprint,
+                          emitter);
     EmittedOperands *operands = ARENA_NEW(scratch, EmittedOperands, count);
     for (size_t i = 0; i < count; i++)
         if (!slot_of(emitter, nodes[i])->emitted && nodes[i]->kind != FLOW_RESULT)
@@ -197,15 +228,6 @@ static void plan_slots(FlowEmitter *emitter, const Flow *flow) {
         note_reader(emitter, flow->outputs + i, NULL);
 }
 
-static uint64_t likeness(const FlowNode *node) {
-    uint64_t detail = activation_of(node)              ? IR_OP_COUNT + activation_of(node)->index
-                      : node->kind == FLOW_SUM         ? node->operands->count
-                      : node->kind == FLOW_INSTRUCTION ? node->instruction->op
-                      : node->kind == FLOW_RECTIFIER   ? (uint64_t)(fmpq_sgn(node->leak) + 1)
-                                                       : 0;
-    return (uint64_t)node->kind << 32 | detail;
-}
-
 // The sort is stable, so like nodes keep their order.
 static int by_level_and_likeness(const void *left, const void *right, void *emitter) {
     const FlowNode *a = *(FlowNode *const *)left, *b = *(FlowNode *const *)right;
@@ -219,7 +241,8 @@ static int by_level_and_likeness(const void *left, const void *right, void *emit
 
 const IrFunction *emit_function(IrBuilder *builder, Arena *program, const Flow *flow) {
     g_autofree EmittedValue *slots = g_new(EmittedValue, flow->live_count);
-    FlowEmitter emitter = {builder, program, NULL, slots, flow};
+    g_autoptr(GHashTable) maps = emitter_map_table();
+    FlowEmitter emitter = {builder, program, NULL, slots, flow, maps, false};
     plan_slots(&emitter, flow);
     g_autoptr(GPtrArray) order = g_ptr_array_sized_new(flow->live_count);
     for (size_t place = flow->input_count; place < flow->live_count; place++)
@@ -227,7 +250,7 @@ const IrFunction *emit_function(IrBuilder *builder, Arena *program, const Flow *
     g_ptr_array_sort_with_data(order, by_level_and_likeness, &emitter);
 
     ir_begin_function(builder, flow->input_count);
-    FlowNode *const *nodes = (FlowNode *const *)order->pdata;
+    FlowNode **nodes = (FlowNode **)order->pdata;
     for (size_t first = 0, end = 0; first < order->len; first = end) {
         uint32_t level = slot_of(&emitter, nodes[first])->level;
         while (end < order->len && slot_of(&emitter, nodes[end])->level == level)

@@ -1,4 +1,4 @@
-// What the two halves of emission share: emit.c for single values, and blocks.c for layers.
+// What the two halves of emission share: emit.c for single values, and dense_layers.c for layers.
 #pragma once
 
 #include "optimize/flow.h"
@@ -20,6 +20,8 @@ typedef struct {
     Arena *program, *scratch;
     EmittedValue *slots; // by the node's place
     const Flow *flow;
+    GHashTable *maps; // those of the layers so far, by contents
+    bool slid;        // some values lie position by position, and not in the order of their nodes
 } FlowEmitter;
 
 static inline EmittedValue *slot_of(const FlowEmitter *emitter, const FlowNode *node) {
@@ -30,5 +32,6 @@ static inline EmittedValue *slot_of(const FlowEmitter *emitter, const FlowNode *
 void emitter_term_weight(const FlowEmitter *emitter, fmpq *weight, const FlowNode *node,
                          uint32_t term);
 
+GHashTable *emitter_map_table(void);
 // Emits those of one level's sums that form layers, with their activations.
 void emit_blocks(FlowEmitter *emitter, FlowNode *const *sums, size_t count);

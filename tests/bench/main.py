@@ -22,6 +22,7 @@ SECTIONS = (
     "dense",
     "general",
     "models",
+    "runtimes",
     "startup",
     "wide",
     "mckean_vlasov",

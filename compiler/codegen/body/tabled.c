@@ -99,6 +99,12 @@ static void run_step(const Cursors *at, const StepClass *class) {
         run_long_step(at, kind, constants);
         return;
     }
+    if (step_slides(kind)) {
+        Code slots = variable_get(e, at->wiring);
+        variable_set(e, at->wiring, index_address(e, slots, size_constant(e, kind->operand_count)));
+        emit_step(e, &(StepSite){kind, constants, .to = next_slot(at), at->frame, .slots = slots});
+        return;
+    }
     if (step_is_block(kind)) {
         Code *from = ARENA_NEW(e->arena, Code, step_operand_blocks(kind));
         for (uint32_t i = 0; i < step_operand_blocks(kind); i++)

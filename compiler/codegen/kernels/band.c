@@ -8,17 +8,21 @@ void band_start(const LlvmEmitter *e, Band *band, Code initial) {
     }
 }
 
+Code band_weights(const LlvmEmitter *e, const Band *band, unsigned vector, Code base,
+                  size_t offset) {
+    size_t row = (size_t)vector * e->lanes, first = row - row % PANEL_ROWS;
+    size_t stride = MIN(PANEL_ROWS, band->rows - first);
+    Code column = strided_address(e, band->weights, base, stride);
+    return load_numbers(
+        e, address_at(e, column, first * band->columns + offset * stride + row - first));
+}
+
 void band_add_column(const LlvmEmitter *e, const Band *band, unsigned chain, Code base,
                      size_t offset) {
     Code operands = strided_address(e, band->operands, base, band->operand_stride);
     Code x = load_splat(e, address_at(e, operands, offset * band->operand_stride));
     for (unsigned i = 0; i < band->vectors; i++) {
-        size_t row = (size_t)i * e->lanes, first = row - row % PANEL_ROWS;
-        size_t stride = MIN(PANEL_ROWS, band->rows - first);
-        Code column = strided_address(e, band->weights, base, stride);
-        Code weights = load_numbers(
-            e, address_at(e, column, first * band->columns + offset * stride + row - first));
-        Code sum = band->sums[chain][i];
+        Code weights = band_weights(e, band, i, base, offset), sum = band->sums[chain][i];
         variable_set(e, sum, fused_add(e, weights, x, variable_get(e, sum)));
     }
 }

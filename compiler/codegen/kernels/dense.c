@@ -2,24 +2,47 @@
 // still in the cache.
 #include "codegen/kernels/dense.h"
 
-#include "codegen/kernels/steps.h"
-
 static void leak(const LlvmEmitter *e, const Code *z, Code *y, Code slope, const void *unused) {
     (void)unused;
     Code zero = llvm_number(e, 0);
     *y = fused_add(e, slope, at_most(e, *z, zero), at_least(e, *z, zero));
 }
 
+static void emit_leaks(const LlvmEmitter *e, const StepSite *step, size_t rows, Code to) {
+    map_slots(e, "leak", rows,
+              (SlotPass){leak, NULL, true, to, constant_table(e, step->constants, 2), &to, 1, 1});
+}
+
+static void emit_sliding(const LlvmEmitter *e, const StepSite *step, DenseAddresses at) {
+    StepKind each = *step->kind;
+    each.operand_count /= each.iterations;
+    each.result_count /= each.iterations;
+    if (e->lanes == 1)
+        emit_sliding_point(e, &each, each.iterations, at);
+    if (e->lanes == 1 && !(each.flags & STEP_LEAKY))
+        return;
+    LlvmLoop loop = loop_until(e, each.iterations, 1);
+    at.to = slot_address(e, at.to, size_times(e, loop.index, each.result_count));
+    at.slots = index_address(e, at.slots, size_times(e, loop.index, each.operand_count));
+    if (e->lanes > 1)
+        emit_dense_tile(e, &each, at, NULL);
+    if (each.flags & STEP_LEAKY)
+        emit_leaks(e, step, each.result_count, at.to);
+    loop_end(e, &loop);
+}
+
 void emit_dense(const LlvmEmitter *e, const StepSite *step) {
     const StepKind *kind = step->kind;
     DenseAddresses at = {step->to, step->from, constant_table(e, step->constants, 0),
-                         constant_table(e, step->constants, 1)};
+                         constant_table(e, step->constants, 1), step->slots};
+    if (step_slides(kind)) {
+        emit_sliding(e, step, at);
+        return;
+    }
     if (e->lanes == 1)
         emit_dense_point(e, kind, at);
     else
         emit_dense_tile(e, kind, at, slot_at(e, step->staging, gathered_slots(kind)));
     if (kind->flags & STEP_LEAKY)
-        map_slots(e, "leak", kind->result_count,
-                  (SlotPass){leak, NULL, true, at.to, constant_table(e, step->constants, 2), &at.to,
-                             1, 1});
+        emit_leaks(e, step, kind->result_count, at.to);
 }

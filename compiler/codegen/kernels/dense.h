@@ -1,8 +1,9 @@
-// Dense layers: Wx + b, then ReLU if that is the step's activation. There are three kernels over
-// one packed table: for a tile, for one point, and for a tile whose operands are mostly zero.
+// Dense layers: Wx + b, then ReLU if that is the step's activation. There are four kernels over
+// one packed table: for a tile, for one point, for many positions of one point, and for a tile
+// whose operands are mostly zero.
 #pragma once
 
-#include "codegen/llvm/emitter.h"
+#include "codegen/kernels/steps.h"
 
 // Two multiply-adds start each cycle and take four, so this many sums must be under way.
 enum { BUSY_SUMS = 8, BAND_VECTORS = 12 };
@@ -13,6 +14,7 @@ enum { PASS_VECTORS = 2 };
 
 typedef struct {
     Code to, from, weights, biases;
+    Code slots; // of a sliding step: see StepSite
 } DenseAddresses;
 
 // With narrower vectors, loads are scarcer than multiply-adds.
@@ -23,6 +25,9 @@ static inline bool skips_in_tiles(const LlvmEmitter *e) {
 // `spare` has the step's dense_spare_slots.
 void emit_dense_tile(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at, Code spare);
 void emit_dense_point(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at);
+// `kind` is that of one of the positions.
+void emit_sliding_point(const LlvmEmitter *e, const StepKind *kind, size_t positions,
+                        DenseAddresses at);
 // Computes the first rows if enough operands are zero, and gives their number: whole panels, or 0.
 Code emit_dense_skipping(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at, Code spare);
 
@@ -37,6 +42,8 @@ typedef struct {
 // The sums start from the numbers at `initial`, or from zero if that is NULL.
 void band_start(const LlvmEmitter *e, Band *band, Code initial);
 // Column base + offset.
+Code band_weights(const LlvmEmitter *e, const Band *band, unsigned vector, Code base,
+                  size_t offset);
 void band_add_column(const LlvmEmitter *e, const Band *band, unsigned chain, Code base,
                      size_t offset);
 // Column first + i, for each set bit i of a size; `first` may be NULL for 0.

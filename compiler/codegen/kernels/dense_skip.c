@@ -179,7 +179,7 @@ static Code skipping_function(const LlvmEmitter *outer, const Skipping *plan, bo
     LlvmLoop band = loop_until(e, plan->rows, plan->height);
     DenseAddresses at = {slot_address(e, llvm_parameter(e, 0), band.index), llvm_parameter(e, 1),
                          strided_address(e, llvm_parameter(e, 2), band.index, plan->columns),
-                         strided_address(e, llvm_parameter(e, 3), band.index, 1)};
+                         strided_address(e, llvm_parameter(e, 3), band.index, 1), NULL};
     emit_band(e, plan, at, masks, sums, rectify);
     transpose_to_slots(e, at.to, sums, plan->height);
     loop_end(e, &band);

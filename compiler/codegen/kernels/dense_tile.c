@@ -43,10 +43,19 @@ static void start_sums(const LlvmEmitter *e, const Kernel *kernel, Pass *pass) {
     if_end(e, next);
 }
 
+static Code operand_address(const LlvmEmitter *e, const Kernel *kernel, Code first, size_t offset) {
+    Code column = size_add(e, first, size_constant(e, offset));
+    if (kernel->at.slots)
+        return strided_address(e, kernel->at.from,
+                               load_index(e, index_address(e, kernel->at.slots, column)),
+                               kernel->slot_lanes);
+    return address_at(e, strided_address(e, kernel->at.from, first, kernel->slot_lanes),
+                      offset * kernel->slot_lanes);
+}
+
 static void add_columns(const LlvmEmitter *e, const Kernel *kernel, const Pass *pass, Code first,
                         Code end, unsigned chains) {
     LlvmLoop loop = loop_between(e, first, end, chains);
-    Code operands = strided_address(e, kernel->at.from, loop.index, kernel->slot_lanes);
     Code weights = strided_address(e, kernel->at.weights, loop.index, kernel->panel_rows);
     // The pass that ends a cache line of this panel asks for the same line of the next.
     unsigned line = CACHE_LINE_BYTES / float_bytes(e->type);
@@ -55,7 +64,7 @@ static void add_columns(const LlvmEmitter *e, const Kernel *kernel, const Pass *
             e, address_at(e, strided_address(e, kernel->next_weights, loop.index, PANEL_ROWS),
                           pass->first_row));
     for (unsigned chain = 0; chain < chains; chain++) {
-        Code x = load_slot(e, address_at(e, operands, chain * kernel->slot_lanes));
+        Code x = load_slot(e, operand_address(e, kernel, loop.index, chain));
         for (unsigned row = 0; row < pass->rows; row++) {
             size_t at = chain * kernel->panel_rows + pass->first_row + row;
             Code sum = pass->sums[chain][row], weight = load_splat(e, address_at(e, weights, at));
@@ -109,18 +118,20 @@ static void emit_passes_in_parts(const LlvmEmitter *e, Kernel kernel, Code point
     loop_end(e, &loop);
 }
 
-// void (to, from, weights, biases, columns, floor, points, next_weights)
-static Code kernel_function(const LlvmEmitter *outer, unsigned rows) {
+// void (to, from, weights, biases, columns, floor, points, next_weights), and then `slots` if it
+// slides
+static Code kernel_function(const LlvmEmitter *outer, unsigned rows, bool slides) {
     LlvmEmitter inner, *e = &inner;
-    if (!function_open(e, outer, "vppppzrzp", "panel%u", rows))
+    if (!function_open(e, outer, slides ? "vppppzrzpp" : "vppppzrzp", "panel%u%s", rows,
+                       slides ? ".sliding" : ""))
         return e->function;
-    Kernel kernel = {
-        {llvm_parameter(e, 0), llvm_parameter(e, 1), llvm_parameter(e, 2), llvm_parameter(e, 3)},
-        llvm_parameter(e, 4),
-        llvm_parameter(e, 5),
-        rows,
-        e->lanes,
-        NULL};
+    Kernel kernel = {{llvm_parameter(e, 0), llvm_parameter(e, 1), llvm_parameter(e, 2),
+                      llvm_parameter(e, 3), slides ? llvm_parameter(e, 8) : NULL},
+                     llvm_parameter(e, 4),
+                     llvm_parameter(e, 5),
+                     rows,
+                     e->lanes,
+                     NULL};
     if (rows == PANEL_ROWS && e->schedule->dense_bytes > SECOND_CACHE_BYTES)
         kernel.next_weights = llvm_parameter(e, 7);
     e->lanes = MIN(e->lanes, PASS_VECTORS * native_lanes(e));
@@ -144,10 +155,12 @@ static void call_kernel(const LlvmEmitter *e, const StepKind *kind, DenseAddress
     Code biases = llvm_choose(e, size_compare(e, LLVMIntEQ, block->first, 0),
                               strided_address(e, at.biases, first_row, 1),
                               LLVMConstNull(LLVMTypeOf(at.biases)));
-    llvm_call(e, kernel_function(e, rows),
-              (Code[]){slot_address(e, at.to, first_row), slot_address(e, at.from, block->first),
-                       weights, biases, block->count, block->floor, e->points,
-                       address_at(e, weights, (size_t)PANEL_ROWS * kind->operand_count)});
+    llvm_call(e, kernel_function(e, rows, at.slots != NULL),
+              (Code[]){slot_address(e, at.to, first_row),
+                       at.slots ? at.from : slot_address(e, at.from, block->first), weights, biases,
+                       block->count, block->floor, e->points,
+                       address_at(e, weights, (size_t)PANEL_ROWS * kind->operand_count),
+                       at.slots ? index_address(e, at.slots, block->first) : NULL});
 }
 
 static void emit_column_block(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at,

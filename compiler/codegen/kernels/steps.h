@@ -28,7 +28,12 @@ typedef struct {
     // Of a block step. `from` is the operands' place; unless that is their own, it is `staging`.
     // In place, `v` has that of each block of operands.
     Code to, from, staging;
+    Code slots; // of a sliding step: the table of its operands' slots, counted from `from`
 } StepSite;
+
+static inline Code index_address(const LlvmEmitter *e, Code table, Code index) {
+    return byte_address(e, table, size_times(e, index, sizeof(uint32_t)));
+}
 
 // One for each operation. Those of calls and maps are in codegen/body/steps.c.
 typedef void StepEmitter(const LlvmEmitter *e, const StepSite *step);

@@ -35,6 +35,9 @@ void draft_constant(Draft *draft, double value);
 void draft_callee(Draft *draft, Callee callee);
 // The step owns the constants added since the last one. Gives its first result.
 uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count);
+// If the last step is dense, has the constants added since, and does not give these operands, it
+// takes them as one more position. Else they make a step.
+uint32_t draft_position(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count);
 uint32_t draft_call(Draft *draft, Callee callee, uint64_t iterations, const uint32_t *operands);
 Callee draft_close(Draft *draft, const uint32_t *outputs, uint32_t output_count);
 

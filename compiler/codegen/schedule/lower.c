@@ -12,6 +12,9 @@ enum {
     SPARSE_ENTRY_COST = 6,
     // Fewer activations than this stay in registers.
     LEAST_MAPPED_VALUES = 6,
+    NEAR_MAP_ENTRIES = 8192, // a larger map does not stay in the first-level cache
+    MANY_POSITIONS = 32,
+    MOST_RUN_OPERANDS = 16,
 };
 
 typedef struct {
@@ -159,7 +162,11 @@ static uint32_t add_kernel(Draft *draft, MapState *state, const IrInstruction *d
         .op = IR_DENSE, .flags = STEP_BLOCK | rectifier_flags(dense), .result_count = map->rows};
     g_hash_table_add(draft->lowering->dense_sizes,
                      GSIZE_TO_POINTER(map->rows << 32 | map->columns));
-    return draft_step(draft, kind, operands, map->columns);
+    // Positions that run together need no gathering, and share each load of a weight.
+    bool gains = state->uses >= MANY_POSITIONS || !draft_in_place(draft, operands, map->columns) ||
+                 map->rows * map->columns > NEAR_MAP_ENTRIES;
+    return (gains && !draft->lowering->schedule->wide ? draft_position : draft_step)(
+        draft, kind, operands, map->columns);
 }
 
 static void add_dense(Draft *draft, const IrInstruction *dense, const uint32_t *operands,
@@ -167,7 +174,8 @@ static void add_dense(Draft *draft, const IrInstruction *dense, const uint32_t *
     const Affine *map = dense->dense.map;
     MapState *state = g_hash_table_lookup(draft->lowering->maps, map);
     size_t entries = map->rows * map->columns, nonzeros = affine_nonzeros(map);
-    if (entries > TINY_MAP_ENTRIES && entries <= nonzeros * SPARSE_ENTRY_COST) {
+    bool tiny = entries <= TINY_MAP_ENTRIES && state->uses < MANY_POSITIONS;
+    if (!tiny && entries <= nonzeros * SPARSE_ENTRY_COST) {
         number_from(results, add_kernel(draft, state, dense, operands), map->rows);
     } else if (nonzeros > TINY_MAP_ENTRIES && state->uses > 1) {
         Callee rows = rows_as_function(draft->lowering, state, dense);
@@ -227,12 +235,66 @@ bool lower_instruction(void *data, const IrInstruction *instruction, void *opera
     return true;
 }
 
+static bool follows(const IrInstruction *first, uint32_t distance) {
+    const IrInstruction *next = first + distance;
+    const IrOperation *operation = ir_operation(first->op);
+    bool alike = next->op == first->op && next->operand_count == first->operand_count;
+    for (uint32_t i = 0; alike && i < first->operand_count; i++)
+        alike =
+            next->operands[i] == first->operands[i] + distance && next->operands[i] < first->result;
+    return alike && (!operation->same || operation->same(first, next));
+}
+
+// How many instructions from the first on do the same to consecutive results of block steps.
+static uint32_t run_length(const Draft *draft, const IrInstruction *first, size_t most,
+                           const uint32_t *numbers) {
+    if (ir_callee(first) || first->op == IR_DENSE || first->op == IR_SOFTMAX ||
+        first->operand_count == 0 || first->operand_count > MOST_RUN_OPERANDS)
+        return 1;
+    uint32_t length = 1;
+    for (; length < most && follows(first, length); length++)
+        for (uint32_t i = 0; i < first->operand_count; i++)
+            if (first->operands[i] < draft->input_count ||
+                !draft_in_place(draft, numbers + first->operands[i] + length - 1, 2))
+                return length;
+    return length;
+}
+
+// As a map, which one point runs in vectors.
+static void add_run(Draft *draft, const IrInstruction *first, uint32_t length, uint32_t *numbers) {
+    uint32_t count = first->operand_count, inputs[MOST_RUN_OPERANDS], output = 0;
+    number_from(inputs, 0, count);
+    Draft each = draft_open(draft->lowering, count);
+    lower_instruction(&each, first, inputs, &output);
+    g_autofree uint32_t *operands = g_new(uint32_t, (size_t)count *length);
+    for (size_t i = 0; i < count; i++)
+        number_from(operands + i * length, numbers[first->operands[i]], length);
+    add_map(draft, draft_close(&each, &output, 1), operands, count * length,
+            numbers + first->result);
+}
+
+static void add_instructions(Draft *draft, const IrFunction *function, uint32_t *numbers) {
+    g_autofree uint32_t *operands = g_new(uint32_t, function->most_operands + 1);
+    for (size_t i = 0; i < function->instruction_count;) {
+        const IrInstruction *first = function->instructions + i;
+        uint32_t length = run_length(draft, first, function->instruction_count - i, numbers);
+        if (length >= LEAST_MAPPED_VALUES) {
+            add_run(draft, first, length, numbers);
+            i += length;
+        } else {
+            ir_gather(operands, numbers, sizeof *numbers, first->operands, first->operand_count);
+            lower_instruction(draft, first, operands, numbers + first->result);
+            i++;
+        }
+    }
+}
+
 static Callee lower_function(ShapeLowering *lowering, const IrFunction *function) {
     Draft draft = draft_open(lowering, function->input_count);
     g_autofree uint32_t *numbers = g_new(uint32_t, function->value_count + function->output_count);
     uint32_t *outputs = numbers + function->value_count;
     number_from(numbers, 0, function->input_count);
-    ir_walk(function, numbers, sizeof *numbers, lower_instruction, &draft);
+    add_instructions(&draft, function, numbers);
     ir_gather(outputs, numbers, sizeof *numbers, function->outputs, function->output_count);
     return draft_close(&draft, outputs, function->output_count);
 }

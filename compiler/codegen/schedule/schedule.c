@@ -49,7 +49,8 @@ static void add_work(const Schedule *schedule, Shape *shape, const StepKind *kin
         shape->scalar_work += (double)kind->iterations * callee->scalar_work;
         shape->dense_work += (double)kind->iterations * callee->dense_work;
     } else if (kind->op == IR_DENSE) {
-        shape->dense_work += (double)kind->operand_count * kind->result_count;
+        shape->dense_work +=
+            (double)kind->operand_count * kind->result_count / (double)MAX(kind->iterations, 1);
     } else {
         shape->scalar_work += (double)step_weight(schedule, kind);
     }
@@ -161,9 +162,9 @@ typedef struct {
     size_t each, all;
 } CodeBudget;
 
-static bool has_long_step(const Shape *shape) {
+static bool needs_wiring(const Shape *shape) {
     for (uint32_t i = 0; i < shape->step_count; i++)
-        if (step_is_long(&shape->steps[i].kind))
+        if (step_reads_wiring(&shape->steps[i].kind))
             return true;
     return false;
 }
@@ -187,7 +188,7 @@ static void schedule_height(Arena *arena, const Schedule *schedule, Shape **shap
         find_fixed_constants(arena, schedule, shape);
         if (shape->inlined && shape != schedule->entry)
             continue;
-        if (has_long_step(shape) || !fits_straight(arena, schedule, shape, budget)) {
+        if (needs_wiring(shape) || !fits_straight(arena, schedule, shape, budget)) {
             shape->runner = runner = runner ? runner : runner_new(arena, shape);
             shape_classify(arena, schedule, shape);
         }

@@ -146,6 +146,16 @@ static inline bool step_is_long(const StepKind *kind) {
     return kind->op >= IR_OP_COUNT;
 }
 
+// A dense step of several `iterations` applies one map at so many positions, each with operands and
+// results of its own. It too reads each operand where that lies, and so is tabled.
+static inline bool step_slides(const StepKind *kind) {
+    return kind->op == IR_DENSE && kind->iterations > 1;
+}
+
+static inline bool step_reads_wiring(const StepKind *kind) {
+    return step_is_long(kind) || step_slides(kind);
+}
+
 static inline bool step_calls(const StepKind *kind) {
     return kind->op == IR_CALL || kind->op == IR_MAP || kind->op == LONG_CHORD_PRODUCT;
 }
@@ -157,7 +167,8 @@ static inline uint32_t step_operand_blocks(const StepKind *kind) {
 
 // Of a step that is not a call.
 static inline size_t gathered_slots(const StepKind *kind) {
-    bool gathers = step_is_block(kind) && !step_is_long(kind) && !(kind->flags & STEP_IN_PLACE);
+    bool gathers =
+        step_is_block(kind) && !step_reads_wiring(kind) && !(kind->flags & STEP_IN_PLACE);
     return gathers ? kind->operand_count : 0;
 }
 
@@ -169,7 +180,7 @@ static inline bool step_has_frame(const StepKind *kind) {
 // Whether a dense step's code should look for zero operands. Other data than ReLU's, such as
 // images, may have many too, and with enough rows the search costs next to nothing.
 static inline bool dense_may_skip(const StepKind *kind) {
-    return kind->op == IR_DENSE && kind->operand_count >= 16 &&
+    return kind->op == IR_DENSE && !step_slides(kind) && kind->operand_count >= 16 &&
            kind->result_count >= (kind->flags & STEP_AFTER_RELU ? 16 : 96);
 }
 
