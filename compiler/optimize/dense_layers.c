@@ -1,9 +1,7 @@
 // Finds layers among the sums of one level: sums that read the same values become one IR_DENSE,
 // with their rectifiers fused. It goes by the wiring alone, so it makes no difference whether a
-// layer came from a model file, from a matrix in a program, or from folding others. Sums
-// that slide one map over their operands become an IR_DENSE for each position, and share that map.
-#include "optimize/emitter.h"
-#include "optimize/windows.h"
+// layer came from a model file, from a matrix in a program, or from folding others.
+#include "optimize/dense_layers.h"
 
 enum {
     LEAST_DENSE_WEIGHTS = 24,
@@ -11,29 +9,7 @@ enum {
     LEAST_SPARSE_WEIGHTS = 2048, // from here on, weights are data however sparse they are
     LEAST_LONE_ROW = 16,
     LEAST_ROWS_WITH_SKIPS = 4,
-    LEAST_SLIDING_WEIGHTS = 256,
-    LEAST_SLIDING_TERMS = 5, // of a row, on average
-    MOST_PADDING = 6,        // a window borrows no map that is more than this many times as wide
-    MOST_HOSTS_TRIED = 32,
 };
-
-// A column is a node that the rows read.
-typedef struct {
-    FlowNode *node;
-    uint32_t readers;
-    uint32_t row;   // the first of them
-    uint32_t index; // among the operands of its block
-} Column;
-
-typedef struct {
-    FlowEmitter *emitter;
-    GHashTable *columns; // by node
-    bool split_skips;    // in the present block, columns with one reader are added afterwards
-} LayerFinder;
-
-static Column *column_of(const LayerFinder *blocks, const FlowNode *node) {
-    return g_hash_table_lookup(blocks->columns, node);
-}
 
 static uint32_t find_group(uint32_t *parents, uint32_t row) {
     while (parents[row] != row)
@@ -41,7 +17,7 @@ static uint32_t find_group(uint32_t *parents, uint32_t row) {
     return row;
 }
 
-static bool is_skip(const LayerFinder *blocks, const Column *column) {
+static bool is_skip(const LayerFinder *blocks, const LayerColumn *column) {
     return blocks->split_skips && column->readers == 1;
 }
 
@@ -71,21 +47,21 @@ GHashTable *emitter_map_table(void) {
     return g_hash_table_new(map_hash, map_equal);
 }
 
-static const Affine *intern_map(FlowEmitter *emitter, const Affine *map) {
+const Affine *layer_intern_map(FlowEmitter *emitter, const Affine *map) {
     const Affine *known = g_hash_table_lookup(emitter->maps, map);
     if (!known)
         g_hash_table_add(emitter->maps, (void *)map);
     return known ? known : map;
 }
 
-static const Affine *block_map(const LayerFinder *blocks, Arena *arena, const GPtrArray *rows,
-                               size_t column_count) {
+const Affine *layer_map(const LayerFinder *blocks, Arena *arena, const GPtrArray *rows,
+                        size_t column_count) {
     AffineBuilder *builder = affine_builder_new(column_count);
     g_auto(Rational) weight = RATIONAL_ZERO;
     for (guint r = 0; r < rows->len; r++) {
         const FlowNode *row = g_ptr_array_index(rows, r);
         for (uint32_t i = 0; i < row->operands->count; i++) {
-            const Column *column =
+            const LayerColumn *column =
                 column_of(blocks, form_node(blocks->emitter->flow, *row->operands, i));
             if (!is_skip(blocks, column)) {
                 emitter_term_weight(blocks->emitter, weight, row, i);
@@ -120,8 +96,8 @@ static IrValue add_skips(const LayerFinder *blocks, const FlowNode *row, IrValue
 }
 
 // A row with no rectifier, among some that have one, has a leak of 1.
-static void emit_dense(const LayerFinder *blocks, const GPtrArray *rows, const Affine *map,
-                       const IrValue *operands) {
+void layer_emit(const LayerFinder *blocks, const GPtrArray *rows, const Affine *map,
+                const IrValue *operands) {
     FlowEmitter *emitter = blocks->emitter;
     IrInstruction dense = {
         .op = IR_DENSE, .operand_count = map->columns, .operands = operands, .dense = {.map = map}};
@@ -153,14 +129,14 @@ static bool is_dense(size_t weights, size_t rows, size_t columns) {
 static bool forms_block(LayerFinder *blocks, const GPtrArray *rows, const GPtrArray *columns) {
     size_t weights = 0, skips = 0;
     for (guint c = 0; c < columns->len; c++) {
-        const Column *column = g_ptr_array_index(columns, c);
+        const LayerColumn *column = g_ptr_array_index(columns, c);
         weights += column->readers;
         skips += column->readers == 1;
     }
     blocks->split_skips = rows->len >= LEAST_ROWS_WITH_SKIPS && 2 * skips >= rows->len &&
                           is_dense(weights - skips, rows->len, columns->len - skips);
     if (rows->len == 1) {
-        const Column *last = g_ptr_array_index(columns, columns->len - 1);
+        const LayerColumn *last = g_ptr_array_index(columns, columns->len - 1);
         // A lone row is a layer only if what it reads is one.
         return weights >= LEAST_LONE_ROW &&
                (last->node->kind == FLOW_INPUT || last->node->kind == FLOW_HELD ||
@@ -171,145 +147,25 @@ static bool forms_block(LayerFinder *blocks, const GPtrArray *rows, const GPtrAr
 }
 
 static int by_value(const void *left, const void *right, void *emitter) {
-    IrValue a = slot_of(emitter, (*(Column *const *)left)->node)->value;
-    IrValue b = slot_of(emitter, (*(Column *const *)right)->node)->value;
+    IrValue a = slot_of(emitter, (*(LayerColumn *const *)left)->node)->value;
+    IrValue b = slot_of(emitter, (*(LayerColumn *const *)right)->node)->value;
     return (a > b) - (a < b);
 }
 
-// A map that one window brought, and others may borrow.
-typedef struct {
-    const Affine *map, *transposed;
-    const Affine *last; // with the biases of the last window emitted
-    GPtrArray *positions;
-} HostMap;
-
-typedef struct {
-    const SumWindow *window;
-    HostMap *host;
-    uint32_t *places; // of its columns among the host's
-} SlidePosition;
-
-static FlowNode *window_node(const LayerFinder *blocks, const SumWindow *window, size_t column) {
-    return blocks->emitter->flow->nodes->pdata[g_array_index(window->columns, uint32_t, column)];
-}
-
-static const Affine *window_map(const LayerFinder *blocks, Arena *arena, const SumWindow *window) {
-    for (guint c = 0; c < window->columns->len; c++)
-        column_of(blocks, window_node(blocks, window, c))->index = c;
-    return block_map(blocks, arena, window->rows, window->columns->len);
-}
-
-// Gives the number of entries that this adds to the hosts'.
-static size_t find_host(const LayerFinder *blocks, GPtrArray *hosts, SlidePosition *position) {
-    Arena *scratch = blocks->emitter->scratch;
-    g_autoptr(Arena) brief = arena_new();
-    const Affine *map = window_map(blocks, brief, position->window);
-    const Affine *transposed = affine_transpose(brief, map);
-    position->places = ARENA_NEW(scratch, uint32_t, map->columns);
-    for (guint i = 0; i < MIN(hosts->len, MOST_HOSTS_TRIED); i++) {
-        position->host = hosts->pdata[i];
-        if (position->host->map->columns <= MOST_PADDING * map->columns &&
-            window_fits(transposed, position->host->transposed, position->places))
-            return 0;
-    }
-    position->host = ARENA_NEW(scratch, HostMap, 1);
-    *position->host = (HostMap){.map = window_map(blocks, scratch, position->window),
-                                .transposed = affine_transpose(scratch, map),
-                                .positions = arena_pointer_array(scratch)};
-    g_ptr_array_add(hosts, position->host);
-    for (uint32_t c = 0; c < map->columns; c++)
-        position->places[c] = c;
-    return map->rows * map->columns;
-}
-
-static const Affine *map_at(FlowEmitter *emitter, HostMap *host, const GPtrArray *rows) {
-    bool same = host->last != NULL;
-    for (guint r = 0; same && r < rows->len; r++)
-        same = fmpq_equal(host->last->bias + r, slot_of(emitter, rows->pdata[r])->offset);
-    if (same)
-        return host->last;
-    AffineBuilder *builder = affine_builder_new(host->map->columns);
-    for (guint r = 0; r < rows->len; r++) {
-        affine_builder_add_row(builder, host->map, r, 0, NULL);
-        affine_builder_end_row(builder, slot_of(emitter, rows->pdata[r])->offset);
-    }
-    host->last = intern_map(emitter, affine_builder_finish(builder, emitter->program));
-    return host->last;
-}
-
-// The columns that a position lacks read zero.
-static void emit_positions(const LayerFinder *blocks, HostMap *host) {
-    FlowEmitter *emitter = blocks->emitter;
-    IrValue zero = ir_append(emitter->builder,
-                             (IrInstruction){.op = IR_LINEAR, .linear = {EXACT_ZERO, EXACT_ZERO}});
-    IrValue *operands = ARENA_NEW(emitter->scratch, IrValue, host->map->columns);
-    for (guint i = 0; i < host->positions->len; i++) {
-        const SlidePosition *position = host->positions->pdata[i];
-        const SumWindow *window = position->window;
-        for (size_t c = 0; c < host->map->columns; c++)
-            operands[c] = zero;
-        for (guint c = 0; c < window->columns->len; c++)
-            operands[position->places[c]] = slot_of(emitter, window_node(blocks, window, c))->value;
-        emit_dense(blocks, window->rows, map_at(emitter, host, window->rows), operands);
-    }
-}
-
-static int widest_first(const void *left, const void *right) {
-    guint a = (*(SlidePosition *const *)left)->window->columns->len;
-    guint b = (*(SlidePosition *const *)right)->window->columns->len;
-    return (a < b) - (a > b);
-}
-
-// Emits nothing unless sharing saves a third of the weights.
-static bool emit_sliding(LayerFinder *blocks, const GPtrArray *rows, size_t weights) {
-    Arena *scratch = blocks->emitter->scratch;
-    const GPtrArray *windows = windows_of_sums(scratch, rows);
-    if (windows->len == 1)
-        return false;
-    SlidePosition *positions = ARENA_NEW(scratch, SlidePosition, windows->len);
-    GPtrArray *by_width = arena_pointer_array(scratch), *hosts = arena_pointer_array(scratch);
-    for (guint i = 0; i < windows->len; i++) {
-        positions[i].window = windows->pdata[i];
-        g_ptr_array_add(by_width, positions + i);
-    }
-    g_ptr_array_sort(by_width, widest_first);
-    blocks->split_skips = false;
-    size_t entries = 0;
-    for (guint i = 0; i < by_width->len; i++) {
-        entries += find_host(blocks, hosts, by_width->pdata[i]);
-        if (3 * entries > 2 * weights || hosts->len > 2 * MOST_HOSTS_TRIED)
-            return false;
-    }
-    for (guint i = 0; i < windows->len; i++)
-        g_ptr_array_add(positions[i].host->positions, positions + i);
-    for (guint i = 0; i < hosts->len; i++)
-        emit_positions(blocks, hosts->pdata[i]);
-    blocks->emitter->slid = true;
-    return true;
-}
-
-static bool slides(LayerFinder *blocks, const GPtrArray *rows, const GPtrArray *columns) {
-    size_t weights = 0;
-    for (guint r = 0; r < rows->len; r++)
-        weights += ((const FlowNode *)rows->pdata[r])->operands->count;
-    return weights >= MAX(LEAST_SLIDING_WEIGHTS, (size_t)LEAST_SLIDING_TERMS * rows->len) &&
-           10 * weights < 9 * (size_t)rows->len * columns->len &&
-           emit_sliding(blocks, rows, weights);
-}
-
 static void emit_group(LayerFinder *blocks, const GPtrArray *rows, GPtrArray *columns) {
-    if (slides(blocks, rows, columns) || !forms_block(blocks, rows, columns))
+    if (layer_slides(blocks, rows, columns) || !forms_block(blocks, rows, columns))
         return;
     g_ptr_array_sort_with_data(columns, by_value, blocks->emitter);
     g_autoptr(GArray) operands = g_array_new(FALSE, FALSE, sizeof(IrValue));
     for (guint c = 0; c < columns->len; c++) {
-        Column *column = g_ptr_array_index(columns, c);
+        LayerColumn *column = g_ptr_array_index(columns, c);
         column->index = operands->len;
         if (!is_skip(blocks, column))
             g_array_append_val(operands, slot_of(blocks->emitter, column->node)->value);
     }
-    const Affine *map = block_map(blocks, blocks->emitter->program, rows, operands->len);
-    emit_dense(blocks, rows, intern_map(blocks->emitter, map), (const IrValue *)operands->data);
+    const Affine *map = layer_map(blocks, blocks->emitter->program, rows, operands->len);
+    layer_emit(blocks, rows, layer_intern_map(blocks->emitter, map),
+               (const IrValue *)operands->data);
 }
 
 static void add_to_group(Arena *scratch, GPtrArray **group, void *item) {
@@ -327,10 +183,10 @@ void emit_blocks(FlowEmitter *emitter, FlowNode *const *sums, size_t count) {
         parents[row] = row;
         for (uint32_t i = 0; i < sums[row]->operands->count; i++) {
             FlowNode *node = form_node(emitter->flow, *sums[row]->operands, i);
-            Column *column = column_of(&blocks, node);
+            LayerColumn *column = column_of(&blocks, node);
             if (!column) {
-                column =
-                    arena_copy(scratch, &(Column){.node = node, .row = row}, 1, sizeof(Column));
+                column = arena_copy(scratch, &(LayerColumn){.node = node, .row = row}, 1,
+                                    sizeof(LayerColumn));
                 g_hash_table_insert(blocks.columns, node, column);
                 g_ptr_array_add(columns, column);
             }
@@ -343,7 +199,7 @@ void emit_blocks(FlowEmitter *emitter, FlowNode *const *sums, size_t count) {
     for (uint32_t row = 0; row < count; row++)
         add_to_group(scratch, group_rows + find_group(parents, row), sums[row]);
     for (guint c = 0; c < columns->len; c++) {
-        Column *column = g_ptr_array_index(columns, c);
+        LayerColumn *column = g_ptr_array_index(columns, c);
         add_to_group(scratch, group_columns + find_group(parents, column->row), column);
     }
     for (size_t group = 0; group < count; group++)

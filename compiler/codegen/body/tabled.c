@@ -101,7 +101,8 @@ static void run_step(const Cursors *at, const StepClass *class) {
     }
     if (step_slides(kind)) {
         Code slots = variable_get(e, at->wiring);
-        variable_set(e, at->wiring, index_address(e, slots, size_constant(e, kind->operand_count)));
+        variable_set(e, at->wiring,
+                     index_address(e, slots, size_constant(e, kind->operand_count / kind->size)));
         emit_step(e, &(StepSite){kind, constants, .to = next_slot(at), at->frame, .slots = slots});
         return;
     }

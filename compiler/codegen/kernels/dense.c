@@ -23,7 +23,8 @@ static void emit_sliding(const LlvmEmitter *e, const StepSite *step, DenseAddres
         return;
     LlvmLoop loop = loop_until(e, each.iterations, 1);
     at.to = slot_address(e, at.to, size_times(e, loop.index, each.result_count));
-    at.slots = index_address(e, at.slots, size_times(e, loop.index, each.operand_count));
+    at.slots =
+        index_address(e, at.slots, size_times(e, loop.index, each.operand_count / each.size));
     if (e->lanes > 1)
         emit_dense_tile(e, &each, at, NULL);
     if (each.flags & STEP_LEAKY)

@@ -3,24 +3,31 @@
 // operand is broadcast from where it lies.
 #include "codegen/kernels/dense.h"
 
-enum { MOST_POSITIONS = 8, MOST_ROW_VECTORS = PANEL_ROWS };
+enum { MOST_POSITIONS = 10, MOST_ROW_VECTORS = PANEL_ROWS };
 
 typedef struct {
     const StepKind *kind; // of one position
     size_t rows, positions;
 } Patch;
 
-static void add_column(const LlvmEmitter *e, Patch patch, DenseAddresses at, const Band *bands,
-                       Code column) {
-    Code weights[MOST_ROW_VECTORS], slots = index_address(e, at.slots, column);
-    for (unsigned i = 0; i < bands->vectors; i++)
-        weights[i] = band_weights(e, bands, i, column, 0);
+static void add_stretch(const LlvmEmitter *e, Patch patch, DenseAddresses at, const Band *bands,
+                        Code index) {
+    size_t stretch = patch.kind->size;
+    Code weights[MOST_ROW_VECTORS], operands[MOST_POSITIONS];
+    Code slots = index_address(e, at.slots, index), first = size_times(e, index, stretch);
     for (size_t p = 0; p < patch.positions; p++) {
-        Code slot = load_index(e, index_address(e, slots, size_constant(e, p * bands->columns)));
-        Code x = load_splat(e, strided_address(e, at.from, slot, 1));
-        for (unsigned i = 0; i < bands->vectors; i++) {
-            Code sum = bands[p].sums[0][i];
-            variable_set(e, sum, fused_add(e, weights[i], x, variable_get(e, sum)));
+        Code entry = index_address(e, slots, size_constant(e, p * bands->columns / stretch));
+        operands[p] = strided_address(e, at.from, load_index(e, entry), 1);
+    }
+    for (size_t column = 0; column < stretch; column++) {
+        for (unsigned i = 0; i < bands->vectors; i++)
+            weights[i] = band_weights(e, bands, i, first, column);
+        for (size_t p = 0; p < patch.positions; p++) {
+            Code x = load_splat(e, address_at(e, operands[p], column));
+            for (unsigned i = 0; i < bands->vectors; i++) {
+                Code sum = bands[p].sums[0][i];
+                variable_set(e, sum, fused_add(e, weights[i], x, variable_get(e, sum)));
+            }
         }
     }
 }
@@ -30,8 +37,9 @@ static Code patch_function(const LlvmEmitter *outer, Patch patch) {
     LlvmEmitter inner, *e = &inner;
     const StepKind *kind = patch.kind;
     bool rectify = kind->flags & STEP_RECTIFIED;
-    if (!function_open(e, outer, "vppppp", "patch%zuof%ux%u.%zu%s", patch.rows, kind->result_count,
-                       kind->operand_count, patch.positions, rectify ? ".relu" : ""))
+    if (!function_open(e, outer, "vppppp", "patch%zuof%ux%u.%zu.%u%s", patch.rows,
+                       kind->result_count, kind->operand_count, patch.positions, kind->size,
+                       rectify ? ".relu" : ""))
         return e->function;
     DenseAddresses at = {llvm_parameter(e, 0), llvm_parameter(e, 1), llvm_parameter(e, 2),
                          llvm_parameter(e, 3), llvm_parameter(e, 4)};
@@ -47,8 +55,8 @@ static Code patch_function(const LlvmEmitter *outer, Patch patch) {
                           .chains = 1};
         band_start(e, bands + p, at.biases);
     }
-    LlvmLoop loop = loop_until(e, kind->operand_count, 1);
-    add_column(e, patch, at, bands, loop.index);
+    LlvmLoop loop = loop_until(e, kind->operand_count / kind->size, 1);
+    add_stretch(e, patch, at, bands, loop.index);
     loop_end(e, &loop);
     for (size_t p = 0; p < patch.positions; p++)
         band_store(e, bands + p, address_at(e, at.to, p * kind->result_count),
@@ -58,7 +66,8 @@ static Code patch_function(const LlvmEmitter *outer, Patch patch) {
 }
 
 static void call_patch(const LlvmEmitter *e, Patch patch, DenseAddresses at, Code position) {
-    Code slots = index_address(e, at.slots, size_times(e, position, patch.kind->operand_count));
+    Code slots = index_address(
+        e, at.slots, size_times(e, position, patch.kind->operand_count / patch.kind->size));
     llvm_call(e, patch_function(e, patch),
               (Code[]){strided_address(e, at.to, position, patch.kind->result_count), at.from,
                        at.weights, at.biases, slots});

@@ -17,6 +17,7 @@ typedef struct {
     Code columns, floor;
     size_t panel_rows, slot_lanes;
     Code next_weights; // worth prefetching, or NULL
+    unsigned stretch;  // 0 unless it slides
 } Kernel;
 
 typedef struct {
@@ -44,13 +45,14 @@ static void start_sums(const LlvmEmitter *e, const Kernel *kernel, Pass *pass) {
 }
 
 static Code operand_address(const LlvmEmitter *e, const Kernel *kernel, Code first, size_t offset) {
+    if (!kernel->stretch)
+        return address_at(e, strided_address(e, kernel->at.from, first, kernel->slot_lanes),
+                          offset * kernel->slot_lanes);
     Code column = size_add(e, first, size_constant(e, offset));
-    if (kernel->at.slots)
-        return strided_address(e, kernel->at.from,
-                               load_index(e, index_address(e, kernel->at.slots, column)),
-                               kernel->slot_lanes);
-    return address_at(e, strided_address(e, kernel->at.from, first, kernel->slot_lanes),
-                      offset * kernel->slot_lanes);
+    Code stretch = size_constant(e, kernel->stretch);
+    Code entry = index_address(e, kernel->at.slots, LLVMBuildUDiv(e->builder, column, stretch, ""));
+    Code slot = size_add(e, load_index(e, entry), LLVMBuildURem(e->builder, column, stretch, ""));
+    return strided_address(e, kernel->at.from, slot, kernel->slot_lanes);
 }
 
 static void add_columns(const LlvmEmitter *e, const Kernel *kernel, const Pass *pass, Code first,
@@ -120,18 +122,18 @@ static void emit_passes_in_parts(const LlvmEmitter *e, Kernel kernel, Code point
 
 // void (to, from, weights, biases, columns, floor, points, next_weights), and then `slots` if it
 // slides
-static Code kernel_function(const LlvmEmitter *outer, unsigned rows, bool slides) {
+static Code kernel_function(const LlvmEmitter *outer, unsigned rows, unsigned stretch) {
     LlvmEmitter inner, *e = &inner;
-    if (!function_open(e, outer, slides ? "vppppzrzpp" : "vppppzrzp", "panel%u%s", rows,
-                       slides ? ".sliding" : ""))
+    if (!function_open(e, outer, stretch ? "vppppzrzpp" : "vppppzrzp", "panel%u.%u", rows, stretch))
         return e->function;
     Kernel kernel = {{llvm_parameter(e, 0), llvm_parameter(e, 1), llvm_parameter(e, 2),
-                      llvm_parameter(e, 3), slides ? llvm_parameter(e, 8) : NULL},
+                      llvm_parameter(e, 3), stretch ? llvm_parameter(e, 8) : NULL},
                      llvm_parameter(e, 4),
                      llvm_parameter(e, 5),
                      rows,
                      e->lanes,
-                     NULL};
+                     NULL,
+                     stretch};
     if (rows == PANEL_ROWS && e->schedule->dense_bytes > SECOND_CACHE_BYTES)
         kernel.next_weights = llvm_parameter(e, 7);
     e->lanes = MIN(e->lanes, PASS_VECTORS * native_lanes(e));
@@ -155,12 +157,15 @@ static void call_kernel(const LlvmEmitter *e, const StepKind *kind, DenseAddress
     Code biases = llvm_choose(e, size_compare(e, LLVMIntEQ, block->first, 0),
                               strided_address(e, at.biases, first_row, 1),
                               LLVMConstNull(LLVMTypeOf(at.biases)));
-    llvm_call(e, kernel_function(e, rows, at.slots != NULL),
+    Code slots = at.slots ? index_address(e, at.slots,
+                                          LLVMBuildUDiv(e->builder, block->first,
+                                                        size_constant(e, kind->size), ""))
+                          : NULL;
+    llvm_call(e, kernel_function(e, rows, kind->size),
               (Code[]){slot_address(e, at.to, first_row),
                        at.slots ? at.from : slot_address(e, at.from, block->first), weights, biases,
                        block->count, block->floor, e->points,
-                       address_at(e, weights, (size_t)PANEL_ROWS * kind->operand_count),
-                       at.slots ? index_address(e, at.slots, block->first) : NULL});
+                       address_at(e, weights, (size_t)PANEL_ROWS * kind->operand_count), slots});
 }
 
 static void emit_column_block(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at,
@@ -180,6 +185,7 @@ void emit_dense_tile(const LlvmEmitter *e, const StepKind *kind, DenseAddresses 
     size_t columns = kind->operand_count;
     size_t most = OPERAND_BLOCK_BYTES / (e->lanes * float_bytes(e->type));
     size_t blocks = (columns + most - 1) / most, length = (columns + blocks - 1) / blocks;
+    length += kind->size ? (kind->size - length % kind->size) % kind->size : 0;
     size_t last = (columns - 1) / length * length;
     ColumnBlock block = {.count = size_constant(e, length),
                          .floor = llvm_number(&scalar, -INFINITY),

@@ -28,7 +28,7 @@ typedef struct {
     // Of a block step. `from` is the operands' place; unless that is their own, it is `staging`.
     // In place, `v` has that of each block of operands.
     Code to, from, staging;
-    Code slots; // of a sliding step: the table of its operands' slots, counted from `from`
+    Code slots; // of a sliding step: the table of its stretches' slots, counted from `from`
 } StepSite;
 
 static inline Code index_address(const LlvmEmitter *e, Code table, Code index) {

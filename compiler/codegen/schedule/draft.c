@@ -51,7 +51,7 @@ uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint3
     kind.operand_count = count;
     kind.constant_count = draft->constants->len - draft->closed_constants;
     kind.result_count = MAX(kind.result_count, 1);
-    if (step_is_block(&kind) && !step_is_long(&kind) && draft_in_place(draft, operands, count))
+    if (step_is_block(&kind) && !step_reads_wiring(&kind) && draft_in_place(draft, operands, count))
         kind.flags |= STEP_IN_PLACE;
     if (kind.op == IR_DENSE && mostly_rectified(draft, operands, count))
         kind.flags |= STEP_AFTER_RELU;
@@ -71,37 +71,6 @@ uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint3
 
 static bool same_items(const void *a, const void *b, size_t count, size_t size) {
     return count == 0 || memcmp(a, b, count * size) == 0;
-}
-
-static bool continues(const Draft *draft, const Step *last, StepKind kind, const uint32_t *operands,
-                      uint32_t count) {
-    const double *constants = (const double *)draft->constants->data;
-    uint64_t positions = MAX(last->kind.iterations, 1);
-    bool same = last->kind.op == IR_DENSE && last->kind.operand_count == positions * count &&
-                last->kind.result_count == positions * kind.result_count &&
-                (last->kind.flags & ~(STEP_IN_PLACE | STEP_AFTER_RELU)) == kind.flags &&
-                same_items(constants + last->first_constant, constants + draft->closed_constants,
-                           last->kind.constant_count, sizeof(double));
-    for (uint32_t i = 0; same && i < count; i++)
-        same = operands[i] < last->first_result;
-    return same;
-}
-
-uint32_t draft_position(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count) {
-    Step *last =
-        draft->steps->len ? &g_array_index(draft->steps, Step, draft->steps->len - 1) : NULL;
-    if (!last || !continues(draft, last, kind, operands, count))
-        return draft_step(draft, kind, operands, count);
-    g_array_set_size(draft->constants, draft->closed_constants);
-    g_array_append_vals(draft->operands, operands, count);
-    last->kind.flags = kind.flags;
-    last->kind.iterations = MAX(last->kind.iterations, 1) + 1;
-    last->kind.operand_count += count;
-    last->kind.result_count += kind.result_count;
-    const Origin origin = origin_of(draft, last->first_result);
-    for (uint32_t i = 0; i < kind.result_count; i++)
-        g_array_append_val(draft->origins, origin);
-    return draft->origins->len - kind.result_count;
 }
 
 static guint shape_hash(gconstpointer shape) {

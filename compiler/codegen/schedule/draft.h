@@ -25,6 +25,14 @@ typedef struct {
     uint32_t closed_constants;
 } Draft;
 
+// Fewer values than this stay in registers.
+enum { LEAST_MAPPED_VALUES = 6 };
+
+static inline void number_from(uint32_t *values, uint32_t first, size_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = first + i;
+}
+
 GHashTable *draft_shape_table(Arena *arena);
 
 Draft draft_open(ShapeLowering *lowering, uint32_t input_count);
@@ -35,13 +43,18 @@ void draft_constant(Draft *draft, double value);
 void draft_callee(Draft *draft, Callee callee);
 // The step owns the constants added since the last one. Gives its first result.
 uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count);
-// If the last step is dense, has the constants added since, and does not give these operands, it
-// takes them as one more position. Else they make a step.
-uint32_t draft_position(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count);
 uint32_t draft_call(Draft *draft, Callee callee, uint64_t iterations, const uint32_t *operands);
 Callee draft_close(Draft *draft, const uint32_t *outputs, uint32_t output_count);
 
 // lower.c: the steps of an instruction in floating point. Its callee is lowered already.
 IrVisitor lower_instruction;
+void lower_map(Draft *draft, Callee callee, uint32_t *operands, uint32_t count, uint32_t *results);
+// Copies scattered values into one block, by mapping the identity.
+void lower_in_place(Draft *draft, uint32_t *values, uint32_t count);
+// Adds the constants of a dense step.
+StepKind lower_dense_kind(Draft *draft, const IrInstruction *dense);
+bool lower_sliding_pays(const Affine *map, size_t positions, bool scattered);
+// runs.c: the steps of a whole function. `numbers` has a place for each of its values.
+void lower_instructions(Draft *draft, const IrFunction *function, uint32_t *numbers);
 // long_lower.c: the entry of a program in wide arithmetic, with all that it calls.
 Callee lower_wide_entry(ShapeLowering *lowering, const IrProgram *program, const Plan *plan);

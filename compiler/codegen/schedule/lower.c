@@ -10,11 +10,8 @@ enum {
     TINY_MAP_ENTRIES = 48,
     // Kernels multiply this many zeros in the time that a sparse row takes for one entry.
     SPARSE_ENTRY_COST = 6,
-    // Fewer activations than this stay in registers.
-    LEAST_MAPPED_VALUES = 6,
     NEAR_MAP_ENTRIES = 8192, // a larger map does not stay in the first-level cache
-    MANY_POSITIONS = 32,
-    MOST_RUN_OPERANDS = 16,
+    MANY_POSITIONS = 16,
 };
 
 typedef struct {
@@ -30,11 +27,6 @@ static void add_rounded(Draft *draft, const fmpq *value) {
     draft_constant(draft, value ? pool_round(draft->pool, value) : 0);
 }
 
-static void number_from(uint32_t *values, uint32_t first, size_t count) {
-    for (uint32_t i = 0; i < count; i++)
-        values[i] = first + i;
-}
-
 static uint32_t add_map_step(Draft *draft, Callee callee, const uint32_t *operands,
                              uint32_t length) {
     draft_callee(draft, callee);
@@ -47,8 +39,7 @@ static uint32_t add_map_step(Draft *draft, Callee callee, const uint32_t *operan
     return draft_step(draft, kind, operands, length * callee.shape->input_count);
 }
 
-// Copies scattered values into one block, by mapping the identity.
-static void bring_in_place(Draft *draft, uint32_t *values, uint32_t count) {
+void lower_in_place(Draft *draft, uint32_t *values, uint32_t count) {
     if (draft_in_place(draft, values, count))
         return;
     Draft identity = draft_open(draft->lowering, 1);
@@ -57,13 +48,12 @@ static void bring_in_place(Draft *draft, uint32_t *values, uint32_t count) {
                 count);
 }
 
-static void add_map(Draft *draft, Callee callee, uint32_t *operands, uint32_t count,
-                    uint32_t *results) {
+void lower_map(Draft *draft, Callee callee, uint32_t *operands, uint32_t count, uint32_t *results) {
     uint32_t inputs = callee.shape->input_count, outputs = callee.shape->output_count;
     uint32_t length = count / inputs;
     if (callee.shape->inlined && length >= LEAST_MAPPED_VALUES) {
         for (uint32_t first = 0; inputs > 1 && first < count; first += length)
-            bring_in_place(draft, operands + first, length);
+            lower_in_place(draft, operands + first, length);
         number_from(results, add_map_step(draft, callee, operands, length),
                     (size_t)length * outputs);
         return;
@@ -144,9 +134,9 @@ static Callee rows_as_function(ShapeLowering *lowering, MapState *state,
     return state->rows;
 }
 
-static uint32_t add_kernel(Draft *draft, MapState *state, const IrInstruction *dense,
-                           const uint32_t *operands) {
+StepKind lower_dense_kind(Draft *draft, const IrInstruction *dense) {
     const Affine *map = dense->dense.map;
+    MapState *state = g_hash_table_lookup(draft->lowering->maps, map);
     if (!state->packed) {
         state->weights = pack_weights(draft->pool, map);
         state->biases = pack_row_values(draft->pool, map->bias, map->rows);
@@ -162,11 +152,19 @@ static uint32_t add_kernel(Draft *draft, MapState *state, const IrInstruction *d
         .op = IR_DENSE, .flags = STEP_BLOCK | rectifier_flags(dense), .result_count = map->rows};
     g_hash_table_add(draft->lowering->dense_sizes,
                      GSIZE_TO_POINTER(map->rows << 32 | map->columns));
-    // Positions that run together need no gathering, and share each load of a weight.
-    bool gains = state->uses >= MANY_POSITIONS || !draft_in_place(draft, operands, map->columns) ||
-                 map->rows * map->columns > NEAR_MAP_ENTRIES;
-    return (gains && !draft->lowering->schedule->wide ? draft_position : draft_step)(
-        draft, kind, operands, map->columns);
+    return kind;
+}
+
+static bool is_full(const Affine *map) {
+    return map->rows * map->columns <= affine_nonzeros(map) * SPARSE_ENTRY_COST;
+}
+
+// Positions that run together need no gathering, and share each load of a weight.
+bool lower_sliding_pays(const Affine *map, size_t positions, bool scattered) {
+    size_t entries = map->rows * map->columns;
+    return entries > 0 && is_full(map) &&
+           (positions >= MANY_POSITIONS ||
+            entries > (scattered ? TINY_MAP_ENTRIES : NEAR_MAP_ENTRIES));
 }
 
 static void add_dense(Draft *draft, const IrInstruction *dense, const uint32_t *operands,
@@ -174,9 +172,9 @@ static void add_dense(Draft *draft, const IrInstruction *dense, const uint32_t *
     const Affine *map = dense->dense.map;
     MapState *state = g_hash_table_lookup(draft->lowering->maps, map);
     size_t entries = map->rows * map->columns, nonzeros = affine_nonzeros(map);
-    bool tiny = entries <= TINY_MAP_ENTRIES && state->uses < MANY_POSITIONS;
-    if (!tiny && entries <= nonzeros * SPARSE_ENTRY_COST) {
-        number_from(results, add_kernel(draft, state, dense, operands), map->rows);
+    if (entries > TINY_MAP_ENTRIES && is_full(map)) {
+        StepKind kind = lower_dense_kind(draft, dense);
+        number_from(results, draft_step(draft, kind, operands, map->columns), map->rows);
     } else if (nonzeros > TINY_MAP_ENTRIES && state->uses > 1) {
         Callee rows = rows_as_function(draft->lowering, state, dense);
         number_from(results, draft_call(draft, rows, 1, operands), map->rows);
@@ -226,7 +224,7 @@ bool lower_instruction(void *data, const IrInstruction *instruction, void *opera
     if (instruction->op == IR_DENSE)
         add_dense(draft, instruction, operands, results);
     else if (called && instruction->op == IR_MAP)
-        add_map(draft, *called, operands, count, results);
+        lower_map(draft, *called, operands, count, results);
     else
         number_from(results,
                     called ? draft_call(draft, *called, instruction->call.iterations, operands)
@@ -235,66 +233,12 @@ bool lower_instruction(void *data, const IrInstruction *instruction, void *opera
     return true;
 }
 
-static bool follows(const IrInstruction *first, uint32_t distance) {
-    const IrInstruction *next = first + distance;
-    const IrOperation *operation = ir_operation(first->op);
-    bool alike = next->op == first->op && next->operand_count == first->operand_count;
-    for (uint32_t i = 0; alike && i < first->operand_count; i++)
-        alike =
-            next->operands[i] == first->operands[i] + distance && next->operands[i] < first->result;
-    return alike && (!operation->same || operation->same(first, next));
-}
-
-// How many instructions from the first on do the same to consecutive results of block steps.
-static uint32_t run_length(const Draft *draft, const IrInstruction *first, size_t most,
-                           const uint32_t *numbers) {
-    if (ir_callee(first) || first->op == IR_DENSE || first->op == IR_SOFTMAX ||
-        first->operand_count == 0 || first->operand_count > MOST_RUN_OPERANDS)
-        return 1;
-    uint32_t length = 1;
-    for (; length < most && follows(first, length); length++)
-        for (uint32_t i = 0; i < first->operand_count; i++)
-            if (first->operands[i] < draft->input_count ||
-                !draft_in_place(draft, numbers + first->operands[i] + length - 1, 2))
-                return length;
-    return length;
-}
-
-// As a map, which one point runs in vectors.
-static void add_run(Draft *draft, const IrInstruction *first, uint32_t length, uint32_t *numbers) {
-    uint32_t count = first->operand_count, inputs[MOST_RUN_OPERANDS], output = 0;
-    number_from(inputs, 0, count);
-    Draft each = draft_open(draft->lowering, count);
-    lower_instruction(&each, first, inputs, &output);
-    g_autofree uint32_t *operands = g_new(uint32_t, (size_t)count *length);
-    for (size_t i = 0; i < count; i++)
-        number_from(operands + i * length, numbers[first->operands[i]], length);
-    add_map(draft, draft_close(&each, &output, 1), operands, count * length,
-            numbers + first->result);
-}
-
-static void add_instructions(Draft *draft, const IrFunction *function, uint32_t *numbers) {
-    g_autofree uint32_t *operands = g_new(uint32_t, function->most_operands + 1);
-    for (size_t i = 0; i < function->instruction_count;) {
-        const IrInstruction *first = function->instructions + i;
-        uint32_t length = run_length(draft, first, function->instruction_count - i, numbers);
-        if (length >= LEAST_MAPPED_VALUES) {
-            add_run(draft, first, length, numbers);
-            i += length;
-        } else {
-            ir_gather(operands, numbers, sizeof *numbers, first->operands, first->operand_count);
-            lower_instruction(draft, first, operands, numbers + first->result);
-            i++;
-        }
-    }
-}
-
 static Callee lower_function(ShapeLowering *lowering, const IrFunction *function) {
     Draft draft = draft_open(lowering, function->input_count);
     g_autofree uint32_t *numbers = g_new(uint32_t, function->value_count + function->output_count);
     uint32_t *outputs = numbers + function->value_count;
     number_from(numbers, 0, function->input_count);
-    add_instructions(&draft, function, numbers);
+    lower_instructions(&draft, function, numbers);
     ir_gather(outputs, numbers, sizeof *numbers, function->outputs, function->output_count);
     return draft_close(&draft, outputs, function->output_count);
 }

@@ -48,7 +48,7 @@ typedef struct {
     uint8_t op, form; // an IrOp or a LongOp, and a curve's IrCurveForm
     uint16_t flags;
     uint32_t operand_count, result_count, constant_count;
-    uint32_t size;   // pieces of hinges, bisections of a search, inputs of a map's callee
+    uint32_t size; // pieces of hinges, bisections of a search, inputs of a map's callee, a stretch
     uint32_t callee; // a shape's index
     uint64_t iterations;
     LongLengths lengths;
@@ -147,7 +147,8 @@ static inline bool step_is_long(const StepKind *kind) {
 }
 
 // A dense step of several `iterations` applies one map at so many positions, each with operands and
-// results of its own. It too reads each operand where that lies, and so is tabled.
+// results of its own. It too reads each operand where that lies, and so is tabled. The wiring has
+// one slot for each stretch of `size` operands, which are consecutive.
 static inline bool step_slides(const StepKind *kind) {
     return kind->op == IR_DENSE && kind->iterations > 1;
 }

@@ -106,6 +106,8 @@ static void write_step(Pool *pool, Shape *shape, const Step *step, const StepCla
         add_index(pool, kind->operand_count);
     uint32_t operands =
         kind->flags & STEP_IN_PLACE ? step_operand_blocks(kind) : kind->operand_count;
+    if (step_slides(kind))
+        operands /= kind->size;
     for (uint32_t i = 0; i < kind->operand_count; i += kind->operand_count / operands)
         add_index(pool, shape->slots[shape->operands[step->first_operand + i]]);
     for (uint32_t i = 0; i < (step_is_block(kind) ? 1 : kind->result_count); i++)

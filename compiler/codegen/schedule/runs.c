@@ -1,0 +1,131 @@
+// Neighbouring instructions that do the same become one step: those of one map slide over their
+// operands, and those that go through consecutive values become a map, which runs in vectors.
+#include "codegen/schedule/draft.h"
+
+enum {
+    MOST_RUN_OPERANDS = 16,
+    LONGEST_STRETCH = 8,
+    OPERANDS_A_COPY = 16, // stretches are worth so few copies
+};
+
+static bool repeats(const IrInstruction *first, const IrInstruction *next) {
+    const IrOperation *operation = ir_operation(first->op);
+    bool alike = next->op == first->op && next->operand_count == first->operand_count;
+    for (uint32_t i = 0; alike && i < first->operand_count; i++)
+        alike = next->operands[i] < first->result;
+    if (!alike || first->op != IR_DENSE)
+        return alike && (!operation->same || operation->same(first, next));
+    const fmpq *leaks = first->dense.leaks, *others = next->dense.leaks;
+    alike = next->dense.map == first->dense.map &&
+            next->dense.rectified == first->dense.rectified && !leaks == !others;
+    for (uint32_t row = 0; alike && leaks && row < first->result_count; row++)
+        alike = fmpq_equal(leaks + row, others + row);
+    return alike;
+}
+
+// Whether each operand lies right after that of the instruction before, among a block's results.
+static bool advances(const Draft *draft, const IrInstruction *next, const uint32_t *numbers) {
+    bool all = true;
+    for (uint32_t i = 0; all && i < next->operand_count; i++) {
+        IrValue before = next[-1].operands[i];
+        all = before >= draft->input_count && next->operands[i] == before + 1 &&
+              draft_in_place(draft, numbers + before, 2);
+    }
+    return all;
+}
+
+static uint32_t run_length(const Draft *draft, const IrInstruction *first, size_t most,
+                           const uint32_t *numbers) {
+    bool dense = first->op == IR_DENSE;
+    bool mappable = !ir_callee(first) && first->op != IR_SOFTMAX && first->operand_count > 0 &&
+                    first->operand_count <= MOST_RUN_OPERANDS;
+    uint32_t length = 1;
+    while ((dense || mappable) && length < most && repeats(first, first + length) &&
+           (dense || advances(draft, first + length, numbers)))
+        length++;
+    return length;
+}
+
+static bool add_mapped(Draft *draft, const IrInstruction *first, uint32_t length,
+                       uint32_t *numbers) {
+    if (length < LEAST_MAPPED_VALUES)
+        return false;
+    uint32_t count = first->operand_count, inputs[MOST_RUN_OPERANDS], output = 0;
+    number_from(inputs, 0, count);
+    Draft each = draft_open(draft->lowering, count);
+    lower_instruction(&each, first, inputs, &output);
+    g_autofree uint32_t *operands = g_new(uint32_t, (size_t)count *length);
+    for (size_t i = 0; i < count; i++)
+        number_from(operands + i * length, numbers[first->operands[i]], length);
+    lower_map(draft, draft_close(&each, &output, 1), operands, count * length,
+              numbers + first->result);
+    return true;
+}
+
+// Makes each `stretch` of the operands consecutive slots, unless that takes too many copies. Those
+// at a convolution's border are not, but they recur, and each is copied once.
+static bool line_up(Draft *draft, uint32_t *operands, size_t count, uint32_t stretch) {
+    g_autoptr(GHashTable) known =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    g_autoptr(GArray) copies = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autofree guint *ends = g_new0(guint, count / stretch); // among the copies
+    for (size_t i = 0; i < count; i += stretch) {
+        if (draft_in_place(draft, operands + i, stretch))
+            continue;
+        g_autoptr(GBytes) key = g_bytes_new_static(operands + i, stretch * sizeof *operands);
+        if (!g_hash_table_contains(known, key)) {
+            g_array_append_vals(copies, operands + i, stretch);
+            g_hash_table_insert(known, g_bytes_ref(key), GUINT_TO_POINTER(copies->len));
+        }
+        ends[i / stretch] = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
+        if ((size_t)copies->len * OPERANDS_A_COPY > count)
+            return false;
+    }
+    if (copies->len > 0)
+        lower_in_place(draft, (uint32_t *)copies->data, copies->len);
+    for (size_t i = 0; i < count; i++)
+        if (ends[i / stretch])
+            operands[i] =
+                g_array_index(copies, uint32_t, ends[i / stretch] - stretch + i % stretch);
+    return true;
+}
+
+static bool add_sliding(Draft *draft, const IrInstruction *first, uint32_t positions,
+                        uint32_t *numbers) {
+    size_t columns = first->operand_count, count = columns * positions;
+    if (positions < 2)
+        return false;
+    g_autofree uint32_t *operands = g_new(uint32_t, count);
+    bool scattered = false;
+    for (size_t p = 0; p < positions; p++) {
+        ir_gather(operands + p * columns, numbers, sizeof *numbers, first[p].operands, columns);
+        scattered |= !draft_in_place(draft, operands + p * columns, columns);
+    }
+    if (!lower_sliding_pays(first->dense.map, positions, scattered))
+        return false;
+    uint32_t stretch = LONGEST_STRETCH;
+    while (stretch > 1 && (columns % stretch || !line_up(draft, operands, count, stretch)))
+        stretch--;
+    StepKind kind = lower_dense_kind(draft, first);
+    kind.result_count *= positions;
+    kind.iterations = positions;
+    kind.size = stretch;
+    number_from(numbers + first->result, draft_step(draft, kind, operands, count),
+                kind.result_count);
+    return true;
+}
+
+void lower_instructions(Draft *draft, const IrFunction *function, uint32_t *numbers) {
+    g_autofree uint32_t *operands = g_new(uint32_t, function->most_operands + 1);
+    for (size_t done = 0; done < function->instruction_count;) {
+        const IrInstruction *first = function->instructions + done;
+        uint32_t length = run_length(draft, first, function->instruction_count - done, numbers);
+        done += length;
+        if ((first->op == IR_DENSE ? add_sliding : add_mapped)(draft, first, length, numbers))
+            continue;
+        for (const IrInstruction *each = first; each < first + length; each++) {
+            ir_gather(operands, numbers, sizeof *numbers, each->operands, each->operand_count);
+            lower_instruction(draft, each, operands, numbers + each->result);
+        }
+    }
+}
