@@ -76,7 +76,8 @@ class BuildTest(CommandTest):
         done = self.nnc(*SQUARE, "--dump", "ir", "--time")
         self.assertIn("# net\n", done.stdout)
         passes = ["trace", "closed", "ir", "contract", "plan", "schedule", "llvm", "asm"]
-        self.assert_refused(", ".join(passes), *SQUARE, "--dump", "tree", status=2)
+        every = ", ".join([*passes[:5], "jacobian", *passes[5:]])
+        self.assert_refused(every, *SQUARE, "--dump", "tree", status=2)
         words = ["waves", "triangle", "triangle", "tolerance", "arithmetic", "shape 0"]
         for name, word in zip(passes, words, strict=False):
             self.assertIn(word, self.nnc(*SQUARE, "--dump", name).stdout)

@@ -7,6 +7,7 @@ import random
 import re
 import unittest
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ class VerifyTest(CommandTest):
         }
         total = point["X_0"] + point["X_1"]
         self.assertTrue(Fraction("0.7") < total < Fraction("0.70001"))
-        self.assertTrue(1 < point["X_0"] - point["X_1"] and point["X_0"] <= 1)
+        self.assertTrue(point["X_0"] - point["X_1"] > 1 and point["X_0"] <= 1)
         self.assertAlmostEqual(point["Y_0"], total, places=15)
         lines = self.answer(SECOND + "(assert (>= a 1.25))", status=1)
         self.assertEqual(
@@ -81,7 +82,8 @@ class VerifyTest(CommandTest):
             f"(declare-const X_{i} Real) (assert (and (< 0 X_{i}) (< X_{i} 1)))" for i in range(100)
         )
         # The sum of |x - 1/2|.
-        bends = "affine([[1 for i in 1..200]]) @ relu(200) @ copies(affine([[1], [-1]], [-0.5, 0.5]), 100)"
+        halves = "copies(affine([[1], [-1]], [-0.5, 0.5]), 100)"
+        bends = f"affine([[1 for i in 1..200]]) @ relu(200) @ {halves}"
         for unsafe, result in (
             ("(> Y_0 50.1)", "unsat"),
             ("(> Y_0 49.9)", "sat"),
@@ -147,7 +149,7 @@ class VerifyTest(CommandTest):
         maps = [
             f"affine({[[round(draw.gauss(0, 0.5), 3) for _ in range(n)] for _ in range(m)]}, "
             f"{[round(draw.gauss(0, 0.3), 3) for _ in range(m)]})"
-            for n, m in zip(sizes, sizes[1:], strict=False)
+            for n, m in pairwise(sizes)
         ]
         network = ("-e", " @ relu(16) @ ".join(reversed(maps)))
         grid = "".join(f"{i / 100},{j / 100}\n" for i in range(-100, 101) for j in range(-100, 101))
