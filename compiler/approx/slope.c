@@ -47,19 +47,9 @@ static Interval derivative(Arena *arena, ScalarOp op, Interval x) {
         return fmpq_sgn(x.low) >= 0    ? interval_point(EXACT_ONE)
                : fmpq_sgn(x.high) <= 0 ? interval_point(EXACT_MINUS_ONE)
                                        : HULL_UNIT;
-    g_auto(Ball) ball = BALL_ZERO;
-    arb_poly_t series, image;
-    arb_poly_init(series);
-    arb_poly_init(image);
-    interval_to_ball(ball, x, BITS);
-    arb_poly_set_coeff_arb(series, 0, ball);
-    arb_poly_set_coeff_si(series, 1, 1);
-    scalar_row(op)->series(image, series, 2, BITS);
-    arb_poly_get_coeff_arb(ball, image, 1);
-    arb_poly_clear(series);
-    arb_poly_clear(image);
-    Interval slopes = interval_of_ball(arena, ball, BITS);
-    return scalar_row(op)->gentle ? interval_meet(slopes, HULL_UNIT) : slopes;
+    Interval series[2];
+    interval_series(arena, op, NULL, x, BITS, series, 2);
+    return scalar_row(op)->gentle ? interval_meet(series[1], HULL_UNIT) : series[1];
 }
 
 // For any operation but a power and `mod`.

@@ -28,30 +28,6 @@ static bool is_defined(QuantitySpace *space, AtomRule rule, Interval x, slong bi
     return defined;
 }
 
-// The Taylor coefficients up to ORDER, each enclosed for all points of x.
-static void enclose_series(QuantitySpace *space, AtomRule rule, Interval x, slong bits,
-                           Interval *coefficients) {
-    g_auto(Ball) ball = BALL_ZERO;
-    arb_poly_t argument, series;
-    arb_poly_init(argument);
-    arb_poly_init(series);
-    interval_to_ball(ball, x, bits);
-    arb_poly_set_coeff_arb(argument, 0, ball);
-    arb_poly_set_coeff_si(argument, 1, 1);
-    if (rule.op == SCALAR_POWER) {
-        arb_set_fmpq(ball, rule.number, bits);
-        arb_poly_pow_arb_series(series, argument, ball, ORDER + 1, bits);
-    } else {
-        scalar_row(rule.op)->series(series, argument, ORDER + 1, bits);
-    }
-    for (slong k = 0; k <= ORDER; k++) {
-        arb_poly_get_coeff_arb(ball, series, k);
-        coefficients[k] = interval_of_ball(space->arena, ball, bits);
-    }
-    arb_poly_clear(argument);
-    arb_poly_clear(series);
-}
-
 static const fmpq *width_of(Arena *arena, Interval x) {
     return interval_is_bounded(x) ? exact_sub(arena, x.high, x.low) : NULL;
 }
@@ -64,8 +40,8 @@ static bool expand(QuantitySpace *space, AtomRule rule, QuantityForm u, Interval
     dyadic_round(middle, exact_shift(arena, exact_add(arena, u.range.low, u.range.high), -1),
                  rational_floor_log2(width_of(arena, u.range)) - MIDDLE_BITS, false);
     Interval near[ORDER + 1], anywhere[ORDER + 1];
-    enclose_series(space, rule, interval_point(middle), bits, near);
-    enclose_series(space, rule, u.range, bits, anywhere);
+    interval_series(arena, rule.op, rule.number, interval_point(middle), bits, near, ORDER + 1);
+    interval_series(arena, rule.op, rule.number, u.range, bits, anywhere, ORDER + 1);
     QuantityForm step = quantity_affine(space, EXACT_ONE, u, exact_neg(arena, middle));
     QuantityForm sum = quantity_constant(EXACT_ZERO);
     Interval rest = anywhere[ORDER];

@@ -249,6 +249,13 @@ Call call_of_definition(const Definition *definition, const Operand *arguments) 
                   arguments};
 }
 
+Value definition_member(Evaluator *ev, const Definition *definition, const Scope *scope) {
+    Call call = call_of_definition(definition, NULL);
+    call.count = 0; // the arguments are in `scope`
+    return meet_requirements(ev, definition, scope, &call) ? definition_value(ev, definition, scope)
+                                                           : NO_VALUE;
+}
+
 Value call_function(Evaluator *ev, const Call *call) {
     const Builtin *builtin = call->function->builtin;
     if (builtin && builtin->variadic)

@@ -17,5 +17,7 @@ bool meet_requirements(Evaluator *ev, const Definition *definition, const Scope 
                        const Call *call);
 // The body's value, with the declared shape, domain and claim, but no `ensures` checked.
 Value definition_value(Evaluator *ev, const Definition *definition, const Scope *scope);
+// Those two steps, for a call that is written nowhere.
+Value definition_member(Evaluator *ev, const Definition *definition, const Scope *scope);
 // The scope in which an `ensures` is evaluated.
 const Scope *scope_of_result(Evaluator *ev, const Scope *scope, Value result);

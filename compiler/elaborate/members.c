@@ -27,11 +27,7 @@ bool members_are_many(const ClauseReport *report) {
 static bool build_member(Evaluator *ev, const ClauseReport *report, const Scope *scope,
                          uint64_t bytes, ClauseMember *member) {
     const Definition *definition = report->owner;
-    Call call = call_of_definition(definition, NULL);
-    call.count = 0; // the arguments are in `scope`
-    Value value = meet_requirements(ev, definition, scope, &call)
-                      ? definition_value(ev, definition, scope)
-                      : NO_VALUE;
+    Value value = definition_member(ev, definition, scope);
     Promise promise;
     const Term *kept = NULL;
     if (value.kind != VALUE_NETWORK ||

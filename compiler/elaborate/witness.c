@@ -60,11 +60,7 @@ static bool goes_on(const Hunt *hunt) {
 static const Scope *build_member(const Hunt *hunt, const Scope *scope, bool *broken) {
     Evaluator *ev = hunt->ev;
     const Definition *definition = hunt->definition;
-    Call call = call_of_definition(definition, NULL);
-    call.count = 0; // the arguments are in `scope`
-    Value member = meet_requirements(ev, definition, scope, &call)
-                       ? definition_value(ev, definition, scope)
-                       : NO_VALUE;
+    Value member = definition_member(ev, definition, scope);
     if (!member.kind)
         return NULL;
     scope = scope_of_result(ev, scope, member);

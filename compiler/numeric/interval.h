@@ -49,8 +49,10 @@ Interval interval_extremum(ScalarOp op, Interval a, Interval b); // min or max
 // Holds the operation's value wherever it has one. `b` is unused by an operation of one operand.
 // An end that is irrational, or a very long power, is rounded outward to `bits` bits.
 Interval interval_apply(Arena *arena, ScalarOp op, Interval a, Interval b, slong bits);
-// For SCALAR_SELECT, which that does not take.
-Interval interval_select(Interval c, Interval a, Interval b);
+// The first `count` Taylor coefficients of one of SCALAR_FUNCTIONS, or of a power with this
+// `exponent`. Each holds for all points of the bounded `x`.
+void interval_series(Arena *arena, ScalarOp op, const fmpq *exponent, Interval x, slong bits,
+                     Interval *coefficients, slong count);
 
 // Rounding goes outward: to infinity past 2 to this power, and to 0 below 2 to minus twice it.
 enum { INTERVAL_MAX_EXPONENT = 4096 };

@@ -197,8 +197,25 @@ Interval interval_apply(Arena *arena, ScalarOp op, Interval a, Interval b, slong
     g_assert_not_reached();
 }
 
-Interval interval_select(Interval c, Interval a, Interval b) {
-    if (interval_is_positive(c))
-        return a;
-    return c.high && fmpq_sgn(c.high) <= 0 ? b : interval_join(a, b);
+void interval_series(Arena *arena, ScalarOp op, const fmpq *exponent, Interval x, slong bits,
+                     Interval *coefficients, slong count) {
+    g_auto(Ball) ball = BALL_ZERO;
+    arb_poly_t argument, series;
+    arb_poly_init(argument);
+    arb_poly_init(series);
+    interval_to_ball(ball, x, bits);
+    arb_poly_set_coeff_arb(argument, 0, ball);
+    arb_poly_set_coeff_si(argument, 1, 1);
+    if (op == SCALAR_POWER) {
+        arb_set_fmpq(ball, exponent, bits);
+        arb_poly_pow_arb_series(series, argument, ball, count, bits);
+    } else {
+        scalar_row(op)->series(series, argument, count, bits);
+    }
+    for (slong k = 0; k < count; k++) {
+        arb_poly_get_coeff_arb(ball, series, k);
+        coefficients[k] = interval_of_ball(arena, ball, bits);
+    }
+    arb_poly_clear(argument);
+    arb_poly_clear(series);
 }

@@ -34,17 +34,13 @@ static Choices joined(Choices a, Choices b) {
     return a;
 }
 
-static bool is_inequality(const Formula *x) {
-    return x->kind == FORMULA_IS_POSITIVE || x->kind == FORMULA_IS_NONNEGATIVE;
-}
-
 // Whatever it can't read, it leaves out, which only makes a contradiction harder to find.
 static void assume(Cases *cases, const Formula *x, Choices reasons, bool derived) {
     Algebra *algebra = cases->relaxation->algebra;
     cases->relaxation->steps -= STEPS_FOR_A_CONDITION;
     if (cases->relaxation->steps < 0)
         return;
-    if (is_inequality(x)) {
+    if (formula_is_inequality(x)) {
         relaxation_push(cases->relaxation, x, derived);
         g_array_append_val(cases->reasons, reasons);
     } else if (x->kind == FORMULA_IS_ZERO) {
@@ -87,7 +83,7 @@ static Disjunction narrowed(Cases *cases, Disjunction wide) {
     for (size_t i = 0; i < parts.count; i++) {
         guint fact = 0;
         relaxation->steps -= STEPS_FOR_A_CONDITION;
-        if (is_inequality(parts.items[i]) &&
+        if (formula_is_inequality(parts.items[i]) &&
             g_ptr_array_find(relaxation->facts, formula_not(relaxation->algebra, parts.items[i]),
                              &fact))
             wide.reasons = joined(wide.reasons, g_array_index(cases->reasons, Choices, fact));
@@ -156,7 +152,7 @@ static bool refute(Cases *cases, guint depth) {
         if (!(reasons.words[depth / 64] & itself.words[depth / 64]))
             return true;
         reasons.words[depth / 64] ^= itself.words[depth / 64];
-        if (is_inequality(either->args[0]))
+        if (formula_is_inequality(either->args[0]))
             assume(cases, formula_not(algebra, either->args[0]), reasons, broken.derived);
         assume(cases, formula_apply(algebra, FORMULA_OR, either->args + 1, either->count - 1),
                joined(reasons, broken.reasons), broken.derived);

@@ -193,6 +193,10 @@ static inline bool formula_has_integer_sort(const Formula *formula) {
     return formula->sort <= SORT_INT;
 }
 
+static inline bool formula_is_inequality(const Formula *formula) {
+    return formula->kind == FORMULA_IS_POSITIVE || formula->kind == FORMULA_IS_NONNEGATIVE;
+}
+
 static inline bool formula_is_zero(const Formula *formula) {
     return formula->kind == FORMULA_NUMBER && fmpq_is_zero(formula->number);
 }

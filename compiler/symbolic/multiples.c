@@ -152,7 +152,7 @@ static void read_facts(Multiples *problem, const Formula *assumptions) {
 }
 
 bool multiples_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions) {
-    if (goal->kind != FORMULA_IS_POSITIVE && goal->kind != FORMULA_IS_NONNEGATIVE)
+    if (!formula_is_inequality(goal))
         return goal == algebra->truth;
     int64_t steps = MAX_STEPS;
     g_autoptr(Arena) scratch = arena_new();

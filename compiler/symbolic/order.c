@@ -47,7 +47,7 @@ static bool eases_with_constant(const OrderClaim *claim, const Formula *conditio
     Algebra *algebra = claim->algebra;
     if (!formula_depends_on(condition, claim->constant))
         return true;
-    if (condition->kind == FORMULA_IS_POSITIVE || condition->kind == FORMULA_IS_NONNEGATIVE) {
+    if (formula_is_inequality(condition)) {
         const Formula *sum = terms_with_constant(claim, condition->args[0]);
         const Formula *top = formula_variable(algebra, "top", SORT_NAT);
         const Formula *most = maximum_at_an_end(

@@ -95,7 +95,7 @@ static const Formula *reduce(Algebra *algebra, const Formula *goal, const Formul
     goal = formula_simplify(algebra, goal, assumptions);
     if (formula_is_closed(goal) || --*steps < 0)
         return goal;
-    if (goal->kind == FORMULA_IS_POSITIVE || goal->kind == FORMULA_IS_NONNEGATIVE) {
+    if (formula_is_inequality(goal)) {
         const Formula *pieces = take_apart(algebra, goal);
         if (pieces != goal && pieces->kind != FORMULA_UNDEFINED)
             return reduce(algebra, pieces, assumptions, steps);

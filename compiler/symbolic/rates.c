@@ -301,7 +301,7 @@ static bool prove_condition(Region region, const Formula *goal, const char **rea
             all = prove_condition(region, goal->args[i], reason);
         return all;
     }
-    if (goal->kind != FORMULA_IS_POSITIVE && goal->kind != FORMULA_IS_NONNEGATIVE)
+    if (!formula_is_inequality(goal))
         return goal == algebra->truth;
     RateProof proof = {.strict = goal->kind == FORMULA_IS_POSITIVE};
     if (settle(&proof, region, goal->args[0], (RateDepth){0}))

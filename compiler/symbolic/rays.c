@@ -86,7 +86,7 @@ static bool excess_at(PointSearch *search, const RayHeading *ray, slong level, d
     *excess = 0;
     if (!points_meet_assumptions(search))
         return false;
-    if (goal->kind != FORMULA_IS_POSITIVE && goal->kind != FORMULA_IS_NONNEGATIVE)
+    if (!formula_is_inequality(goal))
         return true;
     Operands terms = operands_of(FORMULA_ADD, goal->args);
     const Formula *list = points_value(

@@ -21,10 +21,6 @@ bool region_is_spent(Region region) {
            stop_is_asked(algebra_arena(region.algebra));
 }
 
-static bool is_inequality(const Formula *x) {
-    return x->kind == FORMULA_IS_POSITIVE || x->kind == FORMULA_IS_NONNEGATIVE;
-}
-
 // What `side * (atom - end)` being positive, or not negative, says of the atom's argument.
 static const Formula *unwrapped(Region region, FormulaKind kind, const Formula *atom, int side,
                                 const Formula *end) {
@@ -49,7 +45,7 @@ static const Formula *unwrapped(Region region, FormulaKind kind, const Formula *
 
 static const Formula *consequence_of(Region region, const Formula *fact) {
     Algebra *algebra = region.algebra;
-    if (!is_inequality(fact))
+    if (!formula_is_inequality(fact))
         return algebra->truth;
     const Formula *constant = constant_term(algebra, fact->args[0]);
     const Formula *term = formula_subtract(algebra, fact->args[0], constant);
@@ -95,10 +91,11 @@ void region_known_bounds(Region region, const Formula *atom, EnvelopeSide side, 
     Operands facts = operands_of(FORMULA_AND, &region.known);
     for (size_t i = 0; i < facts.count; i++) {
         const Formula *fact = facts.items[i];
-        if (!is_inequality(fact) && fact->kind != FORMULA_IS_ZERO)
+        if (!formula_is_inequality(fact) && fact->kind != FORMULA_IS_ZERO)
             continue;
         const Formula *share = coefficient_of(algebra, fact->args[0], atom);
-        if (share == algebra->zero || (is_inequality(fact) && fmpq_sgn(share->number) == side))
+        if (share == algebra->zero ||
+            (formula_is_inequality(fact) && fmpq_sgn(share->number) == side))
             continue;
         const Formula *bound =
             formula_subtract(algebra, atom, formula_divide(algebra, fact->args[0], share));

@@ -201,7 +201,7 @@ void facts_of_network(Terms *terms, const Term *network, GPtrArray *facts) {
 
 // An inequality with the bound of each inexact measure that is a term of it, which implies it.
 static const Formula *at_worst(Algebra *algebra, const Formula *goal) {
-    if (goal->kind != FORMULA_IS_POSITIVE && goal->kind != FORMULA_IS_NONNEGATIVE)
+    if (!formula_is_inequality(goal))
         return goal;
     g_autoptr(GPtrArray) terms = g_ptr_array_new();
     formulas_add_flat(terms, FORMULA_ADD, goal->args[0]);
