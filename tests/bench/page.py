@@ -3,6 +3,7 @@
 import importlib.metadata
 import platform
 import re
+import runpy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,17 @@ from report import NNC, Findings, markdown
 from session import HERE, BenchError, Session
 
 PAGE = HERE.parents[1] / "docs" / "performance.md"
-PACKAGES = ("onnxruntime", "jax", "torch", "scipy", "numpy", "iree-base-compiler", "emx-onnx-cgen")
+PACKAGES = (
+    "onnxruntime",
+    "openvino",
+    "jax",
+    "torch",
+    "scipy",
+    "iree-base-compiler",
+    "emx-onnx-cgen",
+    "casadi",
+    "maraboupy",
+)
 LEAD = "nnc's lead"
 
 
@@ -89,3 +100,4 @@ def rewrite(parts: Mapping[str, str]) -> None:
             raise BenchError(f"{PAGE} has no place for {name}")
         page = f"{before}{opening}\n{text}\n{closing}{after}"
     PAGE.write_text(page)
+    runpy.run_path(str(HERE.parent / "docs" / "headline.py"), run_name="__main__")

@@ -1,8 +1,10 @@
-"""What the pages say about the project's own files: their links, and the values of the limits."""
+"""What the pages say about the project's own files: their links, figures and limits."""
 
 import re
 import unittest
 from pathlib import Path
+
+from headline import README, headline
 
 ROOT = Path(__file__).resolve().parents[2]
 UNITS = {"": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
@@ -34,10 +36,13 @@ class ReferencesTest(unittest.TestCase):
                     self.assertTrue(target.exists())
                     self.assertTrue(not anchor or anchor in anchors(target))
 
-    def test_limits_are_the_headers(self) -> None:
-        headers = [*ROOT.glob("compiler/**/*limits.h"), ROOT / "include/nn_runtime.h"]
-        code = "".join(header.read_text(encoding="utf-8") for header in headers)
-        defined = dict(re.findall(r"([A-Z][A-Z_]+) (?:= )?([\d(][^,/}\n]*)", code))
+    def test_the_readme_has_the_performance_pages_figures(self) -> None:
+        self.assertIn(headline(), README.read_text(encoding="utf-8"))
+
+    def test_limits_are_the_sources(self) -> None:
+        sources = [*ROOT.glob("compiler/**/*.[ch]"), ROOT / "include/nn_runtime.h"]
+        code = "".join(source.read_text(encoding="utf-8") for source in sources)
+        defined = dict(re.findall(r"(?:#define |\b(?=\w+ =))([A-Z_]+) (?:= )?([^,/}\n]*)", code))
         page = (ROOT / "docs/limits.md").read_text(encoding="utf-8")
         rows = re.findall(r"\| ([^|]+) \| `([A-Z_]+)` \|", page)
         self.assertTrue(rows)

@@ -1,0 +1,32 @@
+"""The README's table of speeds, taken from docs/performance.md. As a program, it puts it there."""
+
+import re
+from pathlib import Path
+
+README = Path(__file__).resolve().parents[2] / "README.md"
+PAGE = README.parent / "docs" / "performance.md"
+RUNTIMES = "ONNX Runtime, JAX, PyTorch and others"
+# Each row's words, and then its table, row and column on the page.
+ROWS = [
+    ("`product(8, 2, 1e-3)`, in a batch", RUNTIMES, "constructed", "product(8,", "Batch lead"),
+    ("Dense 4, 32, 32, 2, in a batch", "The same", "dense", "4, 32, 32, 2", "Batch lead"),
+]
+
+
+def cell(page: str, table: str, row: str, column: str) -> str:
+    text = page.partition(f"<!-- begin {table} -->")[2].partition("<!-- end")[0]
+    headings, _, *rows = [re.split(r" *\| *", line)[1:-1] for line in text.strip().splitlines()]
+    return next(cells for cells in rows if row in cells[0])[headings.index(column)]
+
+
+def headline() -> str:
+    page = PAGE.read_text(encoding="utf-8")
+    rows = [f"| {work} | {peer} | {cell(page, *place)} |\n" for work, peer, *place in ROWS]
+    table = "".join(["| Work | Against | Lead |\n|---|---|--:|\n", *rows])
+    return f"<!-- begin headline -->\n\n{table}\n<!-- end headline -->"
+
+
+if __name__ == "__main__":
+    place = re.compile("<!-- begin headline -->.*<!-- end headline -->", re.DOTALL)
+    text = place.sub(lambda _: headline(), README.read_text(encoding="utf-8"))
+    README.write_text(text, encoding="utf-8")
