@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from harness import CommandTest
+from harness import ROOT, CommandTest
 
 MIXED = """\
 net chain(n: nat)
@@ -18,6 +18,10 @@ OPEN = "net hard(n: nat) ensures depth + sin(n)^2 + cos(n)^2 > 2.9 + 0.1*sin(2^n
 class CheckTest(CommandTest):
     def verdicts(self, *arguments: str, status: int) -> list[dict[str, str]]:
         return list(json.loads(self.nnc("check", "--json", *arguments, status=status).stdout))
+
+    def test_no_example_states_anything_false(self) -> None:
+        found = self.verdicts(*map(str, ROOT.glob("examples/**/*.nn")), status=0)
+        self.assertIn("proved", {each["verdict"] for each in found})
 
     def test_a_refutation_hides_no_other_verdict(self) -> None:
         self.write("mixed.nn", MIXED)
