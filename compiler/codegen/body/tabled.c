@@ -57,33 +57,15 @@ static void emit_ragged_linear(const Cursors *at, const StepKind *kind) {
                kind->flags & STEP_RECTIFIED ? at_least(e, sum, llvm_number(e, 0)) : sum);
 }
 
-static void run_long_callee(const Cursors *at, const StepKind *kind, Code record, Code slots) {
+static void run_long_steps(const Cursors *at, const StepKind *kind) {
     const LlvmEmitter *e = at->e;
-    Cursors again = *at;
-    again.wiring = variable_new(e, slots);
-    size_t length = long_slots(kind->lengths.operand, e->schedule->frugal);
-    for (size_t i = 0; i < kind->operand_count; i++)
-        copy_slots(e, slot_at(e, at->staging, i * length), next_slot(&again), length);
-    Code function = shape_function(e, schedule_shape(e->schedule, kind->callee));
-    Code results = llvm_call(e, function, (Code[]){at->staging, record, e->points});
-    long_take_unfinished(e, kind, next_slot(&again), results);
-}
-
-static void run_long_step(const Cursors *at, const StepKind *kind, StepConstants constants) {
-    const LlvmEmitter *e = at->e;
-    Code wiring = variable_get(e, at->wiring), count = size_constant(e, kind->operand_count);
-    if (kind->op == LONG_SUM)
-        count = next_index(at);
-    Code slots = variable_get(e, at->wiring);
-    Code bytes = size_times(e, size_add(e, count, size_constant(e, 1)), sizeof(uint32_t));
-    variable_set(e, at->wiring, byte_address(e, slots, bytes));
-    Code table = constant_table(e, constants, kind->constant_count - 1);
-    Code failed = emit_long_step(e, kind, at->frame, wiring, table, at->staging);
-    if (!step_calls(kind))
-        return;
-    LLVMBasicBlockRef after = if_begin(e, failed);
-    run_long_callee(at, kind, constant_table(e, constants, 0), slots);
-    if_end(e, after);
+    Code wiring = variable_get(e, at->wiring), record = variable_get(e, at->record);
+    variable_set(e, at->record,
+                 strided_address(e, record, load_index(e, wiring), kind->constant_count));
+    Code callee =
+        step_calls(kind) ? shape_function(e, schedule_shape(e->schedule, kind->callee)) : NULL;
+    variable_set(e, at->wiring,
+                 emit_long_run(e, kind, callee, at->frame, wiring, record, at->staging));
 }
 
 static void run_step(const Cursors *at, const StepClass *class) {
@@ -95,10 +77,6 @@ static void run_step(const Cursors *at, const StepClass *class) {
     }
     StepConstants constants = {class->constants, class->places,
                                next_words(at, class->record_words)};
-    if (step_is_long(kind)) {
-        run_long_step(at, kind, constants);
-        return;
-    }
     if (step_slides(kind)) {
         Code slots = variable_get(e, at->wiring);
         variable_set(e, at->wiring,
@@ -135,9 +113,14 @@ Code emit_tabled_body(const LlvmEmitter *e, const Runner *runner, Code frame, Co
         LLVMBasicBlockRef run = block_new(e);
         LLVMAddCase(choice, size_constant(e, i), run);
         LLVMPositionBuilderAtEnd(e->builder, run);
-        LlvmLoop loop = loop_between(e, size_constant(e, 0), next_index(&at), 1);
-        run_step(&at, runner->classes->pdata[i]);
-        loop_end(e, &loop);
+        const StepClass *class = runner->classes->pdata[i];
+        if (step_is_long(&class->kind)) {
+            run_long_steps(&at, &class->kind);
+        } else {
+            LlvmLoop loop = loop_between(e, size_constant(e, 0), next_index(&at), 1);
+            run_step(&at, class);
+            loop_end(e, &loop);
+        }
         LLVMBuildBr(e->builder, next_run);
     }
     LLVMPositionBuilderAtEnd(e->builder, done);

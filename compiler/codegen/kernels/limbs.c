@@ -1,6 +1,10 @@
 // The limbs of long numbers, and the columns in which their products are summed.
 #include "codegen/kernels/limbs.h"
 
+static int64_t known(Code index) {
+    return LLVMConstIntGetSExtValue(index);
+}
+
 static Code slot_of(const LongSite *site, Code slots, Code index) {
     return strided_address(site->e, slots, index, site->slot_lanes);
 }
@@ -15,28 +19,27 @@ Code long_operand_address(const LongSite *site, Code index) {
 }
 
 Limbs long_operand(const LongSite *site, Code index) {
-    return (Limbs){site->kind->lengths.operand, .address = long_operand_address(site, index),
+    return (Limbs){site->n.operand, .address = long_operand_address(site, index),
                    site->e->schedule->frugal};
 }
 
 Limbs long_result(const LongSite *site) {
-    return (Limbs){site->kind->lengths.result,
-                   .address = long_operand_address(site, site->operand_count),
+    return (Limbs){site->n.result, .address = long_operand_address(site, site->operand_count),
                    site->e->schedule->frugal};
 }
 
-Limbs limbs_in_table(Code address, int count) {
+Limbs limbs_in_table(Code address, Code count) {
     return (Limbs){count, .address = address, .narrow = true};
 }
 
-Limbs limbs_new(LongSite *site, int count) {
+Limbs limbs_new(LongSite *site, Code count) {
     if (!site->kind->lengths.unrolled) {
         Limbs limbs = {count, .address = site->spare};
-        site->spare = slot_of(site, site->spare, limb_index(site, count));
+        site->spare = slot_of(site, site->spare, count);
         return limbs;
     }
-    Code *variables = ARENA_NEW(site->e->arena, Code, count);
-    for (int i = 0; i < count; i++)
+    Code *variables = ARENA_NEW(site->e->arena, Code, known(count));
+    for (int64_t i = 0; i < known(count); i++)
         variables[i] = variable_new(site->e, word_constant(site, 0));
     return (Limbs){count, .variables = variables};
 }
@@ -45,11 +48,11 @@ static Code limb_address(const LongSite *site, Limbs limbs, Code index) {
     return (limbs.narrow ? table_after : slot_of)(site, limbs.address, index);
 }
 
-Limbs limbs_part(const LongSite *site, Limbs limbs, int first, int count) {
+Limbs limbs_part(const LongSite *site, Limbs limbs, Code first, Code count) {
     if (limbs.variables)
-        limbs.variables += first;
+        limbs.variables += known(first);
     else
-        limbs.address = limb_address(site, limbs, limb_index(site, first));
+        limbs.address = limb_address(site, limbs, first);
     limbs.count = count;
     return limbs;
 }
@@ -57,7 +60,7 @@ Limbs limbs_part(const LongSite *site, Limbs limbs, int first, int count) {
 Code limb_get(const LongSite *site, Limbs limbs, Code index) {
     const LlvmEmitter *e = site->e;
     if (limbs.variables)
-        return variable_get(e, limbs.variables[LLVMConstIntGetSExtValue(index)]);
+        return variable_get(e, limbs.variables[known(index)]);
     Code address = limb_address(site, limbs, index);
     if (!limbs.narrow)
         return load_as(e, bits_type(e), address, e->lanes * sizeof(int64_t));
@@ -68,7 +71,7 @@ Code limb_get(const LongSite *site, Limbs limbs, Code index) {
 void limb_set(const LongSite *site, Limbs limbs, Code index, Code value) {
     const LlvmEmitter *e = site->e;
     if (limbs.variables)
-        variable_set(e, limbs.variables[LLVMConstIntGetSExtValue(index)], value);
+        variable_set(e, limbs.variables[known(index)], value);
     else if (limbs.narrow)
         LLVMBuildStore(e->builder,
                        LLVMBuildTrunc(e->builder, value, LLVMInt32TypeInContext(e->context), ""),
@@ -81,13 +84,20 @@ Code limb_index(const LongSite *site, int index) {
     return LLVMConstInt(size_type(site->e), (uint64_t)index, true);
 }
 
+Code limb_index_plus(const LongSite *site, Code index, int more) {
+    return word_op(site, LLVMAdd, index, limb_index(site, more));
+}
+
 Code limb_last(const LongSite *site, Limbs limbs) {
-    return limb_get(site, limbs, limb_index(site, limbs.count - 1));
+    return limb_get(site, limbs, limb_index_plus(site, limbs.count, -1));
+}
+
+void limb_set_last(const LongSite *site, Limbs limbs, Code value) {
+    limb_set(site, limbs, limb_index_plus(site, limbs.count, -1), value);
 }
 
 static bool surely_done(Code index, Code end) {
-    return LLVMIsAConstantInt(index) && LLVMIsAConstantInt(end) &&
-           LLVMConstIntGetSExtValue(index) >= LLVMConstIntGetSExtValue(end);
+    return LLVMIsAConstantInt(index) && LLVMIsAConstantInt(end) && known(index) >= known(end);
 }
 
 LimbLoop limb_loop_begin(const LongSite *site, Code first, Code end) {
@@ -103,7 +113,7 @@ void limb_loop_next(const LongSite *site, LimbLoop *loop) {
     if (loop->loop.body)
         loop_end(site->e, &loop->loop);
     else
-        loop->index = size_add(site->e, loop->index, limb_index(site, 1));
+        loop->index = limb_index_plus(site, loop->index, 1);
     loop->more = !loop->loop.body && !surely_done(loop->index, loop->end);
 }
 
@@ -134,8 +144,8 @@ Code limb_signed(const LongSite *site, Code word) {
 }
 
 Limbs columns_new(LongSite *site, const Limbs *bias) {
-    Limbs columns = limbs_new(site, long_columns(&site->kind->lengths));
-    FOR_LIMBS (site, i, 0, columns.count)
+    Limbs columns = limbs_new(site, site->n.columns);
+    FOR_LIMBS (site, i, columns.count)
         limb_set(site, columns, i.index,
                  bias ? limb_get(site, *bias, i.index) : word_constant(site, 0));
     site->pending = variable_new(site->e, limb_index(site, 0));
@@ -145,7 +155,7 @@ Limbs columns_new(LongSite *site, const Limbs *bias) {
 static void columns_carry(const LongSite *site, Limbs columns) {
     const LlvmEmitter *e = site->e;
     Code carry = variable_new(e, word_constant(site, 0));
-    FOR_LIMBS (site, i, 0, columns.count) {
+    FOR_LIMBS (site, i, columns.count) {
         Code sum = word_op(site, LLVMAdd, limb_get(site, columns, i.index), variable_get(e, carry));
         variable_set(e, carry, word_op_by(site, LLVMAShr, sum, WIDE_LIMB_BITS));
         limb_set(site, columns, i.index, word_op_by(site, LLVMAnd, sum, LIMB_MASK));
@@ -176,51 +186,64 @@ Code limb_narrowed(const LongSite *site, Code limb) {
     return LLVMBuildSExt(e->builder, LLVMBuildTrunc(e->builder, limb, half, ""), bits_type(e), "");
 }
 
-Code limb_index_within(const LongSite *site, Code index, int end) {
+Code limb_index_within(const LongSite *site, Code index, Code end) {
     const LlvmEmitter *e = site->e;
-    index = llvm_choose(e, size_compare(e, LLVMIntSGT, index, end), limb_index(site, end), index);
+    index = llvm_choose(e, LLVMBuildICmp(e->builder, LLVMIntSGT, index, end, ""), end, index);
     return llvm_choose(e, size_compare(e, LLVMIntSLT, index, 0), limb_index(site, 0), index);
 }
 
-void columns_add_product(const LongSite *site, Limbs columns, Limbs a, Limbs b, int place) {
-    const LongLengths *lengths = &site->kind->lengths;
-    place += lengths->guard - lengths->shift;
-    FOR_LIMBS (site, j, MAX(1 - place - a.count, 0), MIN(columns.count - place, b.count)) {
-        Code factor = limb_get(site, b, j.index);
-        Code row = word_op(site, LLVMAdd, j.index, limb_index(site, place));
-        Code first = word_op(site, LLVMSub, limb_index(site, 0), row);
-        Code end = word_op(site, LLVMSub, limb_index(site, columns.count), row);
-        FOR_LIMBS_BETWEEN (site, i, limb_index_within(site, first, a.count),
-                           limb_index_within(site, end, a.count)) {
-            Code column = word_op(site, LLVMAdd, row, i.index);
-            Code product = word_op(site, LLVMMul, limb_narrowed(site, limb_get(site, a, i.index)),
-                                   limb_narrowed(site, factor));
-            limb_set(site, columns, column,
-                     word_op(site, LLVMAdd, limb_get(site, columns, column), product));
-        }
-        if (!lengths->unrolled)
+// The limbs of a number that fall in the columns, if its least is at column `row`.
+#define FOR_LIMBS_IN_COLUMNS(site, name, limbs, row)                                               \
+    FOR_LIMBS_BETWEEN (site, name, limbs_below(site, limbs, row, limb_index(site, 0)),             \
+                       limbs_below(site, limbs, row, (site)->n.columns))
+
+static Code limbs_below(const LongSite *site, Limbs limbs, Code row, Code column) {
+    return limb_index_within(site, word_op(site, LLVMSub, column, row), limbs.count);
+}
+
+static void add_to_column(const LongSite *site, Limbs columns, Code row, Code index, Code value) {
+    Code column = word_op(site, LLVMAdd, row, index);
+    limb_set(site, columns, column, word_op(site, LLVMAdd, limb_get(site, columns, column), value));
+}
+
+// An unrolled step reads each factor once, which halves its IR.
+static Code factor_at(const LongSite *site, Limbs a, Code index, Code *read) {
+    if (!site->kind->lengths.unrolled)
+        return limb_narrowed(site, limb_get(site, a, index));
+    read += known(index);
+    return *read = *read ? *read : limb_narrowed(site, limb_get(site, a, index));
+}
+
+void columns_add_product(const LongSite *site, Limbs columns, Limbs a, Limbs b, Code place) {
+    Code read[LONG_MOST_UNROLLED] = {NULL};
+    place = word_op(site, LLVMAdd, place, word_op(site, LLVMSub, site->n.guard, site->n.shift));
+    Code lowest = word_op(site, LLVMSub, limb_index(site, 1), a.count);
+    FOR_LIMBS_BETWEEN (site, j, limbs_below(site, b, place, lowest),
+                       limbs_below(site, b, place, columns.count)) {
+        Code factor = limb_narrowed(site, limb_get(site, b, j.index));
+        Code row = word_op(site, LLVMAdd, j.index, place);
+        FOR_LIMBS_IN_COLUMNS (site, i, a, row)
+            add_to_column(site, columns, row, i.index,
+                          word_op(site, LLVMMul, factor_at(site, a, i.index, read), factor));
+        if (!site->kind->lengths.unrolled)
             carry_when_full(site, columns, 1);
     }
 }
 
 void columns_add(const LongSite *site, Limbs columns, Limbs a) {
-    int place = site->kind->lengths.guard - site->kind->lengths.shift;
-    FOR_LIMBS (site, i, MAX(-place, 0), MIN(columns.count - place, a.count)) {
-        Code column = word_op(site, LLVMAdd, i.index, limb_index(site, place));
-        limb_set(
-            site, columns, column,
-            word_op(site, LLVMAdd, limb_get(site, columns, column), limb_get(site, a, i.index)));
-    }
+    Code row = word_op(site, LLVMSub, site->n.guard, site->n.shift);
+    FOR_LIMBS_IN_COLUMNS (site, i, a, row)
+        add_to_column(site, columns, row, i.index, limb_get(site, a, i.index));
 }
 
 void columns_finish(const LongSite *site, Limbs columns) {
     Limbs result = long_result(site);
     columns_carry(site, columns);
-    columns = limbs_part(site, columns, site->kind->lengths.guard, result.count);
+    columns = limbs_part(site, columns, site->n.guard, result.count);
     Code last = limb_signed(site, limb_last(site, columns));
-    limb_set(site, columns, limb_index(site, result.count - 1), last);
+    limb_set_last(site, columns, last);
     Code kept = word_compare(site, LLVMIntSGE, last, 0);
-    FOR_LIMBS (site, i, 0, result.count) {
+    FOR_LIMBS (site, i, result.count) {
         Code limb = limb_get(site, columns, i.index);
         limb_set(site, result, i.index,
                  site->kind->flags & STEP_RECTIFIED ? word_if(site, kept, limb) : limb);

@@ -1,6 +1,6 @@
 // Long numbers in generated code, one to a lane. The same kernel gives loops over memory or
-// straight-line code in registers: an index is a Code, and FOR_LIMBS runs either in the generated
-// code or here.
+// straight-line code in registers: a length or an index is a Code, and FOR_LIMBS runs either in the
+// generated code or here.
 #pragma once
 
 #include "analysis/wide_plan.h"
@@ -8,10 +8,16 @@
 
 enum { LIMB_MASK = (1 << WIDE_LIMB_BITS) - 1 };
 
+// LongLengths, as sizes: constants in an unrolled step, and else read from the wiring.
+typedef struct {
+    Code operand, weight, result, shift, guard, grid, inner, columns;
+} LimbCounts;
+
 // A long step being emitted, for the lanes of one register.
 typedef struct {
     const LlvmEmitter *e;
     const StepKind *kind;
+    LimbCounts n;
     unsigned slot_lanes;
     Code frame;    // moved to the first of those lanes, as is `spare`
     Code operands; // their slots, in the wiring, and then the result's
@@ -23,7 +29,7 @@ typedef struct {
 
 // Consecutive limbs: in variables, or else at an address.
 typedef struct {
-    int count;
+    Code count;
     Code *variables, address;
     bool narrow; // they are 32 bits each, and the same for every lane
 } Limbs;
@@ -32,17 +38,19 @@ typedef struct {
 Code long_operand_address(const LongSite *site, Code index);
 Limbs long_operand(const LongSite *site, Code index);
 Limbs long_result(const LongSite *site);
-Limbs limbs_in_table(Code address, int count);
+Limbs limbs_in_table(Code address, Code count);
 // Moves on by `count` 32-bit entries.
 Code table_after(const LongSite *site, Code address, Code count);
-Limbs limbs_new(LongSite *site, int count);
-Limbs limbs_part(const LongSite *site, Limbs limbs, int first, int count);
+Limbs limbs_new(LongSite *site, Code count);
+Limbs limbs_part(const LongSite *site, Limbs limbs, Code first, Code count);
 Code limb_get(const LongSite *site, Limbs limbs, Code index);
 void limb_set(const LongSite *site, Limbs limbs, Code index, Code value);
 Code limb_index(const LongSite *site, int index);
+Code limb_index_plus(const LongSite *site, Code index, int more);
 // Held from 0 to `end`.
-Code limb_index_within(const LongSite *site, Code index, int end);
+Code limb_index_within(const LongSite *site, Code index, Code end);
 Code limb_last(const LongSite *site, Limbs limbs);
+void limb_set_last(const LongSite *site, Limbs limbs, Code value);
 
 typedef struct {
     LlvmLoop loop;
@@ -55,8 +63,7 @@ void limb_loop_next(const LongSite *site, LimbLoop *loop);
 #define FOR_LIMBS_BETWEEN(site, name, first, end)                                                  \
     for (LimbLoop name = limb_loop_begin(site, first, end); (name).more;                           \
          limb_loop_next(site, &(name)))
-#define FOR_LIMBS(site, name, first, end)                                                          \
-    FOR_LIMBS_BETWEEN (site, name, limb_index(site, first), limb_index(site, end))
+#define FOR_LIMBS(site, name, end) FOR_LIMBS_BETWEEN (site, name, limb_index(site, 0), end)
 
 // Integers of 64 bits.
 Code word_constant(const LongSite *site, int64_t value);
@@ -74,7 +81,7 @@ Code limb_narrowed(const LongSite *site, Code limb);
 Limbs columns_new(LongSite *site, const Limbs *bias);
 void columns_add(const LongSite *site, Limbs columns, Limbs a);
 // Adds a * b, moved up by `place` limbs. No limb of either is larger than 2^WIDE_LIMB_BITS.
-void columns_add_product(const LongSite *site, Limbs columns, Limbs a, Limbs b, int place);
+void columns_add_product(const LongSite *site, Limbs columns, Limbs a, Limbs b, Code place);
 // To be called after each term of a sum.
 void columns_relieve(const LongSite *site, Limbs columns, int products);
 // Carries, and stores the step's result.
@@ -85,8 +92,7 @@ typedef void LongKernel(LongSite *site);
 LongKernel emit_long_from_float, emit_long_from_moderate_float, emit_long_to_float;
 void emit_long_point_sum(LongSite *site, Limbs bias, Code weights);
 
-// Runs the long step that starts at `wiring`. True where its callee must take over.
-Code emit_long_step(const LlvmEmitter *e, const StepKind *kind, Code frame, Code wiring, Code table,
-                    Code spare);
-// Copies the callee's result to the step's, in the lanes that the step left to it.
-void long_take_unfinished(const LlvmEmitter *e, const StepKind *kind, Code to, Code from);
+// Runs a run of long steps, whose wiring starts with their count, and gives the end of that.
+// `callee` is the function of their callee's runner, if they have one.
+Code emit_long_run(const LlvmEmitter *e, const StepKind *kind, Code callee, Code frame, Code wiring,
+                   Code record, Code spare);

@@ -1,5 +1,7 @@
 // Between f64 and long numbers. No rounding or flushing mode of the caller's matters: what is not
 // integer code is exact, or loses only what lies far below the last place.
+#include <math.h>
+
 #include "codegen/kernels/limbs.h"
 
 enum {
@@ -7,8 +9,6 @@ enum {
     EXPONENT_BIAS = 1023,
     // Of the leading digits of a number that is being rounded. One more can still be dropped.
     LEADING_BITS = 62,
-    // One point waits for each floor in turn, and soon longer than integer code takes.
-    MOST_SCALAR_FLOORS = 4,
 };
 
 static Code at_most_unsigned(const LongSite *site, Code a, int64_t most) {
@@ -25,7 +25,7 @@ static Code negated(const LongSite *site, Code a) {
 }
 
 static Code scale_of(const LongSite *site) {
-    return limb_last(site, limbs_in_table(site->table, 1));
+    return limb_last(site, limbs_in_table(site->table, limb_index(site, 1)));
 }
 
 static Code float_operand(const LongSite *site) {
@@ -55,22 +55,23 @@ void emit_long_from_float(LongSite *site) {
     Code up = variable_new(e, word_op(site, LLVMAdd, excess, offset));
 
     Limbs result = long_result(site);
-    int pairs = (result.count - 1) / 2;
-    FOR_LIMBS (site, pair, 0, pairs) {
+    Code last = limb_index_plus(site, result.count, -1);
+    Code pairs = word_op(site, LLVMLShr, last, limb_index(site, 1));
+    FOR_LIMBS (site, pair, pairs) {
         Code bits = shifted(site, digits, variable_get(e, up)), low = size_times(e, pair.index, 2);
         limb_set(site, result, low, word_op_by(site, LLVMAnd, bits, LIMB_MASK));
         bits = word_op_by(site, LLVMLShr, bits, WIDE_LIMB_BITS);
-        limb_set(site, result, size_add(e, low, limb_index(site, 1)),
+        limb_set(site, result, limb_index_plus(site, low, 1),
                  word_op_by(site, LLVMAnd, bits, LIMB_MASK));
         variable_set(e, up, word_op_by(site, LLVMSub, variable_get(e, up), 2L * WIDE_LIMB_BITS));
     }
-    Code bits = shifted(site, digits, variable_get(e, up));
-    if (result.count % 2 == 0) {
-        limb_set(site, result, limb_index(site, 2 * pairs),
-                 word_op_by(site, LLVMAnd, bits, LIMB_MASK));
-        bits = word_op_by(site, LLVMAShr, bits, WIDE_LIMB_BITS);
+    Code rest = variable_new(e, shifted(site, digits, variable_get(e, up)));
+    FOR_LIMBS_BETWEEN (site, odd, size_times(e, pairs, 2), last) {
+        Code bits = variable_get(e, rest);
+        limb_set(site, result, odd.index, word_op_by(site, LLVMAnd, bits, LIMB_MASK));
+        variable_set(e, rest, word_op_by(site, LLVMAShr, bits, WIDE_LIMB_BITS));
     }
-    limb_set(site, result, limb_index(site, result.count - 1), bits);
+    limb_set_last(site, result, variable_get(e, rest));
 }
 
 // An integer below 2^51 is the low bits of its sum with this.
@@ -81,28 +82,49 @@ static Code with_base(const LlvmEmitter *e, Code integer) {
                             bits_type(e), "");
 }
 
+static Code integer_bits(const LlvmEmitter *e, Code integer) {
+    return LLVMBuildSub(e->builder, with_base(e, integer), with_base(e, llvm_number(e, 0)), "");
+}
+
+static Code limb_between(const LlvmEmitter *e, Code whole, Code upper) {
+    return integer_bits(e, fused_add(e, upper, llvm_number(e, -(1 << WIDE_LIMB_BITS)), whole));
+}
+
+// For one point the lanes are the limbs. The last has nothing above it, and so keeps its sign.
+static void store_limbs_at_once(const LongSite *site, Code whole) {
+    const LlvmEmitter limbs = with_lanes(site->e, site->kind->lengths.result), *e = &limbs;
+    Code *places = ARENA_NEW(e->arena, Code, e->lanes + 1), floors[2];
+    for (int i = 0; i <= (int)e->lanes; i++)
+        places[i] = llvm_number(site->e, i < (int)e->lanes ? ldexp(1, -WIDE_LIMB_BITS * i) : 0);
+    for (int i = 0; i < 2; i++)
+        floors[i] = round_down(
+            e, llvm_multiply(e, llvm_splat(e, whole), LLVMConstVector(places + i, e->lanes)));
+    store_numbers(e, long_result(site).address, limb_between(e, floors[0], floors[1]));
+}
+
 // Where floor is an instruction, it takes off one limb at a time, and every difference is exact.
 void emit_long_from_moderate_float(LongSite *site) {
     const LlvmEmitter *e = site->e;
-    if (!e->variant->rounds || (e->lanes == 1 && site->kind->lengths.result > MOST_SCALAR_FLOORS)) {
+    if (!e->variant->rounds) {
         emit_long_from_float(site);
         return;
     }
-    const double unit = 1 << WIDE_LIMB_BITS;
-    Code scaled =
-        llvm_multiply(e, float_operand(site), load_splat(e, address_at(e, site->table, 1)));
-    Code rest = variable_new(e, round_down(e, scaled));
+    Code whole = round_down(
+        e, llvm_multiply(e, float_operand(site), load_splat(e, address_at(e, site->table, 1))));
+    if (e->lanes == 1 && site->kind->lengths.result > 1) {
+        store_limbs_at_once(site, whole);
+        return;
+    }
+    Code rest = variable_new(e, whole);
     Limbs result = long_result(site);
-    FOR_LIMBS (site, i, 0, result.count - 1) {
-        Code whole = variable_get(e, rest);
-        Code upper = round_down(e, llvm_multiply(e, whole, llvm_number(e, 1 / unit)));
-        Code limb = with_base(e, fused_add(e, upper, llvm_number(e, -unit), whole));
-        limb_set(site, result, i.index, word_op_by(site, LLVMAnd, limb, LIMB_MASK));
+    FOR_LIMBS (site, i, limb_index_plus(site, result.count, -1)) {
+        whole = variable_get(e, rest);
+        Code upper =
+            round_down(e, llvm_multiply(e, whole, llvm_number(e, ldexp(1, -WIDE_LIMB_BITS))));
+        limb_set(site, result, i.index, limb_between(e, whole, upper));
         variable_set(e, rest, upper);
     }
-    limb_set(site, result, limb_index(site, result.count - 1),
-             word_op(site, LLVMSub, with_base(e, variable_get(e, rest)),
-                     with_base(e, llvm_number(e, 0))));
+    limb_set_last(site, result, integer_bits(e, variable_get(e, rest)));
 }
 
 // The first three limbs of a number's magnitude, as variables.
@@ -126,7 +148,7 @@ static LeadingLimbs leading_limbs(const LongSite *site, Limbs number, Code negat
     LeadingLimbs latest = {variable_new(e, zero), variable_new(e, zero), variable_new(e, zero),
                            variable_new(e, zero)};
     Code carry = variable_new(e, zero);
-    FOR_LIMBS (site, i, 0, number.count) {
+    FOR_LIMBS (site, i, number.count) {
         Code limb = limb_get(site, number, i.index), upper = variable_get(e, latest.upper);
         limb = word_op(site, LLVMAdd, llvm_choose(e, negative, negated(site, limb), limb),
                        variable_get(e, carry));

@@ -12,7 +12,7 @@ static Code weight_window(const LongSite *wide, Code weight, Code first) {
         lanes[i] = LLVMConstInt(entry, i, false);
     Code places = word_op(wide, LLVMAdd, LLVMConstVector(lanes, e->lanes),
                           llvm_splat(e, LLVMBuildTrunc(e->builder, first, entry, "")));
-    Code length = llvm_splat(e, LLVMConstInt(entry, wide->kind->lengths.weight, false));
+    Code length = llvm_splat(e, LLVMBuildTrunc(e->builder, wide->n.weight, entry, ""));
     Code window = load_as(e, entries, LLVMBuildGEP2(e->builder, entry, weight, &first, 1, ""),
                           sizeof(int32_t));
     window = llvm_choose(e, LLVMBuildICmp(e->builder, LLVMIntULT, places, length, ""), window,
@@ -27,12 +27,12 @@ static void add_to_variable(const LongSite *site, Code variable, Code value) {
 // What one term gives the columns from `column` on.
 static Code term_in_columns(const LongSite *site, const LongSite *wide, Code weights, Code term,
                             Code column) {
-    const LongLengths *lengths = &site->kind->lengths;
+    const LimbCounts *n = &site->n;
     Limbs operand = long_operand(site, term);
-    Code weight = table_after(site, weights, size_times(site->e, term, lengths->weight));
-    Code start = word_op(site, LLVMAdd, column, limb_index(site, lengths->shift - lengths->guard));
-    Code first = word_op(site, LLVMSub, start, limb_index(site, lengths->weight - 1));
-    Code end = word_op(site, LLVMAdd, start, limb_index(site, (int)wide->e->lanes));
+    Code weight = table_after(site, weights, word_op(site, LLVMMul, term, n->weight));
+    Code start = word_op(site, LLVMAdd, column, word_op(site, LLVMSub, n->shift, n->guard));
+    Code first = word_op(site, LLVMSub, start, limb_index_plus(site, n->weight, -1));
+    Code end = limb_index_plus(site, start, (int)wide->e->lanes);
     Code sum = variable_new(site->e, word_constant(wide, 0));
     FOR_LIMBS_BETWEEN (site, i, limb_index_within(site, first, operand.count),
                        limb_index_within(site, end, operand.count)) {
@@ -54,11 +54,13 @@ void emit_long_point_sum(LongSite *site, Limbs bias, Code weights) {
     const LlvmEmitter vectors = with_lanes(site->e, MIN(native_lanes(site->e), LONG_WINDOW));
     LongSite wide = *site;
     wide.e = &vectors;
-    int lanes = (int)vectors.lanes, blocks = (bias.count + lanes - 1) / lanes;
+    int lanes = (int)vectors.lanes;
+    Code blocks = word_op(site, LLVMUDiv, limb_index_plus(site, bias.count, lanes - 1),
+                          limb_index(site, lanes));
     Limbs columns = {bias.count, .address = site->spare};
-    FOR_LIMBS (site, i, 0, bias.count)
+    FOR_LIMBS (site, i, bias.count)
         limb_set(site, columns, i.index, limb_get(site, bias, i.index));
-    FOR_LIMBS (site, block, 0, blocks) {
+    FOR_LIMBS (site, block, blocks) {
         Code column = size_times(site->e, block.index, lanes);
         Code kept = variable_new(site->e, word_constant(&wide, 0));
         Code carried = variable_new(site->e, word_constant(&wide, 0));

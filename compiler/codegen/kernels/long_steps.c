@@ -1,4 +1,4 @@
-// The long steps that compute, and the routine that runs one on each register of a tile.
+// The long steps that compute, and the routines that run them on each register of a tile.
 #include "codegen/kernels/limbs.h"
 #include "codegen/kernels/steps.h"
 
@@ -7,14 +7,14 @@ static Limbs operand_at(const LongSite *site, int index) {
 }
 
 static Code table_entry(const LongSite *site, int index) {
-    return limb_get(site, limbs_in_table(site->table, index + 1), limb_index(site, index));
+    return limb_get(site, limbs_in_table(site->table, NULL), limb_index(site, index));
 }
 
 static Limbs bias_at(const LongSite *site, Code address) {
-    return limbs_in_table(address, long_columns(&site->kind->lengths));
+    return limbs_in_table(address, site->n.columns);
 }
 
-static Limbs limbs_after(const LongSite *site, Limbs before, int count) {
+static Limbs limbs_after(const LongSite *site, Limbs before, Code count) {
     return limbs_part(site, before, before.count, count);
 }
 
@@ -27,7 +27,8 @@ static void emit_long_sum(LongSite *site) {
     const LongLengths *lengths = &site->kind->lengths;
     Limbs bias = bias_at(site, site->table);
     int padding = site->kind->flags & STEP_WINDOWED ? LONG_WINDOW : 0;
-    Limbs weight = limbs_part(site, bias, bias.count + padding, lengths->weight);
+    Limbs weight =
+        limbs_part(site, bias, limb_index_plus(site, bias.count, padding), site->n.weight);
     if (takes_windows(site->e, site->kind)) {
         emit_long_point_sum(site, bias, weight.address);
         return;
@@ -35,9 +36,10 @@ static void emit_long_sum(LongSite *site) {
     Limbs columns = columns_new(site, &bias);
     LlvmLoop term = loop_between(site->e, limb_index(site, 0), site->operand_count, 1);
     weight.address =
-        table_after(site, weight.address, size_times(site->e, term.index, weight.count));
-    if (weight.count > 0)
-        columns_add_product(site, columns, long_operand(site, term.index), weight, 0);
+        table_after(site, weight.address, word_op(site, LLVMMul, term.index, weight.count));
+    if (lengths->weight > 0)
+        columns_add_product(site, columns, long_operand(site, term.index), weight,
+                            limb_index(site, 0));
     else
         columns_add(site, columns, long_operand(site, term.index));
     columns_relieve(site, columns, MIN(lengths->operand, lengths->weight));
@@ -47,32 +49,35 @@ static void emit_long_sum(LongSite *site) {
 
 static void emit_long_product(LongSite *site) {
     Limbs bias = bias_at(site, site->table), columns = columns_new(site, &bias);
-    columns_add_product(site, columns, operand_at(site, 0), operand_at(site, 1), 0);
+    columns_add_product(site, columns, operand_at(site, 0), operand_at(site, 1),
+                        limb_index(site, 0));
     columns_finish(site, columns);
 }
 
-static void copy_limbs(const LongSite *site, Limbs to, Limbs from, int count) {
-    FOR_LIMBS (site, i, 0, count)
+static void copy_limbs(const LongSite *site, Limbs to, Limbs from, Code count) {
+    FOR_LIMBS (site, i, count)
         limb_set(site, to, i.index, limb_get(site, from, i.index));
 }
 
 static void emit_long_fraction(LongSite *site) {
     Limbs v = operand_at(site, 0), result = long_result(site);
-    Code last = limb_index(site, result.count - 1);
+    Code last = limb_index_plus(site, result.count, -1);
     Code masked = word_op(site, LLVMAnd, limb_get(site, v, last), table_entry(site, 0));
-    copy_limbs(site, result, v, result.count - 1);
+    copy_limbs(site, result, v, last);
     limb_set(site, result, last, masked);
 }
 
-// The carry out of a + b or a - b over the limbs from `first` to `end`.
-static Code carry_over(const LongSite *site, LLVMOpcode op, Limbs a, Limbs b, int first, int end,
+// The carry out of a + b or a - b over the limbs from `first` to `end`. Those of a sum are
+// unsigned.
+static Code carry_over(const LongSite *site, LLVMOpcode op, Limbs a, Limbs b, Code first, Code end,
                        Code carry_in) {
     const LlvmEmitter *e = site->e;
     Code carry = variable_new(e, carry_in);
-    FOR_LIMBS (site, i, first, end) {
+    FOR_LIMBS_BETWEEN (site, i, first, end) {
         Code sum = word_op(site, op, limb_get(site, a, i.index), limb_get(site, b, i.index));
         sum = word_op(site, LLVMAdd, sum, variable_get(e, carry));
-        variable_set(e, carry, word_op_by(site, LLVMAShr, sum, WIDE_LIMB_BITS));
+        variable_set(e, carry,
+                     word_op_by(site, op == LLVMAdd ? LLVMLShr : LLVMAShr, sum, WIDE_LIMB_BITS));
     }
     return variable_get(e, carry);
 }
@@ -80,16 +85,15 @@ static Code carry_over(const LongSite *site, LLVMOpcode op, Limbs a, Limbs b, in
 // For one lane: the last piece whose least operand `v` reaches, or else the first.
 static Limbs find_piece(const LongSite *site, Limbs v) {
     const LlvmEmitter *e = site->e;
-    const LongLengths *lengths = &site->kind->lengths;
-    size_t entries = lengths->operand + long_columns(lengths) + lengths->weight;
+    Code entries = size_add(e, size_add(e, v.count, site->n.columns), site->n.weight);
     Code first = variable_new(e, table_after(site, site->table, limb_index(site, 1)));
     Code count = variable_new(e, load_index(e, site->table));
     LLVMBasicBlockRef halving = block_new(e), found = block_new(e);
     if_end(e, halving);
     Code half = word_op(site, LLVMLShr, variable_get(e, count), limb_index(site, 1));
-    Code probe = table_after(site, variable_get(e, first), size_times(e, half, entries));
-    Code borrow = carry_over(site, LLVMSub, v, limbs_in_table(probe, v.count), 0, v.count,
-                             word_constant(site, 0));
+    Code probe = table_after(site, variable_get(e, first), word_op(site, LLVMMul, half, entries));
+    Code borrow = carry_over(site, LLVMSub, v, limbs_in_table(probe, v.count), limb_index(site, 0),
+                             v.count, word_constant(site, 0));
     variable_set(
         e, first,
         llvm_choose(e, word_compare(site, LLVMIntSGE, borrow, 0), probe, variable_get(e, first)));
@@ -101,11 +105,11 @@ static Limbs find_piece(const LongSite *site, Limbs v) {
 }
 
 static void emit_long_pieces(LongSite *site) {
-    const LongLengths *lengths = &site->kind->lengths;
     Limbs v = operand_at(site, 0);
-    Limbs bias = limbs_after(site, find_piece(site, v), long_columns(lengths));
+    Limbs bias = limbs_after(site, find_piece(site, v), site->n.columns);
     Limbs columns = columns_new(site, &bias);
-    columns_add_product(site, columns, v, limbs_after(site, bias, lengths->weight), 0);
+    columns_add_product(site, columns, v, limbs_after(site, bias, site->n.weight),
+                        limb_index(site, 0));
     columns_finish(site, columns);
 }
 
@@ -118,36 +122,36 @@ typedef struct {
 // Within the limit, every bit from the limit's own on is the sign.
 static ChordOperand chord_operand(LongSite *site, Limbs v) {
     const LlvmEmitter *e = site->e;
-    int inner = site->kind->lengths.inner;
+    Code inner = site->n.inner, top = limb_index_plus(site, inner, -1);
     Code negative = word_compare(site, LLVMIntSLT, limb_last(site, v), 0);
     Code sign = LLVMBuildSExt(e->builder, negative, bits_type(e), "");
-    Code last = limb_get(site, v, limb_index(site, inner - 1));
+    Code last = limb_get(site, v, top);
     Code from_limit = LLVMBuildNeg(e->builder, table_entry(site, 1), "");
     Code unlike =
         variable_new(e, word_op(site, LLVMAnd, word_op(site, LLVMXor, last, sign), from_limit));
-    FOR_LIMBS (site, i, inner, v.count)
+    FOR_LIMBS_BETWEEN (site, i, inner, v.count)
         variable_set(e, unlike,
                      word_op(site, LLVMOr, variable_get(e, unlike),
                              word_op(site, LLVMXor, limb_get(site, v, i.index), sign)));
     Code outside = word_op_by(site, LLVMAnd, variable_get(e, unlike), LIMB_MASK);
     ChordOperand operand = {limbs_new(site, inner), negative,
                             word_compare(site, LLVMIntNE, outside, 0)};
-    copy_limbs(site, operand.inner, v, inner - 1);
-    limb_set(site, operand.inner, limb_index(site, inner - 1),
+    copy_limbs(site, operand.inner, v, top);
+    limb_set(site, operand.inner, top,
              word_op(site, LLVMOr, last, word_op_by(site, LLVMShl, sign, WIDE_LIMB_BITS)));
     return operand;
 }
 
 // The bits below h of the limb that holds h.
 static Code below_grid(const LongSite *site, Limbs v) {
-    return word_op(site, LLVMAnd, limb_get(site, v, limb_index(site, site->kind->lengths.grid)),
+    return word_op(site, LLVMAnd, limb_get(site, v, site->n.grid),
                    word_op_by(site, LLVMSub, table_entry(site, 0), 1));
 }
 
 // The multiple of h at or below `v`, from limb `grid` on; and `step`, which is h or zero.
 static Limbs grid_point(LongSite *site, Limbs v, Code step) {
-    int grid = site->kind->lengths.grid;
-    Limbs point = limbs_new(site, v.count - grid);
+    Code grid = site->n.grid;
+    Limbs point = limbs_new(site, word_op(site, LLVMSub, v.count, grid));
     Code first = limb_index(site, 0);
     copy_limbs(site, point, limbs_part(site, v, grid, point.count), point.count);
     Code rounded = word_op(site, LLVMSub, limb_get(site, point, first), below_grid(site, v));
@@ -157,11 +161,10 @@ static Limbs grid_point(LongSite *site, Limbs v, Code step) {
 
 // `v` less that point.
 static Limbs grid_offset(LongSite *site, Limbs v, Code step) {
-    int grid = site->kind->lengths.grid;
-    Limbs offset = limbs_new(site, grid + 1);
+    Code grid = site->n.grid;
+    Limbs offset = limbs_new(site, limb_index_plus(site, grid, 1));
     copy_limbs(site, offset, v, grid);
-    limb_set(site, offset, limb_index(site, grid),
-             word_op(site, LLVMSub, below_grid(site, v), step));
+    limb_set(site, offset, grid, word_op(site, LLVMSub, below_grid(site, v), step));
     return offset;
 }
 
@@ -172,14 +175,13 @@ static void emit_long_chord(LongSite *site) {
     ChordOperand operand = chord_operand(site, v);
     Limbs c = operand.inner;
     Code zero = word_constant(site, 0), limit = table_entry(site, 1);
-    FOR_LIMBS (site, i, 0, c.count - 1)
+    FOR_LIMBS (site, i, limb_index_plus(site, c.count, -1))
         limb_set(site, c, i.index,
                  llvm_choose(e, operand.beyond, zero, limb_get(site, c, i.index)));
     limit = llvm_choose(e, operand.negative, LLVMBuildNeg(e->builder, limit, ""), limit);
-    limb_set(site, c, limb_index(site, c.count - 1),
-             llvm_choose(e, operand.beyond, limit, limb_last(site, c)));
+    limb_set_last(site, c, llvm_choose(e, operand.beyond, limit, limb_last(site, c)));
 
-    int grid = site->kind->lengths.grid;
+    Code grid = site->n.grid;
     Limbs columns = columns_new(site, NULL);
     columns_add_product(site, columns, v, grid_point(site, c, zero), grid);
     Limbs next = grid_point(site, c, table_entry(site, 0));
@@ -189,35 +191,20 @@ static void emit_long_chord(LongSite *site) {
 
 static void mark_unfinished(const LongSite *site, Code lanes) {
     Limbs result = long_result(site);
-    limb_set(
-        site, result, limb_index(site, result.count - 1),
+    limb_set_last(
+        site, result,
         llvm_choose(site->e, lanes, word_constant(site, LONG_UNFINISHED), limb_last(site, result)));
-}
-
-void long_take_unfinished(const LlvmEmitter *e, const StepKind *kind, Code to, Code from) {
-    if (e->lanes == 1) {
-        copy_slots(e, to, from, kind->result_count);
-        return;
-    }
-    Code last = load_as(e, bits_type(e), slot_at(e, to, kind->result_count - 1), sizeof(int64_t));
-    Code unfinished = word_compare(&(LongSite){.e = e}, LLVMIntEQ, last, LONG_UNFINISHED);
-    LlvmLoop loop = loop_until(e, kind->result_count, 1);
-    Code slot = slot_address(e, to, loop.index);
-    store_slot(e, slot,
-               llvm_choose(e, unfinished, load_slot(e, slot_address(e, from, loop.index)),
-                           load_slot(e, slot)));
-    loop_end(e, &loop);
 }
 
 // Within the limit it is linear on each half of a cell of the grid, and ab at the corners. From the
 // corner (p, q) of that half, it is p b + q (a - p).
 static void emit_long_chord_product(LongSite *site) {
     const LlvmEmitter *e = site->e;
-    int grid = site->kind->lengths.grid, last = site->kind->lengths.inner - 1;
+    Code grid = site->n.grid, last = limb_index_plus(site, site->n.inner, -1);
     ChordOperand first = chord_operand(site, operand_at(site, 0));
     ChordOperand second = chord_operand(site, operand_at(site, 1));
     Limbs a = first.inner, b = second.inner;
-    Code carry = carry_over(site, LLVMAdd, a, b, 0, grid, word_constant(site, 0));
+    Code carry = carry_over(site, LLVMAdd, a, b, limb_index(site, 0), grid, word_constant(site, 0));
     Code offsets = word_op(site, LLVMAdd, below_grid(site, a), below_grid(site, b));
     Code step =
         word_op(site, LLVMAnd, word_op(site, LLVMAdd, offsets, carry), table_entry(site, 0));
@@ -241,10 +228,8 @@ static void emit_long_chord_product(LongSite *site) {
         mark_unfinished(site, beyond);
 }
 
-enum { FRAME, WIRING, TABLE, SPARE, POINTS, PLACE_COUNT };
-
 // Runs the kernel on each register of the slots that has a point. Pieces are found lane by lane.
-static Code run_kernel(const LlvmEmitter *e, const StepKind *kind, const Code *at) {
+static void run_kernel(LongSite site) {
     static LongKernel *const kernels[] = {
         [LONG_FROM_FLOAT] = emit_long_from_float,
         [LONG_FROM_MODERATE_FLOAT] = emit_long_from_moderate_float,
@@ -257,56 +242,143 @@ static Code run_kernel(const LlvmEmitter *e, const StepKind *kind, const Code *a
         [LONG_CHORD] = emit_long_chord,
         [LONG_CHORD_PRODUCT] = emit_long_chord_product,
     };
+    const LlvmEmitter *e = site.e;
     const LlvmEmitter piece =
-        with_lanes(e, kind->op == LONG_PIECES ? 1 : MIN(native_lanes(e), e->lanes));
-    Code wiring = at[WIRING], first = size_constant(e, 0);
-    bool counted = kind->op == LONG_SUM;
-    LongSite site = {
-        &piece,
-        kind,
-        e->lanes,
-        .operands = byte_address(e, wiring, size_constant(e, counted * sizeof(uint32_t))),
-        .operand_count = counted ? load_index(e, wiring) : size_constant(e, kind->operand_count),
-        .table = at[TABLE],
-        .failed = variable_new(e, LLVMConstNull(LLVMInt1TypeInContext(e->context)))};
+        with_lanes(e, site.kind->op == LONG_PIECES ? 1 : MIN(native_lanes(e), e->lanes));
+    site.e = &piece;
     LlvmLoop loop = {0};
     if (piece.lanes < e->lanes) {
-        loop = loop_between(e, first, at[POINTS], piece.lanes);
-        first = loop.index;
+        loop = loop_between(e, size_constant(e, 0), e->points, piece.lanes);
+        site.frame = strided_address(e, site.frame, loop.index, 1);
+        site.spare = strided_address(e, site.spare, loop.index, 1);
     }
-    site.frame = strided_address(e, at[FRAME], first, 1);
-    site.spare = strided_address(e, at[SPARE], first, 1);
-    kernels[kind->op](&site);
+    kernels[site.kind->op](&site);
     if (loop.body)
         loop_end(e, &loop);
-    return variable_get(e, site.failed);
 }
 
-// Every variant calls the baseline's scalar routines.
-static Code routine_of(const LlvmEmitter *e, const StepKind *kind) {
+static Code slots_for(const LongSite *site, Code limbs) {
+    return site->e->schedule->frugal
+               ? word_op(site, LLVMLShr, limb_index_plus(site, limbs, 1), limb_index(site, 1))
+               : limbs;
+}
+
+// Gives the callee of a product its operands, and takes its result in the lanes left to it.
+static void finish_by_callee(const LongSite *outer, Code callee, Code record) {
+    LlvmEmitter inner, *e = &inner;
+    if (function_open(e, outer->e, "vppppzzz", ".finish")) {
+        const LongSite site = {e, .slot_lanes = e->lanes, .frame = llvm_parameter(e, 0),
+                               .operands = llvm_parameter(e, 1)};
+        Code spare = llvm_parameter(e, 3), length = llvm_parameter(e, 5),
+             zero = size_constant(e, 0);
+        LlvmLoop loop = loop_between(e, zero, length, 1);
+        for (int i = 0; i < 2; i++) {
+            Code from =
+                slot_address(e, long_operand_address(&site, limb_index(&site, i)), loop.index);
+            store_slot(e, slot_address(e, spare, i ? size_add(e, length, loop.index) : loop.index),
+                       load_slot(e, from));
+        }
+        loop_end(e, &loop);
+        Code from =
+            llvm_call(e, callee, (Code[]){spare, llvm_parameter(e, 2), llvm_parameter(e, 4)});
+        Limbs result = {llvm_parameter(e, 6),
+                        .address = long_operand_address(&site, limb_index(&site, 2))};
+        Code left = e->lanes > 1
+                        ? word_compare(&site, LLVMIntEQ, limb_last(&site, result), LONG_UNFINISHED)
+                        : NULL;
+        loop = loop_between(e, zero, result.count, 1);
+        Code slot = slot_address(e, result.address, loop.index);
+        Code value = load_slot(e, slot_address(e, from, loop.index));
+        store_slot(e, slot, left ? llvm_choose(e, left, value, load_slot(e, slot)) : value);
+        loop_end(e, &loop);
+        function_close(e, NULL);
+    }
+    llvm_call(outer->e, inner.function,
+              (Code[]){outer->frame, outer->operands, record, outer->spare, outer->e->points,
+                       slots_for(outer, outer->n.operand), slots_for(outer, outer->n.result)});
+}
+
+static Code length_at(const LongSite *site, Code lengths, size_t offset) {
+    const LlvmEmitter *e = site->e;
+    int16_t length = 0;
+    memcpy(&length, (const char *)&site->kind->lengths + offset, sizeof length);
+    if (site->kind->lengths.unrolled)
+        return limb_index(site, length);
+    Code address = byte_address(e, lengths, size_constant(e, offset));
+    Code read = load_as(e, LLVMInt16TypeInContext(e->context), address, sizeof length);
+    return LLVMBuildSExt(e->builder, read, size_type(e), "");
+}
+
+static LimbCounts limb_counts(const LongSite *site, Code lengths) {
+    LimbCounts n;
+#define READ_LENGTH(name) n.name = length_at(site, lengths, offsetof(LongLengths, name))
+    READ_LENGTH(operand);
+    READ_LENGTH(weight);
+    READ_LENGTH(result);
+    READ_LENGTH(shift);
+    READ_LENGTH(guard);
+    READ_LENGTH(grid);
+    READ_LENGTH(inner);
+#undef READ_LENGTH
+    n.columns = size_add(site->e, n.guard, n.result);
+    return n;
+}
+
+enum { FRAME, WIRING, RECORD, SPARE, POINTS, PARAMETER_COUNT };
+
+static Code run_steps(const LlvmEmitter *e, const StepKind *kind, Code callee, const Code *at) {
+    LongSite site = {e, kind, .slot_lanes = e->lanes, at[FRAME], .spare = at[SPARE]};
+    Code one = size_constant(e, 1), start = table_after(&site, at[WIRING], one);
+    site.n = limb_counts(&site, start);
+    size_t skipped = kind->lengths.unrolled ? 0 : sizeof(LongLengths);
+    Code wiring = variable_new(e, byte_address(e, start, size_constant(e, skipped)));
+    LlvmLoop step = loop_between(e, size_constant(e, 0), load_index(e, at[WIRING]), 1);
+    site.operands = variable_get(e, wiring);
+    site.operand_count = size_constant(e, kind->operand_count);
+    if (kind->op == LONG_SUM) {
+        site.operand_count = load_index(e, site.operands);
+        site.operands = table_after(&site, site.operands, one);
+    }
+    StepConstants offsets = {NULL, (const int32_t[]){0, 1},
+                             strided_address(e, at[RECORD], step.index, kind->constant_count)};
+    site.table = constant_table(e, offsets, kind->constant_count - 1);
+    site.failed = variable_new(e, LLVMConstNull(LLVMInt1TypeInContext(e->context)));
+    run_kernel(site);
+    if (callee) {
+        LLVMBasicBlockRef after = if_begin(e, variable_get(e, site.failed));
+        finish_by_callee(&site, callee, constant_table(e, offsets, 0));
+        if_end(e, after);
+    }
+    variable_set(
+        e, wiring,
+        llvm_opaque(e, table_after(&site, site.operands, size_add(e, site.operand_count, one))));
+    loop_end(e, &step);
+    return variable_get(e, wiring);
+}
+
+static bool takes_floors(const LlvmEmitter *e, const StepKind *kind) {
+    return kind->op == LONG_FROM_MODERATE_FLOAT && kind->lengths.unrolled && e->variant->rounds &&
+           !e->schedule->frugal;
+}
+
+// Where its own instructions would not help, a variant calls the baseline's scalar routine.
+Code emit_long_run(const LlvmEmitter *e, const StepKind *kind, Code callee, Code frame, Code wiring,
+                   Code record, Code spare) {
     const LongLengths *n = &kind->lengths;
     LlvmEmitter home = *e, inner;
-    if (e->lanes == 1 && !takes_windows(e, kind)) {
+    StepKind chosen = *kind;
+    if (e->lanes == 1 && !takes_windows(e, kind) && !takes_floors(e, kind)) {
         home.scope = e->symbol;
         home.variant = e->baseline;
+        chosen.op = kind->op == LONG_FROM_MODERATE_FLOAT ? LONG_FROM_FLOAT : kind->op;
     }
-    if (function_open(&inner, &home, "ippppz", ".long%d.%x%s.%d.%d.%d.%u.%d.%d.%d",
-                      kind->op - IR_OP_COUNT, kind->flags, n->unrolled ? "u" : "", n->operand,
+    if (function_open(&inner, &home, "pppppz", ".long%d.%x%s.%d.%d.%d.%u.%d.%d.%d",
+                      chosen.op - IR_OP_COUNT, kind->flags, n->unrolled ? "u" : "", n->operand,
                       n->weight, n->result, (uint16_t)n->shift, n->guard, n->grid, n->inner)) {
-        Code at[PLACE_COUNT];
+        Code at[PARAMETER_COUNT];
         LLVMGetParams(inner.function, at);
-        function_close(&inner, LLVMBuildZExt(inner.builder, run_kernel(&inner, kind, at),
-                                             LLVMInt32TypeInContext(e->context), ""));
+        inner.points = at[POINTS];
+        function_close(&inner, run_steps(&inner, &chosen, callee, at));
     }
-    return inner.function;
-}
-
-Code emit_long_step(const LlvmEmitter *e, const StepKind *kind, Code frame, Code wiring, Code table,
-                    Code spare) {
-    Code at[PLACE_COUNT] = {frame, wiring, table, spare, e->points};
-    // For one point, a call would cost as much as a conversion.
-    bool converts = kind->op == LONG_FROM_MODERATE_FLOAT || kind->op == LONG_FROM_FLOAT;
-    if (e->lanes == 1 && converts && !e->schedule->frugal)
-        return run_kernel(e, kind, at);
-    return LLVMBuildIsNotNull(e->builder, llvm_call(e, routine_of(e, kind), at), "");
+    return llvm_call(e, inner.function, (Code[]){frame, wiring, record, spare, e->points});
 }

@@ -101,7 +101,11 @@ LLVMBasicBlockRef block_new(const LlvmEmitter *e) {
 }
 
 LlvmLoop loop_between(const LlvmEmitter *e, Code start, Code end, size_t step) {
-    LlvmLoop loop = {.body = block_new(e), .exit = block_new(e), .end = end, .step = step};
+    LlvmLoop loop = {.body = block_new(e),
+                     .exit = block_new(e),
+                     .end = end,
+                     .step = step,
+                     .as_written = e->schedule && e->schedule->wide};
     LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder);
     Code enters = LLVMBuildICmp(e->builder, LLVMIntULT, start, end, "");
     if (LLVMIsAConstantInt(enters) && !LLVMIsNull(enters))
@@ -123,8 +127,13 @@ LlvmLoop loop_repeat(const LlvmEmitter *e, uint64_t count) {
     return loop_between(e, LLVMConstNull(type), LLVMConstInt(type, count, false), 1);
 }
 
+Code llvm_opaque(const LlvmEmitter *e, Code value) {
+    return LLVMBuildFreeze(e->builder, value, "");
+}
+
 void loop_end(const LlvmEmitter *e, const LlvmLoop *loop) {
     Code next = size_add(e, loop->index, LLVMConstInt(LLVMTypeOf(loop->end), loop->step, false));
+    next = loop->as_written ? llvm_opaque(e, next) : next;
     LLVMBasicBlockRef latch = LLVMGetInsertBlock(e->builder);
     LLVMAddIncoming(loop->index, &next, &latch, 1);
     Code again =

@@ -59,6 +59,7 @@ typedef struct {
     LLVMBasicBlockRef body, exit;
     Code index, end;
     size_t step;
+    bool as_written; // LLVM is not to look for better counters, which is a fourth of its time
 } LlvmLoop;
 
 LLVMBasicBlockRef block_new(const LlvmEmitter *e);
@@ -66,6 +67,8 @@ LlvmLoop loop_between(const LlvmEmitter *e, Code start, Code end, size_t step);
 LlvmLoop loop_until(const LlvmEmitter *e, size_t end, size_t step);
 // The count may be past the target's size_t.
 LlvmLoop loop_repeat(const LlvmEmitter *e, uint64_t count);
+// The same value, of which LLVM knows nothing.
+Code llvm_opaque(const LlvmEmitter *e, Code value);
 void loop_end(const LlvmEmitter *e, const LlvmLoop *loop);
 // Each gives the block that the next of them takes.
 LLVMBasicBlockRef if_begin(const LlvmEmitter *e, Code condition);

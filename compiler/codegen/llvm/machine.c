@@ -167,7 +167,8 @@ static bool prepare(const Machine *machine, GError **error) {
     LLVMDisposeMessage(message);
 
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef failure = LLVMRunPasses(machine->module, "mem2reg", machine->backend, options);
+    LLVMErrorRef failure =
+        LLVMRunPasses(machine->module, "globaldce,function(mem2reg)", machine->backend, options);
     LLVMDisposePassBuilderOptions(options);
     return machine_succeeded(failure, error);
 }

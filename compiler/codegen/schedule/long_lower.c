@@ -4,6 +4,8 @@
 
 // A call would cost a shorter function more than its own steps do.
 enum { MOST_INLINED_INSTRUCTIONS = 16 };
+// For so many instructions at a time, conversions make one run of steps and take few slots.
+enum { CONVERTED_AHEAD = 8 };
 
 typedef struct {
     ShapeLowering *lowering;
@@ -178,25 +180,52 @@ static void lower_call(const WideBody *body, const IrInstruction *call) {
     }
 }
 
-// Whether each instruction is needed. The chords of a product mostly are not.
-static bool *find_needed(const WideBody *body) {
+// The values that an instruction's steps read. `pair` is room for those of a product.
+static const IrValue *values_read(const WideBody *body, const IrInstruction *instruction,
+                                  IrValue *pair, size_t *count) {
+    ChordProduct product;
+    *count = instruction->operand_count;
+    if (!long_find_product(body->definitions, body->formats, instruction, &product))
+        return instruction->operands;
+    pair[0] = product.a;
+    pair[1] = product.b;
+    *count = 2;
+    return pair;
+}
+
+// The instructions that are needed, last first. The chords of a product mostly are not.
+static GPtrArray *find_needed(const WideBody *body) {
     const IrFunction *function = body->function;
     g_autofree bool *used = g_new0(bool, function->value_count + 1);
-    bool *needed = g_new0(bool, function->instruction_count + 1);
+    GPtrArray *needed = g_ptr_array_new();
     for (size_t i = 0; i < function->output_count; i++)
         used[function->outputs[i]] = true;
-    for (size_t i = function->instruction_count; i-- > 0;) {
+    for (size_t i = function->instruction_count, count; i-- > 0;) {
         const IrInstruction *instruction = function->instructions + i;
-        for (size_t j = 0; j < instruction->result_count; j++)
-            needed[i] |= used[instruction->result + j];
-        ChordProduct product;
-        if (needed[i] && long_find_product(body->definitions, body->formats, instruction, &product))
-            used[product.a] = used[product.b] = true;
-        else
-            for (size_t j = 0; needed[i] && j < instruction->operand_count; j++)
-                used[instruction->operands[j]] = true;
+        if (!memchr(used + instruction->result, true, instruction->result_count))
+            continue;
+        g_ptr_array_add(needed, (void *)instruction);
+        IrValue pair[2];
+        const IrValue *read = values_read(body, instruction, pair, &count);
+        for (size_t j = 0; j < count; j++)
+            used[read[j]] = true;
     }
     return needed;
+}
+
+// Converts what the needed instructions from `next` on will read in fixed point, as far as it is
+// known.
+static void convert_ahead(const WideBody *body, const GPtrArray *needed, size_t next) {
+    for (size_t i = 0, count; i < CONVERTED_AHEAD && i <= next; i++) {
+        const IrInstruction *instruction = needed->pdata[next - i];
+        if (ir_callee(instruction) || body->formats[instruction->result].floating)
+            continue;
+        IrValue pair[2];
+        const IrValue *read = values_read(body, instruction, pair, &count);
+        for (size_t j = 0; j < count; j++)
+            if (body->values[read[j]].real.limbs > 0)
+                fixed_form(body, read[j]);
+    }
 }
 
 static void lower_body(const WideProgram *program, Draft *draft, const IrFunction *function,
@@ -212,16 +241,18 @@ static void lower_body(const WideProgram *program, Draft *draft, const IrFunctio
     for (size_t i = 0; i < function->instruction_count; i++)
         definitions[first[i].result] = first + i;
 
-    g_autofree bool *needed = find_needed(&body);
-    for (size_t i = 0; i < function->instruction_count; i++) {
-        if (!needed[i])
-            continue;
-        if (ir_callee(first + i))
-            lower_call(&body, first + i);
-        else if (body.formats[first[i].result].floating)
-            lower_in_floats(&body, first + i);
+    g_autoptr(GPtrArray) needed = find_needed(&body);
+    for (size_t done = 0; done < needed->len; done++) {
+        size_t next = needed->len - 1 - done;
+        const IrInstruction *instruction = needed->pdata[next];
+        if (done % CONVERTED_AHEAD == 0)
+            convert_ahead(&body, needed, next);
+        if (ir_callee(instruction))
+            lower_call(&body, instruction);
+        else if (body.formats[instruction->result].floating)
+            lower_in_floats(&body, instruction);
         else
-            lower_in_limbs(&body, first + i);
+            lower_in_limbs(&body, instruction);
     }
     for (size_t i = 0; i < function->output_count; i++)
         outputs[i] = planned_form(&body, function->outputs[i]);

@@ -109,14 +109,9 @@ static void lower_softmax(const LongInstruction *site) {
         site->y[i] = long_convert(site->draft, site->v[i], long_value(site->formats[i]));
 }
 
-// The first share of (v, 0), or the difference of the shares of (v, -v).
 static void lower_sigmoid(const LongInstruction *site) {
-    bool odd = site->instruction->op == IR_TANH;
-    LongValue v = *site->v;
-    LongValue shares[] = {
-        v, long_sum(site->draft, v, &v, EXACT_MINUS_ONE, odd ? 1 : 0, EXACT_ZERO, false)};
-    long_shares(site->draft, shares, 2, site->formats->scale);
-    *site->y = long_pair(site->draft, result_of(site), shares[0], odd ? -1 : 0, shares[1], false);
+    *site->y =
+        long_sigmoid(site->draft, *site->formats, *site->v, site->instruction->op == IR_TANH);
 }
 
 static void lower_dense(const LongInstruction *site) {

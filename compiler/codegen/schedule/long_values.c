@@ -3,9 +3,6 @@
 
 #include "codegen/schedule/long_values.h"
 
-// Of the code of unrolled steps: one kind's, and all kinds' together.
-enum { UNROLLED_WEIGHT = 1200, FRUGAL_UNROLLED_WEIGHT = 100, UNROLLED_WEIGHT_OF_PROGRAM = 5000 };
-
 static guint key_hash(gconstpointer data) {
     const LongKey *key = data;
     guint hash = 0;
@@ -19,8 +16,7 @@ static gboolean key_equal(gconstpointer a, gconstpointer b) {
 }
 
 LongLowering *long_lowering_new(Arena *arena) {
-    LongLowering longs = {.subroutines = arena_hash_table(arena, key_hash, key_equal),
-                          .unrolled = arena_hash_table(arena, key_hash, key_equal)};
+    LongLowering longs = {.subroutines = arena_hash_table(arena, key_hash, key_equal)};
     return arena_copy(arena, &longs, 1, sizeof longs);
 }
 
@@ -49,26 +45,6 @@ void long_table_add_number(GArray *table, const fmpz_t number, int limbs) {
     }
 }
 
-// Short steps are unrolled, as long as the program's code stays small.
-static bool unrolls(const ShapeLowering *lowering, const StepKind *kind) {
-    const LongLengths *n = &kind->lengths;
-    LongLowering *longs = lowering->longs;
-    LongKey key = {{kind->op, kind->flags, n->operand, n->weight, n->result, n->shift, n->guard,
-                    n->grid, n->inner}};
-    void *known = NULL;
-    if (g_hash_table_lookup_extended(longs->unrolled, &key, NULL, &known))
-        return known;
-    size_t weight = long_code_weight(kind);
-    bool unrolled =
-        MAX(n->operand, n->weight) <= LONG_MOST_UNROLLED &&
-        weight <= (lowering->schedule->frugal ? FRUGAL_UNROLLED_WEIGHT : UNROLLED_WEIGHT) &&
-        longs->unrolled_weight + weight <= UNROLLED_WEIGHT_OF_PROGRAM;
-    longs->unrolled_weight += unrolled ? weight : 0;
-    g_hash_table_insert(longs->unrolled, arena_copy(lowering->arena, &key, 1, sizeof key),
-                        GINT_TO_POINTER(unrolled));
-    return unrolled;
-}
-
 static uint32_t slots_of(const ShapeLowering *lowering, LongValue value) {
     return long_slots(value.limbs, lowering->schedule->frugal);
 }
@@ -82,7 +58,6 @@ LongValue long_step(Draft *draft, StepKind kind, LongValue result, const LongVal
     kind.result_count = slots_of(draft->lowering, result);
     kind.lengths.operand = (int16_t)(count > 0 ? operands->limbs : 1);
     kind.lengths.result = (int16_t)result.limbs;
-    kind.lengths.unrolled = unrolls(draft->lowering, &kind);
     pool_open(draft->pool, false);
     pool_add_indexes(draft->pool, (const uint32_t *)table->data, table->len);
     draft_constant(draft, pool_close(draft->pool));

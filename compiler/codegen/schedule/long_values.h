@@ -22,11 +22,9 @@ typedef struct {
 
 typedef struct LongLowering {
     GHashTable *subroutines; // LongFunction, by LongKey
-    GHashTable *unrolled;    // whether it is, by LongKey
-    size_t unrolled_weight;
 } LongLowering;
 
-// What a subroutine or a routine depends on. It starts with its LongOp or its IrOp.
+// What a subroutine depends on. It starts with its LongOp or its IrOp.
 typedef struct {
     int32_t parts[10];
 } LongKey;
@@ -42,7 +40,7 @@ LongValue long_float(uint32_t value);
 GArray *long_table_new(void);
 void long_table_add(GArray *table, int32_t entry);
 void long_table_add_number(GArray *table, const fmpz_t number, int limbs);
-// Gives `result` its place. The kind lacks only `unrolled`, and the lengths of operand and result.
+// Gives `result` its place. The kind lacks only the lengths of operand and result.
 LongValue long_step(Draft *draft, StepKind kind, LongValue result, const LongValue *operands,
                     size_t count, const GArray *table);
 
@@ -98,3 +96,5 @@ LongValue long_chord_product(Draft *draft, WideFormat format, LongValue a, LongV
 
 // long_smooth.c: replaces each operand by its share of a softmax, within 2^-(scale + 2).
 void long_shares(Draft *draft, LongValue *values, size_t count, int scale);
+// The sigmoid, or if `odd` tanh, within two last places.
+LongValue long_sigmoid(Draft *draft, WideFormat format, LongValue v, bool odd);

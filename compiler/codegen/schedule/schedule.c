@@ -213,6 +213,8 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, const P
     schedule->wide = plan->wide;
     schedule->shapes = arena_pointer_array(arena);
     uint32_t entry = lower_program(arena, schedule, program, plan);
+    if (schedule->wide)
+        choose_unrolled_steps(schedule);
     schedule->may_skip &= schedule->dense_sizes <= MOST_SKIPPING_SIZES;
     schedule->by_height = arena_pointer_array(arena);
     g_ptr_array_extend(schedule->by_height, schedule->shapes, NULL, NULL);

@@ -114,8 +114,8 @@ struct Shape {
     // A tabled shape's records start with the offset of its wiring. That is `staging`; runs of
     // (class, count, then the operand and result slots of each step); END_OF_WIRING; the number of
     // outputs to gather, and their slots; and `output_slot`. A ragged step or a long sum starts
-    // with its
-    // operand count, and a block step has one result slot.
+    // with its operand count, and a block step has one result slot. Long steps that are not
+    // unrolled have their LongLengths after the count.
     Runner *runner; // NULL unless tabled
     const StepClass **classes;
     uint32_t wiring;
@@ -215,6 +215,7 @@ void schedule_print(const Schedule *schedule, const char *name, GString *out);
 // among the functions of its shape.
 uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program,
                        const Plan *plan);
+void choose_unrolled_steps(const Schedule *schedule);
 // About the instructions of a long step, for one of its operands if it is a sum.
 size_t long_code_weight(const StepKind *kind);
 size_t step_weight(const Schedule *schedule, const StepKind *kind);

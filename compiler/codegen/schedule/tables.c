@@ -34,6 +34,11 @@ static bool is_ragged(const StepKind *kind) {
     return kind->op == IR_LINEAR && kind->operand_count > UNROLLED_TERMS;
 }
 
+// One routine serves long numbers of any length.
+static bool reads_lengths(const StepKind *kind) {
+    return step_is_long(kind) && !kind->lengths.unrolled;
+}
+
 // The rectified rows of a sparse map are left together, in long runs.
 static bool is_plain_sum(const Shape *shape, const Step *step) {
     bool plain = step->kind.op == IR_LINEAR && !(step->kind.flags & STEP_RECTIFIED);
@@ -45,6 +50,11 @@ static bool is_plain_sum(const Shape *shape, const Step *step) {
 
 static ClassKey class_key(const Schedule *schedule, const Shape *shape, const Step *step) {
     ClassKey key = {.kind = step->kind};
+    if (reads_lengths(&step->kind)) {
+        key.kind.lengths = (LongLengths){.weight = (int16_t)(step->kind.lengths.weight > 0)};
+        key.kind.flags &= ~STEP_CARRIES_BETWEEN;
+        key.kind.result_count = 0;
+    }
     if (is_ragged(&step->kind)) {
         key.kind.operand_count = UNROLLED_TERMS + 1;
         key.kind.constant_count = 0;
@@ -78,7 +88,7 @@ static const StepClass *classify(Arena *arena, const Schedule *schedule, const S
         g_ptr_array_add(runner->classes, class);
     }
     for (uint32_t i = 0; i < key.kind.constant_count; i++)
-        if (places[i] != FIXED || constants[i] != class->constants[i])
+        if (step_is_long(&key.kind) || places[i] != FIXED || constants[i] != class->constants[i])
             class->places[i] = 0;
     return class;
 }
@@ -121,10 +131,14 @@ void shape_write_wiring(Pool *pool, Shape *shape) {
     add_index(pool, shape->staging);
     for (uint32_t i = 0, end = 0; i < shape->step_count;) {
         const StepClass *class = shape->classes[i];
-        while (end < shape->step_count && shape->classes[end] == class)
+        const LongLengths *lengths = &shape->steps[i].kind.lengths;
+        while (end < shape->step_count && shape->classes[end] == class &&
+               memcmp(&shape->steps[end].kind.lengths, lengths, sizeof *lengths) == 0)
             end++;
         add_index(pool, class->index);
         add_index(pool, end - i);
+        if (reads_lengths(&class->kind))
+            pool_add_indexes(pool, (const void *)lengths, sizeof *lengths / sizeof(uint32_t));
         for (; i < end; i++)
             write_step(pool, shape, shape->steps + i, class);
     }
