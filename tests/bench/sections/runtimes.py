@@ -3,6 +3,8 @@
 A file NAME.shapes beside NAME.onnx holds its --shapes.
 """
 
+import multiprocessing
+from contextlib import suppress
 from statistics import geometric_mean
 
 import numpy as np
@@ -30,6 +32,21 @@ def batch_runs(runtime: type[ModelRuntime], model: Model, x: Array, y: Array) ->
     return []
 
 
+def rehearse(runtime: type[ModelRuntime], model: Model, x: Array, y: Array) -> None:
+    with suppress(Exception):
+        runtime(model).batch(x[:1])
+        batch_runs(runtime, model, x, y)
+
+
+def crashes(runtime: type[ModelRuntime], model: Model, x: Array, y: Array) -> bool:
+    """Tried in a child, since a crash here would end the whole benchmark."""
+    context = multiprocessing.get_context("spawn")
+    child = context.Process(target=rehearse, args=(runtime, model, x, y))
+    child.start()
+    child.join()
+    return child.exitcode != 0
+
+
 def time_model(
     session: Session, title: str, compiled: Compiled, model: Model
 ) -> dict[str, dict[str, float]]:
@@ -37,6 +54,9 @@ def time_model(
     y = compiled(x)
     runs = {(NNC, 1): compiled.points(x), (NNC, POINTS): compiled.batch(x)}
     for name, runtime in RUNTIMES.items():
+        if crashes(runtime, model, x, y):
+            session.notes.append(f"{name} crashes on {title}.")
+            continue
         try:
             runs[name, 1] = runtime(model).batch(x[:1])
         except Exception:
