@@ -134,6 +134,7 @@ static bool forms_block(LayerFinder *blocks, const GPtrArray *rows, const GPtrAr
         skips += column->readers == 1;
     }
     blocks->split_skips = rows->len >= LEAST_ROWS_WITH_SKIPS && 2 * skips >= rows->len &&
+                          columns->len > skips + 1 &&
                           is_dense(weights - skips, rows->len, columns->len - skips);
     if (rows->len == 1) {
         const LayerColumn *last = g_ptr_array_index(columns, columns->len - 1);

@@ -82,10 +82,11 @@ static void apply_shape(const LlvmEmitter *e, const Code *v, Code *y, Code recor
 }
 
 void emit_map(const LlvmEmitter *e, const StepSite *step) {
-    const Shape *callee = schedule_shape(e->schedule, step->kind->callee);
-    map_slots(e, arena_printf(e->arena, "map%u", callee->index), step->kind->iterations,
-              (SlotPass){apply_shape, callee, false, step->to,
-                         constant_table(e, step->constants, 0),
-                         callee->input_count > 1 ? step->v : &step->from, callee->input_count,
-                         callee->output_count});
+    const StepKind *kind = step->kind;
+    const Shape *callee = schedule_shape(e->schedule, kind->callee);
+    map_slots(e, arena_printf(e->arena, "map%u", callee->index), kind->iterations,
+              (SlotPass){apply_shape, callee, step->to, constant_table(e, step->constants, 0),
+                         constant_table(e, step->constants, 1),
+                         kind->size > 1 ? step->v : &step->from, kind->size,
+                         callee->input_count - kind->size, callee->output_count, kind->form});
 }

@@ -2,15 +2,18 @@
 // still in the cache.
 #include "codegen/kernels/dense.h"
 
-static void leak(const LlvmEmitter *e, const Code *z, Code *y, Code slope, const void *unused) {
+// Of a sum and its slope.
+static void leak(const LlvmEmitter *e, const Code *v, Code *y, Code record, const void *unused) {
+    (void)record;
     (void)unused;
     Code zero = llvm_number(e, 0);
-    *y = fused_add(e, slope, at_most(e, *z, zero), at_least(e, *z, zero));
+    *y = fused_add(e, v[1], at_most(e, *v, zero), at_least(e, *v, zero));
 }
 
 static void emit_leaks(const LlvmEmitter *e, const StepSite *step, size_t rows, Code to) {
     map_slots(e, "leak", rows,
-              (SlotPass){leak, NULL, true, to, constant_table(e, step->constants, 2), &to, 1, 1});
+              (SlotPass){leak, NULL, to, e->pool, constant_table(e, step->constants, 2), &to, 1, 1,
+                         1, 0});
 }
 
 static void emit_sliding(const LlvmEmitter *e, const StepSite *step, DenseAddresses at) {

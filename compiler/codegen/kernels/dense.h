@@ -17,6 +17,12 @@ typedef struct {
     Code slots; // of a sliding step: see StepSite
 } DenseAddresses;
 
+// The largest part, when `count` is cut as evenly as can be into parts of at most `most`.
+static inline size_t even_part(size_t count, size_t most) {
+    size_t parts = (count + most - 1) / most;
+    return (count + parts - 1) / parts;
+}
+
 // With narrower vectors, loads are scarcer than multiply-adds.
 static inline bool skips_in_tiles(const LlvmEmitter *e) {
     return e->variant->vector_bytes >= 32 && e->schedule->may_skip;
@@ -46,6 +52,8 @@ Code band_weights(const LlvmEmitter *e, const Band *band, unsigned vector, Code 
                   size_t offset);
 void band_add_column(const LlvmEmitter *e, const Band *band, unsigned chain, Code base,
                      size_t offset);
+// Every column. The operands are loaded as vectors, which leaves the loads to the weights.
+void band_add_by_shuffles(const LlvmEmitter *e, const Band *band);
 // Column first + i, for each set bit i of a size; `first` may be NULL for 0.
 void band_add_marked_columns(const LlvmEmitter *e, const Band *band, Code first, Code mask);
 Code band_total(const LlvmEmitter *e, const Band *band, unsigned vector);

@@ -2,11 +2,13 @@
 // in turn. Every weight is loaded for a single use, so where it pays the columns of zero operands
 // are skipped.
 #include "codegen/kernels/dense.h"
+#include "codegen/kernels/rows.h"
 
 enum {
     UNROLLED_COLUMNS = 8,
-    // Skipping leaves one chain of sums, so it needs a band this tall, or tables that the
-    // first-level cache cannot hold.
+    UNROLLED_FOLDS = 16,
+    TINY_VECTORS = 320, // of weights
+    // Skipping needs a band this tall, or tables that the first-level cache cannot hold.
     VECTORS_TO_SKIP = 6,
 };
 
@@ -50,12 +52,20 @@ static void add_nonzero_columns(const LlvmEmitter *e, const Band *band) {
         add_nonzero_group(e, band, size_constant(e, band->columns - rest), rest);
 }
 
+// How many columns of so few rows a vector can take.
+static unsigned folded_columns(const LlvmEmitter *e, size_t rows, size_t columns) {
+    unsigned each = 1;
+    while (rows > 0 && 2 * rows * each <= native_lanes(e) && columns >= native_lanes(e))
+        each *= 2;
+    return each;
+}
+
 static void add_folded_columns(const LlvmEmitter *e, const Band *band, unsigned chain, Code first,
                                size_t offset) {
-    const LlvmEmitter columns = with_lanes(e, e->lanes / band->rows);
+    const LlvmEmitter columns = with_lanes(e, folded_columns(e, band->rows, band->columns));
     unsigned lanes[MOST_LANES];
     for (unsigned lane = 0; lane < e->lanes; lane++)
-        lanes[lane] = lane / band->rows;
+        lanes[lane] = MIN(lane / band->rows, columns.lanes - 1);
     Code x =
         load_numbers(&columns, address_at(e, strided_address(e, band->operands, first, 1), offset));
     Code weights = strided_address(e, band->weights, first, band->rows), sum = band->sums[chain][0];
@@ -65,87 +75,130 @@ static void add_folded_columns(const LlvmEmitter *e, const Band *band, unsigned 
         fused_add(e, weights, llvm_shuffle(e, x, NULL, lanes, e->lanes), variable_get(e, sum)));
 }
 
-// A few rows would leave most lanes idle, so a vector takes several columns of them, and is folded
-// in halves at the end. The sum then stands in for the band's.
-static void add_folding(const LlvmEmitter *e, Band *band, Code biases) {
-    size_t each = e->lanes / band->rows, turn = each * band->chains;
-    size_t done = band->columns - band->columns % turn;
+// A few rows would leave most lanes idle, so a vector takes `each` columns of them, and is folded
+// in halves at the end. The sum then stands in for the band's, with `e`'s lanes made fewer.
+static void add_folding(LlvmEmitter *e, Band *band, size_t each, Code biases) {
+    size_t turn = each * band->chains, done = 0;
     band_start(e, band, NULL);
-    LlvmLoop loop = loop_until(e, done, turn);
-    for (unsigned chain = 0; chain < band->chains; chain++)
-        add_folded_columns(e, band, chain, loop.index, chain * each);
-    loop_end(e, &loop);
-    for (unsigned chain = 0; done + each <= band->columns; done += each)
-        add_folded_columns(e, band, chain++, size_constant(e, 0), done);
+    if (band->columns > UNROLLED_FOLDS * each) {
+        done = band->columns - band->columns % turn;
+        LlvmLoop loop = loop_until(e, done, turn);
+        for (unsigned chain = 0; chain < band->chains; chain++)
+            add_folded_columns(e, band, chain, loop.index, chain * each);
+        loop_end(e, &loop);
+    }
+    for (; done + each <= band->columns; done += each)
+        add_folded_columns(e, band, done / each % band->chains, size_constant(e, 0), done);
 
     Code folded = band_total(e, band, 0);
-    for (unsigned half = e->lanes / 2; half >= band->rows; half /= 2)
-        folded =
-            llvm_add(e, pick_lanes(e, folded, 0, 1, half), pick_lanes(e, folded, half, 1, half));
-    const LlvmEmitter rows = with_lanes(e, band->rows);
+    for (; each > 1; each /= 2) {
+        e->lanes /= 2;
+        folded = llvm_add(e, pick_lanes(e, folded, 0, 1, e->lanes),
+                          pick_lanes(e, folded, each / 2 * band->rows, 1, e->lanes));
+    }
     band->chains = 1;
-    band_start(&rows, band, biases);
+    band_start(e, band, biases);
     for (; done < band->columns; done++)
-        band_add_column(&rows, band, 0, size_constant(e, 0), done);
+        band_add_column(e, band, 0, size_constant(e, 0), done);
     variable_set(e, band->sums[0][0], llvm_add(e, variable_get(e, band->sums[0][0]), folded));
 }
 
-static bool skipping_pays(const LlvmEmitter *e, const StepKind *kind, unsigned vectors) {
-    bool far = e->schedule->dense_bytes > FIRST_CACHE_BYTES;
-    return dense_may_skip(kind) && e->schedule->may_skip &&
-           vectors >= (far ? VECTORS_TO_SKIP / 2 : VECTORS_TO_SKIP);
+static bool is_far(const LlvmEmitter *e) {
+    return e->schedule->dense_bytes > FIRST_CACHE_BYTES;
 }
 
-// void (to, from, weights, biases)
-static Code band_function(const LlvmEmitter *outer, const StepKind *kind, size_t rows) {
-    LlvmEmitter inner, *e = &inner;
-    unsigned lanes = native_lanes(outer), vectors = (rows + lanes - 1) / lanes;
-    bool rectify = kind->flags & STEP_RECTIFIED, skip = skipping_pays(outer, kind, vectors);
-    if (!function_open(e, outer, "vpppp", "band%zux%u%s%s", rows, kind->operand_count,
-                       rectify ? ".relu" : "", skip ? ".skip" : ""))
-        return e->function;
-    e->lanes = lanes;
-    Band band = {.operands = llvm_parameter(e, 1),
-                 .weights = llvm_parameter(e, 2),
+// The layers of a tiny network follow one another in registers, with no call between them.
+static bool is_tiny(const LlvmEmitter *e) {
+    return !e->schedule->frugal && native_lanes(e) > 1 &&
+           e->schedule->entry->dense_work <= TINY_VECTORS * native_lanes(e);
+}
+
+static bool skipping_pays(const LlvmEmitter *e, const StepKind *kind, size_t rows) {
+    size_t vectors = (rows + native_lanes(e) - 1) / native_lanes(e);
+    return dense_may_skip(kind) && e->schedule->may_skip && !is_tiny(e) &&
+           vectors >= (is_far(e) ? VECTORS_TO_SKIP / 2 : VECTORS_TO_SKIP);
+}
+
+// Weights come from the second-level cache fastest in one stream, which is one panel.
+static bool streams(const LlvmEmitter *e) {
+    return e->schedule->dense_bytes > 2 * FIRST_CACHE_BYTES && native_lanes(e) == PANEL_ROWS;
+}
+
+// A vector load would wait for operands that were stored one by one.
+static bool shuffles(const LlvmEmitter *e, const StepKind *kind) {
+    return (is_tiny(e) || streams(e)) && kind->flags & STEP_IN_PLACE &&
+           kind->operand_count > SHORT_ROW;
+}
+
+static void emit_band(const LlvmEmitter *outer, const StepKind *kind, DenseAddresses at,
+                      size_t rows) {
+    LlvmEmitter whole = with_lanes(outer, native_lanes(outer)), *e = &whole;
+    Band band = {.operands = at.from,
+                 .weights = at.weights,
                  .rows = rows,
                  .columns = kind->operand_count,
                  .operand_stride = 1,
-                 .vectors = vectors,
+                 .vectors = (rows + e->lanes - 1) / e->lanes,
                  .chains = 1};
-    bool fold = rows > 0 && rows < lanes && lanes % rows == 0 && band.columns >= lanes;
-    size_t terms = fold ? band.columns * rows / lanes : band.columns;
-    while (!skip && 2 * band.chains * vectors <= BAND_VECTORS &&
-           4 * band.chains <= terms - terms / 4)
+    bool skip = skipping_pays(e, kind, rows);
+    size_t each = folded_columns(e, rows, band.columns), terms = band.columns / each;
+    while (band.chains * band.vectors < VECTORS_TO_SKIP && 4 * band.chains <= terms - terms / 4)
         band.chains *= 2;
-    if (fold) {
-        add_folding(e, &band, llvm_parameter(e, 3));
-        e->lanes = rows;
+    if (each > 1) {
+        add_folding(e, &band, each, at.biases);
     } else {
-        band_start(e, &band, llvm_parameter(e, 3));
-        (skip ? add_nonzero_columns : add_all_columns)(e, &band);
+        band_start(e, &band, at.biases);
+        (skip                ? add_nonzero_columns
+         : shuffles(e, kind) ? band_add_by_shuffles
+                             : add_all_columns)(e, &band);
     }
-    band_store(e, &band, llvm_parameter(e, 0), rectify ? llvm_number(e, 0) : NULL);
-    function_close(e, NULL);
-    return e->function;
+    band_store(e, &band, at.to, kind->flags & STEP_RECTIFIED ? llvm_number(e, 0) : NULL);
 }
 
-static void call_band(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at, Code first_row,
-                      size_t rows) {
-    llvm_call(e, band_function(e, kind, rows),
-              (Code[]){strided_address(e, at.to, first_row, 1), at.from,
-                       strided_address(e, at.weights, first_row, kind->operand_count),
-                       strided_address(e, at.biases, first_row, 1)});
+static void run_band(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at, Code first_row,
+                     size_t rows) {
+    at.to = strided_address(e, at.to, first_row, 1);
+    at.weights = strided_address(e, at.weights, first_row, kind->operand_count);
+    at.biases = strided_address(e, at.biases, first_row, 1);
+    if (is_tiny(e)) {
+        emit_band(e, kind, at, rows);
+        return;
+    }
+    LlvmEmitter inner;
+    if (function_open(&inner, e, "vpppp", "band%zux%u%s%s", rows, kind->operand_count,
+                      kind->flags & STEP_RECTIFIED ? ".relu" : "",
+                      skipping_pays(e, kind, rows) ? ".skip"
+                      : shuffles(e, kind)          ? ".shuffled"
+                                                   : "")) {
+        emit_band(&inner, kind,
+                  (DenseAddresses){llvm_parameter(&inner, 0), llvm_parameter(&inner, 1),
+                                   llvm_parameter(&inner, 2), llvm_parameter(&inner, 3), NULL},
+                  rows);
+        function_close(&inner, NULL);
+    }
+    llvm_call(e, inner.function, (Code[]){at.to, at.from, at.weights, at.biases});
+}
+
+static size_t band_height(const LlvmEmitter *e, const StepKind *kind, size_t rows) {
+    size_t panels = (rows + PANEL_ROWS - 1) / PANEL_ROWS;
+    size_t most = MAX(BAND_VECTORS * native_lanes(e) / PANEL_ROWS, 1);
+    size_t height = even_part(panels, most) * PANEL_ROWS;
+    return streams(e) && !skipping_pays(e, kind, MIN(height, rows)) ? PANEL_ROWS : height;
 }
 
 void emit_dense_point(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at) {
-    size_t rows = kind->result_count, panels = (rows + PANEL_ROWS - 1) / PANEL_ROWS;
-    size_t most = MAX(BAND_VECTORS * native_lanes(e) / PANEL_ROWS, 1);
-    size_t bands = (panels + most - 1) / most, height = (panels + bands - 1) / bands * PANEL_ROWS;
-    size_t last = (rows - 1) / height * height;
+    size_t rest = kind->result_count % PANEL_ROWS;
+    size_t folded = folded_columns(e, rest, kind->operand_count) > 1 ? rest : 0;
+    size_t rows = kind->result_count - folded;
+    if (folded > 0)
+        run_band(e, kind, at, size_constant(e, rows), folded);
+    if (rows == 0)
+        return;
+    size_t height = band_height(e, kind, rows), last = (rows - 1) / height * height;
     if (last > 0) {
         LlvmLoop loop = loop_until(e, last, height);
-        call_band(e, kind, at, loop.index, height);
+        run_band(e, kind, at, loop.index, height);
         loop_end(e, &loop);
     }
-    call_band(e, kind, at, size_constant(e, last), rows - last);
+    run_band(e, kind, at, size_constant(e, last), rows - last);
 }

@@ -86,12 +86,6 @@ static void slide_band(const LlvmEmitter *e, Patch patch, size_t positions, Dens
     loop_end(e, &loop);
 }
 
-// The largest part, when `count` is cut as evenly as can be into parts of at most `most`.
-static size_t even_part(size_t count, size_t most) {
-    size_t parts = (count + most - 1) / most;
-    return (count + parts - 1) / parts;
-}
-
 void emit_sliding_point(const LlvmEmitter *e, const StepKind *kind, size_t positions,
                         DenseAddresses at) {
     size_t rows = kind->result_count, panels = (rows + PANEL_ROWS - 1) / PANEL_ROWS;

@@ -3,11 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "codegen/kernels/steps.h"
-
-// A short row moves number by number: it was probably just written that way, and a vector load
-// would wait for those stores.
-enum { SHORT_ROW = 8 };
+#include "codegen/kernels/smooth.h"
 
 static void for_each_in_row(const LlvmEmitter *e, size_t count, PieceVisitor *visit,
                             const void *data) {
@@ -45,11 +41,21 @@ typedef struct {
     double limit;
 } Check;
 
+// Without their signs, numbers are in the order of their bits, and NaN is last. One number is
+// compared that way, which leaves the floating-point units to the network.
+static Code is_past(const LlvmEmitter *e, Code x, double limit) {
+    if (e->lanes > 1 || limit < 0)
+        return llvm_compare(e, LLVMRealUGT, llvm_absolute(e, x), llvm_number(e, limit));
+    Code bits = bits_of_number(e, x), most = bits_of_number(e, llvm_number(e, limit));
+    return LLVMBuildICmp(e->builder, LLVMIntUGT, LLVMBuildAdd(e->builder, bits, bits, ""),
+                         LLVMBuildAdd(e->builder, most, most, ""), "");
+}
+
 static void check_piece(const LlvmEmitter *e, Code first, const void *data) {
     const Check *check = data;
-    Code size = llvm_absolute(e, load_unaligned(e, strided_address(e, check->x, first, 1)));
-    Code mask = lane_mask(e, llvm_compare(e, LLVMRealUGT, size, llvm_number(e, check->limit)));
-    mask = LLVMBuildZExt(e->builder, mask, size_type(e), "");
+    Code x = load_unaligned(e, strided_address(e, check->x, first, 1));
+    Code mask =
+        LLVMBuildZExt(e->builder, lane_mask(e, is_past(e, x, check->limit)), size_type(e), "");
     variable_set(e, check->failed,
                  LLVMBuildOr(e->builder, variable_get(e, check->failed), mask, ""));
 }

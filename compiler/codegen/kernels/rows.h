@@ -3,6 +3,10 @@
 
 #include "codegen/kernels/overflow.h"
 
+// A short row moves number by number: it was probably just written that way, and a vector load
+// would wait for those stores.
+enum { SHORT_ROW = 8 };
+
 typedef struct {
     FloatType type;
     size_t inputs, outputs;

@@ -44,34 +44,42 @@ static Code place_in(const LlvmEmitter *e, const SlotLoop *loop, Code block, Cod
 static void map_place(const LlvmEmitter *e, Code place, const void *data) {
     const SlotLoop *loop = data;
     const SlotPass *pass = &loop->pass;
-    Code *v = ARENA_NEW(e->arena, Code, pass->inputs + pass->outputs), *y = v + pass->inputs;
-    for (uint32_t i = 0; i < pass->inputs; i++)
-        v[i] = (loop->tile ? load_slot : load_numbers)(e, place_in(e, loop, pass->from[i], place));
-    Code table = pass->table;
-    if (pass->row_values)
-        table = (loop->tile ? load_splat : load_numbers)(e, strided_address(e, table, place, 1));
-    pass->map(e, v, y, table, pass->data);
+    Code *v = ARENA_NEW(e->arena, Code, pass->inputs + pass->lists + pass->outputs);
+    Code *listed = v + pass->inputs, *y = listed + pass->lists;
+    for (uint32_t i = 0; i < pass->inputs; i++) {
+        Code from = pass->from[i];
+        v[i] = i < MOST_SHARED_INPUTS && pass->shared >> i & 1
+                   ? (loop->tile ? load_slot : load_splat)(e, from)
+                   : (loop->tile ? load_slot : load_numbers)(e, place_in(e, loop, from, place));
+    }
+    for (uint32_t i = 0; i < pass->lists; i++) {
+        Code list = address_at(e, pass->table, i * loop->count);
+        listed[i] = (loop->tile ? load_splat : load_numbers)(e, strided_address(e, list, place, 1));
+    }
+    pass->map(e, v, y, pass->record, pass->data);
     for (uint32_t i = 0; i < pass->outputs; i++) {
         Code slot = size_add(e, place, size_constant(e, i * loop->count));
         (loop->tile ? store_slot : store_numbers)(e, place_in(e, loop, pass->to, slot), y[i]);
     }
 }
 
-// void (to, table, from...)
+// void (to, record, table, from...)
 void map_slots(const LlvmEmitter *outer, const char *name, size_t count, SlotPass pass) {
     LlvmEmitter inner, *e = &inner;
-    Code *arguments = ARENA_NEW(outer->arena, Code, pass.inputs + 2);
+    Code *arguments = ARENA_NEW(outer->arena, Code, pass.inputs + 3);
     arguments[0] = pass.to;
-    arguments[1] = pass.table;
-    memcpy(arguments + 2, pass.from, pass.inputs * sizeof(Code));
-    g_autofree char *signature = g_strnfill(pass.inputs + 3, 'p');
+    arguments[1] = pass.record;
+    arguments[2] = pass.table;
+    memcpy(arguments + 3, pass.from, pass.inputs * sizeof(Code));
+    g_autofree char *signature = g_strnfill(pass.inputs + 4, 'p');
     signature[0] = 'v';
-    if (function_open(e, outer, signature, "%s.%zu", name, count)) {
-        Code *parameters = ARENA_NEW(e->arena, Code, pass.inputs + 2);
+    if (function_open(e, outer, signature, "%s.%zu.%u.%u", name, count, pass.lists, pass.shared)) {
+        Code *parameters = ARENA_NEW(e->arena, Code, pass.inputs + 3);
         LLVMGetParams(e->function, parameters);
         pass.to = parameters[0];
-        pass.table = parameters[1];
-        pass.from = parameters + 2;
+        pass.record = parameters[1];
+        pass.table = parameters[2];
+        pass.from = parameters + 3;
         SlotLoop places = {pass, count, e->lanes > 1};
         if (places.tile) {
             LlvmLoop loop = loop_until(e, count, 1);

@@ -49,15 +49,15 @@ void for_each_piece(const LlvmEmitter *e, size_t count, PieceVisitor *visit, con
 void copy_slots(const LlvmEmitter *e, Code to, Code from, size_t count);
 
 // A map over `count` places, in a function of this name. Each input is a block of slots, and the
-// outputs are blocks one after another. For one point the lanes are consecutive slots. `table` is
-// passed on: with `row_values`, as the number that it has for the place.
-typedef void SlotMap(const LlvmEmitter *e, const Code *v, Code *y, Code table, const void *data);
+// outputs are blocks one after another. For one point the lanes are consecutive slots. After the
+// inputs, `v` has the place's number in each of `lists` lists, which follow one another in `table`.
+typedef void SlotMap(const LlvmEmitter *e, const Code *v, Code *y, Code record, const void *data);
 typedef struct {
     SlotMap *map;
     const void *data;
-    bool row_values;
-    Code to, table;
+    Code to, record, table;
     const Code *from;
-    uint32_t inputs, outputs;
+    uint32_t inputs, lists, outputs;
+    uint32_t shared; // a bit for each input that is one slot for all the places
 } SlotPass;
 void map_slots(const LlvmEmitter *outer, const char *name, size_t count, SlotPass pass);

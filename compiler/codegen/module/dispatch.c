@@ -7,7 +7,7 @@
 enum { EAX, EBX, ECX, EDX };
 
 static const uint32_t leaf_1_fma = 1U << 12, leaf_1_osxsave = 1U << 27, leaf_1_avx = 1U << 28;
-static const uint32_t leaf_7_avx2 = 1U << 5;
+static const uint32_t leaf_7_avx2 = 1U << 3 | 1U << 5;                           // with BMI1
 static const uint32_t leaf_7_avx512 = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31; // F, DQ, BW, VL
 static const uint32_t saves_ymm = 0x06, saves_zmm = 0xE6;
 

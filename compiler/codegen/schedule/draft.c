@@ -3,9 +3,15 @@
 
 #include <string.h>
 
+// With enough rows, the search for zero operands costs next to nothing.
+enum { LEAST_SKIPPED = 16, ROWS_WORTH_A_LOOK = 96 };
+
+// How often a value is zero. An input may be a pixel of a blank background.
+typedef enum { ZERO_SELDOM, ZERO_PERHAPS, ZERO_OFTEN } Zeros;
+
 typedef struct {
     uint32_t block; // values of one nonzero block have consecutive slots
-    bool rectified;
+    Zeros zeros;
 } Origin;
 
 Draft draft_open(ShapeLowering *lowering, uint32_t input_count) {
@@ -17,7 +23,7 @@ Draft draft_open(ShapeLowering *lowering, uint32_t input_count) {
                    .constants = g_array_new(FALSE, FALSE, sizeof(double)),
                    .callees = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                    .origins = g_array_new(FALSE, FALSE, sizeof(Origin))};
-    const Origin input = {.block = UINT32_MAX};
+    const Origin input = {UINT32_MAX, ZERO_PERHAPS};
     for (uint32_t i = 0; i < input_count; i++)
         g_array_append_val(draft.origins, input);
     return draft;
@@ -40,11 +46,28 @@ bool draft_in_place(const Draft *draft, const uint32_t *values, uint32_t count) 
     return count > 0;
 }
 
-static bool mostly_rectified(const Draft *draft, const uint32_t *values, uint32_t count) {
-    uint32_t rectified = 0;
-    for (uint32_t i = 0; i < count; i++)
-        rectified += origin_of(draft, values[i]).rectified;
-    return rectified > count / 2;
+// What holds for most of the values.
+static Zeros zeros_of(const Draft *draft, const uint32_t *values, uint32_t count) {
+    uint32_t often = 0, seldom = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        often += origin_of(draft, values[i]).zeros == ZERO_OFTEN;
+        seldom += origin_of(draft, values[i]).zeros == ZERO_SELDOM;
+    }
+    return often > count / 2 ? ZERO_OFTEN : seldom > count / 2 ? ZERO_SELDOM : ZERO_PERHAPS;
+}
+
+static Zeros zeros_after(const Draft *draft, const StepKind *kind, Zeros operands) {
+    if (kind->op == IR_MAP) {
+        const Shape *callee = schedule_shape(draft->lowering->schedule, kind->callee);
+        return callee->step_count == 0
+                   ? operands
+                   : zeros_after(draft, &callee->steps[callee->step_count - 1].kind, operands);
+    }
+    if (kind->flags & STEP_RECTIFIED || (kind->op == IR_CLAMP && kind->flags & STEP_HAS_LOW))
+        return ZERO_OFTEN;
+    // A pool keeps some of its operands' zeros.
+    bool keeps = kind->op == IR_MAX || (kind->op == IR_LINEAR && operands != ZERO_SELDOM);
+    return keeps || kind->op == IR_CALL ? ZERO_PERHAPS : ZERO_SELDOM;
 }
 
 uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count) {
@@ -53,17 +76,20 @@ uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint3
     kind.result_count = MAX(kind.result_count, 1);
     if (step_is_block(&kind) && !step_reads_wiring(&kind) && draft_in_place(draft, operands, count))
         kind.flags |= STEP_IN_PLACE;
-    if (kind.op == IR_DENSE && mostly_rectified(draft, operands, count))
-        kind.flags |= STEP_AFTER_RELU;
-    draft->lowering->schedule->may_skip |= dense_may_skip(&kind);
+    Zeros zeros = zeros_of(draft, operands, count);
+    if (kind.op == IR_DENSE && !step_slides(&kind) && count >= LEAST_SKIPPED &&
+        kind.result_count >= (zeros == ZERO_OFTEN ? LEAST_SKIPPED : ROWS_WORTH_A_LOOK) &&
+        zeros != ZERO_SELDOM) {
+        kind.flags |= STEP_MAY_SKIP;
+        draft->lowering->schedule->may_skip = true;
+    }
     Step step = {kind, draft->operands->len, draft->closed_constants, draft->origins->len, 0};
     g_array_append_val(draft->steps, step);
     g_array_append_vals(draft->operands, operands, count);
     draft->closed_constants = draft->constants->len;
 
-    const Origin origin = {.block = step_is_block(&kind) ? draft->steps->len : 0,
-                           .rectified = (kind.flags & STEP_RECTIFIED) ||
-                                        (kind.op == IR_CLAMP && kind.flags == STEP_HAS_LOW)};
+    const Origin origin = {step_is_block(&kind) ? draft->steps->len : 0,
+                           zeros_after(draft, &kind, zeros)};
     for (uint32_t i = 0; i < kind.result_count; i++)
         g_array_append_val(draft->origins, origin);
     return step.first_result;

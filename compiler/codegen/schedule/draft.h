@@ -49,6 +49,9 @@ Callee draft_close(Draft *draft, const uint32_t *outputs, uint32_t output_count)
 // lower.c: the steps of an instruction in floating point. Its callee is lowered already.
 IrVisitor lower_instruction;
 void lower_map(Draft *draft, Callee callee, uint32_t *operands, uint32_t count, uint32_t *results);
+// The callee's inputs past those `blocks` come from lists at that offset. Gives the first result.
+uint32_t lower_map_step(Draft *draft, Callee callee, uint32_t *operands, uint32_t blocks,
+                        uint32_t length, uint32_t lists);
 // Copies scattered values into one block, by mapping the identity.
 void lower_in_place(Draft *draft, uint32_t *values, uint32_t count);
 // Adds the constants of a dense step.

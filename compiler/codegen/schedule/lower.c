@@ -27,34 +27,43 @@ static void add_rounded(Draft *draft, const fmpq *value) {
     draft_constant(draft, value ? pool_round(draft->pool, value) : 0);
 }
 
-static uint32_t add_map_step(Draft *draft, Callee callee, const uint32_t *operands,
-                             uint32_t length) {
-    draft_callee(draft, callee);
+static bool is_one_value(const uint32_t *values, uint32_t count) {
+    return memcmp(values, values + 1, (count - 1) * sizeof *values) == 0;
+}
+
+uint32_t lower_map_step(Draft *draft, Callee callee, uint32_t *operands, uint32_t blocks,
+                        uint32_t length, uint32_t lists) {
     StepKind kind = {.op = IR_MAP,
-                     .flags = STEP_BLOCK | (callee.shape->input_count > 1 ? STEP_IN_PLACE : 0),
+                     .flags = STEP_BLOCK | (blocks > 1 ? STEP_IN_PLACE : 0),
                      .result_count = length * callee.shape->output_count,
-                     .size = callee.shape->input_count,
+                     .size = blocks,
                      .callee = callee.shape->index,
                      .iterations = length};
-    return draft_step(draft, kind, operands, length * callee.shape->input_count);
+    for (uint32_t i = 0; blocks > 1 && i < blocks; i++) {
+        uint32_t *block = operands + (size_t)i * length;
+        if (i < MOST_SHARED_INPUTS && is_one_value(block, length))
+            kind.form |= 1U << i;
+        else
+            lower_in_place(draft, block, length);
+    }
+    draft_callee(draft, callee);
+    draft_constant(draft, lists);
+    return draft_step(draft, kind, operands, length * blocks);
 }
 
 void lower_in_place(Draft *draft, uint32_t *values, uint32_t count) {
     if (draft_in_place(draft, values, count))
         return;
-    Draft identity = draft_open(draft->lowering, 1);
-    number_from(values,
-                add_map_step(draft, draft_close(&identity, &(uint32_t){0}, 1), values, count),
-                count);
+    Draft each = draft_open(draft->lowering, 1);
+    Callee identity = draft_close(&each, &(uint32_t){0}, 1);
+    number_from(values, lower_map_step(draft, identity, values, 1, count, 0), count);
 }
 
 void lower_map(Draft *draft, Callee callee, uint32_t *operands, uint32_t count, uint32_t *results) {
     uint32_t inputs = callee.shape->input_count, outputs = callee.shape->output_count;
     uint32_t length = count / inputs;
     if (callee.shape->inlined && length >= LEAST_MAPPED_VALUES) {
-        for (uint32_t first = 0; inputs > 1 && first < count; first += length)
-            lower_in_place(draft, operands + first, length);
-        number_from(results, add_map_step(draft, callee, operands, length),
+        number_from(results, lower_map_step(draft, callee, operands, inputs, length, 0),
                     (size_t)length * outputs);
         return;
     }

@@ -4,6 +4,7 @@
 
 enum {
     MOST_RUN_OPERANDS = 16,
+    LEAST_MAPPED_INPUTS = 16,
     LONGEST_STRETCH = 8,
     OPERANDS_A_COPY = 16, // stretches are worth so few copies
 };
@@ -14,7 +15,8 @@ static bool repeats(const IrInstruction *first, const IrInstruction *next) {
     for (uint32_t i = 0; alike && i < first->operand_count; i++)
         alike = next->operands[i] < first->result;
     if (!alike || first->op != IR_DENSE)
-        return alike && (!operation->same || operation->same(first, next));
+        return alike &&
+               (first->op == IR_LINEAR || !operation->same || operation->same(first, next));
     const fmpq *leaks = first->dense.leaks, *others = next->dense.leaks;
     alike = next->dense.map == first->dense.map &&
             next->dense.rectified == first->dense.rectified && !leaks == !others;
@@ -23,15 +25,22 @@ static bool repeats(const IrInstruction *first, const IrInstruction *next) {
     return alike;
 }
 
-// Whether each operand lies right after that of the instruction before, among a block's results.
-static bool advances(const Draft *draft, const IrInstruction *next, const uint32_t *numbers) {
-    bool all = true;
-    for (uint32_t i = 0; all && i < next->operand_count; i++) {
+// Whether each operand is that of the instruction before, as in the run so far, or else lies right
+// after it in a block. Inputs count as one where layers make the program run in vectors anyway.
+static bool advances(const Draft *draft, const IrInstruction *first, const IrInstruction *next,
+                     const uint32_t *numbers) {
+    bool any = false, inputs = draft->input_count >= LEAST_MAPPED_INPUTS &&
+                               g_hash_table_size(draft->lowering->maps) > 0;
+    for (uint32_t i = 0; i < next->operand_count; i++) {
         IrValue before = next[-1].operands[i];
-        all = before >= draft->input_count && next->operands[i] == before + 1 &&
-              draft_in_place(draft, numbers + before, 2);
+        bool moves = first[1].operands[i] != first->operands[i] || i >= MOST_SHARED_INPUTS;
+        if (next->operands[i] != before + moves ||
+            (moves && !((inputs || before >= draft->input_count) &&
+                        draft_in_place(draft, numbers + before, 2))))
+            return false;
+        any |= moves;
     }
-    return all;
+    return any;
 }
 
 static uint32_t run_length(const Draft *draft, const IrInstruction *first, size_t most,
@@ -41,22 +50,63 @@ static uint32_t run_length(const Draft *draft, const IrInstruction *first, size_
                     first->operand_count <= MOST_RUN_OPERANDS;
     uint32_t length = 1;
     while ((dense || mappable) && length < most && repeats(first, first + length) &&
-           (dense || advances(draft, first + length, numbers)))
+           (dense || advances(draft, first, first + length, numbers)))
         length++;
     return length;
+}
+
+// The bias is constant 0.
+static double linear_constant(const Draft *draft, const IrInstruction *sum, uint32_t index) {
+    return pool_round(draft->pool, index ? sum->linear.weights + index - 1 : sum->linear.bias);
+}
+
+// The sums of a run as one function. A constant on which they differ is one more input, from a
+// list.
+static Callee sums_as_function(const Draft *draft, const IrInstruction *first, uint32_t length,
+                               uint32_t *lists) {
+    uint32_t count = first->operand_count, inputs = count, listed[MOST_RUN_OPERANDS + 1] = {0};
+    pool_open(draft->pool, false);
+    for (uint32_t k = 0; k <= count; k++) {
+        for (uint32_t i = 1; !listed[k] && i < length; i++)
+            if (linear_constant(draft, first + i, k) != linear_constant(draft, first, k))
+                listed[k] = inputs++;
+        for (uint32_t i = 0; listed[k] && i < length; i++)
+            pool_add_real(draft->pool, linear_constant(draft, first + i, k));
+    }
+    *lists = pool_close(draft->pool);
+    Draft each = draft_open(draft->lowering, inputs);
+    uint32_t terms[MOST_RUN_OPERANDS + 1];
+    for (uint32_t i = 0; i < count; i++)
+        terms[i] = listed[i + 1] ? draft_step(&each, (StepKind){.op = IR_MULTIPLY},
+                                              (uint32_t[]){i, listed[i + 1]}, 2)
+                                 : i;
+    for (uint32_t k = 0; k <= count; k++)
+        draft_constant(&each, listed[k] ? k > 0 : linear_constant(draft, first, k));
+    if (listed[0]) {
+        terms[count++] = listed[0];
+        draft_constant(&each, 1);
+    }
+    uint32_t output = draft_step(&each, (StepKind){.op = IR_LINEAR}, terms, count);
+    return draft_close(&each, &output, 1);
 }
 
 static bool add_mapped(Draft *draft, const IrInstruction *first, uint32_t length,
                        uint32_t *numbers) {
     if (length < LEAST_MAPPED_VALUES)
         return false;
-    uint32_t count = first->operand_count, inputs[MOST_RUN_OPERANDS], output = 0;
+    uint32_t count = first->operand_count, inputs[MOST_RUN_OPERANDS], output = 0, lists = 0;
+    g_autofree uint32_t *operands = g_new(uint32_t, (size_t)count *length);
+    for (size_t i = 0; i < (size_t)count * length; i++)
+        operands[i] = numbers[first[i % length].operands[i / length]];
+    if (first->op == IR_LINEAR) {
+        Callee sums = sums_as_function(draft, first, length, &lists);
+        number_from(numbers + first->result,
+                    lower_map_step(draft, sums, operands, count, length, lists), length);
+        return true;
+    }
     number_from(inputs, 0, count);
     Draft each = draft_open(draft->lowering, count);
     lower_instruction(&each, first, inputs, &output);
-    g_autofree uint32_t *operands = g_new(uint32_t, (size_t)count *length);
-    for (size_t i = 0; i < count; i++)
-        number_from(operands + i * length, numbers[first->operands[i]], length);
     lower_map(draft, draft_close(&each, &output, 1), operands, count * length,
               numbers + first->result);
     return true;

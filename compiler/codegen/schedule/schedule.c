@@ -79,11 +79,11 @@ static size_t divide_into_epochs(Arena *arena, const Schedule *schedule, Shape *
             steps = weight = 0;
         }
         step->epoch = epoch;
-        for (uint32_t i = 0; !(step->kind.flags & STEP_IN_PLACE) && i < step->kind.operand_count;
-             i++) {
+        bool in_place = step->kind.flags & STEP_IN_PLACE;
+        for (uint32_t i = 0; i < step->kind.operand_count; i++) {
             uint32_t value = shape->operands[step->first_operand + i];
-            shape->stored[value] |= births[value] != epoch;
-            reloads += births[value] != epoch;
+            shape->stored[value] |= in_place || births[value] != epoch;
+            reloads += !in_place && births[value] != epoch;
         }
         for (uint32_t i = 0; i < step->kind.result_count; i++)
             births[step->first_result + i] = epoch;

@@ -24,7 +24,8 @@
 //   table      offset of (value, difference) pairs; the curve's; the number of pieces
 //   search     offsets of the knots and of (value, slope) pairs; the curve's
 //   dense      offsets of the weights, the biases and the leaks
-//   call, map  offset of the callee's record
+//   call       offset of the callee's record
+//   map        offsets of the callee's record, and of a list for each input that has no operands
 //   long       offsets of the callee's record, if it has one, and of its table
 
 // The constants that every curve has.
@@ -35,20 +36,20 @@ typedef enum {
     STEP_HAS_LOW = 2,   // a clamp's end, or a curve's tail
     STEP_HAS_HIGH = 4,
     STEP_PERIODIC = 8,
-    STEP_IN_PLACE = 16,   // a block step's operands are consecutive slots already
-    STEP_AFTER_RELU = 32, // so many of a dense step's operands are zero
-    STEP_LEAKY = 64,      // a dense step ends with a leak for each row
-    STEP_BLOCK = 128,     // it reads and writes consecutive slots; any other step runs in registers
+    STEP_IN_PLACE = 16, // a block step's operands are consecutive slots already
+    STEP_MAY_SKIP = 32, // a dense step's code should look for zero operands
+    STEP_LEAKY = 64,    // a dense step ends with a leak for each row
+    STEP_BLOCK = 128,   // it reads and writes consecutive slots; any other step runs in registers
     STEP_CARRIES_BETWEEN = 256, // a long sum has more products than its columns hold
     STEP_WINDOWED = 512, // a long sum of many terms, with LONG_WINDOW zeros around its weights
 } StepFlag;
 
 // What a step's code depends on. It has no padding, and is compared by bytes.
 typedef struct {
-    uint8_t op, form; // an IrOp or a LongOp, and a curve's IrCurveForm
+    uint8_t op, form; // an IrOp or a LongOp; a curve's IrCurveForm, or a map's shared inputs
     uint16_t flags;
     uint32_t operand_count, result_count, constant_count;
-    uint32_t size; // pieces of hinges, bisections of a search, inputs of a map's callee, a stretch
+    uint32_t size;   // pieces of hinges, bisections of a search, a map's blocks, a stretch
     uint32_t callee; // a shape's index
     uint64_t iterations;
     LongLengths lengths;
@@ -61,6 +62,8 @@ typedef struct {
 } Step;
 
 enum { FIXED = -1 };
+// Bit i of a map's form says that block i of its operands is one value, over and over.
+enum { MOST_SHARED_INPUTS = 8 };
 
 // The tabled steps that share a loop.
 typedef struct {
@@ -178,11 +181,8 @@ static inline bool step_has_frame(const StepKind *kind) {
     return step_calls(kind) && step_is_block(kind) && kind->op != IR_MAP;
 }
 
-// Whether a dense step's code should look for zero operands. Other data than ReLU's, such as
-// images, may have many too, and with enough rows the search costs next to nothing.
 static inline bool dense_may_skip(const StepKind *kind) {
-    return kind->op == IR_DENSE && !step_slides(kind) && kind->operand_count >= 16 &&
-           kind->result_count >= (kind->flags & STEP_AFTER_RELU ? 16 : 96);
+    return kind->flags & STEP_MAY_SKIP;
 }
 
 // What skipping needs in a tile: the sums of one band of rows, and masks of the operands.
@@ -195,7 +195,7 @@ static inline size_t dense_spare_slots(const StepKind *kind) {
 }
 
 static inline uint32_t step_offset_count(const StepKind *kind) {
-    if (step_is_long(kind))
+    if (step_is_long(kind) || kind->op == IR_MAP)
         return kind->constant_count;
     if (kind->op == IR_CURVE)
         return kind->form == IR_CURVE_SEARCH ? 2 : kind->form == IR_CURVE_TABLE;

@@ -19,7 +19,12 @@ typedef struct {
     GArray *gaps; // ascending, and never adjacent
     GArray *free_singles;
     uint32_t block_top, single_top;
+    uint32_t unit; // blocks start and end at its multiples
 } Allocator;
+
+static uint32_t padded(const Allocator *allocator, uint32_t length) {
+    return length + -length % allocator->unit;
+}
 
 static uint32_t take_block(Allocator *allocator, uint32_t length) {
     GArray *gaps = allocator->gaps;
@@ -66,7 +71,7 @@ static uint32_t take_single(Allocator *allocator) {
 
 static void define_values(Allocator *allocator, uint32_t first, uint32_t count) {
     bool block = count > 0 && allocator->lives[first].block_length > 0;
-    uint32_t start = block ? take_block(allocator, count) : 0;
+    uint32_t start = block ? take_block(allocator, padded(allocator, count)) : 0;
     for (uint32_t i = 0; i < count; i++)
         allocator->shape->slots[first + i] = block ? start + i : take_single(allocator);
 }
@@ -77,7 +82,7 @@ static void release_if_dead(Allocator *allocator, uint32_t value) {
     if (life->leader != value || life->uses > 0)
         return;
     if (life->block_length > 0)
-        return_block(allocator->gaps, (Gap){slot, life->block_length});
+        return_block(allocator->gaps, (Gap){slot, padded(allocator, life->block_length)});
     else
         g_array_append_val(allocator->free_singles, slot);
 }
@@ -98,11 +103,11 @@ static void count_uses(const Shape *shape, Life *lives) {
 }
 
 // A step's results are placed before its operands are released, so the two never overlap.
-static void place_values(Arena *arena, Shape *shape) {
+static void place_values(Arena *arena, Shape *shape, uint32_t unit) {
     Life *lives = ARENA_NEW(arena, Life, shape->value_count);
     g_autoptr(GArray) gaps = g_array_new(FALSE, FALSE, sizeof(Gap));
     g_autoptr(GArray) free_singles = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    Allocator allocator = {shape, lives, gaps, free_singles, 0, 0};
+    Allocator allocator = {shape, lives, gaps, free_singles, 0, 0, unit};
     shape->slots = ARENA_NEW(arena, uint32_t, shape->value_count);
     count_uses(shape, lives);
     define_values(&allocator, 0, shape->input_count);
@@ -134,7 +139,7 @@ static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
 }
 
 void shape_assign_slots(Arena *arena, const Schedule *schedule, Shape *shape) {
-    place_values(arena, shape);
+    place_values(arena, shape, schedule->frugal || shape->dense_work == 0 ? 1 : PANEL_ROWS);
     bool in_place = shape->outputs_in_place;
     size_t staged = in_place ? 0 : shape->output_count;
     for (uint32_t i = 0; i < shape->step_count; i++)

@@ -12,8 +12,8 @@
 
 static const Variant portable_x86[] = {
     [X86_SSE2] = {"sse2", "x86-64", "", 16, 16, false, false},
-    [X86_AVX2] = {"avx2", "x86-64", "+avx2,+fma", 32, 16, true, true},
-    [X86_AVX512] = {"avx512", "x86-64", "+avx512f,+avx512dq,+avx512bw,+avx512vl", 64, 32, true,
+    [X86_AVX2] = {"avx2", "x86-64", "+avx2,+fma,+bmi", 32, 16, true, true},
+    [X86_AVX512] = {"avx512", "x86-64", "+avx512f,+avx512dq,+avx512bw,+avx512vl,+bmi", 64, 32, true,
                     true},
 };
 static const Variant sse4 = {"sse4", "x86-64-v2", "", 16, 16, true, false};
