@@ -91,6 +91,57 @@ static void dense_layers_of_odd_widths(void **state) {
     }
 }
 
+// These are unrolled, and every count of rows that is left over folds in a way of its own.
+static void tiny_layers(void **state) {
+    (void)state;
+    for (unsigned turn = 0; turn < 24; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        const uint32_t widths[] = {7 + turn, 17 + turn % 9, 1 + turn / 3};
+        check_program(arena, random_ir_layers(arena, turn, widths, 3, false), turn);
+    }
+}
+
+// Sums of the last block, of the inputs, and of one value. Any constant may differ between places.
+static IrValue append_sums(Arena *arena, IrBuilder *builder, GRand *rand, IrValue block,
+                           uint32_t length) {
+    IrValue shared =
+        ir_append(builder, (IrInstruction){.op = IR_ABS, .operand_count = 1, .operands = &block});
+    uint32_t count = g_rand_int_range(rand, 1, 4), varying = g_rand_int(rand);
+    for (uint32_t place = 0; place < length; place++) {
+        fmpq *constants = arena_rationals(arena, 4);
+        for (uint32_t k = 0; k < 4; k++)
+            fmpq_set_si(constants + k, varying >> k & 1 ? g_rand_int_range(rand, -7, 8) : 7, 7);
+        ir_append(builder, (IrInstruction){.op = IR_LINEAR,
+                                           .operand_count = count,
+                                           .operands = (IrValue[]){block + place, shared, place},
+                                           .linear = {constants + 1, constants}});
+    }
+    return shared + 1;
+}
+
+static void runs_of_sums(void **state) {
+    (void)state;
+    for (unsigned turn = 0; turn < 12; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(GRand) rand = g_rand_new_with_seed(turn);
+        uint32_t length = 6 + 7 * turn;
+        IrValue *values = ARENA_NEW(arena, IrValue, length);
+        for (uint32_t i = 0; i < length; i++)
+            values[i] = i;
+        IrBuilder *builder = ir_builder_new(arena);
+        ir_begin_function(builder, length);
+        IrInstruction dense = {.op = IR_DENSE, .operand_count = length, .operands = values};
+        dense.dense.map = random_ir_map(arena, rand, length, length, 100);
+        IrValue block = ir_append(builder, dense);
+        for (unsigned round = 0; round < 4; round++)
+            block = append_sums(arena, builder, rand, block, length);
+        for (uint32_t i = 0; i < length; i++)
+            values[i] = block + i;
+        ir_end_function(builder, values, length);
+        check_program(arena, ir_finish(builder), turn);
+    }
+}
+
 // Tables too large for the caches get longer tiles, and prefetching.
 static void wide_layers(void **state) {
     (void)state;
@@ -126,6 +177,8 @@ int main(void) {
         cmocka_unit_test(programs_of_several_epochs),
         cmocka_unit_test(tabled_programs),
         cmocka_unit_test(dense_layers_of_odd_widths),
+        cmocka_unit_test(tiny_layers),
+        cmocka_unit_test(runs_of_sums),
         cmocka_unit_test(wide_layers),
         cmocka_unit_test(frugal_programs),
     };

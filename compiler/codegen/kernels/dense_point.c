@@ -88,7 +88,7 @@ static void add_folding(LlvmEmitter *e, Band *band, size_t each, Code biases) {
         loop_end(e, &loop);
     }
     for (; done + each <= band->columns; done += each)
-        add_folded_columns(e, band, done / each % band->chains, size_constant(e, 0), done);
+        add_folded_columns(e, band, done / each & (band->chains - 1), size_constant(e, 0), done);
 
     Code folded = band_total(e, band, 0);
     for (; each > 1; each /= 2) {
