@@ -2,6 +2,7 @@
 
 #include "analysis/drift.h"
 #include "analysis/limits.h"
+#include "analysis/quantized.h"
 #include "analysis/rounding.h"
 #include "support/error.h"
 
@@ -84,8 +85,9 @@ static bool choose_float(const IrProgram *program, PrecisionKind kind, double to
     g_autoptr(Analysis) analysis = analysis_new(program);
     if (kind != PRECISION_AUTO)
         tolerance = INFINITY;
-    if (kind == PRECISION_F32 || (kind == PRECISION_AUTO && plan->io == FLOAT_F32)) {
-        plan->arithmetic = ARITHMETIC_F32;
+    if (kind == PRECISION_AUTO ? plan->io == FLOAT_F32 : kind != PRECISION_F64) {
+        bool quantized = plan->quantized && plan->quantized->counts[LAYER_QUANTIZED] > 0;
+        plan->arithmetic = quantized ? ARITHMETIC_I16 : ARITHMETIC_F32;
         if (complete_float(analysis, program, tolerance, plan))
             return true;
     }
@@ -118,6 +120,8 @@ const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domai
     plan->high = round_ends(arena, domain, io, MPFR_RNDU);
     plan->output_low = ARENA_NEW(arena, double, ir_entry(program)->output_count);
     plan->output_high = ARENA_NEW(arena, double, ir_entry(program)->output_count);
+    if (precision.kind == PRECISION_I16)
+        plan->quantized = quantized_choose(arena, program, plan);
     if (precision.kind != PRECISION_BITS && choose_float(program, precision.kind, tolerance, plan))
         return drift_tighten(arena, program, plan);
 
@@ -149,12 +153,14 @@ const char *plan_arithmetic_name(Arena *arena, const Plan *plan) {
     if (plan->arithmetic == ARITHMETIC_WIDE)
         return arena_printf(arena, "fixed point of up to %d bits%s", plan->wide->most_bits,
                             plan->wide->has_floats ? ", and f64" : "");
+    if (plan->arithmetic == ARITHMETIC_I16)
+        return "i16";
     return plan->arithmetic == ARITHMETIC_F32 ? "f32" : "f64";
 }
 
 bool precision_parse(const char *text, Precision *precision, GError **error) {
     static const char *const names[] = {
-        [PRECISION_AUTO] = "auto", [PRECISION_F32] = "f32", [PRECISION_F64] = "f64"};
+        [PRECISION_AUTO] = "auto", [PRECISION_F32] = "f32", [PRECISION_F64] = "f64", [PRECISION_I16] = "i16"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (g_str_equal(text, names[i])) {
             *precision = (Precision){.kind = (PrecisionKind)i};
@@ -164,7 +170,7 @@ bool precision_parse(const char *text, Precision *precision, GError **error) {
     if (!g_ascii_string_to_signed(text, 10, LIMIT_LEAST_FORCED_BITS, LIMIT_FORCED_BITS, &bits,
                                   NULL))
         return FAIL(error, ERROR_INPUT,
-                    "the precision '%s' is not auto, f32, f64, or a number of bits from %d to %d",
+                    "the precision '%s' is not auto, f32, f64, i16, or a number of bits from %d to %d",
                     text, LIMIT_LEAST_FORCED_BITS, LIMIT_FORCED_BITS);
     *precision = (Precision){PRECISION_BITS, bits};
     return true;

@@ -4,9 +4,10 @@
 #include "graph/label.h"
 #include "ir/ir.h"
 
-typedef enum { ARITHMETIC_F32, ARITHMETIC_F64, ARITHMETIC_WIDE } Arithmetic;
+// ARITHMETIC_I16 is f32, but some dense maps follow the recipe of quantized.h.
+typedef enum { ARITHMETIC_F32, ARITHMETIC_F64, ARITHMETIC_WIDE, ARITHMETIC_I16 } Arithmetic;
 
-typedef enum { PRECISION_AUTO, PRECISION_F32, PRECISION_F64, PRECISION_BITS } PrecisionKind;
+typedef enum { PRECISION_AUTO, PRECISION_F32, PRECISION_F64, PRECISION_I16, PRECISION_BITS } PrecisionKind;
 
 typedef struct {
     PrecisionKind kind;
@@ -14,6 +15,7 @@ typedef struct {
 } Precision;
 
 typedef struct WidePlan WidePlan; // see wide_plan.h
+typedef struct QuantizedPlan QuantizedPlan; // see quantized.h
 
 // Float code converts each input to the arithmetic's type, follows the recipes of ir.h with every
 // constant rounded to nearest in that type, and converts each output to the I/O type.
@@ -31,11 +33,12 @@ typedef struct {
     double *output_low, *output_high;
     const char *undefined;    // the operation that may be undefined on the domain, or NULL
     bool output_may_overflow; // the I/O type, on the domain
+    const QuantizedPlan *quantized; // for PRECISION_I16; with no map, the arithmetic is f32
 } Plan;
 
 // Of the values that are not in fixed point.
 static inline FloatType plan_float_type(const Plan *plan) {
-    return plan->arithmetic == ARITHMETIC_F32 ? FLOAT_F32 : FLOAT_F64;
+    return plan->arithmetic == ARITHMETIC_F32 || plan->arithmetic == ARITHMETIC_I16 ? FLOAT_F32 : FLOAT_F64;
 }
 
 // PRECISION_AUTO takes the cheapest arithmetic, no narrower than `io`, whose bound is at most
@@ -47,8 +50,8 @@ const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domai
 // of the analysis, which is far less than exact arithmetic.
 double plan_output_magnitude(const IrProgram *program, const double *x);
 
-// "f32", "f64", or such as "fixed point of up to 192 bits".
+// "f32", "f64", "i16", or such as "fixed point of up to 192 bits".
 const char *plan_arithmetic_name(Arena *arena, const Plan *plan);
 
-// Reads "auto", "f32", "f64" or a number of bits.
+// Reads "auto", "f32", "f64", "i16" or a number of bits.
 bool precision_parse(const char *text, Precision *precision, GError **error);

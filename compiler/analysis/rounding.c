@@ -3,6 +3,7 @@
 #include "analysis/limits.h"
 #include "analysis/pieces.h"
 #include "analysis/quadratic.h"
+#include "analysis/quantized.h"
 #include "analysis/real_map.h"
 
 // The pieces of an activation's range: for one neuron without a select and with one, and for a
@@ -105,17 +106,22 @@ Bounds dense_lemma(const LemmaSite *site) {
     if (reused)
         real_map_load(reused, site->v);
     Real *storage = scratch_weights(analysis, map->columns);
+    const QuantizedMap *quantized = quantized_map(analysis->question.plan, map);
+    QuantizedOperands operands = {0};
+    if (quantized)
+        operands = lemma_quantized_operands(site->rounding, quantized, site->v);
     for (size_t i = 0; i < map->rows; i++) {
-        Rounding *rounding = rounding_at(analysis, site->formats, i);
+        Rounding *rounding = rounding_at(analysis, site->formats, i), exact = {.fixed = true};
         Bounds sum;
         if (reused) {
-            sum = real_map_row(reused, rounding, i, site->v);
+            sum = real_map_row(reused, quantized ? &exact : rounding, i, site->v);
         } else {
             RealRow row = map_row_convert(storage, map, i);
-            sum = lemma_linear(rounding, &row, site->v);
+            sum = lemma_linear(quantized ? &exact : rounding, &row, site->v);
         }
         sum = record(site->formats, i,
-                     lemma_positive_sum(rounding, affine_row(map, i), site->v, sum));
+                     quantized ? lemma_quantized_row(rounding, quantized, i, &operands, sum)
+                               : lemma_positive_sum(rounding, affine_row(map, i), site->v, sum));
         if (site->instruction->dense.rectified)
             sum = leaks ? lemma_leaky(rounding, sum, leaks + i) : lemma_relu(sum);
         site->results[i] = sum;

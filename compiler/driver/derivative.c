@@ -38,7 +38,7 @@ static bool prepare_in_place(Job *job, Prepared *prepared, GError **error) {
     if (!prepared->program)
         return false;
     Precision precision = {.kind =
-                               plan->arithmetic == ARITHMETIC_F32 ? PRECISION_F32 : PRECISION_F64};
+                               plan_float_type(plan) == FLOAT_F32 ? PRECISION_F32 : PRECISION_F64};
     prepared->plan = plan_choose(job->arena, prepared->program, prepared->contract.domain, plan->io,
                                  precision, INFINITY, error);
     pass_log_time(job->log, "plan");

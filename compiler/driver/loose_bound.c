@@ -48,7 +48,7 @@ static double bound_with(const Prepared *prepared, PrecisionKind kind, double to
 
 static void append_advice(GString *text, Arena *arena, const Prepared *prepared, double largest,
                           bool small) {
-    double bound = prepared->plan->arithmetic == ARITHMETIC_F32
+    double bound = plan_float_type(prepared->plan) == FLOAT_F32
                        ? bound_with(prepared, PRECISION_F64, INFINITY)
                        : INFINITY;
     if (bound * USEFUL_RATIO <= largest) {

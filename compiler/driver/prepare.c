@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "analysis/quantized.h"
 #include "contract/contract.h"
 #include "driver/settle_claim.h"
 #include "graph/domain.h"
@@ -25,6 +26,8 @@ const char *prepare_bound_text(Arena *arena, double bound) {
 }
 
 static const char *arithmetic_source(const Prepared *prepared, const PrepareOptions *options) {
+    if (options->precision.kind == PRECISION_I16 && prepared->plan->arithmetic != ARITHMETIC_I16)
+        return "no layer gains from i16";
     if (options->precision.kind != PRECISION_AUTO)
         return "from --precision";
     return isinf(prepared->contract.tolerance) ? "the I/O type"
@@ -60,12 +63,33 @@ static const char *contract_report(Arena *arena, const Contract *contract, size_
     return arena_printf(arena, "%s", text->str);
 }
 
+static void append_layers(GString *text, const QuantizedPlan *layers) {
+    static const char *const reasons[] = {[LAYER_NARROW] = "too narrow to gain",
+                                          [LAYER_SPARSE] = "too sparse to gain",
+                                          [LAYER_SLIDES] = "of convolutions",
+                                          [LAYER_EXTREME] = "too large"};
+    size_t all = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
+        all += layers->weights[i];
+    g_string_append_printf(text, "  layers      %zu in i16, with %zu of %zu weights",
+                           layers->counts[LAYER_QUANTIZED], layers->weights[LAYER_QUANTIZED], all);
+    const char *before = "; in f32,";
+    for (size_t i = LAYER_NARROW; i < G_N_ELEMENTS(reasons); i++)
+        if (layers->counts[i] > 0) {
+            g_string_append_printf(text, "%s %zu %s", before, layers->counts[i], reasons[i]);
+            before = ",";
+        }
+    g_string_append_c(text, '\n');
+}
+
 static const char *plan_report(Arena *arena, const Prepared *prepared,
                                const PrepareOptions *options) {
     const Plan *plan = prepared->plan;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_append_printf(text, "  arithmetic  %s (%s)\n", plan_arithmetic_name(arena, plan),
                            arithmetic_source(prepared, options));
+    if (plan->quantized)
+        append_layers(text, plan->quantized);
     if (plan->undefined)
         g_string_append_printf(
             text, "  rounding    no bound is proved ('%s' may be undefined on the domain)\n",

@@ -54,7 +54,8 @@
     X(SOFTMAX, softmax)                                                                            \
     /* One result z for each row of `map`, whose columns are the operands; if it is rectified,     \
        max(z, 0) + leaks[row] * min(z, 0).                                                         \
-       Recipe: as IR_LINEAR for each row; zero entries and zero operands may be skipped. */        \
+       Recipe: as IR_LINEAR for each row; zero entries and zero operands may be skipped.           \
+       In 16-bit integers: analysis/quantized.h. */                                                \
     X(DENSE, dense)                                                                                \
     /* The outputs of `callee` on the operands, fed back in `iterations` - 1 more times. */        \
     X(CALL, call)                                                                                  \

@@ -2,6 +2,8 @@
 // still in the cache.
 #include "codegen/kernels/dense.h"
 
+#include "codegen/kernels/quantized.h"
+
 // Of a sum and its slope.
 static void leak(const LlvmEmitter *e, const Code *v, Code *y, Code record, const void *unused) {
     (void)record;
@@ -37,6 +39,10 @@ static void emit_sliding(const LlvmEmitter *e, const StepSite *step, DenseAddres
 
 void emit_dense(const LlvmEmitter *e, const StepSite *step) {
     const StepKind *kind = step->kind;
+    if (kind->flags & STEP_QUANTIZED) {
+        emit_quantized(e, step);
+        return;
+    }
     DenseAddresses at = {step->to, step->from, constant_table(e, step->constants, 0),
                          constant_table(e, step->constants, 1), step->slots};
     if (step_slides(kind)) {

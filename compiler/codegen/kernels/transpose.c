@@ -176,7 +176,22 @@ static double clearing_sum(const RowFormat *format) {
     return sum > (narrow ? FLT_MIN : DBL_MIN) ? sum : -1;
 }
 
+// For a first step that takes its operands by point.
+static Code load_by_point(const LlvmEmitter *e, const RowFormat *format, Code slots, Code x,
+                          Code count) {
+    Code passes = variable_new(e, LLVMConstAllOnes(LLVMInt1TypeInContext(e->context)));
+    LlvmLoop loop = loop_between(e, size_constant(e, 0), count, 1);
+    Code row = row_address(e, format, x, loop.index, format->inputs);
+    load_row(e, format, strided_address(e, slots, loop.index, format->inputs), row);
+    Code this = row_passes(e, format, row);
+    variable_set(e, passes, LLVMBuildAnd(e->builder, variable_get(e, passes), this, ""));
+    loop_end(e, &loop);
+    return LLVMBuildNot(e->builder, variable_get(e, passes), "");
+}
+
 Code load_tile(const LlvmEmitter *e, const RowFormat *format, Code slots, Code x) {
+    if (e->schedule->inputs_by_point)
+        return load_by_point(e, format, slots, x, size_constant(e, e->lanes));
     LlvmEmitter io = with_type(e, format->type);
     io.lanes = native_lanes(e);
     size_t count = MIN(format->inputs, PIECE_BYTES / float_bytes(e->type));
@@ -226,6 +241,10 @@ static void move_short_tile(const Strip *first, Code count) {
 
 void load_short_tile(const LlvmEmitter *e, const RowFormat *format, Code slots, Code x,
                      Code count) {
+    if (e->schedule->inputs_by_point) {
+        load_by_point(e, format, slots, x, count);
+        return;
+    }
     LlvmLoop loop = loop_until(e, format->inputs, 1);
     store_slot(e, slot_address(e, slots, loop.index), llvm_number(e, 0));
     loop_end(e, &loop);

@@ -32,7 +32,7 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
     if (network->tries_large_rows && !network->plan->wide)
         format.overflow = overflow_flag_of(target->architecture);
     e.type = plan_float_type(network->plan);
-    e.schedule = schedule_program(arena, network->program, network->plan, entries->policy.frugal);
+    e.schedule = schedule_program(arena, network->program, network->plan, entries->policy.frugal, target->variants->vector_bytes > 0);
     GString *dump = pass_end(log, PASS_SCHEDULE);
     if (dump)
         schedule_print(e.schedule, network->name, dump);
@@ -41,8 +41,8 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
         return FAIL(error, ERROR_LIMIT, "the tables of '%s' take %zu bytes, past the limit of %d",
                     network->name, tables->len, LIMIT_TABLE_BYTES);
     e.pool = bytes_constant(&e, "tables", tables->str, tables->len, CACHE_LINE_BYTES);
-    for (e.variant = target->variants; e.variant < target->variants + target->variant_count;
-         e.variant++) {
+    size_t count = target->variant_count + (target->variant_count > 1 && e.schedule->quantized);
+    for (e.variant = target->variants; e.variant < target->variants + count; e.variant++) {
         e.scope = g_strdelimit(arena_printf(arena, "%s.%s.", entries->e.scope, e.variant->name),
                                "-", '_');
         add_variant(entries, emit_variant(&e, &format));
@@ -54,7 +54,7 @@ static void dispatch(const LlvmEmitter *e, const Code *functions, size_t count, 
     Code level = count > 1 ? emit_x86_level(e) : NULL;
     LLVMBasicBlockRef afters[MOST_VARIANTS];
     for (size_t i = count - 1; i > 0; i--) {
-        LLVMBasicBlockRef otherwise = if_begin(e, size_compare(e, LLVMIntEQ, level, i));
+        LLVMBasicBlockRef otherwise = if_begin(e, size_compare(e, LLVMIntUGE, level, i));
         llvm_call(e, functions[i], arguments);
         afters[i] = if_else(e, otherwise);
     }

@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     Schedule *schedule;
+    const Plan *plan;
     GHashTable *shapes, *maps, *dense_sizes;
     Callee *callees;            // for each IR function
     struct LongLowering *longs; // in wide arithmetic
@@ -54,6 +55,7 @@ uint32_t lower_map_step(Draft *draft, Callee callee, uint32_t *operands, uint32_
                         uint32_t length, uint32_t lists);
 // Copies scattered values into one block, by mapping the identity.
 void lower_in_place(Draft *draft, uint32_t *values, uint32_t count);
+uint16_t lower_rectifier_flags(const IrInstruction *dense);
 // Adds the constants of a dense step.
 StepKind lower_dense_kind(Draft *draft, const IrInstruction *dense);
 bool lower_sliding_pays(const Affine *map, size_t positions, bool scattered);

@@ -5,6 +5,7 @@
 
 #include "codegen/schedule/draft.h"
 #include "codegen/schedule/packing.h"
+#include "codegen/schedule/quantized_steps.h"
 
 enum {
     TINY_MAP_ENTRIES = 48,
@@ -89,7 +90,7 @@ static uint32_t add_leak(Draft *draft, uint32_t z, const fmpq *leak) {
     return draft_step(draft, (StepKind){.op = IR_LINEAR}, halves, 2);
 }
 
-static uint16_t rectifier_flags(const IrInstruction *dense) {
+uint16_t lower_rectifier_flags(const IrInstruction *dense) {
     return dense->dense.leaks ? STEP_LEAKY : dense->dense.rectified ? STEP_RECTIFIED : 0;
 }
 
@@ -113,7 +114,7 @@ static void add_rows(Draft *draft, const IrInstruction *dense, const uint32_t *o
     g_array_sort_with_data(order, compare_row_lengths, (void *)map);
 
     uint32_t *terms = ARENA_NEW(draft->lowering->arena, uint32_t, map->columns);
-    StepKind linear = {.op = IR_LINEAR, .flags = rectifier_flags(dense) & STEP_RECTIFIED};
+    StepKind linear = {.op = IR_LINEAR, .flags = lower_rectifier_flags(dense) & STEP_RECTIFIED};
     for (size_t i = 0; i < map->rows; i++) {
         size_t row = g_array_index(order, uint32_t, i), length = row_length(map, row);
         add_rounded(draft, map->bias + row);
@@ -158,7 +159,7 @@ StepKind lower_dense_kind(Draft *draft, const IrInstruction *dense) {
     draft_constant(draft, state->biases);
     draft_constant(draft, leaks ? pack_row_values(draft->pool, leaks, map->rows) : 0);
     StepKind kind = {
-        .op = IR_DENSE, .flags = STEP_BLOCK | rectifier_flags(dense), .result_count = map->rows};
+        .op = IR_DENSE, .flags = STEP_BLOCK | lower_rectifier_flags(dense), .result_count = map->rows};
     g_hash_table_add(draft->lowering->dense_sizes,
                      GSIZE_TO_POINTER(map->rows << 32 | map->columns));
     return kind;
@@ -181,7 +182,10 @@ static void add_dense(Draft *draft, const IrInstruction *dense, const uint32_t *
     const Affine *map = dense->dense.map;
     MapState *state = g_hash_table_lookup(draft->lowering->maps, map);
     size_t entries = map->rows * map->columns, nonzeros = affine_nonzeros(map);
-    if (entries > TINY_MAP_ENTRIES && is_full(map)) {
+    const QuantizedMap *quantized = quantized_map(draft->lowering->plan, map);
+    if (quantized) {
+        number_from(results, lower_quantized(draft, dense, quantized, operands), map->rows);
+    } else if (entries > TINY_MAP_ENTRIES && is_full(map)) {
         StepKind kind = lower_dense_kind(draft, dense);
         number_from(results, draft_step(draft, kind, operands, map->columns), map->rows);
     } else if (nonzeros > TINY_MAP_ENTRIES && state->uses > 1) {
@@ -242,13 +246,14 @@ bool lower_instruction(void *data, const IrInstruction *instruction, void *opera
     return true;
 }
 
-static Callee lower_function(ShapeLowering *lowering, const IrFunction *function) {
+static Callee lower_function(ShapeLowering *lowering, const IrFunction *function, bool is_entry) {
     Draft draft = draft_open(lowering, function->input_count);
     g_autofree uint32_t *numbers = g_new(uint32_t, function->value_count + function->output_count);
     uint32_t *outputs = numbers + function->value_count;
     number_from(numbers, 0, function->input_count);
     lower_instructions(&draft, function, numbers);
     ir_gather(outputs, numbers, sizeof *numbers, function->outputs, function->output_count);
+    link_quantized(&draft, outputs, function->output_count, is_entry);
     return draft_close(&draft, outputs, function->output_count);
 }
 
@@ -274,6 +279,7 @@ uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *progra
     size_t count = program->function_count;
     ShapeLowering lowering = {.arena = arena,
                               .schedule = schedule,
+.plan = plan,
                               .shapes = draft_shape_table(arena),
                               .maps = arena_hash_table(arena, NULL, NULL),
                               .dense_sizes = arena_hash_table(arena, NULL, NULL),
@@ -287,7 +293,7 @@ uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *progra
         lowering.callees[count - 1] = lower_wide_entry(&lowering, program, plan);
     for (size_t i = 0; i < count && !plan->wide; i++)
         if (called[i])
-            lowering.callees[i] = lower_function(&lowering, program->functions[i]);
+            lowering.callees[i] = lower_function(&lowering, program->functions[i], i + 1 == count);
     schedule->dense_sizes = g_hash_table_size(lowering.dense_sizes);
     schedule->entry = lowering.callees[count - 1].shape;
     return lowering.callees[count - 1].function;

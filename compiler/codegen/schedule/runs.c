@@ -1,5 +1,6 @@
 // Neighbouring instructions that do the same become one step: those of one map slide over their
 // operands, and those that go through consecutive values become a map, which runs in vectors.
+#include "analysis/quantized.h"
 #include "codegen/schedule/draft.h"
 
 enum {
@@ -143,7 +144,7 @@ static bool line_up(Draft *draft, uint32_t *operands, size_t count, uint32_t str
 static bool add_sliding(Draft *draft, const IrInstruction *first, uint32_t positions,
                         uint32_t *numbers) {
     size_t columns = first->operand_count, count = columns * positions;
-    if (positions < 2)
+    if (positions < 2 || quantized_map(draft->lowering->plan, first->dense.map))
         return false;
     g_autofree uint32_t *operands = g_new(uint32_t, count);
     bool scattered = false;

@@ -206,9 +206,10 @@ static gint compare_heights(gconstpointer left, gconstpointer right) {
 }
 
 const Schedule *schedule_program(Arena *arena, const IrProgram *program, const Plan *plan,
-                                 bool frugal) {
+                                 bool frugal, bool vectors) {
     Schedule *schedule = ARENA_NEW(arena, Schedule, 1);
     schedule->frugal = frugal;
+    schedule->vectors = vectors;
     schedule->pool = pool_new(arena, plan_float_type(plan));
     schedule->wide = plan->wide;
     schedule->shapes = arena_pointer_array(arena);

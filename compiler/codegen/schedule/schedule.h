@@ -42,6 +42,7 @@ typedef enum {
     STEP_BLOCK = 128,   // it reads and writes consecutive slots; any other step runs in registers
     STEP_CARRIES_BETWEEN = 256, // a long sum has more products than its columns hold
     STEP_WINDOWED = 512, // a long sum of many terms, with LONG_WINDOW zeros around its weights
+    STEP_QUANTIZED = 1 << 15, // a dense step in 16-bit integers: see quantized_steps.h
 } StepFlag;
 
 // What a step's code depends on. It has no padding, and is compared by bytes.
@@ -134,6 +135,8 @@ typedef struct {
     bool frugal;        // it is never emitted for tiles
     bool may_skip;      // in some dense step
     bool wide;          // it is for a plan in wide arithmetic
+    bool vectors;       // the target has them
+    bool quantized, inputs_by_point; // see quantized_steps.h
 } Schedule;
 
 // Dense weights are packed in panels of this many rows, each panel column by column.
@@ -208,7 +211,7 @@ static inline const Shape *schedule_shape(const Schedule *schedule, uint32_t ind
 
 // A frugal schedule tables all but the shortest shapes, which keeps stack frames small.
 const Schedule *schedule_program(Arena *arena, const IrProgram *program, const Plan *plan,
-                                 bool frugal);
+                                 bool frugal, bool vectors);
 void schedule_print(const Schedule *schedule, const char *name, GString *out);
 
 // Its stages. lower_program fills in the shapes' steps and functions, and gives the entry's index

@@ -1,7 +1,7 @@
 // Gives each value of a shape a slot, which is used again once the value is dead. The inputs and
 // the results of a block step are each one block of consecutive slots, placed by first fit; all
 // other values are singles, which come from a stack and lie after the blocks.
-#include "codegen/schedule/schedule.h"
+#include "codegen/schedule/quantized_steps.h"
 
 typedef struct {
     uint32_t start, length;
@@ -135,6 +135,8 @@ static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
         return MAX(frame, (size_t)long_spare_slots(&kind->lengths));
     if (step_has_frame(kind))
         return frame;
+    if (kind->flags & STEP_QUANTIZED)
+        return gathered_slots(kind) + quantized_layout(schedule, kind).spare;
     return gathered_slots(kind) + (schedule->frugal ? 0 : dense_spare_slots(kind));
 }
 

@@ -10,19 +10,24 @@
 #include "codegen/target/triple.h"
 #include "support/spelling.h"
 
+#define AVX512 "+avx512f,+avx512dq,+avx512bw,+avx512vl"
+static const char SMLAD[] = "llvm.arm.smlad";
+
 static const Variant portable_x86[] = {
-    [X86_SSE2] = {"sse2", "x86-64", "", 16, 16, false, false},
-    [X86_AVX2] = {"avx2", "x86-64", "+avx2,+fma,+bmi", 32, 16, true, true},
-    [X86_AVX512] = {"avx512", "x86-64", "+avx512f,+avx512dq,+avx512bw,+avx512vl,+bmi", 64, 32, true,
-                    true},
+    [X86_SSE2] = {"sse2", "x86-64", "", 16, 16, false, false, "llvm.x86.sse2.pmadd.wd"},
+    [X86_AVX2] = {"avx2", "x86-64", "+avx2,+fma", 32, 16, true, true, "llvm.x86.avx2.pmadd.wd"},
+    [X86_AVX512] = {"avx512", "x86-64", AVX512, 64, 32, true, true, "llvm.x86.avx512.pmaddw.d.512"},
+    [X86_VNNI] = {"vnni", "x86-64", AVX512 ",+avx512vnni,+bmi,+popcnt", 64, 32, true, true, "llvm.x86.avx512.pmaddw.d.512"},
 };
-static const Variant sse4 = {"sse4", "x86-64-v2", "", 16, 16, true, false};
-static const Variant neon = {"neon", "generic", "+neon", 16, 32, true, false};
-static const Variant scalar = {"scalar", "generic", "", 0, 0, false, false};
+static const Variant sse4 = {"sse4", "x86-64-v2", "", 16, 16, true, false, "llvm.x86.sse2.pmadd.wd"};
+static const Variant avx = {"avx", "sandybridge", "", 32, 16, true, true, NULL};
+static const Variant neon = {"neon", "generic", "+neon", 16, 32, true, false, NULL};
+static const Variant scalar = {"scalar", "generic", "", 0, 0, false, false, NULL};
+static const Variant dsp = {"dsp", "generic", "", 0, 0, false, false, SMLAD};
 // Version 2.0 of the standard. An engine maps its vectors to at least 16 registers.
 static const Variant simd128 = {
     "simd128", "mvp", "+simd128,+sign-ext,+nontrapping-fptoint,+mutable-globals", 16, 16,
-    true,      false};
+    true,      false, "llvm.wasm.dot"};
 
 typedef struct {
     CpuKind architecture;
@@ -36,10 +41,11 @@ static const CpuFamily families[] = {
      "x86-64 nocona core2 atom bonnell k8 opteron athlon64 amdfam10 barcelona btver1"},
     {ARCHITECTURE_X86_64, &sse4, NULL,
      "x86-64-v2 penryn nehalem corei7 westmere silvermont goldmont goldmont-plus tremont"},
+    {ARCHITECTURE_X86_64, &avx, NULL, "sandybridge ivybridge btver2 bdver1 bdver2 bdver3"},
     {ARCHITECTURE_X86_64, &portable_x86[X86_AVX2], NULL,
-     "x86-64-v3 sandybridge ivybridge haswell broadwell skylake alderlake raptorlake meteorlake "
+     "x86-64-v3 haswell broadwell skylake alderlake raptorlake meteorlake "
      "arrowlake arrowlake-s lunarlake pantherlake gracemont sierraforest grandridge "
-     "clearwaterforest btver2 bdver1 bdver2 bdver3 bdver4 znver1 znver2 znver3"},
+     "clearwaterforest bdver4 znver1 znver2 znver3"},
     {ARCHITECTURE_X86_64, &portable_x86[X86_AVX512], NULL,
      "x86-64-v4 skylake-avx512 cascadelake cooperlake cannonlake icelake-client icelake-server "
      "rocketlake tigerlake sapphirerapids emeraldrapids graniterapids graniterapids-d znver4 "
@@ -51,15 +57,15 @@ static const CpuFamily families[] = {
      "cortex-x925 neoverse-e1 neoverse-n1 neoverse-n2 neoverse-n3 neoverse-v1 neoverse-v2 "
      "neoverse-v3 apple-m1 apple-m2 apple-m3 apple-m4 ampere1 ampere1a ampere1b a64fx carmel "
      "oryon-1 thunderx2t99 tsv110"},
-    {ARCHITECTURE_ARM, &scalar, NULL,
+    {ARCHITECTURE_ARM, &dsp, NULL,
      "cortex-a5 cortex-a7 cortex-a8 cortex-a9 cortex-a15 cortex-a17 cortex-a53 cortex-a72 "
      "cortex-r4f cortex-r5 cortex-r7 cortex-r8 cortex-r52"},
     {ARCHITECTURE_ARM, &scalar, "thumbv6m", "cortex-m0 cortex-m0plus"},
     {ARCHITECTURE_ARM, &scalar, "thumbv7m", "cortex-m3"},
-    {ARCHITECTURE_ARM, &scalar, "thumbv7em", "cortex-m4 cortex-m7"},
+    {ARCHITECTURE_ARM, &dsp, "thumbv7em", "cortex-m4 cortex-m7"},
     {ARCHITECTURE_ARM, &scalar, "thumbv8m.base", "cortex-m23"},
-    {ARCHITECTURE_ARM, &scalar, "thumbv8m.main", "cortex-m33 cortex-m35p"},
-    {ARCHITECTURE_ARM, &scalar, "thumbv8.1m.main", "cortex-m55 cortex-m85"},
+    {ARCHITECTURE_ARM, &dsp, "thumbv8m.main", "cortex-m33 cortex-m35p"},
+    {ARCHITECTURE_ARM, &dsp, "thumbv8.1m.main", "cortex-m55 cortex-m85"},
     {ARCHITECTURE_RISCV64, &scalar, NULL, "rv64imafdc"},
     {ARCHITECTURE_RISCV32, &scalar, NULL, "rv32i rv32im rv32imc rv32imac rv32imafc rv32imafdc"},
     {ARCHITECTURE_WASM32, &scalar, NULL, "mvp"},
@@ -84,7 +90,7 @@ static Variant host_variant(Arena *arena, CpuKind architecture) {
     if (architecture != ARCHITECTURE_X86_64)
         return architecture == ARCHITECTURE_AARCH64 ? neon : scalar;
     const char *features = keep_message(arena, LLVMGetHostCPUFeatures());
-    size_t level = X86_AVX512;
+    size_t level = X86_VNNI;
     while (!host_has(features, portable_x86[level].features))
         level--;
     return portable_x86[level];
@@ -183,6 +189,7 @@ static bool choose_portable_arm(Arena *arena, CodegenTarget *target, GError **er
         if (baselines[i].cpu)
             return choose_named(arena, baselines[i].cpu, target, error);
         target->variants[0] = scalar;
+        target->variants[0].pairs = triple_matches(target, "^armv7") ? SMLAD : NULL;
         // Android passes numbers in integer registers, but always has the unit.
         target->variants[0].features =
             triple_matches(target, "hf$|-android") ? baselines[i].unit : SOFT_FLOAT;
@@ -207,7 +214,7 @@ static bool choose_portable(Arena *arena, CodegenTarget *target, GError **error)
         break;
     case ARCHITECTURE_X86_64:
         memcpy(target->variants, portable_x86, sizeof portable_x86);
-        target->variant_count = target->system == SYSTEM_NONE ? 1 : MOST_VARIANTS;
+        target->variant_count = target->system == SYSTEM_NONE ? 1 : X86_VNNI;
         break;
     }
     return true;
@@ -226,14 +233,14 @@ static bool choose_emulated(Arena *arena, const char *name, CodegenTarget *targe
         if (strcmp(variant->name, name) != 0)
             continue;
         if (target->architecture != ARCHITECTURE_X86_64 ||
-            host.vector_bytes < variant->vector_bytes)
+            host.vector_bytes < variant->vector_bytes || (i == X86_VNNI && host.name != variant->name))
             *variant = (Variant){name,
                                  host.cpu,
                                  host.features,
                                  variant->vector_bytes,
                                  variant->registers,
                                  host.rounds,
-                                 host.dirties_upper_halves};
+                                 host.dirties_upper_halves, NULL};
         return true;
     }
     return FAIL(error, ERROR_INPUT, "unknown variant '%s'", name);

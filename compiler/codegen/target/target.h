@@ -10,6 +10,7 @@ typedef struct {
     unsigned registers;         // of that size
     bool rounds;                // floor and nearest are instructions
     bool dirties_upper_halves;  // x86 code that must end with vzeroupper
+    const char *pairs; // LLVM's intrinsic that adds two products of 16-bit integers, or NULL
 } Variant;
 
 // Of scratch memory, and the most that a stack frame asks for.
@@ -29,8 +30,9 @@ typedef enum {
 // SYSTEM_UNIX has ELF objects. SYSTEM_NONE has no libc, and so no allocator.
 typedef enum { SYSTEM_NONE, SYSTEM_UNIX, SYSTEM_APPLE, SYSTEM_WINDOWS, SYSTEM_WASI } SystemKind;
 
-// The portable x86 variants, in the order of their levels in dispatch.c.
-enum { X86_SSE2, X86_AVX2, X86_AVX512, MOST_VARIANTS };
+// The portable x86 variants, in the order of their levels in dispatch.c. Only a network with
+// 16-bit integers gains from the last, so that one is in `variants` but past `variant_count`.
+enum { X86_SSE2, X86_AVX2, X86_AVX512, X86_VNNI, MOST_VARIANTS };
 
 typedef struct {
     const char *triple;
