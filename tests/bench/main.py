@@ -20,6 +20,7 @@ from session import BenchError, Session, Skipped
 SECTIONS = (
     "constructed",
     "dense",
+    "i16",
     "general",
     "models",
     "runtimes",

@@ -114,6 +114,10 @@ class OnnxRuntimeModel(ModelRuntime):
 class OpenVinoModel(ModelRuntime):
     """Compiled for each shape of its inputs."""
 
+    def __init__(self, model: Model, precision: str = "f32", batches: tuple[int, ...] = ()) -> None:
+        super().__init__(model)
+        self.precision, self.batches = precision, batches or self.batches
+
     def bind(self, feed: Feed) -> Bound:
         # Without this, the import reports its use over the network.
         sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -122,7 +126,7 @@ class OpenVinoModel(ModelRuntime):
         core = openvino.Core()
         model = core.read_model(self.model.proto.SerializeToString())
         model.reshape({name: list(x.shape) for name, x in feed.items() if x.ndim})
-        settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+        settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": self.precision}
         request = core.compile_model(model, "CPU", settings).create_infer_request()
         request.infer(feed)
         # The wrapper's own `infer` spends longer on its arguments than a small model takes.

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 from layers import ACTIVATIONS, Layers
+from model_runtimes import Model, OpenVinoModel
 from native import emx_onnx_cgen, plain_loops
 from race import BATCHES, Array, Engine, Run
 from session import NotCompiled, Session
 
 ORT, JAX, TORCH, SCIPY, IREE = "ONNX Runtime", "JAX", "PyTorch", "SciPy CSR", "IREE"
-EMX, LOOPS = "emx-onnx-cgen", "C loops"
+OPENVINO, EMX, LOOPS = "OpenVINO", "emx-onnx-cgen", "C loops"
 
 
 class OnnxRuntime(Engine):
@@ -162,6 +163,7 @@ class SparseProducts(Engine):
 
 MAKERS: dict[str, Callable[[Session, Layers], Engine]] = {
     ORT: lambda _, layers: OnnxRuntime(layers.path),
+    OPENVINO: lambda _, layers: OpenVinoModel(Model.read(layers.path, None), batches=BATCHES),
     JAX: lambda _, layers: Jax(layers),
     TORCH: lambda _, layers: Torch(layers),
     SCIPY: lambda _, layers: SparseProducts(layers),

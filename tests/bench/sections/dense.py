@@ -2,7 +2,7 @@
 
 from layers import random_layers
 from native import Compiled, fma_peak
-from peers import GENERATED_C, IREE, JAX, ORT, TORCH, make_peers
+from peers import GENERATED_C, IREE, JAX, OPENVINO, ORT, TORCH, make_peers
 from race import batch_runs, best_by_name, race, race_points, require_agreement
 from report import NNC, Findings, figure, lead, race_cells
 from session import Session
@@ -20,7 +20,7 @@ def run(session: Session, findings: Findings) -> None:
     for name, widths in session.rows(SHAPES):
         layers = random_layers(session, widths)
         compiled = Compiled(session, layers.path)
-        peers = make_peers(session, layers, (ORT, JAX, TORCH, IREE, *GENERATED_C))
+        peers = make_peers(session, layers, (ORT, OPENVINO, JAX, TORCH, IREE, *GENERATED_C))
         engines = {NNC: compiled, **peers}
         x = compiled.sample()
         expected = layers(x)
