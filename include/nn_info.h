@@ -32,6 +32,7 @@ struct nn_info {
     /* NULL unless built with --jacobian: a network on the same inputs, whose outputs are y and then
      * a row of derivatives for each output. */
     const struct nn_info *jacobian;
+    const char *arithmetic; /* as in the build's report, such as "f32" or "i16" */
 };
 
 #endif

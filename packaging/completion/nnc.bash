@@ -4,7 +4,7 @@ _nnc() {
     case $previous in
     --header) choices='yes no' ;;
     --io) choices='f64 f32' ;;
-    --precision) choices='auto f32 f64' ;;
+    --precision) choices='auto f32 f64 i16' ;;
     --cpu) choices='portable native' ;;
     --dump) choices='ir llvm asm' ;;
     --function) choices='product sine-product sine-sum' ;;

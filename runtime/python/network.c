@@ -140,9 +140,9 @@ static const char *claim_standing(const struct nn_info *info) {
 static PyObject *network_describe(PyObject *self, PyObject *Py_UNUSED(arguments)) {
     const struct nn_info *info = ((Network *)self)->info;
     Py_ssize_t bytes = (Py_ssize_t)(info->inputs * sizeof(double));
-    return Py_BuildValue("snnIddzy#y#", info->name, (Py_ssize_t)info->inputs,
+    return Py_BuildValue("snnIddzzy#y#", info->name, (Py_ssize_t)info->inputs,
                          (Py_ssize_t)info->outputs, info->type, info->rounding_bound,
-                         info->approximation_bound, claim_standing(info), info->domain_low, bytes,
+                         info->approximation_bound, claim_standing(info), info->abi_version >= 2 ? info->arithmetic : NULL, info->domain_low, bytes,
                          info->domain_high, bytes);
 }
 

@@ -22,6 +22,7 @@ CASES = {
     "fixed": ("fixed", 3, "--precision 120"),
     "single": ("smooth", 3, "--io f32 --precision f32"),
     "curves": ("curves", 2, "--precision f64"),
+    "integers": ("wide", 35, "--precision i16"),
     "large": ("large", 4, "--precision f64"),
 }
 
@@ -68,7 +69,7 @@ static int take_@(int rows) {
 __attribute__((noinline)) static int check_@(void) {
     static volatile unsigned char work[1 + NN_%_WORK_BYTES + 1];
     static const $T bad[NN_%_INPUTS] = {__builtin_inf()};
-    if (!(NN_%_ROUNDING_BOUND < (sizeof($T) == 4 ? 1e-3 : 1e-9))) return LOOSE;
+    if (!(NN_%_ROUNDING_BOUND < $LOOSE)) return LOOSE;
     if (nn_@_info.point(x_@, y_@) || !take_@(1)) return WRONG_POINT;
     if (nn_@(bad, y_@[0]) || y_@[0][0] == y_@[0][0]) return NOT_NAN;
     work[0] = work[sizeof work - 1] = PAINT;
@@ -131,7 +132,8 @@ class CrossTest(CommandTest):
             points, exact = samples(network, inputs)
             case = CASE.replace("@", name).replace("%", name.upper())
             case = case.replace("$T", "float" if "--io f32" in options else "double")
-            source += case.replace("$X", initializer(points)).replace("$Y", initializer(exact))
+            loose = "0.05" if "i16" in options else "1e-3" if "--io f32" in options else "1e-9"
+            source += case.replace("$LOOSE", loose).replace("$X", initializer(points)).replace("$Y", initializer(exact))
         source += CHECK.replace("$CASES", ", ".join(f"check_{name}" for name in names.split()))
         self.write("main.c", source + start)
         return ["main.c", *(self.build(name, target) for name in names.split())]

@@ -32,7 +32,7 @@ class QuickTest(CrossTest):
         self.need("node", "wasm-ld-19")
         self.environment["WASM_LD"] = "wasm-ld-19"
         self.write("batch.cjs", BATCH_IN_NODE)
-        for name in ["dense", "smooth", "fixed", "large"]:
+        for name in ["dense", "smooth", "fixed", "integers", "large"]:
             network, inputs, options = CASES[name]
             points, exact = samples(network, inputs)
             self.build(name, "wasm32", ".wasm")

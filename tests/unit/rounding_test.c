@@ -2,9 +2,11 @@
 // NNC_TEST_ROUNDS multiplies the number of random programs.
 #include <math.h>
 
+#include "analysis/quantized.h"
 #include "analysis/rounding.h"
 #include "ir/interpret.h"
 #include "numeric/exact.h"
+#include "numeric/floats.h"
 #include "support/harsh_ir.h"
 #include "support/judge.h"
 #include "support/random_ir.h"
@@ -117,6 +119,99 @@ static void harsh_programs_keep_their_bounds(void **state) {
         judged++;
     }
     assert_true(judged > turns / 2);
+}
+
+enum { LAYER_ROWS = 33, LAYER_COLUMNS = 131 };
+
+// Rows and columns are scaled by up to 2^±spread. The first rows are the extremes of the integers:
+// empty, one weight, and all the same.
+static const IrProgram *harsh_layer(Arena *arena, GRand *rand, int spread, int shift) {
+    AffineBuilder *map = affine_builder_new(LAYER_COLUMNS);
+    g_auto(Rational) weight = RATIONAL_ZERO;
+    IrValue values[LAYER_COLUMNS + LAYER_ROWS];
+    for (int i = 0; i < LAYER_ROWS; i++) {
+        int bits = shift + g_rand_int_range(rand, -spread, spread + 1) / 4;
+        for (int j = 0; j < (i < 2 ? i : LAYER_COLUMNS); j++) {
+            fmpq_set_si(weight, i < 3 ? 1 : g_rand_int_range(rand, -999, 1000), 999);
+            rational_shift(weight, weight, bits + j * 37 % (2 * spread + 1) - spread);
+            affine_builder_add(map, j, weight);
+        }
+        affine_builder_end_row(map, i % 2 ? weight : NULL);
+    }
+    for (IrValue i = 0; i < G_N_ELEMENTS(values); i++)
+        values[i] = i;
+    IrBuilder *builder = ir_builder_new(arena);
+    ir_begin_function(builder, LAYER_COLUMNS);
+    ir_append(builder, (IrInstruction){IR_DENSE, .operand_count = LAYER_COLUMNS, values,
+                                       .dense = {affine_builder_finish(map, arena)}});
+    ir_end_function(builder, values + LAYER_COLUMNS, LAYER_ROWS);
+    return ir_finish(builder);
+}
+
+// Points along a row of integers, where Cauchy-Schwarz is met; with one operand; and with none. They
+// shrink slowly, so that n comes as close to their norm as it can.
+static double judge_aligned(const struct nn_info *info, const IrProgram *program, const Plan *plan) {
+    enum { POINTS = 40 };
+    const QuantizedMap *map = quantized_map(plan, ir_entry(program)->instructions->dense.map);
+    double x[POINTS][LAYER_COLUMNS];
+    for (size_t p = 0; p < POINTS; p++)
+        for (size_t j = 0; j < LAYER_COLUMNS; j++) {
+            double share = map->weights[p % 4 * LAYER_COLUMNS + j] / 32768.0;
+            double t = share * plan->high[j] * exp2((double)p / -POINTS);
+            x[p][j] = CLAMP(map->centers[j] + t / map->scales[j], plan->low[j], plan->high[j]);
+        }
+    return judge_rows(info, program, *x, POINTS);
+}
+
+static void quantized_layers_keep_their_bounds(void **state) {
+    (void)state;
+    static const char *const kernels[] = {"scalar", "sse2", "avx2", "avx512", "vnni"};
+    static const double domains[][2] = {{-1, 1},         {1000, 1001},    {-0x1p-130, 0x1p-130},
+                                        {-1e-14, 1e-14}, {-1e-20, 1e-19}, {-1e17, 1e17},
+                                        {0, 255}};
+    static const int spreads[] = {0, 0, 5, 30}, shifts[] = {0, -110, 10};
+    for (unsigned turn = 0; turn < 21 * rounds(); turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(GRand) rand = g_rand_new_with_seed(turn);
+        const IrProgram *program = harsh_layer(arena, rand, spreads[turn % 4], shifts[turn % 3]);
+        const Box *domain =
+            judge_box(arena, LAYER_COLUMNS, domains[turn % 7][0], domains[turn % 7][1]);
+        const Plan *plan = judge_plan(arena, program, domain, turn / 4 % 2 ? FLOAT_F64 : FLOAT_F32,
+                                      "i16", INFINITY);
+        assert_true(plan->arithmetic == ARITHMETIC_I16 && isfinite(plan->rounding_bound));
+        const struct nn_info *info = judge_load(arena, program, plan, kernels[turn % 5]);
+        double worst =
+            fmax(judge_domain(info, program, domain, 20), judge_aligned(info, program, plan));
+        double limit = plan->input_limit;
+        double far = judge_domain(info, program, judge_box(arena, LAYER_COLUMNS, -limit, limit), 6);
+        if (!(worst <= best_bound(program, plan)) || !isfinite(far))
+            fail_msg("turn %u: error %g, bound %g, far out %g", turn, worst, plan->rounding_bound,
+                     far);
+    }
+}
+
+// Each operand lies nearly half a step from its integer, on the side that a row's weight makes the
+// most of, and has the sign of that weight's own error. Little of the bound is then to spare.
+static void the_quantized_lemma_is_nearly_met(void **state) {
+    (void)state;
+    enum { SIDE = 96 };
+    g_autoptr(Arena) arena = arena_new();
+    const IrProgram *program = random_ir_layers(arena, 1, (uint32_t[]){SIDE, SIDE}, 2, false);
+    const Plan *plan = judge_plan(arena, program, judge_box(arena, SIDE, -1, 1), FLOAT_F32, "i16", 1);
+    const Affine *exact = ir_entry(program)->instructions->dense.map;
+    const QuantizedMap *map = quantized_map(plan, exact);
+    double *x = ARENA_NEW(arena, double, (size_t)SIDE *SIDE);
+    double step = 8 * (1 + (SIDE * 0.99 * 0.99 / 64 - 1) / 2) / QUANTIZED_NORM;
+    for (size_t i = 0; i < SIDE; i++)
+        for (size_t k = exact->row_start[i]; k < exact->row_start[i + 1]; k++) {
+            size_t at = i * SIDE + exact->column[k];
+            double whole = map->weights[at] * map->units[i] * QUANTIZED_NORM;
+            double side = copysign(0.99, whole - rational_nearest(exact->weight + k));
+            x[at] = (round(side / step) - copysign(0.4, whole)) * step;
+        }
+    double worst = judge_rows(judge_load(arena, program, plan, NULL), program, x, SIDE);
+    print_message("i16: bound / worst error is %.3g\n", plan->rounding_bound / worst);
+    assert_true(worst <= best_bound(program, plan) && plan->rounding_bound < 1.5 * worst);
 }
 
 static IrValue append_sum(Arena *arena, IrBuilder *builder, const IrValue *operands,
@@ -268,6 +363,8 @@ int main(void) {
         cmocka_unit_test(formulas_keep_their_bound),
         cmocka_unit_test(fixed_point_keeps_its_bound),
         cmocka_unit_test(harsh_programs_keep_their_bounds),
+        cmocka_unit_test(quantized_layers_keep_their_bounds),
+        cmocka_unit_test(the_quantized_lemma_is_nearly_met),
         cmocka_unit_test(products_keep_their_bounds_and_ranges),
         cmocka_unit_test(a_weakened_lemma_is_caught),
         cmocka_unit_test(a_weakened_lemma_of_a_function_is_caught),

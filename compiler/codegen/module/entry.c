@@ -159,6 +159,7 @@ static Code emit_info(const LlvmEmitter *e, const CodegenNetwork *network, const
     Code name = bytes_constant(e, "name", network->name, strlen(network->name) + 1, 1);
     Code low = bytes_constant(e, "low", network->domain_low, domain_bytes, sizeof(double));
     Code high = bytes_constant(e, "high", network->domain_high, domain_bytes, sizeof(double));
+    const char *arithmetic = plan_arithmetic_name(e->arena, network->plan);
     Code fields[] = {status(e, NN_ABI_VERSION),
                      status(e, network->io == FLOAT_F32 ? NN_F32 : NN_F64),
                      name,
@@ -173,7 +174,7 @@ static Code emit_info(const LlvmEmitter *e, const CodegenNetwork *network, const
                      local_alias(e, code->entries[ENTRY_BATCH]),
                      local_alias(e, code->entries[ENTRY_BATCH_WITH]),
                      status(e, public_standing(network)),
-                     jacobian ? jacobian : LLVMConstNull(LLVMTypeOf(name))};
+                     jacobian ? jacobian : LLVMConstNull(LLVMTypeOf(name)), bytes_constant(e, "arithmetic", arithmetic, strlen(arithmetic) + 1, 1)};
     Code contents = LLVMConstStructInContext(e->context, fields, G_N_ELEMENTS(fields), false);
     g_autofree char *symbol = g_strconcat(e->scope, symbol_suffixes[ENTRY_INFO], NULL);
     Code info = LLVMAddGlobal(e->module, LLVMTypeOf(contents), symbol);

@@ -97,6 +97,8 @@ static void declare_network(GString *out, const CodegenModule *module,
     if (network->description)
         add_comment_line(out, network->description);
     describe_domain(out, network, symbol);
+    if (network->plan->arithmetic == ARITHMETIC_I16)
+        g_string_append(out, " * Its wide layers are in 16-bit integers.\n");
     g_string_append_printf(out,
                            " */\n"
                            "#define %s_INPUTS %u\n"

@@ -28,6 +28,7 @@ class Network(_core.Network):
     outputs: int
     dtype: np.dtype[np.floating[Any]]
     domain: NDArray[np.float64]  # a row [low, high] for each input
+    arithmetic: str | None  # such as "f32" or "i16"; None if release 0.1 built it
     rounding_bound: float
     approximation_bound: float | None
     approximation_standing: Literal["proved", "lemma", "claimed"] | None
@@ -76,7 +77,7 @@ def _networks(owner: object, *, loaded: bool, report: str, threads: int) -> list
             break
         described = net._describe()
         net.name, net.inputs, net.outputs, size, net.rounding_bound = described[:5]
-        claim, net.approximation_standing, *ends = described[5:]
+        claim, net.approximation_standing, net.arithmetic, *ends = described[5:]
         net.dtype = np.dtype(f"f{size}")
         net.domain = np.column_stack([np.frombuffer(end) for end in ends])
         net.approximation_bound = None if claim < 0 else claim
@@ -93,7 +94,7 @@ def compile(
     *,
     export: str | None = None,
     io: Literal["f64", "f32"] | None = None,
-    precision: Literal["auto", "f32", "f64"] | int | None = None,
+    precision: Literal["auto", "f32", "f64", "i16"] | int | None = None,
     tolerance: float | None = None,
     domain: ArrayLike | Target | None = None,
     output: object = None,
@@ -129,7 +130,7 @@ def build(
     export: str | None = None,
     name: str | None = None,
     io: Literal["f64", "f32"] | None = None,
-    precision: Literal["auto", "f32", "f64"] | int | None = None,
+    precision: Literal["auto", "f32", "f64", "i16"] | int | None = None,
     tolerance: float | None = None,
     domain: ArrayLike | Target | None = None,
     output: object = None,

@@ -163,7 +163,7 @@ def verify(
     *,
     export: str | None = None,
     io: Literal["f64", "f32"] | None = None,
-    precision: Literal["auto", "f32", "f64"] | int | None = None,
+    precision: Literal["auto", "f32", "f64", "i16"] | int | None = None,
     tolerance: float | None = None,
     domain: ArrayLike | Target | None = None,
     output: object = None,
