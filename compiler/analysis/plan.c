@@ -121,7 +121,8 @@ const Plan *plan_choose(Arena *arena, const IrProgram *program, const Box *domai
     plan->output_low = ARENA_NEW(arena, double, ir_entry(program)->output_count);
     plan->output_high = ARENA_NEW(arena, double, ir_entry(program)->output_count);
     if (precision.kind == PRECISION_I16)
-        plan->quantized = quantized_choose(arena, program, plan);
+        plan->quantized =
+            quantized_choose(arena, program, precision.built_on ? precision.built_on : domain);
     if (precision.kind != PRECISION_BITS && choose_float(program, precision.kind, tolerance, plan))
         return drift_tighten(arena, program, plan);
 
@@ -159,8 +160,10 @@ const char *plan_arithmetic_name(Arena *arena, const Plan *plan) {
 }
 
 bool precision_parse(const char *text, Precision *precision, GError **error) {
-    static const char *const names[] = {
-        [PRECISION_AUTO] = "auto", [PRECISION_F32] = "f32", [PRECISION_F64] = "f64", [PRECISION_I16] = "i16"};
+    static const char *const names[] = {[PRECISION_AUTO] = "auto",
+                                        [PRECISION_F32] = "f32",
+                                        [PRECISION_F64] = "f64",
+                                        [PRECISION_I16] = "i16"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (g_str_equal(text, names[i])) {
             *precision = (Precision){.kind = (PrecisionKind)i};
@@ -169,9 +172,10 @@ bool precision_parse(const char *text, Precision *precision, GError **error) {
     gint64 bits = 0;
     if (!g_ascii_string_to_signed(text, 10, LIMIT_LEAST_FORCED_BITS, LIMIT_FORCED_BITS, &bits,
                                   NULL))
-        return FAIL(error, ERROR_INPUT,
-                    "the precision '%s' is not auto, f32, f64, i16, or a number of bits from %d to %d",
-                    text, LIMIT_LEAST_FORCED_BITS, LIMIT_FORCED_BITS);
-    *precision = (Precision){PRECISION_BITS, bits};
+        return FAIL(
+            error, ERROR_INPUT,
+            "the precision '%s' is not auto, f32, f64, i16, or a number of bits from %d to %d",
+            text, LIMIT_LEAST_FORCED_BITS, LIMIT_FORCED_BITS);
+    *precision = (Precision){PRECISION_BITS, .bits = bits};
     return true;
 }

@@ -7,14 +7,23 @@
 // ARITHMETIC_I16 is f32, but some dense maps follow the recipe of quantized.h.
 typedef enum { ARITHMETIC_F32, ARITHMETIC_F64, ARITHMETIC_WIDE, ARITHMETIC_I16 } Arithmetic;
 
-typedef enum { PRECISION_AUTO, PRECISION_F32, PRECISION_F64, PRECISION_I16, PRECISION_BITS } PrecisionKind;
+typedef enum {
+    PRECISION_AUTO,
+    PRECISION_F32,
+    PRECISION_F64,
+    PRECISION_I16,
+    PRECISION_BITS
+} PrecisionKind;
 
 typedef struct {
     PrecisionKind kind;
     slong bits; // for PRECISION_BITS: each value keeps this many, counted from the top of its range
+    // For PRECISION_I16, whose code depends on the domain: that of the build, if the plan is to
+    // bound the same code on another. Else NULL.
+    const Box *built_on;
 } Precision;
 
-typedef struct WidePlan WidePlan; // see wide_plan.h
+typedef struct WidePlan WidePlan;           // see wide_plan.h
 typedef struct QuantizedPlan QuantizedPlan; // see quantized.h
 
 // Float code converts each input to the arithmetic's type, follows the recipes of ir.h with every
@@ -31,14 +40,15 @@ typedef struct {
     double input_limit;
     // Hold each exact output on the domain; they may be infinite.
     double *output_low, *output_high;
-    const char *undefined;    // the operation that may be undefined on the domain, or NULL
-    bool output_may_overflow; // the I/O type, on the domain
+    const char *undefined;          // the operation that may be undefined on the domain, or NULL
+    bool output_may_overflow;       // the I/O type, on the domain
     const QuantizedPlan *quantized; // for PRECISION_I16; with no map, the arithmetic is f32
 } Plan;
 
 // Of the values that are not in fixed point.
 static inline FloatType plan_float_type(const Plan *plan) {
-    return plan->arithmetic == ARITHMETIC_F32 || plan->arithmetic == ARITHMETIC_I16 ? FLOAT_F32 : FLOAT_F64;
+    return plan->arithmetic == ARITHMETIC_F32 || plan->arithmetic == ARITHMETIC_I16 ? FLOAT_F32
+                                                                                    : FLOAT_F64;
 }
 
 // PRECISION_AUTO takes the cheapest arithmetic, no narrower than `io`, whose bound is at most

@@ -6,6 +6,7 @@
 #include "analysis/quantized.h"
 
 #include "analysis/real_map.h"
+#include "numeric/floats.h"
 
 enum {
     // Below these, rounding the operands takes longer than the integers save.
@@ -54,14 +55,15 @@ static bool choose_scales(const Affine *map, Real *storage, double *scales) {
 }
 
 // The middle of each input's range, where that is far from zero. False if all are left at 0.
-static bool choose_centers(const IrInstruction *dense, uint32_t inputs, const Plan *plan,
-                           double *centers) {
+static bool choose_centers(const IrInstruction *dense, const Box *inputs, double *centers) {
     bool any = false;
-    for (size_t j = 0; j < dense->operand_count; j++) {
-        IrValue x = dense->operands[j];
-        double middle = x < inputs ? plan->low[x] / 2 + plan->high[x] / 2 : 0;
-        if (fabs(middle) > FLT_MIN && fabs(middle) < FLT_MAX &&
-            fabs(middle) > plan->high[x] - plan->low[x])
+    for (size_t j = 0; inputs && j < dense->operand_count; j++) {
+        if (dense->operands[j] >= inputs->count)
+            continue;
+        Interval side = inputs->sides[dense->operands[j]];
+        double low = rational_nearest(side.low), high = rational_nearest(side.high);
+        double middle = low / 2 + high / 2;
+        if (fabs(middle) > MAX(high - low, FLT_MIN) && fabs(middle) < FLT_MAX)
             centers[j] = (float)middle;
         any |= centers[j] != 0;
     }
@@ -91,18 +93,17 @@ static Real row_unit(const Real *weights, size_t count) {
     return MAX(step * (1 + 0x1p-20L) / QUANTIZED_NORM, LEAST_UNIT);
 }
 
-// NULL if a constant is too large for f32. Of the instruction's operands, those below `inputs` are
-// the network's.
-static const QuantizedMap *quantize(Arena *arena, const IrInstruction *dense, uint32_t inputs,
-                                    const Plan *plan) {
+// NULL if a constant is too large for f32. `inputs` is the domain of the instruction's function, or
+// NULL.
+static const QuantizedMap *quantize(Arena *arena, const IrInstruction *dense, const Box *inputs) {
     const Affine *map = dense->dense.map;
     size_t rows = map->rows, columns = map->columns;
     g_autofree Real *storage = g_new(Real, columns), *sizes = g_new0(Real, 3 * rows);
-    int16_t *weights = ARENA_NEW(arena, int16_t, rows * columns);
+    int16_t *weights = ARENA_NEW(arena, int16_t, rows *columns);
     double *units = ARENA_NEW(arena, double, 2 * (rows + columns)), *biases = units + rows;
     double *centers = biases + rows, *scales = centers + columns;
     bool balanced = choose_scales(map, storage, scales);
-    balanced |= choose_centers(dense, inputs, plan, centers);
+    balanced |= choose_centers(dense, inputs, centers);
     for (size_t i = 0; i < rows; i++) {
         RealRow row = map_row_convert(storage, map, i);
         for (size_t k = 0; k < row.count; k++)
@@ -139,20 +140,20 @@ static bool slides(const IrFunction *function, size_t index) {
            first[1].dense.map == first->dense.map;
 }
 
-const QuantizedPlan *quantized_choose(Arena *arena, const IrProgram *program, const Plan *plan) {
+const QuantizedPlan *quantized_choose(Arena *arena, const IrProgram *program, const Box *domain) {
     QuantizedPlan *result = ARENA_NEW(arena, QuantizedPlan, 1);
     result->maps = arena_hash_table(arena, NULL, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (size_t f = 0; f < program->function_count; f++) {
         const IrFunction *function = program->functions[f];
-        uint32_t inputs = function == ir_entry(program) ? function->input_count : 0;
+        const Box *inputs = function == ir_entry(program) ? domain : NULL;
         for (size_t i = 0; i < function->instruction_count; i++) {
             const IrInstruction *dense = function->instructions + i;
             if (dense->op != IR_DENSE || !g_hash_table_add(seen, (void *)dense->dense.map))
                 continue;
             LayerFate fate = slides(function, i) ? LAYER_SLIDES : fate_by_shape(dense->dense.map);
             const QuantizedMap *map =
-                fate == LAYER_QUANTIZED ? quantize(arena, dense, inputs, plan) : NULL;
+                fate == LAYER_QUANTIZED ? quantize(arena, dense, inputs) : NULL;
             if (map)
                 g_hash_table_insert(result->maps, (void *)dense->dense.map, (void *)map);
             else if (fate == LAYER_QUANTIZED)

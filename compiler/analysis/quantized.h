@@ -38,8 +38,8 @@ struct QuantizedPlan {
     size_t weights[LAYER_EXTREME + 1]; // in those
 };
 
-// Reads only the plan's domain. It lives in `arena`.
-const QuantizedPlan *quantized_choose(Arena *arena, const IrProgram *program, const Plan *plan);
+// It lives in `arena`.
+const QuantizedPlan *quantized_choose(Arena *arena, const IrProgram *program, const Box *domain);
 
 // NULL if the map stays in floating point. The analysis and the code generator both ask here.
 static inline const QuantizedMap *quantized_map(const Plan *plan, const Affine *map) {

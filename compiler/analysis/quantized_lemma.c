@@ -6,7 +6,8 @@
 // the floor. So S is within 2^-7 of the floor plus |t|^2, relatively, and never below |t|^2 by more
 // than 2^-8 + 2^-15 of that. Halving the bits of 4^k (1 + f) gives 2^k (1 + f/2), and of
 // 4^k (2 + 2f) it gives 2^k (3 + f) / 2: from 1 to 1.061 times the root, less one bit at most.
-// So |t| L / n is below 32640 and each q fits 16 bits; rounding adds at most 2^8 * 0.51 to the norm.
+// So |t| L / n is below 32640 and each q fits 16 bits; rounding adds at most 2^8 * 0.51 to the
+// norm.
 //
 // S is finite while n is below 2^63. That is noted as a peak that grows as the operands do.
 QuantizedOperands lemma_quantized_operands(Rounding *rounding, const QuantizedMap *map,

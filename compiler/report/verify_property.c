@@ -22,10 +22,20 @@ static bool read_property(Job *job, const char *path, Answered *answered) {
 
 static const Prepared *prepare_on(VerifyRun *run, NamedNetwork network, const Box *box) {
     Job *job = run->job;
+    run->prepare.claim_is_searched_later = true;
+    if (run->prepare.precision.kind == PRECISION_I16) {
+        g_autoptr(GError) error = NULL;
+        const Prepared *built =
+            prepare_network(job->arena, network.graph, &run->prepare, NULL, &error);
+        if (!built) {
+            job_fail(job, error);
+            return NULL;
+        }
+        run->prepare.precision.built_on = built->contract.domain;
+    }
     const Label label = {.name = DOMAIN_OPTION_LABEL, .domain = box};
     network.graph =
         graph_label(job->graphs, network.graph, arena_copy(job->arena, &label, 1, sizeof label));
-    run->prepare.claim_is_searched_later = true;
     return job_prepare(job, &network, &run->prepare);
 }
 

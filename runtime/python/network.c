@@ -142,7 +142,8 @@ static PyObject *network_describe(PyObject *self, PyObject *Py_UNUSED(arguments)
     Py_ssize_t bytes = (Py_ssize_t)(info->inputs * sizeof(double));
     return Py_BuildValue("snnIddzzy#y#", info->name, (Py_ssize_t)info->inputs,
                          (Py_ssize_t)info->outputs, info->type, info->rounding_bound,
-                         info->approximation_bound, claim_standing(info), info->abi_version >= 2 ? info->arithmetic : NULL, info->domain_low, bytes,
+                         info->approximation_bound, claim_standing(info),
+                         info->abi_version >= 2 ? info->arithmetic : NULL, info->domain_low, bytes,
                          info->domain_high, bytes);
 }
 

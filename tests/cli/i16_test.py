@@ -57,14 +57,22 @@ class I16Test(CommandTest):
 
     def run_on(self, points: list[list[float]], *target: str) -> list[float]:
         text = "".join(",".join(map(repr, x)) + "\n" for x in points)
-        return list(map(float, re.split("[,\n]", self.nnc("run", *target, "-", *I16, input=text).stdout.strip())))
+        return list(
+            map(
+                float,
+                re.split("[,\n]", self.nnc("run", *target, "-", *I16, input=text).stdout.strip()),
+            )
+        )
 
     def test_it_is_built_only_when_asked_for(self) -> None:
         self.assertNotIn("i16", self.nnc("build", "f.nn", "--tolerance", "9", "-o", "f.o").stderr)
         report = self.nnc("build", "f.nn", *I16, "-o", "f.o").stderr
         self.assertRegex(report, r"layers +1 in i16, .*; in f32, 1 too narrow to gain\n")
-        self.assertIn("is past the tolerance", report.replace(", past", " is past"))
-        self.write("main.c", '#include "f.h"\n#include <stdio.h>\nint main(void) { puts(nn_f_info.arithmetic); }')
+        self.assertIn("past the tolerance", report)
+        self.write(
+            "main.c",
+            '#include "f.h"\n#include <stdio.h>\nint main(void) { puts(nn_f_info.arithmetic); }',
+        )
         self.call("cc", "main.c", "f.o")
         self.assertEqual(self.call("./a.out").stdout, "i16\n")
         report = self.nnc("build", "-e", "affine([[2]])", *I16, "-o", "f.o").stderr
@@ -83,7 +91,9 @@ class I16Test(CommandTest):
         first = [[w / s for w, s in zip(row, scales, strict=True)] for row in FIRST]
         biases = [0.125 - sum(map(float.__mul__, row, offsets)) for row in first]
         rows = ", ".join("[" + ", ".join(f"{w:.60g}" for w in row) + "]" for row in first)
-        self.write("g.nn", f"export net g = affine({SECOND}) @ relu({HIDDEN}) @ affine([{rows}], {biases})")
+        self.write(
+            "g.nn", f"export net g = affine({SECOND}) @ relu({HIDDEN}) @ affine([{rows}], {biases})"
+        )
         points = [[m + s * v for m, s, v in zip(offsets, scales, x, strict=True)] for x in POINTS]
         self.assert_close(self.run_on(points, "g.nn", "--domain", str(sides)), POINTS)
 
@@ -109,7 +119,12 @@ class I16Test(CommandTest):
         arm = f"arm-none-eabi-gcc {ON_ARM}"
         for target, instruction, compiler, emulator in [
             ("aarch64-none-elf", "smlal", f"aarch64-linux-gnu-gcc {ON_AARCH64}", "qemu-aarch64"),
-            ("thumbv7em-none-eabihf", "smlad", f"{arm} -mcpu=cortex-m4 -mfloat-abi=hard", "qemu-arm"),
+            (
+                "thumbv7em-none-eabihf",
+                "smlad",
+                f"{arm} -mcpu=cortex-m4 -mfloat-abi=hard",
+                "qemu-arm",
+            ),
             ("thumbv7m-none-eabi", "mla", f"{arm} -mcpu=cortex-m3", "qemu-arm"),
         ]:
             if not (shutil.which(compiler.split()[0]) and shutil.which(emulator)):

@@ -143,6 +143,14 @@ class CompileTest(unittest.TestCase):
         with self.assertWarnsRegex(nnc.CompilerWarning, "tolerance"):
             nnc.compile("square(9, 2)", precision="f64", tolerance=1e-25)
 
+    def test_i16(self) -> None:
+        weights = np.random.default_rng(1).integers(-99, 100, (64, 64))
+        with self.assertWarnsRegex(nnc.CompilerWarning, "in i16 .* tolerance"):
+            net = nnc.compile(f"affine({weights.tolist()})", precision="i16")
+        x = np.random.default_rng(2).uniform(-1, 1, (50, 64))
+        self.assertEqual(pickle.loads(pickle.dumps(net)).arithmetic, "i16")
+        self.assertTrue(0.01 < np.abs(net(x) - x @ weights.T).max() <= net.rounding_bound < 1)
+
     def test_errors_carry_the_diagnostic(self) -> None:
         with self.assertRaisesRegex(nnc.Error, r"(?s):2:\d+: error: .*\^") as caught:
             nnc.compile("\nexport net f = relu(2) @ relu(3)")

@@ -133,7 +133,11 @@ class CrossTest(CommandTest):
             case = CASE.replace("@", name).replace("%", name.upper())
             case = case.replace("$T", "float" if "--io f32" in options else "double")
             loose = "0.05" if "i16" in options else "1e-3" if "--io f32" in options else "1e-9"
-            source += case.replace("$LOOSE", loose).replace("$X", initializer(points)).replace("$Y", initializer(exact))
+            source += (
+                case.replace("$LOOSE", loose)
+                .replace("$X", initializer(points))
+                .replace("$Y", initializer(exact))
+            )
         source += CHECK.replace("$CASES", ", ".join(f"check_{name}" for name in names.split()))
         self.write("main.c", source + start)
         return ["main.c", *(self.build(name, target) for name in names.split())]

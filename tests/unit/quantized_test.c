@@ -82,7 +82,7 @@ static const IrProgram *maps_side_by_side(Arena *arena, const Affine *const *map
     ir_begin_function(builder, G_N_ELEMENTS(inputs));
     for (size_t i = 0; i < count; i++)
         outputs[i] = ir_append(builder, (IrInstruction){IR_DENSE, .operand_count = maps[i]->columns,
-                                                        inputs + i, .dense = {maps[i]}});
+                                                        inputs + i, .dense = {.map = maps[i]}});
     ir_end_function(builder, outputs, count);
     return ir_finish(builder);
 }
@@ -102,8 +102,11 @@ static void only_layers_that_gain_are_chosen(void **state) {
                             slid,
                             affine_scale(arena, slid, huge, EXACT_ONE)};
     const Plan *plan = plan_on(arena, maps_side_by_side(arena, maps, 7), FLOAT_F32, -1, 1);
-    static const size_t counts[] = {[LAYER_QUANTIZED] = 1, [LAYER_NARROW] = 2, [LAYER_SPARSE] = 1,
-                                    [LAYER_SLIDES] = 1,    [LAYER_EXTREME] = 1};
+    static const size_t counts[] = {[LAYER_QUANTIZED] = 1,
+                                    [LAYER_NARROW] = 2,
+                                    [LAYER_SPARSE] = 1,
+                                    [LAYER_SLIDES] = 1,
+                                    [LAYER_EXTREME] = 1};
     assert_memory_equal(plan->quantized->counts, counts, sizeof counts);
     assert_non_null(quantized_map(plan, maps[0]));
     plan = plan_on(arena, maps_side_by_side(arena, maps + 1, 6), FLOAT_F64, -1, 1);

@@ -143,14 +143,15 @@ static const IrProgram *harsh_layer(Arena *arena, GRand *rand, int spread, int s
     IrBuilder *builder = ir_builder_new(arena);
     ir_begin_function(builder, LAYER_COLUMNS);
     ir_append(builder, (IrInstruction){IR_DENSE, .operand_count = LAYER_COLUMNS, values,
-                                       .dense = {affine_builder_finish(map, arena)}});
+                                       .dense = {.map = affine_builder_finish(map, arena)}});
     ir_end_function(builder, values + LAYER_COLUMNS, LAYER_ROWS);
     return ir_finish(builder);
 }
 
-// Points along a row of integers, where Cauchy-Schwarz is met; with one operand; and with none. They
-// shrink slowly, so that n comes as close to their norm as it can.
-static double judge_aligned(const struct nn_info *info, const IrProgram *program, const Plan *plan) {
+// Points along a row of integers, where Cauchy-Schwarz is met; with one operand; and with none.
+// They shrink slowly, so that n comes as close to their norm as it can.
+static double judge_aligned(const struct nn_info *info, const IrProgram *program,
+                            const Plan *plan) {
     enum { POINTS = 40 };
     const QuantizedMap *map = quantized_map(plan, ir_entry(program)->instructions->dense.map);
     double x[POINTS][LAYER_COLUMNS];
@@ -197,7 +198,8 @@ static void the_quantized_lemma_is_nearly_met(void **state) {
     enum { SIDE = 96 };
     g_autoptr(Arena) arena = arena_new();
     const IrProgram *program = random_ir_layers(arena, 1, (uint32_t[]){SIDE, SIDE}, 2, false);
-    const Plan *plan = judge_plan(arena, program, judge_box(arena, SIDE, -1, 1), FLOAT_F32, "i16", 1);
+    const Plan *plan =
+        judge_plan(arena, program, judge_box(arena, SIDE, -1, 1), FLOAT_F32, "i16", 1);
     const Affine *exact = ir_entry(program)->instructions->dense.map;
     const QuantizedMap *map = quantized_map(plan, exact);
     double *x = ARENA_NEW(arena, double, (size_t)SIDE *SIDE);

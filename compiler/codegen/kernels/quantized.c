@@ -73,8 +73,8 @@ static Code find_scale(const LlvmEmitter *scalar, QuantizedPoint point) {
     sum = llvm_add(e, sum, llvm_number(e, QUANTIZED_FLOOR));
     Code one = LLVMConstInt(bits_type(e), 1, false), halves[] = {sum, llvm_number(e, 1)};
     for (size_t i = 0; i < 2; i++)
-        halves[i] = LLVMBuildLShr(e->builder,
-                                  LLVMBuildBitCast(e->builder, halves[i], bits_type(e), ""), one, "");
+        halves[i] = LLVMBuildLShr(
+            e->builder, LLVMBuildBitCast(e->builder, halves[i], bits_type(e), ""), one, "");
     Code n = LLVMBuildBitCast(e->builder, size_add(e, halves[0], halves[1]), numbers_type(e), "");
     store_numbers(e, address_at(e, point.record, point.layout.norm),
                   llvm_add(e, n, llvm_subtract(e, sum, sum)));
@@ -94,7 +94,8 @@ static void round_chunk(const LlvmEmitter *e, const QuantizedPoint *point, Code 
     Code odd = LLVMBuildAnd(e->builder, count, size_constant(e, 1), "");
     mask = LLVMBuildOr(e->builder, mask, LLVMBuildAdd(e->builder, mask, odd, ""), "");
     Code byte = LLVMBuildLShr(e->builder, first, size_constant(e, 3), "");
-    store_numbers(e, byte_address(e, address_at(e, point->record, point->layout.masks), byte), mask);
+    store_numbers(e, byte_address(e, address_at(e, point->record, point->layout.masks), byte),
+                  mask);
     variable_set(e, point->total, size_add(e, variable_get(e, point->total), count));
 }
 

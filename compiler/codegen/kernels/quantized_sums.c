@@ -91,9 +91,9 @@ static void add_columns(const LlvmEmitter *e, const SumGroup *group, Code a, Cod
     for (unsigned v = 0; v < group->vectors; v++) {
         Code columns[] = {a, b};
         for (size_t i = 0; i < 2; i++)
-            columns[i] = load_as(e, integers_type(&halves, 16),
-                                 address_at(e, columns[i], (size_t)v * e->lanes),
-                                 e->variant->vector_bytes);
+            columns[i] =
+                load_as(e, integers_type(&halves, 16),
+                        address_at(e, columns[i], (size_t)v * e->lanes), e->variant->vector_bytes);
         for (unsigned i = 0; i < 2 * group->points; i++) {
             Code sum = group->sums[2 * (i / 2 * group->vectors + v) + i % 2];
             variable_set(
@@ -189,7 +189,7 @@ static Code block_function(const LlvmEmitter *outer, const QuantizedLayout *layo
     group.point = points.index;
     prefetch_share(e, &group, outer->lanes);
     size_t words = height / 2, done = 0;
-    for (group.vectors = skips ? SKIPPING_VECTORS : 1; done < words; group.vectors--) {
+    for (group.vectors = skips ? SKIPPING_VECTORS : 1; group.vectors > 0; group.vectors--) {
         size_t each = (size_t)group.vectors * e->lanes, end = words - (words - done) % each;
         if (end == done)
             continue;
@@ -237,11 +237,13 @@ static void emit_scalar_band(const LlvmEmitter *e, const QuantizedLayout *layout
         Code weights = strided_address(e, at.weights, loop.index, SCALAR_BAND_ROWS);
         x = load_as(e, type, x, 4 / parts);
         for (size_t row = 0; row < SCALAR_BAND_ROWS; row++) {
-            Code w = load_as(e, type, byte_address(e, address_at(e, weights, row), offset), 4 / parts);
+            Code w =
+                load_as(e, type, byte_address(e, address_at(e, weights, row), offset), 4 / parts);
             Code sum = variable_get(e, sums[row]);
             variable_set(e, sums[row],
-                         parts == 1 ? llvm_intrinsic(e, e->variant->pairs, NULL, (Code[]){w, x, sum})
-                                    : add_wrapping(e, sum, widened_product(e, w, x)));
+                         parts == 1
+                             ? llvm_intrinsic(e, e->variant->pairs, NULL, (Code[]){w, x, sum})
+                             : add_wrapping(e, sum, widened_product(e, w, x)));
         }
     }
     loop_end(e, &loop);

@@ -32,7 +32,8 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
     if (network->tries_large_rows && !network->plan->wide)
         format.overflow = overflow_flag_of(target->architecture);
     e.type = plan_float_type(network->plan);
-    e.schedule = schedule_program(arena, network->program, network->plan, entries->policy.frugal, target->variants->vector_bytes > 0);
+    e.schedule = schedule_program(arena, network->program, network->plan, entries->policy.frugal,
+                                  target->variants->vector_bytes > 0);
     GString *dump = pass_end(log, PASS_SCHEDULE);
     if (dump)
         schedule_print(e.schedule, network->name, dump);
@@ -174,7 +175,8 @@ static Code emit_info(const LlvmEmitter *e, const CodegenNetwork *network, const
                      local_alias(e, code->entries[ENTRY_BATCH]),
                      local_alias(e, code->entries[ENTRY_BATCH_WITH]),
                      status(e, public_standing(network)),
-                     jacobian ? jacobian : LLVMConstNull(LLVMTypeOf(name)), bytes_constant(e, "arithmetic", arithmetic, strlen(arithmetic) + 1, 1)};
+                     jacobian ? jacobian : LLVMConstNull(LLVMTypeOf(name)),
+                     bytes_constant(e, "arithmetic", arithmetic, strlen(arithmetic) + 1, 1)};
     Code contents = LLVMConstStructInContext(e->context, fields, G_N_ELEMENTS(fields), false);
     g_autofree char *symbol = g_strconcat(e->scope, symbol_suffixes[ENTRY_INFO], NULL);
     Code info = LLVMAddGlobal(e->module, LLVMTypeOf(contents), symbol);

@@ -29,7 +29,8 @@ static unsigned tile_lanes(const LlvmEmitter *e) {
     size_t frame_bytes = schedule->entry->frame_slots * vector_bytes, vectors = 2;
     if (schedule->dense_bytes > CACHED_TABLE_BYTES)
         vectors = MIN(STREAMING_SLOT_BYTES / vector_bytes, MOST_VECTORS);
-    else if (schedule->quantized || (skips_in_tiles(e) && schedule->dense_bytes > FIRST_CACHE_BYTES))
+    else if (schedule->quantized ||
+             (skips_in_tiles(e) && schedule->dense_bytes > FIRST_CACHE_BYTES))
         vectors = SKIPPING_SLOT_BYTES / vector_bytes;
     else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES &&
              (schedule->entry->runner || schedule->entry->weight <= SHORT_WEIGHT))
@@ -50,7 +51,8 @@ static size_t rows_worth_a_tile(const LlvmEmitter *e) {
     double vectors = e->lanes / lanes, rest = vectors * (moved + entry->scalar_work);
     // Even a few points gain from sharing weights that are not in the first-level cache.
     size_t table_bytes = e->schedule->dense_bytes;
-    if ((skips_in_tiles(e) || e->schedule->quantized) && table_bytes > 2 * FIRST_CACHE_BYTES && 4 * rest < point)
+    if ((skips_in_tiles(e) || e->schedule->quantized) && table_bytes > 2 * FIRST_CACHE_BYTES &&
+        4 * rest < point)
         return table_bytes > SECOND_CACHE_BYTES ? 3 : 6;
     double tile = 4 * overhead + rest + MIN(vectors, PASS_VECTORS) * entry->dense_work;
     double rows = ceil(tile / point);

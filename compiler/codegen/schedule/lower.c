@@ -158,8 +158,9 @@ StepKind lower_dense_kind(Draft *draft, const IrInstruction *dense) {
     draft_constant(draft, state->weights);
     draft_constant(draft, state->biases);
     draft_constant(draft, leaks ? pack_row_values(draft->pool, leaks, map->rows) : 0);
-    StepKind kind = {
-        .op = IR_DENSE, .flags = STEP_BLOCK | lower_rectifier_flags(dense), .result_count = map->rows};
+    StepKind kind = {.op = IR_DENSE,
+                     .flags = STEP_BLOCK | lower_rectifier_flags(dense),
+                     .result_count = map->rows};
     g_hash_table_add(draft->lowering->dense_sizes,
                      GSIZE_TO_POINTER(map->rows << 32 | map->columns));
     return kind;
@@ -279,7 +280,7 @@ uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *progra
     size_t count = program->function_count;
     ShapeLowering lowering = {.arena = arena,
                               .schedule = schedule,
-.plan = plan,
+                              .plan = plan,
                               .shapes = draft_shape_table(arena),
                               .maps = arena_hash_table(arena, NULL, NULL),
                               .dense_sizes = arena_hash_table(arena, NULL, NULL),

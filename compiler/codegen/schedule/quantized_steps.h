@@ -4,9 +4,10 @@
 // after another; and of its leaks. Rows are padded with zeros, and columns to an even number.
 //
 // For vectors, the weights come in bands of rows, each column by column, so that the column of an
-// operand that is zero need not be read. In a line of 32 rows, every 16 bytes hold four of the first
-// half and the same four of the second: interleaving two columns then gives rows in their order, in
-// vectors of any width. Without vectors, a band has a few rows, and a word has two columns of one.
+// operand that is zero need not be read. In a line of 32 rows, every 16 bytes hold four of the
+// first half and the same four of the second: interleaving two columns then gives rows in their
+// order, in vectors of any width. Without vectors, a band has a few rows, and a word has two
+// columns of one.
 #pragma once
 
 #include "analysis/quantized.h"

@@ -41,7 +41,7 @@ typedef enum {
     STEP_LEAKY = 64,    // a dense step ends with a leak for each row
     STEP_BLOCK = 128,   // it reads and writes consecutive slots; any other step runs in registers
     STEP_CARRIES_BETWEEN = 256, // a long sum has more products than its columns hold
-    STEP_WINDOWED = 512, // a long sum of many terms, with LONG_WINDOW zeros around its weights
+    STEP_WINDOWED = 512,      // a long sum of many terms, with LONG_WINDOW zeros around its weights
     STEP_QUANTIZED = 1 << 15, // a dense step in 16-bit integers: see quantized_steps.h
 } StepFlag;
 
@@ -130,12 +130,12 @@ typedef struct {
     GPtrArray *shapes, *by_height;
     const Shape *entry;
     uint32_t entry_record;
-    size_t dense_sizes; // distinct, each with code of its own
-    size_t dense_bytes; // of all the packed weights
-    bool frugal;        // it is never emitted for tiles
-    bool may_skip;      // in some dense step
-    bool wide;          // it is for a plan in wide arithmetic
-    bool vectors;       // the target has them
+    size_t dense_sizes;              // distinct, each with code of its own
+    size_t dense_bytes;              // of all the packed weights
+    bool frugal;                     // it is never emitted for tiles
+    bool may_skip;                   // in some dense step
+    bool wide;                       // it is for a plan in wide arithmetic
+    bool vectors;                    // the target has them
     bool quantized, inputs_by_point; // see quantized_steps.h
 } Schedule;
 

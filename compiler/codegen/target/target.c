@@ -17,17 +17,24 @@ static const Variant portable_x86[] = {
     [X86_SSE2] = {"sse2", "x86-64", "", 16, 16, false, false, "llvm.x86.sse2.pmadd.wd"},
     [X86_AVX2] = {"avx2", "x86-64", "+avx2,+fma", 32, 16, true, true, "llvm.x86.avx2.pmadd.wd"},
     [X86_AVX512] = {"avx512", "x86-64", AVX512, 64, 32, true, true, "llvm.x86.avx512.pmaddw.d.512"},
-    [X86_VNNI] = {"vnni", "x86-64", AVX512 ",+avx512vnni,+bmi,+popcnt", 64, 32, true, true, "llvm.x86.avx512.pmaddw.d.512"},
+    [X86_VNNI] = {"vnni", "x86-64", AVX512 ",+avx512vnni,+bmi,+popcnt", 64, 32, true, true,
+                  "llvm.x86.avx512.pmaddw.d.512"},
 };
-static const Variant sse4 = {"sse4", "x86-64-v2", "", 16, 16, true, false, "llvm.x86.sse2.pmadd.wd"};
+static const Variant sse4 = {"sse4", "x86-64-v2", "",    16,
+                             16,     true,        false, "llvm.x86.sse2.pmadd.wd"};
 static const Variant avx = {"avx", "sandybridge", "", 32, 16, true, true, NULL};
 static const Variant neon = {"neon", "generic", "+neon", 16, 32, true, false, NULL};
 static const Variant scalar = {"scalar", "generic", "", 0, 0, false, false, NULL};
 static const Variant dsp = {"dsp", "generic", "", 0, 0, false, false, SMLAD};
 // Version 2.0 of the standard. An engine maps its vectors to at least 16 registers.
-static const Variant simd128 = {
-    "simd128", "mvp", "+simd128,+sign-ext,+nontrapping-fptoint,+mutable-globals", 16, 16,
-    true,      false, "llvm.wasm.dot"};
+static const Variant simd128 = {"simd128",
+                                "mvp",
+                                "+simd128,+sign-ext,+nontrapping-fptoint,+mutable-globals",
+                                16,
+                                16,
+                                true,
+                                false,
+                                "llvm.wasm.dot"};
 
 typedef struct {
     CpuKind architecture;
@@ -233,14 +240,16 @@ static bool choose_emulated(Arena *arena, const char *name, CodegenTarget *targe
         if (strcmp(variant->name, name) != 0)
             continue;
         if (target->architecture != ARCHITECTURE_X86_64 ||
-            host.vector_bytes < variant->vector_bytes || (i == X86_VNNI && host.name != variant->name))
+            host.vector_bytes < variant->vector_bytes ||
+            (i == X86_VNNI && host.name != variant->name))
             *variant = (Variant){name,
                                  host.cpu,
                                  host.features,
                                  variant->vector_bytes,
                                  variant->registers,
                                  host.rounds,
-                                 host.dirties_upper_halves, NULL};
+                                 host.dirties_upper_halves,
+                                 NULL};
         return true;
     }
     return FAIL(error, ERROR_INPUT, "unknown variant '%s'", name);

@@ -15,7 +15,7 @@ class Network:
     def _describe(
         self,
     ) -> tuple[
-        str, int, int, int, float, float, Literal["proved", "lemma", "claimed"] | None, bytes, bytes
+        str, int, int, int, float, float, Literal["proved", "lemma", "claimed"] | None, str | None, bytes, bytes
     ]: ...
 
 _Network = TypeVar("_Network", bound=Network)
