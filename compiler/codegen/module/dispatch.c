@@ -9,7 +9,7 @@ enum { EAX, EBX, ECX, EDX };
 static const uint32_t leaf_1_fma = 1U << 12, leaf_1_osxsave = 1U << 27, leaf_1_avx = 1U << 28;
 static const uint32_t leaf_7_avx2 = 1U << 3 | 1U << 5;                           // with BMI1
 static const uint32_t leaf_7_avx512 = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31; // F, DQ, BW, VL
-static const uint32_t leaf_1_popcnt = 1U << 23, leaf_7_bmi = 1U << 3, leaf_7_ecx_vnni = 1U << 11;
+static const uint32_t leaf_1_popcnt = 1U << 23, leaf_7_ecx_vnni = 1U << 11;
 static const uint32_t saves_ymm = 0x06, saves_zmm = 0xE6;
 
 static Code word(const LlvmEmitter *e, uint32_t value) {
@@ -49,7 +49,9 @@ static Code detect_function(const LlvmEmitter *outer) {
     Code level = variable_new(e, word(e, X86_SSE2));
     LLVMBasicBlockRef done = block_new(e);
     require(e, size_compare(e, LLVMIntUGE, query(e, "cpuid", 0, EAX), 7), done);
-    require(e, has_all(e, query(e, "cpuid", 1, ECX), leaf_1_fma | leaf_1_osxsave | leaf_1_avx),
+    require(e,
+            has_all(e, query(e, "cpuid", 1, ECX),
+                    leaf_1_fma | leaf_1_popcnt | leaf_1_osxsave | leaf_1_avx),
             done);
     Code saved = query(e, "xgetbv", 0, EAX), extended = query(e, "cpuid", 7, EBX);
     require(e, has_all(e, saved, saves_ymm), done);
@@ -58,8 +60,6 @@ static Code detect_function(const LlvmEmitter *outer) {
     require(e, has_all(e, saved, saves_zmm), done);
     require(e, has_all(e, extended, leaf_7_avx512), done);
     variable_set(e, level, word(e, X86_AVX512));
-    require(e, has_all(e, query(e, "cpuid", 1, ECX), leaf_1_popcnt), done);
-    require(e, has_all(e, extended, leaf_7_bmi), done);
     require(e, has_all(e, query(e, "cpuid", 7, ECX), leaf_7_ecx_vnni), done);
     variable_set(e, level, word(e, X86_VNNI));
     if_end(e, done);

@@ -79,7 +79,7 @@ uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint3
     Zeros zeros = zeros_of(draft, operands, count);
     if (kind.op == IR_DENSE && !step_slides(&kind) && count >= LEAST_SKIPPED &&
         kind.result_count >= (zeros == ZERO_OFTEN ? LEAST_SKIPPED : ROWS_WORTH_A_LOOK) &&
-        zeros != ZERO_SELDOM) {
+        zeros != ZERO_SELDOM && !(kind.flags & STEP_QUANTIZED)) {
         kind.flags |= STEP_MAY_SKIP;
         draft->lowering->schedule->may_skip = true;
     }

@@ -10,14 +10,15 @@
 #include "codegen/target/triple.h"
 #include "support/spelling.h"
 
-#define AVX512 "+avx512f,+avx512dq,+avx512bw,+avx512vl"
+#define AVX512 "+avx512f,+avx512dq,+avx512bw,+avx512vl,+bmi,+popcnt"
 static const char SMLAD[] = "llvm.arm.smlad";
 
 static const Variant portable_x86[] = {
     [X86_SSE2] = {"sse2", "x86-64", "", 16, 16, false, false, "llvm.x86.sse2.pmadd.wd"},
-    [X86_AVX2] = {"avx2", "x86-64", "+avx2,+fma", 32, 16, true, true, "llvm.x86.avx2.pmadd.wd"},
+    [X86_AVX2] = {"avx2", "x86-64", "+avx2,+fma,+bmi,+popcnt", 32, 16, true, true,
+                  "llvm.x86.avx2.pmadd.wd"},
     [X86_AVX512] = {"avx512", "x86-64", AVX512, 64, 32, true, true, "llvm.x86.avx512.pmaddw.d.512"},
-    [X86_VNNI] = {"vnni", "x86-64", AVX512 ",+avx512vnni,+bmi,+popcnt", 64, 32, true, true,
+    [X86_VNNI] = {"vnni", "x86-64", AVX512 ",+avx512vnni", 64, 32, true, true,
                   "llvm.x86.avx512.pmaddw.d.512"},
 };
 static const Variant sse4 = {"sse4", "x86-64-v2", "",    16,
