@@ -142,6 +142,34 @@ static void runs_of_sums(void **state) {
     }
 }
 
+// One map at many positions, on four stretches of the inputs. Few rows are woven.
+static void sliding_maps(void **state) {
+    (void)state;
+    enum { POSITIONS = 17 };
+    for (unsigned turn = 0; turn < 36; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        g_autoptr(GRand) rand = g_rand_new_with_seed(turn);
+        uint32_t rows = 1 + turn / 2, stretch = 2 + turn % 7, columns = 4 * stretch;
+        IrValue *operands = ARENA_NEW(arena, IrValue, columns);
+        IrValue *outputs = ARENA_NEW(arena, IrValue, (size_t)POSITIONS * rows);
+        IrInstruction dense = {.op = IR_DENSE, .operand_count = columns, .operands = operands};
+        dense.dense.map = random_ir_map(arena, rand, rows, columns, 100);
+        dense.dense.rectified = turn % 5 == 0;
+        IrBuilder *builder = ir_builder_new(arena);
+        ir_begin_function(builder, POSITIONS + columns + 3);
+        for (uint32_t p = 0; p < POSITIONS; p++) {
+            for (uint32_t i = 0; i < columns; i++)
+                operands[i] = p + i + i / stretch;
+            IrValue first = ir_append(builder, dense);
+            for (uint32_t row = 0; row < rows; row++)
+                outputs[p * rows + row] = first + row;
+        }
+        ir_end_function(builder, outputs, POSITIONS * rows);
+        // The widest vectors of f32 have the most ways to weave.
+        check_program(arena, ir_finish(builder), turn % 2 ? 5 : turn / 2);
+    }
+}
+
 // Tables too large for the caches get longer tiles, and prefetching.
 static void wide_layers(void **state) {
     (void)state;
@@ -179,6 +207,7 @@ int main(void) {
         cmocka_unit_test(dense_layers_of_odd_widths),
         cmocka_unit_test(tiny_layers),
         cmocka_unit_test(runs_of_sums),
+        cmocka_unit_test(sliding_maps),
         cmocka_unit_test(wide_layers),
         cmocka_unit_test(frugal_programs),
     };

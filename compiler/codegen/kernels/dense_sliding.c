@@ -1,17 +1,59 @@
 // One map at many positions of one point. Lanes are rows. A few vectors of rows at a few positions
 // stay in registers, so that a column of weights is loaded once for all those positions, and each
-// operand is broadcast from where it lies.
+// operand is broadcast from where it lies. Rows that would not fill a vector, or would have a load
+// for each multiply-add, are woven: each takes a lane for each of a few neighbouring operands.
 #include "codegen/kernels/dense.h"
 
-enum { MOST_POSITIONS = 10, MOST_ROW_VECTORS = PANEL_ROWS };
+enum { MOST_POSITIONS = 10, MOST_ROW_VECTORS = PANEL_ROWS, MOST_WOVEN = 4 };
 
 typedef struct {
     const StepKind *kind; // of one position
     size_t rows, positions;
+    unsigned woven; // lanes for each row
 } Patch;
 
+static unsigned patch_vectors(Patch patch, unsigned lanes) {
+    return (patch.rows * patch.woven + lanes - 1) / lanes;
+}
+
+// From `columns` columns of a short panel, with zeros for those before `least`.
+static void weave(const LlvmEmitter *e, Patch patch, Code panel, unsigned least, unsigned columns,
+                  Code *vectors) {
+    size_t readable = columns * patch.rows + -patch.rows % PANEL_ROWS;
+    unsigned count = patch_vectors(patch, e->lanes), lanes[MOST_LANES];
+    const LlvmEmitter all = with_lanes(e, MIN((size_t)count * e->lanes, readable));
+    Code numbers = load_numbers(&all, panel);
+    for (unsigned i = 0; i < count; i++) {
+        for (unsigned lane = 0; lane < e->lanes; lane++) {
+            size_t row = MIN((i * e->lanes + lane) / patch.woven, patch.rows - 1);
+            unsigned column = lane % patch.woven;
+            lanes[lane] =
+                column >= least && column < columns ? column * patch.rows + row : all.lanes;
+        }
+        vectors[i] = llvm_shuffle(e, numbers, llvm_number(&all, 0), lanes, e->lanes);
+    }
+}
+
+// Leaves the rows' sums in the band's first vector, and gives the lanes that this has.
+static unsigned unweave(const LlvmEmitter *e, Patch patch, Band *band) {
+    Code parts[MOST_WOVEN];
+    unsigned count = band->vectors == 3 ? 4 : band->vectors, lanes = count * e->lanes;
+    for (unsigned i = 0; i < count; i++)
+        parts[i] = band_total(e, band, MIN(i, band->vectors - 1));
+    Code sums = llvm_concatenate(e, parts, count);
+    for (; patch.woven > 1; patch.woven /= 2) {
+        lanes /= 2;
+        sums = llvm_add(e, pick_lanes(e, sums, 0, 2, lanes), pick_lanes(e, sums, 1, 2, lanes));
+    }
+    band->vectors = 1;
+    band->sums[0][0] = variable_new(e, sums);
+    return lanes;
+}
+
+// The last operands that are woven may overlap those before.
 static void add_stretch(const LlvmEmitter *e, Patch patch, DenseAddresses at, const Band *bands,
                         Code index) {
+    const LlvmEmitter together = with_lanes(e, patch.woven);
     size_t stretch = patch.kind->size;
     Code weights[MOST_ROW_VECTORS], operands[MOST_POSITIONS];
     Code slots = index_address(e, at.slots, index), first = size_times(e, index, stretch);
@@ -19,11 +61,20 @@ static void add_stretch(const LlvmEmitter *e, Patch patch, DenseAddresses at, co
         Code entry = index_address(e, slots, size_constant(e, p * bands->columns / stretch));
         operands[p] = strided_address(e, at.from, load_index(e, entry), 1);
     }
-    for (size_t column = 0; column < stretch; column++) {
-        for (unsigned i = 0; i < bands->vectors; i++)
+    unsigned lanes[MOST_LANES];
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        lanes[lane] = lane % patch.woven;
+    for (size_t done = 0; done < stretch; done += patch.woven) {
+        size_t column = MIN(done, stretch - patch.woven);
+        Code panel =
+            address_at(e, strided_address(e, at.weights, first, patch.rows), column * patch.rows);
+        if (patch.woven > 1)
+            weave(e, patch, panel, done - column, patch.woven, weights);
+        for (unsigned i = 0; patch.woven == 1 && i < bands->vectors; i++)
             weights[i] = band_weights(e, bands, i, first, column);
         for (size_t p = 0; p < patch.positions; p++) {
-            Code x = load_splat(e, address_at(e, operands[p], column));
+            Code x = load_numbers(&together, address_at(e, operands[p], column));
+            x = patch.woven > 1 ? llvm_shuffle(e, x, NULL, lanes, e->lanes) : llvm_splat(e, x);
             for (unsigned i = 0; i < bands->vectors; i++) {
                 Code sum = bands[p].sums[0][i];
                 variable_set(e, sum, fused_add(e, weights[i], x, variable_get(e, sum)));
@@ -44,23 +95,31 @@ static Code patch_function(const LlvmEmitter *outer, Patch patch) {
     DenseAddresses at = {llvm_parameter(e, 0), llvm_parameter(e, 1), llvm_parameter(e, 2),
                          llvm_parameter(e, 3), llvm_parameter(e, 4)};
     e->lanes = native_lanes(e);
-    while (e->lanes >= 2 * patch.rows)
+    while (e->lanes >= 2 * patch.rows * patch.woven)
         e->lanes /= 2;
+    Code biases[MOST_WOVEN] = {NULL};
+    if (patch.woven > 1)
+        weave(e, patch, at.biases, 0, 1, biases);
     Band *bands = ARENA_NEW(e->arena, Band, patch.positions);
     for (size_t p = 0; p < patch.positions; p++) {
         bands[p] = (Band){.weights = at.weights,
                           .rows = patch.rows,
                           .columns = kind->operand_count,
-                          .vectors = (patch.rows + e->lanes - 1) / e->lanes,
+                          .vectors = patch_vectors(patch, e->lanes),
                           .chains = 1};
-        band_start(e, bands + p, at.biases);
+        band_start(e, bands + p, patch.woven > 1 ? NULL : at.biases);
+        for (unsigned i = 0; patch.woven > 1 && i < bands->vectors; i++)
+            variable_set(e, bands[p].sums[0][i], biases[i]);
     }
     LlvmLoop loop = loop_until(e, kind->operand_count / kind->size, 1);
     add_stretch(e, patch, at, bands, loop.index);
     loop_end(e, &loop);
-    for (size_t p = 0; p < patch.positions; p++)
-        band_store(e, bands + p, address_at(e, at.to, p * kind->result_count),
-                   rectify ? llvm_number(e, 0) : NULL);
+    for (size_t p = 0; p < patch.positions; p++) {
+        const LlvmEmitter rows =
+            with_lanes(e, patch.woven > 1 ? unweave(e, patch, bands + p) : e->lanes);
+        band_store(&rows, bands + p, address_at(e, at.to, p * kind->result_count),
+                   rectify ? llvm_number(&rows, 0) : NULL);
+    }
     function_close(e, NULL);
     return e->function;
 }
@@ -86,13 +145,33 @@ static void slide_band(const LlvmEmitter *e, Patch patch, size_t positions, Dens
     loop_end(e, &loop);
 }
 
+// Of one position, in tenths of a multiply-add. Loads, shuffles and the sums at the end count too.
+static size_t weaving_cost(Patch patch, unsigned lanes) {
+    size_t vectors = patch_vectors(patch, lanes), stretch = patch.kind->size;
+    size_t each = (stretch + patch.woven - 1) / patch.woven;
+    size_t loads = patch.kind->operand_count / stretch * each;
+    return loads * (10 * vectors + MAX(vectors * vectors / 2, 2)) +
+           (patch.woven > 1 ? 15 * vectors : 0);
+}
+
+// Only the widest vectors have shuffles that make it pay.
+static Patch cheapest_weave(const LlvmEmitter *e, const StepKind *kind) {
+    unsigned lanes = native_lanes(e);
+    Patch best = {kind, .rows = MIN(kind->result_count, PANEL_ROWS), .woven = 1}, next = best;
+    bool may = e->variant->vector_bytes == CACHE_LINE_BYTES && kind->result_count <= lanes;
+    for (next.woven = 2; may && next.woven <= MIN(kind->size, MOST_WOVEN); next.woven *= 2)
+        if (weaving_cost(next, lanes) < weaving_cost(best, lanes))
+            best = next;
+    return best;
+}
+
 void emit_sliding_point(const LlvmEmitter *e, const StepKind *kind, size_t positions,
                         DenseAddresses at) {
     size_t rows = kind->result_count, panels = (rows + PANEL_ROWS - 1) / PANEL_ROWS;
     size_t sums = e->variant->registers * 3 / 4, lanes = native_lanes(e);
-    size_t panel_vectors = (MIN(rows, PANEL_ROWS) + lanes - 1) / lanes;
-    Patch patch = {kind, .positions =
-                             even_part(positions, CLAMP(sums / panel_vectors, 1, MOST_POSITIONS))};
+    Patch patch = cheapest_weave(e, kind);
+    size_t panel_vectors = patch_vectors(patch, lanes);
+    patch.positions = even_part(positions, CLAMP(sums / panel_vectors, 1, MOST_POSITIONS));
     size_t most = MAX(sums / MAX(patch.positions, 4) / panel_vectors, 1);
     patch.rows = even_part(panels, most) * PANEL_ROWS;
     size_t last = (rows - 1) / patch.rows * patch.rows;
