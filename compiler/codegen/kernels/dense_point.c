@@ -7,9 +7,12 @@
 enum {
     UNROLLED_COLUMNS = 8,
     UNROLLED_FOLDS = 16,
-    TINY_VECTORS = 320, // of weights
-    // Skipping needs a band this tall, or tables that the first-level cache cannot hold.
-    VECTORS_TO_SKIP = 6,
+    // Of a whole network: the multiply-adds that are inlined, and the vectors that are unrolled.
+    SMALL_WORK = 1 << 14,
+    TINY_VECTORS = 640,
+    // Skipping needs a band this tall, with this many vectors of weights.
+    VECTORS_TO_SKIP = 3,
+    WEIGHTS_TO_SKIP = 144,
 };
 
 static void add_all_columns(const LlvmEmitter *e, const Band *band) {
@@ -103,20 +106,16 @@ static void add_folding(LlvmEmitter *e, Band *band, size_t each, Code biases) {
     variable_set(e, band->sums[0][0], llvm_add(e, variable_get(e, band->sums[0][0]), folded));
 }
 
-static bool is_far(const LlvmEmitter *e) {
-    return e->schedule->dense_bytes > FIRST_CACHE_BYTES;
-}
-
-// The layers of a tiny network follow one another in registers, with no call between them.
-static bool is_tiny(const LlvmEmitter *e) {
+// No call comes between the layers of a small network.
+static bool is_small(const LlvmEmitter *e) {
     return !e->schedule->frugal && native_lanes(e) > 1 &&
-           e->schedule->entry->dense_work <= TINY_VECTORS * native_lanes(e);
+           e->schedule->entry->dense_work <= SMALL_WORK;
 }
 
 static bool skipping_pays(const LlvmEmitter *e, const StepKind *kind, size_t rows) {
     size_t vectors = (rows + native_lanes(e) - 1) / native_lanes(e);
-    return dense_may_skip(kind) && e->schedule->may_skip && !is_tiny(e) &&
-           vectors >= (is_far(e) ? VECTORS_TO_SKIP / 2 : VECTORS_TO_SKIP);
+    return dense_may_skip(kind) && e->schedule->may_skip && vectors >= VECTORS_TO_SKIP &&
+           vectors * kind->operand_count >= WEIGHTS_TO_SKIP;
 }
 
 // Weights come from the second-level cache fastest in one stream, which is one panel.
@@ -126,8 +125,8 @@ static bool streams(const LlvmEmitter *e) {
 
 // A vector load would wait for operands that were stored one by one.
 static bool shuffles(const LlvmEmitter *e, const StepKind *kind) {
-    return (is_tiny(e) || streams(e)) && kind->flags & STEP_IN_PLACE &&
-           kind->operand_count > SHORT_ROW;
+    bool tiny = is_small(e) && e->schedule->entry->dense_work <= TINY_VECTORS * native_lanes(e);
+    return (tiny || streams(e)) && kind->flags & STEP_IN_PLACE && kind->operand_count > SHORT_ROW;
 }
 
 static void emit_band(const LlvmEmitter *outer, const StepKind *kind, DenseAddresses at,
@@ -142,7 +141,7 @@ static void emit_band(const LlvmEmitter *outer, const StepKind *kind, DenseAddre
                  .chains = 1};
     bool skip = skipping_pays(e, kind, rows);
     size_t each = folded_columns(e, rows, band.columns), terms = band.columns / each;
-    while (band.chains * band.vectors < VECTORS_TO_SKIP && 4 * band.chains <= terms - terms / 4)
+    while (band.chains * band.vectors < BAND_VECTORS / 2 && 4 * band.chains <= terms - terms / 4)
         band.chains *= 2;
     if (each > 1) {
         add_folding(e, &band, each, at.biases);
@@ -160,7 +159,7 @@ static void run_band(const LlvmEmitter *e, const StepKind *kind, DenseAddresses 
     at.to = strided_address(e, at.to, first_row, 1);
     at.weights = strided_address(e, at.weights, first_row, kind->operand_count);
     at.biases = strided_address(e, at.biases, first_row, 1);
-    if (is_tiny(e)) {
+    if (is_small(e)) {
         emit_band(e, kind, at, rows);
         return;
     }

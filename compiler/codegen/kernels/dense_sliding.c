@@ -55,7 +55,7 @@ static void add_stretch(const LlvmEmitter *e, Patch patch, DenseAddresses at, co
                         Code index) {
     const LlvmEmitter together = with_lanes(e, patch.woven);
     size_t stretch = patch.kind->size;
-    Code weights[MOST_ROW_VECTORS], operands[MOST_POSITIONS];
+    Code weights[MOST_ROW_VECTORS] = {NULL}, operands[MOST_POSITIONS];
     Code slots = index_address(e, at.slots, index), first = size_times(e, index, stretch);
     for (size_t p = 0; p < patch.positions; p++) {
         Code entry = index_address(e, slots, size_constant(e, p * bands->columns / stretch));

@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-// With enough rows, the search for zero operands costs next to nothing.
-enum { LEAST_SKIPPED = 16, ROWS_WORTH_A_LOOK = 96 };
-
 // How often a value is zero. An input may be a pixel of a blank background.
 typedef enum { ZERO_SELDOM, ZERO_PERHAPS, ZERO_OFTEN } Zeros;
+
+// In a layer with so many rows and columns, the search for zero operands pays.
+static const uint32_t least_to_skip[] = {UINT32_MAX, 96, 16};
 
 typedef struct {
     uint32_t block; // values of one nonzero block have consecutive slots
@@ -77,9 +77,8 @@ uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint3
     if (step_is_block(&kind) && !step_reads_wiring(&kind) && draft_in_place(draft, operands, count))
         kind.flags |= STEP_IN_PLACE;
     Zeros zeros = zeros_of(draft, operands, count);
-    if (kind.op == IR_DENSE && !step_slides(&kind) && count >= LEAST_SKIPPED &&
-        kind.result_count >= (zeros == ZERO_OFTEN ? LEAST_SKIPPED : ROWS_WORTH_A_LOOK) &&
-        zeros != ZERO_SELDOM && !(kind.flags & STEP_QUANTIZED)) {
+    if (kind.op == IR_DENSE && !step_slides(&kind) && !(kind.flags & STEP_QUANTIZED) &&
+        MIN(count, kind.result_count) >= least_to_skip[zeros]) {
         kind.flags |= STEP_MAY_SKIP;
         draft->lowering->schedule->may_skip = true;
     }
