@@ -105,12 +105,22 @@ static void narrow_operands(Enclosure *enclosure, uint32_t level, uint64_t last_
         narrow_values(enclosure, level, enclosure->pending + i, MIN(LANE_COUNT / 2, count - i));
 }
 
+static Ends limit_of(const Enclosure *enclosure, uint32_t value) {
+    if (value >= enclosure->program->limit_count)
+        return ENDS_UNKNOWN;
+    const UnrolledLimit *limit = enclosure->program->limits + value;
+    const Ends *values = enclosure->values, share = values[limit->share];
+    if (limit->blends && share.low >= 0 && share.high <= 1)
+        return ends_join(values[limit->ends[0]], values[limit->ends[1]]);
+    return limit->size > 0 ? (Ends){-limit->size, limit->size} : ENDS_UNKNOWN;
+}
+
 static void settle(Enclosure *enclosure, uint32_t value, Ends found, double mass, double noise) {
     if (noise != 0)
         found = ends_add(found, (Ends){-noise, noise});
     Ends *known = enclosure->values + value;
     if (ends_known(found))
-        *known = ends_meet(*known, found);
+        *known = ends_meet(ends_meet(*known, found), limit_of(enclosure, value));
     enclosure->mass[value] = mass + OUTWARD_TINY;
     enclosure->noises[value] = noise;
 }

@@ -282,10 +282,15 @@ Bounds tanh_lemma(const LemmaSite *site) {
 }
 
 // A row of the Jacobian has absolute sum 2 y (1 - y), which is at most 1/2. A difference from
-// the largest operand may overflow: the code raises it to where e^x is zero.
+// the largest operand may overflow: the code raises it to where e^x is zero. Operands that are
+// masked, far below another, move a result by less than one more u, whatever their errors.
 Bounds lemma_softmax(Rounding *rounding, const Bounds *operands, size_t count) {
     Bounds image = {0, 1, 0};
+    Real top = -INFINITY;
     for (size_t i = 0; i < count; i++)
-        image.error = MAX(image.error, real_above(operands[i].error / 2));
-    return rounding_apply(rounding, image, smooth_rounding(rounding, (Real)count + 16));
+        top = MAX(top, operands[i].low);
+    for (size_t i = 0; i < count; i++)
+        if (rounding->fixed || !(top - operands[i].high > 101))
+            image.error = MAX(image.error, real_above(operands[i].error / 2));
+    return rounding_apply(rounding, image, smooth_rounding(rounding, (Real)count + 17));
 }

@@ -5,6 +5,7 @@
 #include "analysis/quadratic.h"
 #include "analysis/quantized.h"
 #include "analysis/real_map.h"
+#include "analysis/relations.h"
 
 // The pieces of an activation's range: for one neuron without a select and with one, and for a
 // layer.
@@ -22,6 +23,8 @@ struct Analysis {
     GHashTable *seen;      // the maps that this pass has met
     LastCall *last_calls;
     GArray *weights; // of the row at hand
+    Arena *arena;
+    const GArray **relations; // of each function
 
     Question question;
     Rounding rounding, floats; // the second for the f64 values of a wide plan
@@ -38,6 +41,10 @@ Analysis *analysis_new(const IrProgram *program) {
     analysis->last_calls = g_new0(LastCall, program->function_count);
     analysis->weights = g_array_new(false, false, sizeof(Real));
     analysis->outputs = g_new0(Bounds, ir_entry(program)->output_count);
+    analysis->arena = arena_new();
+    analysis->relations = ARENA_NEW(analysis->arena, const GArray *, program->function_count);
+    for (size_t i = 0; i < program->function_count; i++)
+        analysis->relations[i] = relations_find(analysis->arena, program->functions[i]);
     return analysis;
 }
 
@@ -49,6 +56,7 @@ void analysis_free(Analysis *analysis) {
     g_hash_table_unref(analysis->seen);
     g_array_unref(analysis->weights);
     g_free(analysis->outputs);
+    arena_free(analysis->arena);
     g_free(analysis);
 }
 
@@ -268,8 +276,21 @@ typedef struct {
     Analysis *analysis;
     AnalysisFrame frame;
     WideFormat *formats;
+    Bounds *values;
     bool has_chords;
+    guint next_relation;
 } AnalyzedCall;
+
+static void apply_relations(AnalyzedCall *call, const IrInstruction *instruction) {
+    const GArray *relations = call->analysis->relations[call->frame.function->index];
+    RelationMemo memo = {0};
+    for (; !call->formats && call->next_relation < relations->len; call->next_relation++) {
+        const Relation *relation = &g_array_index(relations, Relation, call->next_relation);
+        if (relation->result >= instruction->result + instruction->result_count)
+            break;
+        lemma_related(&call->analysis->rounding, relation, call->values, &memo);
+    }
+}
 
 // Selects and callees decide for themselves what an undefined operand means.
 static bool passes_undefined_on(const IrInstruction *instruction, const Bounds *v,
@@ -323,6 +344,7 @@ static bool analyze_instruction(void *data, const IrInstruction *instruction, vo
     if (call->has_chords && instruction->op == IR_LINEAR && !stopped(analysis))
         first = lemma_quadratic(&call->frame, instruction, first);
     site.results[0] = first;
+    apply_relations(call, instruction);
     for (size_t i = 0; formats && i < instruction->result_count; i++)
         record(formats, i, site.results[i]);
     return !stopped(analysis);
@@ -343,7 +365,7 @@ static void analyze_function(Analysis *analysis, const IrFunction *function, con
     AnalysisFrame frame = {function, values, question->exact ? NULL : formats, &analysis->rounding};
     if (!stopped(analysis))
         ir_walk(function, values, sizeof *values, analyze_instruction,
-                &(AnalyzedCall){analysis, frame, formats, false});
+                &(AnalyzedCall){analysis, frame, formats, values, false, 0});
     ir_gather(outputs, values, sizeof *values, function->outputs, function->output_count);
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/unroll.h"
 
 #include "analysis/limits.h"
+#include "analysis/relations.h"
 
 typedef struct {
     Arena *arena;
@@ -10,6 +11,7 @@ typedef struct {
     uint64_t size;         // so far, against LIMIT_UNROLLED_VALUES
     UnrolledProgram *result;
     bool as_compiled;
+    GArray *limits;
 } Unroller;
 
 static uint32_t level_of(const Unroller *unroller, const uint32_t *values, size_t count) {
@@ -278,13 +280,29 @@ static bool unroll_instruction(void *data, const IrInstruction *instruction, voi
     return has_room(data);
 }
 
+static void add_limits(Unroller *unroller, const IrFunction *function, const uint32_t *values) {
+    const UnrollSite site = {.unroller = unroller};
+    const GArray *relations = recall(&site, function);
+    if (!relations)
+        relations = remember(&site, function, relations_find(unroller->arena, function));
+    for (guint i = 0; i < relations->len; i++) {
+        Relation found = g_array_index(relations, Relation, i);
+        g_array_set_size(unroller->limits, unroller->levels->len);
+        g_array_index(unroller->limits, UnrolledLimit, values[found.result]) =
+            (UnrolledLimit){found.ceiling, found.kind == RELATION_BLEND,
+                            values[found.factor], {values[found.value], values[found.other]}};
+    }
+}
+
 // `x` and `y` may be the same array.
 static void unroll_function(Unroller *unroller, const IrFunction *function, const uint32_t *x,
                             uint32_t *y) {
     g_autofree uint32_t *values = g_new0(uint32_t, function->value_count + 1);
     memcpy(values, x, function->input_count * sizeof *x);
     unroller->size += 1 + function->input_count / 64;
-    ir_walk(function, values, sizeof *values, unroll_instruction, unroller);
+    if (ir_walk(function, values, sizeof *values, unroll_instruction, unroller) &&
+        !unroller->as_compiled)
+        add_limits(unroller, function, values);
     ir_gather(y, values, sizeof *values, function->outputs, function->output_count);
 }
 
@@ -328,7 +346,7 @@ const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
                          arena_array(arena, sizeof(uint32_t)),
                          arena_hash_table(arena, NULL, NULL),
                          .result = ARENA_NEW(arena, UnrolledProgram, 1),
-                         as_compiled};
+                         as_compiled, arena_array(arena, sizeof(UnrolledLimit))};
     uint32_t *ports = ARENA_NEW(arena, uint32_t, entry->input_count + entry->output_count);
     add_values(&unroller, entry->input_count, 0, 0);
     const UnrolledMatrix *copy = unroll_row(arena, 1, EXACT_ONE, EXACT_ZERO);
@@ -354,6 +372,8 @@ const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
     unroller.result->input_count = entry->input_count;
     unroller.result->form_count = form_count;
     unroller.result->forms = values;
+    unroller.result->limits = (const UnrolledLimit *)unroller.limits->data;
+    unroller.result->limit_count = unroller.limits->len;
     sort_into_levels(&unroller);
     return unroller.result;
 }

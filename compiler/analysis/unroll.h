@@ -27,6 +27,13 @@ typedef struct {
     uint32_t first_gate, first_sum;
 } UnrolledLevel;
 
+// What analysis/relations.h shows of a value of the exact program. All zeros is nothing.
+typedef struct {
+    double size; // if positive, it is no larger
+    bool blends; // it lies between the two `ends` while `share` is in [0, 1]
+    uint32_t share, ends[2];
+} UnrolledLimit;
+
 typedef struct {
     uint32_t input_count, value_count, level_count; // the inputs are the first values
     uint32_t widest;                                // the most rows or columns of a sum
@@ -37,6 +44,8 @@ typedef struct {
     uint64_t weight_count;
     uint32_t form_count;
     const uint32_t *forms; // the value of each
+    uint32_t limit_count;
+    const UnrolledLimit *limits; // of the first values
 } UnrolledProgram;
 
 // Each of `forms`, over the program's inputs and then its outputs, becomes a value. If

@@ -4,11 +4,15 @@
 
 #include "analysis/quantized.h"
 #include "analysis/rounding.h"
+#include "formats/onnx/onnx.h"
+#include "graph/sample.h"
 #include "ir/interpret.h"
 #include "numeric/exact.h"
 #include "numeric/floats.h"
+#include "optimize/optimize.h"
 #include "support/harsh_ir.h"
 #include "support/judge.h"
+#include "support/onnx_text.h"
 #include "support/random_ir.h"
 #include "support/testing.h"
 #include "verify/extent.h"
@@ -277,6 +281,89 @@ static void products_keep_their_bounds_and_ranges(void **state) {
     assert_true(plan->output_high[0] < 1.001 && plan->output_low[0] > -1.001);
 }
 
+// The nodes lead from z, a layer on three inputs, to y.
+static const IrProgram *model_program(Arena *arena, const char *nodes) {
+    g_autoptr(GBytes) bytes = onnx_from_text(arena_printf(
+        arena,
+        "opset 23; input x [1,3]; float w [3,3] 1.1 0.3 -0.2 -0.1 0.9 0.5 0.2 0 0.9;"
+        "float ones [3] 1 1 1; float small [] 1e-12; int last [1] 1; z = MatMul x w; %s; output y",
+        nodes));
+    Graphs *graphs = graphs_new(arena);
+    Label *label = arena_copy(arena, &(Label){.name = "model", .loaded = true}, 1, sizeof *label);
+    g_autoptr(GError) error = NULL;
+    const Graph *graph = onnx_read(graphs, bytes, ".", (LoadOptions){0}, NULL, label, &error);
+    if (!graph)
+        fail_msg("%s", error->message);
+    return optimize_graph(arena, graph_label(graphs, graph, label), NULL, NULL);
+}
+
+// Gives the largest size that either engine allows an output.
+static double check_ranges(Arena *arena, const IrProgram *program, const Plan *plan,
+                           const Box *domain) {
+    size_t count = ir_entry(program)->output_count;
+    Plan blank = *plan;
+    blank.output_low = ARENA_NEW(arena, double, count);
+    blank.output_high = ARENA_NEW(arena, double, count);
+    for (size_t k = 0; k < count; k++)
+        blank.output_low[k] = -(blank.output_high[k] = INFINITY);
+    const Ends *ranges =
+        extent_of_outputs(arena, program, &blank, domain, &(DecideOptions){.most_steps = 500000})
+            .ranges;
+    Sampler *sampler = sampler_new(arena, domain, FLOAT_F64, 0);
+    fmpq *x = arena_rationals(arena, domain->count), *y = arena_rationals(arena, count);
+    double size = 0;
+    for (int i = 0; i < 20; i++) {
+        sampler_draw_exact(sampler, i % 2 ? SAMPLE_CORNER : SAMPLE_RANDOM, x);
+        assert_true(ir_interpret(program, NULL, y, x));
+        for (size_t k = 0; k < count; k++) {
+            Ends planned = {plan->output_low[k], plan->output_high[k]};
+            Ends both = ends_meet(ranges[k], planned);
+            double value = rational_to_float(y + k, FLOAT_F64, MPFR_RNDN);
+            assert_true(both.low <= value && value <= both.high);
+            size = fmax(size, ends_magnitude(ends_join(ranges[k], planned)));
+        }
+    }
+    return size;
+}
+
+#define GRU_STEP(from, to)                                                                         \
+    "d" to " = Sub " from " n; m" to " = Mul d" to " g; " to " = Add n m" to ";"
+
+// The domains reach where the mean cancels, and where the squares underflow.
+static void related_values_keep_tight_bounds(void **state) {
+    (void)state;
+    static const struct {
+        const char *nodes;
+        double size, bound; // on the first domain, in f32
+    } models[] = {
+        {"y = LayerNormalization z ones", 1.733, 3e-3},
+        {"y = RMSNormalization z ones epsilon=0.01", 1.733, 3e-5},
+        {"l = ReduceL2 z last; m = Max l small; y = Div z m", 1.001, 2.001},
+        {"l = ReduceL2 z last; m = Add l ones; y = Div z m", 1.001, 3e-6},
+        {"n = Tanh z; g = Sigmoid z; h = Sin x;" GRU_STEP("h", "a") GRU_STEP("a", "b")
+             GRU_STEP("b", "c") "y = Identity c", 1.001, 6e-6},
+        {"n = Cos x; g = Sigmoid z; h = Sin x; r = Sub ones g; a = Mul r n; b = Mul h g;"
+         "y = Add b a", 1.001, 2e-6},
+        {"float mask [3] 0 -1e9 0; m = Add z mask; y = Softmax m", 1.001, 2e-6},
+    };
+    static const double domains[][2] = {{-1, 1},         {5, 5.01},  {-1e-3, 2e-3},
+                                        {-1e-20, 1e-21}, {-300, 70}, {0.7, 0.7001}};
+    for (size_t turn = 0; turn < G_N_ELEMENTS(models) * G_N_ELEMENTS(domains); turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        size_t model = turn / G_N_ELEMENTS(domains), which = turn % G_N_ELEMENTS(domains);
+        const IrProgram *program = model_program(arena, models[model].nodes);
+        const Box *domain = judge_box(arena, 3, domains[which][0], domains[which][1]);
+        const Plan *plan = judge_plan(arena, program, domain, FLOAT_F64, "f32", INFINITY);
+        const struct nn_info *info = judge_load(arena, program, plan, variants[turn % 3]);
+        double worst = judge_domain(info, program, domain, 40 * (size_t)rounds());
+        double size = check_ranges(arena, program, plan, domain);
+        if (!(worst <= plan->rounding_bound) ||
+            (which == 0 && (size > models[model].size || plan->rounding_bound > models[model].bound)))
+            fail_msg("%s, on domain %zu: error %g, bound %g, size %g", models[model].nodes, which,
+                     worst, plan->rounding_bound, size);
+    }
+}
+
 // One operation on the inputs; a linear one has the weights 1/3 and -5/7.
 static const IrProgram *single_operation(Arena *arena, IrOp op, IrCurveForm form) {
     static const IrValue operands[] = {0, 1};
@@ -368,6 +455,7 @@ int main(void) {
         cmocka_unit_test(quantized_layers_keep_their_bounds),
         cmocka_unit_test(the_quantized_lemma_is_nearly_met),
         cmocka_unit_test(products_keep_their_bounds_and_ranges),
+        cmocka_unit_test(related_values_keep_tight_bounds),
         cmocka_unit_test(a_weakened_lemma_is_caught),
         cmocka_unit_test(a_weakened_lemma_of_a_function_is_caught),
     };
