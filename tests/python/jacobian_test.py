@@ -1,7 +1,9 @@
 """net.jacobian, for networks that were compiled, pickled and loaded."""
 
+import importlib.util
 import pickle
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -39,6 +41,12 @@ class JacobianTest(unittest.TestCase):
                 nnc.load(path).jacobian([0, 0, 0])
             subprocess.run([*build, "--jacobian"], check=True)
             self.assert_right(nnc.load(path))
+
+    @unittest.skipUnless(importlib.util.find_spec("casadi"), "casadi is not installed")
+    def test_the_casadi_example_steers_the_cart_to_rest(self) -> None:
+        script = Path(__file__).parents[2] / "examples/casadi/steer.py"
+        words = subprocess.check_output([sys.executable, "-B", script], text=True).split()
+        self.assertLess(float(words[words.index("from") - 1]), 1e-6)
 
 
 if __name__ == "__main__":
