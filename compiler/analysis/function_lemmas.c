@@ -2,7 +2,7 @@
 // unit roundoff; the kernels' constants are tested against MPFR.
 #include "analysis/lemmas.h"
 
-enum { KERNEL_UNITS = 8, ROOT_UNITS = 2 };
+enum { KERNEL_UNITS = 8 };
 
 static Bounds between(Real a, Real b, Real error) {
     return (Bounds){real_below(MIN(a, b)), real_above(MAX(a, b)), real_above(error)};

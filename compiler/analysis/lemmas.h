@@ -92,6 +92,8 @@ Bounds lemma_softmax(Rounding *rounding, const Bounds *operands, size_t count);
 
 // What the lemmas share.
 
+enum { ROOT_UNITS = 2 }; // the relative error of a square root
+
 // (1 + unit)^count - 1, or more: the relative error of `count` roundings in a row.
 Real rounding_chain(const Rounding *rounding, size_t count);
 // The error of `count` fixed-point steps.

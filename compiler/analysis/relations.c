@@ -4,7 +4,7 @@
 
 #define UNNAMED UINT32_MAX
 // Lengths are copied as they grow, up to this many terms for each value of the function.
-enum { TERMS_A_VALUE = 16, SQRT_ROUNDINGS = 3 };
+enum { TERMS_A_VALUE = 16, SQRT_ROUNDINGS = ROOT_UNITS + 1 };
 
 typedef struct {
     IrValue value;
@@ -18,6 +18,7 @@ struct RelationLength {
     size_t count, roundings;
     Square *squares;
     double lost;
+    const Affine *map; // of the one dense step, or NULL
 };
 
 typedef struct ValueRole {
@@ -63,7 +64,8 @@ static int compare_squares(const void *a, const void *b) {
 
 // A positive sum of squared lengths is one, and so is a positive multiple of a length, with any
 // bias from 0 up.
-static ValueRole summed_length(RoleWalk *walk, LinearForm sum, const RoleRef *v) {
+static ValueRole summed_length(RoleWalk *walk, LinearForm sum, const RoleRef *v,
+                               const Affine *map) {
     size_t count = 0;
     RoleRef term = NULL;
     for (size_t i = 0; i < sum.count; i++) {
@@ -71,6 +73,9 @@ static ValueRole summed_length(RoleWalk *walk, LinearForm sum, const RoleRef *v)
         if (!(term->kind == ROLE_SQUARED_LENGTH || (term->kind == ROLE_LENGTH && sum.count == 1)) ||
             !is_moderate_weight(sum.weights + i))
             return (ValueRole){0};
+        if (map && term->length->map && term->length->map != map)
+            return (ValueRole){0};
+        map = map ? map : term->length->map;
         count += term->length->count;
     }
     RelationLength *length = term && fmpq_sgn(sum.bias) >= 0 ? length_new(walk, count) : NULL;
@@ -89,6 +94,7 @@ static ValueRole summed_length(RoleWalk *walk, LinearForm sum, const RoleRef *v)
         length->roundings = MAX(length->roundings, part->roundings + sum.count + 2);
         length->lost += 2 * weight * part->lost + 2;
     }
+    length->map = map;
     qsort(length->squares, count, sizeof(Square), compare_squares);
     return (ValueRole){term->kind, .length = length};
 }
@@ -113,7 +119,7 @@ static ValueRole linear_role(RoleWalk *walk, const IrInstruction *sum, const Rol
     for (int i = 0; i < 2 && sum->operand_count == 2 && fmpq_is_zero(bias); i++)
         if (is_unit(weights + i, 1) && is_unit(weights + !i, -1))
             return (ValueRole){ROLE_DIFFERENCE, .parts = {v[i], v[!i]}};
-    return summed_length(walk, (LinearForm){sum->operand_count, NULL, weights, bias}, v);
+    return summed_length(walk, (LinearForm){sum->operand_count, NULL, weights, bias}, v, NULL);
 }
 
 static ValueRole product_role(RoleWalk *walk, RoleRef a, RoleRef b) {
@@ -130,7 +136,7 @@ static ValueRole role_of(RoleWalk *walk, const IrInstruction *step, const RoleRe
     if (step->op == IR_LINEAR)
         return linear_role(walk, step, v);
     if (step->op == IR_DENSE && !step->dense.rectified)
-        return summed_length(walk, affine_row(step->dense.map, row), v);
+        return summed_length(walk, affine_row(step->dense.map, row), v, step->dense.map);
     if (step->op == IR_MULTIPLY)
         return product_role(walk, v[0], v[1]);
     if (step->op == IR_CLAMP && !step->clamp.high && (squared || v[0]->kind == ROLE_LENGTH))
@@ -175,8 +181,13 @@ static bool is_normalized(RoleRef value, RoleRef factor, Relation *found) {
                             : NULL;
     if (!own || length->roundings > 1 << 20)
         return false;
-    *found = (Relation){.kind = RELATION_NORMALIZED, value->name, factor->name, value->name, length,
-                        (1 + 0x1p-20) / sqrt(own->weight)};
+    *found = (Relation){.kind = RELATION_NORMALIZED,
+                        value->name,
+                        factor->name,
+                        value->name,
+                        length,
+                        (1 + 0x1p-20) / sqrt(own->weight),
+                        length->map};
     return true;
 }
 

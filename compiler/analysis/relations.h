@@ -16,7 +16,8 @@ typedef struct {
     } kind;
     IrValue value, factor, other;
     const RelationLength *length;
-    double ceiling; // of a normalized value's size, wherever it is defined
+    double ceiling;    // of a normalized value's size, wherever it is defined
+    const Affine *map; // NULL, or one that the lemma needs to be computed in floating point
 } Relation;
 
 // Of Relation, in the order of their results. It lives in `arena`.

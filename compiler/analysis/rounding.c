@@ -288,7 +288,8 @@ static void apply_relations(AnalyzedCall *call, const IrInstruction *instruction
         const Relation *relation = &g_array_index(relations, Relation, call->next_relation);
         if (relation->result >= instruction->result + instruction->result_count)
             break;
-        lemma_related(&call->analysis->rounding, relation, call->values, &memo);
+        if (!relation->map || !quantized_map(call->analysis->question.plan, relation->map))
+            lemma_related(&call->analysis->rounding, relation, call->values, &memo);
     }
 }
 

@@ -289,8 +289,10 @@ static void add_limits(Unroller *unroller, const IrFunction *function, const uin
         Relation found = g_array_index(relations, Relation, i);
         g_array_set_size(unroller->limits, unroller->levels->len);
         g_array_index(unroller->limits, UnrolledLimit, values[found.result]) =
-            (UnrolledLimit){found.ceiling, found.kind == RELATION_BLEND,
-                            values[found.factor], {values[found.value], values[found.other]}};
+            (UnrolledLimit){found.ceiling,
+                            found.kind == RELATION_BLEND,
+                            values[found.factor],
+                            {values[found.value], values[found.other]}};
     }
 }
 
@@ -346,7 +348,8 @@ const UnrolledProgram *unroll_program(Arena *arena, const IrProgram *program,
                          arena_array(arena, sizeof(uint32_t)),
                          arena_hash_table(arena, NULL, NULL),
                          .result = ARENA_NEW(arena, UnrolledProgram, 1),
-                         as_compiled, arena_array(arena, sizeof(UnrolledLimit))};
+                         as_compiled,
+                         arena_array(arena, sizeof(UnrolledLimit))};
     uint32_t *ports = ARENA_NEW(arena, uint32_t, entry->input_count + entry->output_count);
     add_values(&unroller, entry->input_count, 0, 0);
     const UnrolledMatrix *copy = unroll_row(arena, 1, EXACT_ONE, EXACT_ZERO);

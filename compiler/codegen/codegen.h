@@ -22,7 +22,8 @@ typedef struct CodegenNetwork {
     Standing standing;                      // of that claim
     const char *description;                // any text, for a comment in the header; may be NULL
     Ports ports;
-    bool tries_large_rows; // past the input limit, a row is NaN only if it does overflow
+    const double *stand_ins; // NULL, or what replaces NaN in each input; that may be NaN
+    bool tries_large_rows;   // past the input limit, a row is NaN only if it does overflow
     // NULL, or one whose outputs are y and then J. It adds "_jacobian" and "_jacobian_batch".
     const struct CodegenNetwork *jacobian;
 } CodegenNetwork;

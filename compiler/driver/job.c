@@ -132,6 +132,7 @@ static CodegenNetwork describe_for_codegen(Arena *arena, const char *name,
         .standing = claim ? claim->standing : STANDING_CLAIMED,
         .description = claim ? arena_printf(arena, "approximates %s", claim->text) : NULL,
         .ports = ports_of(prepared->graph),
+        .stand_ins = graph_stand_ins(prepared->graph),
         .tries_large_rows = prepared->contract.has_model,
     };
 }

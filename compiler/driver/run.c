@@ -91,10 +91,12 @@ static bool evaluate_floats(Run *run, size_t count, GError **error) {
     const struct nn_info *info = run->info;
     if (nnrt_run(info, count, run->x, run->y, run->request->threads) != 0)
         return FAIL(error, ERROR_SYSTEM, "out of memory for the network's scratch space");
+    const double *stand_ins = graph_stand_ins(run->graph);
     for (size_t row = 0; row < count; row++) {
         bool inside = true;
         for (size_t i = 0; i < info->inputs; i++) {
             double x = float_load(run->type, run->x, row * info->inputs + i);
+            x = stand_ins && isnan(x) ? stand_ins[i] : x;
             inside &= (info->domain_low[i] <= x) & (x <= info->domain_high[i]);
         }
         if (!inside) {

@@ -187,3 +187,11 @@ bool graph_check_nesting(const Graph *graph, GError **error) {
                 "the network nests %zu operators inside each other, past the limit of %d",
                 graph->nesting, GRAPH_MAX_NESTING);
 }
+
+const double *graph_stand_ins(const Graph *graph) {
+    for (; graph->kind == GRAPH_COMPOSE || graph->kind == GRAPH_SCALE || graph->kind == GRAPH_LABEL;
+         graph = graph->parts[0])
+        if (graph->kind == GRAPH_LABEL && graph->label->loaded)
+            return graph->label->stand_ins;
+    return NULL;
+}

@@ -60,5 +60,9 @@ const Graph *graph_copies(Graphs *graphs, const Graph *part, uint64_t count);
 const Graph *graph_damp(Graphs *graphs, const Graph *part);
 const Graph *graph_label(Graphs *graphs, const Graph *part, const Label *label);
 
+// For each input, the number that replaces a missing one, or NaN. NULL unless the network starts
+// with a model that imputes.
+const double *graph_stand_ins(const Graph *graph);
+
 // Fails past GRAPH_MAX_NESTING, which recursive walks need to stay within the stack.
 bool graph_check_nesting(const Graph *graph, GError **error);

@@ -42,5 +42,6 @@ typedef struct {
     bool typed;         // the file states that type, as ONNX does
     FloatType stored_type;
     Ports ports;                 // of an ONNX file
+    const double *stand_ins;     // of a model that imputes: see graph_stand_ins
     const Operation *operations; // within a model, what each output was written as; or NULL
 } Label;

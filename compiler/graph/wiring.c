@@ -48,7 +48,7 @@ WiringForm wiring_constant(Wiring *wiring, double value) {
     return (WiringForm){.bias = bias};
 }
 
-static WiringForm add_linear_neuron(Wiring *wiring, WiringForm form) {
+WiringForm wiring_copy(Wiring *wiring, WiringForm form) {
     Sources self = {0};
     absorb(&self, form.sources);
     self.ready.step++;
@@ -60,7 +60,7 @@ static bool is_neuron(WiringForm form) {
 }
 
 WiringForm wiring_name(Wiring *wiring, WiringForm form) {
-    return !form.sources || is_neuron(form) ? form : add_linear_neuron(wiring, form);
+    return !form.sources || is_neuron(form) ? form : wiring_copy(wiring, form);
 }
 
 // Whether the sum has a term that needs no rounding, so that what cancels in it may cancel exactly.
@@ -220,7 +220,7 @@ Sources *wiring_gather(Wiring *wiring, const WiringForm *forms, size_t count, si
     uint32_t *neurons = ARENA_NEW(wiring->arena, uint32_t, count);
     for (size_t i = 0; i < count; i++) {
         WiringForm form = forms[i * stride];
-        const Sources *self = (is_neuron(form) ? form : add_linear_neuron(wiring, form)).sources;
+        const Sources *self = (is_neuron(form) ? form : wiring_copy(wiring, form)).sources;
         neurons[i] = self->neurons[0];
         absorb(all, self);
     }

@@ -239,6 +239,27 @@ RECURRENT = [
     ),
 ]
 
+
+def imputer(values: str) -> str:
+    return f"ai.onnx.ml.Imputer<imputed_value_floats = [{values}], replaced_value_float = nan>"
+
+
+# Shapes, nodes, and the inputs in which nothing replaces NaN.
+IMPUTERS = [
+    ("n,3", f"i = {imputer('0.5, -2.0, 3.0')}(x) m = MatMul(i, $3x2) y = Tanh(m)", []),
+    ("n,11", f"s = Mul(x, $11) t = Add(s, $11) y = {imputer('0.25')}(t)", []),
+    ("n,3", "c = IsNaN(x) w = Where(c, $3, x) y = Softmax(w)", []),
+    (
+        "n,3 n,1",
+        f"g = Gather<axis = 1>(x, #2,0#) i = {imputer('1.0, 2.0')}(g) y = Mul(i, x2)",
+        [3],
+    ),
+    ("n,2", f"i = {imputer('1.0, 2.0')}(x) j = {imputer('1.0, 3.0')}(x) y = Add(i, j)", [1]),
+    ("n,2", f"i = {imputer('1.0')}(x) y = Add(i, x)", [0, 1]),
+    ("n,2", f"y = {imputer('1.0')}(x) c = IsNaN(x) y2 = Cast<to = 1>(c)", [0, 1]),
+    ("n,2", f"i = {imputer('1.0')}(x) c = IsNaN(x) y = Where(c, @7, i)", [0, 1]),
+]
+
 # Each would be wrong for more than one row, or needs what nnc leaves out.
 REFUSED = [
     ("not a batch", "n,2", "y = CumSum(x, #0)"),
@@ -286,6 +307,11 @@ REFUSED = [
         y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, , s)""",
     ),
     ("looks for NaN", "n,2", "r = Sqrt(x) c = IsNaN(r) y = Where(c, x, r)"),
+    (
+        "not valid",
+        "n,1",
+        "y = ai.onnx.ml.LinearRegressor<coefficients = [1.0, 2.0], intercepts = [0.0]>(x)",
+    ),
     ("no attention at scale", "1,64,64", "y = MatMul(x, x)"),
     ("on constants only", "n,2", "y = Floor(x)"),
     ("draws no random numbers", "n,2", "r = RandomNormalLike(x) y = Add(x, r)"),
@@ -414,6 +440,47 @@ class OperatorsTest(CommandTest):
         onnx.save(model_of("n,2 n,2", nodes), self.folder / "m.onnx")
         found = self.run_model(np.array([[3, 4, -1, np.e], [5, 6, 0, 0]], "f"))
         np.testing.assert_allclose(found, [[3, 4], [5, 6]], 1e-6)
+
+    def test_atan2_as_exporters_spell_it(self) -> None:
+        nodes = """q = Div(x, x2) t = Atan(q) up = Add(t, @3.1415927) down = Sub(t, @3.1415927)
+            above = Greater(x, @0) turned = Where(above, up, down) left = Less(x2, @0)
+            a = Where(left, turned, t) c = IsNaN(a) y = Where(c, @0, a)"""
+        onnx.save(model_of("n,1 n,1", nodes), self.folder / "m.onnx")
+        points = np.array([[1, 2], [1, -2], [-1, -2], [0, 3], [3, 0], [-3, 0], [0, 0]], "f")
+        np.testing.assert_allclose(self.run_model(points).ravel(), np.arctan2(*points.T), 1e-6)
+
+    def test_missing_inputs_are_imputed_or_give_nan(self) -> None:
+        for shapes, nodes, unfilled in IMPUTERS:
+            with self.subTest(nodes):
+                model = model_of(shapes, nodes)
+                onnx.save(model, self.folder / "m.onnx")
+                points = np.tile(points_for(shapes), (50, 1))
+                points[np.random.default_rng(2).random(points.shape) < 0.3] = np.nan
+                wanted = runtime_rows(model, shapes, points)
+                wanted[np.isnan(points[:, unfilled]).any(axis=1)] = np.nan
+                np.testing.assert_allclose(self.run_model(points), wanted, 2e-5, 2e-5)
+
+    def test_empty_cells_and_c_callers_get_the_imputed_value(self) -> None:
+        onnx.save(model_of("n,2", f"y = {imputer('0.5, -0.25')}(x)"), self.folder / "m.onnx")
+        self.write("x.csv", "1,\n,nan\nNA,0\n")
+        for options in (["m.onnx"], ["-e", 'eye(2) @ load("m.onnx")', "--precision", "40"]):
+            result = self.nnc("run", *options, "x.csv")
+            self.assertEqual((result.stdout, result.stderr), ("1,-0.25\n0.5,-0.25\n0.5,0\n", ""))
+        self.nnc("build", "m.onnx", "-o", "m.o", "--jacobian")
+        self.write(
+            "use.c",
+            """#include <math.h>
+            #include "m.h"
+            int main(void) {
+                float x[] = {NAN, 1, INFINITY, NAN}, y[4], slopes[4];
+                nn_m_batch(2, x, y);
+                if (y[0] != 0.5 || y[1] != 1 || !isnan(y[3]))
+                    return 1;
+                return nn_m_jacobian(x, y + 2, slopes) || y[2] != 0.5 || slopes[3] != 1;
+            }""",
+        )
+        self.call("cc", "use.c", "m.o", "-o", "use")
+        self.call("./use")
 
     def test_an_export_agrees_with_its_source(self) -> None:
         for shapes, nodes in (FUNCTIONS[0], PRODUCTS[1], CHOICES[5], RECURRENT[2], WINDOWS[0]):

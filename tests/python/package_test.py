@@ -12,6 +12,7 @@ from pathlib import Path
 
 import dask.array
 import numpy as np
+import onnx
 from dask.distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -75,6 +76,18 @@ class CallTest(unittest.TestCase):
     def test_masked_points_give_nan(self) -> None:
         values = self.net(np.ma.masked_array(np.ones((2, 8)), [[0] * 8, [1] + [0] * 7]))
         assert_array_equal(np.isnan(values), [[False], [True]])
+
+    def test_a_model_imputes_what_is_masked(self) -> None:
+        model = onnx.parser.parse_model(
+            """<ir_version: 9, opset_import: ["ai.onnx.ml": 1]> g (float[n,2] x) => (float[n,2] y)
+            { y = ai.onnx.ml.Imputer<imputed_value_floats = [7.0],
+            replaced_value_float = nan>(x) }"""
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            onnx.save(model, Path(folder) / "m.onnx")
+            net = nnc.compile(Path(folder) / "m.onnx")
+        points = np.ma.masked_equal([[1, 2], [np.nan, 3]], 2)
+        assert_array_equal(net(points), [[1, 7], [7, 3]])
 
     def test_out_and_no_copy(self) -> None:
         out = np.empty_like(self.values)

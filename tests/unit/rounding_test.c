@@ -341,9 +341,11 @@ static void related_values_keep_tight_bounds(void **state) {
         {"l = ReduceL2 z last; m = Max l small; y = Div z m", 1.001, 2.001},
         {"l = ReduceL2 z last; m = Add l ones; y = Div z m", 1.001, 3e-6},
         {"n = Tanh z; g = Sigmoid z; h = Sin x;" GRU_STEP("h", "a") GRU_STEP("a", "b")
-             GRU_STEP("b", "c") "y = Identity c", 1.001, 6e-6},
+             GRU_STEP("b", "c") "y = Identity c",
+         1.001, 6e-6},
         {"n = Cos x; g = Sigmoid z; h = Sin x; r = Sub ones g; a = Mul r n; b = Mul h g;"
-         "y = Add b a", 1.001, 2e-6},
+         "y = Add b a",
+         1.001, 2e-6},
         {"float mask [3] 0 -1e9 0; m = Add z mask; y = Softmax m", 1.001, 2e-6},
     };
     static const double domains[][2] = {{-1, 1},         {5, 5.01},  {-1e-3, 2e-3},
@@ -358,7 +360,8 @@ static void related_values_keep_tight_bounds(void **state) {
         double worst = judge_domain(info, program, domain, 40 * (size_t)rounds());
         double size = check_ranges(arena, program, plan, domain);
         if (!(worst <= plan->rounding_bound) ||
-            (which == 0 && (size > models[model].size || plan->rounding_bound > models[model].bound)))
+            (which == 0 &&
+             (size > models[model].size || plan->rounding_bound > models[model].bound)))
             fail_msg("%s, on domain %zu: error %g, bound %g, size %g", models[model].nodes, which,
                      worst, plan->rounding_bound, size);
     }

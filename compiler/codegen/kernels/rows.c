@@ -36,8 +36,15 @@ Code convert_input(const LlvmEmitter *e, Code x) {
                        with_sign_of(e, small, converted), converted);
 }
 
+static Code read_inputs(const LlvmEmitter *e, Code row, Code stand_ins, Code first) {
+    Code x = load_unaligned(e, strided_address(e, row, first, 1));
+    return stand_ins ? llvm_choose(e, llvm_compare(e, LLVMRealUNO, x, x),
+                                   read_inputs(e, stand_ins, NULL, first), x)
+                     : x;
+}
+
 typedef struct {
-    Code x, failed;
+    Code x, stand_ins, failed;
     double limit;
 } Check;
 
@@ -53,7 +60,7 @@ static Code is_past(const LlvmEmitter *e, Code x, double limit) {
 
 static void check_piece(const LlvmEmitter *e, Code first, const void *data) {
     const Check *check = data;
-    Code x = load_unaligned(e, strided_address(e, check->x, first, 1));
+    Code x = read_inputs(e, check->x, check->stand_ins, first);
     Code mask =
         LLVMBuildZExt(e->builder, lane_mask(e, is_past(e, x, check->limit)), size_type(e), "");
     variable_set(e, check->failed,
@@ -62,7 +69,7 @@ static void check_piece(const LlvmEmitter *e, Code first, const void *data) {
 
 Code row_passes(const LlvmEmitter *e, const RowFormat *format, Code x) {
     const LlvmEmitter io = with_type(e, format->type);
-    Check check = {x, variable_new(e, size_constant(e, 0)), format->limit};
+    Check check = {x, format->stand_ins, variable_new(e, size_constant(e, 0)), format->limit};
     for_each_in_row(&io, format->inputs, check_piece, &check);
     return size_compare(e, LLVMIntEQ, variable_get(e, check.failed), 0);
 }
@@ -77,13 +84,13 @@ void fill_row_with_nan(const LlvmEmitter *e, const RowFormat *format, Code y) {
 
 typedef struct {
     FloatType io;
-    Code row, slots;
+    Code row, slots, stand_ins;
 } Move;
 
 static void load_piece(const LlvmEmitter *e, Code first, const void *data) {
     const Move *move = data;
     const LlvmEmitter io = with_type(e, move->io);
-    Code x = load_unaligned(&io, strided_address(&io, move->row, first, 1));
+    Code x = read_inputs(&io, move->row, move->stand_ins, first);
     store_numbers(e, strided_address(e, move->slots, first, 1), convert_input(e, x));
 }
 
@@ -95,11 +102,12 @@ static void store_piece(const LlvmEmitter *e, Code first, const void *data) {
 }
 
 void load_row(const LlvmEmitter *e, const RowFormat *format, Code slots, Code x) {
-    for_each_in_row(e, format->inputs, load_piece, &(Move){format->type, x, slots});
+    for_each_in_row(e, format->inputs, load_piece,
+                    &(Move){format->type, x, slots, format->stand_ins});
 }
 
 void store_row(const LlvmEmitter *e, const RowFormat *format, Code y, Code slots) {
-    for_each_in_row(e, format->outputs, store_piece, &(Move){format->type, y, slots});
+    for_each_in_row(e, format->outputs, store_piece, &(Move){format->type, y, slots, NULL});
 }
 
 void reject_rows(const LlvmEmitter *e, const RowFormat *format, Code count, Code x, Code y) {

@@ -13,6 +13,7 @@ typedef struct {
     double limit; // a row passes if no input is larger in size
     // Unless NULL, any other finite row is computed too, and is kept if nothing overflowed.
     const OverflowFlag *overflow;
+    Code stand_ins; // NULL, or a row whose numbers replace NaN where one row is checked or loaded
 } RowFormat;
 
 // Of row `index` in an array of `width` columns.

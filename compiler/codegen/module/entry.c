@@ -5,6 +5,7 @@
 #include "codegen/limits.h"
 #include "codegen/module/dispatch.h"
 #include "codegen/module/variant.h"
+#include "numeric/floats.h"
 
 const char *const symbol_suffixes[SYMBOL_COUNT] = {"", "_batch", "_batch_with", "_info"};
 
@@ -23,6 +24,14 @@ static void add_variant(Entries *entries, VariantCode code) {
     entries->batch_bytes = MAX(entries->batch_bytes, code.batch_bytes);
 }
 
+static Code row_constant(const LlvmEmitter *e, const RowFormat *format, const double *numbers) {
+    size_t bytes = float_bytes(format->type);
+    g_autofree void *row = g_malloc_n(format->inputs, bytes);
+    for (size_t i = 0; i < format->inputs; i++)
+        float_store(format->type, row, i, numbers[i]);
+    return bytes_constant(e, "stand_ins", row, format->inputs * bytes, bytes);
+}
+
 static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *target,
                          const CodegenNetwork *network, PassLog *log, GError **error) {
     const IrFunction *function = ir_entry(network->program);
@@ -31,6 +40,8 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
     LlvmEmitter e = entries->e;
     if (network->tries_large_rows && !network->plan->wide)
         format.overflow = overflow_flag_of(target->architecture);
+    if (network->stand_ins)
+        format.stand_ins = row_constant(&e, &format, network->stand_ins);
     e.type = plan_float_type(network->plan);
     e.schedule = schedule_program(arena, network->program, network->plan, entries->policy.frugal,
                                   target->variants->vector_bytes > 0);

@@ -99,6 +99,8 @@ static void declare_network(GString *out, const CodegenModule *module,
     describe_domain(out, network, symbol);
     if (network->plan->arithmetic == ARITHMETIC_I16)
         g_string_append(out, " * Its wide layers are in 16-bit integers.\n");
+    if (network->stand_ins)
+        add_comment_line(out, "NaN in an input that the model imputes is replaced first.");
     g_string_append_printf(out,
                            " */\n"
                            "#define %s_INPUTS %u\n"

@@ -142,14 +142,16 @@ static void run_points(const LlvmEmitter *e, const BatchCall *batch, Code point)
 
 // Replaces the results of the rows of a tile that do not pass the guard.
 static void review_rows(const LlvmEmitter *e, const BatchCall *tile, Code count, Code point) {
-    if (!tile->format->overflow) {
+    if (!tile->format->overflow && !tile->format->stand_ins) {
         reject_rows(e, tile->format, count, tile->x, tile->y);
         return;
     }
+    RowFormat as_given = *tile->format;
+    as_given.stand_ins = NULL;
     LlvmLoop loop = loop_between(e, size_constant(e, 0), count, 1);
     BatchCall row = rows_from(e, tile, loop.index);
     LLVMBasicBlockRef next =
-        if_begin(e, LLVMBuildNot(e->builder, row_passes(e, row.format, row.x), ""));
+        if_begin(e, LLVMBuildNot(e->builder, row_passes(e, &as_given, row.x), ""));
     llvm_call(e, point, (Code[]){row.x, row.y, row.work});
     if_end(e, next);
     loop_end(e, &loop);

@@ -35,7 +35,12 @@ static const Tensor *transformed(const OnnxCall *call, const Tensor *scores) {
 }
 
 const Tensor *onnx_linear_regressor(const OnnxCall *call) {
-    return transformed(call, linear_scores(call));
+    const Tensor *scores = linear_scores(call);
+    if (scores && (int64_t)scores->shape.dims[1] != call_integer(call, "targets", 1))
+        return tracer_fail(call->tracer, ERROR_INPUT,
+                           "the model is not valid: its coefficients are not one for each feature "
+                           "and target");
+    return transformed(call, scores);
 }
 
 // A label that is text is left out.
@@ -126,7 +131,6 @@ const Tensor *onnx_binarizer(const OnnxCall *call) {
     return y;
 }
 
-// No real number is NaN, which is what most imputers replace.
 const Tensor *onnx_imputer(const OnnxCall *call) {
     OnnxReader *tracer = call->tracer;
     const Tensor *x = call->inputs[0];
@@ -134,11 +138,14 @@ const Tensor *onnx_imputer(const OnnxCall *call) {
     if (type_is_integer(x->type) || !x->forms)
         return tracer_fail(tracer, ERROR_INPUT,
                            "it is read only on floats that depend on the input");
+    const Tensor *values = call_reals(call, "imputed_value_floats", 0);
+    if (!isfinite(missing) && x->partial)
+        return call_seeks_nan(call, x->type);
     if (!isfinite(missing))
-        return x->partial ? call_seeks_nan(call, x->type) : x;
+        return isnan(missing) ? tensor_impute(tracer, x, values) : x;
     const Tensor *absent =
         tensor_compare(tracer, OUTCOME_EQUAL, x, tensor_scalar(tracer, x->type, missing));
-    return tensor_choose(tracer, absent, call_reals(call, "imputed_value_floats", 0), x);
+    return tensor_choose(tracer, absent, values, x);
 }
 
 const Tensor *onnx_feature_extractor(const OnnxCall *call) {

@@ -48,6 +48,23 @@ static bool may_be_undefined(const OnnxCall *call) {
            (g_str_equal(call->row->name, "Div") && call->inputs[1]->forms);
 }
 
+// Exporters spell atan2 with a quotient, and then test it for NaN.
+static void note_quotient(const OnnxCall *call, Tensor *y) {
+    const char *name = call->row->name;
+    const Tensor *const *x = call->inputs, *const *pair = NULL;
+    if (g_str_equal(name, "Div"))
+        pair = x[0]->partial || x[1]->partial ? NULL : x;
+    else if (g_str_equal(name, "Where"))
+        pair = x[1]->quotient[0] == x[2]->quotient[0] && x[1]->quotient[1] == x[2]->quotient[1]
+                   ? x[1]->quotient
+                   : NULL;
+    else if (g_str_equal(name, "Atan") ||
+             ((g_str_equal(name, "Add") || g_str_equal(name, "Sub")) && x[1]->numbers))
+        pair = x[0]->quotient;
+    y->quotient[0] = pair ? pair[0] : NULL;
+    y->quotient[1] = pair ? pair[1] : NULL;
+}
+
 bool doubts_pass_on(const OnnxCall *call) {
     const char *why = call->outputs[0] ? call->outputs[0]->unknown : NULL;
     bool partial = may_be_undefined(call), masked = false;
@@ -59,6 +76,8 @@ bool doubts_pass_on(const OnnxCall *call) {
             continue;
         partial |= call->inputs[i]->partial;
         masked |= call->inputs[i]->masked;
+        call->tracer->reports_missing |=
+            call->inputs[i]->nan_of && (i || call->row->run != onnx_where);
         why = call->inputs[i]->unknown ? call->inputs[i]->unknown : why;
     }
     if (masked && !why && !applies_masks(call) && !removes_masks(call) &&
@@ -71,6 +90,7 @@ bool doubts_pass_on(const OnnxCall *call) {
         Tensor *y = arena_copy(call->tracer->arena, call->outputs[i], 1, sizeof *y);
         y->unknown = why;
         y->partial = partial && y->forms;
+        note_quotient(call, y);
         y->masked = masked && !removes_masks(call);
         call->outputs[i] = y;
     }

@@ -82,6 +82,7 @@ static const Tensor *demand_output(GraphRun *run, const char *name) {
     if (tensor && tensor->masked)
         return tracer_fail(run->tracer, ERROR_INPUT, "the output \"%s\": " ONNX_MASK_RULE,
                            tracer_quote(run->tracer, name));
+    run->tracer->reports_missing |= tensor && tensor->nan_of;
     tensor = tensor_as_forms(run->tracer, tensor);
     if (!tensor || !run->follows_batch)
         return tensor;
@@ -139,6 +140,7 @@ static bool collect_outputs(GraphRun *run, OnnxPass *trace) {
         g_ptr_array_add(tensors, (void *)y);
     }
     name_ports(run, tensors, trace);
+    trace->places = (const size_t *)run->places->data;
     trace->outputs = arena_array(tracer->arena, sizeof(WiringForm));
     for (size_t i = 0; i < tensors->len; i++) {
         const Tensor *tensor = g_ptr_array_index(tensors, i);

@@ -7,6 +7,7 @@
 typedef struct {
     GArray *outputs;                    // of Form
     GArray *input_ports, *output_ports; // of Port
+    const size_t *places;               // of each input neuron within its row
     bool one_row;                       // they are those of the first row of a fixed batch
     int input_type;                     // the widest
 } OnnxPass;

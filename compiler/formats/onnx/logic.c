@@ -62,11 +62,22 @@ const Tensor *onnx_not(const OnnxCall *call) {
 
 // The inputs are real numbers.
 const Tensor *onnx_is_special(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Tensor *x = call->inputs[0];
+    bool nan = g_str_equal(call->row->name, "IsNaN");
+    if (nan && x->quotient[0]) {
+        const Tensor *size =
+            tensor_combine(tracer, SCALAR_MAX, tensor_absolute(tracer, x->quotient[0]),
+                           tensor_absolute(tracer, x->quotient[1]));
+        return tensor_compare(tracer, OUTCOME_LESS | OUTCOME_EQUAL,
+                              tensor_expand(tracer, size, x->shape),
+                              tensor_scalar(tracer, x->type, 0));
+    }
     if (x->partial)
         return call_seeks_nan(call, ONNX_TYPE(BOOL));
-    bool nan = g_str_equal(call->row->name, "IsNaN");
-    Tensor *y = tensor_new(call->tracer, x->shape, ONNX_TYPE(BOOL), true);
+    Tensor *y = tensor_new(tracer, x->shape, ONNX_TYPE(BOOL), true);
+    if (y && nan && x->forms)
+        y->nan_of = x;
     for (size_t i = 0; y && x->numbers && i < y->count; i++) {
         const char *side = x->numbers[i] > 0 ? "detect_positive" : "detect_negative";
         y->numbers[i] =
@@ -110,5 +121,10 @@ const Tensor *tensor_choose(OnnxReader *tracer, const Tensor *condition, const T
 }
 
 const Tensor *onnx_where(const OnnxCall *call) {
-    return tensor_choose(call->tracer, call->inputs[0], call->inputs[1], call->inputs[2]);
+    const Tensor *condition = call->inputs[0], *yes = call->inputs[1], *no = call->inputs[2];
+    const Tensor *y = tensor_choose(call->tracer, condition, yes, no);
+    if (y && condition->nan_of == no && yes->numbers)
+        return tensor_impute(call->tracer, y, yes);
+    call->tracer->reports_missing |= condition->nan_of != NULL;
+    return y;
 }

@@ -150,6 +150,12 @@ const Tensor *tensor_compare(OnnxReader *tracer, Outcomes wanted, const Tensor *
 const Tensor *tensor_choose(OnnxReader *tracer, const Tensor *condition, const Tensor *yes,
                             const Tensor *no);
 
+// x, with a note that the constant `values` replace NaN in it.
+const Tensor *tensor_impute(OnnxReader *tracer, const Tensor *x, const Tensor *values);
+// See graph_stand_ins. `places` has each input neuron's place in its row, unless that is its own.
+const double *onnx_stand_ins(const OnnxReader *tracer, const GArray *outputs, const size_t *places,
+                             size_t inputs);
+
 const Tensor *tensor_log_sum_exp(OnnxReader *tracer, const Tensor *x, AxisSet axes);
 const Tensor *tensor_norm(OnnxReader *tracer, const Tensor *x, AxisSet axes, double order);
 // Where the norm is 0, x stays as it is.

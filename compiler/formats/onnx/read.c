@@ -3,6 +3,7 @@
 
 #include "formats/onnx/follow.h"
 #include "formats/onnx/onnx.h"
+#include "formats/onnx/operators.h"
 #include "numeric/decimal.h"
 
 enum { UNPACK_STACK_BYTES = 1 << 18, UNPACK_SPARE_BYTES = 1 << 26, UNPACK_GROWTH = 16 };
@@ -82,8 +83,14 @@ static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model,
     const Graph *graph =
         wiring_to_graph(&tracer.wiring, graphs, (const WiringForm *)trace.outputs->data,
                         trace.outputs->len, trace.one_row, error);
-    return graph && read_domain(graphs_arena(graphs), model, graph->inputs, label, error) ? graph
-                                                                                          : NULL;
+    if (!graph || !read_domain(graphs_arena(graphs), model, graph->inputs, label, error))
+        return NULL;
+    const double *stand_ins =
+        onnx_stand_ins(&tracer, trace.outputs, trace.one_row ? trace.places : NULL, graph->inputs);
+    if (stand_ins)
+        label->stand_ins =
+            arena_copy(graphs_arena(graphs), stand_ins, graph->inputs, sizeof(double));
+    return graph;
 }
 
 const Graph *onnx_read(Graphs *graphs, GBytes *bytes, const char *folder, LoadOptions options,

@@ -39,6 +39,8 @@ struct Tensor {
     const char *unknown;  // why only its shape is known, or NULL
     const Tensor *parent; // if set, each element is `formula` of the same element of that one
     const Expression *formula;
+    const Tensor *nan_of;      // if set, it is all false, as the IsNaN of that tensor
+    const Tensor *quotient[2]; // if set, it is NaN just where both of these are 0
 };
 
 typedef struct {
@@ -49,6 +51,8 @@ typedef struct {
     size_t products;
     size_t constants, values; // elements made so far
     size_t stored;            // numbers read from the files so far
+    GArray *imputations;      // see missing.c
+    bool reports_missing;     // an IsNaN does more than impute
     GError *error;            // the first failure
 } OnnxReader;
 
