@@ -191,21 +191,22 @@ static bool is_normalized(RoleRef value, RoleRef factor, Relation *found) {
     return true;
 }
 
+static bool is_complement(RoleRef value, RoleRef z) {
+    return value->kind == ROLE_COMPLEMENT && value->parts[0] == z;
+}
+
 // Whether the sum of the two is a + z (b - a), or (1 - z) a + z b.
 static bool is_blend(RoleRef first, RoleRef second, Relation *found) {
-    for (int i = 0; i < 2 && second->kind == ROLE_PRODUCT; i++) {
-        RoleRef z = second->parts[i], b = second->parts[!i], a = NULL;
-        if (b->kind == ROLE_DIFFERENCE && b->parts[1] == first) {
-            a = first;
-            b = b->parts[0];
-        }
-        for (int k = 0; k < 2 && !a && first->kind == ROLE_PRODUCT; k++)
-            if (first->parts[k]->kind == ROLE_COMPLEMENT && first->parts[k]->parts[0] == z)
-                a = first->parts[!k];
-        if (a) {
-            *found = (Relation){.kind = RELATION_BLEND, a->name, z->name, b->name};
-            return true;
-        }
+    for (int i = 0; i < 4 && second->kind == ROLE_PRODUCT; i++) {
+        RoleRef z = second->parts[i % 2], b = second->parts[1 - i % 2];
+        if (b->kind == ROLE_DIFFERENCE && b->parts[1] == first)
+            *found = (Relation){.kind = RELATION_BLEND, first->name, z->name, b->parts[0]->name};
+        else if (first->kind == ROLE_PRODUCT && is_complement(first->parts[i / 2], z))
+            *found =
+                (Relation){.kind = RELATION_BLEND, first->parts[1 - i / 2]->name, z->name, b->name};
+        else
+            continue;
+        return true;
     }
     return false;
 }
