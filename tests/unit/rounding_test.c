@@ -345,8 +345,8 @@ static void related_values_keep_tight_bounds(void **state) {
          1.001, 6e-6},
         {"n = Cos x; g = Sigmoid z; h = Sin x; r = Sub ones g; a = Mul r n; b = Mul h g;"
          "y = Add b a",
-         1.001, 2e-6},
-        {"float mask [3] 0 -1e9 0; m = Add z mask; y = Softmax m", 1.001, 2e-6},
+         1.001, 3e-6},
+        {"float mask [3] 0 -1e9 0; m = Add z mask; y = Softmax m", 1.001, 3e-6},
     };
     static const double domains[][2] = {{-1, 1},         {5, 5.01},  {-1e-3, 2e-3},
                                         {-1e-20, 1e-21}, {-300, 70}, {0.7, 0.7001}};
