@@ -56,6 +56,18 @@ static void the_guard_rejects_only_bad_rows(void **state) {
     }
 }
 
+static void the_guard_holds_where_a_layer_reads_the_rows(void **state) {
+    (void)state;
+    enum { INPUTS = 257, ROWS = 70 };
+    g_autoptr(Arena) arena = arena_new();
+    CodegenNetwork network =
+        native_network(arena, "f", relu_layers(arena, INPUTS, 17), FLOAT_F32, FLOAT_F32);
+    const struct nn_info *info =
+        native_load(arena, &network, (CodegenOptions){.emulated_variant = "avx512"});
+    for (size_t at = 0; at < ROWS * INPUTS; at += INPUTS - 1)
+        check_spoiled_row(info, ROWS, at, at % 3 ? NATIVE_INPUT_LIMIT + 1 : NAN);
+}
+
 // A tile of mostly zero rows takes the kernel that skips zeros, and a full tile the other one.
 static void a_row_does_not_depend_on_its_neighbours(void **state) {
     (void)state;
@@ -304,6 +316,7 @@ static void bad_names_and_options_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_guard_rejects_only_bad_rows),
+        cmocka_unit_test(the_guard_holds_where_a_layer_reads_the_rows),
         cmocka_unit_test(a_row_does_not_depend_on_its_neighbours),
         cmocka_unit_test(ten_threads_stay_within_the_stated_stack),
         cmocka_unit_test(only_large_scratch_is_allocated),

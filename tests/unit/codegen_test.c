@@ -170,6 +170,20 @@ static void sliding_maps(void **state) {
     }
 }
 
+// A tile runs these as it loads its inputs, and with the widest vectors never transposes those.
+static void leading_layers(void **state) {
+    (void)state;
+    static const uint32_t widths[][3] = {{256, 16, 3}, {259, 33, 1}, {262, 50, 20}, {260, 21, 2}};
+    for (unsigned i = 0; i < G_N_ELEMENTS(widths); i++) {
+        g_autoptr(Arena) arena = arena_new();
+        const IrProgram *program = random_ir_layers(arena, i, widths[i], 3, false);
+        Samples samples = native_samples(arena, program, SAMPLE_COUNT);
+        check_samples(arena, program, &samples, 5);
+        check_samples(arena, program, &samples, 8 + i);
+        check_samples(arena, program, &samples, 11 - i);
+    }
+}
+
 // Tables too large for the caches get longer tiles, and prefetching.
 static void wide_layers(void **state) {
     (void)state;
@@ -208,6 +222,7 @@ int main(void) {
         cmocka_unit_test(tiny_layers),
         cmocka_unit_test(runs_of_sums),
         cmocka_unit_test(sliding_maps),
+        cmocka_unit_test(leading_layers),
         cmocka_unit_test(wide_layers),
         cmocka_unit_test(frugal_programs),
     };

@@ -51,7 +51,7 @@ void emit_dense(const LlvmEmitter *e, const StepSite *step) {
     }
     if (e->lanes == 1)
         emit_dense_point(e, kind, at);
-    else
+    else if (!(kind->flags & STEP_LEADS))
         emit_dense_tile(e, kind, at, slot_at(e, step->staging, gathered_slots(kind)));
     if (kind->flags & STEP_LEAKY)
         emit_leaks(e, step, kind->result_count, at.to);

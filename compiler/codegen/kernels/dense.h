@@ -1,8 +1,9 @@
 // Dense layers: Wx + b, then ReLU if that is the step's activation. There are four kernels over
-// one packed table: for a tile, for one point, for many positions of one point, and for a tile
+// one packed table: for a tile, for one point, for many positions or rows, and for a tile
 // whose operands are mostly zero.
 #pragma once
 
+#include "codegen/kernels/rows.h"
 #include "codegen/kernels/steps.h"
 
 // Two multiply-adds start each cycle and take four, so this many sums must be under way.
@@ -31,11 +32,16 @@ static inline bool skips_in_tiles(const LlvmEmitter *e) {
 // `spare` has the step's dense_spare_slots.
 void emit_dense_tile(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at, Code spare);
 void emit_dense_point(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at);
-// `kind` is that of one of the positions.
+// `kind` is that of one of the positions. Without `slots`, their operands follow one another.
 void emit_sliding_point(const LlvmEmitter *e, const StepKind *kind, size_t positions,
                         DenseAddresses at);
 // Computes the first rows if enough operands are zero, and gives their number: whole panels, or 0.
 Code emit_dense_skipping(const LlvmEmitter *e, const StepKind *kind, DenseAddresses at, Code spare);
+
+// dense_leading.c: load_tile, and then the entry's first step if that has STEP_LEADS.
+Code start_tile(const LlvmEmitter *e, const RowFormat *format, Code frame, Code x);
+// That step alone.
+void finish_loading_tile(const LlvmEmitter *e, Code frame, Code points);
 
 // band.c: consecutive rows for one point, in registers. Lanes are rows.
 typedef struct {

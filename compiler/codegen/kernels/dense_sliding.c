@@ -10,6 +10,7 @@ typedef struct {
     const StepKind *kind; // of one position
     size_t rows, positions;
     unsigned woven; // lanes for each row
+    bool wired;
 } Patch;
 
 static unsigned patch_vectors(Patch patch, unsigned lanes) {
@@ -59,7 +60,9 @@ static void add_stretch(const LlvmEmitter *e, Patch patch, DenseAddresses at, co
     Code slots = index_address(e, at.slots, index), first = size_times(e, index, stretch);
     for (size_t p = 0; p < patch.positions; p++) {
         Code entry = index_address(e, slots, size_constant(e, p * bands->columns / stretch));
-        operands[p] = strided_address(e, at.from, load_index(e, entry), 1);
+        operands[p] =
+            patch.wired ? strided_address(e, at.from, load_index(e, entry), 1)
+                        : address_at(e, strided_address(e, at.from, first, 1), p * bands->columns);
     }
     unsigned lanes[MOST_LANES];
     for (unsigned lane = 0; lane < e->lanes; lane++)
@@ -88,9 +91,9 @@ static Code patch_function(const LlvmEmitter *outer, Patch patch) {
     LlvmEmitter inner, *e = &inner;
     const StepKind *kind = patch.kind;
     bool rectify = kind->flags & STEP_RECTIFIED;
-    if (!function_open(e, outer, "vppppp", "patch%zuof%ux%u.%zu.%u%s", patch.rows,
+    if (!function_open(e, outer, "vppppp", "patch%zuof%ux%u.%zu.%u%s%s", patch.rows,
                        kind->result_count, kind->operand_count, patch.positions, kind->size,
-                       rectify ? ".relu" : ""))
+                       rectify ? ".relu" : "", patch.wired ? "" : ".rows"))
         return e->function;
     DenseAddresses at = {llvm_parameter(e, 0), llvm_parameter(e, 1), llvm_parameter(e, 2),
                          llvm_parameter(e, 3), llvm_parameter(e, 4)};
@@ -125,11 +128,15 @@ static Code patch_function(const LlvmEmitter *outer, Patch patch) {
 }
 
 static void call_patch(const LlvmEmitter *e, Patch patch, DenseAddresses at, Code position) {
-    Code slots = index_address(
-        e, at.slots, size_times(e, position, patch.kind->operand_count / patch.kind->size));
+    const StepKind *kind = patch.kind;
+    if (patch.wired)
+        at.slots =
+            index_address(e, at.slots, size_times(e, position, kind->operand_count / kind->size));
+    else
+        at.slots = at.from = strided_address(e, at.from, position, kind->operand_count);
     llvm_call(e, patch_function(e, patch),
-              (Code[]){strided_address(e, at.to, position, patch.kind->result_count), at.from,
-                       at.weights, at.biases, slots});
+              (Code[]){strided_address(e, at.to, position, kind->result_count), at.from, at.weights,
+                       at.biases, at.slots});
 }
 
 static void slide_band(const LlvmEmitter *e, Patch patch, size_t positions, DenseAddresses at,
@@ -170,6 +177,7 @@ void emit_sliding_point(const LlvmEmitter *e, const StepKind *kind, size_t posit
     size_t rows = kind->result_count, panels = (rows + PANEL_ROWS - 1) / PANEL_ROWS;
     size_t sums = e->variant->registers * 3 / 4, lanes = native_lanes(e);
     Patch patch = cheapest_weave(e, kind);
+    patch.wired = at.slots != NULL;
     size_t panel_vectors = patch_vectors(patch, lanes);
     patch.positions = even_part(positions, CLAMP(sums / panel_vectors, 1, MOST_POSITIONS));
     size_t most = MAX(sums / MAX(patch.positions, 4) / panel_vectors, 1);

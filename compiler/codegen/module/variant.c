@@ -162,7 +162,7 @@ static void run_tiles(const LlvmEmitter *e, const BatchCall *batch, Code point) 
     Code whole = size_round_down(e, batch->count, e->lanes);
     LlvmLoop loop = loop_between(e, size_constant(e, 0), whole, e->lanes);
     BatchCall tile = rows_from(e, batch, loop.index);
-    Code doubtful = load_tile(e, format, tile.work, tile.x);
+    Code doubtful = start_tile(e, format, tile.work, tile.x);
     store_tile(e, format, tile.y, run_entry(e, tile.work, size_constant(e, e->lanes)));
     LLVMBasicBlockRef next = if_begin(e, doubtful);
     review_rows(e, &tile, size_constant(e, e->lanes), point);
@@ -172,6 +172,7 @@ static void run_tiles(const LlvmEmitter *e, const BatchCall *batch, Code point) 
     BatchCall rest = rows_from(e, batch, whole);
     next = if_begin(e, size_compare(e, LLVMIntUGE, rest.count, rows_worth_a_tile(e)));
     load_short_tile(e, format, rest.work, rest.x, rest.count);
+    finish_loading_tile(e, rest.work, rest.count);
     store_short_tile(e, format, rest.y, run_entry(e, rest.work, rest.count), rest.count);
     review_rows(e, &rest, rest.count, point);
     next = if_else(e, next);

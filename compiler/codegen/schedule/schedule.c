@@ -200,6 +200,23 @@ static void schedule_height(Arena *arena, const Schedule *schedule, Shape **shap
         write_records(arena, schedule->pool, shapes[i]);
 }
 
+// A plain first layer leads if it has many inputs, which nothing else reads, and few rows.
+static void mark_leading_layer(const Shape *entry) {
+    enum { LEAST_INPUTS = 256, MOST_ROWS = 5 * PANEL_ROWS };
+    uint32_t reads = 0;
+    for (uint32_t i = 0; i < entry->operand_count; i++)
+        reads += entry->operands[i] < entry->input_count;
+    for (uint32_t i = 0; i < entry->output_count; i++)
+        reads += entry->outputs[i] < entry->input_count;
+    if (entry->step_count == 0 || reads != entry->input_count || reads < LEAST_INPUTS)
+        return;
+    StepKind *kind = &entry->steps->kind;
+    if (kind->op == IR_DENSE && (kind->flags & ~STEP_RECTIFIED) == (STEP_BLOCK | STEP_IN_PLACE) &&
+        kind->operand_count == reads && kind->result_count >= PANEL_ROWS &&
+        kind->result_count <= MOST_ROWS)
+        kind->flags |= STEP_LEADS;
+}
+
 static gint compare_heights(gconstpointer left, gconstpointer right) {
     const Shape *a = *(Shape *const *)left, *b = *(Shape *const *)right;
     return (a->height > b->height) - (a->height < b->height);
@@ -216,6 +233,8 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, const P
     uint32_t entry = lower_program(arena, schedule, program, plan);
     if (schedule->wide)
         choose_unrolled_steps(schedule);
+    if (!plan->wide)
+        mark_leading_layer(schedule->entry);
     schedule->may_skip &= schedule->dense_sizes <= MOST_SKIPPING_SIZES;
     schedule->by_height = arena_pointer_array(arena);
     g_ptr_array_extend(schedule->by_height, schedule->shapes, NULL, NULL);

@@ -42,6 +42,7 @@ typedef enum {
     STEP_BLOCK = 128,   // it reads and writes consecutive slots; any other step runs in registers
     STEP_CARRIES_BETWEEN = 256, // a long sum has more products than its columns hold
     STEP_WINDOWED = 512,      // a long sum of many terms, with LONG_WINDOW zeros around its weights
+    STEP_LEADS = 1 << 14,     // the entry's first dense step; a tile runs it as it loads its inputs
     STEP_QUANTIZED = 1 << 15, // a dense step in 16-bit integers: see quantized_steps.h
 } StepFlag;
 
@@ -182,6 +183,10 @@ static inline size_t gathered_slots(const StepKind *kind) {
 // Whether it runs its callee in a frame of that one's own.
 static inline bool step_has_frame(const StepKind *kind) {
     return step_calls(kind) && step_is_block(kind) && kind->op != IR_MAP;
+}
+
+static inline bool shape_is_led(const Shape *shape) {
+    return shape->step_count > 0 && shape->steps->kind.flags & STEP_LEADS;
 }
 
 static inline bool dense_may_skip(const StepKind *kind) {
