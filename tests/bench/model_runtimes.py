@@ -34,7 +34,8 @@ class Model:
         for value in proto.graph.input:
             dims = [dim.dim_value or -1 for dim in value.type.tensor_type.shape.dim]
             if value.name not in constants:
-                declared[value.name] = [-1, *dims[1:]] if dims[:1] == [1] else dims
+                one_row = dims[:1] == [1] and -1 not in dims
+                declared[value.name] = [-1, *dims[1:]] if one_row else dims
         given = dict(zip(declared, json.loads(shapes), strict=True)) if shapes else None
         return Model(proto, given or declared)
 

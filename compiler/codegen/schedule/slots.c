@@ -141,7 +141,9 @@ static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
 }
 
 void shape_assign_slots(Arena *arena, const Schedule *schedule, Shape *shape) {
-    place_values(arena, shape, schedule->frugal || shape->dense_work == 0 ? 1 : PANEL_ROWS);
+    // A load of one point's vector waits long for a store that crossed a cache line.
+    bool aligned = schedule->vectors && !schedule->frugal && shape->dense_work > 0;
+    place_values(arena, shape, aligned ? PANEL_ROWS : 1);
     bool in_place = shape->outputs_in_place;
     size_t staged = in_place ? 0 : shape->output_count;
     for (uint32_t i = 0; i < shape->step_count; i++)
