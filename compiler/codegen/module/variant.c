@@ -59,11 +59,16 @@ static size_t rows_worth_a_tile(const LlvmEmitter *e) {
     return rows < e->lanes ? (size_t)MAX(rows, 2) : e->lanes;
 }
 
+// Its inputs and outputs then need not pass through memory.
+static bool is_written_in_row(const LlvmEmitter *e, const Shape *shape) {
+    return e->lanes == 1 && shape == e->schedule->entry && !shape->runner;
+}
+
 static void emit_shapes(const LlvmEmitter *e) {
     for (guint i = 0; i < e->schedule->by_height->len; i++) {
         const Shape *shape = e->schedule->by_height->pdata[i];
         LlvmEmitter inner;
-        if ((shape->inlined && shape != e->schedule->entry) ||
+        if ((shape->inlined && shape != e->schedule->entry) || is_written_in_row(e, shape) ||
             !shape_function_open(&inner, e, shape))
             continue;
         Code frame = llvm_parameter(&inner, 0), record = llvm_parameter(&inner, 1);
@@ -77,8 +82,10 @@ static void emit_shapes(const LlvmEmitter *e) {
 // Gives the outputs' slots.
 static Code run_entry(const LlvmEmitter *e, Code frame, Code points) {
     const Schedule *schedule = e->schedule;
-    return llvm_call(e, shape_function(e, schedule->entry),
-                     (Code[]){frame, address_at(e, e->pool, schedule->entry_record), points});
+    Code record = address_at(e, e->pool, schedule->entry_record);
+    if (is_written_in_row(e, schedule->entry))
+        return emit_straight_body(e, schedule->entry, frame, record);
+    return llvm_call(e, shape_function(e, schedule->entry), (Code[]){frame, record, points});
 }
 
 static Code close_for_callers(LlvmEmitter *e) {
@@ -88,9 +95,15 @@ static Code close_for_callers(LlvmEmitter *e) {
     return e->function;
 }
 
-static void run_row(const LlvmEmitter *e, const RowFormat *format, Code x, Code y, Code work) {
-    load_row(e, format, work, x);
-    store_row(e, format, y, run_entry(e, work, size_constant(e, 1)));
+static void run_row(const LlvmEmitter *outer, const RowFormat *format, Code x, Code y, Code work) {
+    LlvmEmitter inner, *e = &inner;
+    if (function_open(e, outer, "vppp", "row")) {
+        e->points = size_constant(e, 1);
+        load_row(e, format, llvm_parameter(e, 2), llvm_parameter(e, 0));
+        store_row(e, format, llvm_parameter(e, 1), run_entry(e, llvm_parameter(e, 2), e->points));
+        function_close(e, NULL);
+    }
+    llvm_call(outer, e->function, (Code[]){x, y, work});
 }
 
 static void run_large_row(const LlvmEmitter *e, const RowFormat *format, Code x, Code y,
