@@ -113,8 +113,9 @@ static Real linear_rounding(Rounding *rounding, const RealRow *row, const Bounds
     return error;
 }
 
-Bounds lemma_summed_row(Rounding *rounding, const RealRow *row, const Bounds *operands,
-                        const RowSums *sums) {
+// One function, because a long double that passes through memory costs more than its arithmetic.
+__attribute__((flatten)) Bounds lemma_summed_row(Rounding *rounding, const RealRow *row,
+                                                 const Bounds *operands, const RowSums *sums) {
     Real slack = REAL_SLACK + (Real)row->count * sums->epsilon;
     Real mass = (sums->mass + sums->radius) * (1 + slack), center = sums->center + row->bias;
     Real radius = sums->radius + slack * (mass + fabsl(row->bias)) +

@@ -74,8 +74,8 @@ static Rounding *rounding_at(Analysis *analysis, const WideFormat *formats, size
     return &analysis->rounding;
 }
 
-static Bounds record(WideFormat *formats, size_t index, Bounds value) {
-    Real magnitude = bounds_magnitude(value);
+static inline Bounds record(WideFormat *formats, size_t index, Bounds value) {
+    Real magnitude = formats ? bounds_magnitude(value) : 0;
     if (formats && magnitude > 0 && magnitude < REAL_HUGE)
         formats[index].top = MAX(formats[index].top, real_exponent(magnitude));
     return value;

@@ -21,7 +21,7 @@ void contract_walk_labels(const Graph *graph, LabelFilter *filter, void *data) {
         if (node->kind == GRAPH_LABEL && !filter(data, node))
             continue;
         for (size_t i = 0; i < node->part_count; i++)
-            if (g_hash_table_add(seen, (void *)node->parts[i]))
+            if (node->parts[i]->labelled && g_hash_table_add(seen, (void *)node->parts[i]))
                 g_ptr_array_add(queue, (void *)node->parts[i]);
     }
 }
@@ -59,6 +59,8 @@ static void settle_claim(const Graph *graph, Contract *contract) {
 }
 
 double contract_sample_outputs(const IrProgram *program, const Contract *contract, double enough) {
+    if (contract->sampled_output > 0 && contract->sampled_output >= enough)
+        return contract->sampled_output;
     g_autoptr(Arena) arena = arena_new();
     Sampler *sampler = sampler_new(arena, contract->domain, contract->io, 0);
     size_t outputs = ir_entry(program)->output_count;
@@ -146,8 +148,8 @@ bool contract_settle_optimized(Arena *arena, const Graph *graph, const IrProgram
         program = program ? program : optimize_graph(arena, graph, NULL, error);
         if (!program)
             return false;
-        tighten_to_type(arena, contract_sample_outputs(program, contract, 1),
-                        "the largest sampled output", contract);
+        contract->sampled_output = contract_sample_outputs(program, contract, 1);
+        tighten_to_type(arena, contract->sampled_output, "the largest sampled output", contract);
     }
     if (!is_bare_model(graph) && !(tightest && tightest->claim == contract->claim))
         tighten_to_parts(arena, graph, contract);

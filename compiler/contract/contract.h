@@ -20,9 +20,10 @@ typedef struct {
     const char *domain_source;
     double tolerance; // infinite if there is none
     const char *tolerance_source;
-    const Claim *claim;   // the network's own, if it covers the domain; or NULL
-    bool claim_is_global; // it holds beyond the domain too
-    bool has_model;       // some part is loaded
+    double sampled_output; // the size of one, if the tolerance asked for that; else 0
+    const Claim *claim;    // the network's own, if it covers the domain; or NULL
+    bool claim_is_global;  // it holds beyond the domain too
+    bool has_model;        // some part is loaded
     // If the claim was found to be false: a point that shows it, and that in words.
     const fmpq *counterexample;
     const char *refutation;

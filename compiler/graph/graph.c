@@ -75,9 +75,11 @@ Arena *graphs_arena(Graphs *graphs) {
 static const Graph *intern(Graphs *graphs, Graph node) {
     node.hash = hash_combine(node.kind, payload_hash(&node));
     node.nesting = 1;
+    node.labelled = node.kind == GRAPH_LABEL;
     for (size_t i = 0; i < node.part_count; i++) {
         node.hash = hash_combine(node.hash, node.parts[i]->hash);
         node.smooth |= node.parts[i]->smooth;
+        node.labelled |= node.parts[i]->labelled;
         node.nesting = MAX(node.nesting, node.parts[i]->nesting + 1);
     }
     const Graph *known = g_hash_table_lookup(graphs->nodes, &node);
@@ -99,6 +101,11 @@ static Graph wrapper(GraphKind kind, const Graph *const *part) {
                    .depth = (*part)->depth,
                    .part_count = 1,
                    .parts = part};
+}
+
+const Graph *graph_find_affine(const Graphs *graphs, const Affine *map) {
+    Graph key = {GRAPH_AFFINE, hash_combine(GRAPH_AFFINE, map->hash), .affine = map};
+    return g_hash_table_lookup(graphs->nodes, &key);
 }
 
 const Graph *graph_affine(Graphs *graphs, const Affine *map) {

@@ -30,6 +30,7 @@ struct Graph {
     size_t inputs, outputs;
     uint64_t depth; // affine maps
     bool smooth;    // some neuron is not a ReLU
+    bool labelled;  // it or a part at any depth has a label
     size_t nesting; // nodes on the longest path down from here, which bounds a recursive walk
     size_t part_count;
     const Graph *const *parts;
@@ -47,6 +48,9 @@ typedef struct Graphs Graphs;
 Graphs *graphs_new(Arena *arena);
 Arena *graphs_arena(Graphs *graphs);
 Activations *graphs_activations(Graphs *graphs);
+
+// The node of an equal map, if there is one yet.
+const Graph *graph_find_affine(const Graphs *graphs, const Affine *map);
 
 // The caller has checked dimensions and depths.
 const Graph *graph_affine(Graphs *graphs, const Affine *map);

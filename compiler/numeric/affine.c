@@ -71,14 +71,6 @@ void affine_builder_end_row(AffineBuilder *builder, const fmpq *bias) {
     fmpq_init(&sum->bias);
 }
 
-static const fmpq *move_rationals(Arena *arena, GArray *values) {
-    fmpq *moved = arena_rationals(arena, values->len);
-    if (values->len)
-        memcpy(moved, values->data, values->len * sizeof(fmpq));
-    g_array_set_size(values, 0);
-    return moved;
-}
-
 typedef struct {
     uint32_t *column;
     fmpq *weight;
@@ -94,12 +86,13 @@ static void free_adopted(gpointer data) {
 }
 
 // A large map keeps the builder's own buffers, so that its weights are never held twice.
-static void move_entries(AffineBuilder *builder, Affine *map, Arena *arena) {
+static void keep_weights(AffineBuilder *builder, Affine *map, Arena *arena) {
     enum { MOST_COPIED = 1 << 16 };
     size_t count = builder->weight->len;
+    map->row_start = arena_copy(arena, map->row_start, map->rows + 1, sizeof(size_t));
     if (count <= MOST_COPIED) {
-        map->column = arena_copy(arena, builder->column->data, count, sizeof(uint32_t));
-        map->weight = move_rationals(arena, builder->weight);
+        map->column = arena_copy(arena, map->column, count, sizeof(uint32_t));
+        map->weight = arena_constant_rationals(arena, map->weight, count);
         return;
     }
     Adopted *adopted = ARENA_NEW(arena, Adopted, 1);
@@ -121,16 +114,40 @@ static guint hash_contents(const Affine *map) {
     return hash;
 }
 
-const Affine *affine_builder_finish(AffineBuilder *builder, Arena *arena) {
-    Affine *map = ARENA_NEW(arena, Affine, 1);
-    map->rows = builder->bias->len;
-    map->columns = builder->columns;
-    map->row_start = arena_copy(arena, builder->row_start->data, map->rows + 1, sizeof(size_t));
-    move_entries(builder, map, arena);
-    map->bias = move_rationals(arena, builder->bias);
-    map->hash = hash_contents(map);
-    affine_builder_free(builder);
+Affine affine_builder_peek(const AffineBuilder *builder) {
+    Affine map = {builder->bias->len,
+                  builder->columns,
+                  (const size_t *)builder->row_start->data,
+                  (const uint32_t *)builder->column->data,
+                  (const fmpq *)builder->weight->data,
+                  (const fmpq *)builder->bias->data,
+                  0};
+    map.hash = hash_contents(&map);
     return map;
+}
+
+static bool same_weights(const Affine *a, const Affine *b) {
+    bool same = a->rows == b->rows && a->columns == b->columns &&
+                memcmp(a->row_start, b->row_start, (a->rows + 1) * sizeof(size_t)) == 0;
+    for (size_t k = 0; same && k < affine_nonzeros(a); k++)
+        same = a->column[k] == b->column[k] && fmpq_equal(a->weight + k, b->weight + k);
+    return same;
+}
+
+const Affine *affine_builder_finish_like(AffineBuilder *builder, Arena *arena, const Affine *like) {
+    Affine map = affine_builder_peek(builder);
+    if (like && same_weights(&map, like))
+        map = (Affine){map.rows,     map.columns, like->row_start, like->column,
+                       like->weight, map.bias,    map.hash};
+    else
+        keep_weights(builder, &map, arena);
+    map.bias = arena_constant_rationals(arena, map.bias, map.rows);
+    affine_builder_free(builder);
+    return arena_copy(arena, &map, 1, sizeof map);
+}
+
+const Affine *affine_builder_finish(AffineBuilder *builder, Arena *arena) {
+    return affine_builder_finish_like(builder, arena, NULL);
 }
 
 void affine_builder_add_row(AffineBuilder *builder, const Affine *map, size_t row,

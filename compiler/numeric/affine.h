@@ -27,6 +27,10 @@ void affine_builder_add_row(AffineBuilder *builder, const Affine *map, size_t ro
 void affine_builder_end_row(AffineBuilder *builder, const fmpq *bias);
 // Frees the builder.
 const Affine *affine_builder_finish(AffineBuilder *builder, Arena *arena);
+// As that, but it shares the weights of `like`, which may be NULL, if they are the same.
+const Affine *affine_builder_finish_like(AffineBuilder *builder, Arena *arena, const Affine *like);
+// The rows so far, in the builder's own memory.
+Affine affine_builder_peek(const AffineBuilder *builder);
 void affine_builder_free(AffineBuilder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AffineBuilder, affine_builder_free)
 

@@ -7,7 +7,7 @@
 static const fmpq EXACT_ZERO[1] = {{0, 1}}, EXACT_ONE[1] = {{1, 1}}, EXACT_MINUS_ONE[1] = {{-1, 1}};
 
 static inline const fmpq *exact_copy(Arena *arena, const fmpq *a) {
-    return a ? arena_copy_rationals(arena, a, 1) : NULL;
+    return a ? arena_constant_rationals(arena, a, 1) : NULL;
 }
 
 static inline const fmpq *exact_integer(Arena *arena, slong value) {

@@ -62,7 +62,13 @@ void linear_sum_append_product(LinearSum *sum, uint32_t index, const fmpq *a, co
 void linear_sum_add(LinearSum *sum, const fmpq *factor, LinearForm form) {
     for (uint32_t i = 0; i < form.count; i++)
         linear_sum_append_product(sum, form.indices[i], factor, form.weights + i);
-    if (!fmpq_is_zero(form.bias))
+    if (fmpq_is_zero(form.bias))
+        return;
+    if (fmpq_is_zero(&sum->bias) && fmpq_is_one(factor))
+        fmpq_set(&sum->bias, form.bias);
+    else if (fmpq_is_pm1(factor))
+        (fmpq_is_one(factor) ? fmpq_add : fmpq_sub)(&sum->bias, &sum->bias, form.bias);
+    else
         fmpq_addmul(&sum->bias, factor, form.bias);
 }
 

@@ -9,7 +9,7 @@ static IrValue emit_linear(FlowEmitter *emitter, const IrValue *operands, const 
     // Most sums of one term are shifts, and there may be millions of them.
     weights = count == 1 && fmpq_is_one(weights)
                   ? EXACT_ONE
-                  : arena_copy_rationals(emitter->program, weights, count);
+                  : arena_constant_rationals(emitter->program, weights, count);
     return ir_append(emitter->builder,
                      (IrInstruction){.op = IR_LINEAR,
                                      .operand_count = count,

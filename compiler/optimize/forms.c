@@ -35,6 +35,10 @@ Form flow_take_sum(Flow *flow) {
 Form flow_affine(Flow *flow, const fmpq *weight, Form form, const fmpq *bias) {
     if (fmpq_is_one(weight) && fmpq_is_zero(bias))
         return form;
+    if (fmpq_is_one(weight) && fmpq_is_zero(form.bias)) {
+        flow->term_count += form.count;
+        return (Form){form.count, form.indices, form.weights, exact_copy(flow->arena, bias)};
+    }
     flow_add(flow, weight, form);
     flow_add(flow, EXACT_ONE, linear_form_constant(bias));
     return flow_take_sum(flow);
@@ -79,6 +83,12 @@ void flow_apply(Flow *flow, const Affine *map, const Form *x, Form *y) {
                 inputs[column] = flow_seal(flow, x[column]);
 
     for (size_t row = 0; row < map->rows; row++) {
+        size_t start = map->row_start[row];
+        if (map->row_start[row + 1] == start + 1) {
+            y[row] =
+                flow_affine(flow, map->weight + start, inputs[map->column[start]], map->bias + row);
+            continue;
+        }
         flow_add(flow, EXACT_ONE, (Form){.bias = map->bias + row});
         for (size_t k = map->row_start[row]; k < map->row_start[row + 1]; k++)
             flow_add(flow, map->weight + k, inputs[map->column[k]]);

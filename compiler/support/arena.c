@@ -7,6 +7,7 @@
 #include "support/stop.h"
 
 enum { FIRST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8 };
+enum { RECENT_BITS = 10 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;
@@ -24,6 +25,8 @@ struct Arena {
     ArenaBlock *plain, *rationals;
     Cleanup *cleanups;
     const int *stop;
+    size_t long_constants;
+    fmpz *recent; // of those, by a hash
 };
 
 Arena *arena_new(void) {
@@ -145,5 +148,41 @@ fmpq *arena_copy_rationals(Arena *arena, const fmpq *values, size_t count) {
     fmpq *copy = arena_rationals(arena, count);
     for (size_t i = 0; i < count; i++)
         fmpq_set(copy + i, values + i);
+    return copy;
+}
+
+// GMP's read-only kind of integer. FLINT never frees or changes one that it only reads.
+static fmpz constant_integer(Arena *arena, const fmpz *value) {
+    if (!COEFF_IS_MPZ(*value))
+        return *value;
+    mpz_srcptr source = COEFF_TO_PTR(*value);
+    size_t size = mpz_size(source);
+    mpz_ptr copy = arena_alloc(arena, 1, sizeof *copy + size * sizeof(mp_limb_t));
+    mp_limb_t *limbs = memcpy(copy + 1, mpz_limbs_read(source), size * sizeof(mp_limb_t));
+    mpz_roinit_n(copy, limbs, mpz_sgn(source) * (mp_size_t)size);
+    return PTR_TO_COEFF(copy);
+}
+
+// Many numbers have few denominators among them.
+static fmpz constant_denominator(Arena *arena, const fmpz *value) {
+    if (!COEFF_IS_MPZ(*value) || ++arena->long_constants < 1 << RECENT_BITS)
+        return constant_integer(arena, value);
+    if (!arena->recent)
+        arena->recent = ARENA_NEW(arena, fmpz, 1 << RECENT_BITS);
+    mpz_srcptr digits = COEFF_TO_PTR(*value);
+    uint64_t hash = mpz_size(digits);
+    for (size_t i = 0; i < mpz_size(digits); i++)
+        hash = (hash + (hash >> 32) + mpz_limbs_read(digits)[i]) * 0x9E3779B97F4A7C15U;
+    fmpz *recent = arena->recent + (hash >> (64 - RECENT_BITS));
+    if (!fmpz_equal(recent, value))
+        *recent = constant_integer(arena, value);
+    return *recent;
+}
+
+const fmpq *arena_constant_rationals(Arena *arena, const fmpq *values, size_t count) {
+    fmpq *copy = ARENA_NEW(arena, fmpq, count);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = (fmpq){constant_integer(arena, fmpq_numref(values + i)),
+                         constant_denominator(arena, fmpq_denref(values + i))};
     return copy;
 }

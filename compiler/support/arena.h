@@ -33,3 +33,6 @@ GPtrArray *arena_pointer_array(Arena *arena);
 fmpq *arena_rationals(Arena *arena, size_t count) __attribute__((returns_nonnull)); // all zero
 fmpq *arena_copy_rationals(Arena *arena, const fmpq *values, size_t count)
     __attribute__((returns_nonnull));
+// A copy that must never change. Long numbers take a third of the room, and no time to free.
+const fmpq *arena_constant_rationals(Arena *arena, const fmpq *values, size_t count)
+    __attribute__((returns_nonnull));

@@ -10,15 +10,19 @@
 #include "symbolic/random.h"
 
 typedef struct {
+    const Formula *formula;
     fmpq value;
     uint64_t time; // 0 if never set
     bool rational;
 } ValuationSlot;
 
+enum { RECENT_SLOTS = 512 };
+
 struct Valuation {
     Algebra *algebra;
     GHashTable *slots;
     uint64_t clock, nodes_computed;
+    ValuationSlot *recent[RECENT_SLOTS]; // by the formula's id
 };
 
 static void free_slot(gpointer slot) {
@@ -28,7 +32,8 @@ static void free_slot(gpointer slot) {
 
 Valuation *valuation_new(Algebra *algebra) {
     Valuation *valuation = g_new(Valuation, 1);
-    *valuation = (Valuation){algebra, g_hash_table_new_full(NULL, NULL, NULL, free_slot), 1, 0};
+    *valuation =
+        (Valuation){algebra, g_hash_table_new_full(NULL, NULL, NULL, free_slot), .clock = 1};
     return valuation;
 }
 
@@ -38,13 +43,17 @@ void valuation_free(Valuation *valuation) {
 }
 
 static ValuationSlot *slot_of(Valuation *valuation, const Formula *formula) {
+    ValuationSlot **recent = valuation->recent + formula->id % RECENT_SLOTS;
+    if (*recent && (*recent)->formula == formula)
+        return *recent;
     ValuationSlot *slot = g_hash_table_lookup(valuation->slots, formula);
     if (!slot) {
         slot = g_new0(ValuationSlot, 1);
+        slot->formula = formula;
         fmpq_init(&slot->value);
         g_hash_table_insert(valuation->slots, (gpointer)formula, slot);
     }
-    return slot;
+    return *recent = slot;
 }
 
 void valuation_bind(Valuation *valuation, const Formula *variable, const fmpq *value) {
@@ -62,12 +71,11 @@ uint64_t valuation_nodes_computed(const Valuation *valuation) {
     return valuation->nodes_computed;
 }
 
-uint64_t valuation_last_change(const Valuation *valuation, const Variables *variables) {
+uint64_t valuation_last_change(Valuation *valuation, const Variables *variables) {
     uint64_t last = 1;
     for (size_t i = 0; i < variables->count; i++) {
-        const ValuationSlot *slot = g_hash_table_lookup(valuation->slots, variables->items[i]);
-        if (slot)
-            last = MAX(last, slot->time);
+        uint64_t time = slot_of(valuation, variables->items[i])->time;
+        last = MAX(last, time);
     }
     return last;
 }

@@ -14,7 +14,7 @@ void valuation_bind(Valuation *valuation, const Formula *variable, const fmpq *v
 
 // Counts the bindings made so far; and the count when one of `variables` was last bound.
 uint64_t valuation_clock(const Valuation *valuation);
-uint64_t valuation_last_change(const Valuation *valuation, const Variables *variables);
+uint64_t valuation_last_change(Valuation *valuation, const Variables *variables);
 
 // A measure of the work so far.
 uint64_t valuation_nodes_computed(const Valuation *valuation);

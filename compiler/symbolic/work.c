@@ -10,7 +10,8 @@
 enum {
     LIMB_PRODUCTS_A_STEP = 100,
     PRODUCTS_A_GCD = 20,
-    FEW_STEPS = 200, // are never refused, so short numbers work to the end
+    MODEST_BITS = 192, // up to here, weighing an operation would take as long as doing it
+    FEW_STEPS = 200,   // are never refused, so short numbers work to the end
 };
 
 static double product_steps(double a_bits, double b_bits) {
@@ -49,12 +50,18 @@ static bool is_short(const fmpq *value) {
     return !COEFF_IS_MPZ(*fmpq_numref(value)) && !COEFF_IS_MPZ(*fmpq_denref(value));
 }
 
+static bool is_modest(const fmpz *value) {
+    return !COEFF_IS_MPZ(*value) || mpz_size(COEFF_TO_PTR(*value)) <= MODEST_BITS / FLINT_BITS;
+}
+
 double work_of_operation(FormulaKind kind, const fmpq *a, const fmpq *b) {
     const fmpz *p = fmpq_numref(a), *q = fmpq_denref(a), *r = fmpq_numref(b), *s = fmpq_denref(b);
     if (kind == FORMULA_POWER)
         return power_steps(p, b) + power_steps(q, b);
     if (is_short(a) && is_short(b))
         return 0;
+    if (is_modest(p) && is_modest(q) && is_modest(r) && is_modest(s))
+        return kind == FORMULA_MULTIPLY || kind == FORMULA_ADD || kind == FORMULA_MOD ? 2 : 0;
     if (kind == FORMULA_MULTIPLY)
         return gcd_steps(p, s) + gcd_steps(q, r) + integer_product_steps(p, r) +
                integer_product_steps(q, s);

@@ -9,8 +9,8 @@
 #include "term/table.h"
 
 // What the parts of a graph count for against the budget. A zero takes time, though no room.
-enum { NODE_BYTES = 128, ROW_BYTES = 24, ENTRY_BYTES = 20, ZERO_BYTES = 4, FORMULA_BYTES = 40 };
-enum { ROUNDED_REBATE = 78 };
+enum { NODE_BYTES = 48, ROW_BYTES = 24, ENTRY_BYTES = 20, ZERO_BYTES = 4, FORMULA_BYTES = 40 };
+enum { ROUNDED_REBATE = 46 };
 
 typedef struct {
     const Graph *graph;
@@ -72,9 +72,9 @@ static bool get_dimension(Unrolling *unrolling, const Formula *formula, uint64_t
     return get_count(unrolling, formula, "a dimension", 1, GRAPH_MAX_DIMENSION, dimension);
 }
 
-// What an integer keeps on the heap: GMP's header, its limbs and the allocator's own.
+// What an integer keeps on the heap: GMP's header and its limbs.
 static size_t heap_bytes(const fmpz *value) {
-    return COEFF_IS_MPZ(*value) ? sizeof(mpz_t) + (fmpz_size(value) + 2) * sizeof(ulong) : 0;
+    return COEFF_IS_MPZ(*value) ? sizeof(mpz_t) + fmpz_size(value) * sizeof(ulong) : 0;
 }
 
 // An irrational entry's digits, and the formulas that it leaves behind, count for a part of their
@@ -105,18 +105,33 @@ static bool end_row(Unrolling *unrolling, AffineBuilder *builder, const Formula 
     const fmpq *bias = get_entry(unrolling, formula);
     if (bias)
         affine_builder_end_row(builder, bias);
-    unrolling->spent += ROW_BYTES;
+    // The row has room for its bias.
+    unrolling->spent += ROW_BYTES - (bias && !fmpq_is_zero(bias) ? sizeof *bias : 0);
     return bias != NULL;
 }
 
-static const Graph *finish_map(Unrolling *unrolling, AffineBuilder *builder) {
+// A map that is known already has only taken time. A new one often differs from the term's last
+// only in its biases.
+static const Graph *finish_map(Unrolling *unrolling, const Term *term, AffineBuilder *builder,
+                               uint64_t spent_before) {
     Graphs *graphs = unrolling->terms->graphs;
-    return graph_affine(graphs, affine_builder_finish(builder, graphs_arena(graphs)));
+    Affine map = affine_builder_peek(builder);
+    const Graph *known = graph_find_affine(graphs, &map);
+    if (known) {
+        unrolling->spent -=
+            (unrolling->spent - spent_before) / ENTRY_BYTES * (ENTRY_BYTES - ZERO_BYTES);
+        affine_builder_free(builder);
+        return known;
+    }
+    const Instance *last = g_hash_table_lookup(unrolling->instances, term);
+    return graph_affine(graphs, affine_builder_finish_like(builder, graphs_arena(graphs),
+                                                           last ? last->graph->affine : NULL));
 }
 
 static const Graph *instantiate_matrix(Unrolling *unrolling, const Term *term) {
     size_t rows = fmpz_get_ui(fmpq_numref(term->outputs->number));
     size_t columns = fmpz_get_ui(fmpq_numref(term->inputs->number));
+    uint64_t spent_before = unrolling->spent;
     g_autoptr(AffineBuilder) builder = affine_builder_new(columns);
     for (size_t row = 0; row < rows; row++) {
         for (size_t column = 0; column < columns; column++)
@@ -125,7 +140,7 @@ static const Graph *instantiate_matrix(Unrolling *unrolling, const Term *term) {
         if (!end_row(unrolling, builder, term->formulas[rows * columns + row]))
             return NULL;
     }
-    return finish_map(unrolling, g_steal_pointer(&builder));
+    return finish_map(unrolling, term, g_steal_pointer(&builder), spent_before);
 }
 
 static const GPtrArray *support_of(Unrolling *unrolling, const Term *table) {
@@ -174,6 +189,7 @@ static const Graph *instantiate_table(Unrolling *unrolling, const Term *term) {
     double least_row = ROW_BYTES + (support ? ENTRY_BYTES : ZERO_BYTES * (double)columns);
     if (!can_afford(unrolling, least_row * (double)rows.count))
         return NULL;
+    uint64_t spent_before = unrolling->spent;
     g_autoptr(AffineBuilder) builder = affine_builder_new(columns);
     g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (uint64_t row = 0; row < rows.count; row++) {
@@ -190,7 +206,7 @@ static const Graph *instantiate_table(Unrolling *unrolling, const Term *term) {
             !can_go_on(unrolling, &rows, row + 1))
             return NULL;
     }
-    return finish_map(unrolling, g_steal_pointer(&builder));
+    return finish_map(unrolling, term, g_steal_pointer(&builder), spent_before);
 }
 
 static const Graph *instantiate_eye(Unrolling *unrolling, const Formula *dimension) {

@@ -90,16 +90,28 @@ static Code limb_between(const LlvmEmitter *e, Code whole, Code upper) {
     return integer_bits(e, fused_add(e, upper, llvm_number(e, -(1 << WIDE_LIMB_BITS)), whole));
 }
 
-// For one point the lanes are the limbs. The last has nothing above it, and so keeps its sign.
+// For one point the lanes are the limbs. The last has nothing above it, and so keeps its sign. A
+// store of another length than a power of two would keep the next step's loads waiting.
 static void store_limbs_at_once(const LongSite *site, Code whole) {
-    const LlvmEmitter limbs = with_lanes(site->e, site->kind->lengths.result), *e = &limbs;
-    Code *places = ARENA_NEW(e->arena, Code, e->lanes + 1), floors[2];
-    for (int i = 0; i <= (int)e->lanes; i++)
-        places[i] = llvm_number(site->e, i < (int)e->lanes ? ldexp(1, -WIDE_LIMB_BITS * i) : 0);
-    for (int i = 0; i < 2; i++)
-        floors[i] = round_down(
-            e, llvm_multiply(e, llvm_splat(e, whole), LLVMConstVector(places + i, e->lanes)));
-    store_numbers(e, long_result(site).address, limb_between(e, floors[0], floors[1]));
+    enum { MOST_AT_ONCE = 4 };
+    LlvmEmitter limbs = with_lanes(site->e, MOST_AT_ONCE), *e = &limbs;
+    int count = site->kind->lengths.result;
+    for (int first = 0; first < count; first += (int)e->lanes) {
+        while (first + (int)e->lanes > count)
+            e->lanes /= 2;
+        Code places[MOST_AT_ONCE + 1], floors[2];
+        for (int i = 0; i <= MOST_AT_ONCE; i++)
+            places[i] = llvm_number(
+                site->e, first + i < count ? ldexp(1, -WIDE_LIMB_BITS * (first + i)) : 0);
+        for (int i = 0; i < 2; i++) {
+            Code place = e->lanes > 1 ? LLVMConstVector(places + i, e->lanes) : places[i];
+            floors[i] = LLVMIsNull(place)
+                            ? place
+                            : round_down(e, llvm_multiply(e, llvm_splat(e, whole), place));
+        }
+        store_numbers(e, address_at(e, long_result(site).address, first),
+                      limb_between(e, floors[0], floors[1]));
+    }
 }
 
 // Where floor is an instruction, it takes off one limb at a time, and every difference is exact.
@@ -111,7 +123,7 @@ void emit_long_from_moderate_float(LongSite *site) {
     }
     Code whole = round_down(
         e, llvm_multiply(e, float_operand(site), load_splat(e, address_at(e, site->table, 1))));
-    if (e->lanes == 1 && site->kind->lengths.result > 1) {
+    if (e->lanes == 1) {
         store_limbs_at_once(site, whole);
         return;
     }
