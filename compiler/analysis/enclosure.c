@@ -48,6 +48,7 @@ Enclosure *enclosure_new(Arena *arena, const UnrolledProgram *program, const uin
         .watched = watched,
         .watched_count = watched_count,
         .shares = ARENA_NEW(arena, float, values *watched_count),
+        .losses = lanes_new(arena, watched_count),
         .bound = (EnclosureBound *)lanes_new(arena, sizeof(EnclosureBound) / sizeof(Lanes))};
     enclosure->bound->slopes = lanes_new(arena, program->input_count);
     for (size_t i = 0; i < watched_count; i++)
@@ -55,13 +56,32 @@ Enclosure *enclosure_new(Arena *arena, const UnrolledProgram *program, const uin
     return enclosure;
 }
 
+// By watched input, what the latest bound lost at the gates of its `levels`. A gate's gap is shared
+// as its operand's width is.
+LANES_KERNEL void share_losses(Enclosure *enclosure, uint32_t levels) {
+    size_t count = enclosure->watched_count;
+    memset(enclosure->losses, 0, count * sizeof(Lanes));
+    for (uint32_t k = 0; k < (enclosure->gates_end - 1)[levels]; k++) {
+        const EnclosureGate *gate = enclosure->gates + k;
+        if (gate->planes.gap == 0)
+            continue;
+        Lanes lost = LANES_ABS(enclosure->reached[k]) * gate->planes.gap;
+        const float *shares = enclosure->shares + gate->bent * count;
+        for (size_t i = 0; i < count; i++)
+            enclosure->losses[i] += lost * (double)shares[i];
+        enclosure->steps += 1 + count / 4;
+    }
+}
+
+// A value is wide by its own slopes, and by what its bounds lost at earlier gates.
 static void note_shares(Enclosure *enclosure, uint32_t value, int lane) {
     float *shares = enclosure->shares + value * enclosure->watched_count;
     double parts[LIMIT_SPLIT_INPUTS], total = 0;
     for (size_t i = 0; i < enclosure->watched_count; i++) {
         const Lanes *slopes = enclosure->bound->slopes + enclosure->watched[i];
         Ends side = enclosure->values[enclosure->watched[i]];
-        parts[i] = (fabs((*slopes)[lane]) + fabs((*slopes)[lane + 1])) * (side.high - side.low);
+        parts[i] = (fabs((*slopes)[lane]) + fabs((*slopes)[lane + 1])) * (side.high - side.low) +
+                   enclosure->losses[i][lane] + enclosure->losses[i][lane + 1];
         total += parts[i];
     }
     double scale = total > 0 && isfinite(total) ? 1 / total : 0;
@@ -76,6 +96,7 @@ static void narrow_values(Enclosure *enclosure, uint32_t level, const uint32_t *
         enclosure_seed(enclosure, 2 * (int)i + 1, values[i], -1);
     }
     enclosure_substitute(enclosure, level);
+    share_losses(enclosure, level);
     for (size_t i = 0; i < count; i++) {
         Ends found = {enclosure->bound->least[2 * i], -enclosure->bound->least[2 * i + 1]};
         enclosure->values[values[i]] = ends_meet(enclosure->values[values[i]], found);
@@ -299,16 +320,11 @@ void enclosure_share(const Enclosure *enclosure, uint32_t value, double amount, 
         blame[i] += amount * shares[i];
 }
 
-void enclosure_blame(const Enclosure *enclosure, const Lanes *weights, double *blame) {
-    for (uint32_t i = 0; i < enclosure->gates_end[enclosure->program->level_count - 1]; i++) {
-        const EnclosureGate *gate = enclosure->gates + i;
-        if (gate->planes.gap == 0)
-            continue;
-        double lost = 0;
+void enclosure_blame(Enclosure *enclosure, const Lanes *weights, double *blame) {
+    share_losses(enclosure, enclosure->program->level_count);
+    for (size_t i = 0; i < enclosure->watched_count; i++)
         for (int lane = 0; lane < LANE_COUNT; lane++)
-            lost += (*weights)[lane] * fabs(enclosure->reached[i][lane]) * gate->planes.gap;
-        enclosure_share(enclosure, gate->bent, lost, blame);
-    }
+            blame[i] += (*weights)[lane] * enclosure->losses[i][lane];
 }
 
 const double *enclosure_noises(const Enclosure *enclosure) {

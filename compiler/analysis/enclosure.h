@@ -50,7 +50,7 @@ void enclosure_seed(Enclosure *enclosure, int lane, uint32_t value, double weigh
 // Bounds the combinations from below, and resets them to zero. The result lasts until the next.
 const EnclosureBound *enclosure_bound(Enclosure *enclosure);
 // Adds, for each watched input, how much of what the latest bound lost is due to its width.
-void enclosure_blame(const Enclosure *enclosure, const Lanes *weights, double *blame);
+void enclosure_blame(Enclosure *enclosure, const Lanes *weights, double *blame);
 
 // Divides an amount among them, by their shares in the width of a bent gate's operand.
 void enclosure_share(const Enclosure *enclosure, uint32_t value, double amount, double *blame);

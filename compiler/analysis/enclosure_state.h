@@ -26,6 +26,7 @@ struct Enclosure {
     const uint32_t *watched;
     size_t watched_count;
     float *shares; // by value, then watched input: the part of its width that is due to that
+    Lanes *losses; // by watched input
     EnclosureBound *bound;
 };
 

@@ -8,7 +8,7 @@ enum { PROGRESS_MICROSECONDS = 250000, FEW_INPUTS = 5, LONGEST_TIMEOUT = 1000000
 #define PROPERTY_STEPS ((uint64_t)1 << 36)
 
 // Splitting pays where a trained network has few inputs. Elsewhere it only gets a moment.
-#define LONG_RANGE_STEPS ((uint64_t)1 << 34)
+#define LONG_RANGE_STEPS PROPERTY_STEPS
 #define LONG_ROUNDING_STEPS ((uint64_t)3 << 29)
 #define SHORT_STEPS ((uint64_t)1 << 26)
 

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t seed;
     DecideProgress *progress; // or NULL
     void *data;
-    bool gives_up; // after an eighth of the steps, if less than a tenth of the box is settled
+    bool gives_up; // after an eighth of the steps, if a range is still twice too wide
 } DecideOptions;
 
 typedef enum { DECISION_OPEN, DECISION_PROVED, DECISION_REFUTED } DecisionKind;

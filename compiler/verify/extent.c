@@ -8,6 +8,8 @@ enum { LEAST_STEPS = 1 << 24 };
 
 // Of the sampled width, at each end.
 #define TOLERANCE 0.004
+// Of the tasks, which are short: a climb costs as much as several boxes.
+#define CLIMBING_SHARE 0.125
 
 typedef struct {
     Goals goals;
@@ -40,6 +42,7 @@ static void visit_outputs(SplitWorker *worker) {
     if (worker->whole)
         goals_hunt(worker, goals, 0, raise_levels);
     worker->whole = false;
+    worker->fresh &= split_random(worker) < CLIMBING_SHARE;
     int points = goals_bound(worker, goals);
     if (points > 0)
         goals_hunt(worker, goals, points, raise_levels);
@@ -66,7 +69,7 @@ Extent extent_of_outputs(Arena *arena, const IrProgram *program, const Plan *pla
                          ARENA_NEW(scratch, double, 2 * count),
                          visit_outputs,
                          .data = &(RangeGoals){{count, first, strict}, extent.ranges},
-                         .patience = 0.25};
+                         .patience = 0.8};
     if (is_too_large(splitter.program, options))
         return extent;
     for (size_t i = 0; i < count; i++) {

@@ -138,8 +138,6 @@ static uint32_t choose_input(const SplitThread *thread) {
         Ends side = worker->values[worker->splitter->free[i]];
         double blame = isfinite(worker->blame[i]) ? worker->blame[i] : 0;
         double width = part_of(thread->run, worker->values, i), middle = ends_middle(side);
-        // Far from its level, a box gains most by staying near a cube.
-        blame *= worker->splitter->patience > 0 && worker->urgency > 1 ? width : 1;
         if (side.low < middle && middle < side.high && width > 0x1p-60 &&
             (blame > most || (blame == most && width > widest))) {
             chosen = worker->splitter->free[i];
@@ -295,7 +293,8 @@ static SplitEnd run_rounds(Arena *arena, SplitRun *run) {
     for (size_t round = 0; run->heap->len > 0 && run->too_fine->len < MOST_TOO_FINE; round++) {
         if (run->tied > MOST_TIED && run->tied > splitter->boxes / 4)
             return SPLIT_TOO_FINE;
-        bool hopeless = options->gives_up && splitter->steps >= most_steps / 8 && run->volume > 0.9;
+        bool hopeless =
+            options->gives_up && splitter->steps >= most_steps / 8 && urgency_at(run->heap, 0) > 1;
         if (round > 0 && (splitter->steps >= most_steps || hopeless))
             return SPLIT_OUT_OF_STEPS;
         if (round > 0 && options->deadline && g_get_monotonic_time() >= options->deadline)
