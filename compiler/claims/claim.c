@@ -72,20 +72,6 @@ static bool judge(void *data, const fmpq *point) {
     return problem_refuted_at(data, point);
 }
 
-// The solver has a budget of its own, so it is asked only until it first fails.
-static Verdict decide_gap(const ClaimGap *gap, ClaimRoute route, bool *ask_solver) {
-    if (!gap->space->doubted && gap_admits(gap, quantity_bounds(gap->space, gap->difference)))
-        return VERDICT_PROVED;
-    if (quantity_exhausted(gap->space))
-        return VERDICT_UNKNOWN;
-    Verdict verdict = gap_decide_by_cells(gap, route == ROUTE_LINES);
-    if (verdict == VERDICT_UNKNOWN && *ask_solver) {
-        verdict = gap_decide_by_cases(gap);
-        *ask_solver = verdict != VERDICT_UNKNOWN;
-    }
-    return verdict;
-}
-
 static Verdict follow_route(ClaimProblem *problem, const Box *box, ClaimRoute route) {
     g_autoptr(Arena) arena = stop_arena_new(problem->arena);
     QuantitySpace *space = quantity_space_new(arena, problem->work, problem_bits(problem));
@@ -100,7 +86,7 @@ static Verdict follow_route(ClaimProblem *problem, const Box *box, ClaimRoute ro
     bool ask_solver = route == ROUTE_WHOLE;
     for (size_t i = 0; i < problem->graph->outputs; i++) {
         ClaimGap gap = {space, gaps[i], problem->statement.within, judge, problem, anchor, &seen};
-        Verdict verdict = decide_gap(&gap, route, &ask_solver);
+        Verdict verdict = gap_decide(&gap, route == ROUTE_LINES, &ask_solver);
         if (verdict == VERDICT_REFUTED || (verdict == VERDICT_UNKNOWN && route != ROUTE_WHOLE))
             return verdict;
         all = verdict == VERDICT_PROVED ? all : VERDICT_UNKNOWN;

@@ -148,7 +148,7 @@ static bool judge_counterexample(const GapCases *cases, Counterexample found) {
     return gap->judge(gap->data, point);
 }
 
-Verdict gap_decide_by_cases(const ClaimGap *gap) {
+static Verdict decide_by_cases(const ClaimGap *gap) {
     g_autoptr(GPtrArray) monomials = gap_monomials(gap, false);
     if (monomials->len > MOST_MONOMIALS)
         return VERDICT_UNKNOWN;
@@ -170,4 +170,17 @@ Verdict gap_decide_by_cases(const ClaimGap *gap) {
     Verdict verdict = formula_prove(algebra, goal, cases.facts, &found);
     return verdict != VERDICT_REFUTED || judge_counterexample(&cases, found) ? verdict
                                                                              : VERDICT_UNKNOWN;
+}
+
+Verdict gap_decide(const ClaimGap *gap, bool on_lines, bool *ask_solver) {
+    if (!gap->space->doubted && gap_admits(gap, quantity_bounds(gap->space, gap->difference)))
+        return VERDICT_PROVED;
+    if (quantity_exhausted(gap->space))
+        return VERDICT_UNKNOWN;
+    Verdict verdict = gap_decide_by_cells(gap, on_lines);
+    if (verdict == VERDICT_UNKNOWN && *ask_solver) {
+        verdict = decide_by_cases(gap);
+        *ask_solver = verdict != VERDICT_UNKNOWN;
+    }
+    return verdict;
 }

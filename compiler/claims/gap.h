@@ -29,5 +29,6 @@ GPtrArray *gap_monomials(const ClaimGap *gap, bool coarse);
 // VERDICT_REFUTED, here and below, means that the judge accepted a point.
 Verdict gap_decide_by_cells(const ClaimGap *gap,
                             bool on_lines); // `on_lines`: of one coordinate only
-// By the solver's cases, where it has only a few kinks and nothing smooth.
-Verdict gap_decide_by_cases(const ClaimGap *gap);
+// By its range, by cells, and then by the solver's cases, where it has only a few kinks and nothing
+// smooth. The solver has a budget of its own, so it is asked only until it first fails.
+Verdict gap_decide(const ClaimGap *gap, bool on_lines, bool *ask_solver);

@@ -1,5 +1,6 @@
 #include "driver/safety.h"
 
+#include "claims/ties.h"
 #include "graph/domain.h"
 #include "ir/formula.h"
 #include "numeric/decimal.h"
@@ -92,7 +93,9 @@ ClauseReport safety_verify(Job *job, const Satisfaction *clause, const Prepared 
         report.reason = arena_printf(arena, "%s", error ? error->message : "");
         return report;
     }
-    Decision decision = decide_property(arena, program, property, options);
+    // A tie with a rounded constant says nothing of the constant itself.
+    Decision decision = (clause->rounded ? decide_property
+                                         : ties_decide_property)(arena, program, property, options);
     if (decision.kind == DECISION_REFUTED)
         refute(job, &report, prepared->graph, &decision);
     else if (decision.kind == DECISION_OPEN)

@@ -23,6 +23,7 @@ typedef struct {
     GPtrArray *terms;
     size_t variable_count, parts;
     const char *obstacle;
+    bool rounded;
 } Linearizer;
 
 static void refuse(Linearizer *linearizer, const Formula *formula) {
@@ -83,6 +84,7 @@ static const Expression *constant_of(Linearizer *linearizer, const Formula *form
     g_auto(Ball) ball = BALL_ZERO;
     if (formula->kind == FORMULA_NUMBER)
         return expression_rational(ev->expressions, formula->number);
+    linearizer->rounded = true;
     bool enclosed = valuation_ball(valuation, ball, formula, EXPRESSION_CONSTANT_BITS, NULL);
     return enclosed && arb_is_finite(ball) ? expression_ball(ev->expressions, ball) : NULL;
 }
@@ -256,6 +258,7 @@ static const Satisfaction *read_clause(Evaluator *ev, ClauseReport report, const
         clause->unsafe = condition_of(&linearizer, condition, false);
     clause->report.reason =
         condition ? linearizer.obstacle : "it has no formula in the inputs and outputs";
+    clause->rounded = linearizer.rounded;
     clause->term_count = linearizer.terms->len;
     clause->terms = (const Expression *const *)linearizer.terms->pdata;
     return clause;

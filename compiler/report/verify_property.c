@@ -1,4 +1,5 @@
 // A VNN-LIB file is decided on the box around its hazards.
+#include "claims/ties.h"
 #include "graph/domain.h"
 #include "numeric/floats.h"
 #include "report/verify_run.h"
@@ -71,7 +72,7 @@ static void decide(VerifyRun *run, Answered *answered) {
     const Prepared *prepared = answered->prepared;
     const Property *property = answered->file.property;
     DecideOptions options = verify_run_property_options(run);
-    answered->decision = decide_property(job->arena, prepared->program, property, &options);
+    answered->decision = ties_decide_property(job->arena, prepared->program, property, &options);
     pass_log_time(job->log, "decide");
     run->task = "compiled code";
     answered->carries_over = decide_carries_over(job->arena, prepared->program, prepared->plan,

@@ -99,6 +99,28 @@ class ClaimProofs(CommandTest):
         head = " approximates (x, y) => max(x, y) on [-1, 1]"
         self.expect_tight((head, worst_from_maximum(net), str(net)) for net in nets)
 
+    def test_properties_that_are_met_with_equality(self) -> None:
+        draw = random.Random(3)
+        cases = []
+        for i in range(12):
+            net = Shallow(draw, 2, 1 + i % 5)
+            head = " on [-1, 1] satisfies (x: list, y) => abs(y - max(x))"
+            worst = worst_from_maximum(net)
+            cases += [
+                (f"{head} <= {worst} = {net}", "proved"),
+                (f"{head} <= {worst} * {BARELY} = {net}", "refuted"),
+                (f"{head} < {worst} = {net}", "refuted"),
+            ]
+        head = " on [-1, 1] satisfies (x: list, y) =>"
+        cases += [
+            (f"{head} all(y >= v for v in x) = maximum(6)", "proved"),
+            (f"{head} x[1] < x[2] or y == x[1] = maximum(2)", "proved"),
+            (f"{head} x[1] < x[2] - 2^-50 or y == x[1] = maximum(2)", "refuted"),
+            (f"{head} y * y <= x[1]^2 + x[2]^2 = maximum(2)", "proved"),
+            (f"{head} sin(1 / y) <= 1 = maximum(2)", "open"),
+        ]
+        self.expect(cases)
+
     def test_chords_waves_and_jumps(self) -> None:
         zigzag = "abs(mod(2^40 * x + 1, 2) - 1)"
         self.expect_tight(

@@ -87,7 +87,7 @@ class VerifyTest(CommandTest):
         for unsafe, result in (
             ("(> Y_0 50.1)", "unsat"),
             ("(> Y_0 49.9)", "sat"),
-            ("(> Y_0 50)", "unknown"),
+            ("(> Y_0 50)", "unsat"),
         ):
             self.write("p.vnnlib", f"{text} (assert {unsafe})")
             done = self.nnc("verify", "-e", bends, "p.vnnlib", status=int(result == "sat"))
@@ -100,8 +100,20 @@ class VerifyTest(CommandTest):
             found = self.described(*shifted, "--precision", precision)
             self.assertEqual((found["result"], found["compiled"]), ("unsat", carried))
 
+    def test_ties_are_decided_exactly(self) -> None:
+        for unsafe, result in (
+            ("(> (+ Y_0 Y_1) 2)", "unsat"),
+            ("(> (+ X_0 X_1) Y_0)", "unsat"),
+            ("(and (>= (* 3 X_1) 1) (> (+ Y_1 (/ 1 3)) 1))", "unsat"),
+            ("(and (>= X_1 X_0) (> Y_1 0))", "unsat"),
+            ("(and (>= (* 3 Y_0) 1) (<= (* 3 Y_0) 1) (>= (* 7 Y_1) 1) (<= (* 7 Y_1) 1))", "sat"),
+            ("(and (>= (* 3 Y_0) 1) (< (* 3 Y_0) 1))", "unsat"),
+        ):
+            lines = self.answer(SQUARE + f"(assert {unsafe})", status=int(result == "sat"))
+            self.assertEqual(lines[0], result, unsafe)
+
     def test_a_timeout_says_what_is_left(self) -> None:
-        lines = self.answer(SQUARE + "(assert (> (- X_0 Y_0) (- X_1)))", "--timeout", "0.01")
+        lines = self.answer(SQUARE + "(assert (> (- X_0 Y_0) (- X_1)))", "--timeout", "1e-6")
         self.assertEqual(lines[0], "unknown")
         self.assertRegex(lines[1], r"% of \[-1, 1\]\^2 is left")
         self.assert_refused("positive", "verify", *NETWORK, "--timeout", "0", status=2)

@@ -5,6 +5,7 @@
 #include "support/random_ir.h"
 #include "support/testing.h"
 
+#include "claims/ties.h"
 #include "graph/sample.h"
 #include "ir/interpret.h"
 #include "numeric/floats.h"
@@ -24,6 +25,7 @@ typedef struct {
     size_t inputs, outputs;
     fmpq *ports; // the planted point, and its outputs
     const Box *box;
+    bool ties; // the exact rules are tried too
 } Plant;
 
 // The point is at an end of some sides. Widths go from 2^-40 to 2.
@@ -61,8 +63,8 @@ static PropertyInequality beyond(const Plant *plant, size_t port, slong sign, co
 static Decision decide(const Plant *plant, const PropertyInequality *inequalities, size_t count,
                        DecideOptions options) {
     PropertyHazard hazard = {plant->box, count, inequalities};
-    Decision decision =
-        decide_property(plant->arena, plant->program, &(Property){1, &hazard}, &options);
+    Decision decision = (plant->ties ? ties_decide_property : decide_property)(
+        plant->arena, plant->program, &(Property){1, &hazard}, &options);
     if (decision.kind == DECISION_REFUTED) {
         fmpq *ports =
             arena_copy_rationals(plant->arena, decision.point, plant->inputs + plant->outputs);
@@ -79,6 +81,7 @@ static void check_pinned(Arena *arena, const IrProgram *program, guint32 seed, s
     Plant plant = plant_point(arena, program, seed);
     const fmpq *margin =
         ir_is_smooth(program) ? exact_shift(arena, EXACT_ONE, gain_bits - 250) : EXACT_ZERO;
+    plant.ties = seed % 16 < 2 && gain_bits <= 100;
     PropertyInequality pins[2 * MOST_PORTS];
     size_t count = 0;
     for (size_t port = seed % 2 ? 0 : plant.inputs; port < plant.inputs + plant.outputs; port++)
@@ -180,7 +183,8 @@ static void near_ties_are_decided(void **state) {
                        3,
                        1,
                        ports,
-                       box_uniform(arena, 3, interval_closed(EXACT_MINUS_ONE, EXACT_ONE))};
+                       box_uniform(arena, 3, interval_closed(EXACT_MINUS_ONE, EXACT_ONE)),
+                       false};
         DecideOptions options = {.most_steps = 100000000};
         PropertyInequality below = beyond(&plant, 3, 1, exact_shift(arena, EXACT_ONE, -16));
         PropertyInequality above = beyond(&plant, 3, 1, exact_shift(arena, EXACT_MINUS_ONE, -16));
