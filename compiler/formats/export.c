@@ -105,15 +105,20 @@ static const double *run_layers(const Rounded *rounded, double *x, double *y) {
     return x;
 }
 
+// The largest error and the largest output at each point.
+typedef struct {
+    size_t count;
+    double errors[MOST_SAMPLES], sizes[MOST_SAMPLES];
+} Samples;
+
 static bool sample_error(Arena *arena, const Graph *graph, const Rounded *rounded,
-                         const Box *domain, double *worst, GError **error) {
+                         const Box *domain, Samples *samples, GError **error) {
     Sampler *sampler = sampler_new(arena, domain, rounded->type, SAMPLE_SEED);
     double *buffers = ARENA_NEW(arena, double, 2 * rounded->width);
     fmpq *x = arena_rationals(arena, graph->inputs), *y = arena_rationals(arena, graph->outputs);
     g_auto(Rational) gap = RATIONAL_ZERO;
-    size_t samples = CLAMP(SAMPLED_WEIGHTS / (rounded->nonzeros + 1), FEWEST_SAMPLES, MOST_SAMPLES);
-    *worst = 0;
-    for (size_t sample = 0; sample < samples; sample++) {
+    samples->count = CLAMP(SAMPLED_WEIGHTS / (rounded->nonzeros + 1), FEWEST_SAMPLES, MOST_SAMPLES);
+    for (size_t sample = 0; sample < samples->count; sample++) {
         sampler_draw_exact(sampler, sample % 2 ? SAMPLE_NEAR_CORNER : SAMPLE_RANDOM, x);
         bool finite = true;
         for (size_t i = 0; finite && i < graph->inputs; i++) {
@@ -131,19 +136,45 @@ static bool sample_error(Arena *arena, const Graph *graph, const Rounded *rounde
         for (size_t i = 0; i < graph->outputs; i++) {
             rational_set_double(gap, outputs[i]);
             fmpq_sub(gap, gap, y + i);
-            *worst = fmax(*worst, fabs(rational_nearest(gap)));
+            samples->errors[sample] = fmax(samples->errors[sample], fabs(rational_nearest(gap)));
+            samples->sizes[sample] = fmax(samples->sizes[sample], fabs(outputs[i]));
         }
     }
     return true;
 }
 
-static bool check_error(double worst, const ExportOptions *options, GError **error) {
-    double tolerance = options->tolerance ? rational_nearest(options->tolerance) : INFINITY;
-    return worst <= tolerance ||
+static double median_size(const Samples *samples) {
+    double median = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        size_t smaller = 0;
+        for (size_t k = 0; k < samples->count; k++)
+            smaller += samples->sizes[k] < samples->sizes[i];
+        median = 2 * smaller <= samples->count ? fmax(median, samples->sizes[i]) : median;
+    }
+    return median;
+}
+
+// A model has no tolerance of its own, but merged layers can lose what it kept beside a mask. It
+// is not judged near corners, where its steps may lie.
+static bool check_error(const Samples *samples, const ExportOptions *options, double *worst,
+                        GError **error) {
+    double past = 0, tolerance = 0, usual = median_size(samples);
+    *worst = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        double allowed = options->tolerance    ? rational_nearest(options->tolerance)
+                         : i % 2 || usual == 0 ? INFINITY
+                                               : fmax(usual, samples->sizes[i]) / 1000;
+        *worst = fmax(*worst, samples->errors[i]);
+        if (samples->errors[i] > fmax(allowed, past)) {
+            past = samples->errors[i];
+            tolerance = allowed;
+        }
+    }
+    return past == 0 ||
            FAIL(error, ERROR_INPUT,
                 "run layer by layer in %s, the network is off by %.3g at a sampled point, past the "
                 "tolerance of %.3g; %s, or accept the error with --tolerance",
-                float_name(options->type), worst, tolerance, wider_type(options->type));
+                float_name(options->type), past, tolerance, wider_type(options->type));
 }
 
 GBytes *export_network(const Graph *graph, const ExportOptions *options, double *sampled_error,
@@ -161,9 +192,10 @@ GBytes *export_network(const Graph *graph, const ExportOptions *options, double 
         g_prefix_error(error, "the network is too large to export: ");
         return NULL;
     }
+    Samples samples = {0};
     if (!check_size(rounded.layers, options, error) || !round_layers(arena, &rounded, error) ||
-        !sample_error(arena, graph, &rounded, options->domain, sampled_error, error) ||
-        !check_error(*sampled_error, options, error))
+        !sample_error(arena, graph, &rounded, options->domain, &samples, error) ||
+        !check_error(&samples, options, sampled_error, error))
         return NULL;
     return options->format == EXPORT_ONNX ? onnx_write(rounded.layers, options)
                                           : nnet_write(rounded.layers, options);

@@ -12,7 +12,7 @@ typedef struct {
     FloatType type;
     const Box *domain;
     const Claim *claim;    // or NULL
-    const fmpq *tolerance; // or NULL for none
+    const fmpq *tolerance; // NULL is a thousandth of the outputs' size
     const bool *unbounded; // the inputs whose intervals nobody chose; or NULL for none
 } ExportOptions;
 

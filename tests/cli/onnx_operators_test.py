@@ -218,6 +218,7 @@ CHOICES = [
         """y, y2 = ai.onnx.ml.LinearClassifier<classlabels_ints = [7, -2, 4],
         coefficients = [1.0, 0.0, -1.0, 1.0, 0.0, -1.0], intercepts = [0.0, 0.1, 0.2]>(x)""",
     ),
+    ("n,4", "s = Sigmoid(x) r = Round(s) y = Add(r, x)"),
 ]
 
 RECURRENT = [
@@ -491,6 +492,12 @@ class OperatorsTest(CommandTest):
             onnx.checker.check_model(exported, full_check=True)
             found = runtime_rows(exported, f"n,{points.shape[1]}", points)
             np.testing.assert_allclose(found, runtime_rows(model, shapes, points), 1e-4, 1e-4)
+
+    def test_an_export_that_a_mask_would_spoil_is_refused(self) -> None:
+        nodes = "c = Greater(x2, @0) m = Where(c, x, @-1e8) y = ReduceMax(m, #1#)"
+        onnx.save(model_of("n,3 n,3", nodes), self.folder / "m.onnx")
+        self.assert_refused("use --io f64", "build", "m.onnx", "-o", "out.onnx")
+        self.nnc("build", "m.onnx", "-o", "out.onnx", "--io", "f64")
 
     def test_shapes_fix_an_input_to_a_number(self) -> None:
         model = model_of("n,2 1", "y = Pow(x, x2)")

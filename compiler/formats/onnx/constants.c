@@ -111,10 +111,15 @@ static const Tensor *only_on_constants(const OnnxCall *call, TensorShape shape) 
 
 // The variant is SCALAR_FLOOR or SCALAR_CEIL; or else the nearest, with ties to even.
 const Tensor *onnx_round(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
     const Tensor *x = call->inputs[0];
+    if (!call->variant && x->formula == FORMULA(SIGMOID, FORMULA_INPUT(0)))
+        return tensor_as_type(
+            tracer, tensor_compare(tracer, OUTCOME_GREATER, x, tensor_scalar(tracer, x->type, 0.5)),
+            x->type);
     if (!x->numbers)
         return only_on_constants(call, x->shape);
-    Tensor *y = tensor_new(call->tracer, x->shape, x->type, true);
+    Tensor *y = tensor_new(tracer, x->shape, x->type, true);
     for (size_t i = 0; y && i < y->count; i++)
         y->numbers[i] = call->variant ? elementwise_value(call->variant, x->numbers[i], 0)
                                       : nearbyint(x->numbers[i]);
