@@ -5,7 +5,11 @@
 #include "elaborate/coerce.h"
 #include "elaborate/describe.h"
 #include "elaborate/obligation.h"
+#include "elaborate/witness.h"
 #include "symbolic/order.h"
+#include "term/facts.h"
+
+enum { FACTS_CONSTANT = 1024 };
 
 static void register_calls(Evaluator *ev, Guarantee *guarantee, const Node *node) {
     if (!node)
@@ -53,20 +57,38 @@ static void refute_along_ray(Evaluator *ev, const Definition *definition, Guaran
     failure_take(ev);
 }
 
-Verdict big_o_settle(Evaluator *ev, const Definition *definition, Guarantee *guarantee,
+static OrderVerdict decide_rate(Evaluator *ev, const OpenFamily *family, const Formula *goal,
+                                const Formula *constant) {
+    Algebra *algebra = ev->algebra;
+    const Formula *known = guards_known(ev);
+    const Formula *bounded = facts_bound_by_rate(ev->terms, goal, constant);
+    OrderVerdict order =
+        order_decide(algebra, bounded, known, constant, witness_question(ev, family, goal));
+    // What is known of the measures speaks of them as they were.
+    if (order.verdict == VERDICT_UNKNOWN && bounded != goal && known->opaque)
+        order = order_decide(algebra, goal, known, constant, (Question){0});
+    const Formula *value = formula_integer(algebra, FACTS_CONSTANT);
+    if (order.verdict == VERDICT_UNKNOWN && !formula_depends_on(known, constant) &&
+        order_eases(algebra, goal, known, constant) &&
+        facts_prove(ev->terms, formula_replace(algebra, goal, constant, value), known))
+        return (OrderVerdict){.verdict = VERDICT_PROVED, .constant = value};
+    return order;
+}
+
+Verdict big_o_settle(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee,
                      const Formula *goal, Counterexample *found, const char **reason) {
     if (!ev->thorough) {
         *reason = "only 'nnc check' decides O(...)";
         return VERDICT_UNKNOWN;
     }
-    OrderVerdict order = order_decide(ev->algebra, goal, guards_known(ev), guarantee->constant);
+    OrderVerdict order = decide_rate(ev, family, goal, guarantee->constant);
+    *reason = order.reason ? order.reason : *reason;
     guarantee->serves = order.constant;
     *found = order.counterexample;
-    *reason = order.reason ? order.reason : *reason;
     if (order.verdict != VERDICT_REFUTED || !order.ray)
         return order.verdict;
     // The formula alone decides, so it must rest on no hypothesis, and the members must exist.
     if (ev->context.descents->len == 0 && ev->context.warns)
-        refute_along_ray(ev, definition, guarantee, order.counterexample);
+        refute_along_ray(ev, family->definition, guarantee, order.counterexample);
     return VERDICT_UNKNOWN;
 }

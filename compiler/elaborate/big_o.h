@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elaborate/builtins.h"
+#include "elaborate/family.h"
 #include "elaborate/module.h"
 #include "symbolic/prove.h"
 
@@ -12,5 +13,5 @@ BuiltinRun big_o_run;
 // Whether the clause came out as a condition on its constant.
 bool big_o_waits(const Guarantee *guarantee, const Formula *condition);
 // The verdict on such a clause. One refuted along a ray is reported here, and comes back unknown.
-Verdict big_o_settle(Evaluator *ev, const Definition *definition, Guarantee *guarantee,
+Verdict big_o_settle(Evaluator *ev, const OpenFamily *family, Guarantee *guarantee,
                      const Formula *goal, Counterexample *found, const char **reason);

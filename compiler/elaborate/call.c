@@ -185,6 +185,18 @@ static bool enter_call(Evaluator *ev, const Call *call) {
     return true;
 }
 
+// The running call in whose body this one is written. A lazy list or a function may be evaluated
+// inside other calls, which have no part in what it calls.
+static const Frame *frame_around(const Evaluator *ev, const Call *call) {
+    Span span = call->node->span;
+    for (const Frame *frame = ev->context.frame; frame; frame = frame->outer) {
+        Span body = frame->definition->function.body->span;
+        if (body.source == span.source && body.start <= span.start && span.end <= body.end)
+            return frame;
+    }
+    return ev->context.frame;
+}
+
 static Value run_definition(Evaluator *ev, const Call *call) {
     const Definition *definition = call->function->definition;
     const Scope *scope = bind_parameters(ev, call);
@@ -228,6 +240,7 @@ static Value call_definition(Evaluator *ev, const Call *call) {
         return refuse_cycle(ev, call);
 
     Context outer = closed ? context_enter(ev) : ev->context;
+    ev->context.frame = frame_around(ev, call);
     memo->running = true;
     memo->result = run_definition(ev, call);
     memo->running = false;
@@ -235,6 +248,7 @@ static Value call_definition(Evaluator *ev, const Call *call) {
     if (closed)
         ev->context = outer;
     ev->context.assumptions = outer.assumptions;
+    ev->context.frame = outer.frame;
     return memo->result;
 }
 

@@ -37,6 +37,9 @@ const Formula *estimate_stated(Evaluator *ev, const OpenFamily *family, const No
 
 Estimate estimate_of_term(Evaluator *ev, const Term *term, Quantity quantity, bool layerwise) {
     const Formula *known = ev->context.assumptions;
+    if (quantity >= QUANTITY_TRAITS)
+        return layerwise ? (Estimate){0}
+                         : end_estimate(ev->terms, term, quantity - QUANTITY_TRAITS, known);
     if (quantity >= MEASURE_COUNT) {
         const Formula *position =
             quantity == QUANTITY_FIRST ? formula_integer(ev->algebra, 2) : term->depth;

@@ -66,16 +66,21 @@ static Verdict settle(Evaluator *ev, const OpenFamily *family, Guarantee *guaran
     *reason = "the prover did not derive it from the formulas; a looser bound or a stronger "
               "'requires' may help";
     if (big_o_waits(guarantee, goal))
-        return big_o_settle(ev, family->definition, guarantee, goal, found, reason);
+        return big_o_settle(ev, family, guarantee, goal, found, reason);
     Verdict verdict = (ev->thorough ? formula_decide : formula_decide_briefly)(
         ev->algebra, goal, guards_known(ev), found, reason);
     if (verdict == VERDICT_UNKNOWN && ev->thorough &&
         (facts_prove(ev->terms, goal, guards_known(ev)) || lemmas_prove(ev, family, goal)))
         return VERDICT_PROVED;
-    bool retries = verdict == VERDICT_UNKNOWN && ev->thorough && family->definition->solved;
-    return retries && formula_prove_stepwise(ev->algebra, goal, guards_known(ev), false)
-               ? VERDICT_PROVED
-               : verdict;
+    if (verdict != VERDICT_UNKNOWN || !ev->thorough)
+        return verdict;
+    if (family->definition->solved &&
+        formula_prove_stepwise(ev->algebra, goal, guards_known(ev), false))
+        return VERDICT_PROVED;
+    Question plain = witness_question(ev, family, goal);
+    return plain.goal && formula_refute(ev->algebra, plain.goal, plain.known, found)
+               ? VERDICT_REFUTED
+               : VERDICT_UNKNOWN;
 }
 
 // Whether the clause is proved of `member`; if not, it gets a reason or is refuted. `*sound` is

@@ -19,6 +19,8 @@
 enum {
     TABULATED_LEVELS = 4, // that a strengthened hypothesis gives exactly
     COMPARED_LEVELS = 12, // at which a candidate is tried before any proof
+    BOUND_TRAITS = ((1U << END_COUNTS) - 1) * (1 + (1U << END_FIELDS)) << QUANTITY_TRAITS,
+    TRAITS = BOUND_TRAITS | BOUND_TRAITS << END_COUNTS,
 };
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     RecurrenceTable *table;
     Quantity quantity;
     bool exact;          // else the step is only a bound, or only a bound is sought
+    bool below;          // and that bound is a lower one
     const Formula *body; // the step before the calls are looked up
 } Induction;
 
@@ -45,18 +48,27 @@ static bool is_admissible(const Induction *induction, const Formula *formula) {
 
 static const Formula **entry_of(const Induction *induction) {
     Summary *summary = induction->definition->summary;
-    return (induction->exact ? summary->exact : summary->upper) + induction->quantity;
+    return (induction->exact   ? summary->exact
+            : induction->below ? summary->lower
+                               : summary->upper) +
+           induction->quantity;
+}
+
+// That the candidate is the value, or bounds it on the side that is sought.
+static const Formula *covers(const Induction *induction, const Formula *candidate,
+                             const Formula *value) {
+    Algebra *algebra = induction->ev->algebra;
+    return induction->below
+               ? formula_at_most(algebra, candidate, value)
+               : (induction->exact ? formula_equal : formula_at_most)(algebra, value, candidate);
 }
 
 // A candidate that fails at a small level is not worth a proof.
 static bool is_plausible(const Induction *induction, const Formula *candidate) {
-    Algebra *algebra = induction->ev->algebra;
     for (slong level = 0; induction->table && level < COMPARED_LEVELS; level++) {
         const Formula *value = recurrence_value(induction->table, level);
         const Formula *claimed = recurrence_at_level(induction->table, candidate, level);
-        if (value &&
-            (induction->exact ? formula_equal : formula_at_most)(algebra, value, claimed)->kind ==
-                FORMULA_FALSE)
+        if (value && covers(induction, claimed, value)->kind == FORMULA_FALSE)
             return false;
     }
     return true;
@@ -69,9 +81,7 @@ static bool try_candidate(const Induction *induction, const Formula *candidate) 
         return false;
     const Formula **entry = entry_of(induction), *before = *entry;
     *entry = candidate;
-    const Formula *step = summary_apply(ev, induction->body);
-    const Formula *goal =
-        (induction->exact ? formula_equal : formula_at_most)(ev->algebra, step, candidate);
+    const Formula *goal = covers(induction, candidate, summary_apply(ev, induction->body));
     WorkLoan loan = work_lend(ev->algebra, BUDGET_INDUCTION_WORK);
     bool proved =
         formula_prove_stepwise(ev->algebra, goal, ev->context.assumptions, !induction->exact);
@@ -163,13 +173,17 @@ static bool set_up_recurrence(Induction *induction) {
     Recurrence *recurrence = &induction->recurrence;
     const Formula **entry = induction->definition->summary->exact + induction->quantity;
     // A measure is never negative. A bound lets the step be compared with the function's values.
-    *entry = formula_call(ev->algebra, induction->quantity == MEASURE_SIZE ? SORT_REAL : SORT_NAT,
-                          recurrence->head, recurrence->formals, recurrence->count);
+    int trait = induction->quantity - QUANTITY_TRAITS;
+    bool real =
+        induction->quantity == MEASURE_SIZE || (trait >= 0 && trait % END_FIELDS < END_COUNTS);
+    *entry = formula_call(ev->algebra, real ? SORT_REAL : SORT_NAT, recurrence->head,
+                          recurrence->formals, recurrence->count);
     const Formula *step = summary_apply(ev, induction->body);
     *entry = NULL;
-    recurrence->step = induction->exact
-                           ? formula_simplify(ev->algebra, step, recurrence->assumptions)
-                           : formula_majorant(ev->algebra, step, recurrence->assumptions);
+    recurrence->step =
+        (induction->exact   ? formula_simplify
+         : induction->below ? formula_minorant
+                            : formula_majorant)(ev->algebra, step, recurrence->assumptions);
     bool closed = !summary_is_lacking(ev, recurrence->step);
     induction->table =
         closed && recurrence->counter ? recurrence_table_new(ev->algebra, recurrence) : NULL;
@@ -192,7 +206,7 @@ static void solve_recurrence(const Induction *induction) {
         *entry = *entry ? formula_binary(algebra, FORMULA_MIN, *entry, solution) : solution;
         return;
     }
-    const Formula *bound = induction->exact || *entry
+    const Formula *bound = induction->exact || induction->below || *entry
                                ? NULL
                                : recurrence_guess_bound(algebra, recurrence, induction->table);
     for (int tries = 0; bound && tries < 3 && !try_candidate(induction, bound); tries++)
@@ -231,7 +245,8 @@ static void solve_quantity(Induction *induction, Quantity quantity) {
     Evaluator *ev = induction->ev;
     const Term *term = induction->family->value.term;
     const Summary *summary = induction->definition->summary;
-    bool lined_up = quantity <= MEASURE_DEPTH || !estimate_prefers_layerwise(ev, term);
+    bool lined_up = quantity <= MEASURE_DEPTH || quantity >= QUANTITY_TRAITS ||
+                    !estimate_prefers_layerwise(ev, term);
     bool closed = false;
     induction->quantity = quantity;
     // Exactly or as a bound, and each from the profile or layer by layer.
@@ -259,24 +274,61 @@ static void solve_quantity(Induction *induction, Quantity quantity) {
         sharpen_width(induction);
 }
 
+// It serves to refute a rate.
+static void solve_fewest_nonzeros(Induction *induction) {
+    Evaluator *ev = induction->ev;
+    if (induction->definition->summary->exact[MEASURE_NONZEROS])
+        return;
+    induction->quantity = MEASURE_NONZEROS;
+    induction->exact = false;
+    induction->below = true;
+    induction->body = term_bracket(ev->terms, induction->family->value.term, MEASURE_NONZEROS,
+                                   ev->context.assumptions)
+                          .low;
+    if (set_up_recurrence(induction))
+        solve_recurrence(induction);
+}
+
+// A trait may need others, of either map. So those that found nothing are tried again, while some
+// are being solved.
+static void solve_traits(Induction *induction, Quantities wanted) {
+    const Summary *summary = induction->definition->summary;
+    for (Quantities before = 0; wanted != before;) {
+        before = wanted;
+        for (Quantity i = QUANTITY_COUNT; i-- > QUANTITY_TRAITS;) {
+            WorkLoan loan = work_lend(induction->ev->algebra, BUDGET_INDUCTION_WORK);
+            if (wanted & 1U << i)
+                solve_quantity(induction, i);
+            work_repay(induction->ev->algebra, loan);
+            if (summary->exact[i] || summary->upper[i] || induction->table)
+                wanted &= ~(1U << i);
+        }
+    }
+}
+
 // Starts the summary over in the variables of a new opening of the family.
 static void restate_summary(Evaluator *ev, Definition *definition, const Formula *call) {
     Summary summary = {.call = call};
     for (Quantity i = 0; definition->summary && i < QUANTITY_COUNT; i++) {
         summary.exact[i] = summary_at(ev, definition, definition->summary->exact[i], call);
         summary.upper[i] = summary_at(ev, definition, definition->summary->upper[i], call);
+        summary.lower[i] = summary_at(ev, definition, definition->summary->lower[i], call);
     }
     definition->summary = arena_copy(ev->arena, &summary, 1, sizeof summary);
 }
 
 // Solves the wanted ones, in an order in which each needs only those before it.
 static void solve_quantities(Evaluator *ev, Definition *definition, Quantities wanted) {
-    static const Quantity ORDER[QUANTITY_COUNT] = {
+    static const Quantity ORDER[QUANTITY_TRAITS] = {
         MEASURE_INPUTS,  MEASURE_OUTPUTS, MEASURE_DEPTH,  QUANTITY_FIRST,   QUANTITY_LAST,
         MEASURE_NEURONS, MEASURE_WIDTH,   MEASURE_PARAMS, MEASURE_NONZEROS, MEASURE_SIZE};
     if (!wanted)
         return;
+    if (definition->summary)
+        definition->summary->solving_traits = wanted & TRAITS;
     OpenFamily family = family_open(ev, definition, NULL);
+    if (definition->summary)
+        definition->summary->solving_traits = false;
     ev->context.warns = false;
     Induction induction = {ev, &family, .definition = definition};
     Recurrence *recurrence = &induction.recurrence;
@@ -290,12 +342,17 @@ static void solve_quantities(Evaluator *ev, Definition *definition, Quantities w
         recurrence->count = formals->len;
         recurrence->formals = (const Formula *const *)formals->pdata;
         recurrence->assumptions = ev->context.assumptions;
-        for (size_t i = 0; i < QUANTITY_COUNT; i++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(ORDER); i++) {
             WorkLoan loan = work_lend(ev->algebra, BUDGET_INDUCTION_WORK);
             if (wanted & 1U << ORDER[i])
                 solve_quantity(&induction, ORDER[i]);
             work_repay(ev->algebra, loan);
         }
+        solve_traits(&induction, wanted & TRAITS);
+        WorkLoan loan = work_lend(ev->algebra, BUDGET_INDUCTION_WORK);
+        if (wanted & QUANTITIES_FEWEST)
+            solve_fewest_nonzeros(&induction);
+        work_repay(ev->algebra, loan);
     }
     family_close(ev, &family);
 }
@@ -318,10 +375,12 @@ static void meet_clauses(Evaluator *ev, const OpenFamily *family) {
     g_array_set_size(ev->context.descents, descents);
 }
 
-// The shape and the depth go into the terms of the calls, so the body is evaluated again for the
-// rest. What these evaluations would report, the check of the definition has reported.
+// The shape, the depth and the traits go into the terms of the calls, so the body is evaluated
+// again for the rest. What these evaluations would report, the check of the definition has
+// reported.
 bool induction_solve(Evaluator *ev, Definition *definition, Quantities wanted) {
     const Quantities ends = (1U << (MEASURE_DEPTH + 1)) - 1;
+    const Quantities weights = 1U << MEASURE_NONZEROS | 1U << MEASURE_SIZE | QUANTITIES_FEWEST;
     wanted |= ends;
     Quantities fresh = wanted & ~definition->solved;
     if (!fresh || definition->broken || (definition->visited && !definition->meets_recursion))
@@ -341,7 +400,8 @@ bool induction_solve(Evaluator *ev, Definition *definition, Quantities wanted) {
         induction_solve(ev, callees->pdata[i], wanted);
     if (recursive) {
         solve_quantities(ev, definition, fresh & ends);
-        solve_quantities(ev, definition, fresh & ~ends);
+        solve_quantities(ev, definition, fresh & ~ends & ~weights);
+        solve_quantities(ev, definition, fresh & weights);
     }
     failure_take(ev);
     ev->steps = steps;
@@ -353,10 +413,11 @@ static Quantities named_in(const Node *node) {
     static const Quantities EDGES = 1U << QUANTITY_FIRST | 1U << QUANTITY_LAST;
     static const Quantities SHAPE =
         EDGES | 1U << MEASURE_NEURONS | 1U << MEASURE_WIDTH | 1U << MEASURE_PARAMS;
-    static const Quantities NEEDS[MEASURE_COUNT] = {[MEASURE_WIDTH] = EDGES,
-                                                    [MEASURE_PARAMS] = SHAPE,
-                                                    [MEASURE_NONZEROS] = SHAPE,
-                                                    [MEASURE_SIZE] = 1U << MEASURE_WIDTH};
+    static const Quantities NEEDS[MEASURE_COUNT] = {
+        [MEASURE_WIDTH] = EDGES,
+        [MEASURE_PARAMS] = SHAPE,
+        [MEASURE_NONZEROS] = SHAPE | QUANTITIES_FEWEST | BOUND_TRAITS << END_COUNTS,
+        [MEASURE_SIZE] = 1U << MEASURE_WIDTH | BOUND_TRAITS};
     Quantities named = 0;
     for (Measure i = 0; node && node->kind == NODE_NAME && i < MEASURE_COUNT; i++)
         named |= g_str_equal(node->name, measure_name(i)) ? 1U << i | NEEDS[i] : 0;

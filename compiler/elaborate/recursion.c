@@ -75,6 +75,23 @@ static const Formula *assumed_depth(Evaluator *ev, const Definition *definition,
     return NULL;
 }
 
+static Bracket solved_trait(Evaluator *ev, const Definition *definition, const Formula *call,
+                            int trait) {
+    const Summary *summary = definition->summary;
+    const Formula *zero = formula_integer(ev->algebra, 0);
+    const Formula *exact =
+        summary_at(ev, definition, summary->exact[QUANTITY_TRAITS + trait], call);
+    const Formula *most = summary_at(ev, definition, summary->upper[QUANTITY_TRAITS + trait], call);
+    if (!exact && !most && summary->solving_traits) {
+        Sort sort = trait % END_FIELDS < END_COUNTS ? SORT_REAL : SORT_NAT;
+        exact = formula_binary(
+            ev->algebra, FORMULA_BOUNDED,
+            formula_call(ev->algebra, sort, end_symbol(ev->algebra, trait), &call, 1), zero);
+    }
+    Bracket known = exact ? (Bracket){exact, exact} : (Bracket){zero, most};
+    return known.high && known.high->kind != FORMULA_UNDEFINED ? known : (Bracket){0};
+}
+
 // The network that `call` names, with the shape that is declared or solved, and a solved depth.
 static const Term *solved_network(Evaluator *ev, const Definition *definition, const Scope *scope,
                                   const Formula *call, const Formula *depth) {
@@ -86,7 +103,13 @@ static const Term *solved_network(Evaluator *ev, const Definition *definition, c
         else if (definition->summary && definition->summary->exact[i])
             ends[i] = summary_at(ev, definition, definition->summary->exact[i], call);
     }
-    return term_opaque(ev->terms, call, ends[0], ends[1], ends[2]);
+    const Term *network = term_opaque(ev->terms, call, ends[0], ends[1], ends[2]);
+    if (!definition->summary || call->kind != FORMULA_CALL)
+        return network;
+    Bracket traits[END_TRAITS];
+    for (int i = 0; i < END_TRAITS; i++)
+        traits[i] = solved_trait(ev, definition, call, i);
+    return term_with_ends(ev->terms, network, traits);
 }
 
 const Term *recursion_solved_member(Evaluator *ev, const OpenFamily *family) {

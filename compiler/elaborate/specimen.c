@@ -97,19 +97,21 @@ static const char *map_text(const Writer *writer, slong rows, slong columns) {
         formula_text(writer->ev->algebra, knob(writer, knob_name(writer, "size"), POOL_WEIGHT));
     spend_steps(writer->ev, NO_SPAN, (size_t)MIN(rows * columns, 8 * BUDGET_WITNESS_STEPS) / 16);
     const char *weights = row_text(arena, row_text(arena, weight, columns, "j"), rows, "i");
-    if (choose(writer, "bias", 2) == 0)
+    if (!find_knob(writer->specimen, knob_name(writer, "hidden")) && choose(writer, "bias", 2) == 0)
         return arena_printf(arena, "affine(%s)", weights);
     return arena_printf(arena, "affine(%s, %s)", weights, row_text(arena, weight, rows, "i"));
 }
 
-// Its first hidden layer has one width, and the later ones another.
+// Its first hidden layer has one width, and the later ones another, unless one is given for all.
 static const char *network_text(const Writer *writer, slong inputs, slong outputs) {
     Arena *arena = writer->ev->arena;
     slong depth = as_extent(shared_knob(writer, "depth", POOL_EXTENT)), before = inputs;
     const char *text = "";
     for (slong layer = 1; layer < depth; layer++) {
-        slong width =
-            as_extent(knob(writer, knob_name(writer, layer > 1 ? "later" : "first"), POOL_EXTENT));
+        const char *aspect = find_knob(writer->specimen, knob_name(writer, "hidden")) ? "hidden"
+                             : layer > 1                                              ? "later"
+                                                                                      : "first";
+        slong width = as_extent(knob(writer, knob_name(writer, aspect), POOL_EXTENT));
         const char *step =
             arena_printf(arena, "relu(%ld) @ %s", width, map_text(writer, width, before));
         if (layer > 2 && depth > WRITTEN_DEPTH) {

@@ -133,6 +133,9 @@ static Mention read_mention(Evaluator *ev, const Formula *unknown) {
     for (Measure measure = 0; !layer && measure < MEASURE_COUNT; measure++)
         if (call->args[0] == formula_symbol(ev->algebra, measure_name(measure)))
             return (Mention){call->args[1], measure, NULL};
+    for (int trait = 0; !layer && call->args[1]->sort == SORT_OBJECT && trait < END_TRAITS; trait++)
+        if (call->args[0] == end_symbol(ev->algebra, trait))
+            return (Mention){call->args[1], QUANTITY_TRAITS + trait, NULL};
     return (Mention){0};
 }
 
@@ -154,13 +157,15 @@ static const Formula *of_call(Evaluator *ev, const Definition *callee, Mention m
         return NULL;
     if (summary->exact[mention.quantity])
         return summary_apply(ev, summary_at(ev, callee, summary->exact[mention.quantity], call));
-    if (!summary->upper[mention.quantity] || part->kind != FORMULA_BOUNDED)
+    const Formula *low = summary_at(ev, callee, summary->lower[mention.quantity], call);
+    const Formula *high = summary_at(ev, callee, summary->upper[mention.quantity], call);
+    if ((!low && !high) || part->kind != FORMULA_BOUNDED)
         return NULL;
     bool positive = mention.quantity <= MEASURE_PARAMS || mention.position;
     const Formula *bounded[] = {
-        part->args[0], formula_integer(ev->algebra, positive),
-        summary_apply(ev, summary_at(ev, callee, summary->upper[mention.quantity], call))};
-    return formula_apply(ev->algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
+        part->args[0], low ? summary_apply(ev, low) : formula_integer(ev->algebra, positive),
+        high ? summary_apply(ev, high) : NULL};
+    return formula_apply(ev->algebra, FORMULA_BOUNDED, bounded, high ? 3 : 2);
 }
 
 static const Formula *look_up(void *data, const Formula *part) {

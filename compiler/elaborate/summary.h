@@ -3,18 +3,25 @@
 #pragma once
 
 #include "elaborate/call.h"
-#include "term/measure.h"
+#include "term/ends.h"
 
-// A Measure, or the width of the layer after the inputs or of the one before the outputs.
+// A Measure, the width of the layer after the inputs or of the one before the outputs, or a trait
+// of the first or last map.
 typedef int Quantity;
-enum { QUANTITY_FIRST = MEASURE_COUNT, QUANTITY_LAST, QUANTITY_COUNT };
+enum { QUANTITY_FIRST = MEASURE_COUNT, QUANTITY_LAST, QUANTITY_TRAITS };
+enum { QUANTITY_COUNT = QUANTITY_TRAITS + END_TRAITS };
 typedef unsigned Quantities; // a bit for each
-enum { QUANTITIES_ALL = (1U << QUANTITY_COUNT) - 1 };
+enum {
+    QUANTITIES_ALL = (1U << QUANTITY_COUNT) - 1,
+    QUANTITIES_FEWEST = 1U << QUANTITY_COUNT, // the lower bound on nonzeros
+};
 
 struct Summary {
     // The arguments of a call, as summary_call lists them, for free parameters.
     const Formula *call;
     const Formula *exact[QUANTITY_COUNT], *upper[QUANTITY_COUNT]; // NULL where none is known
+    const Formula *lower[QUANTITY_COUNT];
+    bool solving_traits; // so those of a call are unknowns
 };
 
 // The object that names a call, whose arguments are in `scope`. It holds all that a summary may

@@ -6,9 +6,12 @@
 #include "elaborate/call.h"
 #include "elaborate/evaluate.h"
 #include "elaborate/limits.h"
+#include "elaborate/obligation.h"
 #include "elaborate/specimen.h"
 #include "elaborate/verdict.h"
+#include "symbolic/stepwise.h"
 #include "symbolic/work.h"
+#include "term/dense.h"
 
 enum {
     DRAWS_A_SPREAD = 12,
@@ -124,6 +127,44 @@ bool witness_try(Evaluator *ev, const Definition *definition, Counterexample val
         try_specimen(&hunt, knobs, 1 + draw / 3);
     }
     return hunt.built->len > 0;
+}
+
+// The new variables are named as a specimen's knobs are.
+static Question with_dense(Evaluator *ev, Question question, const Term *network,
+                           const char *name) {
+    Algebra *algebra = ev->algebra;
+    const Formula *own[] = {
+        formula_variable(algebra, arena_printf(ev->arena, "hidden(%s)", name), SORT_NAT),
+        formula_variable(algebra, arena_printf(ev->arena, "size(%s)", name), SORT_NAT)};
+    question.goal = dense_put_in(ev->terms, question.goal, network, own[0], own[1]);
+    question.known = dense_put_in(ev->terms, question.known, network, own[0], own[1]);
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        if (formula_depends_on(question.goal, own[i]) || formula_depends_on(question.known, own[i]))
+            question.known =
+                formula_and(algebra, question.known,
+                            formula_at_most(algebra, formula_integer(algebra, 1), own[i]));
+    return question;
+}
+
+Question witness_question(Evaluator *ev, const OpenFamily *family, const Formula *goal) {
+    // The facts tell only which members can be built.
+    Question question = {goal,
+                         family->definition->total ? ev->context.assumptions : guards_known(ev)};
+    const Function *function = &family->definition->function;
+    if (!goal->opaque && !guards_known(ev)->opaque)
+        return (Question){0};
+    for (size_t i = 0; i < parameter_count(function); i++) {
+        const char *name = function->parameters->children[i]->name;
+        Value value = scope_find(family->scope, name)->value;
+        // A body may ask of a network what the dense ones lack.
+        if (value.kind == VALUE_NETWORK && value.term->kind == TERM_OPAQUE &&
+            family->definition->total)
+            question = with_dense(ev, question, value.term, name);
+    }
+    if (question.known->opaque)
+        return (Question){0};
+    question.goal = formula_majorant(ev->algebra, question.goal, question.known);
+    return question.goal->opaque || question.goal->kind == FORMULA_TRUE ? (Question){0} : question;
 }
 
 // Every other draw keeps part of a member that was built, since few may meet the `requires`.

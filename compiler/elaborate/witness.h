@@ -1,6 +1,7 @@
 // Refuting `ensures` by building members. Each refutation is recorded and reported.
 #pragma once
 
+#include "elaborate/family.h"
 #include "elaborate/module.h"
 #include "symbolic/prove.h"
 
@@ -8,3 +9,8 @@
 bool witness_try(Evaluator *ev, const Definition *definition, Counterexample values);
 // Tries them on small members, and with `far` on ever larger ones too.
 void witness_search(Evaluator *ev, const Definition *definition, bool far);
+
+// A question without unknowns, whose counterexamples are some of the goal's: each network parameter
+// is dense, and each inexact measure is at its most favourable bound. Its goal is NULL if there is
+// none, or if it is the same.
+Question witness_question(Evaluator *ev, const OpenFamily *family, const Formula *goal);

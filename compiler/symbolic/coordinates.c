@@ -1,6 +1,5 @@
 // New variables in which rates are easier to compare: each has a range of its own, and leaves for
 // infinity rather than for zero, so that its logarithm is positive.
-#include "symbolic/print.h"
 #include "symbolic/region.h"
 
 // Puts `value` for x. `facts` are about its new variable, and make `replaced` needless.
@@ -34,9 +33,9 @@ static const Formula *invert_variable(Region *region, const Formula *goal, const
     const Formula *y = bounds->len == 1 ? bounds->pdata[0] : NULL;
     if (!y || y->kind == FORMULA_ADD || formula_depends_on(y, x))
         return goal;
-    const char *name = formula_brief(algebra, formula_divide(algebra, y, x));
-    const Formula *quotient =
-        formula_variable(algebra, arena_printf(algebra->arena, "(%s)", name), SORT_REAL);
+    const Formula *quotient = formula_variable(algebra, "quotient", SORT_REAL);
+    const Formula *change[] = {quotient, formula_divide(algebra, y, x), region->changes};
+    region->changes = algebra_intern(algebra, FORMULA_LIST, change, region->changes ? 3 : 2);
     const Formula *(*below)(Algebra *, const Formula *, const Formula *) =
         region_is_positive(*region, formula_subtract(algebra, y, x)) ? formula_less
                                                                      : formula_at_most;
@@ -54,4 +53,11 @@ const Formula *coordinates_change(Region *region, const Formula *goal) {
             goal = invert_variable(region, goal, variables->items[i]);
     }
     return goal;
+}
+
+const Formula *coordinates_restore(Region region, const Formula *x) {
+    for (const Formula *change = region.changes; change;
+         change = change->count == 3 ? change->args[2] : NULL)
+        x = formula_replace(region.algebra, x, change->args[0], change->args[1]);
+    return x;
 }

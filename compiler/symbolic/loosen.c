@@ -162,6 +162,12 @@ static const Formula *loosen_power(Region region, const Formula *x, EnvelopeSide
     const Formula *base = x->args[0], *exponent = x->args[1];
     if (in_base_two(algebra, x))
         return in_base_two(algebra, x);
+    if (exponent == algebra->minus_one && region_sign(region, base) < 0) {
+        const Formula *other = loosen_once(region, base, -side);
+        return region_is_positive(region, formula_negate(algebra, other))
+                   ? formula_power(algebra, other, exponent)
+                   : x;
+    }
     if (region_sign(region, base) <= 0)
         return x;
     int trend = region_sign(region, exponent);

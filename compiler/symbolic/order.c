@@ -16,7 +16,16 @@ enum {
 };
 
 static const double LEAST_GROWTH = 0.01;
-static const slong LADDER_BITS[] = {3, 40, GENEROUS_BITS};
+
+// The constants that are tried, in turn. A refutation is sought before the long attempt.
+static const struct {
+    slong bits;
+    size_t steps;
+} LADDER[] = {{3, RATES_MAX_STEPS / 16},
+              {40, RATES_MAX_STEPS / 8},
+              {40, RATES_MAX_STEPS},
+              {GENEROUS_BITS, RATES_MAX_STEPS / 8},
+              {SOLVER_CONSTANT_BITS, 0}};
 
 typedef struct {
     Algebra *algebra;
@@ -156,32 +165,37 @@ static OrderVerdict refute(const OrderClaim *claim) {
     return refuted.ray ? refuted : (OrderVerdict){0};
 }
 
-static OrderVerdict decide(OrderClaim claim) {
+static OrderVerdict decide(OrderClaim claim, OrderClaim weaker) {
     Algebra *algebra = claim.algebra;
     if (!eases_with_constant(&claim, claim.goal))
         return (OrderVerdict){.reason = "O(...) must be on the larger side of '<=' or '<'"};
     const char *reason = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(LADDER_BITS); i++) {
-        const Formula *value = power_of_two(algebra, LADDER_BITS[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(LADDER); i++) {
+        OrderVerdict refuted =
+            LADDER[i].steps == RATES_MAX_STEPS ? refute(&weaker) : (OrderVerdict){0};
+        if (refuted.verdict == VERDICT_REFUTED)
+            return refuted;
         const char *own = NULL;
-        if (serves(&claim, value, RATES_MAX_STEPS / (i == 1 ? 1 : 8), &own))
-            return (OrderVerdict){.verdict = VERDICT_PROVED,
-                                  .constant = sharpened(&claim, LADDER_BITS[i], SHARPEN_STEPS)};
+        if (serves(&claim, power_of_two(algebra, LADDER[i].bits), LADDER[i].steps, &own))
+            return (OrderVerdict){
+                .verdict = VERDICT_PROVED,
+                .constant = sharpened(&claim, LADDER[i].bits, MIN(LADDER[i].steps, SHARPEN_STEPS))};
         reason = reason ? reason : own;
     }
-    OrderVerdict result = refute(&claim);
-    if (result.verdict != VERDICT_REFUTED &&
-        serves(&claim, power_of_two(algebra, SOLVER_CONSTANT_BITS), 0, NULL))
-        return (OrderVerdict){.verdict = VERDICT_PROVED,
-                              .constant = sharpened(&claim, SOLVER_CONSTANT_BITS, 0)};
-    result.reason = reason;
-    return result;
+    return (OrderVerdict){.reason = reason};
 }
 
 OrderVerdict order_decide(Algebra *algebra, const Formula *goal, const Formula *assumptions,
-                          const Formula *constant) {
+                          const Formula *constant, Question weaker) {
+    OrderClaim claim = {algebra, goal, assumptions, constant};
     WorkLoan loan = work_lend(algebra, RATES_MAX_WORK);
-    OrderVerdict result = decide((OrderClaim){algebra, goal, assumptions, constant});
+    OrderVerdict result = decide(
+        claim, weaker.goal ? (OrderClaim){algebra, weaker.goal, weaker.known, constant} : claim);
     work_repay(algebra, loan);
     return result;
+}
+
+bool order_eases(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                 const Formula *constant) {
+    return eases_with_constant(&(OrderClaim){algebra, goal, assumptions, constant}, goal);
 }

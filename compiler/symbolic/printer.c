@@ -356,6 +356,9 @@ void printer_write(Printer *printer, const Formula *x, Level level) {
         put(printer, "(1/0)", "\\bot");
     } else if (x->kind == FORMULA_VARIABLE || x->kind == FORMULA_SYMBOL) {
         print_name(printer, index && *index ? index : x->name);
+    } else if (x->kind == FORMULA_CALL && x->args[0]->kind == FORMULA_SYMBOL &&
+               x->args[0]->name[0] == '<') { // it has no name that a user knows
+        put(printer, "...", "\\ldots");
     } else if (x->kind == FORMULA_ADD) {
         print_sum(printer, x, level);
     } else if (formula_is_number(x) || x->kind == FORMULA_MULTIPLY || x->kind == FORMULA_POWER) {

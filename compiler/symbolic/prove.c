@@ -252,6 +252,19 @@ Verdict formula_decide(Algebra *algebra, const Formula *goal, const Formula *ass
     return verdict_on(algebra, (Query){goal, assumptions, EFFORT_FULL}, counterexample, reason);
 }
 
+bool formula_refute(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                    Counterexample *counterexample) {
+    PointSearch search = points_new(algebra, goal, assumptions);
+    *counterexample =
+        (Counterexample){search.variables->count, search.variables->items, search.values};
+    WorkLoan loan = work_lend(algebra, RATES_MAX_WORK);
+    bool found =
+        points_are_testable(&search) &&
+        (points_try_small(&search, 0, FIRST_SEARCH_POINTS) || rays_find_counterexample(&search));
+    work_repay(algebra, loan);
+    return found;
+}
+
 Verdict formula_decide_briefly(Algebra *algebra, const Formula *goal, const Formula *assumptions,
                                Counterexample *counterexample, const char **reason) {
     return verdict_on(algebra, (Query){goal, assumptions, EFFORT_BRIEF}, counterexample, reason);

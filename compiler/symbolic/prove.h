@@ -11,6 +11,10 @@ typedef struct {
     const Formula *const *variables, *const *values;
 } Counterexample;
 
+typedef struct {
+    const Formula *goal, *known;
+} Question;
+
 // An equal formula wherever the assumptions hold. It uses normal forms and interval reasoning,
 // never the solver, so it is the cheap way to try a condition: see whether FORMULA_TRUE comes back.
 const Formula *formula_simplify(Algebra *algebra, const Formula *formula,
@@ -26,6 +30,9 @@ Verdict formula_prove(Algebra *algebra, const Formula *goal, const Formula *assu
 // NULL.
 Verdict formula_decide(Algebra *algebra, const Formula *goal, const Formula *assumptions,
                        Counterexample *counterexample, const char **reason);
+// Only its searches.
+bool formula_refute(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                    Counterexample *counterexample);
 // With only a few steps for the rates, and no far search.
 Verdict formula_decide_briefly(Algebra *algebra, const Formula *goal, const Formula *assumptions,
                                Counterexample *counterexample, const char **reason);

@@ -6,6 +6,7 @@
 
 #include <float.h>
 
+#include "symbolic/binomials.h"
 #include "symbolic/print.h"
 #include "symbolic/region.h"
 
@@ -253,6 +254,10 @@ static bool settle(RateProof *proof, Region region, const Formula *sum, RateDept
            settle(proof, region_unless(region, condition), sum, depth);
 }
 
+static const char *shown(Region region, const Formula *x) {
+    return formula_brief(region.algebra, coordinates_restore(region, x));
+}
+
 static const char *shortfall_text(Region region, const Shortfall *shortfall) {
     Algebra *algebra = region.algebra;
     if (!shortfall->sum)
@@ -264,12 +269,12 @@ static const char *shortfall_text(Region region, const Shortfall *shortfall) {
         return arena_printf(algebra->arena,
                             "with both sides bounded and cancelled, %s is left over, and nothing "
                             "was shown to cover it",
-                            formula_brief(algebra, formula_negate(algebra, runaway)));
+                            shown(region, formula_negate(algebra, runaway)));
     return arena_printf(algebra->arena,
                         "the rates agree, but the constants are too close to show %s <= %s; a "
                         "larger constant may help",
-                        formula_brief(algebra, formula_subtract(algebra, cover, shortfall->sum)),
-                        formula_brief(algebra, cover));
+                        shown(region, formula_subtract(algebra, cover, shortfall->sum)),
+                        shown(region, cover));
 }
 
 static bool prove_condition(Region region, const Formula *goal, const char **reason);
@@ -310,9 +315,22 @@ static bool prove_condition(Region region, const Formula *goal, const char **rea
     return false;
 }
 
-bool rates_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions, size_t steps,
-                 const char **reason) {
+static bool prove_within(Algebra *algebra, const Formula *goal, const Formula *assumptions,
+                         size_t steps, const char **reason) {
     Region region = region_new(algebra, assumptions, steps);
     goal = coordinates_change(&region, goal);
     return prove_condition(region, goal, reason);
+}
+
+bool rates_prove(Algebra *algebra, const Formula *goal, const Formula *assumptions, size_t steps,
+                 const char **reason) {
+    const Formula *stronger = goal;
+    for (int i = 0; stronger && i < BINOMIAL_BOUNDS; i++) {
+        const char *ignored = NULL;
+        stronger = binomials_bound(algebra, goal, assumptions, i);
+        if (stronger &&
+            prove_within(algebra, stronger, assumptions, MIN(steps, RATES_BRIEF_STEPS), &ignored))
+            return true;
+    }
+    return prove_within(algebra, goal, assumptions, steps, reason);
 }

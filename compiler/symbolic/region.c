@@ -12,7 +12,7 @@ static size_t steps_so_far(const Algebra *algebra) {
 }
 
 Region region_new(Algebra *algebra, const Formula *assumptions, size_t steps) {
-    return region_where((Region){algebra, algebra->truth, steps_so_far(algebra) + steps, 0},
+    return region_where((Region){algebra, algebra->truth, steps_so_far(algebra) + steps, 0, NULL},
                         assumptions);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const Formula *known;
     size_t deadline; // in steps, each of which is a new formula or interval
     int nesting;     // of calls of loosen_fully, since a stated bound may hold what it bounds
+    const Formula *changes; // a list of each new variable, what it stands for, and the earlier ones
 } Region;
 
 Region region_new(Algebra *algebra, const Formula *assumptions, size_t steps);
@@ -43,6 +44,8 @@ const Formula *in_base_two(Algebra *algebra, const Formula *x);
 
 // coordinates.c: the goal in new variables, which the region then speaks of.
 const Formula *coordinates_change(Region *region, const Formula *goal);
+// The formula in the user's variables.
+const Formula *coordinates_restore(Region region, const Formula *x);
 
 // peak.c: a term as abs(scale)^degree * growth^abs(scale) * rest.
 typedef struct {

@@ -169,6 +169,12 @@ const Formula *formula_majorant(Algebra *algebra, const Formula *formula,
     return formula_simplify(algebra, moved(&moving, formula, true, assumptions), assumptions);
 }
 
+const Formula *formula_minorant(Algebra *algebra, const Formula *formula,
+                                const Formula *assumptions) {
+    Moving moving = {algebra, MAX_MOVES, MAX_COMPARISONS};
+    return formula_simplify(algebra, moved(&moving, formula, false, assumptions), assumptions);
+}
+
 typedef struct {
     Algebra *algebra;
     GPtrArray *binders;

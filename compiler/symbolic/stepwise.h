@@ -6,6 +6,9 @@
 // A formula that is at least `formula`, with unknowns that have bounds put at those.
 const Formula *formula_majorant(Algebra *algebra, const Formula *formula,
                                 const Formula *assumptions);
+// Likewise at most the formula.
+const Formula *formula_minorant(Algebra *algebra, const Formula *formula,
+                                const Formula *assumptions);
 
 // Whether the goal is proved wherever the assumptions hold. With `far`, each case gets
 // formula_decide_briefly, and not only formula_prove.

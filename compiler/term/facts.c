@@ -5,6 +5,7 @@
 #include "symbolic/algebra.h"
 #include "symbolic/interval.h"
 #include "symbolic/multiples.h"
+#include "symbolic/rewrite.h"
 #include "term/table.h"
 
 typedef struct UnknownRewriting UnknownRewriting;
@@ -197,6 +198,98 @@ void facts_of_network(Terms *terms, const Term *network, GPtrArray *facts) {
     state_shape(&f);
     state_shallow(&f);
     state_weights(&f);
+}
+
+typedef struct {
+    Terms *terms;
+    const Term *network;
+    bool named[MEASURE_COUNT]; // by the rate
+} RateMeasures;
+
+static const Formula *bare(const Formula *x) {
+    return x->kind == FORMULA_BOUNDED ? x->args[0] : x;
+}
+
+static const Formula *measure_of(const RateMeasures *rate, Measure measure) {
+    const Term *network = rate->network;
+    return measure > MEASURE_DEPTH
+               ? object_measure(rate->terms, network->formulas[0], measure)
+               : (const Formula *[]){network->inputs, network->outputs, network->depth}[measure];
+}
+
+static const Formula *notice_measure(void *data, const Formula *part) {
+    RateMeasures *rate = data;
+    for (Measure i = 0; i < MEASURE_COUNT; i++)
+        rate->named[i] |= bare(part) == bare(measure_of(rate, i));
+    return part->kind == FORMULA_BOUNDED ? part : NULL;
+}
+
+// The measure itself if the rate names it. Else the first of these bounds that the rate can cover,
+// each of which follows from state_shape; NULL if there is none.
+static const Formula *covered_bound(const RateMeasures *rate, Measure measure) {
+    Algebra *algebra = rate->terms->algebra;
+    const bool *named = rate->named;
+    const Formula *width = measure_of(rate, MEASURE_WIDTH), *depth = rate->network->depth;
+    const Formula *rows =
+        formula_add(algebra, measure_of(rate, MEASURE_NEURONS), rate->network->outputs);
+    if (named[measure] || formula_is_closed(measure_of(rate, measure)))
+        return measure_of(rate, measure);
+    if (measure == MEASURE_SIZE)
+        return NULL;
+    if (measure < MEASURE_DEPTH && named[MEASURE_WIDTH])
+        return width;
+    if (measure == MEASURE_DEPTH && named[MEASURE_NEURONS])
+        return formula_offset(algebra, measure_of(rate, MEASURE_NEURONS), 1);
+    if (named[MEASURE_PARAMS])
+        return measure_of(rate, MEASURE_PARAMS);
+    if (measure <= MEASURE_DEPTH || !(named[MEASURE_WIDTH] || named[MEASURE_NEURONS]))
+        return NULL;
+    if (measure == MEASURE_WIDTH)
+        return formula_add(algebra, rows, rate->network->inputs);
+    if (measure == MEASURE_NEURONS)
+        return formula_multiply(algebra, depth, width);
+    return formula_multiply(algebra,
+                            named[MEASURE_NEURONS] ? rows : formula_multiply(algebra, depth, width),
+                            formula_offset(algebra, width, 1));
+}
+
+static const Formula *bound_measure(void *data, const Formula *part) {
+    const RateMeasures *rate = data;
+    for (Measure i = 0; !formula_is_closed(part) && i < MEASURE_COUNT; i++) {
+        const Formula *unknown = bare(part);
+        // A dimension that is a formula may be named by its parts.
+        if (unknown != bare(measure_of(rate, i)) ||
+            (i < MEASURE_DEPTH && unknown->kind != FORMULA_VARIABLE))
+            continue;
+        if (part->count == 3)
+            return NULL;
+        const Formula *most = rate->named[i] ? NULL : covered_bound(rate, i);
+        if (!most) // in one form, whatever lower bound it had
+            return measure_of(rate, i);
+        Algebra *algebra = rate->terms->algebra;
+        const Formula *bounded[] = {unknown, formula_integer(algebra, i <= MEASURE_PARAMS),
+                                    formula_rewrite(algebra, most, bound_measure, data)};
+        return formula_apply(algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
+    }
+    return NULL;
+}
+
+const Formula *facts_bound_by_rate(Terms *terms, const Formula *goal, const Formula *constant) {
+    Algebra *algebra = terms->algebra;
+    if (!formula_is_inequality(goal))
+        return goal;
+    const Formula *larger = formula_subtract(
+        algebra, goal->args[0], formula_replace(algebra, goal->args[0], constant, algebra->zero));
+    const Variables *objects = larger->variables;
+    for (size_t i = 0; i < objects->count; i++) {
+        RateMeasures rate = {terms,
+                             .network = g_hash_table_lookup(terms->parameters, objects->items[i])};
+        if (!rate.network)
+            continue;
+        formula_rewrite(algebra, larger, notice_measure, &rate);
+        goal = formula_rewrite(algebra, goal, bound_measure, &rate);
+    }
+    return goal;
 }
 
 // An inequality with the bound of each inexact measure that is a term of it, which implies it.

@@ -22,6 +22,41 @@ Bracket map_count_total(Setting setting, MapCount map) {
     return bracket_add(setting, map.of[COUNT_WEIGHTS], map.of[COUNT_BIASES]);
 }
 
+const Formula *reached_by_either(Setting setting, const Formula *a, const Formula *b) {
+    return a && b ? larger_of(setting, a, b) : a ? a : b;
+}
+
+const Formula *reached_if(Setting setting, const Formula *condition, const Formula *a,
+                          const Formula *b) {
+    const Formula *zero = number(setting, 0);
+    return a == b ? a : formula_if(setting.algebra, condition, a ? a : zero, b ? b : zero);
+}
+
+const Formula *reached_over(Setting setting, IndexRange range, const Formula *each) {
+    return each ? larger_of(setting, formula_replace(setting.algebra, each, range.index, range.low),
+                            formula_replace(setting.algebra, each, range.index, range.high))
+                : NULL;
+}
+
+static const Formula *reached_times(Setting setting, const Formula *a, const Formula *b) {
+    return a && b ? formula_multiply(setting.algebra, a, b) : NULL;
+}
+
+// The least or the largest size of a pattern's weights but its zeros. NULL if that is not known.
+static const Formula *extreme_weight(Setting setting, const MapPattern *pattern, FormulaKind kind) {
+    const Formula *extreme = NULL;
+    for (size_t i = 0; pattern && i < pattern->rows * pattern->columns; i++) {
+        PatternEntry entry = pattern_at(pattern, i / pattern->columns, i % pattern->columns);
+        if (!entry.value && kind == FORMULA_MIN)
+            return NULL;
+        if (!entry.value || entry.signs == SIGN_ZERO)
+            continue;
+        const Formula *size = formula_unary(setting.algebra, FORMULA_ABS, entry.value);
+        extreme = extreme ? formula_binary(setting.algebra, kind, extreme, size) : size;
+    }
+    return extreme;
+}
+
 MapCount map_count_unknown(Setting setting, const Formula *rows, const Formula *columns) {
     return (MapCount){
         rows, columns,
@@ -85,6 +120,7 @@ MapCount map_count_of_pattern(Setting setting, const MapPattern *pattern, const 
             census_note(&census, row, column, pattern_at(pattern, row, column).signs);
     MapCount map = census_result(setting, &census);
     map.pattern = pattern;
+    map.reached = extreme_weight(setting, pattern, FORMULA_MAX);
     map.copies = formula_simplify(setting.algebra, copies, setting.assumptions);
     map.rows = formula_multiply(setting.algebra, map.copies, map.rows);
     map.columns = formula_multiply(setting.algebra, map.copies, map.columns);
@@ -122,10 +158,15 @@ MapCount map_count_of_matrix(Setting setting, const Term *term) {
 }
 
 MapCount map_count_scale(Setting setting, MapCount map, PatternEntry factor) {
+    const Formula *reached = reached_times(
+        setting, map.reached,
+        factor.value ? formula_unary(setting.algebra, FORMULA_ABS, factor.value) : NULL);
     if (map.pattern)
-        return map_count_of_pattern(setting, pattern_scale(setting, map.pattern, factor),
-                                    map.copies);
-    for (size_t i = 0; factor.signs & SIGN_ZERO && i < COUNT_FIELDS; i++)
+        map =
+            map_count_of_pattern(setting, pattern_scale(setting, map.pattern, factor), map.copies);
+    map.reached = reached;
+    map.common = NULL;
+    for (size_t i = 0; !map.pattern && factor.signs & SIGN_ZERO && i < COUNT_FIELDS; i++)
         map.of[i] =
             bracket_up_to(setting, factor.signs == SIGN_ZERO ? factor.value : map.of[i].high);
     return map;
@@ -139,7 +180,8 @@ MapCount map_count_choose(Setting setting, const Formula *condition, MapCount a,
         return map_count_of_pattern(setting, a.pattern,
                                     formula_if(algebra, condition, a.copies, b.copies));
     MapCount map = {formula_if(algebra, condition, a.rows, b.rows),
-                    .columns = formula_if(algebra, condition, a.columns, b.columns)};
+                    .columns = formula_if(algebra, condition, a.columns, b.columns),
+                    .reached = reached_if(setting, condition, a.reached, b.reached)};
     for (size_t i = 0; i < COUNT_FIELDS; i++)
         map.of[i] = bracket_choose(setting, condition, a.of[i], b.of[i]);
     return map;
@@ -150,6 +192,7 @@ MapCount map_count_replace(Setting setting, MapCount map, const Formula *index,
     map.rows = formula_replace(setting.algebra, map.rows, index, value);
     map.columns = formula_replace(setting.algebra, map.columns, index, value);
     map.copies = map.pattern ? formula_replace(setting.algebra, map.copies, index, value) : NULL;
+    map.reached = map.reached ? formula_replace(setting.algebra, map.reached, index, value) : NULL;
     for (size_t i = 0; i < COUNT_FIELDS; i++)
         map.of[i] = bracket_replace(setting, map.of[i], index, value);
     return map;
@@ -180,7 +223,7 @@ static Bracket after_overlap(Setting setting, const MapCount *map, size_t field)
                        map_count_unknown(setting, map->rows, map->columns).of[field].high);
 }
 
-MapCount map_count_join(Setting setting, MapCount a, MapCount b, MapSharing sharing) {
+static MapCount join_counts(Setting setting, MapCount a, MapCount b, MapSharing sharing) {
     Algebra *algebra = setting.algebra;
     if (sharing == SHARE_NOTHING && pattern_equal(a.pattern, b.pattern))
         return map_count_of_pattern(setting, a.pattern, formula_add(algebra, a.copies, b.copies));
@@ -201,6 +244,13 @@ MapCount map_count_join(Setting setting, MapCount a, MapCount b, MapSharing shar
     return simplified(setting, map);
 }
 
+MapCount map_count_join(Setting setting, MapCount a, MapCount b, MapSharing sharing) {
+    MapCount map = join_counts(setting, a, b, sharing);
+    if (sharing != SHARE_BOTH)
+        map.reached = reached_by_either(setting, a.reached, b.reached);
+    return map;
+}
+
 // The number of operands, if they are few enough to take one by one; else 0.
 static slong few_operands(Setting setting, IndexRange range) {
     slong count = 0;
@@ -216,9 +266,14 @@ static MapCount operand_at(Setting setting, IndexRange range, MapCount each, slo
 
 MapCount map_count_join_over(Setting setting, IndexRange range, MapCount each, MapSharing sharing) {
     Algebra *algebra = setting.algebra;
-    if (sharing == SHARE_NOTHING && each.pattern)
-        return map_count_of_pattern(setting, each.pattern,
+    const Formula *reached =
+        sharing == SHARE_BOTH ? NULL : reached_over(setting, range, each.reached);
+    if (sharing == SHARE_NOTHING && each.pattern) {
+        each = map_count_of_pattern(setting, each.pattern,
                                     formula_over(algebra, FORMULA_SUM_OVER, range, each.copies));
+        each.reached = reached;
+        return each;
+    }
     MapCount map = operand_at(setting, range, each, 0);
     slong count = few_operands(setting, range);
     for (slong i = 1; i < count; i++)
@@ -226,6 +281,8 @@ MapCount map_count_join_over(Setting setting, IndexRange range, MapCount each, M
     if (count > 0)
         return map;
     map.pattern = NULL;
+    map.common = NULL;
+    map.reached = reached;
     if (!(sharing & SHARE_ROWS))
         map.rows = formula_over(algebra, FORMULA_SUM_OVER, range, each.rows);
     if (!(sharing & SHARE_COLUMNS))
@@ -291,14 +348,19 @@ static Bracket compose_biases(Setting setting, MapCount outer, MapCount inner) {
     return bracket_cap(setting, apart ? sum : bracket_up_to(setting, sum.high), outer.rows);
 }
 
-MapCount map_count_compose(Setting setting, MapCount outer, MapCount inner) {
-    if (is_identity(outer) || is_identity(inner))
-        return is_identity(outer) ? inner : outer;
+// Where no entry of a product is a sum, a map with a weight in each of these lines passes on every
+// weight of the other, times at least its own least.
+static const Formula *passed_on(Setting setting, MapCount map, size_t line, MapCount other) {
+    bool full = surely_positive(setting.algebra, map.of[line].low, setting.assumptions);
+    const Formula *least = map.common ? formula_unary(setting.algebra, FORMULA_ABS, map.common)
+                                      : extreme_weight(setting, map.pattern, FORMULA_MIN);
+    return full ? reached_times(setting, least, other.reached) : NULL;
+}
+
+static MapCount compose_counts(Setting setting, MapCount outer, MapCount inner, bool apart) {
     MapCount full = map_count_unknown(setting, outer.rows, inner.columns), map = full;
     if (compose_patterns(setting, outer, inner, &map))
         return map;
-    bool apart = at_most_one(setting, outer.of[COUNT_IN_ROW]) ||
-                 at_most_one(setting, inner.of[COUNT_IN_COLUMN]);
     for (size_t i = 0; i < COUNT_FIELDS; i++) {
         Bracket count = i == COUNT_BIASES    ? compose_biases(setting, outer, inner)
                         : i == COUNT_WEIGHTS ? count_products(setting, outer, inner)
@@ -310,6 +372,20 @@ MapCount map_count_compose(Setting setting, MapCount outer, MapCount inner) {
         map.of[i] = count;
     }
     return simplified(setting, map);
+}
+
+MapCount map_count_compose(Setting setting, MapCount outer, MapCount inner) {
+    if (is_identity(outer) || is_identity(inner))
+        return is_identity(outer) ? inner : outer;
+    bool apart = at_most_one(setting, outer.of[COUNT_IN_ROW]) ||
+                 at_most_one(setting, inner.of[COUNT_IN_COLUMN]);
+    MapCount map = compose_counts(setting, outer, inner, apart);
+    if (apart)
+        map.reached = reached_by_either(
+            setting, map.reached,
+            reached_by_either(setting, passed_on(setting, outer, COUNT_IN_COLUMN, inner),
+                              passed_on(setting, inner, COUNT_IN_ROW, outer)));
+    return map;
 }
 
 MapCount map_count_compose_over(Setting setting, IndexRange range, MapCount each) {

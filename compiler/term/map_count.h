@@ -12,7 +12,16 @@ typedef struct {
     // Unless it is NULL, the map is `copies` blocks of this pattern on a diagonal.
     const MapPattern *pattern;
     const Formula *copies;
+    const Formula *reached; // by the size of some weight; NULL is 0
+    const Formula *common;  // if not NULL, the number that is each weight of a table but its zeros
 } MapCount;
+
+// The larger of two sizes that are reached, and the one that a condition picks.
+const Formula *reached_by_either(Setting setting, const Formula *a, const Formula *b);
+const Formula *reached_if(Setting setting, const Formula *condition, const Formula *a,
+                          const Formula *b);
+// Likewise at either end of a range that is not empty.
+const Formula *reached_over(Setting setting, IndexRange range, const Formula *each);
 
 // Weights and biases together.
 Bracket map_count_total(Setting setting, MapCount map);

@@ -232,6 +232,8 @@ const Formula *term_measure(Terms *terms, const Term *term, Measure measure,
             return estimate.value;
         bounds = term_bracket(terms, term, measure, assumptions);
     }
+    if (measure == MEASURE_SIZE && bounds.low != bounds.high)
+        bounds.low = term_size_reached(terms, term, assumptions);
     const Formula *value = unknown_within(terms, term, measure, bounds, assumptions);
     if (bounds.low != bounds.high && measure != MEASURE_SIZE) {
         GPtrArray *readings = arena_pointer_array(algebra_arena(terms->algebra));

@@ -1,6 +1,8 @@
 // The nonzeros of a network, from both sides, without its weights. Only a network's first and last
 // maps ever merge with others, so those are kept apart and the rest is one count.
+#include "symbolic/interval.h"
 #include "symbolic/prove.h"
+#include "term/ends.h"
 #include "term/map_count.h"
 #include "term/table.h"
 
@@ -11,13 +13,14 @@ enum { BUT_FIRST, BUT_LAST, BUT_ENDS, REST_COUNT };
 typedef struct {
     MapCount first, last;
     Bracket rest[REST_COUNT], total;
+    const Formula *reached; // as in a MapCount, in the maps between the ends
 } Sparsity;
 
 static Sparsity sparsity_of(Setting setting, const Term *term);
 
 static Sparsity single(Setting setting, MapCount map) {
     Bracket none = bracket_exactly(formula_integer(setting.algebra, 0));
-    return (Sparsity){map, map, {none, none, none}, map_count_total(setting, map)};
+    return (Sparsity){map, map, {none, none, none}, .total = map_count_total(setting, map)};
 }
 
 static Sparsity with_core(Setting setting, MapCount first, Bracket core, MapCount last) {
@@ -26,7 +29,7 @@ static Sparsity with_core(Setting setting, MapCount first, Bracket core, MapCoun
     return (Sparsity){first,
                       last,
                       {tail, bracket_add(setting, core, head), core},
-                      bracket_add(setting, head, tail)};
+                      .total = bracket_add(setting, head, tail)};
 }
 
 static Sparsity choose(Setting setting, const Formula *condition, Sparsity a, Sparsity b) {
@@ -35,6 +38,7 @@ static Sparsity choose(Setting setting, const Formula *condition, Sparsity a, Sp
     for (size_t i = 0; i < REST_COUNT; i++)
         a.rest[i] = bracket_choose(setting, condition, a.rest[i], b.rest[i]);
     a.total = bracket_choose(setting, condition, a.total, b.total);
+    a.reached = reached_if(setting, condition, a.reached, b.reached);
     return a;
 }
 
@@ -42,11 +46,47 @@ static MapCount identity(Setting setting, const Formula *dimension) {
     return map_count_of_pattern(setting, pattern_identity(setting), dimension);
 }
 
+// A weight that may be irrational is rounded, perhaps down.
+static const Formula *size_reached(Setting setting, const Formula *weight) {
+    Algebra *algebra = setting.algebra;
+    if (weight->random || weight->opaque || weight->kind == FORMULA_UNDEFINED)
+        return NULL;
+    const Formula *size = formula_unary(algebra, FORMULA_ABS, weight);
+    return size->kind == FORMULA_NUMBER || surely_whole(algebra, size, setting.assumptions)
+               ? size
+               : formula_divide(algebra, size, formula_integer(algebra, 2));
+}
+
+// By the weights in a table's corners, or by a matrix's first few.
+static const Formula *map_reached(Setting setting, const Term *term) {
+    enum { CORNERS = 4, MOST_WEIGHTS = 16 };
+    const Formula *one = formula_integer(setting.algebra, 1), *reached = NULL;
+    slong rows = 0;
+    bool table = term->kind == TERM_TABLE;
+    formula_get_integer(term->outputs, &rows);
+    size_t count = table ? CORNERS : MIN(MOST_WEIGHTS, term->formula_count - (size_t)rows);
+    for (size_t i = 0; i < count; i++) {
+        const Formula *place[] = {i & 1 ? term->outputs : one, i & 2 ? term->inputs : one};
+        const Formula *weight =
+            table ? formula_substitute(setting.algebra, term->formulas[2], term->formulas, place, 2)
+                  : term->formulas[i];
+        reached = reached_by_either(setting, reached, size_reached(setting, weight));
+    }
+    return reached;
+}
+
 static MapCount count_map(Setting setting, const Term *term) {
     const MapPattern *pattern = pattern_of_term(setting, term);
-    if (pattern)
-        return map_count_of_pattern(setting, pattern, formula_integer(setting.algebra, 1));
-    return (term->kind == TERM_MATRIX ? map_count_of_matrix : map_count_of_table)(setting, term);
+    MapCount map =
+        pattern
+            ? map_count_of_pattern(setting, pattern, formula_integer(setting.algebra, 1))
+            : (term->kind == TERM_MATRIX ? map_count_of_matrix : map_count_of_table)(setting, term);
+    map.reached = reached_by_either(setting, map.reached, map_reached(setting, term));
+    const Formula *weight = term->kind == TERM_TABLE ? term->formulas[2] : NULL;
+    if (weight && weight->kind == FORMULA_IF && formula_is_zero(weight->args[2]))
+        weight = weight->args[1];
+    map.common = weight && weight->kind == FORMULA_NUMBER ? weight : NULL;
+    return map;
 }
 
 // From the widths alone.
@@ -89,8 +129,10 @@ static MapCount count_opaque_end(Setting setting, const Term *term, bool last) {
     const Formula *all = opaque_portion(terms, term, last ? PORTION_LAST : PORTION_FIRST);
     map.of[COUNT_WEIGHTS] = bracket_exactly(formula_subtract(setting.algebra, all, biases));
     map.of[COUNT_BIASES] = bracket_exactly(biases);
-    for (size_t i = COUNT_IN_ROW; i <= COUNT_IN_COLUMN; i++)
+    for (int i = COUNT_IN_ROW; i <= COUNT_IN_COLUMN; i++) {
         map.of[i].high = formula_binary(setting.algebra, FORMULA_MIN, map.of[i].high, all);
+        map.of[i] = end_given(term, end_trait(last, END_COUNTS + i), map.of[i]);
+    }
     return map;
 }
 
@@ -106,7 +148,7 @@ static Sparsity count_opaque(Setting setting, const Term *term) {
                        bracket_exactly(formula_subtract(algebra, all, last)),
                        bracket_if(setting, setting_is_deep(setting, term),
                                   bracket_exactly(formula_subtract(algebra, but_first, last)))},
-                      bracket_exactly(all)};
+                      .total = bracket_exactly(all)};
 }
 
 static Sparsity compose_two(Setting setting, Sparsity outer, const Formula *outer_deep,
@@ -125,6 +167,10 @@ static Sparsity compose_two(Setting setting, Sparsity outer, const Formula *oute
         whole.rest[i] = bracket_add(setting, kept[i], added[i]);
     whole.total =
         bracket_add(setting, bracket_add(setting, kept[BUT_FIRST], kept[BUT_LAST]), merged);
+    whole.reached =
+        reached_by_either(setting, reached_by_either(setting, outer.reached, inner.reached),
+                          reached_if(setting, formula_and(setting.algebra, outer_deep, inner_deep),
+                                     seam.reached, NULL));
     return whole;
 }
 
@@ -189,6 +235,9 @@ static Sparsity side_by_side(Setting setting, GraphKind operation, const Formula
         whole.rest[i] =
             add_counts(setting, operands->range, operands->a.rest[i], operands->b.rest[i]);
     whole.total = add_counts(setting, operands->range, operands->a.total, operands->b.total);
+    whole.reached = operands->range.index
+                        ? reached_over(setting, operands->range, operands->a.reached)
+                        : reached_by_either(setting, operands->a.reached, operands->b.reached);
     if (operation != GRAPH_SUM)
         return whole;
     // Entries that fall on each other are never more than they were.
@@ -214,11 +263,17 @@ static Sparsity chain_deep(Setting setting, IndexRange range, Sparsity each) {
     MapCount outer = map_count_replace(setting, each.first, range.index,
                                        formula_offset(algebra, range.index, -1));
     Setting between = setting_where(setting, formula_in_range(algebra, later));
-    Bracket seam = map_count_total(setting, map_count_compose(between, outer, each.last));
-    return with_core(setting, map_count_replace(setting, each.first, range.index, range.high),
-                     bracket_add(setting, bracket_sum(setting, range, each.rest[BUT_ENDS]),
-                                 bracket_sum(setting, later, seam)),
-                     map_count_replace(setting, each.last, range.index, range.low));
+    MapCount seam = map_count_compose(between, outer, each.last);
+    Sparsity chain =
+        with_core(setting, map_count_replace(setting, each.first, range.index, range.high),
+                  bracket_add(setting, bracket_sum(setting, range, each.rest[BUT_ENDS]),
+                              bracket_sum(setting, later, map_count_total(setting, seam))),
+                  map_count_replace(setting, each.last, range.index, range.low));
+    chain.reached =
+        reached_by_either(setting, reached_over(setting, range, each.reached),
+                          reached_if(setting, formula_at_most(algebra, later.low, later.high),
+                                     reached_over(setting, later, seam.reached), NULL));
+    return chain;
 }
 
 static Sparsity count_chain(Setting setting, const Term *term, IndexRange range) {
@@ -274,6 +329,7 @@ static Sparsity count_scaled(Setting setting, const Term *term) {
     MapCount first = map_count_scale(setting, whole.first, factor);
     whole.first = damped ? first : map_count_choose(setting, deep, whole.first, first);
     whole.last = map_count_scale(setting, whole.last, factor);
+    whole.reached = damped ? NULL : whole.reached;
     if (!(factor.signs & SIGN_ZERO))
         return whole;
     whole = recount_last(setting, deep, whole);
@@ -332,4 +388,28 @@ Bracket term_nonzeros(Terms *terms, const Term *term, const Formula *assumptions
         return bracket_exactly(too_high);
     Setting setting = {terms, terms->algebra, assumptions};
     return bracket_simplify(setting, sparsity_of(setting, term).total);
+}
+
+const Formula *term_size_reached(Terms *terms, const Term *term, const Formula *assumptions) {
+    Setting setting = {terms, terms->algebra, assumptions};
+    const Formula *reached = NULL;
+    if (!term_check_height(terms, term)) {
+        Sparsity whole = sparsity_of(setting, term);
+        reached =
+            reached_by_either(setting, whole.reached,
+                              reached_by_either(setting, whole.first.reached, whole.last.reached));
+    }
+    reached = reached ? formula_simplify(terms->algebra, reached, assumptions) : NULL;
+    return reached && surely_defined(terms->algebra, reached, assumptions)
+               ? reached
+               : formula_integer(terms->algebra, 0);
+}
+
+Bracket term_end_count(Terms *terms, const Term *term, int trait, const Formula *assumptions) {
+    Setting setting = {terms, terms->algebra, assumptions};
+    Sparsity whole = sparsity_of(setting, term);
+    MapCount map = trait < END_FIELDS ? whole.first : whole.last;
+    int field = trait % END_FIELDS - END_COUNTS;
+    return bracket_simplify(setting,
+                            field == COUNT_WEIGHTS ? map_count_total(setting, map) : map.of[field]);
 }

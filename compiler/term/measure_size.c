@@ -5,6 +5,7 @@
 // column sums 1, so nothing grows at its seams.
 #include "symbolic/interval.h"
 #include "symbolic/prove.h"
+#include "term/ends.h"
 #include "term/map_bound.h"
 #include "term/table.h"
 
@@ -43,9 +44,9 @@ static Bound simplified(Setting setting, Bound bound) {
 static Bound bound_graph(Setting setting, const Term *term) {
     const Layers *layers = term_graph_layers(setting.terms, term);
     if (!layers) {
-        Bound unknown = single(setting, map_bound_identity(setting));
-        unknown.core = formula_undefined(setting.algebra, "the model is too large to measure");
-        return unknown;
+        const Formula *none =
+            formula_undefined(setting.algebra, "the model is too large to measure");
+        return (Bound){{{none, none, none, none}}, {{none, none, none, none}}, none};
     }
     Bound bound = single(setting, map_bound_of_affine(setting, layers->layers[0].map));
     for (size_t i = 1; i < layers->count; i++) {
@@ -61,9 +62,16 @@ static Bound bound_opaque(Setting setting, const Term *term) {
     const Formula *size = opaque_measure(setting.terms, term, MEASURE_SIZE);
     const Formula *line =
         formula_multiply(algebra, size, opaque_measure(setting.terms, term, MEASURE_WIDTH));
-    return (Bound){{{size, formula_multiply(algebra, size, term->inputs), line, size}},
+    Bound bound = {{{size, formula_multiply(algebra, size, term->inputs), line, size}},
                    {{size, line, formula_multiply(algebra, size, term->outputs), size}},
                    size};
+    for (int i = 0; i < 2 * FIELD_COUNT; i++) {
+        const Formula **field = formula_of(&bound, (size_t)i);
+        *field =
+            end_given(term, end_trait(i >= FIELD_COUNT, i % FIELD_COUNT), (Bracket){.high = *field})
+                .high;
+    }
+    return bound;
 }
 
 static Bound bound_composition(Setting setting, const Term *term) {
@@ -239,4 +247,10 @@ const Formula *term_size_bound(Terms *terms, const Term *term, const Formula *as
     return larger_of(setting, bound.core,
                      larger_of(setting, map_bound_size(setting, bound.first),
                                map_bound_size(setting, bound.last)));
+}
+
+const Formula *term_end_bound(Terms *terms, const Term *term, int trait,
+                              const Formula *assumptions) {
+    Bound bound = bound_of((Setting){terms, terms->algebra, assumptions}, term);
+    return (trait < END_FIELDS ? bound.first : bound.last).of[trait % END_FIELDS];
 }

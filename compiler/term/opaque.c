@@ -3,6 +3,8 @@
 #include "symbolic/algebra.h"
 #include "symbolic/interval.h"
 #include "symbolic/prove.h"
+#include "term/ends.h"
+#include "term/map_count.h"
 #include "term/table.h"
 
 static const Formula *at_least(Algebra *algebra, const Formula *value, slong least) {
@@ -53,20 +55,42 @@ const Formula *opaque_layer(Terms *terms, const Term *network, const Formula *po
     return formula_apply(algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
 }
 
-static const char *const PORTION_NAMES[PORTION_COUNT] = {"<first map>", "<last map>",
-                                                         "<first biases>", "<last biases>"};
+static const char *const PORTION_NAMES[PORTION_COUNT] = {
+    "nonzeros in the first map", "nonzeros in the last map", "nonzeros in the first biases",
+    "nonzeros in the last biases"};
 
 const Formula *opaque_portion(Terms *terms, const Term *network, Portion portion) {
     Algebra *algebra = terms->algebra;
+    const Formula *most = portion == PORTION_LAST_BIASES ? network->outputs
+                          : portion == PORTION_FIRST_BIASES
+                              ? opaque_layer(terms, network, algebra->two)
+                              : opaque_measure(terms, network, MEASURE_NONZEROS);
+    int trait =
+        end_trait(portion == PORTION_LAST || portion == PORTION_LAST_BIASES,
+                  END_COUNTS + (portion >= PORTION_FIRST_BIASES ? COUNT_BIASES : COUNT_WEIGHTS));
+    Bracket given = end_given(network, trait, (Bracket){algebra->zero, most});
     const Formula *bounded[] = {formula_call(algebra, SORT_NAT,
                                              formula_symbol(algebra, PORTION_NAMES[portion]),
                                              network->formulas, 1),
-                                formula_integer(algebra, 0),
-                                portion == PORTION_LAST_BIASES ? network->outputs
-                                : portion == PORTION_FIRST_BIASES
-                                    ? opaque_layer(terms, network, formula_integer(algebra, 2))
-                                    : opaque_measure(terms, network, MEASURE_NONZEROS)};
-    return formula_apply(algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
+                                given.low, given.high};
+    return given.low == given.high
+               ? given.high
+               : formula_apply(algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
+}
+
+const Formula *end_symbol(Algebra *algebra, int trait) {
+    g_autofree char *name = g_strdup_printf("<trait %d>", trait);
+    return formula_symbol(algebra, name);
+}
+
+Estimate end_estimate(Terms *terms, const Term *term, int trait, const Formula *assumptions) {
+    if (term_check_height(terms, term))
+        return (Estimate){0};
+    if (trait % END_FIELDS < END_COUNTS)
+        return (Estimate){term_end_bound(terms, term, trait, assumptions), false};
+    Bracket count =
+        without_portions(terms, term_end_count(terms, term, trait, assumptions), assumptions);
+    return (Estimate){count.high, count.low == count.high};
 }
 
 static bool is_portion(const Formula *x) {

@@ -55,6 +55,12 @@ const Formula *term_check_height(Terms *terms, const Term *term);
 
 // At least the largest absolute entry.
 const Formula *term_size_bound(Terms *terms, const Term *term, const Formula *assumptions);
+// At most that. It comes from the count of nonzeros, which knows where nothing cancels.
+const Formula *term_size_reached(Terms *terms, const Term *term, const Formula *assumptions);
+// A field of the MapBound or the MapCount of an end map, as ends.h numbers them.
+const Formula *term_end_bound(Terms *terms, const Term *term, int trait,
+                              const Formula *assumptions);
+Bracket term_end_count(Terms *terms, const Term *term, int trait, const Formula *assumptions);
 Bracket term_nonzeros(Terms *terms, const Term *term, const Formula *assumptions);
 // The width, params or neurons, from the measures of the parts.
 Bracket term_outline(Terms *terms, const Term *term, Measure measure, const Formula *assumptions);

@@ -1,6 +1,7 @@
 // Each operator's dimensions and depth, and what it asks of its operands.
 #include <string.h>
 
+#include "term/ends.h"
 #include "term/table.h"
 
 static guint node_hash(gconstpointer node) {
@@ -383,6 +384,28 @@ const Term *term_opaque(Terms *terms, const Formula *object, const Formula *inpu
         g_hash_table_insert(terms->parameters, (gpointer)object, other ? NULL : (gpointer)term);
     }
     return term;
+}
+
+const Term *term_with_ends(Terms *terms, const Term *network, const Bracket *traits) {
+    const Formula *formulas[1 + 2 * END_TRAITS] = {network->formulas[0]};
+    const Formula *nothing = formula_bool(terms->algebra, false);
+    for (size_t i = 0; i < END_TRAITS; i++) {
+        formulas[1 + 2 * i] = traits[i].high ? traits[i].low : nothing;
+        formulas[2 + 2 * i] = traits[i].high ? traits[i].high : nothing;
+    }
+    return intern(terms, (Term){.kind = TERM_OPAQUE,
+                                .inputs = network->inputs,
+                                .outputs = network->outputs,
+                                .depth = network->depth,
+                                .formula_count = G_N_ELEMENTS(formulas),
+                                .formulas = formulas});
+}
+
+Bracket end_given(const Term *network, int trait, Bracket otherwise) {
+    size_t place = 1 + 2 * (size_t)trait;
+    return place < network->formula_count && network->formulas[place]->kind != FORMULA_FALSE
+               ? (Bracket){network->formulas[place], network->formulas[place + 1]}
+               : otherwise;
 }
 
 const Term *term_graph(Terms *terms, const Graph *graph) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "support/testing.h"
+#include "symbolic/binomials.h"
 #include "symbolic/envelope.h"
 #include "symbolic/order.h"
 #include "symbolic/print.h"
@@ -107,6 +108,14 @@ static const Rate *random_rate(RateWorld *world, int depth, bool inside) {
         a = apply(world, FORMULA_MULTIPLY, a, inverse(world, variable(world, RATE_N)));
         return apply(world, FORMULA_POWER, apply(world, FORMULA_ADD, number(world, 1, 1), a),
                      variable(world, RATE_N));
+    case 6: // -1 / log2(1 - eps)
+        if (roll(world, 2))
+            return apply(world, FORMULA_CEIL, a, NULL);
+        b = apply(world, FORMULA_MULTIPLY, number(world, -1, 1 + roll(world, 2)),
+                  variable(world, RATE_EPS));
+        b = apply(world, FORMULA_LOG2, apply(world, FORMULA_ADD, number(world, 1, 1), b), NULL);
+        return apply(world, FORMULA_MULTIPLY,
+                     apply(world, FORMULA_MULTIPLY, number(world, -1, 1), a), inverse(world, b));
     case 3:
         return apply(world, FORMULA_ADD, a,
                      apply(world, FORMULA_MULTIPLY, number(world, -1, 1 + roll(world, 3)), b));
@@ -378,9 +387,36 @@ static void orders_follow_the_exponents(G_GNUC_UNUSED void **state) {
         const Formula *constant = formula_variable(algebra, "c", SORT_NAT);
         const Formula *left = formula_unary(algebra, FORMULA_CEIL, monomial(&world, a));
         const Formula *goal = scaled_claim(&world, left, constant, monomial(&world, b));
-        OrderVerdict found = order_decide(algebra, goal, world.assumptions, constant);
+        OrderVerdict found =
+            order_decide(algebra, goal, world.assumptions, constant, (Question){0});
         if (found.verdict != (bounded ? VERDICT_PROVED : VERDICT_REFUTED))
             fail_msg("seed %u: verdict %d on %s", seed, found.verdict, formula_text(algebra, goal));
+    }
+}
+
+static void binomials_lie_within_their_bounds(G_GNUC_UNUSED void **state) {
+    g_autoptr(Arena) arena = arena_new();
+    RateWorld world = new_world(arena, 1);
+    Algebra *algebra = world.algebra;
+    const Formula *const *v = world.variables, *truth = formula_bool(algebra, true);
+    IndexRange range = {v[RATE_INDEX], formula_integer(algebra, 1), v[RATE_M]};
+    const Formula *top = formula_offset(algebra, formula_add(algebra, v[RATE_N], v[RATE_M]), 1);
+    const Formula *binomial =
+        formula_divide(algebra,
+                       formula_over(algebra, FORMULA_PRODUCT_OVER, range,
+                                    formula_subtract(algebra, top, range.index)),
+                       formula_over(algebra, FORMULA_PRODUCT_OVER, range, range.index));
+    for (int i = 0; i < 2 * BINOMIAL_BOUNDS; i++) {
+        const Formula *sign = formula_integer(algebra, i % 2 ? 1 : -1);
+        const Formula *low =
+            binomials_bound(algebra, formula_multiply(algebra, sign, binomial), truth, i / 2);
+        for (slong point = 0; point < 144; point++) {
+            const Formula *values[] = {formula_integer(algebra, point / 12),
+                                       formula_integer(algebra, point % 12)};
+            const Formula *holds =
+                formula_at_most(algebra, low, formula_multiply(algebra, sign, binomial));
+            assert_ptr_equal(formula_substitute(algebra, holds, v, values, 2), truth);
+        }
     }
 }
 
@@ -388,6 +424,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(envelopes_hold),
         cmocka_unit_test(only_true_constants_are_proved),
+        cmocka_unit_test(binomials_lie_within_their_bounds),
         cmocka_unit_test(orders_follow_the_exponents),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

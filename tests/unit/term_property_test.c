@@ -3,12 +3,14 @@
 #include "graph/layers.h"
 #include "graph/limits.h"
 #include "support/testing.h"
+#include "term/dense.h"
 #include "term/facts.h"
 #include "term/instantiate.h"
 #include "term/limits.h"
 #include "term/table.h"
 
 #include "symbolic/print.h"
+#include "symbolic/stepwise.h"
 
 enum { PARAMETERS = 2, MAX_VARIABLES = 8, SEEDS = 150, POINTS = 4 };
 
@@ -244,6 +246,27 @@ static void note_portions(Maker *maker, const Term *f, const Affine *map, Portio
                         (gpointer)integer(maker, count + (slong)affine_nonzeros(map)));
 }
 
+// What each measure is bounded by, under a rate that names some of the others.
+static void add_covering_bounds(Maker *maker, const Term *f, GPtrArray *facts) {
+    Algebra *algebra = maker->algebra;
+    const Formula *constant = formula_variable(algebra, "const", SORT_REAL);
+    const Formula *rate = integer(maker, 1);
+    for (Measure i = MEASURE_WIDTH; i < MEASURE_COUNT; i++)
+        if (roll(maker, 3) == 0)
+            rate = formula_add(algebra, rate, opaque_measure(maker->terms, f, i));
+    for (Measure i = MEASURE_WIDTH; i < MEASURE_COUNT; i++) {
+        const Formula *measure = opaque_measure(maker->terms, f, i);
+        const Formula *goal = facts_bound_by_rate(
+            maker->terms,
+            formula_at_most(algebra, measure, formula_multiply(algebra, constant, rate)), constant);
+        const Formula *bounded = formula_negate(
+            algebra, formula_replace(algebra, goal->args[0], constant, integer(maker, 0)));
+        formulas_add(facts, formula_at_most(
+                                algebra, measure,
+                                formula_majorant(algebra, bounded, formula_bool(algebra, true))));
+    }
+}
+
 static void check_facts(Maker *maker, const Layers *layers, const fmpq *counts, guint32 seed) {
     Algebra *algebra = maker->algebra;
     const Term *f = term_opaque(maker->terms, formula_variable(algebra, "f", SORT_OBJECT),
@@ -264,6 +287,7 @@ static void check_facts(Maker *maker, const Layers *layers, const fmpq *counts, 
     note_portions(maker, f, layers->layers[layers->count - 1].map, PORTION_LAST,
                   PORTION_LAST_BIASES, values);
     g_autoptr(GPtrArray) facts = g_ptr_array_new();
+    add_covering_bounds(maker, f, facts);
     facts_of_network(maker->terms, f, facts);
     for (guint i = 0; i < facts->len; i++)
         if (with_values(algebra, facts->pdata[i], values)->kind != FORMULA_TRUE)
@@ -299,6 +323,8 @@ static void check_member(Maker *maker, const Term *family, const Estimate *estim
         Estimate closed = {term_measure(maker->terms, member, measure, truth), true};
         check_estimate(maker, closed, values, counts + measure, "the closed measure", seed);
     }
+    Bracket size = {term_size_reached(maker->terms, family, truth), estimates[MEASURE_SIZE].value};
+    check_bracket(maker, size, values, counts + MEASURE_SIZE, "the size", seed);
     size_t k = roll(maker, (int)layers->count);
     Estimate layer = {term_layer(maker->terms, member, integer(maker, (slong)k + 2), truth), true};
     check_estimate(maker, layer, values, integer(maker, (slong)layers->layers[k].map->rows)->number,
@@ -328,6 +354,42 @@ static void formulas_equal_counts(G_GNUC_UNUSED void **state) {
     }
 }
 
+static void dense_networks_have_their_measures(G_GNUC_UNUSED void **state) {
+    g_autoptr(Arena) arena = arena_new();
+    Algebra *algebra = algebra_new(arena);
+    Maker maker = {.algebra = algebra, .terms = terms_new(algebra, graphs_new(arena))};
+    const Formula *truth = formula_bool(algebra, true), *weight = integer(&maker, 5);
+    const Formula *row = formula_variable(algebra, "r", SORT_NAT);
+    const Formula *column = formula_variable(algebra, "c", SORT_NAT);
+    for (int shape = 0; shape < 3 * 3 * 3 * 4; shape++) {
+        const Formula *inputs = integer(&maker, 1 + shape % 3);
+        const Formula *outputs = integer(&maker, 1 + shape / 3 % 3);
+        const Formula *hidden = integer(&maker, 1 + shape / 9 % 3);
+        int depth = 1 + shape / 27;
+        const Term *built = term_eye(maker.terms, inputs, NULL);
+        for (int layer = 1; layer <= depth; layer++) {
+            built = compose(&maker,
+                            term_table(maker.terms, layer < depth ? hidden : outputs,
+                                       built->outputs, row, column, weight, weight, NULL),
+                            built);
+            if (layer < depth)
+                built = compose(&maker, term_activation(maker.terms, ACTIVATION_RELU, hidden, NULL),
+                                built);
+        }
+        const Term *f = term_opaque(maker.terms, formula_variable(algebra, "f", SORT_OBJECT),
+                                    inputs, outputs, built->depth);
+        for (Measure i = MEASURE_WIDTH; i < MEASURE_COUNT; i++)
+            assert_ptr_equal(
+                dense_put_in(maker.terms, opaque_measure(maker.terms, f, i), f, hidden, weight),
+                term_measure(maker.terms, built, i, truth));
+        for (int k = 1; k <= depth + 1; k++)
+            assert_ptr_equal(dense_put_in(maker.terms,
+                                          opaque_layer(maker.terms, f, integer(&maker, k)), f,
+                                          hidden, weight),
+                             term_layer(maker.terms, built, integer(&maker, k), truth));
+    }
+}
+
 static void nesting_is_limited(G_GNUC_UNUSED void **state) {
     g_autoptr(Arena) arena = arena_new();
     Algebra *algebra = algebra_new(arena);
@@ -348,6 +410,7 @@ static void nesting_is_limited(G_GNUC_UNUSED void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(formulas_equal_counts),
+                                       cmocka_unit_test(dense_networks_have_their_measures),
                                        cmocka_unit_test(nesting_is_limited)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
