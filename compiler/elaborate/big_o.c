@@ -61,12 +61,9 @@ static OrderVerdict decide_rate(Evaluator *ev, const OpenFamily *family, const F
                                 const Formula *constant) {
     Algebra *algebra = ev->algebra;
     const Formula *known = guards_known(ev);
-    const Formula *bounded = facts_bound_by_rate(ev->terms, goal, constant);
-    OrderVerdict order =
-        order_decide(algebra, bounded, known, constant, witness_question(ev, family, goal));
-    // What is known of the measures speaks of them as they were.
-    if (order.verdict == VERDICT_UNKNOWN && bounded != goal && known->opaque)
-        order = order_decide(algebra, goal, known, constant, (Question){0});
+    ProofQuestion bounded = facts_bound_measures(ev->terms, (ProofQuestion){goal, known}, constant);
+    OrderVerdict order = order_decide(algebra, bounded.goal, bounded.known, constant,
+                                      witness_question(ev, family, goal));
     const Formula *value = formula_integer(algebra, FACTS_CONSTANT);
     if (order.verdict == VERDICT_UNKNOWN && !formula_depends_on(known, constant) &&
         order_eases(algebra, goal, known, constant) &&

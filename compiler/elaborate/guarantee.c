@@ -77,9 +77,14 @@ static Verdict settle(Evaluator *ev, const OpenFamily *family, Guarantee *guaran
     if (family->definition->solved &&
         formula_prove_stepwise(ev->algebra, goal, guards_known(ev), false))
         return VERDICT_PROVED;
-    Question plain = witness_question(ev, family, goal);
-    return plain.goal && formula_refute(ev->algebra, plain.goal, plain.known, found)
-               ? VERDICT_REFUTED
+    ProofQuestion plain = witness_question(ev, family, goal);
+    if (plain.goal && formula_refute(ev->algebra, plain.goal, plain.known, found))
+        return VERDICT_REFUTED;
+    ProofQuestion bounded =
+        facts_bound_measures(ev->terms, (ProofQuestion){goal, guards_known(ev)}, NULL);
+    return bounded.goal != goal && formula_decide(ev->algebra, bounded.goal, bounded.known, NULL,
+                                                  NULL) == VERDICT_PROVED
+               ? VERDICT_PROVED
                : VERDICT_UNKNOWN;
 }
 

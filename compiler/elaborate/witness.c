@@ -130,8 +130,8 @@ bool witness_try(Evaluator *ev, const Definition *definition, Counterexample val
 }
 
 // The new variables are named as a specimen's knobs are.
-static Question with_dense(Evaluator *ev, Question question, const Term *network,
-                           const char *name) {
+static ProofQuestion with_dense(Evaluator *ev, ProofQuestion question, const Term *network,
+                                const char *name) {
     Algebra *algebra = ev->algebra;
     const Formula *own[] = {
         formula_variable(algebra, arena_printf(ev->arena, "hidden(%s)", name), SORT_NAT),
@@ -146,13 +146,13 @@ static Question with_dense(Evaluator *ev, Question question, const Term *network
     return question;
 }
 
-Question witness_question(Evaluator *ev, const OpenFamily *family, const Formula *goal) {
+ProofQuestion witness_question(Evaluator *ev, const OpenFamily *family, const Formula *goal) {
     // The facts tell only which members can be built.
-    Question question = {goal,
-                         family->definition->total ? ev->context.assumptions : guards_known(ev)};
+    ProofQuestion question = {goal, family->definition->total ? ev->context.assumptions
+                                                              : guards_known(ev)};
     const Function *function = &family->definition->function;
     if (!goal->opaque && !guards_known(ev)->opaque)
-        return (Question){0};
+        return (ProofQuestion){0};
     for (size_t i = 0; i < parameter_count(function); i++) {
         const char *name = function->parameters->children[i]->name;
         Value value = scope_find(family->scope, name)->value;
@@ -162,9 +162,10 @@ Question witness_question(Evaluator *ev, const OpenFamily *family, const Formula
             question = with_dense(ev, question, value.term, name);
     }
     if (question.known->opaque)
-        return (Question){0};
+        return (ProofQuestion){0};
     question.goal = formula_majorant(ev->algebra, question.goal, question.known);
-    return question.goal->opaque || question.goal->kind == FORMULA_TRUE ? (Question){0} : question;
+    return question.goal->opaque || question.goal->kind == FORMULA_TRUE ? (ProofQuestion){0}
+                                                                        : question;
 }
 
 // Every other draw keeps part of a member that was built, since few may meet the `requires`.

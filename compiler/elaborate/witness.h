@@ -13,4 +13,4 @@ void witness_search(Evaluator *ev, const Definition *definition, bool far);
 // A question without unknowns, whose counterexamples are some of the goal's: each network parameter
 // is dense, and each inexact measure is at its most favourable bound. Its goal is NULL if there is
 // none, or if it is the same.
-Question witness_question(Evaluator *ev, const OpenFamily *family, const Formula *goal);
+ProofQuestion witness_question(Evaluator *ev, const OpenFamily *family, const Formula *goal);

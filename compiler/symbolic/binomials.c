@@ -20,19 +20,25 @@ static const Formula *share_power(Algebra *algebra, const Formula *factor, const
 }
 
 static const Formula *bounded_binomial(Algebra *algebra, const Formula *n, const Formula *k,
-                                       int which) {
+                                       const Formula *factorial, int which) {
     const Formula *e = formula_unary(algebra, FORMULA_EXP, algebra->one);
-    const Formula *ends[BINOMIAL_BOUNDS][2] = {
-        {formula_offset(algebra, formula_multiply(algebra, n, k), 1),
-         formula_power(algebra, formula_offset(algebra, n, 1), k)},
-        {share_power(algebra, algebra->one, k, n),
-         formula_power(algebra, formula_offset(algebra, k, 1), n)},
-        {formula_power(algebra, algebra->two, formula_binary(algebra, FORMULA_MIN, n, k)),
-         formula_power(algebra, algebra->two, formula_add(algebra, n, k))},
-        {share_power(algebra, algebra->one, n, k), share_power(algebra, e, n, k)}};
-    const Formula *bounded[] = {formula_call(algebra, SORT_NAT, formula_symbol(algebra, "binomial"),
-                                             (const Formula *[]){formula_add(algebra, n, k), k}, 2),
-                                ends[which][0], ends[which][1]};
+    const Formula *total = formula_add(algebra, n, k), *next = formula_offset(algebra, n, 1);
+    const Formula *bounds[BINOMIAL_BOUNDS] = {
+        formula_power(algebra, next, k),
+        formula_power(algebra, formula_offset(algebra, k, 1), n),
+        formula_power(algebra, algebra->two, total),
+        share_power(algebra, e, n, k),
+        formula_divide(algebra, formula_power(algebra, total, k), factorial),
+        formula_offset(algebra, formula_multiply(algebra, n, k), 1),
+        share_power(algebra, algebra->one, k, n),
+        formula_power(algebra, algebra->two, formula_binary(algebra, FORMULA_MIN, n, k)),
+        share_power(algebra, algebra->one, n, k),
+        formula_divide(algebra, formula_power(algebra, next, k), factorial)};
+    const Formula *itself = formula_call(algebra, SORT_NAT, formula_symbol(algebra, "binomial"),
+                                         (const Formula *[]){total, k}, 2);
+    bool upper = which < BINOMIAL_BOUNDS / 2;
+    const Formula *bounded[] = {itself, upper ? algebra->zero : bounds[which],
+                                upper ? bounds[which] : itself};
     return formula_apply(algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
 }
 
@@ -50,13 +56,17 @@ static const Formula *read_falling_product(void *data, const Formula *part) {
         !surely_nonnegative(algebra, n, bounding->assumptions) ||
         !surely_nonnegative(algebra, k, bounding->assumptions))
         return part;
-    return formula_multiply(algebra, formula_over(algebra, part->kind, range, range.index),
-                            bounded_binomial(algebra, n, k, bounding->which));
+    const Formula *factorial = formula_over(algebra, part->kind, range, range.index);
+    return formula_multiply(algebra, factorial,
+                            bounded_binomial(algebra, n, k, factorial, bounding->which));
 }
 
 const Formula *binomials_bound(Algebra *algebra, const Formula *goal, const Formula *assumptions,
                                int which) {
     BinomialBounding bounding = {algebra, assumptions, which};
     const Formula *named = formula_rewrite(algebra, goal, read_falling_product, &bounding);
-    return named == goal ? NULL : formula_minorant(algebra, named, assumptions);
+    if (named == goal)
+        return NULL;
+    named = formula_minorant(algebra, named, assumptions);
+    return named->opaque && !goal->opaque ? algebra->falsehood : named;
 }

@@ -259,6 +259,14 @@ const Formula *loosen_factor(Region region, const Formula *term, const Formula *
     return bound->kind == FORMULA_UNDEFINED ? term : bound;
 }
 
+// A sum closes over it as it is.
+static bool is_geometric(Algebra *algebra, const Formula *factor, const Formula *variable) {
+    const Formula *slope = NULL, *rest = NULL;
+    return factor->kind == FORMULA_POWER && formula_is_number(factor->args[0]) &&
+           split_linear(algebra, factor->args[1], variable, &slope, &rest) &&
+           formula_is_number(slope);
+}
+
 static const Formula *loosen_terms(Region region, const Formula *x, const Formula *variable,
                                    EnvelopeSide side) {
     g_autoptr(GPtrArray) terms = g_ptr_array_new();
@@ -267,7 +275,8 @@ static const Formula *loosen_terms(Region region, const Formula *x, const Formul
         const Formula *term = terms->pdata[i];
         Operands factors = operands_of(FORMULA_MULTIPLY, &term);
         for (size_t j = factors.count; terms->pdata[i] == term && j-- > 0;)
-            if (!variable || formula_depends_on(factors.items[j], variable))
+            if (!variable || (formula_depends_on(factors.items[j], variable) &&
+                              !is_geometric(region.algebra, factors.items[j], variable)))
                 terms->pdata[i] = (gpointer)loosen_factor(region, term, factors.items[j], side);
     }
     const Formula *bound = formula_apply_list(region.algebra, FORMULA_ADD, terms);

@@ -186,7 +186,7 @@ static OrderVerdict decide(OrderClaim claim, OrderClaim weaker) {
 }
 
 OrderVerdict order_decide(Algebra *algebra, const Formula *goal, const Formula *assumptions,
-                          const Formula *constant, Question weaker) {
+                          const Formula *constant, ProofQuestion weaker) {
     OrderClaim claim = {algebra, goal, assumptions, constant};
     WorkLoan loan = work_lend(algebra, RATES_MAX_WORK);
     OrderVerdict result = decide(

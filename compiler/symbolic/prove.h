@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     const Formula *goal, *known;
-} Question;
+} ProofQuestion;
 
 // An equal formula wherever the assumptions hold. It uses normal forms and interval reasoning,
 // never the solver, so it is the cheap way to try a condition: see whether FORMULA_TRUE comes back.

@@ -203,7 +203,7 @@ void facts_of_network(Terms *terms, const Term *network, GPtrArray *facts) {
 typedef struct {
     Terms *terms;
     const Term *network;
-    bool named[MEASURE_COUNT]; // by the rate
+    bool named[MEASURE_COUNT]; // by the larger side, or by what is known
 } RateMeasures;
 
 static const Formula *bare(const Formula *x) {
@@ -253,6 +253,14 @@ static const Formula *covered_bound(const RateMeasures *rate, Measure measure) {
                             formula_offset(algebra, width, 1));
 }
 
+// In one form, whatever lower bound it had.
+static const Formula *plain_measure(void *data, const Formula *part) {
+    for (Measure i = MEASURE_WIDTH; part->count == 2 && i < MEASURE_COUNT; i++)
+        if (bare(part) == bare(measure_of(data, i)))
+            return measure_of(data, i);
+    return NULL;
+}
+
 static const Formula *bound_measure(void *data, const Formula *part) {
     const RateMeasures *rate = data;
     for (Measure i = 0; !formula_is_closed(part) && i < MEASURE_COUNT; i++) {
@@ -264,7 +272,7 @@ static const Formula *bound_measure(void *data, const Formula *part) {
         if (part->count == 3)
             return NULL;
         const Formula *most = rate->named[i] ? NULL : covered_bound(rate, i);
-        if (!most) // in one form, whatever lower bound it had
+        if (!most)
             return measure_of(rate, i);
         Algebra *algebra = rate->terms->algebra;
         const Formula *bounded[] = {unknown, formula_integer(algebra, i <= MEASURE_PARAMS),
@@ -274,22 +282,38 @@ static const Formula *bound_measure(void *data, const Formula *part) {
     return NULL;
 }
 
-const Formula *facts_bound_by_rate(Terms *terms, const Formula *goal, const Formula *constant) {
+// The terms that may cover the others: those with the constant, or else the positive ones.
+static const Formula *larger_side(Algebra *algebra, const Formula *goal, const Formula *constant) {
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    Operands terms = operands_of(FORMULA_ADD, goal->args);
+    for (size_t i = 0; i < terms.count; i++)
+        if (constant ? formula_depends_on(terms.items[i], constant)
+                     : fmpq_sgn(coefficient_part(algebra, terms.items[i])->number) > 0)
+            formulas_add(kept, terms.items[i]);
+    return formula_apply_list(algebra, FORMULA_ADD, kept);
+}
+
+ProofQuestion facts_bound_measures(Terms *terms, ProofQuestion question, const Formula *constant) {
     Algebra *algebra = terms->algebra;
-    if (!formula_is_inequality(goal))
-        return goal;
-    const Formula *larger = formula_subtract(
-        algebra, goal->args[0], formula_replace(algebra, goal->args[0], constant, algebra->zero));
-    const Variables *objects = larger->variables;
+    if (!formula_is_inequality(question.goal))
+        return question;
+    const Formula *larger = larger_side(algebra, question.goal, constant), *known = question.known;
+    const Variables *objects = question.goal->variables;
     for (size_t i = 0; i < objects->count; i++) {
-        RateMeasures rate = {terms,
-                             .network = g_hash_table_lookup(terms->parameters, objects->items[i])};
+        const Formula *object = objects->items[i];
+        RateMeasures rate = {terms, .network = g_hash_table_lookup(terms->parameters, object)};
         if (!rate.network)
             continue;
-        formula_rewrite(algebra, larger, notice_measure, &rate);
-        goal = formula_rewrite(algebra, goal, bound_measure, &rate);
+        Operands facts = operands_of(FORMULA_AND, &known);
+        for (size_t j = 0; j < facts.count; j++)
+            if (formula_depends_on(facts.items[j], object))
+                formula_rewrite(algebra, facts.items[j], notice_measure, &rate);
+        if (constant || !formula_depends_on(known, object))
+            formula_rewrite(algebra, larger, notice_measure, &rate);
+        question.goal = formula_rewrite(algebra, question.goal, bound_measure, &rate);
+        question.known = formula_rewrite(algebra, question.known, plain_measure, &rate);
     }
-    return goal;
+    return question;
 }
 
 // An inequality with the bound of each inexact measure that is a term of it, which implies it.

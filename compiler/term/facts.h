@@ -8,9 +8,9 @@
 // bounds that its inexact measures have. It is for a goal that the prover alone left open.
 bool facts_prove(Terms *terms, const Formula *goal, const Formula *assumptions);
 
-// An equal goal, in which each measure of a network parameter that the terms with `constant` lack
-// is bounded by measures that they have.
-const Formula *facts_bound_by_rate(Terms *terms, const Formula *goal, const Formula *constant);
+// An equal question, in which each measure of a network parameter is bounded by those that the
+// larger side names, or the assumptions. `constant` is that of an O(...), or NULL.
+ProofQuestion facts_bound_measures(Terms *terms, ProofQuestion question, const Formula *constant);
 
 // Adds conditions that hold of every network, in the measures of a TERM_OPAQUE.
 void facts_of_network(Terms *terms, const Term *network, GPtrArray *facts);

@@ -55,7 +55,7 @@ static const struct {
                       "if n == 0 then $N else $N @ %self(n - 1, k, c, b, f, fs, xs, g, u, v)",
                       "if n <= 1 then $N else %self(n - 2, k, c, not b, f @ f, fs, xs, g, u, v)")},
     // Requirements, measures, orders and clauses ("ensures").
-    ['Q'] = {1, FORMS("true", "true", "$C")},
+    ['Q'] = {1, FORMS("true", "true", "$C", "$M(f) <= 9 * (n + 1)")},
     ['M'] = {7, FORMS("depth", "depth", "params", "width", "neurons", "size", "nonzeros")},
     ['O'] = {3, FORMS("==", "<=", ">=")},
     ['E'] = {1, FORMS("%$M $O $I", "%$M $O $M($N)", "%depth $O depth($N)",

@@ -388,7 +388,7 @@ static void orders_follow_the_exponents(G_GNUC_UNUSED void **state) {
         const Formula *left = formula_unary(algebra, FORMULA_CEIL, monomial(&world, a));
         const Formula *goal = scaled_claim(&world, left, constant, monomial(&world, b));
         OrderVerdict found =
-            order_decide(algebra, goal, world.assumptions, constant, (Question){0});
+            order_decide(algebra, goal, world.assumptions, constant, (ProofQuestion){0});
         if (found.verdict != (bounded ? VERDICT_PROVED : VERDICT_REFUTED))
             fail_msg("seed %u: verdict %d on %s", seed, found.verdict, formula_text(algebra, goal));
     }
@@ -406,10 +406,10 @@ static void binomials_lie_within_their_bounds(G_GNUC_UNUSED void **state) {
                        formula_over(algebra, FORMULA_PRODUCT_OVER, range,
                                     formula_subtract(algebra, top, range.index)),
                        formula_over(algebra, FORMULA_PRODUCT_OVER, range, range.index));
-    for (int i = 0; i < 2 * BINOMIAL_BOUNDS; i++) {
-        const Formula *sign = formula_integer(algebra, i % 2 ? 1 : -1);
+    for (int i = 0; i < BINOMIAL_BOUNDS; i++) {
+        const Formula *sign = formula_integer(algebra, i < BINOMIAL_BOUNDS / 2 ? -1 : 1);
         const Formula *low =
-            binomials_bound(algebra, formula_multiply(algebra, sign, binomial), truth, i / 2);
+            binomials_bound(algebra, formula_multiply(algebra, sign, binomial), truth, i);
         for (slong point = 0; point < 144; point++) {
             const Formula *values[] = {formula_integer(algebra, point / 12),
                                        formula_integer(algebra, point % 12)};

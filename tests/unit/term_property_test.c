@@ -256,9 +256,12 @@ static void add_covering_bounds(Maker *maker, const Term *f, GPtrArray *facts) {
             rate = formula_add(algebra, rate, opaque_measure(maker->terms, f, i));
     for (Measure i = MEASURE_WIDTH; i < MEASURE_COUNT; i++) {
         const Formula *measure = opaque_measure(maker->terms, f, i);
-        const Formula *goal = facts_bound_by_rate(
-            maker->terms,
-            formula_at_most(algebra, measure, formula_multiply(algebra, constant, rate)), constant);
+        ProofQuestion question = {
+            formula_at_most(algebra, measure, formula_multiply(algebra, constant, rate)),
+            formula_bool(algebra, true)};
+        const Formula *goal = facts_bound_measures(maker->terms, question, constant).goal;
+        if (!formula_is_inequality(goal))
+            continue;
         const Formula *bounded = formula_negate(
             algebra, formula_replace(algebra, goal->args[0], constant, integer(maker, 0)));
         formulas_add(facts, formula_at_most(
@@ -274,9 +277,12 @@ static void check_facts(Maker *maker, const Layers *layers, const fmpq *counts, 
                                 formula_number(algebra, counts + MEASURE_OUTPUTS),
                                 formula_number(algebra, counts + MEASURE_DEPTH));
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
-    for (Measure measure = MEASURE_WIDTH; measure < MEASURE_COUNT; measure++)
-        g_hash_table_insert(values, (gpointer)opaque_measure(maker->terms, f, measure),
-                            (gpointer)formula_number(algebra, counts + measure));
+    for (Measure measure = MEASURE_WIDTH; measure < MEASURE_COUNT; measure++) {
+        gpointer count = (gpointer)formula_number(algebra, counts + measure);
+        g_hash_table_insert(values, (gpointer)opaque_measure(maker->terms, f, measure), count);
+        g_hash_table_insert(values, (gpointer)object_measure(maker->terms, f->formulas[0], measure),
+                            count);
+    }
     for (size_t k = 0; k <= layers->count; k++) {
         size_t width = k ? layers->layers[k - 1].map->rows : layers->layers[0].map->columns;
         g_hash_table_insert(values,
