@@ -82,14 +82,15 @@ static double centered_bias(const Affine *map, size_t row, const double *centers
     return rational_to_float(sum, FLOAT_F32, MPFR_RNDN);
 }
 
-// The least with which the integers keep within 16 bits and WEIGHT_NORM, however they round.
+// The least with which the integers keep within their limit and WEIGHT_NORM, however they round.
 static Real row_unit(const Real *weights, size_t count) {
     Real squares = 0, largest = 0;
     for (size_t k = 0; k < count; k++) {
         squares += weights[k] * weights[k];
         largest = MAX(largest, fabsl(weights[k]));
     }
-    Real step = MAX(sqrtl(squares) / (WEIGHT_NORM - sqrtl(count) / 2), largest / INT16_MAX);
+    Real step =
+        MAX(sqrtl(squares) / (WEIGHT_NORM - sqrtl(count) / 2), largest / QUANTIZED_MOST_WEIGHT);
     return MAX(step * (1 + 0x1p-20L) / QUANTIZED_NORM, LEAST_UNIT);
 }
 

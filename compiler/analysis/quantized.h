@@ -16,7 +16,7 @@
 #include "analysis/plan.h"
 
 #define QUANTIZED_FLOOR 0x1p-100
-enum { QUANTIZED_NORM = 127 * 256 };
+enum { QUANTIZED_NORM = 127 * 256, QUANTIZED_MOST_WEIGHT = (1 << 14) - 1 };
 
 // Every double is a number of f32.
 typedef struct {

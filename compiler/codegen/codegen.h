@@ -40,7 +40,7 @@ typedef struct {
     // Of the portable variants, emit only the one that this machine would pick: the same results
     // for a fraction of the time. For code that is only loaded in memory.
     bool host_variant_only;
-    // Emit only the named variant ("sse2", "avx2", "avx512", "vnni"), in instructions that this
+    // Emit only the named variant (such as "sse2" or "avx512"), in instructions that this
     // machine has. It tests the vector width and tiling of a CPU that is not at hand.
     const char *emulated_variant;
     PassLog *log;

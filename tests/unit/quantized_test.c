@@ -8,7 +8,7 @@
 #include "support/random_ir.h"
 #include "support/testing.h"
 
-static const char *const variants[] = {"scalar", "sse2", "avx2", "avx512", "vnni"};
+static const char *const variants[] = {"scalar", "sse2", "avx2", "avx512", "vnni", "zen"};
 
 static const Plan *plan_on(Arena *arena, const IrProgram *program, FloatType io, double low,
                            double high) {
@@ -43,7 +43,7 @@ static void programs_match_the_interpreter(void **state) {
         if (plan->arithmetic != ARITHMETIC_I16)
             continue;
         Samples samples = native_samples(arena, program, 130);
-        native_assert_matches(judge_load(arena, program, plan, variants[found++ % 5]), &samples,
+        native_assert_matches(judge_load(arena, program, plan, variants[found++ % 6]), &samples,
                               2e-3);
     }
 }

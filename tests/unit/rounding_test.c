@@ -170,7 +170,7 @@ static double judge_aligned(const struct nn_info *info, const IrProgram *program
 
 static void quantized_layers_keep_their_bounds(void **state) {
     (void)state;
-    static const char *const kernels[] = {"scalar", "sse2", "avx2", "avx512", "vnni"};
+    static const char *const kernels[] = {"scalar", "sse2", "avx2", "avx512", "zen"};
     static const double domains[][2] = {{-1, 1},         {1000, 1001},    {-0x1p-130, 0x1p-130},
                                         {-1e-14, 1e-14}, {-1e-20, 1e-19}, {-1e17, 1e17},
                                         {0, 255}};

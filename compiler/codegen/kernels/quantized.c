@@ -60,8 +60,8 @@ static void add_squares(const LlvmEmitter *e, const QuantizedPoint *point, Code 
     variable_set(e, point->total, fused_add(e, t, t, variable_get(e, point->total)));
 }
 
-// Stores n, and gives QUANTIZED_NORM / n.
-static Code find_scale(const LlvmEmitter *scalar, QuantizedPoint point) {
+// Records n, and after it QUANTIZED_NORM / n, which is finite whatever the operands are.
+static void find_scale(const LlvmEmitter *scalar, QuantizedPoint point) {
     const LlvmEmitter wide = with_lanes(scalar, NORM_VECTORS * native_lanes(scalar));
     const LlvmEmitter *e = scalar->schedule->vectors ? &wide : scalar;
     point.total = variable_new(e, llvm_number(e, -0.0));
@@ -78,7 +78,8 @@ static Code find_scale(const LlvmEmitter *scalar, QuantizedPoint point) {
     Code n = LLVMBuildBitCast(e->builder, size_add(e, halves[0], halves[1]), numbers_type(e), "");
     store_numbers(e, address_at(e, point.record, point.layout.norm),
                   llvm_add(e, n, llvm_subtract(e, sum, sum)));
-    return llvm_divide(e, llvm_number(e, QUANTIZED_NORM), n);
+    store_numbers(e, address_at(e, point.record, point.layout.norm + 1),
+                  llvm_divide(e, llvm_number(e, QUANTIZED_NORM), n));
 }
 
 // Columns are read two at a time, so an odd mask gains its first bit that is not set.
@@ -101,10 +102,9 @@ static void round_chunk(const LlvmEmitter *e, const QuantizedPoint *point, Code 
 
 // Fills the point's record, and counts the integers that are not zero.
 static Code round_operands(const LlvmEmitter *outer, QuantizedPoint point) {
-    const LlvmEmitter scalar = with_lanes(outer, 1);
     const LlvmEmitter chunk =
         with_lanes(outer, outer->schedule->vectors ? LLVMGetIntTypeWidth(size_type(outer)) : 2);
-    point.scale = llvm_splat(&chunk, find_scale(&scalar, point));
+    point.scale = load_splat(&chunk, address_at(outer, point.record, point.layout.norm + 1));
     point.total = variable_new(outer, size_constant(outer, 0));
     for_each_chunk(&chunk, &point, round_chunk);
     return variable_get(outer, point.total);
@@ -139,13 +139,21 @@ static void finish_points(const LlvmEmitter *e, const QuantizedPoint *all, Code 
     loop_end(e, &loop);
 }
 
+static QuantizedPoint point_at(const LlvmEmitter *e, QuantizedPoint point, Code index) {
+    point.from = strided_address(e, point.from, index, point.kind->operand_count);
+    point.record = strided_address(e, point.record, index, point.layout.record);
+    return point;
+}
+
+// In two loops, so that no point waits for its own division.
 static Code round_points(const LlvmEmitter *e, const QuantizedPoint *all) {
-    Code nonzeros = variable_new(e, size_constant(e, 0));
+    const LlvmEmitter scalar = with_lanes(e, 1);
     LlvmLoop loop = loop_between(e, size_constant(e, 0), e->points, 1);
-    QuantizedPoint point = *all;
-    point.from = strided_address(e, all->from, loop.index, all->kind->operand_count);
-    point.record = strided_address(e, all->record, loop.index, all->layout.record);
-    Code count = round_operands(e, point);
+    find_scale(&scalar, point_at(e, *all, loop.index));
+    loop_end(e, &loop);
+    Code nonzeros = variable_new(e, size_constant(e, 0));
+    loop = loop_between(e, size_constant(e, 0), e->points, 1);
+    Code count = round_operands(e, point_at(e, *all, loop.index));
     variable_set(e, nonzeros, size_add(e, variable_get(e, nonzeros), count));
     loop_end(e, &loop);
     return variable_get(e, nonzeros);

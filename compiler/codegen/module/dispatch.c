@@ -10,6 +10,8 @@ static const uint32_t leaf_1_fma = 1U << 12, leaf_1_osxsave = 1U << 27, leaf_1_a
 static const uint32_t leaf_7_avx2 = 1U << 3 | 1U << 5;                           // with BMI1
 static const uint32_t leaf_7_avx512 = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31; // F, DQ, BW, VL
 static const uint32_t leaf_1_popcnt = 1U << 23, leaf_7_ecx_vnni = 1U << 11;
+static const uint32_t leaf_7_ecx_vbmi2 = 1U << 6, extended_leaf = 0x80000001,
+                      extended_sse4a = 1U << 6;
 static const uint32_t saves_ymm = 0x06, saves_zmm = 0xE6;
 
 static Code word(const LlvmEmitter *e, uint32_t value) {
@@ -62,6 +64,9 @@ static Code detect_function(const LlvmEmitter *outer) {
     variable_set(e, level, word(e, X86_AVX512));
     require(e, has_all(e, query(e, "cpuid", 7, ECX), leaf_7_ecx_vnni), done);
     variable_set(e, level, word(e, X86_VNNI));
+    require(e, has_all(e, query(e, "cpuid", 7, ECX), leaf_7_ecx_vbmi2), done);
+    require(e, has_all(e, query(e, "cpuid", extended_leaf, ECX), extended_sse4a), done);
+    variable_set(e, level, word(e, X86_ZEN));
     if_end(e, done);
     function_close(e, variable_get(e, level));
     return e->function;

@@ -16,11 +16,11 @@ QuantizedLayout quantized_layout(const Schedule *schedule, const StepKind *kind)
     size_t chunks = padded(kind->operand_count, QUANTIZED_CHUNK);
     QuantizedLayout layout = {
         .rows = padded(kind->result_count, schedule->vectors ? LINE_ROWS : SCALAR_BAND_ROWS),
-        .columns = padded(kind->operand_count, 2),
+        .columns = padded(kind->operand_count, schedule->vectors ? WINOGRAD_PERIOD : 2),
         .band = schedule->vectors ? VECTOR_BAND_ROWS : SCALAR_BAND_ROWS,
         .masks = chunks / 2,
         .norm = chunks / 2 + chunks / 32};
-    layout.record = point_stride(schedule, layout.norm + 1);
+    layout.record = point_stride(schedule, layout.norm + 2);
     layout.sums = point_stride(schedule, layout.rows);
     bool transposes = schedule->vectors && !(kind->form & OPERANDS_BY_POINT);
     layout.spare = layout.record + MAX(layout.sums, transposes ? kind->operand_count : 0);
@@ -41,12 +41,18 @@ static uint32_t pack_integers(Schedule *schedule, const StepKind *kind, const Qu
     QuantizedLayout layout = quantized_layout(schedule, kind);
     size_t count = layout.rows * layout.columns;
     g_autofree int16_t *packed = g_new0(int16_t, count);
-    for (size_t i = 0; i < map->rows; i++)
-        for (size_t j = 0; j < map->columns; j++)
-            packed[weight_place(schedule, &layout, i, j)] = map->weights[i * map->columns + j];
+    g_autofree uint32_t *crossed = g_new0(uint32_t, layout.rows);
+    for (size_t i = 0; i < map->rows; i++) {
+        const int16_t *row = map->weights + i * map->columns;
+        for (size_t j = 0; j < map->columns; j++) {
+            packed[weight_place(schedule, &layout, i, j)] = row[j];
+            crossed[i] -= j % WINOGRAD_PERIOD / 2 == 1 ? (uint32_t)(row[j - 2] * row[j]) : 0;
+        }
+    }
     pool_open(schedule->pool, true);
     size_t before = schedule->pool->open_start;
     g_string_append_len(schedule->pool->bytes, (const char *)packed, count * sizeof *packed);
+    pool_add_indexes(schedule->pool, crossed, schedule->vectors ? layout.rows : 0);
     uint32_t offset = pool_close(schedule->pool);
     schedule->dense_bytes += MAX(schedule->pool->bytes->len, before) - before;
     return offset;

@@ -1,7 +1,7 @@
 // The step of a dense layer in 16-bit integers, whose recipe is in analysis/quantized.h.
 //
 // Its constants are the offsets of its weights; of its units, biases, centers and scales, one
-// after another; and of its leaks. Rows are padded with zeros, and columns to an even number.
+// after another; and of its leaks. Rows and columns are padded with zeros.
 //
 // For vectors, the weights come in bands of rows, each column by column, so that the column of an
 // operand that is zero need not be read. In a line of 32 rows, every 16 bytes hold four of the
@@ -17,9 +17,12 @@
 enum { QUANTIZED_BALANCED = 1, OPERANDS_BY_POINT = 2, RESULTS_BY_POINT = 4 };
 
 enum { LINE_ROWS = 32, VECTOR_BAND_ROWS = 128, SCALAR_BAND_ROWS = 4, QUANTIZED_CHUNK = 64 };
+// For vectors, columns come in groups of this many. After the weights, each row has minus the sum
+// over its groups of w0 w2 + w1 w3, modulo 2^32: see kernels/quantized_sums.c.
+enum { WINOGRAD_PERIOD = 8 };
 
 // What one point has in the spare slots, in words. Its record is its integers, a bit for each that
-// is not zero, and n. Its sums take the place of its operands by point.
+// is not zero, n, and one more word. Its sums take the place of its operands by point.
 typedef struct {
     size_t rows, columns, band; // padded
     size_t masks, norm, record; // the last is a length, as are these:

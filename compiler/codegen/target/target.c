@@ -11,31 +11,29 @@
 #include "support/spelling.h"
 
 #define AVX512 "+avx512f,+avx512dq,+avx512bw,+avx512vl,+bmi,+popcnt"
-static const char SMLAD[] = "llvm.arm.smlad";
+static const char PMADDWD_128[] = "llvm.x86.sse2.pmadd.wd",
+                  PMADDWD_256[] = "llvm.x86.avx2.pmadd.wd",
+                  PMADDWD_512[] = "llvm.x86.avx512.pmaddw.d.512", SMLAD[] = "llvm.arm.smlad";
 
+// Only AMD has SSE4a.
 static const Variant portable_x86[] = {
-    [X86_SSE2] = {"sse2", "x86-64", "", 16, 16, false, false, "llvm.x86.sse2.pmadd.wd"},
+    [X86_SSE2] = {"sse2", "x86-64", "", 16, 16, .pairs = PMADDWD_128},
     [X86_AVX2] = {"avx2", "x86-64", "+avx2,+fma,+bmi,+popcnt", 32, 16, true, true,
-                  "llvm.x86.avx2.pmadd.wd"},
-    [X86_AVX512] = {"avx512", "x86-64", AVX512, 64, 32, true, true, "llvm.x86.avx512.pmaddw.d.512"},
+                  .pairs = PMADDWD_256},
+    [X86_AVX512] = {"avx512", "x86-64", AVX512, 64, 32, true, true, .pairs = PMADDWD_512},
     [X86_VNNI] = {"vnni", "x86-64", AVX512 ",+avx512vnni", 64, 32, true, true,
-                  "llvm.x86.avx512.pmaddw.d.512"},
+                  .pairs = PMADDWD_512},
+    [X86_ZEN] = {"zen", "x86-64", AVX512 ",+avx512vnni,+avx512vbmi2,+sse4a", 64, 32, true, true,
+                 PMADDWD_512, true},
 };
-static const Variant sse4 = {"sse4", "x86-64-v2", "",    16,
-                             16,     true,        false, "llvm.x86.sse2.pmadd.wd"};
-static const Variant avx = {"avx", "sandybridge", "", 32, 16, true, true, NULL};
-static const Variant neon = {"neon", "generic", "+neon", 16, 32, true, false, NULL};
-static const Variant scalar = {"scalar", "generic", "", 0, 0, false, false, NULL};
-static const Variant dsp = {"dsp", "generic", "", 0, 0, false, false, SMLAD};
+static const Variant sse4 = {"sse4", "x86-64-v2", "", 16, 16, true, .pairs = PMADDWD_128};
+static const Variant avx = {"avx", "sandybridge", "", 32, 16, true, true, .pairs = NULL};
+static const Variant neon = {"neon", "generic", "+neon", 16, 32, true, .pairs = NULL};
+static const Variant scalar = {"scalar", "generic", "", .pairs = NULL};
+static const Variant dsp = {"dsp", "generic", "", .pairs = SMLAD};
 // Version 2.0 of the standard. An engine maps its vectors to at least 16 registers.
-static const Variant simd128 = {"simd128",
-                                "mvp",
-                                "+simd128,+sign-ext,+nontrapping-fptoint,+mutable-globals",
-                                16,
-                                16,
-                                true,
-                                false,
-                                "llvm.wasm.dot"};
+#define SIMD128 "+simd128,+sign-ext,+nontrapping-fptoint,+mutable-globals"
+static const Variant simd128 = {"simd128", "mvp", SIMD128, 16, 16, true, .pairs = "llvm.wasm.dot"};
 
 typedef struct {
     CpuKind architecture;
@@ -56,8 +54,8 @@ static const CpuFamily families[] = {
      "clearwaterforest bdver4 znver1 znver2 znver3"},
     {ARCHITECTURE_X86_64, &portable_x86[X86_AVX512], NULL,
      "x86-64-v4 skylake-avx512 cascadelake cooperlake cannonlake icelake-client icelake-server "
-     "rocketlake tigerlake sapphirerapids emeraldrapids graniterapids graniterapids-d znver4 "
-     "znver5"},
+     "rocketlake tigerlake sapphirerapids emeraldrapids graniterapids graniterapids-d"},
+    {ARCHITECTURE_X86_64, &portable_x86[X86_ZEN], NULL, "znver4 znver5"},
     {ARCHITECTURE_AARCH64, &neon, NULL,
      "generic cortex-a34 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a65 cortex-a72 "
      "cortex-a73 cortex-a75 cortex-a76 cortex-a77 cortex-a78 cortex-a510 cortex-a520 cortex-a710 "
@@ -94,14 +92,18 @@ static bool host_has(const char *features, const char *wanted) {
     return true;
 }
 
+static size_t host_x86_level(Arena *arena) {
+    const char *features = keep_message(arena, LLVMGetHostCPUFeatures());
+    size_t level = X86_ZEN;
+    while (!host_has(features, portable_x86[level].features))
+        level--;
+    return level;
+}
+
 static Variant host_variant(Arena *arena, CpuKind architecture) {
     if (architecture != ARCHITECTURE_X86_64)
         return architecture == ARCHITECTURE_AARCH64 ? neon : scalar;
-    const char *features = keep_message(arena, LLVMGetHostCPUFeatures());
-    size_t level = X86_VNNI;
-    while (!host_has(features, portable_x86[level].features))
-        level--;
-    return portable_x86[level];
+    return portable_x86[host_x86_level(arena)];
 }
 
 static bool choose_native(Arena *arena, CodegenTarget *target, GError **error) {
@@ -240,17 +242,14 @@ static bool choose_emulated(Arena *arena, const char *name, CodegenTarget *targe
         *variant = portable_x86[i];
         if (strcmp(variant->name, name) != 0)
             continue;
-        if (target->architecture != ARCHITECTURE_X86_64 ||
-            host.vector_bytes < variant->vector_bytes ||
-            (i == X86_VNNI && host.name != variant->name))
-            *variant = (Variant){name,
-                                 host.cpu,
-                                 host.features,
-                                 variant->vector_bytes,
-                                 variant->registers,
-                                 host.rounds,
-                                 host.dirties_upper_halves,
-                                 NULL};
+        if (target->architecture != ARCHITECTURE_X86_64 || i > host_x86_level(arena)) {
+            host.name = name;
+            host.vector_bytes = variant->vector_bytes;
+            host.registers = variant->registers;
+            host.pairs = NULL;
+            host.spare_adders = variant->spare_adders;
+            *variant = host;
+        }
         return true;
     }
     return FAIL(error, ERROR_INPUT, "unknown variant '%s'", name);

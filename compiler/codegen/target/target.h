@@ -11,6 +11,7 @@ typedef struct {
     bool rounds;                // floor and nearest are instructions
     bool dirties_upper_halves;  // x86 code that must end with vzeroupper
     const char *pairs; // LLVM's intrinsic that adds two products of 16-bit integers, or NULL
+    bool spare_adders; // vectors have twice as many adders as multipliers; and there is VBMI2
 } Variant;
 
 // Of scratch memory, and the most that a stack frame asks for.
@@ -31,8 +32,8 @@ typedef enum {
 typedef enum { SYSTEM_NONE, SYSTEM_UNIX, SYSTEM_APPLE, SYSTEM_WINDOWS, SYSTEM_WASI } SystemKind;
 
 // The portable x86 variants, in the order of their levels in dispatch.c. Only a network with
-// 16-bit integers gains from the last, so that one is in `variants` but past `variant_count`.
-enum { X86_SSE2, X86_AVX2, X86_AVX512, X86_VNNI, MOST_VARIANTS };
+// 16-bit integers gains from the last two, so they are in `variants` but past `variant_count`.
+enum { X86_SSE2, X86_AVX2, X86_AVX512, X86_VNNI, X86_ZEN, MOST_VARIANTS };
 
 typedef struct {
     const char *triple;
