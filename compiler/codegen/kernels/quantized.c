@@ -12,6 +12,7 @@ typedef struct {
     const StepKind *kind;
     QuantizedLayout layout;
     Code to, from, factors, leaks, record;
+    bool alone;
     Code scale, total; // the second is a variable
 } QuantizedPoint;
 
@@ -82,7 +83,8 @@ static void find_scale(const LlvmEmitter *scalar, QuantizedPoint point) {
                   llvm_divide(e, llvm_number(e, QUANTIZED_NORM), n));
 }
 
-// Columns are read two at a time, so an odd mask gains its first bit that is not set.
+// Columns are read two at a time, so an odd mask gains its first bit that is not set. A point alone
+// makes its mask from t, so that its weights are on their way while it waits for its norm.
 static void round_chunk(const LlvmEmitter *e, const QuantizedPoint *point, Code first, Code t) {
     Code q = fused_add(e, t, point->scale, llvm_number(e, ROUNDER));
     q = LLVMBuildTrunc(e->builder, LLVMBuildBitCast(e->builder, q, bits_type(e), ""),
@@ -90,7 +92,8 @@ static void round_chunk(const LlvmEmitter *e, const QuantizedPoint *point, Code 
     store_numbers(e, byte_address(e, point->record, size_times(e, first, sizeof(int16_t))), q);
     if (!e->schedule->vectors)
         return;
-    Code mask = lane_mask(e, LLVMBuildIsNotNull(e->builder, q, ""));
+    Code mask = lane_mask(e, point->alone ? llvm_compare(e, LLVMRealUNE, t, llvm_number(e, 0))
+                                          : LLVMBuildIsNotNull(e->builder, q, ""));
     Code count = llvm_intrinsic(e, "llvm.ctpop", size_type(e), &mask);
     Code odd = LLVMBuildAnd(e->builder, count, size_constant(e, 1), "");
     mask = LLVMBuildOr(e->builder, mask, LLVMBuildAdd(e->builder, mask, odd, ""), "");
@@ -186,7 +189,8 @@ static Code layer_function(const LlvmEmitter *outer, const StepKind *kind) {
                           llvm_parameter(e, 1),
                           llvm_parameter(e, 3),
                           llvm_parameter(e, 4),
-                          .record = llvm_parameter(e, 5)};
+                          llvm_parameter(e, 5),
+                          .alone = !tile};
     Code sums = slot_at(e, all.record, all.layout.record);
     if (tile && !(kind->form & OPERANDS_BY_POINT)) {
         store_tile(e, &(RowFormat){e->type, .outputs = kind->operand_count}, sums, all.from);

@@ -149,27 +149,34 @@ static void start_group(const LlvmEmitter *e, SumGroup *group) {
     if_end(e, next);
 }
 
-static void add_all_columns(const LlvmEmitter *e, const SumGroup *group) {
-    const WeightBlock *block = group->block;
-    size_t crossed = block->method == SUMS_WINOGRAD ? 2 : 0,
-           pairs = crossed ? WINOGRAD_PERIOD / 2 : 1;
-    LlvmLoop loop = loop_between(e, block->first, block->end, 2 * pairs);
-    Code w[WINOGRAD_PERIOD], x[WINOGRAD_PERIOD / 2], weights = group_column(e, group, loop.index);
+// Adds the `pairs` of columns from `first` on, for every point. Of three, the first two are
+// crossed.
+static void add_shared_pairs(const LlvmEmitter *e, const SumGroup *group, Code column, size_t first,
+                             size_t pairs) {
+    Code w[WINOGRAD_PERIOD], x[WINOGRAD_PERIOD / 2], weights = group_column(e, group, column);
     for (size_t j = 0; j < 2 * pairs; j++)
-        w[j] = load_pairs(e, address_at(e, weights, j * block->height / 2));
+        w[j] = load_pairs(e, address_at(e, weights, (2 * first + j) * group->block->height / 2));
     for (size_t point = 0; point < group->points; point++) {
-        Code integers = integer_address(e, group_record(e, group, point), loop.index);
+        Code integers = integer_address(e, group_record(e, group, point), column);
         for (size_t k = 0; k < pairs; k++)
-            x[k] = splat_pair(e, load_word(e, address_at(e, integers, k)));
+            x[k] = splat_pair(e, load_word(e, address_at(e, integers, first + k)));
         for (unsigned half = 0; half < 2; half++) {
             Code sum = group->sums[2 * point + half];
-            for (size_t k = crossed; k < pairs; k++)
-                add_pair(e, sum, w + 2 * k, half, x[k]);
-            if (crossed)
+            add_pair(e, sum, w + 2 * (pairs - 1), half, x[pairs - 1]);
+            if (pairs > 1)
                 add_products(e, sum, add_wrapping(e, x[0], half_of(e, w + 2, 2, half)),
                              add_wrapping(e, x[1], half_of(e, w, 2, half)));
         }
     }
+}
+
+static void add_all_columns(const LlvmEmitter *e, const SumGroup *group) {
+    const WeightBlock *block = group->block;
+    bool crosses = block->method == SUMS_WINOGRAD;
+    LlvmLoop loop = loop_between(e, block->first, block->end, crosses ? WINOGRAD_PERIOD : 2);
+    add_shared_pairs(e, group, loop.index, 0, crosses ? 3 : 1);
+    if (crosses)
+        add_shared_pairs(e, group, loop.index, 3, 1);
     loop_end(e, &loop);
 }
 

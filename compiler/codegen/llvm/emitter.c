@@ -42,8 +42,8 @@ void function_attribute(Code function, const char *name, const char *value) {
 static void set_cpu(Code function, const Variant *variant) {
     // The entry points clear the upper halves once, rather than every call between. Sums of
     // integers are many, so splitting vpdpwssd to shorten one's wait would only add work.
-    g_autofree char *features =
-        g_strconcat(variant->dirties_upper_halves ? "-vzeroupper,+fast-dpwssd," : "", variant->features, NULL);
+    g_autofree char *features = g_strconcat(
+        variant->dirties_upper_halves ? "-vzeroupper,+fast-dpwssd," : "", variant->features, NULL);
     function_attribute(function, "target-cpu", variant->cpu);
     function_attribute(function, "target-features", features);
     if (strcmp(variant->cpu, "x86-64") == 0)

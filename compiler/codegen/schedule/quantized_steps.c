@@ -90,32 +90,41 @@ uint32_t lower_quantized(Draft *draft, const IrInstruction *dense, const Quantiz
     return draft_step(draft, kind, operands, map->columns);
 }
 
+// An activation treats all its numbers alike, wherever they lie.
+static bool ignores_order(const Schedule *schedule, const StepKind *kind) {
+    const Shape *callee = kind->op == IR_MAP ? schedule_shape(schedule, kind->callee) : NULL;
+    return callee && callee->input_count == 1 && callee->output_count == 1 && kind->size == 1 &&
+           kind->form == 0;
+}
+
 void link_quantized(Draft *draft, const uint32_t *outputs, uint32_t output_count, bool is_entry) {
     Schedule *schedule = draft->lowering->schedule;
     if (!schedule->quantized)
         return;
     const uint32_t *operands = (const uint32_t *)draft->operands->data;
     g_autofree uint32_t *uses = g_new0(uint32_t, draft->origins->len);
-    g_autofree StepKind **sources = g_new0(StepKind *, draft->origins->len); // by first result
     for (size_t i = 0; i < draft->operands->len + output_count; i++)
         uses[i < output_count ? outputs[i] : operands[i - output_count]]++;
+    // By a block's first value: the step that decides its order.
+    g_autofree StepKind **sources = g_new0(StepKind *, draft->origins->len + 1);
+    StepKind inputs = {.result_count = draft->input_count};
+    sources[0] = is_entry ? &inputs : NULL;
     for (guint s = 0; s < draft->steps->len; s++) {
         Step *step = &g_array_index(draft->steps, Step, s);
-        if (!(step->kind.flags & STEP_QUANTIZED))
-            continue;
-        sources[step->first_result] = &step->kind;
-        uint32_t first = operands[step->first_operand], count = step->kind.operand_count;
-        bool linked = sources[first] ? sources[first]->result_count == count
-                                     : is_entry && first == 0 && draft->input_count == count;
-        linked &= (step->kind.flags & STEP_IN_PLACE) != 0;
-        for (uint32_t i = 0; linked && i < count; i++)
-            linked = uses[first + i] == 1;
-        if (!linked)
-            continue;
-        step->kind.form |= OPERANDS_BY_POINT;
-        if (sources[first])
-            sources[first]->form |= RESULTS_BY_POINT;
-        else
-            schedule->inputs_by_point = true;
+        StepKind *kind = &step->kind, *source = NULL;
+        uint32_t first = kind->flags & STEP_IN_PLACE ? operands[step->first_operand] : 0;
+        if (kind->flags & STEP_IN_PLACE && sources[first] &&
+            sources[first]->result_count == kind->operand_count)
+            source = sources[first];
+        for (uint32_t i = 0; source && i < kind->operand_count; i++)
+            source = uses[first + i] == 1 ? source : NULL;
+        sources[step->first_result] = kind->flags & STEP_QUANTIZED    ? kind
+                                      : ignores_order(schedule, kind) ? source
+                                                                      : NULL;
+        if (source && kind->flags & STEP_QUANTIZED) {
+            kind->form |= OPERANDS_BY_POINT;
+            source->form |= RESULTS_BY_POINT;
+        }
     }
+    schedule->inputs_by_point |= inputs.form != 0;
 }

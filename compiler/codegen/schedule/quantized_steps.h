@@ -33,5 +33,6 @@ QuantizedLayout quantized_layout(const Schedule *schedule, const StepKind *kind)
 
 uint32_t lower_quantized(Draft *draft, const IrInstruction *dense, const QuantizedMap *map,
                          const uint32_t *operands);
-// Leaves by point what passes only from one such step to another, or from the caller's rows.
+// Leaves by point what passes only from one such step to another, or from the caller's rows,
+// through activations at most.
 void link_quantized(Draft *draft, const uint32_t *outputs, uint32_t output_count, bool is_entry);
