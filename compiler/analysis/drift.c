@@ -1,5 +1,6 @@
 #include "analysis/drift.h"
 
+#include "analysis/quantized.h"
 #include "analysis/rounding.h"
 
 enum { MOST_LEMMA_OPERANDS = 256, TIGHTEN_STEPS = 10000000 };
@@ -40,6 +41,21 @@ static double partial_sums(const EnclosureTerms *terms) {
     return fmin((n - 1) * terms->partial, terms->mass > 0x1p-400 ? sorted : INFINITY);
 }
 
+static double quantized_norm(const void *data, const UnrolledSum *sum, const Ends *values) {
+    const QuantizedMap *map = quantized_map(((const NoiseModel *)data)->plan, sum->dense);
+    if (!map)
+        return 0;
+    g_autofree Bounds *operands = g_new(Bounds, map->columns);
+    for (size_t j = 0; j < map->columns; j++) {
+        Ends x = values[sum->operands[j]];
+        if (!ends_known(x))
+            return INFINITY;
+        operands[j] = (Bounds){x.low, x.high, 0};
+    }
+    Rounding rounding = rounding_for_float(FLOAT_F32);
+    return double_from(lemma_quantized_norm(&rounding, map, operands), &rounding);
+}
+
 // Each addition is off by a unit of its result, and each term by one for its product and one for
 // its weight, unless that is a number of the type. Any of them may also underflow. A zero adds
 // nothing.
@@ -49,7 +65,13 @@ static double row_noise(const void *data, const UnrolledSum *sum, const Enclosur
         return output_noise(model, terms->mass);
     if (sum->role == UNROLLED_AUXILIARY || !model->floating)
         return 0;
-    bool single = model->plan->arithmetic == ARITHMETIC_F32;
+    const QuantizedMap *map = quantized_map(model->plan, sum->dense);
+    if (map) {
+        Rounding rounding = rounding_for_float(FLOAT_F32);
+        Bounds noise = lemma_quantized_row(&rounding, map, terms->row, terms->shared, (Bounds){0});
+        return double_from(noise.error, &rounding);
+    }
+    bool single = plan_float_type(model->plan) == FLOAT_F32;
     double chain = ((double)terms->count + 2) * model->unit, tiny = model->tiny, units = 0;
     if (!(chain < 0.25 && 2 * terms->mass < model->largest &&
           sum->matrix->largest < model->largest))
@@ -104,7 +126,7 @@ const EnclosureNoise *drift_noise(Arena *arena, const UnrolledProgram *program, 
     Rounding rounding = rounding_for_float(plan_float_type(plan));
     NoiseModel model = {plan,
                         to_the_end,
-                        plan->arithmetic == ARITHMETIC_F32 || plan->arithmetic == ARITHMETIC_F64,
+                        plan->arithmetic != ARITHMETIC_WIDE,
                         (double)rounding.unit,
                         (double)rounding.tiny,
                         (double)rounding.largest,
@@ -117,7 +139,8 @@ const EnclosureNoise *drift_noise(Arena *arena, const UnrolledProgram *program, 
         arena_defer(arena, g_free, curve);
         g_hash_table_insert(model.curves, (void *)source->curve, curve);
     }
-    EnclosureNoise noise = {row_noise, gate_noise, arena_copy(arena, &model, 1, sizeof model)};
+    EnclosureNoise noise = {quantized_norm, row_noise, gate_noise,
+                            arena_copy(arena, &model, 1, sizeof model)};
     return arena_copy(arena, &noise, 1, sizeof noise);
 }
 

@@ -30,6 +30,6 @@ double drift_conclude(const Plan *plan, double bound);
 const UnrolledProgram *drift_unroll_outputs(Arena *arena, const IrProgram *program, bool both_signs,
                                             bool as_compiled);
 
-// A plan in f32 or f64, with the rounding bound and the ranges that one short pass proves, where
+// A plan that is not wide, with the rounding bound and the ranges that one short pass proves, where
 // they are better.
 const Plan *drift_tighten(Arena *arena, const IrProgram *program, const Plan *plan);

@@ -195,9 +195,13 @@ static inline void settle_row(Enclosure *enclosure, const UnrolledSum *sum, uint
     Ends found = {totals.center + bias - radius, totals.center + bias + radius};
     double error = 0;
     if (noise) {
-        EnclosureTerms terms = {totals.terms, mass, totals.squares + bias * bias,
+        EnclosureTerms terms = {totals.terms,
+                                mass,
+                                totals.squares + bias * bias,
                                 totals.even + fabs(bias) / 2 + fabs(totals.odd + bias / 2),
-                                totals.operands};
+                                totals.operands,
+                                row,
+                                enclosure->shared_noise};
         error = noise->of_row(noise->data, sum, &terms);
     }
     settle(enclosure, sum->result + row, ends_meet(found, directed), mass, error);
@@ -281,6 +285,8 @@ static void bound_sum(Enclosure *enclosure, uint32_t index) {
         columns[count] = i;
         count += !ends_are_zero(enclosure->values[sum->operands[i]]);
     }
+    const EnclosureNoise *noise = enclosure->noise;
+    enclosure->shared_noise = noise ? noise->of_sum(noise->data, sum, enclosure->values) : 0;
     enclosure->first_column[index + 1] = enclosure->first_column[index] + count;
     if (matrix->stride)
         bound_full_sum(enclosure, sum, (LanesAxis){count, matrix->stride, columns});

@@ -23,10 +23,13 @@ typedef struct {
     double squares;  // the sum of the squares of those
     double partial;  // the magnitude of the sum of any of them
     double operands; // the sum of the operands' magnitudes
+    uint32_t row;
+    double shared; // what `of_sum` gave
 } EnclosureTerms;
 
 // The error that compiled code may add to a value, as a sum's rounding, or a gate's.
 typedef struct {
+    double (*of_sum)(const void *data, const UnrolledSum *sum, const Ends *values); // for its rows
     double (*of_row)(const void *data, const UnrolledSum *sum, const EnclosureTerms *terms);
     double (*of_gate)(const void *data, const RelaxGate *gate, const Ends *values);
     const void *data;

@@ -13,6 +13,7 @@ typedef struct {
 struct Enclosure {
     const UnrolledProgram *program;
     const EnclosureNoise *noise;
+    double shared_noise; // of the sum at hand
     double rounding;
     uint64_t steps;
     Ends *values;

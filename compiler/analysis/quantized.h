@@ -23,7 +23,7 @@ typedef struct {
     size_t rows, columns;
     const int16_t *weights;         // row by row
     const double *units, *biases;   // one a row
-    const double *centers, *scales; // one a column; the scales are powers of two
+    const double *centers, *scales; // one a column; the scales are powers of two, at most 1
     bool balanced;                  // unless the centers are 0 and the scales 1
     // For each row, of the real weights that its integers stand for: their 1-norm and 2-norm, and
     // their distance from the exact weights over the scales.
@@ -46,13 +46,8 @@ static inline const QuantizedMap *quantized_map(const Plan *plan, const Affine *
     return plan->quantized ? g_hash_table_lookup(plan->quantized->maps, map) : NULL;
 }
 
-// What the rows share: the most that |x - centers| * scales can be, as a 2-norm; and n.
-typedef struct {
-    Real norm, n, lost; // the last bounds what underflow takes from one t
-} QuantizedOperands;
-
-QuantizedOperands lemma_quantized_operands(Rounding *rounding, const QuantizedMap *map,
-                                           const Bounds *operands);
+// The most that the 2-norm of (x - centers) * scales can be.
+Real lemma_quantized_norm(Rounding *rounding, const QuantizedMap *map, const Bounds *operands);
 // `image` is that of the row in exact arithmetic.
-Bounds lemma_quantized_row(Rounding *rounding, const QuantizedMap *map, size_t row,
-                           const QuantizedOperands *operands, Bounds image);
+Bounds lemma_quantized_row(Rounding *rounding, const QuantizedMap *map, size_t row, Real norm,
+                           Bounds image);

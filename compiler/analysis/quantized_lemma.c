@@ -8,32 +8,32 @@
 // 4^k (2 + 2f) it gives 2^k (3 + f) / 2: from 1 to 1.061 times the root, less one bit at most.
 // So |t| L / n is below 32640 and each q fits 16 bits; rounding adds at most 2^8 * 0.51 to the
 // norm.
-//
+static Real largest_n(Real norm) {
+    return 1.07 * (norm + sqrtl(QUANTIZED_FLOOR));
+}
+
 // S is finite while n is below 2^63. That is noted as a peak that grows as the operands do.
-QuantizedOperands lemma_quantized_operands(Rounding *rounding, const QuantizedMap *map,
-                                           const Bounds *operands) {
-    Real squares = 0, lost = 0;
+Real lemma_quantized_norm(Rounding *rounding, const QuantizedMap *map, const Bounds *operands) {
+    Real squares = 0;
     for (size_t j = 0; j < map->columns; j++) {
         Real reach = MAX(operands[j].high - map->centers[j], map->centers[j] - operands[j].low);
-        rounding_note_peak(rounding, 2 * reach);
+        rounding_note_peak(rounding, reach * (1 + rounding->unit));
         squares += (reach * map->scales[j]) * (reach * map->scales[j]);
-        lost = MAX(lost, 3 * rounding->tiny * (1 + map->scales[j]));
     }
     Real norm = sqrtl(squares + REAL_TINY) * (1 + 0x1p-40L);
-    Real n = 1.07 * (norm + sqrtl(map->columns) * lost + sqrtl(QUANTIZED_FLOOR));
-    rounding_note_peak(rounding, n * 0x1p65L);
-    return (QuantizedOperands){norm, n, lost};
+    rounding_note_peak(rounding, largest_n(norm) * 0x1p65L);
+    return norm;
 }
 
 // Each q n / L is off from the exact (x - center) * scale by two roundings, those of the difference
-// and of L / n; by what underflow takes; and by 1/2 + 2^15 u steps of n / L. The integer sum is
-// exact. It is then converted, multiplied twice and added to the bias, which was rounded itself.
-// Of these only the last two can underflow, and the first product cannot overflow.
-Bounds lemma_quantized_row(Rounding *rounding, const QuantizedMap *map, size_t row,
-                           const QuantizedOperands *operands, Bounds image) {
-    Real mass = map->norms[row] * operands->norm, bias = fabs(map->biases[row]);
-    Real steps = map->masses[row] * (0.503 * operands->n / QUANTIZED_NORM + 2 * operands->lost);
-    Real error = map->misses[row] * operands->norm + steps +
+// and of L / n; and by 1/2 + 2^15 u steps of n / L, and by underflow, which is far less than the
+// least step. The integer sum is exact. It is then converted, multiplied twice and added to the
+// bias, which was rounded itself. The first product can neither underflow nor overflow.
+Bounds lemma_quantized_row(Rounding *rounding, const QuantizedMap *map, size_t row, Real norm,
+                           Bounds image) {
+    Real mass = map->norms[row] * norm, bias = fabs(map->biases[row]);
+    Real steps = map->masses[row] * 0.503 * largest_n(norm) / QUANTIZED_NORM;
+    Real error = map->misses[row] * norm + steps +
                  rounding_chain(rounding, 7) * (mass + steps + bias) + 5 * rounding->tiny;
     rounding_note_peak(rounding, mass + bias + error);
     return rounding_apply(rounding, image, error);

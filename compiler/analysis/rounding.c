@@ -115,9 +115,7 @@ Bounds dense_lemma(const LemmaSite *site) {
         real_map_load(reused, site->v);
     Real *storage = scratch_weights(analysis, map->columns);
     const QuantizedMap *quantized = quantized_map(analysis->question.plan, map);
-    QuantizedOperands operands = {0};
-    if (quantized)
-        operands = lemma_quantized_operands(site->rounding, quantized, site->v);
+    Real norm = quantized ? lemma_quantized_norm(site->rounding, quantized, site->v) : 0;
     for (size_t i = 0; i < map->rows; i++) {
         Rounding *rounding = rounding_at(analysis, site->formats, i), exact = {.fixed = true};
         Bounds sum;
@@ -128,7 +126,7 @@ Bounds dense_lemma(const LemmaSite *site) {
             sum = lemma_linear(quantized ? &exact : rounding, &row, site->v);
         }
         sum = record(site->formats, i,
-                     quantized ? lemma_quantized_row(rounding, quantized, i, &operands, sum)
+                     quantized ? lemma_quantized_row(rounding, quantized, i, norm, sum)
                                : lemma_positive_sum(rounding, affine_row(map, i), site->v, sum));
         if (site->instruction->dense.rectified)
             sum = leaks ? lemma_leaky(rounding, sum, leaks + i) : lemma_relu(sum);

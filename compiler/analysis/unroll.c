@@ -33,8 +33,12 @@ static uint32_t add_values(Unroller *unroller, uint32_t count, uint32_t level, u
 static uint32_t add_sum(Unroller *unroller, const UnrolledMatrix *matrix, const uint32_t *operands,
                         UnrolledRole role) {
     uint32_t level = level_of(unroller, operands, matrix->columns);
-    UnrolledSum sum = {matrix, arena_copy(unroller->arena, operands, matrix->columns, sizeof level),
-                       add_values(unroller, matrix->rows, level, matrix->columns), level, role};
+    UnrolledSum sum = {matrix,
+                       arena_copy(unroller->arena, operands, matrix->columns, sizeof level),
+                       add_values(unroller, matrix->rows, level, matrix->columns),
+                       level,
+                       role,
+                       NULL};
     g_array_append_val(unroller->sums, sum);
     unroller->result->weight_count += matrix->row_start[matrix->rows];
     unroller->result->widest = MAX(unroller->result->widest, MAX(matrix->rows, matrix->columns));
@@ -224,6 +228,8 @@ static uint32_t dense_steps(const UnrollSite *site) {
         matrix =
             remember(site, dense->dense.map, unroll_map(site->unroller->arena, dense->dense.map));
     uint32_t first = add_sum(site->unroller, matrix, site->x, UNROLLED_COMPUTED);
+    GArray *sums = site->unroller->sums;
+    g_array_index(sums, UnrolledSum, sums->len - 1).dense = dense->dense.map;
     for (uint32_t i = 0; i < matrix->rows; i++) {
         double leak = dense->dense.leaks ? unroll_number(dense->dense.leaks + i, &(bool){0}) : 0;
         site->results[i] =

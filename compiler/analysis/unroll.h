@@ -20,6 +20,7 @@ typedef struct {
     uint32_t result; // of the first row
     uint32_t level;
     UnrolledRole role;
+    const Affine *dense; // the map of an IR_DENSE, or NULL
 } UnrolledSum;
 
 // Its gates read only earlier levels. Its sums follow them, in order.

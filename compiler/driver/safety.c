@@ -70,7 +70,7 @@ static bool has_domain(Arena *arena, const Graph *graph) {
 
 // Only then do terms, which are part of the program, see the outputs that the code gives.
 static bool gives_outputs_as_computed(const Plan *plan) {
-    return plan->arithmetic == (plan->io == FLOAT_F32 ? ARITHMETIC_F32 : ARITHMETIC_F64);
+    return plan->arithmetic != ARITHMETIC_WIDE && plan_float_type(plan) == plan->io;
 }
 
 // Only the `graph`, `program`, domain and `plan` are read, and the last may be NULL.

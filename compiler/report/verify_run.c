@@ -77,7 +77,7 @@ static bool splitting_pays(const Prepared *prepared, const Box *box) {
 const Prepared *verify_run_rounding(VerifyRun *run, const Prepared *prepared) {
     Arena *arena = run->job->arena;
     bool pays = splitting_pays(prepared, prepared->contract.domain) &&
-                prepared->plan->arithmetic == ARITHMETIC_F32;
+                plan_float_type(prepared->plan) == FLOAT_F32;
     DecideOptions options = options_for(run, "rounding", pays ? LONG_ROUNDING_STEPS : SHORT_STEPS);
     options.progress = NULL;
     options.deadline = run->deadline ? (run->deadline + run->shown_at) / 2 : 0;

@@ -111,7 +111,7 @@ double extent_of_rounding(const Arena *arena, const IrProgram *program, const Pl
         rational_set_double(low + i, plan->low[i]);
         rational_set_double(high + i, plan->high[i]);
     }
-    bool floating = plan->arithmetic == ARITHMETIC_F32 || plan->arithmetic == ARITHMETIC_F64;
+    bool floating = plan->arithmetic != ARITHMETIC_WIDE;
     Splitter splitter = {floating ? drift_unroll_outputs(scratch, program, false, true) : NULL,
                          .box = box_between(scratch, inputs, low, high),
                          1,

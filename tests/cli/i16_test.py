@@ -1,6 +1,7 @@
 """--precision i16 through the commands, and on Arm under QEMU."""
 
 import json
+import math
 import random
 import re
 import shutil
@@ -55,14 +56,12 @@ class I16Test(CommandTest):
         error = max(abs(a - b) for a, b in zip(found, expected, strict=True))
         self.assertTrue(1e-5 < error / max(map(abs, expected)) < 1e-3, error)
 
-    def run_on(self, points: list[list[float]], *target: str) -> list[float]:
+    def run_on(
+        self, points: list[list[float]], *target: str, precision: str = "i16"
+    ) -> list[float]:
         text = "".join(",".join(map(repr, x)) + "\n" for x in points)
-        return list(
-            map(
-                float,
-                re.split("[,\n]", self.nnc("run", *target, "-", *I16, input=text).stdout.strip()),
-            )
-        )
+        printed = self.nnc("run", *target, "-", "--precision", precision, input=text).stdout
+        return list(map(float, re.split("[,\n]", printed.strip())))
 
     def test_it_is_built_only_when_asked_for(self) -> None:
         self.assertNotIn("i16", self.nnc("build", "f.nn", "--tolerance", "9", "-o", "f.o").stderr)
@@ -96,6 +95,21 @@ class I16Test(CommandTest):
         )
         points = [[m + s * v for m, s, v in zip(offsets, scales, x, strict=True)] for x in POINTS]
         self.assert_close(self.run_on(points, "g.nn", "--domain", str(sides)), POINTS)
+
+    def test_activations_between_layers(self) -> None:
+        square = [[DRAW.randint(-99, 99) / 512 for _ in range(HIDDEN)] for _ in range(HIDDEN)]
+        layers = f"let a = affine({FIRST})\nlet b = affine({square})\nlet c = affine({SECOND})\n"
+        for middle in [
+            f"b @ tanh_layer({HIDDEN})",
+            f"(b @ elu({HIDDEN}) + gelu({HIDDEN}))",
+            f"b @ activation(x => sqrt(x + 1.1), {HIDDEN})",
+        ]:
+            self.write("g.nn", f"{layers}export net g = c @ relu({HIDDEN}) @ {middle} @ a")
+            found = self.run_on(POINTS * 3, "g.nn")
+            expected = self.run_on(POINTS * 3, "g.nn", precision="f64")
+            for y, value in zip(found, expected, strict=True):
+                self.assertTrue(math.isnan(y) if math.isnan(value) else abs(y - value) < 2e-3)
+        self.assertTrue(0 < sum(map(math.isnan, expected)) < len(expected))
 
     def test_a_margin_that_f32_keeps_is_not_proved_for_i16(self) -> None:
         (y, _), names = exact(POINTS[0]), [*(f"X_{j}" for j in range(INPUTS)), "Y_0", "Y_1"]

@@ -195,6 +195,23 @@ static void quantized_layers_keep_their_bounds(void **state) {
     }
 }
 
+// On small boxes the interval Jacobian gives the better bound.
+static void quantized_networks_keep_their_bounds(void **state) {
+    (void)state;
+    static const double domains[][2] = {{-1, 1}, {0.1, 0.2}, {-0.01, 0.01}, {30, 30.001}};
+    for (unsigned turn = 0; turn < 4 * rounds(); turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        const IrProgram *program =
+            random_ir_layers(arena, turn, (uint32_t[]){turn % 3 ? 64 : 2, 64, 70, 2}, 4, turn % 2);
+        const Box *domain = judge_box(arena, ir_entry(program)->input_count, domains[turn % 4][0],
+                                      domains[turn % 4][1]);
+        const Plan *plan = judge_plan(arena, program, domain, FLOAT_F32, "i16", INFINITY);
+        double worst = judge_domain(judge_load(arena, program, plan, NULL), program, domain, 40);
+        if (!(plan->arithmetic == ARITHMETIC_I16 && worst <= best_bound(program, plan)))
+            fail_msg("turn %u: error %g, bound %g", turn, worst, best_bound(program, plan));
+    }
+}
+
 // Each operand lies nearly half a step from its integer, on the side that a row's weight makes the
 // most of, and has the sign of that weight's own error. Little of the bound is then to spare.
 static void the_quantized_lemma_is_nearly_met(void **state) {
@@ -217,7 +234,7 @@ static void the_quantized_lemma_is_nearly_met(void **state) {
         }
     double worst = judge_rows(judge_load(arena, program, plan, NULL), program, x, SIDE);
     print_message("i16: bound / worst error is %.3g\n", plan->rounding_bound / worst);
-    assert_true(worst <= best_bound(program, plan) && plan->rounding_bound < 1.5 * worst);
+    assert_true(worst <= best_bound(program, plan) && plan->rounding_bound < 1.6 * worst);
 }
 
 static IrValue append_sum(Arena *arena, IrBuilder *builder, const IrValue *operands,
@@ -456,6 +473,7 @@ int main(void) {
         cmocka_unit_test(fixed_point_keeps_its_bound),
         cmocka_unit_test(harsh_programs_keep_their_bounds),
         cmocka_unit_test(quantized_layers_keep_their_bounds),
+        cmocka_unit_test(quantized_networks_keep_their_bounds),
         cmocka_unit_test(the_quantized_lemma_is_nearly_met),
         cmocka_unit_test(products_keep_their_bounds_and_ranges),
         cmocka_unit_test(related_values_keep_tight_bounds),

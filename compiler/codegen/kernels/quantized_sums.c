@@ -116,7 +116,7 @@ static Code group_column(const LlvmEmitter *e, const SumGroup *group, Code colum
 }
 
 // The place of a sum's first row, in an array of the band's.
-static Code row_address(const LlvmEmitter *e, const SumGroup *group, Code rows, size_t index) {
+static Code rows_of_sum(const LlvmEmitter *e, const SumGroup *group, Code rows, size_t index) {
     size_t half = LINE_ROWS / 2, word = index / 2 % group->vectors * e->lanes;
     Code row = size_add(e, group->word, size_round_down(e, group->word, half));
     return address_at(e, strided_address(e, rows, row, 1), word + (word / half + index % 2) * half);
@@ -125,14 +125,14 @@ static Code row_address(const LlvmEmitter *e, const SumGroup *group, Code rows, 
 static Code sum_address(const LlvmEmitter *e, const SumGroup *group, size_t index) {
     size_t stride = group->block->layout->sums;
     Code first = strided_address(e, group->block->at.sums, group->point, stride);
-    return address_at(e, row_address(e, group, first, index), index / 2 / group->vectors * stride);
+    return address_at(e, rows_of_sum(e, group, first, index), index / 2 / group->vectors * stride);
 }
 
 static Code first_sum(const LlvmEmitter *e, const SumGroup *group, size_t index) {
     const WeightBlock *block = group->block;
     if (block->method != SUMS_WINOGRAD)
         return LLVMConstNull(bits_type(e));
-    Code of_rows = load_as(e, bits_type(e), row_address(e, group, block->crossed, index), 4);
+    Code of_rows = load_as(e, bits_type(e), rows_of_sum(e, group, block->crossed, index), 4);
     Code of_point =
         load_word(e, address_at(e, group_record(e, group, index / 2), block->layout->norm + 1));
     return LLVMBuildSub(e->builder, of_rows, llvm_splat(e, of_point), "");
@@ -153,7 +153,8 @@ static void start_group(const LlvmEmitter *e, SumGroup *group) {
 // crossed.
 static void add_shared_pairs(const LlvmEmitter *e, const SumGroup *group, Code column, size_t first,
                              size_t pairs) {
-    Code w[WINOGRAD_PERIOD], x[WINOGRAD_PERIOD / 2], weights = group_column(e, group, column);
+    Code w[WINOGRAD_PERIOD], x[WINOGRAD_PERIOD / 2] = {NULL},
+                                                 weights = group_column(e, group, column);
     for (size_t j = 0; j < 2 * pairs; j++)
         w[j] = load_pairs(e, address_at(e, weights, (2 * first + j) * group->block->height / 2));
     for (size_t point = 0; point < group->points; point++) {
