@@ -59,6 +59,12 @@ static bool is_neuron(WiringForm form) {
     return form.sources && form.weights == EXACT_ONE && fmpq_is_zero(form.bias);
 }
 
+const Neuron *wiring_sole_neuron(const Wiring *wiring, WiringForm form) {
+    bool plain = form.sources && form.sources->count == 1 && fmpq_is_one(form.weights) &&
+                 fmpq_is_zero(form.bias);
+    return plain ? wiring_neuron(wiring, form.sources->neurons[0]) : NULL;
+}
+
 WiringForm wiring_name(Wiring *wiring, WiringForm form) {
     return !form.sources || is_neuron(form) ? form : wiring_copy(wiring, form);
 }

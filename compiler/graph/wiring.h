@@ -76,6 +76,8 @@ WiringForm wiring_constant(Wiring *wiring, double value);
 WiringForm wiring_add(Wiring *wiring, WiringForm a, WiringForm b);
 WiringForm wiring_scale(Wiring *wiring, WiringForm form, const fmpq *factor);
 WiringForm wiring_negate(Wiring *wiring, WiringForm form);
+// The neuron that the form is, or NULL.
+const Neuron *wiring_sole_neuron(const Wiring *wiring, WiringForm form);
 // A new linear neuron.
 WiringForm wiring_copy(Wiring *wiring, WiringForm form);
 // The same value as a single neuron, or a constant.

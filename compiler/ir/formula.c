@@ -118,6 +118,17 @@ static IrTerm arcsine(IrTerms *terms, IrTerm v) {
     return ir_term_scale(terms, TWO, ir_term_apply(terms, IR_ATAN, tangent));
 }
 
+// The nearest integer is v - t or v + t, for the triangle t, and both sums are exact. At an
+// integer, only the second has the slope 0.
+static IrTerm rounded_down(IrTerms *terms, IrTerm v) {
+    IrTerm t = ir_term_apply(terms, IR_TRIANGLE, v);
+    IrTerm below = ir_term_subtract(terms, v, t), above = ir_term_add(terms, v, t);
+    IrTerm between =
+        ir_term_select(terms, ir_term_apply(terms, IR_TRIANGLE, below),
+                       ir_term_subtract(terms, above, ir_term_constant(EXACT_ONE)), below);
+    return ir_term_select(terms, t, between, above);
+}
+
 static IrOp operation_of(ScalarOp scalar) {
     IrOp op = 0;
     while (op < IR_OP_COUNT && ir_operation(op)->scalar != scalar)
@@ -152,6 +163,8 @@ static IrTerm write_operator(IrTerms *terms, ScalarOp kind, const IrTerm *v) {
     case SCALAR_LOG2:
         return ir_term_divide(terms, logarithm(terms, v[0]),
                               logarithm(terms, ir_term_constant(TWO)));
+    case SCALAR_FLOOR:
+        return rounded_down(terms, v[0]);
     case SCALAR_ASIN:
         return arcsine(terms, v[0]);
     case SCALAR_ACOS:
@@ -162,8 +175,7 @@ static IrTerm write_operator(IrTerms *terms, ScalarOp kind, const IrTerm *v) {
 }
 
 static bool has_code(ScalarOp kind) {
-    return kind != SCALAR_MOD && kind != SCALAR_EQUAL && kind != SCALAR_FLOOR &&
-           kind != SCALAR_CEIL;
+    return kind != SCALAR_MOD && kind != SCALAR_EQUAL && kind != SCALAR_CEIL;
 }
 
 const IrFunction *ir_formulas_function(IrBuilder *builder, const Expression *const *written,

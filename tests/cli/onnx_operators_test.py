@@ -57,6 +57,7 @@ REARRANGEMENTS = [
         y2 = Resize<coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">
         (x, , , z)""",
     ),
+    ("n,3", "r = Relu(x) s = Shape(x) t = Shape(r) m = Max(s, t) y = Reshape(r, m)"),
     ("2,n,3", "f = Reshape(x, #-1,3#) g = Gemm(f, $3x2, $2) r = Relu(g) y = Reshape(r, #2,-1,2#)"),
     ("n,2,4", "a = CumSum(x, #1) y = CumSum<exclusive = 1, reverse = 1>(a, #-1)"),
     (
@@ -221,6 +222,12 @@ CHOICES = [
     ("n,4", "s = Sigmoid(x) r = Round(s) y = Add(r, x)"),
 ]
 
+
+def loop(turns: str, first: str, later: str) -> str:
+    return f"""c = Less(#0, #1) y = Loop({turns}, {first}, x) <body = b (int64 i, bool go,
+        float[?,2] h) => (bool more, float[?,2] next) {{ next = Sin(h) more = {later} }}>"""
+
+
 RECURRENT = [
     (
         "3,n,2 2,n,3 2,n,3",
@@ -238,6 +245,15 @@ RECURRENT = [
         "3,n,2",
         'y, y2 = RNN<hidden_size = 2, direction = "reverse">(x, $1x2x2, $1x2x2, $1x4, , $1x1x2)',
     ),
+    (
+        "3,n,2 n,2",
+        """s = Shape<start = 1, end = 2>(x) l = Expand(#3#, s) r = ReverseSequence(x, l)
+        c = Less(#0, #3) y, y2 = Loop(#3, c, x2) <body = b (int64 i, bool go, float[?,2] h) =>
+        (bool more, float[?,2] next, float[?,2] seen) { g = Gather(r, i) m = MatMul(h, $2x2)
+        a = Add(g, m) next = Tanh(a) seen = Neg(next) more = Less(i, #2) }>""",
+    ),
+    ("n,2", loop("#4", "", "Identity(go)")),
+    ("2,3", "y = ReverseSequence<batch_axis = 0, time_axis = 1>(x, #2,3#)"),
 ]
 
 
@@ -249,7 +265,12 @@ def imputer(values: str) -> str:
 IMPUTERS = [
     ("n,3", f"i = {imputer('0.5, -2.0, 3.0')}(x) m = MatMul(i, $3x2) y = Tanh(m)", []),
     ("n,11", f"s = Mul(x, $11) t = Add(s, $11) y = {imputer('0.25')}(t)", []),
-    ("n,3", "c = IsNaN(x) w = Where(c, $3, x) y = Softmax(w)", []),
+    (
+        "n,3",
+        """c = IsNaN(x) w = Where(c, $3, x) i = IsInf(x) l = Less(x, @0) a = And(l, i)
+        v = Where(a, @-3e38, w) y = Softmax(v)""",
+        [],
+    ),
     (
         "n,3 n,1",
         f"g = Gather<axis = 1>(x, #2,0#) i = {imputer('1.0, 2.0')}(g) y = Mul(i, x2)",
@@ -313,6 +334,9 @@ REFUSED = [
         "n,1",
         "y = ai.onnx.ml.LinearRegressor<coefficients = [1.0, 2.0], intercepts = [0.0]>(x)",
     ),
+    ("ends before its count", "n,2", loop("#4", "c", "Less(i, #1)")),
+    ("unless the file stores", "n,2", loop("", "c", "Less(i, #1)")),
+    ("may wrap around", "n,2", "d = Div(x, @7) y = Cast<to = 7>(d)"),
     ("no attention at scale", "1,64,64", "y = MatMul(x, x)"),
     ("on constants only", "n,2", "y = Floor(x)"),
     ("draws no random numbers", "n,2", "r = RandomNormalLike(x) y = Add(x, r)"),
@@ -441,6 +465,17 @@ class OperatorsTest(CommandTest):
         onnx.save(model_of("n,2 n,2", nodes), self.folder / "m.onnx")
         found = self.run_model(np.array([[3, 4, -1, np.e], [5, 6, 0, 0]], "f"))
         np.testing.assert_allclose(found, [[3, 4], [5, 6]], 1e-6)
+
+    def test_categories_passed_as_floats(self) -> None:
+        nodes = """i = Cast<to = 7>(x) y = Add(i, #3) y2 = Gather($9x2, i)
+            y3 = ai.onnx.ml.OneHotEncoder<cats_int64s = [2, -1, 0]>(i)"""
+        model = model_of("n,2", nodes)
+        onnx.save(model, self.folder / "m.onnx")
+        points = np.array([[0, 2], [-1, 2.5], [0.99999994, -1.7], [7.25, -0.3], [3, 1e-30]], "f")
+        wanted = runtime_rows(model, "n,2", points)
+        np.testing.assert_allclose(self.run_model(points), wanted, 1e-6)
+        np.testing.assert_allclose(self.run_model(points, "--exact"), wanted, 1e-6)
+        self.assertFalse(self.run_model(points, "--jacobian")[:, wanted.shape[1] :].any())
 
     def test_atan2_as_exporters_spell_it(self) -> None:
         nodes = """q = Div(x, x2) t = Atan(q) up = Add(t, @3.1415927) down = Sub(t, @3.1415927)

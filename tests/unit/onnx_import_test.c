@@ -150,7 +150,7 @@ static const Refusal REFUSALS[] = {
      "*weights*limit*"},
     {X "y = ml.LinearClassifier x coefficients=[1.0,2.0,3.0,4.0]", "*is a label*"},
     {X "float c [] 0; y = Div x c", "*divides by zero"},
-    {X "y = Cast x to=7", "*(Cast)*"},
+    {X "r = Relu x; y = Cast r to=7", "*(Cast)*"},
     {X "y = Relu x mode=1", "*attribute \"mode\"*"},
     {X "y = LeakyRelu x alpha=1", "*should be a float"},
     {X WT "y = Gemm x w", "*[3, 2] don't fit*[1, 2]"},

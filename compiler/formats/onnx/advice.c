@@ -31,6 +31,7 @@ static const char *reason_for(const char *type) {
     static const char *const FAMILIES[][2] = {
         {"Tree*", ", since a decision tree is not a network"},
         {"*Attention*", ", since nnc compiles small networks, with no attention at scale"},
+        {"Loop", ", unless the file stores its count of turns, up to 16384"},
         {"Random*", ", since a network draws no random numbers"},
         {"Multinomial", ", since a network draws no random numbers"},
         {"QLinear*", ", since activations can't be quantized"},

@@ -119,7 +119,13 @@ const Tensor *call_second_operand(const OnnxCall *call) {
 const Tensor *onnx_arithmetic(const OnnxCall *call) {
     if (call->input_count != 2)
         return tensor_combine_all(call->tracer, call->variant, call->inputs, call->input_count);
-    return tensor_combine(call->tracer, call->variant, call->inputs[0], call_second_operand(call));
+    const Tensor *y =
+        tensor_combine(call->tracer, call->variant, call->inputs[0], call_second_operand(call));
+    // An And with an IsInf, which is false, reads nothing.
+    for (size_t i = 0; y && y->forms && i < 2 && g_str_equal(call->row->name, "And"); i++)
+        if (call->inputs[i]->numbers && tensor_range(call->inputs[i]).high == 0)
+            return tensor_spread(call->tracer, tensor_scalar(call->tracer, y->type, 0), y->shape);
+    return y;
 }
 
 const Tensor *onnx_negate(const OnnxCall *call) {

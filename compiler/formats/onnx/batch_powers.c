@@ -33,6 +33,8 @@ static double combined_power(const OnnxCall *call, double a, double p, double b,
         return !isnan(p + q) && (p == q || a * b <= 0) ? 0 : NAN;
     if (operation == SCALAR_MULTIPLY || (p == 0 && q == 0))
         return p + q;
+    if (operation == SCALAR_MAX && p == q)
+        return p;
     if (operation == SCALAR_DIVIDE && p >= q && fmod(a, b) == 0)
         return p - q;
     return NAN;

@@ -68,12 +68,6 @@ const Tensor *onnx_linear_classifier(const OnnxCall *call) {
                               tensor_range(labels));
 }
 
-static const Neuron *sole_neuron(const Wiring *wiring, WiringForm form) {
-    bool plain = form.sources && form.sources->count == 1 && fmpq_is_one(form.weights) &&
-                 fmpq_is_zero(form.bias);
-    return plain ? wiring_neuron(wiring, form.sources->neurons[0]) : NULL;
-}
-
 static bool are_opposite(WiringForm a, WiringForm b) {
     if (!a.sources || a.sources != b.sources)
         return false;
@@ -86,9 +80,9 @@ static bool are_opposite(WiringForm a, WiringForm b) {
 
 // Whether the forms are a whole softmax, or the sigmoids of z and -z.
 static bool add_up_to_one(const Wiring *wiring, const WiringForm *forms, size_t count) {
-    const Neuron *first = sole_neuron(wiring, forms[0]);
+    const Neuron *first = wiring_sole_neuron(wiring, forms[0]);
     for (size_t i = 0; i < count; i++) {
-        const Neuron *neuron = sole_neuron(wiring, forms[i]);
+        const Neuron *neuron = wiring_sole_neuron(wiring, forms[i]);
         if (!neuron || neuron->kind != NEURON_ACTIVE || neuron != first + i ||
             neuron->activation != first->activation)
             return false;
@@ -129,6 +123,21 @@ const Tensor *onnx_binarizer(const OnnxCall *call) {
         y->whole = true;
     }
     return y;
+}
+
+// An unknown category gives zeros, also where a runtime would stop.
+const Tensor *onnx_one_hot_encoder(const OnnxCall *call) {
+    OnnxReader *tracer = call->tracer;
+    const Tensor *x = call->inputs[0];
+    Integers categories;
+    call_integers(call, "cats_int64s", SIZE_MAX, &categories);
+    if (!type_is_integer(x->type) || x->shape.rank == MODEL_MAX_RANK)
+        return tracer_fail(tracer, ERROR_INPUT, "it is read only on integers");
+    call_lanes_beside(call, 0);
+    const Tensor *hot =
+        tensor_compare(tracer, OUTCOME_EQUAL, tensor_align(tracer, x, 0, x->shape.rank + 1),
+                       tensor_of_integers(tracer, categories.values, categories.count));
+    return tensor_as_type(tracer, hot, ONNX_TYPE(FLOAT));
 }
 
 const Tensor *onnx_imputer(const OnnxCall *call) {

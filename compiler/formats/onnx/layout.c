@@ -108,6 +108,26 @@ const Tensor *onnx_triangle(const OnnxCall *call) {
     return y;
 }
 
+// Of two axes, one has the sequences and the other their steps.
+const Tensor *onnx_reverse_sequence(const OnnxCall *call) {
+    const Tensor *x = call->inputs[0], *lengths = call_constant(call, 1, "lengths");
+    int64_t time = call_integer(call, "time_axis", 0), batch = call_integer(call, "batch_axis", 1);
+    if (!lengths || x->shape.rank < 2 || (time != 0 && time != 1) || batch != 1 - time ||
+        lengths->count != x->shape.dims[batch] || tensor_range(lengths).low < 0 ||
+        tensor_range(lengths).high > (double)x->shape.dims[time])
+        return tracer_fail(call->tracer, ERROR_INPUT, "its axes and lengths do not fit its input");
+    call_lane(call, (Lane){{LANE_AXIS(batch), LANE_AXIS(0)}, {LANE_AXIS(batch)}, .rigid = true});
+    int64_t strides[MODEL_MAX_RANK];
+    shape_strides(&x->shape, strides);
+    Tensor *y = tensor_new(call->tracer, x->shape, x->type, x->numbers);
+    for (int64_t i = 0; y && i < (int64_t)y->count; i++) {
+        int64_t step = i / strides[time] % (int64_t)x->shape.dims[time];
+        int64_t length = (int64_t)lengths->numbers[i / strides[batch] % (int64_t)lengths->count];
+        tensor_copy(y, i, x, i + (step < length ? length - 1 - 2 * step : 0) * strides[time], 1);
+    }
+    return y;
+}
+
 // The side of a block, or 0.
 static size_t block_size(const OnnxCall *call) {
     int64_t block = call_integer(call, "blocksize", 0);

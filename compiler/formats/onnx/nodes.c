@@ -1,6 +1,6 @@
 // A function's body is copied for each call, with the caller's inputs and attributes put in and
 // fresh names for the rest. An Identity hands each result to the caller's output. A branch of an If
-// is copied likewise, since two branches may use the same names.
+// is copied likewise, since two branches may use the same names, and so is each turn of a Loop.
 #include "formats/onnx/nodes.h"
 
 #include <string.h>
@@ -9,6 +9,7 @@
 
 enum { NODE_OVERLOAD = 8, FUNCTION_DEFAULT = 11, FUNCTION_OVERLOAD = 13 }; // fields of onnx.proto
 enum { MAX_CALL_DEPTH = 100, MAX_COPIED_BYTES = 1 << 27, COPY_OVERHEAD = 128 };
+enum { MAX_TURNS = 1 << 14, OPSET_OF_AXES_ATTRIBUTE = 11 };
 
 typedef struct {
     const Onnx__FunctionProto *proto;
@@ -18,7 +19,9 @@ typedef struct {
 
 typedef struct {
     OnnxReader *tracer;
+    const Storage *storage;
     GHashTable *functions; // by function_key
+    GHashTable *stored;    // the tensors of initializers and Constants, by name
     GArray *nodes;
     size_t calls, copied_bytes;
 } Inlining;
@@ -179,7 +182,19 @@ const Onnx__NodeProto *onnx_identity_node(Arena *arena, const char *input, const
 }
 
 static void append(Inlining *inlining, OnnxNode node) {
+    const Onnx__NodeProto *proto = node.proto;
+    if (g_strcmp0(proto->op_type, "Constant") == 0 && proto->n_attribute && proto->n_output)
+        g_hash_table_insert(inlining->stored, proto->output[0], proto->attribute[0]->t);
     g_array_append_val(inlining->nodes, node);
+}
+
+static void append_with(Inlining *inlining, Onnx__NodeProto *node, Onnx__AttributeProto attribute,
+                        int64_t opset) {
+    Arena *arena = inlining->tracer->arena;
+    node->n_attribute = 1;
+    node->attribute = ARENA_NEW(arena, Onnx__AttributeProto *, 1);
+    node->attribute[0] = arena_copy(arena, &attribute, 1, sizeof attribute);
+    append(inlining, (OnnxNode){node, opset, false});
 }
 
 static const LocalFunction *function_called(Inlining *inlining, const Onnx__NodeProto *node) {
@@ -205,35 +220,21 @@ static void add_copies(Inlining *inlining, const NodeScope *scope, Onnx__NodePro
 static const char *add_local_name(Inlining *inlining, const NodeScope *branch, const char *name) {
     if (!onnx_name_is_given(name) || !pay_for_copy(inlining, strlen(name)))
         return "";
-    char *fresh = arena_printf(inlining->tracer->arena, "If#%zu/%s", branch->number, name);
+    char *fresh = arena_printf(inlining->tracer->arena, "#%zu/%s", branch->number, name);
     g_hash_table_insert(branch->names, (void *)name, fresh);
     return fresh;
 }
 
-static void add_initializer(Inlining *inlining, const NodeScope *branch, Onnx__TensorProto *tensor,
-                            int64_t opset) {
-    Arena *arena = inlining->tracer->arena;
-    Onnx__AttributeProto value = ONNX__ATTRIBUTE_PROTO__INIT;
-    value.name = "value";
-    value.t = tensor;
-    Onnx__NodeProto *node =
-        new_node(arena, "Constant", NULL, 0, add_local_name(inlining, branch, tensor->name));
-    node->n_attribute = 1;
-    node->attribute = ARENA_NEW(arena, Onnx__AttributeProto *, 1);
-    node->attribute[0] = arena_copy(arena, &value, 1, sizeof value);
-    append(inlining, (OnnxNode){node, opset, false});
+static const Onnx__GraphProto *subgraph(const Onnx__NodeProto *node, const char *name) {
+    for (size_t i = 0; i < node->n_attribute; i++)
+        if (g_strcmp0(node->attribute[i]->name, name) == 0)
+            return node->attribute[i]->g;
+    return NULL;
 }
 
-// Gives the names of its results.
-static const char **add_branch(Inlining *inlining, const NodeScope *outer, OnnxNode node,
-                               const char *name, size_t depth) {
-    const Onnx__GraphProto *graph = NULL;
-    for (size_t i = 0; i < node.proto->n_attribute; i++)
-        if (g_strcmp0(node.proto->attribute[i]->name, name) == 0)
-            graph = node.proto->attribute[i]->g;
-    if (!graph || graph->n_output != node.proto->n_output || node.proto->n_input != 1)
-        return tracer_fail(inlining->tracer, ERROR_INPUT, "%s: its %s does not fit it",
-                           operator_show_node(inlining->tracer, node.proto), name);
+// Gives the names of its results. `inputs` is NULL, or has a name for each of the graph's.
+static const char **add_subgraph(Inlining *inlining, const NodeScope *outer, OnnxNode node,
+                                 const Onnx__GraphProto *graph, const char **inputs, size_t depth) {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     NodeScope branch = {outer ? outer->function : NULL,
                         names,
@@ -241,8 +242,16 @@ static const char **add_branch(Inlining *inlining, const NodeScope *outer, OnnxN
                         ++inlining->calls,
                         true,
                         outer};
-    for (size_t i = 0; i < graph->n_initializer; i++)
-        add_initializer(inlining, &branch, graph->initializer[i], node.opset);
+    pay_for_copy(inlining, COPY_OVERHEAD * (graph->n_input + graph->n_output));
+    for (size_t i = 0; inputs && i < graph->n_input; i++)
+        if (graph->input[i]->name)
+            g_hash_table_insert(names, graph->input[i]->name, (void *)inputs[i]);
+    for (size_t i = 0; i < graph->n_initializer; i++) {
+        const char *name = add_local_name(inlining, &branch, graph->initializer[i]->name);
+        append_with(inlining, new_node(inlining->tracer->arena, "Constant", NULL, 0, name),
+                    (Onnx__AttributeProto){.name = "value", .t = graph->initializer[i]},
+                    node.opset);
+    }
     for (size_t i = 0; i < graph->n_node; i++)
         for (size_t k = 0; k < graph->node[i]->n_output; k++)
             add_local_name(inlining, &branch, graph->node[i]->output[k]);
@@ -254,6 +263,15 @@ static const char **add_branch(Inlining *inlining, const NodeScope *outer, OnnxN
     return results;
 }
 
+static const char **add_branch(Inlining *inlining, const NodeScope *outer, OnnxNode node,
+                               const char *name, size_t depth) {
+    const Onnx__GraphProto *graph = subgraph(node.proto, name);
+    if (!graph || graph->n_output != node.proto->n_output || node.proto->n_input != 1)
+        return tracer_fail(inlining->tracer, ERROR_INPUT, "%s: its %s does not fit it",
+                           operator_show_node(inlining->tracer, node.proto), name);
+    return add_subgraph(inlining, outer, node, graph, NULL, depth);
+}
+
 static void add_choice(Inlining *inlining, const NodeScope *scope, OnnxNode node, size_t depth) {
     const char **yes = add_branch(inlining, scope, node, "then_branch", depth);
     const char **no = add_branch(inlining, scope, node, "else_branch", depth);
@@ -262,6 +280,86 @@ static void add_choice(Inlining *inlining, const NodeScope *scope, OnnxNode node
         append(inlining,
                (OnnxNode){new_node(inlining->tracer->arena, "If", inputs, 3, node.proto->output[i]),
                           node.opset, true});
+    }
+}
+
+// Of a valid Loop whose count is stored in the file; else 0.
+static size_t loop_turns(Inlining *inlining, const Onnx__NodeProto *node) {
+    const Onnx__GraphProto *body = subgraph(node, "body");
+    if (g_strcmp0(node->op_type, "Loop") != 0 || onnx_name_is_given(node->domain) || !body ||
+        node->n_input < 2 || body->n_input != node->n_input ||
+        body->n_output != node->n_output + 1 || node->n_output + 2 < node->n_input)
+        return 0;
+    const Onnx__TensorProto *stored = g_hash_table_lookup(inlining->stored, node->input[0]);
+    const Tensor *count =
+        stored ? tensor_decode(inlining->tracer, inlining->storage, stored) : NULL;
+    double turns = count && count->count == 1 ? count->numbers[0] : 0;
+    return turns >= 1 && turns <= MAX_TURNS ? (size_t)turns : 0;
+}
+
+static Onnx__NodeProto *helper_node(Inlining *inlining, const char *type, const char *const *inputs,
+                                    size_t count) {
+    Arena *arena = inlining->tracer->arena;
+    return new_node(arena, type, inputs, count, arena_printf(arena, "Loop#%zu", ++inlining->calls));
+}
+
+static const char *add_integer(Inlining *inlining, size_t value) {
+    Onnx__NodeProto *node = helper_node(inlining, "Constant", NULL, 0);
+    append_with(inlining, node,
+                (Onnx__AttributeProto){.name = "value_int", .has_i = true, .i = (int64_t)value},
+                ONNX_LAST_OPSET);
+    return node->output[0];
+}
+
+// A copy of `value`, and an error unless the condition is true for all inputs.
+static const char *add_provided(Inlining *inlining, const char *condition, const char *value) {
+    const Onnx__NodeProto *node =
+        helper_node(inlining, "If", (const char *[]){condition, value}, 2);
+    append(inlining, (OnnxNode){node, ONNX_LAST_OPSET, true});
+    return node->output[0];
+}
+
+// Output `index` of each turn, along a new first axis.
+static const char *add_stack(Inlining *inlining, const char ***results, size_t turns,
+                             size_t index) {
+    static int64_t first_axis[] = {0};
+    g_autofree const char **parts = g_new(const char *, turns);
+    for (size_t turn = 0; turn < turns; turn++) {
+        Onnx__NodeProto *part = helper_node(inlining, "Unsqueeze", results[turn] + index, 1);
+        append_with(inlining, part,
+                    (Onnx__AttributeProto){.name = "axes", .n_ints = 1, .ints = first_axis},
+                    OPSET_OF_AXES_ATTRIBUTE);
+        parts[turn] = part->output[0];
+    }
+    Onnx__NodeProto *stack = helper_node(inlining, "Concat", parts, turns);
+    append_with(inlining, stack, (Onnx__AttributeProto){.name = "axis", .has_i = true},
+                ONNX_LAST_OPSET);
+    return stack->output[0];
+}
+
+// The body reads the turn, the condition and the state. It gives the last two, and what is stacked.
+static void add_loop(Inlining *inlining, const NodeScope *scope, OnnxNode node, size_t turns,
+                     size_t depth) {
+    const Onnx__NodeProto *loop = node.proto;
+    g_autofree const char ***results = g_new(const char **, turns);
+    g_autofree const char **inputs = g_memdup2(loop->input, loop->n_input * sizeof *inputs);
+    const char *going = add_integer(inlining, 1);
+    inputs[1] = onnx_name_is_given(inputs[1]) ? inputs[1] : going;
+    for (size_t turn = 0; turn < turns; turn++) {
+        inputs[0] = add_integer(inlining, turn);
+        going = add_provided(inlining, inputs[1], going);
+        results[turn] = add_subgraph(inlining, scope, node, subgraph(loop, "body"), inputs, depth);
+        memcpy(inputs + 1, results[turn], (loop->n_input - 1) * sizeof *inputs);
+        if (inlining->tracer->error)
+            return;
+    }
+    for (size_t i = 0; i < loop->n_output; i++) {
+        const char *value =
+            i + 2 < loop->n_input ? inputs[i + 2] : add_stack(inlining, results, turns, i + 1);
+        value = add_provided(inlining, going, value);
+        append(inlining,
+               (OnnxNode){onnx_identity_node(inlining->tracer->arena, value, loop->output[i]),
+                          node.opset, false});
     }
 }
 
@@ -292,7 +390,10 @@ static void add_node(Inlining *inlining, const NodeScope *scope, OnnxNode node, 
     const LocalFunction *function = function_called(inlining, node.proto);
     const OperatorRow *row = operator_row(node.proto);
     bool branches = row && !row->run;
-    if (branches && depth < MAX_CALL_DEPTH)
+    size_t turns = depth < MAX_CALL_DEPTH ? loop_turns(inlining, node.proto) : 0;
+    if (turns)
+        add_loop(inlining, scope, node, turns, depth);
+    else if (branches && depth < MAX_CALL_DEPTH)
         add_choice(inlining, scope, node, depth);
     else if (branches)
         tracer_fail(tracer, ERROR_LIMIT, "an If lies more than %d deep", MAX_CALL_DEPTH);
@@ -310,13 +411,19 @@ static void add_node(Inlining *inlining, const NodeScope *scope, OnnxNode node, 
         add_body(inlining, function, node, depth);
 }
 
-const GArray *onnx_nodes(OnnxReader *tracer, const Onnx__ModelProto *model,
+const GArray *onnx_nodes(OnnxReader *tracer, const Storage *storage, const Onnx__ModelProto *model,
                          ProtobufCAllocator *allocator) {
     Inlining inlining = {.tracer = tracer,
+                         .storage = storage,
+                         .stored = arena_hash_table(tracer->arena, g_str_hash, g_str_equal),
                          .functions = arena_hash_table(tracer->arena, g_str_hash, g_str_equal),
                          .nodes = arena_array(tracer->arena, sizeof(OnnxNode))};
     // Files from before operator sets were numbered mean the first.
     int64_t opset = standard_opset(tracer, model->opset_import, model->n_opset_import);
+    for (size_t i = 0; i < model->graph->n_initializer; i++)
+        if (model->graph->initializer[i]->name)
+            g_hash_table_insert(inlining.stored, model->graph->initializer[i]->name,
+                                model->graph->initializer[i]);
     for (size_t i = 0; i < model->n_functions; i++)
         add_function(&inlining, model->functions[i], allocator);
     for (size_t i = 0; i < model->graph->n_node && !tracer->error; i++)

@@ -101,6 +101,8 @@ static const char *branch_result(GraphRun *run, const Onnx__NodeProto *node) {
         return tracer_fail(
             run->tracer, ERROR_INPUT,
             "its condition must be one value that does not depend on the model's input");
+    if (condition->numbers[0] == 0 && node->n_input < 3)
+        return tracer_fail(run->tracer, ERROR_INPUT, "its Loop ends before its count of turns");
     BatchPlace place = onnx_slot(run, node->input[0])->place;
     if (!place.batched && !place.powers)
         return node->input[condition->numbers[0] != 0 ? 1 : 2];

@@ -177,7 +177,7 @@ OnnxOperator onnx_log_softmax, onnx_layer_normalization, onnx_group_normalizatio
 OnnxOperator onnx_gemm, onnx_matmul, onnx_einsum, onnx_batch_normalization;
 OnnxOperator onnx_conv, onnx_conv_transpose, onnx_pool, onnx_global_pool, onnx_cumulative_sum;
 OnnxOperator onnx_pad, onnx_tile, onnx_resize, onnx_triangle, onnx_depth_to_space,
-    onnx_space_to_depth;
+    onnx_space_to_depth, onnx_reverse_sequence;
 OnnxOperator onnx_gather_elements, onnx_gather_tuples, onnx_scatter_elements, onnx_scatter_tuples;
 OnnxOperator onnx_size, onnx_range, onnx_eye_like, onnx_quantize, onnx_dequantize, onnx_random_like;
 OnnxOperator onnx_arithmetic, onnx_negate, onnx_reciprocal, onnx_reduce, onnx_mean, onnx_measure,
@@ -188,7 +188,7 @@ OnnxOperator onnx_identity, onnx_dropout, onnx_cast, onnx_constant, onnx_constan
     onnx_shape, onnx_flatten, onnx_reshape, onnx_squeeze, onnx_unsqueeze, onnx_expand;
 OnnxOperator onnx_transpose, onnx_gather, onnx_concat, onnx_split, onnx_slice;
 OnnxOperator onnx_scaler, onnx_linear_regressor, onnx_linear_classifier, onnx_normalizer,
-    onnx_imputer, onnx_binarizer, onnx_feature_extractor;
+    onnx_imputer, onnx_binarizer, onnx_one_hot_encoder, onnx_feature_extractor;
 
 // Attributes and arguments.
 

@@ -70,7 +70,7 @@ static const Graph *convert(Graphs *graphs, const Onnx__ModelProto *model,
                             LoadOptions options, Label *label, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
     OnnxReader tracer = {.arena = scratch, .activations = graphs_activations(graphs)};
-    const GArray *nodes = onnx_nodes(&tracer, model, allocator);
+    const GArray *nodes = onnx_nodes(&tracer, storage, model, allocator);
     OnnxPass trace;
     if (!nodes || !onnx_trace(&tracer, storage, model->graph, nodes, options, &trace)) {
         g_propagate_error(error, tracer.error);

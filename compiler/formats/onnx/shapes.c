@@ -1,5 +1,5 @@
 // Operators that make constants, or change a tensor's shape or type and leave its order alone.
-#include "formats/onnx/operators.h"
+#include "formats/onnx/elementwise.h"
 
 const Tensor *onnx_identity(const OnnxCall *call) {
     return call->inputs[0];
@@ -11,6 +11,24 @@ const Tensor *onnx_dropout(const OnnxCall *call) {
         return tracer_fail(call->tracer, ERROR_INPUT,
                            "it was exported in training mode; export after model.eval()");
     return call->inputs[0];
+}
+
+static bool holds_bare_inputs(const Wiring *wiring, const Tensor *x) {
+    for (size_t i = 0; x->forms && i < x->count; i++) {
+        const Neuron *neuron = wiring_sole_neuron(wiring, x->forms[i]);
+        if (!neuron || neuron->kind != NEURON_INPUT)
+            return false;
+    }
+    return x->forms;
+}
+
+// Categories are often passed as floats. A computed value might round to below a whole number.
+static const Tensor *as_categories(OnnxReader *tracer, const Tensor *x, int type) {
+    const Expression *v = FORMULA_INPUT(0), *size = FORMULA(FLOOR, FORMULA(ABS, v));
+    return tensor_as_integers(
+        tracer,
+        tensor_apply(tracer, "truncate", FORMULA(SELECT, v, size, FORMULA(NEGATE, size)), x), type,
+        (IntegerRange){-0x1p28, 0x1p28});
 }
 
 const Tensor *onnx_cast(const OnnxCall *call) {
@@ -29,6 +47,9 @@ const Tensor *onnx_cast(const OnnxCall *call) {
         return tracer_fail(
             call->tracer, ERROR_INPUT,
             "a cast to half floats and back only rounds, which no layer can express");
+    if ((wanted == ONNX_TYPE(INT64) || wanted == ONNX_TYPE(INT32)) && !type_is_integer(x->type) &&
+        !x->whole && holds_bare_inputs(&call->tracer->wiring, x))
+        return as_categories(call->tracer, x, (int)wanted);
     Tensor *y = x->forms ? arena_copy(call->tracer->arena, x, 1, sizeof *x)
                          : tensor_new(call->tracer, x->shape, x->type, true);
     if (!y)

@@ -106,11 +106,12 @@ static bool check_integers(OnnxCall *call, size_t output) {
     if (y->type == ONNX_TYPE(BOOL) && call->row->run == onnx_cast)
         return true;
     bool computes = call->row->typing == TYPING_COMPUTES;
-    IntegerRange range =
-        y->numbers || call->row->typing == TYPING_RANGES || call->row->typing == TYPING_TO_FLOAT
-            ? tensor_range(y)
-        : computes ? range_of_arithmetic(call)
-                   : range_of_choice(call);
+    bool truncates = call->row->run == onnx_cast && y->parent == call->inputs[0];
+    IntegerRange range = y->numbers || truncates || call->row->typing == TYPING_RANGES ||
+                                 call->row->typing == TYPING_TO_FLOAT
+                             ? tensor_range(y)
+                         : computes ? range_of_arithmetic(call)
+                                    : range_of_choice(call);
     if (!is_within(range, type_range(y->type)) || (computes && !is_exact(call, range)))
         return tracer_fail(call->tracer, ERROR_INPUT,
                            "its result, of type %s, may wrap around or be cut off, which no layer "
