@@ -15,7 +15,9 @@ enum {
     WORK_A_PART = 1 << 12,
     WORK_A_LAYER = 1 << 8,
     STEPS_A_WORK = 64, // of the engine of properties
-    REACH = 4,         // of each input, in the search for a point where there is no domain
+    MOST_HALVINGS = 12,
+    MOST_HALVED_INPUTS = 2,
+    REACH = 4, // of each input, in the search for a point where there is no domain
 };
 
 static uint64_t work_for(const IrProgram *program, ClaimEffort effort) {
@@ -35,14 +37,26 @@ typedef enum {
     ROUTE_LINES, // the program, where one coordinate is enough
     ROUTE_PARTS, // the graph, with the claims of its parts
     ROUTE_WHOLE, // the program, by every method
+    ROUTE_NEAR, // as ROUTE_PARTS, but in powers of the distance from the middle, and only by ranges
 } ClaimRoute;
 
 static PartProver prove_part;
 
 static bool translate_network(ClaimProblem *problem, QuantitySpace *space, ClaimRoute route,
                               const QuantityForm *x, QuantityForm *y) {
-    return route == ROUTE_PARTS ? parts_translate(space, problem->graph, prove_part, problem, x, y)
-                                : translate_function(space, ir_entry(problem->program), x, y);
+    return route == ROUTE_PARTS || route == ROUTE_NEAR
+               ? parts_translate(space, problem->graph, prove_part, problem, x, y)
+               : translate_function(space, ir_entry(problem->program), x, y);
+}
+
+static QuantityForm input_in(QuantitySpace *space, Interval side, ClaimRoute route) {
+    if (route != ROUTE_NEAR)
+        return quantity_variable(space, side);
+    Arena *arena = space->arena;
+    const fmpq *radius = exact_shift(arena, exact_sub(arena, side.high, side.low), -1);
+    return quantity_affine(space, radius,
+                           quantity_variable(space, interval_closed(EXACT_MINUS_ONE, EXACT_ONE)),
+                           exact_add(arena, side.low, radius));
 }
 
 // NULL if they have no such form.
@@ -53,7 +67,7 @@ static const QuantityForm *differences(ClaimProblem *problem, QuantitySpace *spa
     QuantityForm *values = ARENA_NEW(space->arena, QuantityForm, 2 * count),
                  *targets = values + count;
     for (size_t i = 0; i < problem->graph->inputs; i++)
-        inputs[i] = quantity_variable(space, box ? box->sides[i] : (Interval){0});
+        inputs[i] = input_in(space, box ? box->sides[i] : (Interval){0}, route);
     bool stated =
         problem->kept
             ? translate_function(space, ir_entry(problem->kept), inputs, targets)
@@ -86,7 +100,9 @@ static Verdict follow_route(ClaimProblem *problem, const Box *box, ClaimRoute ro
     bool ask_solver = route == ROUTE_WHOLE;
     for (size_t i = 0; i < problem->graph->outputs; i++) {
         ClaimGap gap = {space, gaps[i], problem->statement.within, judge, problem, anchor, &seen};
-        Verdict verdict = gap_decide(&gap, route == ROUTE_LINES, &ask_solver);
+        Verdict verdict = route != ROUTE_NEAR ? gap_decide(&gap, route == ROUTE_LINES, &ask_solver)
+                          : gap_is_plainly_small(&gap) ? VERDICT_PROVED
+                                                       : VERDICT_UNKNOWN;
         if (verdict == VERDICT_REFUTED || (verdict == VERDICT_UNKNOWN && route != ROUTE_WHOLE))
             return verdict;
         all = verdict == VERDICT_PROVED ? all : VERDICT_UNKNOWN;
@@ -105,6 +121,40 @@ static Verdict decide_exactly(ClaimProblem *problem, const Box *box) {
         problem->work->most = most;
     }
     return verdict;
+}
+
+// On a piece of the domain most neurons are linear, and a polynomial is near its first terms. The
+// box is halved along each input in turn, at least `least` times.
+static Verdict decide_on_pieces(ClaimProblem *problem, const Box *box, ClaimRoute route, int depth,
+                                int least) {
+    if (depth >= least) {
+        Verdict verdict = follow_route(problem, box, route);
+        if (verdict != VERDICT_UNKNOWN || route != ROUTE_NEAR || depth == MOST_HALVINGS ||
+            problem->work->spent > problem->work->most)
+            return verdict;
+    }
+    Arena *arena = problem->arena;
+    size_t axis = (size_t)depth % box->count;
+    Interval side = box->sides[axis];
+    const fmpq *middle = exact_shift(arena, exact_add(arena, side.low, side.high), -1);
+    Verdict verdict = VERDICT_PROVED;
+    for (int half = 0; half < 2 && verdict == VERDICT_PROVED; half++) {
+        Interval *sides = arena_copy(arena, box->sides, box->count, sizeof *sides);
+        sides[axis] = half ? interval_closed(middle, side.high) : interval_closed(side.low, middle);
+        verdict = decide_on_pieces(problem, &(Box){box->count, sides}, route, depth + 1, least);
+    }
+    return verdict;
+}
+
+static Verdict decide_piece_by_piece(ClaimProblem *problem, uint64_t most_work) {
+    const Box *box = problem->domain;
+    if (!box || box->count > MOST_HALVED_INPUTS)
+        return VERDICT_UNKNOWN;
+    *problem->work = (QuantityWork){0, most_work};
+    if (problem->claim && parts_have_claims(problem->graph) &&
+        decide_on_pieces(problem, box, ROUTE_NEAR, 0, 2) == VERDICT_PROVED)
+        return VERDICT_PROVED;
+    return box->count > 1 ? decide_on_pieces(problem, box, ROUTE_WHOLE, 0, 4) : VERDICT_UNKNOWN;
 }
 
 static ClaimProblem problem_of_claim(Arena *arena, const Graph *labelled,
@@ -166,6 +216,9 @@ static ClaimFinding decide(ClaimProblem problem, ClaimEffort effort) {
         return problem.finding;
     uint64_t steps = (uint64_t)(effort == CLAIM_QUICK ? QUICK_WORK : THOROUGH_WORK) * STEPS_A_WORK;
     if (problem_decide_by_splitting(&problem, box, steps) == VERDICT_PROVED && domain)
+        return (ClaimFinding){.verdict = VERDICT_PROVED};
+    if (problem.finding.verdict != VERDICT_REFUTED &&
+        decide_piece_by_piece(&problem, work_for(problem.program, effort)) == VERDICT_PROVED)
         return (ClaimFinding){.verdict = VERDICT_PROVED};
     return problem.finding;
 }

@@ -172,8 +172,12 @@ static Verdict decide_by_cases(const ClaimGap *gap) {
                                                                              : VERDICT_UNKNOWN;
 }
 
+bool gap_is_plainly_small(const ClaimGap *gap) {
+    return !gap->space->doubted && gap_admits(gap, quantity_bounds(gap->space, gap->difference));
+}
+
 Verdict gap_decide(const ClaimGap *gap, bool on_lines, bool *ask_solver) {
-    if (!gap->space->doubted && gap_admits(gap, quantity_bounds(gap->space, gap->difference)))
+    if (gap_is_plainly_small(gap))
         return VERDICT_PROVED;
     if (quantity_exhausted(gap->space))
         return VERDICT_UNKNOWN;

@@ -21,6 +21,9 @@ typedef struct {
 // Whether all of a range is at most `within` from 0.
 bool gap_admits(const ClaimGap *gap, Interval range);
 
+// Whether the difference's own range is.
+bool gap_is_plainly_small(const ClaimGap *gap);
+
 // The monomials (const QuantityMonomial *) that the difference rests on, each after its own parts.
 // If `coarse`, those of the inputs alone are left out, and error terms are not looked into.
 GPtrArray *gap_monomials(const ClaimGap *gap, bool coarse);

@@ -1,11 +1,13 @@
-// A claim is tried with only proved claims standing for their parts, and then with any. A condition
-// on the parameters that the run meets is taken both ways.
+// A claim is tried with only proved claims standing for their parts, and then with any, which are
+// then tried in turn. A condition on the parameters that the run meets is taken both ways. A
+// recursive call has its own claim, by induction; so has all but the last of some repeats.
 #include "elaborate/by_parts.h"
 
 #include "elaborate/describe.h"
 #include "elaborate/family.h"
 #include "elaborate/limits.h"
 #include "elaborate/obligation.h"
+#include "elaborate/recursion.h"
 #include "elaborate/wires.h"
 #include "symbolic/interval.h"
 #include "symbolic/print.h"
@@ -13,11 +15,13 @@
 #include "symbolic/work.h"
 #include "term/limits.h"
 
-enum { MOST_SPLITS = 3, PARTS_WORK = 4000000 };
+enum { MOST_SPLITS = 3, MOST_DEBTS = 64, PARTS_WORK = 4000000 };
 
 typedef struct {
     const Term *network, *kept; // the second is NULL unless it is a `keeps`
     Promise promise;
+    // For the promise, and for the network. They are set for a part, and in an induction.
+    const WireBinding *bindings, *network_bindings;
 } PartsClaim;
 
 typedef struct {
@@ -79,8 +83,9 @@ static bool prove_output(WireRun *run, const PartsClaim *claim, Wires *ours, Wir
     if (!has_value(run, wanted, target))
         return wires_fail(run, "its target may have no value at some point");
     const Formula *gap = formula_subtract(algebra, value, target);
-    const Formula *within = claim->kept ? formula_integer(algebra, 0) : claim->promise.within;
-    if (wires_prove_between(run, formula_negate(algebra, within), gap, within))
+    const Formula *within = claim->kept ? formula_integer(algebra, 0)
+                                        : wires_bind(run, claim->bindings, claim->promise.within);
+    if (wires_prove_near(run, value, target, within))
         return true;
     const Formula *size = run->used_claims ? wires_size(run, gap) : NULL;
     return size ? wires_fail(
@@ -92,13 +97,20 @@ static bool prove_output(WireRun *run, const PartsClaim *claim, Wires *ours, Wir
 // The label of a network's own claim is not a part of it.
 static bool prove_once(WireRun *run, const PartsClaim *claim) {
     const Term *network = claim->network;
-    Wires *inputs = wires_inputs(run, network->inputs, claim->promise.domain);
-    Wires *ours = wires_apply(run, network, NULL, inputs);
+    const WireBinding *bindings = claim->bindings;
+    const Formula *outputs = wires_bind(run, bindings, network->outputs);
+    Domain domain = claim->promise.domain;
+    const Formula **ends = ARENA_NEW(run->ev->arena, const Formula *, 2 * domain.count);
+    for (size_t i = 0; i < 2 * domain.count; i++)
+        ends[i] = wires_bind(run, bindings, domain.ends[i]);
+    domain.ends = ends;
+    Wires *inputs = wires_inputs(run, wires_bind(run, bindings, network->inputs), domain);
+    Wires *ours = wires_apply(run, network, claim->network_bindings, inputs);
     Wires *wanted = !ours ? NULL
                     : claim->kept
                         ? wires_apply(run, claim->kept, NULL, inputs)
-                        : wires_target(run, claim->promise.goal, network->outputs, NULL, inputs);
-    const GPtrArray *positions = wanted ? wires_positions(run, network->outputs) : NULL;
+                        : wires_target(run, claim->promise.goal, outputs, bindings, inputs);
+    const GPtrArray *positions = wanted ? wires_positions(run, outputs) : NULL;
     for (guint i = 0; positions && i < positions->len; i++)
         if (!prove_output(run, claim, ours, wanted, positions->pdata[i]))
             return false;
@@ -118,8 +130,72 @@ static bool prove_cases(WireRun *run, const PartsClaim *claim, const Formula *as
                        splits + 1);
 }
 
+static bool prove_claim(WireRun *run, const PartsClaim *claim, const Formula *assumptions);
+
+// Whether each claim that was trusted is proved too.
+static bool pay_debts(const WireRun *run, WireRun settings) {
+    for (guint i = 0; i < run->debts->len; i++) {
+        WireDebt debt = g_array_index(run->debts, WireDebt, i);
+        bool paid = false;
+        for (guint k = 0; k < settings.paid->len; k++)
+            paid |= memcmp(&debt, &g_array_index(settings.paid, WireDebt, k), sizeof debt) == 0;
+        WireRun part = settings;
+        PartsClaim claim = {debt.labelled->parts[0], NULL, promise_of(run->ev, debt.labelled),
+                            debt.bindings, debt.bindings};
+        if (!paid && (settings.paid->len >= MOST_DEBTS || settings.nesting > MOST_DEBTS ||
+                      !prove_claim(&part, &claim, debt.assumptions) ||
+                      part.standing != STANDING_PROVED || part.rounds))
+            return false;
+        if (!paid)
+            g_array_append_val(settings.paid, debt);
+    }
+    return true;
+}
+
+// A network that ends in repeat(f, k), and has no other k, is f after the same network at k - 1.
+// The claim is then tried for all k from 0, whatever is required of k.
+static bool prove_by_repeats(WireRun *run, const PartsClaim *claim, const Formula *assumptions) {
+    Evaluator *ev = run->ev;
+    Algebra *algebra = ev->algebra;
+    const Term *network = claim->network;
+    bool chained = network->kind == TERM_COMBINE && network->operation == GRAPH_COMPOSE;
+    const Term *last = chained ? network->parts[0] : network;
+    const Formula *k = last->kind == TERM_REPEAT ? last->formulas[0] : NULL;
+    if (!k || k->kind != FORMULA_VARIABLE || variables_contain(last->parts[0]->variables, k))
+        return false;
+    for (size_t i = 1; chained && i < network->part_count; i++)
+        if (variables_contain(network->parts[i]->variables, k))
+            return false;
+    const Formula *rest = formula_bool(algebra, true);
+    bool many = assumptions->kind == FORMULA_AND;
+    for (size_t i = 0; i < (many ? assumptions->count : 1); i++) {
+        const Formula *fact = many ? assumptions->args[i] : assumptions;
+        rest = formula_depends_on(fact, k) ? rest : formula_and(algebra, rest, fact);
+    }
+    const Formula *t = formula_variable(algebra, k->name, SORT_NAT);
+    WireBinding *at = ARENA_NEW(ev->arena, WireBinding, 3);
+    at[0] = (WireBinding){k, formula_integer(algebra, 0), NULL};
+    at[1] = (WireBinding){k, t, NULL};
+    at[2] = (WireBinding){k, formula_offset(algebra, t, 1), NULL};
+    Promise hypothesis = claim->promise;
+    hypothesis.standing = STANDING_PROVED;
+    const Term *parts[] = {last->parts[0], promise_label(ev, network, hypothesis)};
+    PartsClaim base = {network, NULL, claim->promise, at, at};
+    PartsClaim step = {term_combine(ev->terms, GRAPH_COMPOSE, parts, 2, NULL), NULL, claim->promise,
+                       at + 2, at + 1};
+    WireRun first = *run;
+    if (!prove_claim(&first, &base, rest) || first.standing != STANDING_PROVED ||
+        !prove_claim(run, &step, rest))
+        return false;
+    run->rounds |= first.rounds;
+    return true;
+}
+
 // What a `keeps` keeps is first only named, and then looked into. `run` holds the findings.
 static bool prove_claim(WireRun *run, const PartsClaim *claim, const Formula *assumptions) {
+    Arena *arena = run->ev->arena;
+    run->paid = run->paid ? run->paid : arena_array(arena, sizeof(WireDebt));
+    run->nesting++;
     PartsSession session = session_begin(run->ev, assumptions);
     WireRun settings = *run;
     bool proved = false;
@@ -129,9 +205,18 @@ static bool prove_claim(WireRun *run, const PartsClaim *claim, const Formula *as
         run->uses_claims = !claim->kept;
         run->trusts = round == 1;
         run->unread = round == 0 ? claim->kept : NULL;
+        run->debts = arena_array(arena, sizeof(WireDebt));
+        run->indices = arena_pointer_array(arena);
         proved = prove_cases(run, claim, assumptions, 0);
     }
     session_end(run->ev, session);
+    if (!proved && !claim->kept && !claim->bindings &&
+        prove_by_repeats(&settings, claim, assumptions)) {
+        *run = settings;
+        return true;
+    }
+    if (proved && run->standing != STANDING_PROVED && pay_debts(run, settings))
+        run->standing = STANDING_PROVED;
     return proved;
 }
 
@@ -154,6 +239,46 @@ static void report_outcome(Evaluator *ev, ClauseReport *report, const WireRun *r
     }
 }
 
+// The proof is for rational parameters, so a call must have such: numbers, and what the family has.
+static bool stays_in_family(const OpenFamily *family, const Scope *call) {
+    const Node *parameters = family->definition->function.parameters;
+    for (size_t i = 0; i < parameters->count; i++) {
+        Value given = scope_find(call, parameters->children[i]->name)->value;
+        if (given.identity !=
+                scope_find(family->scope, parameters->children[i]->name)->value.identity &&
+            !(given.kind == VALUE_NUMBER && wires_stay_rational(given.formula)))
+            return false;
+    }
+    return true;
+}
+
+// The claim of each recursive call; NULL if there is no induction. The same call may occur under
+// other conditions, so each is read with nothing assumed.
+static GHashTable *hypotheses_of(Evaluator *ev, const OpenFamily *family) {
+    const GArray *descents = ev->context.descents;
+    guint count = descents->len;
+    if (count == 0 || !recursion_descends(ev, family->scope, NULL, NULL))
+        return NULL;
+    Definition *definition = family->definition->function.definition;
+    GHashTable *hypotheses = arena_hash_table(ev->arena, NULL, NULL);
+    for (guint i = 0; i < count; i++) {
+        const Scope *scope = g_array_index(descents, Descent, i).scope;
+        if (!stays_in_family(family, scope))
+            return NULL;
+        Context outer = ev->context;
+        trial_begin(ev);
+        ev->context.assumptions = ev->context.facts = formula_bool(ev->algebra, true);
+        ev->context.warns = false;
+        const Term *call = recursion_named_member(ev, definition, scope), *kept = NULL;
+        Promise *promise = ARENA_NEW(ev->arena, Promise, 1);
+        if (promise_read_back(ev, definition->node, scope, call, promise, &kept) && kept == call)
+            g_hash_table_insert(hypotheses, (gpointer)call->formulas[0], promise);
+        promise->standing = STANDING_PROVED;
+        ev->context = outer;
+    }
+    return hypotheses;
+}
+
 void by_parts_prove_clause(Evaluator *ev, ClauseReport *report, BuiltProver *prover, void *data) {
     start_run(ev);
     Attempt quiet = attempt_begin(ev, BUDGET_FAMILY_STEPS, true);
@@ -164,11 +289,14 @@ void by_parts_prove_clause(Evaluator *ev, ClauseReport *report, BuiltProver *pro
         claim.network = promise_read_back(ev, report->owner->node, family.scope, family.value.term,
                                           &claim.promise, &claim.kept);
     const Formula *assumptions = guards_known(ev);
+    GHashTable *hypotheses =
+        claim.network && report->kind == CLAUSE_APPROXIMATES ? hypotheses_of(ev, &family) : NULL;
     family_close(ev, &family);
     attempt_end(ev, quiet);
     failure_take(ev);
     claim.kept = report->kind == CLAUSE_KEEPS ? claim.kept : NULL;
     WireRun run = {.ev = ev,
+                   .hypotheses = hypotheses,
                    .prover = prover,
                    .data = data,
                    .obstacle = "the network has no formula in its parameters"};
@@ -240,6 +368,7 @@ static bool derive_claim(WireRun *run, Family *family) {
         run->standing = STANDING_PROVED;
         run->uses_claims = true;
         run->trusts = i % 2;
+        run->debts = arena_array(ev->arena, sizeof(WireDebt));
         derived = derive_once(run, family, domains[i / 2]);
     }
     session_end(ev, session);
@@ -250,7 +379,7 @@ void by_parts_settle_family(Evaluator *ev, Family *family, BuiltProver *prover, 
     if (!family->term || family->term->height > TERM_HEIGHT_LIMIT)
         return;
     start_run(ev);
-    PartsClaim claim = {family->term, NULL, promise_of(ev, family->term)};
+    PartsClaim claim = {family->term, NULL, promise_of(ev, family->term), NULL, NULL};
     WireRun run = {.ev = ev, .prover = prover, .data = data};
     if (claim.promise.goal) {
         claim.network = family->term->parts[0];

@@ -112,12 +112,13 @@ static const Term *solved_network(Evaluator *ev, const Definition *definition, c
     return term_with_ends(ev->terms, network, traits);
 }
 
+const Term *recursion_named_member(Evaluator *ev, Definition *definition, const Scope *scope) {
+    return solved_network(ev, definition, scope, summary_call(ev, definition, scope, NULL), NULL);
+}
+
 const Term *recursion_solved_member(Evaluator *ev, const OpenFamily *family) {
     Definition *definition = family->definition->function.definition;
-    return definition->summary
-               ? solved_network(ev, definition, family->scope,
-                                summary_call(ev, definition, family->scope, NULL), NULL)
-               : NULL;
+    return definition->summary ? recursion_named_member(ev, definition, family->scope) : NULL;
 }
 
 static Value opaque_network(Evaluator *ev, const Definition *definition, const Scope *scope,

@@ -12,8 +12,10 @@ const Formula *recursion_control(const Evaluator *ev, const Definition *definiti
 Value recursion_stand_in(Evaluator *ev, const Call *call, const Scope *scope,
                          const Formula *control);
 
-// The open family's own member as such a name, of which only the shape and the summary are known.
-// NULL if it has no summary.
+// The member at the arguments in `scope` as such a name, of which only the shape and the summary
+// are known.
+const Term *recursion_named_member(Evaluator *ev, Definition *definition, const Scope *scope);
+// The same of the open family's own member; NULL if it has no summary.
 const Term *recursion_solved_member(Evaluator *ev, const OpenFamily *family);
 
 // Whether something of the subject's parameters, which `scope` holds, falls at each of its

@@ -1,7 +1,7 @@
 // The inputs, the unknowns and the targets of a run, and what is known of them.
 //
-// An unknown is made for one position. Under a sum over positions it would have to be a function of
-// the position, so there none is made, and the run fails instead.
+// An error is made for one position. Under a sum over positions it is a multiple of an unknown
+// function of the index, which is within [-1, 1] everywhere.
 #include "elaborate/wires.h"
 
 #include "elaborate/lists.h"
@@ -81,11 +81,40 @@ static void confine(WireRun *run, const Formula *low, const Formula *unknown, co
                         (gpointer)formula_simplify(algebra, size, run->assumptions));
 }
 
+void wires_open_index(WireRun *run, const Formula *index) {
+    if (run->indices)
+        formulas_add(run->indices, index);
+    else
+        run->binders++;
+}
+
+void wires_close_index(WireRun *run) {
+    if (run->indices)
+        g_ptr_array_remove_index(run->indices, run->indices->len - 1);
+    else
+        run->binders--;
+}
+
+static const Formula *indexed_error(WireRun *run, const Formula *low, const Formula *high) {
+    Algebra *algebra = run->ev->algebra;
+    const Formula *one = formula_integer(algebra, 1);
+    const Formula *name = new_unknown(run, "error", SORT_OBJECT);
+    const Formula *unit = formula_call(
+        algebra, SORT_REAL, name, (const Formula *const *)run->indices->pdata, run->indices->len);
+    confine(run, formula_negate(algebra, one), unit, one);
+    g_hash_table_insert(run->sizes, (gpointer)name, (gpointer)one);
+    const Formula *swing = formula_multiply(algebra, formula_subtract(algebra, high, low), unit);
+    return formula_divide(algebra, formula_add(algebra, formula_add(algebra, low, high), swing),
+                          formula_integer(algebra, 2));
+}
+
 const Formula *wires_error(WireRun *run, const Formula *low, const Formula *high) {
     if (run->binders > 0)
         return wires_fail(run, "errors are summed or multiplied over a range that is not fixed");
     if (low == high)
         return low;
+    if (run->indices && run->indices->len > 0)
+        return indexed_error(run, low, high);
     const Formula *error = new_unknown(run, "error", SORT_REAL);
     formulas_add(run->errors, error);
     confine(run, low, error, high);
@@ -125,8 +154,11 @@ Wires *wires_of_list(WireRun *run, const Formula *const *values, size_t count) {
 static const Formula *input_value(WireRun *run, Wires *wires, const Formula *position) {
     Algebra *algebra = run->ev->algebra;
     const Formula *value = formula_binary(algebra, FORMULA_INDEX, wires->formula, position);
-    if (wires->domain.count == 1)
-        confine(run, wires->domain.ends[0], value, wires->domain.ends[1]);
+    if (wires->domain.count != 1)
+        return value;
+    confine(run, wires->domain.ends[0], value, wires->domain.ends[1]);
+    g_hash_table_insert(run->sizes, (gpointer)wires->formula,
+                        g_hash_table_lookup(run->sizes, value));
     return value;
 }
 
@@ -181,13 +213,15 @@ static Value wire_item(Evaluator *ev, const List *list, const Formula *position)
     const WireList *view = (const WireList *)list;
     position = wires_bind(view->run, view->bindings, position); // each has an error of its own
     const Variables *free = position->variables;
-    size_t guarded = free->count > 0 && free->items[free->count - 1]->id > view->made;
-    view->run->binders += guarded;
+    size_t opened = 0;
+    for (; opened < free->count && free->items[free->count - 1 - opened]->id > view->made; opened++)
+        wires_open_index(view->run, free->items[free->count - 1 - opened]);
     Context inner = ev->context;
     ev->context = view->run->context;
     const Formula *value = wires_at(view->run, view->wires, position);
     ev->context = inner;
-    view->run->binders -= guarded;
+    while (opened-- > 0)
+        wires_close_index(view->run);
     return value ? value_of(VALUE_NUMBER, value) : value_failed(ev, NO_SPAN, FAILURE_HUSHED);
 }
 
@@ -259,7 +293,10 @@ static bool stay_in_domain(WireRun *run, Domain domain, const WireBinding *bindi
 
 Wires *wires_by_claim(WireRun *run, const Term *labelled, const WireBinding *bindings,
                       Wires *input) {
-    Promise promise = promise_of(run->ev, labelled);
+    const Promise *hypothesis = labelled->kind == TERM_OPAQUE && run->hypotheses
+                                    ? g_hash_table_lookup(run->hypotheses, labelled->formulas[0])
+                                    : NULL;
+    Promise promise = hypothesis ? *hypothesis : promise_of(run->ev, labelled);
     if (!run->uses_claims || !promise.goal || run->binders > 0)
         return NULL;
     if (promise.standing != STANDING_PROVED && labelled->variables->count == 0 &&
@@ -274,6 +311,8 @@ Wires *wires_by_claim(WireRun *run, const Term *labelled, const WireBinding *bin
                              promise.name, intervals_text(run->ev, promise.domain));
         return NULL;
     }
+    if (promise.standing != STANDING_PROVED)
+        g_array_append_vals(run->debts, &(WireDebt){labelled, bindings, run->assumptions}, 1);
     if (promise.standing < run->standing) {
         run->standing = promise.standing;
         run->rests_on = promise.name;
@@ -297,7 +336,7 @@ static bool are_same_wires(WireRun *run, Wires *a, Wires *b) {
 
 // One network at equal inputs has equal outputs, and nothing else is known of them.
 Wires *wires_by_name(WireRun *run, const Term *term, const WireBinding *bindings, Wires *input) {
-    if (run->binders > 0 || run->uses_claims)
+    if (run->binders > 0 || run->uses_claims || (run->indices && run->indices->len > 0))
         return wires_fail(run, "a part has no claim, and no formula");
     for (guint i = 0; i < run->applications->len; i++) {
         Wires *earlier = run->applications->pdata[i];

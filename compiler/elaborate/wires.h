@@ -32,6 +32,13 @@ struct Wires {
     GPtrArray *needs; // of a target: the conditions for the values so far to exist
 };
 
+// A part that stands for its claim, which is still to be proved.
+typedef struct {
+    const Term *labelled;
+    const WireBinding *bindings;
+    const Formula *assumptions;
+} WireDebt;
+
 struct WireRun {
     Evaluator *ev;
     Context context;            // the evaluator's, outside any target
@@ -42,14 +49,19 @@ struct WireRun {
     GPtrArray *errors;
     GPtrArray *applications; // the outputs of networks that are only named
     size_t steps, depth;
-    size_t binders; // open sums over positions
+    GPtrArray *indices; // of the open sums, of which a new error is a function; NULL if it can't be
+    size_t binders;     // open scopes in which no unknown can be made
 
     bool uses_claims, trusts; // `trusts`: also those that are not proved
     const Term *unread;       // a part that is only named, or NULL
+    GHashTable *hypotheses;   // of an induction: a recursive call's name, to its Promise; or NULL
+    GArray *paid;             // the WireDebts that are proved
+    size_t nesting;           // of proofs of those
     BuiltProver *prover;
     void *data;
 
     bool used_claims;
+    GArray *debts;        // a WireDebt for each claim that was trusted
     const char *strayed;  // says which claim could not be used for its domain, or NULL
     Standing standing;    // the least of the claims that were used
     const char *rests_on; // the name of a part with that standing, unless it is proved
@@ -75,6 +87,9 @@ GPtrArray *wires_positions(WireRun *run, const Formula *count);
 
 // Takes a step, one level deeper; the caller then lowers `depth` again. False past the limits.
 bool wires_enter(WireRun *run);
+// Until it is closed, the variable is the index of a sum, or of a target's own generator.
+void wires_open_index(WireRun *run, const Formula *index);
+void wires_close_index(WireRun *run);
 Wires *wires_new(WireRun *run, Wires wires);
 Wires *wires_of_list(WireRun *run, const Formula *const *values, size_t count);
 // Always NULL. The first obstacle is kept.
@@ -86,7 +101,8 @@ const Formula *wires_error(WireRun *run, const Formula *low, const Formula *high
 bool wires_vary(const WireRun *run, const Formula *formula);
 bool wires_prove(WireRun *run, const Formula *goal);
 bool wires_same(WireRun *run, const Formula *a, const Formula *b);
-// The outputs of a part with a claim; NULL, with no failure, if the claim can't stand for it.
+// The outputs of a part with a claim or a hypothesis; NULL, with no failure, if that can't stand
+// for it.
 Wires *wires_by_claim(WireRun *run, const Term *labelled, const WireBinding *bindings,
                       Wires *input);
 // The outputs of a network that is not looked into.
@@ -95,11 +111,17 @@ Wires *wires_by_name(WireRun *run, const Term *term, const WireBinding *bindings
 Wires *wires_by_series(WireRun *run, const Term *generator, const WireBinding *bindings,
                        Wires *input);
 
+// Whether it is rational wherever its variables and calls are.
+bool wires_stay_rational(const Formula *formula);
 // The same value, in a form that is simpler to bound and to read.
 const Formula *wires_tidy(WireRun *run, const Formula *value);
 // A formula in the parameters that is at least |value|; NULL if none is found.
 const Formula *wires_size(WireRun *run, const Formula *value);
 bool wires_prove_between(WireRun *run, const Formula *low, const Formula *value,
                          const Formula *high);
+// The same for value - target, perhaps with the target's sums and products cut where the value's
+// end.
+bool wires_prove_near(WireRun *run, const Formula *value, const Formula *target,
+                      const Formula *within);
 // The value with every error set to 0.
 const Formula *wires_without_errors(WireRun *run, const Formula *value);

@@ -3,11 +3,12 @@
 #include "elaborate/wires.h"
 
 #include "symbolic/prove.h"
+#include "symbolic/rewrite.h"
 
 enum { MOST_HEIGHT = 12 }; // of a formula that is taken apart
+enum { MOST_CUTS = 2 };
 
-// Whether it is rational wherever its variables and calls are.
-static bool stays_rational(const Formula *f) {
+bool wires_stay_rational(const Formula *f) {
     if (formula_has_integer_sort(f) || f->sort == SORT_BOOL || f->kind == FORMULA_RATIONAL ||
         f->kind == FORMULA_CALL)
         return true;
@@ -17,7 +18,7 @@ static bool stays_rational(const Formula *f) {
         (f->kind == FORMULA_POWER && !formula_has_integer_sort(f->args[1])))
         return false;
     for (size_t i = 0; i < f->count; i++)
-        if (!stays_rational(f->args[i]))
+        if (!wires_stay_rational(f->args[i]))
             return false;
     return true;
 }
@@ -43,7 +44,7 @@ const Formula *wires_weight(WireRun *run, const WireBinding *bindings, const For
         return formula;
     formula = wires_bind(run, bindings, formula);
     formula = settle_extrema(run, formula_simplify(run->ev->algebra, formula, run->assumptions));
-    run->rounds |= !stays_rational(formula);
+    run->rounds |= !wires_stay_rational(formula);
     return formula;
 }
 
@@ -54,9 +55,22 @@ const Formula *wires_without_errors(WireRun *run, const Formula *value) {
     return value;
 }
 
+static const Formula *size_of(WireRun *run, const Formula *f);
+
+static const Formula *size_over(WireRun *run, const Formula *over) {
+    Algebra *algebra = run->ev->algebra;
+    IndexRange range;
+    const Formula *size = size_of(run, formula_open(algebra, over, &range));
+    return size && !wires_vary(run, range.low) && !wires_vary(run, range.high)
+               ? formula_simplify(algebra, formula_over(algebra, over->kind, range, size),
+                                  run->assumptions)
+               : NULL;
+}
+
 static const Formula *size_of(WireRun *run, const Formula *f) {
     Algebra *algebra = run->ev->algebra;
-    const Formula *known = g_hash_table_lookup(run->sizes, f);
+    bool applies = f->kind == FORMULA_INDEX || f->kind == FORMULA_CALL;
+    const Formula *known = g_hash_table_lookup(run->sizes, applies ? f->args[0] : f);
     if (known || !wires_vary(run, f))
         return known ? known
                      : formula_simplify(algebra, formula_unary(algebra, FORMULA_ABS, f),
@@ -64,15 +78,18 @@ static const Formula *size_of(WireRun *run, const Formula *f) {
     ScalarOp op = formula_operation(f->kind);
     if (op != SCALAR_INPUT && scalar_row(op)->within_one)
         return formula_integer(algebra, 1);
-    slong exponent = 0;
-    bool power = op == SCALAR_POWER && formula_get_integer(f->args[1], &exponent) && exponent > 0;
+    if (formula_binds(f) && f->kind != FORMULA_ALL_OVER && f->height <= MOST_HEIGHT)
+        return size_over(run, f);
+    bool power =
+        op == SCALAR_POWER && !wires_vary(run, f->args[1]) &&
+        wires_prove(run, formula_at_most(algebra, formula_integer(algebra, 0), f->args[1]));
     bool extremum = op == SCALAR_MIN || op == SCALAR_MAX;
     if (f->height > MOST_HEIGHT ||
         !(power || extremum || op == SCALAR_ADD || op == SCALAR_MULTIPLY || op == SCALAR_ABS))
         return NULL;
     g_autofree const Formula **sizes = g_new(const Formula *, f->count);
     for (size_t i = 0; i < f->count; i++) {
-        sizes[i] = size_of(run, f->args[i]);
+        sizes[i] = power && i == 1 ? f->args[i] : size_of(run, f->args[i]);
         if (!sizes[i])
             return NULL;
     }
@@ -128,4 +145,67 @@ bool wires_prove_between(WireRun *run, const Formula *low, const Formula *value,
         return true;
     return wires_prove(run, formula_at_most(algebra, low, value)) &&
            wires_prove(run, formula_at_most(algebra, value, high));
+}
+
+typedef struct {
+    WireRun *run;
+    GPtrArray *counts;    // of the terms of the value's sums, products and maxima
+    const Formula *count; // the one to cut at
+    bool from_end;
+} RangeCut;
+
+static const Formula *note_count(void *data, const Formula *part) {
+    RangeCut *cut = data;
+    if (!formula_binds(part))
+        return NULL;
+    IndexRange range;
+    formula_open(cut->run->ev->algebra, part, &range);
+    const Formula *count = formula_offset(
+        cut->run->ev->algebra, formula_subtract(cut->run->ev->algebra, range.high, range.low), 1);
+    if (!g_ptr_array_find(cut->counts, count, NULL))
+        formulas_add(cut->counts, count);
+    return part;
+}
+
+// Both pieces are shown not to be empty. The second is counted from the same start as the first.
+static const Formula *cut_range(void *data, const Formula *part) {
+    RangeCut *cut = data;
+    Algebra *algebra = cut->run->ev->algebra;
+    if (!formula_binds(part) || part->kind == FORMULA_ALL_OVER)
+        return formula_binds(part) ? part : NULL;
+    IndexRange first, second;
+    const Formula *body = formula_open(algebra, part, &first);
+    const Formula *all =
+        formula_offset(algebra, formula_subtract(algebra, first.high, first.low), 1);
+    const Formula *taken = cut->from_end ? formula_subtract(algebra, all, cut->count) : cut->count;
+    if (!wires_prove(cut->run, formula_between(algebra, formula_integer(algebra, 1), taken,
+                                               formula_offset(algebra, all, -1))))
+        return part;
+    second = (IndexRange){first.index, first.low, formula_subtract(algebra, first.high, taken)};
+    first.high = formula_offset(algebra, formula_add(algebra, first.low, taken), -1);
+    const Formula *later =
+        formula_replace(algebra, body, first.index, formula_add(algebra, first.index, taken));
+    return formula_binary(algebra,
+                          part->kind == FORMULA_SUM_OVER   ? FORMULA_ADD
+                          : part->kind == FORMULA_MAX_OVER ? FORMULA_MAX
+                                                           : FORMULA_MULTIPLY,
+                          formula_over(algebra, part->kind, first, body),
+                          formula_over(algebra, part->kind, second, later));
+}
+
+bool wires_prove_near(WireRun *run, const Formula *value, const Formula *target,
+                      const Formula *within) {
+    Algebra *algebra = run->ev->algebra;
+    g_autoptr(GPtrArray) counts = g_ptr_array_new();
+    RangeCut cut = {run, counts, NULL, false};
+    formula_rewrite(algebra, value, note_count, &cut);
+    const Formula *least = formula_negate(algebra, within);
+    for (guint i = 0; run->hypotheses && i < 2 * MIN(counts->len, MOST_CUTS); i++) {
+        cut = (RangeCut){run, counts, counts->pdata[i / 2], i % 2};
+        const Formula *pieces = formula_rewrite(algebra, target, cut_range, &cut);
+        if (pieces != target &&
+            wires_prove_between(run, least, formula_subtract(algebra, value, pieces), within))
+            return true;
+    }
+    return wires_prove_between(run, least, formula_subtract(algebra, value, target), within);
 }

@@ -5,7 +5,7 @@
 #include "elaborate/describe.h"
 #include "symbolic/prove.h"
 
-enum { MOST_UNROLLED = 64 };
+enum { MOST_UNROLLED = 64, MOST_GROUPED = 4 };
 
 static bool is_small(const Formula *count, slong *value) {
     return formula_get_integer(count, value) && *value <= MOST_UNROLLED;
@@ -78,19 +78,56 @@ static const Formula *weighted(WireRun *run, Wires *wires, const Formula *row,
     return value ? formula_multiply(run->ev->algebra, weight, value) : NULL;
 }
 
+// The sum of what `make` gives for each index of a range that is not empty.
+static const Formula *sum_over(WireRun *run, IndexRange range, Wires *wires, const Formula *place,
+                               const Formula *(*make)(WireRun *, Wires *, const Formula *,
+                                                      const Formula *)) {
+    Algebra *algebra = run->ev->algebra;
+    const Formula *assumptions = run->assumptions;
+    run->assumptions = formula_and(algebra, assumptions, formula_in_range(algebra, range));
+    wires_open_index(run, range.index);
+    const Formula *term = make(run, wires, place, range.index);
+    wires_close_index(run);
+    run->assumptions = assumptions;
+    return term ? formula_over(algebra, FORMULA_SUM_OVER, range, term) : NULL;
+}
+
+// Of a group of `wires->formula` columns.
+static const Formula *weighted_group(WireRun *run, Wires *wires, const Formula *row,
+                                     const Formula *group) {
+    Algebra *algebra = run->ev->algebra;
+    const Formula *last = formula_multiply(algebra, wires->formula, group);
+    const Formula *sum = formula_integer(algebra, 0);
+    slong size = 1;
+    for (formula_get_integer(wires->formula, &size); sum && size-- > 0;) {
+        const Formula *term = weighted(run, wires, row, formula_offset(algebra, last, -size));
+        sum = term ? formula_add(algebra, sum, term) : NULL;
+    }
+    return sum;
+}
+
+// Columns are taken one at a time; failing that, 2 d of them are d pairs, and so on.
+static const Formula *weighted_columns(WireRun *run, Wires *wires, const Formula *row) {
+    Algebra *algebra = run->ev->algebra;
+    const Formula *sum = NULL;
+    for (slong size = 1; !sum && size <= MOST_GROUPED; size++) {
+        Wires grouped = *wires;
+        grouped.formula = formula_integer(algebra, size);
+        IndexRange range = {formula_variable(algebra, "j", SORT_NAT), formula_integer(algebra, 1),
+                            formula_divide(algebra, wires->input->count, grouped.formula)};
+        if (size == 1 || formula_has_integer_sort(range.high))
+            sum = sum_over(run, range, &grouped, row, weighted_group);
+    }
+    return sum;
+}
+
 static const Formula *affine_value(WireRun *run, Wires *wires, const Formula *row) {
     Algebra *algebra = run->ev->algebra;
-    const Formula *sum = entry_of(run, wires, row, NULL), *count = wires->input->count;
+    const Formula *sum = entry_of(run, wires, row, NULL);
     slong columns = 0;
-    if (sum && !is_small(count, &columns)) {
-        IndexRange range = {formula_variable(algebra, "j", SORT_NAT), formula_integer(algebra, 1),
-                            count};
-        run->binders++;
-        const Formula *term = weighted(run, wires, row, range.index);
-        run->binders--;
-        return term
-                   ? formula_add(algebra, sum, formula_over(algebra, FORMULA_SUM_OVER, range, term))
-                   : NULL;
+    if (sum && !is_small(wires->input->count, &columns)) {
+        const Formula *rest = weighted_columns(run, wires, row);
+        return rest ? formula_add(algebra, sum, rest) : NULL;
     }
     for (slong column = 1; sum && column <= columns; column++) {
         const Formula *term = weighted(run, wires, row, formula_integer(algebra, column));
@@ -215,6 +252,20 @@ static Wires *copies(WireRun *run, const Term *whole, const WireBinding *binding
                                   .input = input, .term = whole->parts[0], .bindings = bindings});
 }
 
+static const Formula *addend_value(WireRun *run, Wires *wires, const Formula *position,
+                                   const Formula *index) {
+    WireBinding *inner = ARENA_NEW(run->ev->arena, WireBinding, 1);
+    *inner = (WireBinding){wires->term->formulas[0], index, wires->bindings};
+    return wires_at(run, wires_apply(run, wires->term->parts[0], inner, wires->input), position);
+}
+
+static const Formula *generated_value(WireRun *run, Wires *wires, const Formula *position) {
+    IndexRange range = {formula_variable(run->ev->algebra, "i", wires->term->formulas[0]->sort),
+                        wires_bind(run, wires->bindings, wires->term->formulas[1]),
+                        wires_bind(run, wires->bindings, wires->term->formulas[2])};
+    return sum_over(run, range, wires, position, addend_value);
+}
+
 static Wires *generate(WireRun *run, const Term *term, const WireBinding *bindings, Wires *input) {
     Algebra *algebra = run->ev->algebra;
     IndexRange range = {term->formulas[0], wires_bind(run, bindings, term->formulas[1]),
@@ -231,6 +282,9 @@ static Wires *generate(WireRun *run, const Term *term, const WireBinding *bindin
     if (!is_small(count, &known)) {
         if (!run->uses_claims)
             return wires_by_name(run, term, bindings, input);
+        if (term->operation == GRAPH_SUM)
+            return wires_new(run, (Wires){generated_value, wires_bind(run, bindings, term->outputs),
+                                          .input = input, .term = term, .bindings = bindings});
         Wires *series = chained ? wires_by_series(run, term, bindings, input) : NULL;
         return series ? series
                       : wires_fail(run, "a generator has %s parts, which differ",
@@ -250,7 +304,9 @@ static Wires *generate(WireRun *run, const Term *term, const WireBinding *bindin
 static Wires *look_past_label(WireRun *run, const Term *term, const WireBinding *bindings,
                               Wires *input) {
     Wires *claimed = wires_by_claim(run, term, bindings, input);
-    return claimed ? claimed : wires_apply(run, term->parts[0], bindings, input);
+    return claimed                     ? claimed
+           : term->kind == TERM_OPAQUE ? wires_by_name(run, term, bindings, input)
+                                       : wires_apply(run, term->parts[0], bindings, input);
 }
 
 static Wires *apply_anew(WireRun *run, const Term *term, const WireBinding *bindings,
@@ -291,6 +347,7 @@ static Wires *apply_anew(WireRun *run, const Term *term, const WireBinding *bind
                    ? wires_apply(run, term->parts[!truth], bindings, input)
                    : NULL;
     case TERM_LABEL:
+    case TERM_OPAQUE:
         return look_past_label(run, term, bindings, input);
     default:
         return wires_by_name(run, term, bindings, input);

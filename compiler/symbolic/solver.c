@@ -9,6 +9,7 @@
 #include "symbolic/interval.h"
 
 enum { EXPANDED_MAX_EXPONENT = 12, CURVE_MAX_POINTS = 16, NUMERAL_MAX_BITS = 8192 };
+enum { MAX_FLOORS = 4, FLOOR_MAX_RATIO = 4 };
 
 // value == base^exponent
 typedef struct {
@@ -22,7 +23,9 @@ typedef struct {
     GPtrArray *axioms;     // conditions yet to be translated
     GPtrArray *conditions; // on polynomials
     GArray *points;
-    const Formula *rounded_logarithm; // the first one met
+    const Formula *rounded_logarithm;     // the first one met
+    const Formula *floors[MAX_FLOORS][2]; // real numbers, each with its floor
+    size_t floor_count;
 } Translation;
 
 static const Formula *translate(Translation *translation, const Formula *x);
@@ -224,6 +227,38 @@ static const Formula *define_extremum(Translation *translation, FormulaKind kind
     return value;
 }
 
+// If u = m v + c, then floor(u) - m floor(v) is floor(m f + c) for some f in [0, 1): one of a few
+// numbers. A search that splits on the floors themselves never ends, where they have no bounds.
+static void relate_floors(Translation *translation, const Formula *const u[2],
+                          const Formula *const v[2]) {
+    Algebra *algebra = translation->algebra;
+    for (slong m = 2; m <= FLOOR_MAX_RATIO; m++) {
+        const Formula *ratio = formula_integer(algebra, m);
+        const Formula *c = formula_subtract(algebra, u[0], formula_multiply(algebra, ratio, v[0]));
+        if (!formula_is_number(c))
+            continue;
+        const Formula *past = formula_subtract(
+            algebra, formula_subtract(algebra, u[1], formula_multiply(algebra, ratio, v[1])),
+            formula_unary(algebra, FORMULA_FLOOR, c));
+        const Formula *cases = algebra->falsehood;
+        for (slong i = 0; i <= m; i++)
+            cases = formula_or(algebra, cases,
+                               formula_equal(algebra, past, formula_integer(algebra, i)));
+        define(translation, algebra->truth, cases);
+    }
+}
+
+static void note_floor(Translation *translation, const Formula *argument, const Formula *floor) {
+    const Formula **floors = translation->floors[translation->floor_count];
+    floors[0] = argument;
+    floors[1] = floor;
+    for (size_t i = 0; i < translation->floor_count; i++) {
+        relate_floors(translation, floors, translation->floors[i]);
+        relate_floors(translation, translation->floors[i], floors);
+    }
+    translation->floor_count++;
+}
+
 // The whole number of times that `b` goes into `a`. It is free if b is 0.
 static const Formula *define_quotient(Translation *translation, const Formula *a,
                                       const Formula *b) {
@@ -236,6 +271,9 @@ static const Formula *define_quotient(Translation *translation, const Formula *a
     define(
         translation, formula_less(algebra, b, zero),
         formula_and(algebra, formula_at_most(algebra, rest, zero), formula_less(algebra, b, rest)));
+    if (formula_is_number(b) && !formula_is_zero(b) && !formula_has_integer_sort(a) &&
+        translation->floor_count < MAX_FLOORS)
+        note_floor(translation, formula_divide(algebra, a, b), times);
     return times;
 }
 
@@ -358,7 +396,8 @@ bool solver_excludes(Algebra *algebra, const Formula *claim, const Formula *assu
     g_autoptr(GPtrArray) axioms = g_ptr_array_new();
     g_autoptr(GPtrArray) conditions = g_ptr_array_new();
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(CurvePoint));
-    Translation translation = {algebra, assumptions, translated, axioms, conditions, points, NULL};
+    Translation translation = {algebra, assumptions, translated,
+                               axioms,  conditions,  .points = points};
     formulas_add(axioms, claim);
     formulas_add_flat(axioms, FORMULA_AND, assumptions);
     for (guint i = 0; i < axioms->len && g_hash_table_size(translated) < 2 * SOLVER_MAX_NODES; i++)

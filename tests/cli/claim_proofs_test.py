@@ -65,8 +65,9 @@ def worst_from_maximum(net: Shallow) -> Fraction:
 
 class ClaimProofs(CommandTest):
     def expect(self, cases: Sequence[tuple[str, str]]) -> None:
-        """Each case is a definition after its name, and its verdict."""
-        self.write("f.nn", "".join(f"net f{i}{text}\n" for i, (text, _) in enumerate(cases)))
+        """Each case is a definition after its name, and its verdict. It calls itself SELF."""
+        lines = (f"net SELF{text}\n".replace("SELF", f"f{i}") for i, (text, _) in enumerate(cases))
+        self.write("f.nn", "".join(lines))
         status = int(any(verdict == "refuted" for _, verdict in cases))
         reports = json.loads(self.nnc("check", "f.nn", "--json", status=status).stdout)
         self.assertEqual(len(reports), len(cases))
@@ -183,6 +184,17 @@ class ClaimProofs(CommandTest):
             ]
         )
 
+    def test_parts_are_used_piece_by_piece(self) -> None:
+        # Each step is 2 x^2 - 1. The powers of x in the whole have coefficients in the millions.
+        body = "repeat(affine([[2]], [-1]) @ square(12, 2), 5)"
+        target = "x => let t(v) = 2 * v^2 - 1 in t(t(t(t(t(x)))))"
+        self.expect(
+            [
+                (f" approximates {target} on [-1, 1] within {bound} = {body}", verdict)
+                for bound, verdict in (("1e-4", "proved"), ("1e-6", "refuted"))
+            ]
+        )
+
     def test_a_target_must_have_a_value_everywhere(self) -> None:
         gaps = ("(x - x) / x", "0 * ln(x)", "0 * sqrt(x - 1/7)", "0 * (x - 1/7)^-2",
                 "(if x < 1/2 then 0 / x else 0)")  # fmt: skip
@@ -241,6 +253,81 @@ class ClaimProofs(CommandTest):
                 ("(f: 1 -> 1, g: 1 -> 1) keeps g @ f = sparse_compose(f, g)", "refuted"),
             ]
         )
+
+    def expect_unless_far_out(self, claims: Iterable[str], true: str, false: str) -> None:
+        """HERE in a claim is either formula. The second differs only past any sample."""
+        cases = ((true, "proved"), (false, "open"))
+        self.expect([(claim.replace("HERE", f"({f})"), v) for claim in claims for f, v in cases])
+
+    def test_errors_are_summed_over_any_range(self) -> None:
+        d, ones = "(d: nat) requires d >= 1 approximates", "affine([[1 for i in 1..d]])"
+        claims = (
+            f"{d} (x: list) => sum(v^2 for v in x) on [0, 1] within HERE / 64"
+            f" = {ones} @ copies(unit_square(2), d)",
+            f"{d} x => d * x^2 on [0, 1] within HERE / 64"
+            " = sum(unit_square(2) @ affine([[min(i, 1)]]) for i in 1..d)",
+            f"{d} (x: list) => sum(abs(v) for v in x) on [0, 1] within 0 = HERE / d"
+            " * affine([[1 for i in 1..2*d]]) @ relu(2*d) @ copies(affine([[1], [-1]]), d)",
+        )
+        self.expect_unless_far_out(claims, "d", "min(d, 2^40)")
+        # The errors of two copies do not cancel.
+        self.expect(
+            [
+                (f"{d} (x: list) => sum(x[2*i - 1]^2 - x[2*i]^2 for i in 1..d) on [0, 1]"
+                 f" within {bound} = {ones} @ copies(affine([[1, -1]]), d)"
+                 " @ copies(unit_square(2), 2*d)", verdict)
+                for bound, verdict in (("2 * d / 64", "proved"), ("0", "refuted"))
+            ]
+        )  # fmt: skip
+
+    def test_induction(self) -> None:
+        n, far = "(n: nat) approximates", "if n == 2^40 then 1/2 else 1"
+        mirror = "(affine([[2, -4]]) @ relu(2) @ affine([[1], [1]], [0, -1/2]))"
+        teeth = "x => HERE * abs(mod(2^n * x + 1, 2) - 1) on [0, 1] within 0"
+        claims = (
+            f"{n} {teeth} = repeat({mirror}, n)",
+            f"(n: nat): 1 -> 1 approximates {teeth}"
+            f" = if n == 0 then eye(1) else {mirror} @ SELF(n - 1)",
+            f"{n} x => x + n * HERE within 0 = repeat(affine([[1]], [1]), n)",
+            "(n: nat): 2^n -> 1 approximates (x: list) => HERE * max(x) within 0"
+            " = if n == 0 then eye(1) else maximum(2) @ parallel(SELF(n - 1), SELF(n - 1))",
+            "(n: nat, N: nat): n -> 1 requires n >= 1, N >= 1, 6*n <= 4^N"
+            " approximates (x: list) => prod(x) on [-1, 1] within HERE * 6 * (n - 1) / 4^N"
+            " = if n == 1 then eye(1)"
+            " else multiply(N, 2) @ parallel(align([eye(1), SELF(n - 1, N)]))",
+        )
+        self.expect_unless_far_out(claims, "1", far)
+
+    def test_what_an_induction_may_not_assume(self) -> None:
+        far, shift = "(n: nat) requires n >= 2^40", "affine([[1]], [1])"
+        self.expect(
+            [
+                # The step holds, but not the start.
+                (f"{far} approximates x => x + n + 1 within 0 = repeat({shift}, n)", "open"),
+                # Nor may a part depend on the count.
+                (f"{far} approximates x => x + n * (n + 1) / 2 within 0"
+                 " = repeat(affine([[1]], [n]), n)", "open"),
+                # The smaller member is used outside its domain.
+                ("(n: nat): 1 -> 1 approximates x => x on [0, 1] within 0 = if n == 0 then"
+                 " clamp(1, 0, 2^60) else SELF(n - 1) @ affine([[2]]) / 2", "open"),
+                # Its weight is rounded.
+                ("(n: nat, a: real): 1 -> 1 requires a > 0 approximates x => a * x within 0"
+                 " = if n == 0 then affine([[a]]) else if n < 2^40 then SELF(0, a)"
+                 " else SELF(0, a / pi) + SELF(0, a - a / pi)", "open"),
+            ]
+        )  # fmt: skip
+
+    def test_a_trusted_claim_is_then_proved_itself(self) -> None:
+        for power, verdict in (("min(N, 2^40)", "proved"), ("max(N, 2*N - 2^40)", "open")):
+            self.write(
+                "f.nn",
+                f"net part(N: nat) requires N >= 1 approximates x => x^2 on [-2, 2]"
+                f" within 4^-{power} = square(N, 2)\n"
+                f"net cube(N: nat) requires N >= 1 approximates x => x^3 on [-1, 1]"
+                f" within 6 / 4^N + 4^-{power} = multiply(N, 2) @ merge(align([part(N), eye(1)]))",
+            )
+            reports = json.loads(self.nnc("check", "f.nn", "--json").stdout)
+            self.assertEqual([report["verdict"] for report in reports], [verdict] * 2)
 
     def test_a_series_must_telescope(self) -> None:
         def series(ratio: str, slope: str, start: str) -> str:
