@@ -26,10 +26,15 @@ static Code fetch(Body *body, uint32_t value) {
     return body->values[value];
 }
 
-static Code gather(Body *body, const uint32_t *values, uint32_t count) {
+static Code gather(Body *body, const uint32_t *values, uint32_t count, uint32_t stretch) {
     Code staging = slot_at(body->e, body->frame, body->shape->staging);
-    for (uint32_t i = 0; i < count; i++)
-        store_slot(body->e, slot_at(body->e, staging, i), fetch(body, values[i]));
+    for (uint32_t i = 0; i < count; i += stretch) {
+        Code to = slot_at(body->e, staging, i);
+        if (stretch > 1)
+            copy_stretch(body->e, to, home(body, values[i]), stretch);
+        else
+            store_slot(body->e, to, fetch(body, values[i]));
+    }
     return staging;
 }
 
@@ -42,7 +47,8 @@ static void run_step(Body *body, const Step *step) {
     body->epoch = step->epoch;
     if (step_is_block(kind)) {
         bool in_place = kind->flags & STEP_IN_PLACE;
-        Code staging = gather(body, operands, in_place ? 0 : kind->operand_count);
+        Code staging =
+            gather(body, operands, in_place ? 0 : kind->operand_count, gathered_stretch(kind));
         size_t blocks = step_operand_blocks(kind);
         Code *from = ARENA_NEW(body->e->arena, Code, blocks);
         for (size_t i = 0; i < blocks; i++)
@@ -69,7 +75,7 @@ static void emit_epoch(Body *body, const Step *first, const Step *end) {
     for (const Step *step = first; step < end; step++)
         run_step(body, step);
     if (end == shape->steps + shape->step_count && !shape->outputs_in_place)
-        gather(body, shape->outputs, shape->output_count);
+        gather(body, shape->outputs, shape->output_count, 1);
 }
 
 static void emit_epoch_apart(const Body *body, const Step *first, const Step *end) {

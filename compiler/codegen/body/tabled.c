@@ -26,10 +26,10 @@ static Code next_words(const Cursors *at, size_t count) {
     return words;
 }
 
-static void gather(const Cursors *at, Code count) {
+static void gather(const Cursors *at, Code count, uint32_t stretch) {
     const LlvmEmitter *e = at->e;
-    LlvmLoop loop = loop_between(e, size_constant(e, 0), count, 1);
-    store_slot(e, slot_address(e, at->staging, loop.index), load_slot(e, next_slot(at)));
+    LlvmLoop loop = loop_between(e, size_constant(e, 0), count, stretch);
+    copy_stretch(e, slot_address(e, at->staging, loop.index), next_slot(at), stretch);
     loop_end(e, &loop);
 }
 
@@ -89,7 +89,7 @@ static void run_step(const Cursors *at, const StepClass *class) {
         for (uint32_t i = 0; i < step_operand_blocks(kind); i++)
             from[i] = kind->flags & STEP_IN_PLACE ? next_slot(at) : at->staging;
         if (!(kind->flags & STEP_IN_PLACE))
-            gather(at, size_constant(e, kind->operand_count));
+            gather(at, size_constant(e, kind->operand_count), gathered_stretch(kind));
         emit_step(e, &(StepSite){kind, constants, from, .to = next_slot(at), *from, at->staging});
         return;
     }
@@ -124,6 +124,6 @@ Code emit_tabled_body(const LlvmEmitter *e, const Runner *runner, Code frame, Co
         LLVMBuildBr(e->builder, next_run);
     }
     LLVMPositionBuilderAtEnd(e->builder, done);
-    gather(&at, next_index(&at));
+    gather(&at, next_index(&at), 1);
     return next_slot(&at);
 }

@@ -31,6 +31,14 @@ void copy_slots(const LlvmEmitter *e, Code to, Code from, size_t count) {
     loop_end(e, &loop);
 }
 
+void copy_stretch(const LlvmEmitter *e, Code to, Code from, unsigned count) {
+    const LlvmEmitter all = with_lanes(e, count);
+    if (e->lanes == 1)
+        store_numbers(e, to, load_numbers(&all, from));
+    else
+        copy_slots(e, to, from, count);
+}
+
 typedef struct {
     SlotPass pass;
     size_t count;

@@ -47,6 +47,8 @@ typedef void PieceVisitor(const LlvmEmitter *piece, Code first, const void *data
 void for_each_piece(const LlvmEmitter *e, size_t count, PieceVisitor *visit, const void *data);
 // In ascending order, so `to` may overlap the start of `from`.
 void copy_slots(const LlvmEmitter *e, Code to, Code from, size_t count);
+// Of a power of two of slots, which for one point are one vector.
+void copy_stretch(const LlvmEmitter *e, Code to, Code from, unsigned count);
 
 // A map over `count` places, in a function of this name. Each input is a block of slots, and the
 // outputs are blocks one after another. For one point the lanes are consecutive slots. After the

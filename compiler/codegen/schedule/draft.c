@@ -70,12 +70,31 @@ static Zeros zeros_after(const Draft *draft, const StepKind *kind, Zeros operand
     return keeps || kind->op == IR_CALL ? ZERO_PERHAPS : ZERO_SELDOM;
 }
 
+static bool in_stretches(const Draft *draft, const uint32_t *values, uint32_t count,
+                         uint32_t stretch) {
+    bool all = count % stretch == 0;
+    for (uint32_t i = 0; all && i < count; i += stretch)
+        all = draft_in_place(draft, values + i, stretch);
+    return all;
+}
+
+static StepFlag placement(const Draft *draft, const StepKind *kind, const uint32_t *operands) {
+    if (!step_is_block(kind) || step_reads_wiring(kind) || kind->flags & STEP_IN_PLACE)
+        return 0;
+    if (draft_in_place(draft, operands, kind->operand_count))
+        return STEP_IN_PLACE;
+    if (kind->op == IR_CALL || !draft->lowering->schedule->vectors)
+        return 0;
+    return in_stretches(draft, operands, kind->operand_count, 16)  ? STEP_BY_SIXTEENS
+           : in_stretches(draft, operands, kind->operand_count, 4) ? STEP_BY_FOURS
+                                                                   : 0;
+}
+
 uint32_t draft_step(Draft *draft, StepKind kind, const uint32_t *operands, uint32_t count) {
     kind.operand_count = count;
     kind.constant_count = draft->constants->len - draft->closed_constants;
     kind.result_count = MAX(kind.result_count, 1);
-    if (step_is_block(&kind) && !step_reads_wiring(&kind) && draft_in_place(draft, operands, count))
-        kind.flags |= STEP_IN_PLACE;
+    kind.flags |= placement(draft, &kind, operands);
     Zeros zeros = zeros_of(draft, operands, count);
     if (kind.op == IR_DENSE && !step_slides(&kind) && !(kind.flags & STEP_QUANTIZED) &&
         MIN(count, kind.result_count) >= least_to_skip[zeros]) {

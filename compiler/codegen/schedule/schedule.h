@@ -41,7 +41,10 @@ typedef enum {
     STEP_LEAKY = 64,    // a dense step ends with a leak for each row
     STEP_BLOCK = 128,   // it reads and writes consecutive slots; any other step runs in registers
     STEP_CARRIES_BETWEEN = 256, // a long sum has more products than its columns hold
-    STEP_WINDOWED = 512,      // a long sum of many terms, with LONG_WINDOW zeros around its weights
+    STEP_WINDOWED = 512, // a long sum of many terms, with LONG_WINDOW zeros around its weights
+    STEP_BY_FOURS =
+        1 << 12, // a block step gathers its operands so many consecutive slots at a time
+    STEP_BY_SIXTEENS = 1 << 13,
     STEP_LEADS = 1 << 14,     // the entry's first dense step; a tile runs it as it loads its inputs
     STEP_QUANTIZED = 1 << 15, // a dense step in 16-bit integers: see quantized_steps.h
 } StepFlag;
@@ -178,6 +181,10 @@ static inline size_t gathered_slots(const StepKind *kind) {
     bool gathers =
         step_is_block(kind) && !step_reads_wiring(kind) && !(kind->flags & STEP_IN_PLACE);
     return gathers ? kind->operand_count : 0;
+}
+
+static inline uint32_t gathered_stretch(const StepKind *kind) {
+    return kind->flags & STEP_BY_SIXTEENS ? 16 : kind->flags & STEP_BY_FOURS ? 4 : 1;
 }
 
 // Whether it runs its callee in a frame of that one's own.

@@ -124,7 +124,7 @@ static void place_values(Arena *arena, Shape *shape, uint32_t unit) {
     for (uint32_t value = 0; value < shape->value_count; value++)
         if (lives[value].block_length == 0)
             shape->slots[value] += allocator.block_top;
-    shape->staging = allocator.block_top + allocator.single_top;
+    shape->staging = padded(&allocator, allocator.block_top + allocator.single_top);
 }
 
 static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {

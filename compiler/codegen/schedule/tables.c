@@ -114,8 +114,8 @@ static void write_step(Pool *pool, Shape *shape, const Step *step, const StepCla
     const StepKind *kind = &step->kind;
     if (class->ragged || kind->op == LONG_SUM)
         add_index(pool, kind->operand_count);
-    uint32_t operands =
-        kind->flags & STEP_IN_PLACE ? step_operand_blocks(kind) : kind->operand_count;
+    uint32_t operands = kind->flags & STEP_IN_PLACE ? step_operand_blocks(kind)
+                                                    : kind->operand_count / gathered_stretch(kind);
     if (step_slides(kind))
         operands /= kind->size;
     for (uint32_t i = 0; i < kind->operand_count; i += kind->operand_count / operands)
