@@ -3,11 +3,14 @@
 // layer came from a model file, from a matrix in a program, or from folding others.
 #include "optimize/dense_layers.h"
 
+#include "optimize/windows.h"
+
 enum {
     LEAST_DENSE_WEIGHTS = 24,
     MOST_ENTRIES_A_WEIGHT = 3,
     LEAST_SPARSE_WEIGHTS = 2048, // from here on, weights are data however sparse they are
     LEAST_LONE_ROW = 16,
+    LEAST_CHANNELS = 8,
     LEAST_ROWS_WITH_SKIPS = 4,
 };
 
@@ -153,8 +156,27 @@ static int by_value(const void *left, const void *right, void *emitter) {
     return (a > b) - (a < b);
 }
 
+// Whether each sum reads one channel of a convolution's many. Such sums are left single, and the
+// code generator runs those of neighbouring channels in vectors.
+static bool reads_one_channel(const LayerFinder *blocks, const GPtrArray *rows,
+                              const GPtrArray *columns) {
+    const FlowEmitter *emitter = blocks->emitter;
+    if (!emitter->slid || columns->len < 2)
+        return false;
+    g_autoptr(GPtrArray) sorted = g_ptr_array_copy((GPtrArray *)columns, NULL, NULL);
+    g_ptr_array_sort_with_data(sorted, by_value, blocks->emitter);
+    const LayerColumn *const *column = (const LayerColumn *const *)sorted->pdata;
+    for (guint c = 1; c < sorted->len; c++)
+        if (slot_of(emitter, column[c]->node)->value -
+                slot_of(emitter, column[c - 1]->node)->value <
+            LEAST_CHANNELS)
+            return false;
+    return windows_of_sums(emitter->scratch, rows)->len == rows->len;
+}
+
 static void emit_group(LayerFinder *blocks, const GPtrArray *rows, GPtrArray *columns) {
-    if (layer_slides(blocks, rows, columns) || !forms_block(blocks, rows, columns))
+    if (reads_one_channel(blocks, rows, columns) || layer_slides(blocks, rows, columns) ||
+        !forms_block(blocks, rows, columns))
         return;
     g_ptr_array_sort_with_data(columns, by_value, blocks->emitter);
     g_autoptr(GArray) operands = g_array_new(FALSE, FALSE, sizeof(IrValue));

@@ -21,6 +21,12 @@ CASES = [
     ("n,2,8,8", "c = Conv<group = 2, pads = [1, 1, 1, 1]>(x, $2x1x3x3) y = Conv(c, $7x2x1x1, $7)"),
     ("n,4,5,5", "y = ConvTranspose<strides = [2, 2]>(x, $4x3x4x4, $3)"),
     ("n,40,6", "a = Add(x, $40x1) y = Conv<pads = [3, 0], dilations = [2]>(a, $3x40x4)"),
+    (
+        "n,1,8,14",
+        """c = Conv<pads = [1, 1, 1, 1]>(x, $9x1x3x3, $9) r = Relu(c)
+        d = Conv<group = 9, pads = [2, 2, 2, 2]>(r, $9x1x5x5, $9) s = Relu(d)
+        e = Conv(s, $8x9x2x2) t = Tanh(e) y = GlobalAveragePool(t)""",
+    ),
 ]
 
 

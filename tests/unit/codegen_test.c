@@ -101,43 +101,58 @@ static void tiny_layers(void **state) {
     }
 }
 
-// Sums of the last block, of the inputs, and of one value. Any constant may differ between places.
+// Sums of the last block, of one value, and of the inputs and that block by turns. Any constant may
+// differ between places.
 static IrValue append_sums(Arena *arena, IrBuilder *builder, GRand *rand, IrValue block,
-                           uint32_t length) {
+                           uint32_t length, uint32_t count) {
     IrValue shared =
         ir_append(builder, (IrInstruction){.op = IR_ABS, .operand_count = 1, .operands = &block});
-    uint32_t count = g_rand_int_range(rand, 1, 4), varying = g_rand_int(rand);
+    IrValue *operands = ARENA_NEW(arena, IrValue, count);
+    uint32_t varying = g_rand_int(rand);
     for (uint32_t place = 0; place < length; place++) {
-        fmpq *constants = arena_rationals(arena, 4);
-        for (uint32_t k = 0; k < 4; k++)
-            fmpq_set_si(constants + k, varying >> k & 1 ? g_rand_int_range(rand, -7, 8) : 7, 7);
+        fmpq *constants = arena_rationals(arena, count + 1);
+        for (uint32_t k = 0; k <= count; k++)
+            fmpq_set_si(constants + k, varying >> k % 32 & 1 ? g_rand_int_range(rand, -7, 8) : 7,
+                        MAX(count, 7));
+        for (uint32_t k = 0; k < count; k++)
+            operands[k] = k == 1 ? shared : k % 3 ? place : block + place;
         ir_append(builder, (IrInstruction){.op = IR_LINEAR,
                                            .operand_count = count,
-                                           .operands = (IrValue[]){block + place, shared, place},
+                                           .operands = operands,
                                            .linear = {constants + 1, constants}});
     }
     return shared + 1;
 }
 
-static void runs_of_sums(void **state) {
+// On a block and the inputs by turns. So many of them make the program tabled.
+static IrValue append_layer(Arena *arena, IrBuilder *builder, GRand *rand, IrValue block,
+                            uint32_t length, uint32_t blocks) {
+    IrValue *operands = ARENA_NEW(arena, IrValue, (size_t)blocks * length);
+    for (uint32_t i = 0; i < blocks * length; i++)
+        operands[i] = i % length + (i / length % 2 ? 0 : block);
+    IrInstruction dense = {.op = IR_DENSE, .operand_count = blocks * length, .operands = operands};
+    dense.dense.map = random_ir_map(arena, rand, length, dense.operand_count, 100);
+    return ir_append(builder, dense);
+}
+
+static void runs_of_sums_and_joined_blocks(void **state) {
     (void)state;
+    static const uint32_t lengths[] = {6, 20, 37, 48, 32};
     for (unsigned turn = 0; turn < 12; turn++) {
         g_autoptr(Arena) arena = arena_new();
         g_autoptr(GRand) rand = g_rand_new_with_seed(turn);
-        uint32_t length = 6 + 7 * turn;
-        IrValue *values = ARENA_NEW(arena, IrValue, length);
-        for (uint32_t i = 0; i < length; i++)
-            values[i] = i;
+        uint32_t length = lengths[turn % 5];
         IrBuilder *builder = ir_builder_new(arena);
         ir_begin_function(builder, length);
-        IrInstruction dense = {.op = IR_DENSE, .operand_count = length, .operands = values};
-        dense.dense.map = random_ir_map(arena, rand, length, length, 100);
-        IrValue block = ir_append(builder, dense);
-        for (unsigned round = 0; round < 4; round++)
-            block = append_sums(arena, builder, rand, block, length);
+        IrValue block = append_layer(arena, builder, rand, 0, length, 1);
+        for (uint32_t count = 1; count <= 4; count++)
+            block =
+                append_sums(arena, builder, rand, block, length, count < 4 ? count : 12 + 2 * turn);
+        block = append_layer(arena, builder, rand, block, length, turn < 6 ? 2 : 1700 / length);
+        IrValue *outputs = ARENA_NEW(arena, IrValue, length);
         for (uint32_t i = 0; i < length; i++)
-            values[i] = block + i;
-        ir_end_function(builder, values, length);
+            outputs[i] = block + i;
+        ir_end_function(builder, outputs, length);
         check_program(arena, ir_finish(builder), turn);
     }
 }
@@ -220,7 +235,7 @@ int main(void) {
         cmocka_unit_test(tabled_programs),
         cmocka_unit_test(dense_layers_of_odd_widths),
         cmocka_unit_test(tiny_layers),
-        cmocka_unit_test(runs_of_sums),
+        cmocka_unit_test(runs_of_sums_and_joined_blocks),
         cmocka_unit_test(sliding_maps),
         cmocka_unit_test(leading_layers),
         cmocka_unit_test(wide_layers),

@@ -4,8 +4,9 @@
 #include "codegen/schedule/draft.h"
 
 enum {
-    MOST_RUN_OPERANDS = 16,
+    MOST_RUN_OPERANDS = 16, // a longer sum takes several maps
     LEAST_MAPPED_INPUTS = 16,
+    LEAST_PERIOD = 64,
     LONGEST_STRETCH = 8,
     OPERANDS_A_COPY = 16, // stretches are worth so few copies
 };
@@ -44,71 +45,110 @@ static bool advances(const Draft *draft, const IrInstruction *first, const IrIns
     return any;
 }
 
+static bool same_weights(const IrInstruction *a, const IrInstruction *b) {
+    bool same = true;
+    for (uint32_t i = 0; same && i < a->operand_count; i++)
+        same = fmpq_equal(a->linear.weights + i, b->linear.weights + i);
+    return same;
+}
+
+// Whether the weights of sums come round again, as those of a depthwise convolution do at each
+// position. Runs that end there share their lists.
+static bool restarts(const IrInstruction *first, uint32_t length) {
+    return first->op == IR_LINEAR && length >= LEAST_PERIOD &&
+           same_weights(first, first + length) && !same_weights(first, first + 1);
+}
+
 static uint32_t run_length(const Draft *draft, const IrInstruction *first, size_t most,
                            const uint32_t *numbers) {
     bool dense = first->op == IR_DENSE;
-    bool mappable = !ir_callee(first) && first->op != IR_SOFTMAX && first->operand_count > 0 &&
-                    first->operand_count <= MOST_RUN_OPERANDS;
+    bool mappable = !ir_callee(first) && first->op != IR_SOFTMAX && first->operand_count > 0;
     uint32_t length = 1;
     while ((dense || mappable) && length < most && repeats(first, first + length) &&
-           (dense || advances(draft, first, first + length, numbers)))
+           (dense || (advances(draft, first, first + length, numbers) && !restarts(first, length))))
         length++;
     return length;
 }
 
-// The bias is constant 0.
-static double linear_constant(const Draft *draft, const IrInstruction *sum, uint32_t index) {
-    return pool_round(draft->pool, index ? sum->linear.weights + index - 1 : sum->linear.bias);
+// Some of the terms of each sum of a run. Their constant 0 is the bias, which the first part has.
+typedef struct {
+    const IrInstruction *sums;
+    uint32_t length, first, count;
+} RunTerms;
+
+static double constant_of(const Draft *draft, RunTerms terms, uint32_t place, uint32_t index) {
+    const IrInstruction *sum = terms.sums + place;
+    if (index > 0)
+        return pool_round(draft->pool, sum->linear.weights + terms.first + index - 1);
+    return terms.first == 0 ? pool_round(draft->pool, sum->linear.bias) : 0;
 }
 
-// The sums of a run as one function. A constant on which they differ is one more input, from a
-// list.
-static Callee sums_as_function(const Draft *draft, const IrInstruction *first, uint32_t length,
-                               uint32_t *lists) {
-    uint32_t count = first->operand_count, inputs = count, listed[MOST_RUN_OPERANDS + 1] = {0};
+// Its inputs are the terms, the sum of any before them, and then from lists the constants on which
+// the places differ.
+static Callee terms_as_function(const Draft *draft, RunTerms terms, uint32_t *lists) {
+    uint32_t count = terms.count, inputs = count + (terms.first > 0);
+    uint32_t listed[MOST_RUN_OPERANDS + 1] = {0}, addends[MOST_RUN_OPERANDS + 1];
     pool_open(draft->pool, false);
     for (uint32_t k = 0; k <= count; k++) {
-        for (uint32_t i = 1; !listed[k] && i < length; i++)
-            if (linear_constant(draft, first + i, k) != linear_constant(draft, first, k))
+        for (uint32_t i = 1; !listed[k] && i < terms.length; i++)
+            if (constant_of(draft, terms, i, k) != constant_of(draft, terms, 0, k))
                 listed[k] = inputs++;
-        for (uint32_t i = 0; listed[k] && i < length; i++)
-            pool_add_real(draft->pool, linear_constant(draft, first + i, k));
+        for (uint32_t i = 0; listed[k] && i < terms.length; i++)
+            pool_add_real(draft->pool, constant_of(draft, terms, i, k));
     }
     *lists = pool_close(draft->pool);
     Draft each = draft_open(draft->lowering, inputs);
-    uint32_t terms[MOST_RUN_OPERANDS + 1];
     for (uint32_t i = 0; i < count; i++)
-        terms[i] = listed[i + 1] ? draft_step(&each, (StepKind){.op = IR_MULTIPLY},
-                                              (uint32_t[]){i, listed[i + 1]}, 2)
-                                 : i;
+        addends[i] = listed[i + 1] ? draft_step(&each, (StepKind){.op = IR_MULTIPLY},
+                                                (uint32_t[]){i, listed[i + 1]}, 2)
+                                   : i;
     for (uint32_t k = 0; k <= count; k++)
-        draft_constant(&each, listed[k] ? k > 0 : linear_constant(draft, first, k));
-    if (listed[0]) {
-        terms[count++] = listed[0];
+        draft_constant(&each, listed[k] ? k > 0 : constant_of(draft, terms, 0, k));
+    if (listed[0] || terms.first > 0) {
+        addends[count++] = listed[0] ? listed[0] : terms.count;
         draft_constant(&each, 1);
     }
-    uint32_t output = draft_step(&each, (StepKind){.op = IR_LINEAR}, terms, count);
+    uint32_t output = draft_step(&each, (StepKind){.op = IR_LINEAR}, addends, count);
     return draft_close(&each, &output, 1);
+}
+
+// A block for each of the terms, and room for one more.
+static uint32_t *blocks_of(RunTerms terms, const uint32_t *numbers) {
+    uint32_t *blocks = g_new(uint32_t, ((size_t)terms.count + 1) * terms.length);
+    for (size_t i = 0; i < (size_t)terms.count * terms.length; i++)
+        blocks[i] = numbers[terms.sums[i % terms.length].operands[terms.first + i / terms.length]];
+    return blocks;
+}
+
+static void add_sums(Draft *draft, RunTerms terms, uint32_t *numbers) {
+    uint32_t *results = numbers + terms.sums->result, lists = 0;
+    for (; terms.first < terms.sums->operand_count; terms.first += terms.count) {
+        terms.count = MIN(terms.sums->operand_count - terms.first, MOST_RUN_OPERANDS);
+        g_autofree uint32_t *blocks = blocks_of(terms, numbers);
+        memcpy(blocks + (size_t)terms.count * terms.length, results,
+               terms.length * sizeof *results);
+        Callee part = terms_as_function(draft, terms, &lists);
+        uint32_t count = terms.count + (terms.first > 0);
+        number_from(results, lower_map_step(draft, part, blocks, count, terms.length, lists),
+                    terms.length);
+    }
 }
 
 static bool add_mapped(Draft *draft, const IrInstruction *first, uint32_t length,
                        uint32_t *numbers) {
     if (length < LEAST_MAPPED_VALUES)
         return false;
-    uint32_t count = first->operand_count, inputs[MOST_RUN_OPERANDS], output = 0, lists = 0;
-    g_autofree uint32_t *operands = g_new(uint32_t, (size_t)count *length);
-    for (size_t i = 0; i < (size_t)count * length; i++)
-        operands[i] = numbers[first[i % length].operands[i / length]];
+    RunTerms terms = {first, length, 0, first->operand_count};
     if (first->op == IR_LINEAR) {
-        Callee sums = sums_as_function(draft, first, length, &lists);
-        number_from(numbers + first->result,
-                    lower_map_step(draft, sums, operands, count, length, lists), length);
+        add_sums(draft, terms, numbers);
         return true;
     }
-    number_from(inputs, 0, count);
-    Draft each = draft_open(draft->lowering, count);
+    uint32_t inputs[MOST_RUN_OPERANDS], output = 0;
+    number_from(inputs, 0, terms.count);
+    Draft each = draft_open(draft->lowering, terms.count);
     lower_instruction(&each, first, inputs, &output);
-    lower_map(draft, draft_close(&each, &output, 1), operands, count * length,
+    g_autofree uint32_t *blocks = blocks_of(terms, numbers);
+    lower_map(draft, draft_close(&each, &output, 1), blocks, terms.count * length,
               numbers + first->result);
     return true;
 }
