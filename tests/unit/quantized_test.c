@@ -64,6 +64,7 @@ static void a_row_ignores_its_neighbours(void **state) {
         for (size_t turn = 0; turn < G_N_ELEMENTS(neighbours); turn++) {
             for (size_t i = 0; i < (size_t)ROWS * INPUTS; i++)
                 x[i] = i / INPUTS % 9 ? neighbours[turn] : sinf((float)i);
+            x[0] = 1000; // its integer takes all 16 bits
             assert_int_equal(info->batch(ROWS, x, y), 0);
             for (size_t row = 0; row < ROWS; row++) {
                 assert_int_equal(info->point(x + row * INPUTS, alone), 0);
