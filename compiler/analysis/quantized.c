@@ -9,8 +9,9 @@
 #include "numeric/floats.h"
 
 enum {
-    // Below these, rounding the operands takes longer than the integers save.
-    LEAST_SIDE = 32,
+    // Below these, rounding the operands and padding the rows cost more than the integers save.
+    LEAST_ROWS = 48,
+    LEAST_COLUMNS = 32,
     LEAST_ENTRIES = 4096,
     MOST_ENTRIES_A_WEIGHT = 4,
     MOST_COLUMNS = 1 << 16,
@@ -24,7 +25,7 @@ enum {
 
 static LayerFate fate_by_shape(const Affine *map) {
     size_t entries = map->rows * map->columns;
-    if (MIN(map->rows, map->columns) < LEAST_SIDE || entries < LEAST_ENTRIES)
+    if (map->rows < LEAST_ROWS || map->columns < LEAST_COLUMNS || entries < LEAST_ENTRIES)
         return LAYER_NARROW;
     if (affine_nonzeros(map) * MOST_ENTRIES_A_WEIGHT < entries)
         return LAYER_SPARSE;

@@ -20,7 +20,7 @@ static const Plan *plan_on(Arena *arena, const IrProgram *program, FloatType io,
 static void layers_match_the_interpreter(void **state) {
     (void)state;
     static const uint32_t widths[][5] = {
-        {33, 131, 45, 97, 34}, {3, 261, 32, 128, 2}, {129, 65, 7, 70, 64}};
+        {33, 131, 53, 97, 34}, {3, 261, 48, 128, 2}, {129, 65, 7, 70, 64}};
     for (unsigned turn = 0; turn < G_N_ELEMENTS(widths); turn++) {
         g_autoptr(Arena) arena = arena_new();
         const IrProgram *program = random_ir_layers(arena, turn, widths[turn], 5, turn == 2);
@@ -98,19 +98,20 @@ static void only_layers_that_gain_are_chosen(void **state) {
     const Affine *maps[] = {random_ir_map(arena, rand, 64, 64, 100),
                             random_ir_map(arena, rand, 63, 64, 100),
                             random_ir_map(arena, rand, 200, 31, 100),
+                            random_ir_map(arena, rand, 47, 110, 100),
                             random_ir_map(arena, rand, 100, 100, 10),
                             slid,
                             slid,
                             affine_scale(arena, slid, huge, EXACT_ONE)};
-    const Plan *plan = plan_on(arena, maps_side_by_side(arena, maps, 7), FLOAT_F32, -1, 1);
+    const Plan *plan = plan_on(arena, maps_side_by_side(arena, maps, 8), FLOAT_F32, -1, 1);
     static const size_t counts[] = {[LAYER_QUANTIZED] = 1,
-                                    [LAYER_NARROW] = 2,
+                                    [LAYER_NARROW] = 3,
                                     [LAYER_SPARSE] = 1,
                                     [LAYER_SLIDES] = 1,
                                     [LAYER_EXTREME] = 1};
     assert_memory_equal(plan->quantized->counts, counts, sizeof counts);
     assert_non_null(quantized_map(plan, maps[0]));
-    plan = plan_on(arena, maps_side_by_side(arena, maps + 1, 6), FLOAT_F64, -1, 1);
+    plan = plan_on(arena, maps_side_by_side(arena, maps + 1, 7), FLOAT_F64, -1, 1);
     assert_int_equal(plan->arithmetic, ARITHMETIC_F32);
 }
 

@@ -125,7 +125,7 @@ static void harsh_programs_keep_their_bounds(void **state) {
     assert_true(judged > turns / 2);
 }
 
-enum { LAYER_ROWS = 33, LAYER_COLUMNS = 131 };
+enum { LAYER_ROWS = 49, LAYER_COLUMNS = 131 };
 
 // Rows and columns are scaled by up to 2^±spread. The first rows are the extremes of the integers:
 // empty, one weight, and all the same.

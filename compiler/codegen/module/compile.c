@@ -99,9 +99,13 @@ static bool economize(const Compilation *compilation, size_t *over, GError **err
     return true;
 }
 
-static const char *variant_names(Arena *arena, const CodegenTarget *target) {
+static const char *variant_names(Arena *arena, const CodegenTarget *target,
+                                 const CodegenNetwork *networks, size_t count) {
+    size_t most = 1;
+    for (size_t i = 0; i < count; i++)
+        most = MAX(most, target_variants_for(target, networks[i].plan));
     const char *names = target->variants[0].name;
-    for (size_t i = 1; i < target->variant_count; i++)
+    for (size_t i = 1; i < most; i++)
         names = arena_printf(arena, "%s, %s", names, target->variants[i].name);
     return names;
 }
@@ -124,7 +128,7 @@ const CodegenModule *codegen_compile(Arena *arena, const CodegenNetwork *network
     CodegenModule *module = compilation.module;
     *module =
         (CodegenModule){.triple = compilation.target.triple,
-                        .variants = variant_names(arena, &compilation.target),
+                        .variants = variant_names(arena, &compilation.target, networks, count),
                         .bare_metal = compilation.target.system == SYSTEM_NONE,
                         .network_count = count,
                         .symbols = names_choose(arena, prefix_of(options), networks, count, error),

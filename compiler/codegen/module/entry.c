@@ -53,8 +53,7 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
         return FAIL(error, ERROR_LIMIT, "the tables of '%s' take %zu bytes, past the limit of %d",
                     network->name, tables->len, LIMIT_TABLE_BYTES);
     e.pool = bytes_constant(&e, "tables", tables->str, tables->len, CACHE_LINE_BYTES);
-    size_t count =
-        target->variant_count > 1 && e.schedule->quantized ? MOST_VARIANTS : target->variant_count;
+    size_t count = target_variants_for(target, network->plan);
     for (e.variant = target->variants; e.variant < target->variants + count; e.variant++) {
         e.scope = g_strdelimit(arena_printf(arena, "%s.%s.", entries->e.scope, e.variant->name),
                                "-", '_');

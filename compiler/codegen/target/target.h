@@ -44,6 +44,11 @@ typedef struct {
     Variant variants[MOST_VARIANTS];
 } CodegenTarget;
 
+static inline size_t target_variants_for(const CodegenTarget *target, const Plan *plan) {
+    bool all = target->variant_count > 1 && plan->arithmetic == ARITHMETIC_I16;
+    return all ? MOST_VARIANTS : target->variant_count;
+}
+
 // Its strings live in `arena`.
 bool target_resolve(Arena *arena, const CodegenOptions *options, CodegenTarget *target,
                     GError **error);
