@@ -118,9 +118,12 @@ static bool skipping_pays(const LlvmEmitter *e, const StepKind *kind, size_t row
            vectors * kind->operand_count >= WEIGHTS_TO_SKIP;
 }
 
-// Weights come from the second-level cache fastest in one stream, which is one panel.
+// Weights come from the second-level cache fastest in one stream, which is one panel. Those that
+// are used again may be nearer.
 static bool streams(const LlvmEmitter *e) {
-    return e->schedule->dense_bytes > 2 * FIRST_CACHE_BYTES && native_lanes(e) == PANEL_ROWS;
+    const Schedule *schedule = e->schedule;
+    return schedule->dense_bytes > 2 * FIRST_CACHE_BYTES && native_lanes(e) == PANEL_ROWS &&
+           schedule->entry->dense_work * sizeof(float) < 1.5 * (double)schedule->dense_bytes;
 }
 
 // A vector load would wait for operands that were stored one by one.
