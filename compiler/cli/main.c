@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "support/spelling.h"
 
@@ -43,13 +44,20 @@ static void print_overview(FILE *stream) {
 static const Outputs *volatile pending_outputs;
 
 static void abandon_and_die(int number) {
+    bool starved = errno == ENOMEM;
     if (pending_outputs)
         outputs_abandon(pending_outputs); // NOLINT(bugprone-signal-handler): it only unlinks
+    // GMP, FLINT, GLib and LLVM all abort when they get no memory.
+    static const char message[] = "error: out of memory\n";
+    if ((number == SIGABRT || number == SIGTRAP) && starved &&
+        write(STDERR_FILENO, message, sizeof message - 1) > 0)
+        _exit(STATUS_FAULT);
     raise(number);
 }
 
 static void guard_outputs(const Outputs *outputs) {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGPIPE, SIGTERM, SIGXCPU};
+    static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,
+                                SIGTRAP, SIGPIPE, SIGTERM, SIGXCPU};
     pending_outputs = outputs;
     for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++) {
         struct sigaction inherited,

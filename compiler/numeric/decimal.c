@@ -4,6 +4,7 @@
 #include <float.h>
 #include <locale.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 // `text` ends with a NUL. Gives where the number ends.
@@ -15,7 +16,78 @@ static const char *read_float(double *value, const char *text, FloatType type) {
     return end;
 }
 
+// Numbers of usual size take 128-bit integers, which are as exact as libc and ten times as fast.
+typedef unsigned __int128 TwoWords;
+enum { MOST_FIVES = 27, WORD_DIGITS = 19 }; // in one word
+
+static uint64_t word_power(uint64_t base, int exponent) {
+    uint64_t power = 1;
+    for (; exponent > 0; exponent /= 2, base *= base)
+        power *= exponent % 2 ? base : 1;
+    return power;
+}
+
+// As "%.*g" does, for `digits` whose first stands for 10^exponent.
+static size_t lay_out(char *text, bool negative, const char *digits, int length, int precision,
+                      int exponent) {
+    bool scientific = exponent < -4 || exponent >= precision;
+    int point = scientific ? 0 : exponent;
+    char *at = text;
+    if (negative)
+        *at++ = '-';
+    while (length > 1 && digits[length - 1] == '0')
+        length--;
+    for (int i = MIN(point, 0); i < MAX(length, point + 1); i++) {
+        if (i == point + 1)
+            *at++ = '.';
+        *at++ = (char)(i >= 0 && i < length ? digits[i] : '0');
+    }
+    *at = '\0';
+    return (size_t)(at - text) + (scientific ? (size_t)sprintf(at, "e%+03d", exponent) : 0);
+}
+
+// The value times 10^places is `scaled` / 2^shift, and has `most` digits before the point. In the
+// same units the next number of the type is `fives` away. Gives 0 for a number of unusual size.
+static size_t format_usual(char *text, double value, FloatType type) {
+    int bits = type == FLOAT_F32 ? FLT_MANT_DIG : DBL_MANT_DIG, octave = 0;
+    int least = type == FLOAT_F32 ? FLT_DIG : DBL_DIG,
+        most = type == FLOAT_F32 ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
+    uint64_t mantissa = (uint64_t)(frexp(fabs(value), &octave) * (double)(1L << bits)), fives = 0;
+    int places = most - (int)floor((octave - 1) * (G_LN2 / G_LN10)), shift = 0;
+    TwoWords scaled = 0;
+    do {
+        shift = bits - octave - --places;
+        if (places < 0 || places > MOST_FIVES || shift < 0)
+            return 0;
+        fives = word_power(5, places);
+        scaled = (TwoWords)mantissa * fives;
+    } while (scaled >> shift >= word_power(10, most));
+    for (int precision = least;; precision++) {
+        uint64_t unit = word_power(10, most - precision), kept = (uint64_t)(scaled >> shift) / unit;
+        TwoWords below = scaled - ((TwoWords)(kept * unit) << shift),
+                 above = ((TwoWords)unit << shift) - below;
+        bool up = above < below || (above == below && kept % 2);
+        // Below a power of two the numbers lie twice as close. Since `fives` is odd, there is no
+        // tie.
+        TwoWords gap = up ? 2 * above : (mantissa & (mantissa - 1) ? 2 : 4) * below;
+        if (gap > fives && precision < most)
+            continue;
+        char digits[WORD_DIGITS], *first = digits + WORD_DIGITS;
+        for (kept += up; kept > 0; kept /= 10)
+            *--first = (char)('0' + kept % 10);
+        int length = (int)(digits + WORD_DIGITS - first);
+        return lay_out(text, value < 0, first, length, precision,
+                       most - 1 - places + length - precision);
+    }
+}
+
 size_t decimal_format(char text[DECIMAL_BYTES], double value, FloatType type) {
+    if (value == 0)
+        return g_strlcpy(text, signbit(value) ? "-0" : "0", DECIMAL_BYTES);
+    bool of_type = isfinite(value) && (type == FLOAT_F64 || (float)value == value);
+    size_t length = of_type ? format_usual(text, value, type) : 0;
+    if (length > 0)
+        return length;
     if (isnan(value))
         return g_strlcpy(text, "nan", DECIMAL_BYTES);
     // With the digits that every number keeps, trailing zeros are dropped, so fewer need no try.
@@ -54,22 +126,9 @@ void decimal_append_rational(GString *out, const fmpq *value, int digits, mpfr_r
         if (strlen(fmpz_get_str(text, 10, whole)) <= (size_t)digits)
             break;
     }
-    slong length = digits;
-    while (length > 1 && text[length - 1] == '0')
-        text[--length] = '\0';
-
-    g_string_append(out, fmpq_sgn(value) < 0 ? "-" : "");
-    if (exponent < -4 || exponent >= digits) {
-        g_string_append_printf(out, "%c%s%se%+03ld", text[0], length > 1 ? "." : "", text + 1,
-                               exponent);
-    } else if (exponent < 0) {
-        g_string_append_printf(out, "0.%.*s%s", (int)(-exponent - 1), "000", text);
-    } else {
-        for (slong i = 0; i < MAX(length, exponent + 1); i++) {
-            g_string_append(out, i == exponent + 1 ? "." : "");
-            g_string_append_c(out, i < length ? text[i] : '0');
-        }
-    }
+    g_autofree char *shown = g_malloc(digits + DECIMAL_BYTES);
+    lay_out(shown, fmpq_sgn(value) < 0, text, digits, digits, (int)exponent);
+    g_string_append(out, shown);
 }
 
 const char *decimal_text(Arena *arena, const fmpq *value, int digits, mpfr_rnd_t direction) {
@@ -114,7 +173,53 @@ bool decimal_parse_exact(fmpq *value, const char *text, size_t length) {
     return true;
 }
 
+// Appends the digits at `*at` to `number`, and counts them; -1 if they are too many for a word.
+static int take_digits(uint64_t *number, const char **at, const char *end) {
+    int count = 0;
+    for (; *at < end && **at >= '0' && **at <= '9'; ++*at, count++) {
+        if (*number > UINT64_MAX / 10 - 1 || count > MOST_FIVES)
+            return -1;
+        *number = 10 * *number + (uint64_t)(**at - '0');
+    }
+    return count;
+}
+
+static bool take_sign(const char **at, const char *end) {
+    return *at < end && (**at == '-' || **at == '+') && *(*at)++ == '-';
+}
+
+// The quotient has bits to spare and is odd unless it is exact, so it rounds as the number does.
+static bool parse_usual(double *value, const char *at, const char *end, FloatType type) {
+    uint64_t digits = 0, exponent = 0;
+    bool negative = take_sign(&at, end), small = false;
+    int before = take_digits(&digits, &at, end), after = 0;
+    if (before >= 0 && at < end && *at == '.' && ++at)
+        after = take_digits(&digits, &at, end);
+    if (before < 0 || after < 0 || before + after == 0)
+        return false;
+    if (at < end && (*at == 'e' || *at == 'E') && ++at) {
+        small = take_sign(&at, end);
+        if (take_digits(&exponent, &at, end) <= 0 || exponent > MOST_FIVES)
+            return false;
+    }
+    int places = after + (small ? 1 : -1) * (int)exponent;
+    if (at < end || places < 0 || places > MOST_FIVES)
+        return false;
+    uint64_t fives = word_power(5, places);
+    int shift = 61 + __builtin_clzl(digits | 1) - __builtin_clzl(fives);
+    if (shift < 0)
+        return false;
+    TwoWords scaled = (TwoWords)digits << shift;
+    uint64_t quotient = (uint64_t)(scaled / fives);
+    int64_t odd = (int64_t)(quotient | ((TwoWords)quotient * fives != scaled));
+    *value =
+        ldexp(type == FLOAT_F32 ? (float)odd : (double)odd, -shift - places) * (negative ? -1 : 1);
+    return true;
+}
+
 bool decimal_parse(double *value, const char *text, size_t length, FloatType type) {
+    if (parse_usual(value, text, text + length, type))
+        return true;
     char usual[64];
     g_autofree char *unusual = length < sizeof usual ? NULL : g_malloc(length + 1);
     char *copy = memcpy(unusual ? unusual : usual, text, length);

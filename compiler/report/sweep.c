@@ -12,6 +12,8 @@
 #include "symbolic/interval.h"
 
 enum { CELL_DIGITS = 15 };
+// Once members are too many to build, a claim that stays open takes the prover's whole budget.
+enum { MOST_OPEN_UNBUILT = 2 };
 
 static int compare_rationals(const void *a, const void *b) {
     return fmpq_cmp(a, b);
@@ -89,14 +91,18 @@ const char *sweep_table(Job *job, const Target *target, const char *text) {
     for (Measure measure = 0; measure < MEASURE_COUNT; measure++)
         g_string_append_printf(out, ",%s", measure_name(measure));
     g_string_append(out, ",error,standing,verdict,bounds\n");
-    size_t allowance = CHECK_CLAIMS_ALLOWANCE;
+    size_t allowance = CHECK_CLAIMS_ALLOWANCE, open_unbuilt = 0;
     for (size_t i = 0; i < sweep.count; i++) {
         Target bound = *target;
         bound.swept = sweep_binding(&sweep, i);
         const Family *member = architecture_member(job, &bound);
-        member = member ? check_family_claim(job, member, &allowance) : NULL;
+        bool claimed = member && member->claim.within;
+        size_t before = allowance;
+        if (member && !(claimed && open_unbuilt >= MOST_OPEN_UNBUILT))
+            member = check_family_claim(job, member, &allowance);
         if (!member || stop_is_asked(job->arena))
             return NULL;
+        open_unbuilt += claimed && allowance == before && member->claim.standing != STANDING_PROVED;
         append_cell(out, &sweep.values[i], MPFR_RNDN);
         append_member(out, elaborator_terms(job->elaborator), member);
     }

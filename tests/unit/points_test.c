@@ -1,6 +1,7 @@
 // Decimals, and points as CSV and .npy.
 #include "support/testing.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "formats/points/points.h"
@@ -182,6 +183,47 @@ static void decimals_are_rounded_once(void **state) {
     assert_false(decimal_parse_exact(exact, "1e999999999", 11));
 }
 
+static double read_by_libc(const char *text, FloatType type) {
+    return type == FLOAT_F32 ? strtof(text, NULL) : strtod(text, NULL);
+}
+
+static void assert_read_as_by_libc(const char *text, FloatType type) {
+    double ours = 0, theirs = read_by_libc(text, type);
+    assert_true(decimal_parse(&ours, text, strlen(text), type));
+    if (ours != theirs || signbit(ours) != signbit(theirs))
+        fail_msg("%s was read as %a, not %a", text, ours, theirs);
+}
+
+// Short mantissas make ties, and the neighbours of powers of two and of ten are edges.
+static void decimals_agree_with_libc(void **state) {
+    (void)state;
+    g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+    for (int turn = 0; turn < 200000; turn++) {
+        FloatType type = turn % 2 ? FLOAT_F32 : FLOAT_F64;
+        double mantissa = floor(ldexp(g_rand_double(rand), g_rand_int_range(rand, 1, 55)));
+        double value = turn % 10 < 2 ? pow(10, g_rand_int_range(rand, -25, 20))
+                                     : ldexp(mantissa, g_rand_int_range(rand, -100, 12));
+        for (int steps = g_rand_int_range(rand, -4, 3); steps > 0; steps--)
+            value = type == FLOAT_F32 ? nextafterf((float)value, 0) : nextafter(value, 0);
+        value = (type == FLOAT_F32 ? (float)value : value) * (turn % 3 ? 1 : -1);
+        char ours[DECIMAL_BYTES], theirs[400];
+        int precision = type == FLOAT_F32 ? FLT_DIG : DBL_DIG;
+        do
+            snprintf(theirs, sizeof theirs, "%.*g", precision++, value);
+        while (read_by_libc(theirs, type) != value);
+        assert_int_equal(decimal_format(ours, value, type), strlen(theirs));
+        assert_string_equal(ours, theirs);
+        assert_read_as_by_libc(ours, type);
+        long double next = type == FLOAT_F32 ? nextafterf((float)value, 9) : nextafter(value, 9);
+        snprintf(theirs, sizeof theirs, turn % 4 < 2 ? "%.*Le" : "%.*Lf",
+                 g_rand_int_range(rand, 0, 22), (value + next) / 2);
+        assert_read_as_by_libc(theirs, type);
+    }
+    static const char *const broken[] = {"", "-", ".", "1e", "1e+", "e1", "1.2.3", "--1", "1 "};
+    for (size_t i = 0; i < G_N_ELEMENTS(broken); i++)
+        assert_false(decimal_parse(&(double){0}, broken[i], strlen(broken[i]), FLOAT_F64));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(csv_is_read_as_people_save_it),
@@ -191,6 +233,7 @@ int main(void) {
         cmocka_unit_test(npy_may_have_any_type_and_order),
         cmocka_unit_test(written_points_read_back_the_same),
         cmocka_unit_test(decimals_are_rounded_once),
+        cmocka_unit_test(decimals_agree_with_libc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

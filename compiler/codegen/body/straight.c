@@ -4,6 +4,8 @@
 
 // An epoch this long is a function of its own, since LLVM is slow on long blocks.
 enum { WEIGHT_APART = 60 };
+// LLVM's time is cubic in the copies of one block, so more than these go through a table.
+enum { MOST_UNROLLED_COPIES = 48 };
 
 typedef struct {
     const LlvmEmitter *e;
@@ -18,24 +20,49 @@ static Code home(const Body *body, uint32_t value) {
     return slot_at(body->e, body->frame, body->shape->slots[value]);
 }
 
+static bool is_at_hand(const Body *body, uint32_t value) {
+    return body->values[value] && body->epochs[value] == body->epoch;
+}
+
 static Code fetch(Body *body, uint32_t value) {
-    if (!body->values[value] || body->epochs[value] != body->epoch) {
+    if (!is_at_hand(body, value)) {
         body->values[value] = load_slot(body->e, home(body, value));
         body->epochs[value] = body->epoch;
     }
     return body->values[value];
 }
 
+// `pairs` has the slot to which and the slot from which.
+static void copy_by_table(const Body *body, const GArray *pairs) {
+    const LlvmEmitter *e = body->e;
+    Code table =
+        bytes_constant(e, "copies", pairs->data, pairs->len * sizeof(uint32_t), sizeof(uint32_t));
+    LlvmLoop loop = loop_until(e, pairs->len, 2);
+    Code slots[2];
+    for (size_t i = 0; i < 2; i++) {
+        Code entry = index_address(e, table, size_add(e, loop.index, size_constant(e, i)));
+        slots[i] = slot_address(e, body->frame, load_index(e, entry));
+    }
+    store_slot(e, slots[0], load_slot(e, slots[1]));
+    loop_end(e, &loop);
+}
+
 static Code gather(Body *body, const uint32_t *values, uint32_t count, uint32_t stretch) {
-    Code staging = slot_at(body->e, body->frame, body->shape->staging);
+    const Shape *shape = body->shape;
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t i = 0; i < count; i += stretch) {
-        Code to = slot_at(body->e, staging, i);
+        const uint32_t pair[] = {shape->staging + i, shape->slots[values[i]]};
+        Code to = slot_at(body->e, body->frame, *pair);
         if (stretch > 1)
             copy_stretch(body->e, to, home(body, values[i]), stretch);
+        else if (count > MOST_UNROLLED_COPIES && !is_at_hand(body, values[i]))
+            g_array_append_vals(pairs, pair, 2);
         else
             store_slot(body->e, to, fetch(body, values[i]));
     }
-    return staging;
+    if (pairs->len > 0)
+        copy_by_table(body, pairs);
+    return slot_at(body->e, body->frame, shape->staging);
 }
 
 static void run_step(Body *body, const Step *step) {

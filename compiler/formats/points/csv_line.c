@@ -49,14 +49,31 @@ char *csv_line_cell(const CsvLine *line, size_t index) {
     return line->cells->str + g_array_index(line->row, size_t, index);
 }
 
+// A line with no quotes and no blanks needs no parser.
+static bool split_plain(CsvLine *line, char separator) {
+    size_t length = line->text->len;
+    if (length == 0 || separator == ' ' || strcspn(line->text->str, "\" \t") < length)
+        return false;
+    char *cells = g_string_append_len(line->cells, line->text->str, (gssize)length + 1)->str;
+    for (size_t start = 0; start <= length;) {
+        g_array_append_val(line->row, start);
+        const char *next = memchr(cells + start, separator, length - start);
+        start = next ? (size_t)(next - cells) : length;
+        cells[start++] = '\0';
+    }
+    return true;
+}
+
 void csv_line_split(CsvLine *line, char separator) {
     g_string_truncate(line->cells, 0);
     g_array_set_size(line->row, 0);
     if (separator == ' ')
         g_strdelimit(line->text->str, "\t", ' ');
     csv_set_delim(&line->parser, separator);
-    csv_parse(&line->parser, line->text->str, line->text->len, add_cell, NULL, line);
-    csv_fini(&line->parser, add_cell, NULL, line);
+    if (!split_plain(line, separator)) {
+        csv_parse(&line->parser, line->text->str, line->text->len, add_cell, NULL, line);
+        csv_fini(&line->parser, add_cell, NULL, line);
+    }
     for (line->end = line->row->len; line->end && !*csv_line_cell(line, line->end - 1);)
         line->end--;
     for (line->first = 0; line->first < line->end && !*csv_line_cell(line, line->first);)
