@@ -74,7 +74,9 @@ Interval quantity_bounds(QuantitySpace *space, QuantityForm q) {
         if (together && monomial->plain)
             continue;
         range = interval_add_scaled(space->arena, range, q.terms.weights + i, monomial->range);
-        space->work->spent += 2 + fmpq_height_bits(q.terms.weights + i) / 128;
+        const fmpq *end = range.high ? range.high : range.low ? range.low : EXACT_ZERO;
+        space->work->spent +=
+            2 + MAX(fmpq_height_bits(q.terms.weights + i), fmpq_height_bits(end)) / 128;
     }
     return quantity_within((QuantityForm){q.terms, range}, q.range).range;
 }

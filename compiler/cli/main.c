@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "support/spelling.h"
@@ -49,15 +50,22 @@ static void abandon_and_die(int number) {
         outputs_abandon(pending_outputs); // NOLINT(bugprone-signal-handler): it only unlinks
     // GMP, FLINT, GLib and LLVM all abort when they get no memory.
     static const char message[] = "error: out of memory\n";
-    if ((number == SIGABRT || number == SIGTRAP) && starved &&
-        write(STDERR_FILENO, message, sizeof message - 1) > 0)
+    if (number == SIGABRT && starved && write(STDERR_FILENO, message, sizeof message - 1) > 0)
         _exit(STATUS_FAULT);
     raise(number);
 }
 
+// GLib would log a failed allocation, which loses errno, and stop at a breakpoint.
+static void abort_for_glib(const char *domain, GLogLevelFlags level, const char *text, void *data) {
+    if (!strstr(text, "failed to allocate"))
+        g_log_default_handler(domain, level, text, data);
+    else
+        errno = ENOMEM;
+    abort();
+}
+
 static void guard_outputs(const Outputs *outputs) {
-    static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,
-                                SIGTRAP, SIGPIPE, SIGTERM, SIGXCPU};
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGPIPE, SIGTERM, SIGXCPU};
     pending_outputs = outputs;
     for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++) {
         struct sigaction inherited,
@@ -66,6 +74,7 @@ static void guard_outputs(const Outputs *outputs) {
         if (inherited.sa_handler != SIG_IGN)
             sigaction(fatal[i], &ours, NULL);
     }
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, abort_for_glib, NULL);
     signal(SIGXFSZ, SIG_IGN); // so that the write fails, with a message
 }
 

@@ -23,6 +23,7 @@ typedef struct CodegenNetwork {
     const char *description;                // any text, for a comment in the header; may be NULL
     Ports ports;
     const double *stand_ins; // NULL, or what replaces NaN in each input; that may be NaN
+    bool point_by_point;     // a batch is a loop over its rows, which is quick to compile
     bool tries_large_rows;   // past the input limit, a row is NaN only if it does overflow
     // NULL, or one whose outputs are y and then J. It adds "_jacobian" and "_jacobian_batch".
     const struct CodegenNetwork *jacobian;

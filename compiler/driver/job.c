@@ -143,6 +143,7 @@ const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
     CodegenNetwork *described = ARENA_NEW(job->arena, CodegenNetwork, count);
     for (size_t i = 0; i < count; i++) {
         described[i] = describe_for_codegen(job->arena, networks[i].name, prepared[i]);
+        described[i].point_by_point = job->point_by_point;
         const Prepared *derivative = g_hash_table_lookup(job->derivatives, prepared[i]);
         if (derivative) {
             CodegenNetwork joint = describe_for_codegen(job->arena, networks[i].name, derivative);

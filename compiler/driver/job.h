@@ -18,6 +18,7 @@ typedef struct {
     PointHeader header; // of every CSV file that the job reads
     GString *report;    // what the build chose, and why
     PassLog *log;
+    bool point_by_point;     // so generated code needs nothing for batches
     bool jacobian;           // generated code has the Jacobian too
     GHashTable *derivatives; // see derivative.h
 } Job;

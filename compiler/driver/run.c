@@ -198,6 +198,7 @@ bool run_network(Job *job, const NamedNetwork *network, const RunRequest *reques
     FILE *stream = outputs_open(job->outputs, request->output, &error);
     if (!stream)
         return job_fail(job, error);
+    job->point_by_point = request->at;
     if (!request->exact) {
         const Prepared *prepared = job_prepare(job, network, &request->prepare);
         if (prepared && request->jacobian)

@@ -14,6 +14,7 @@ typedef struct {
     // Unless NULL, any other finite row is computed too, and is kept if nothing overflowed.
     const OverflowFlag *overflow;
     Code stand_ins; // NULL, or a row whose numbers replace NaN where one row is checked or loaded
+    bool one_by_one;
 } RowFormat;
 
 // Of row `index` in an array of `width` columns.

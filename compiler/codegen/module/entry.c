@@ -36,7 +36,7 @@ static bool add_variants(Arena *arena, Entries *entries, const CodegenTarget *ta
                          const CodegenNetwork *network, PassLog *log, GError **error) {
     const IrFunction *function = ir_entry(network->program);
     RowFormat format = {network->io, function->input_count, function->output_count,
-                        .limit = network->plan->input_limit};
+                        .limit = network->plan->input_limit, .one_by_one = network->point_by_point};
     LlvmEmitter e = entries->e;
     if (network->tries_large_rows && !network->plan->wide)
         format.overflow = overflow_flag_of(target->architecture);

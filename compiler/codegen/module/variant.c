@@ -215,7 +215,7 @@ VariantCode emit_variant(const LlvmEmitter *e, const RowFormat *format) {
     LlvmEmitter tile = single;
     // Vectors of x86 multiply signed integers from the same level on that they round.
     bool multiplies = !e->schedule->wide || e->variant->rounds;
-    if (!e->schedule->frugal && e->variant->vector_bytes > 0 && multiplies) {
+    if (!e->schedule->frugal && e->variant->vector_bytes > 0 && multiplies && !format->one_by_one) {
         tile.lanes = tile_lanes(e);
         tile.scope = scope;
         emit_shapes(&tile);

@@ -191,9 +191,15 @@ WaveTerm wave_substitute(Arena *arena, WaveTerm term, const Polyline *inner) {
     Interval window =
         interval_add_scaled(arena, interval_closed(origin, origin), scale, wave->window);
     const fmpq *period = exact_mul(arena, wave->period, exact_abs(arena, scale));
-    if (fmpq_sgn(scale) > 0) {
-        const Polyline *stretch = polyline_affine(arena, inner->slopes, EXACT_ZERO);
-        const Polyline *cycle = polyline_compose(arena, wave->cycle, stretch);
+    if (fmpq_sgn(scale) > 0 || wave_is_tents(arena, wave)) { // tents are their own mirror image
+        const fmpq *stretch = exact_abs(arena, scale), *gain = exact_abs(arena, inner->slopes);
+        Polyline *cycle = arena_copy(arena, wave->cycle, 1, sizeof *cycle);
+        cycle->knots = arena_rationals(arena, cycle->count);
+        cycle->slopes = arena_rationals(arena, cycle->count + 1);
+        for (size_t i = 0; i < cycle->count; i++) {
+            fmpq_mul(cycle->knots + i, wave->cycle->knots + i, stretch);
+            fmpq_mul(cycle->slopes + i + 1, wave->cycle->slopes + i + 1, gain);
+        }
         return (WaveTerm){term.weight, wave_new(arena, window, period, cycle)};
     }
     Interval last_period =
