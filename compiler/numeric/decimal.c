@@ -184,8 +184,15 @@ static int take_digits(uint64_t *number, const char **at, const char *end) {
     return count;
 }
 
+static bool take(char wanted, const char **at, const char *end) {
+    bool found = *at < end && **at == wanted;
+    *at += found;
+    return found;
+}
+
+// True for a minus.
 static bool take_sign(const char **at, const char *end) {
-    return *at < end && (**at == '-' || **at == '+') && *(*at)++ == '-';
+    return !take('+', at, end) && take('-', at, end);
 }
 
 // The quotient has bits to spare and is odd unless it is exact, so it rounds as the number does.
@@ -193,11 +200,11 @@ static bool parse_usual(double *value, const char *at, const char *end, FloatTyp
     uint64_t digits = 0, exponent = 0;
     bool negative = take_sign(&at, end), small = false;
     int before = take_digits(&digits, &at, end), after = 0;
-    if (before >= 0 && at < end && *at == '.' && ++at)
+    if (before >= 0 && take('.', &at, end))
         after = take_digits(&digits, &at, end);
     if (before < 0 || after < 0 || before + after == 0)
         return false;
-    if (at < end && (*at == 'e' || *at == 'E') && ++at) {
+    if (take('e', &at, end) || take('E', &at, end)) {
         small = take_sign(&at, end);
         if (take_digits(&exponent, &at, end) <= 0 || exponent > MOST_FIVES)
             return false;
