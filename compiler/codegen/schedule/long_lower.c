@@ -4,7 +4,7 @@
 
 // A call would cost a shorter function more than its own steps do.
 enum { MOST_INLINED_INSTRUCTIONS = 16 };
-// For so many instructions at a time, conversions make one run of steps and take few slots.
+// So many conversions make a run of steps that is worth its call, and take few slots.
 enum { CONVERTED_AHEAD = 8 };
 
 typedef struct {
@@ -213,18 +213,23 @@ static GPtrArray *find_needed(const WideBody *body) {
     return needed;
 }
 
-// Converts what the needed instructions from `next` on will read in fixed point, as far as it is
-// known.
+// If needed instruction `next` reads an f64 in fixed point, converts that, and more of what the
+// following ones read.
 static void convert_ahead(const WideBody *body, const GPtrArray *needed, size_t next) {
-    for (size_t i = 0, count; i < CONVERTED_AHEAD && i <= next; i++) {
+    size_t converted = 0;
+    for (size_t i = 0, count; i <= MIN(next, converted) && converted < CONVERTED_AHEAD; i++) {
         const IrInstruction *instruction = needed->pdata[next - i];
         if (ir_callee(instruction) || body->formats[instruction->result].floating)
-            continue;
+            return;
         IrValue pair[2];
         const IrValue *read = values_read(body, instruction, pair, &count);
-        for (size_t j = 0; j < count; j++)
-            if (body->values[read[j]].real.limbs > 0)
+        for (size_t j = 0; j < count; j++) {
+            const HeldValue *held = body->values + read[j];
+            if (held->real.limbs > 0 && held->fixed.limbs == 0) {
                 fixed_form(body, read[j]);
+                converted++;
+            }
+        }
     }
 }
 
@@ -245,8 +250,7 @@ static void lower_body(const WideProgram *program, Draft *draft, const IrFunctio
     for (size_t done = 0; done < needed->len; done++) {
         size_t next = needed->len - 1 - done;
         const IrInstruction *instruction = needed->pdata[next];
-        if (done % CONVERTED_AHEAD == 0)
-            convert_ahead(&body, needed, next);
+        convert_ahead(&body, needed, next);
         if (ir_callee(instruction))
             lower_call(&body, instruction);
         else if (body.formats[instruction->result].floating)
