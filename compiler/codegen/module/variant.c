@@ -11,6 +11,8 @@
 enum {
     // Longer vectors are no reason to leave the default stack.
     COMFORTABLE_FRAME_BYTES = 48 << 10,
+    // In fixed point its end is mostly untouched: that is for points past a limit.
+    COMFORTABLE_WIDE_FRAME_BYTES = 55 << 10,
     // Longer straight-line code has work of its own to overlap, and no registers to spare.
     SHORT_WEIGHT = 300,
     LARGE_FRAME_BYTES = 16 << 20,
@@ -27,15 +29,16 @@ static unsigned tile_lanes(const LlvmEmitter *e) {
     const Schedule *schedule = e->schedule;
     size_t vector_bytes = e->variant->vector_bytes;
     size_t frame_bytes = schedule->entry->frame_slots * vector_bytes, vectors = 2;
+    size_t comfortable = schedule->wide ? COMFORTABLE_WIDE_FRAME_BYTES : COMFORTABLE_FRAME_BYTES;
     if (schedule->dense_bytes > CACHED_TABLE_BYTES)
         vectors = MIN(STREAMING_SLOT_BYTES / vector_bytes, MOST_VECTORS);
     else if (schedule->quantized ||
              (skips_in_tiles(e) && schedule->dense_bytes > FIRST_CACHE_BYTES))
         vectors = SKIPPING_SLOT_BYTES / vector_bytes;
-    else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= COMFORTABLE_FRAME_BYTES &&
+    else if (schedule->dense_sizes == 0 && 4 * frame_bytes <= comfortable &&
              (schedule->entry->runner || schedule->entry->weight <= SHORT_WEIGHT))
         vectors = 4;
-    if (schedule->wide && 2 * frame_bytes > COMFORTABLE_FRAME_BYTES)
+    if (schedule->wide && 2 * frame_bytes > comfortable)
         vectors = 1;
     while (vectors > (schedule->quantized ? 2 : 1) && vectors * frame_bytes > LARGE_FRAME_BYTES)
         vectors /= 2;
