@@ -10,7 +10,7 @@
 
 // What the parts of a graph count for against the budget. A zero takes time, though no room.
 enum { NODE_BYTES = 48, ROW_BYTES = 24, ENTRY_BYTES = 20, ZERO_BYTES = 4, FORMULA_BYTES = 40 };
-enum { ROUNDED_REBATE = 46 };
+enum { MAP_BYTES = 144, ROUNDED_REBATE = 46 };
 
 typedef struct {
     const Graph *graph;
@@ -123,6 +123,7 @@ static const Graph *finish_map(Unrolling *unrolling, const Term *term, AffineBui
         affine_builder_free(builder);
         return known;
     }
+    unrolling->spent += MAP_BYTES;
     const Instance *last = g_hash_table_lookup(unrolling->instances, term);
     return graph_affine(graphs, affine_builder_finish_like(builder, graphs_arena(graphs),
                                                            last ? last->graph->affine : NULL));
