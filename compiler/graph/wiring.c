@@ -1,7 +1,8 @@
 #include "graph/wiring.h"
 
 Wiring wiring_new(Arena *arena) {
-    return (Wiring){arena, arena_array(arena, sizeof(Neuron)), 0, SIZE_MAX};
+    return (Wiring){arena, arena_array(arena, sizeof(Neuron)), 0, SIZE_MAX,
+                    arena_hash_table(arena, NULL, NULL)};
 }
 
 // Makes `whole` depend on `part` too.
@@ -65,8 +66,17 @@ const Neuron *wiring_sole_neuron(const Wiring *wiring, WiringForm form) {
     return plain ? wiring_neuron(wiring, form.sources->neurons[0]) : NULL;
 }
 
+// A sum that is named twice is one neuron, so that its roundings can cancel.
 WiringForm wiring_name(Wiring *wiring, WiringForm form) {
-    return !form.sources || is_neuron(form) ? form : wiring_copy(wiring, form);
+    if (!form.sources || is_neuron(form))
+        return form;
+    const Sources *self = g_hash_table_lookup(wiring->names, form.bias);
+    const WiringForm *known = self ? &wiring_neuron(wiring, self->neurons[0])->argument : NULL;
+    if (known && known->sources == form.sources && known->weights == form.weights)
+        return (WiringForm){self, EXACT_ONE, EXACT_ZERO};
+    WiringForm named = wiring_copy(wiring, form);
+    g_hash_table_insert(wiring->names, (void *)form.bias, (void *)named.sources);
+    return named;
 }
 
 // Whether the sum has a term that needs no rounding, so that what cancels in it may cancel exactly.

@@ -58,6 +58,7 @@ typedef struct {
     GArray *neurons;     // of Neuron, each after those it reads
     size_t weights;      // made so far, for the caller to limit
     size_t most_neurons; // that its layers may have
+    GHashTable *names;   // the latest linear neuron that wiring_name made, by its bias
 } Wiring;
 
 Wiring wiring_new(Arena *arena);

@@ -477,6 +477,13 @@ class OperatorsTest(CommandTest):
         np.testing.assert_allclose(self.run_model(points, "--exact"), wanted, 1e-6)
         self.assertFalse(self.run_model(points, "--jacobian")[:, wanted.shape[1] :].any())
 
+    def test_a_mean_that_is_added_and_taken_off_cancels(self) -> None:
+        nodes = """g = Gemm(x, $16x16, $16) h = Relu(g) m = Gemm(h, $16x8, $8)
+            l = Gemm(h, $16x8, $8) c = Clip(l, @-40, @-30) e = Exp(c) s = Mul(e, x2) u = Add(m, s)
+            t = Tanh(u) d = Sub(u, m) q = Pow(d, @2) y = Mul(q, t)"""
+        onnx.save(model_of("n,16 n,8", nodes), self.folder / "m.onnx")
+        self.assertLess(np.abs(self.run_model(points_for("n,16 n,8"))).max(), 1e-22)
+
     def test_atan2_as_exporters_spell_it(self) -> None:
         nodes = """q = Div(x, x2) t = Atan(q) up = Add(t, @3.1415927) down = Sub(t, @3.1415927)
             above = Greater(x, @0) turned = Where(above, up, down) left = Less(x2, @0)
