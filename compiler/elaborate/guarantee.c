@@ -78,7 +78,8 @@ static Verdict settle(Evaluator *ev, const OpenFamily *family, Guarantee *guaran
         formula_prove_stepwise(ev->algebra, goal, guards_known(ev), false))
         return VERDICT_PROVED;
     ProofQuestion plain = witness_question(ev, family, goal);
-    if (plain.goal && formula_refute(ev->algebra, plain.goal, plain.known, found))
+    if ((plain.goal != goal || plain.known != guards_known(ev)) &&
+        formula_refute(ev->algebra, plain.goal, plain.known, found))
         return VERDICT_REFUTED;
     ProofQuestion bounded =
         facts_bound_measures(ev->terms, (ProofQuestion){goal, guards_known(ev)}, NULL);

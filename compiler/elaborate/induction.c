@@ -258,7 +258,9 @@ static void solve_quantity(Induction *induction, Quantity quantity) {
         induction->exact = way < 2;
         induction->body = body.value;
         if (!body.value || (induction->exact && !body.exact) ||
-            (way == 3 && closed && summary->upper[quantity]))
+            (way == 3 && closed && summary->upper[quantity]) ||
+            (quantity >= QUANTITY_TRAITS && body.value->binders &&
+             summary_is_lacking(ev, body.value)))
             continue;
         closed = set_up_recurrence(induction);
         if (induction->exact)

@@ -151,8 +151,6 @@ ProofQuestion witness_question(Evaluator *ev, const OpenFamily *family, const Fo
     ProofQuestion question = {goal, family->definition->total ? ev->context.assumptions
                                                               : guards_known(ev)};
     const Function *function = &family->definition->function;
-    if (!goal->opaque && !guards_known(ev)->opaque)
-        return (ProofQuestion){0};
     for (size_t i = 0; i < parameter_count(function); i++) {
         const char *name = function->parameters->children[i]->name;
         Value value = scope_find(family->scope, name)->value;
@@ -161,11 +159,9 @@ ProofQuestion witness_question(Evaluator *ev, const OpenFamily *family, const Fo
             family->definition->total)
             question = with_dense(ev, question, value.term, name);
     }
-    if (question.known->opaque)
-        return (ProofQuestion){0};
-    question.goal = formula_majorant(ev->algebra, question.goal, question.known);
-    return question.goal->opaque || question.goal->kind == FORMULA_TRUE ? (ProofQuestion){0}
-                                                                        : question;
+    if (question.goal->opaque && !question.known->opaque)
+        question.goal = formula_majorant(ev->algebra, question.goal, question.known);
+    return question;
 }
 
 // Every other draw keeps part of a member that was built, since few may meet the `requires`.

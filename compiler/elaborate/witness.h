@@ -10,7 +10,6 @@ bool witness_try(Evaluator *ev, const Definition *definition, Counterexample val
 // Tries them on small members, and with `far` on ever larger ones too.
 void witness_search(Evaluator *ev, const Definition *definition, bool far);
 
-// A question without unknowns, whose counterexamples are some of the goal's: each network parameter
-// is dense, and each inexact measure is at its most favourable bound. Its goal is NULL if there is
-// none, or if it is the same.
+// A question whose counterexamples are some of the goal's: each network parameter
+// is dense, and each inexact measure is at its most favourable bound.
 ProofQuestion witness_question(Evaluator *ev, const OpenFamily *family, const Formula *goal);

@@ -73,7 +73,8 @@ static void fill_formula(Terms *terms, const Family *family, size_t index, CostR
         row->obstacle = family->obstacle;
         return;
     }
-    if (index == MEASURE_SIZE && !estimate.exact)
+    bool unsolved = family->solved && index < MEASURE_COUNT && !family->solved[index].value;
+    if (index == MEASURE_SIZE && !estimate.exact && !unsolved)
         estimate.value = formula_polish_bound(algebra, estimate.value, family->assumptions);
     const Variables *unnamed = variables_none(algebra);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);

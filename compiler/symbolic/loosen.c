@@ -189,7 +189,7 @@ static const Formula *loosen_unknown(Region region, const Formula *x, EnvelopeSi
         return x->args[2];
     const Formula *inner = x->kind == FORMULA_BOUNDED ? x->args[0] : x;
     g_autoptr(GPtrArray) bounds = g_ptr_array_new();
-    if (inner->kind == FORMULA_CALL || formula_binds(x))
+    if (inner->opaque || formula_binds(x))
         region_known_bounds(region, x, side, bounds);
     return bounds->len ? bounds->pdata[0] : x;
 }
@@ -221,6 +221,8 @@ static const Formula *loosen_atom(Region region, const Formula *x, EnvelopeSide 
     case FORMULA_MIN:
         return loosen_extremum(region, x, side);
     case FORMULA_ABS:
+        if (loosen_unknown(region, x, side) != x)
+            return loosen_unknown(region, x, side);
         return formula_binary(algebra, FORMULA_MAX, args[0], formula_negate(algebra, args[0]));
     case FORMULA_MOD:
         return side == SIDE_UPPER && region_is_positive(region, args[1])

@@ -144,7 +144,12 @@ static const Formula *bound_sum(const RangeBound *task, const Formula *body) {
     const Formula *bound = sum_by_integral(task, body);
     if (!bound && task->side == SIDE_UPPER)
         bound = sum_by_convergence(task, body);
-    return bound ? bound : sum_by_extreme(task, body);
+    bound = bound ? bound : sum_by_extreme(task, body);
+    if (bound || task->side == SIDE_LOWER || !body->opaque)
+        return bound;
+    Algebra *algebra = task->region.algebra;
+    return formula_multiply(algebra, range_count(algebra, task->range),
+                            formula_over(algebra, FORMULA_MAX_OVER, task->range, body));
 }
 
 // Factors that move with a parameter, as in a binomial, are taken at their extreme.
@@ -185,7 +190,11 @@ const Formula *loosen_over(Region region, const Formula *over, EnvelopeSide side
     const Formula *nonempty = formula_at_most(algebra, range.low, range.high);
     RangeBound task = {region_where(region, nonempty), .range = range, .side = side};
     task.inside = region_where(task.region, formula_in_range(algebra, range));
-    const Formula *bound = bound_nonempty(&task, over->kind, body);
+    for (slong back = 0; body->opaque && back < 2; back++) // a seam speaks of two neighbours
+        task.inside =
+            region_with_instances(task.inside, formula_offset(algebra, range.index, -back));
+    const Formula *bound =
+        bound_nonempty(&task, over->kind, body->opaque ? region_simplify(task.inside, body) : body);
     if (!bound || bound->kind == FORMULA_UNDEFINED || over->kind == FORMULA_MAX_OVER)
         return bound;
     return formula_if(algebra, nonempty, bound,

@@ -189,8 +189,7 @@ OrderVerdict order_decide(Algebra *algebra, const Formula *goal, const Formula *
                           const Formula *constant, ProofQuestion weaker) {
     OrderClaim claim = {algebra, goal, assumptions, constant};
     WorkLoan loan = work_lend(algebra, RATES_MAX_WORK);
-    OrderVerdict result = decide(
-        claim, weaker.goal ? (OrderClaim){algebra, weaker.goal, weaker.known, constant} : claim);
+    OrderVerdict result = decide(claim, (OrderClaim){algebra, weaker.goal, weaker.known, constant});
     work_repay(algebra, loan);
     return result;
 }

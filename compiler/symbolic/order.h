@@ -14,7 +14,7 @@ typedef struct {
 } OrderVerdict;
 
 // Whether one value of the variable `constant` makes the goal hold wherever the assumptions
-// do. They may mention it too. If `weaker` has a goal, that is the one to refute.
+// do. They may mention it too. `weaker` follows from it, and is the one to refute.
 OrderVerdict order_decide(Algebra *algebra, const Formula *goal, const Formula *assumptions,
                           const Formula *constant, ProofQuestion weaker);
 // Whether a goal that holds for one constant holds for all larger ones, as such a claim must.

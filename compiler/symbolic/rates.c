@@ -109,8 +109,8 @@ static const Formula *next_in_chain(Region region, const Formula *sum, const For
     const Formula *positive = terms_by_sign(region, sum, true);
     const Formula *negative =
         runaway == region.algebra->zero ? terms_by_sign(region, sum, false) : runaway;
-    // An open sum covers nothing as it stands.
-    bool opens = positive->binders && runaway != region.algebra->zero;
+    // An open sum covers nothing as it stands, unless it is of unknowns.
+    bool opens = positive->binders && !positive->opaque && runaway != region.algebra->zero;
     const Formula *bound = opens ? loosen_best(region, sum, positive, negative) : sum;
     bound = bound != sum ? bound : loosen_best(region, sum, negative, positive);
     return bound != sum ? bound : loosen_best(region, sum, positive, negative);
@@ -319,6 +319,7 @@ static bool prove_within(Algebra *algebra, const Formula *goal, const Formula *a
                          size_t steps, const char **reason) {
     Region region = region_new(algebra, assumptions, steps);
     goal = coordinates_change(&region, goal);
+    region = region_with_instances(region, NULL);
     return prove_condition(region, goal, reason);
 }
 

@@ -60,6 +60,21 @@ static slong scaled_level(const RayHeading *ray, size_t place, slong level) {
     return MAX(1, level * (RAY_FULL_SPEED - ray->lags[place]) / RAY_FULL_SPEED);
 }
 
+// A variable that stays aside is raised to what the others, which move with a free level, ask of
+// it.
+static void keep_up(PointSearch *search, size_t place) {
+    Algebra *algebra = search->algebra;
+    const Formula *variable = search->variables->items[place], *value = search->values[place];
+    search->values[place] = variable;
+    g_autoptr(GPtrArray) bounds = g_ptr_array_new();
+    region_known_bounds(region_new(algebra, points_value(search, search->assumptions), 0), variable,
+                        SIDE_LOWER, bounds);
+    for (guint i = 0; i < bounds->len; i++)
+        if (!formula_depends_on(bounds->pdata[i], variable))
+            value = formula_binary(algebra, FORMULA_MAX, value, bounds->pdata[i]);
+    search->values[place] = value;
+}
+
 void rays_place(PointSearch *search, const RayHeading *ray, const Formula *level) {
     Algebra *algebra = search->algebra;
     const Formula *levels[RAY_MAX_VARIABLES];
@@ -73,6 +88,9 @@ void rays_place(PointSearch *search, const RayHeading *ray, const Formula *level
                               algebra, level,
                               formula_integer(algebra, (RAY_FULL_SPEED - ray->lags[i]) / unit));
     place_each(search, ray, levels);
+    for (size_t i = 0; !formula_is_closed(level) && i < search->variables->count; i++)
+        if (ray->moves[i] <= MOVE_ASIDE && search->values[i]->sort <= SORT_REAL)
+            keep_up(search, i);
 }
 
 static size_t steps_so_far(const PointSearch *search) {

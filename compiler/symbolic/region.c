@@ -67,6 +67,23 @@ Region region_where(Region region, const Formula *condition) {
     return region;
 }
 
+Region region_with_instances(Region region, const Formula *place) {
+    Algebra *algebra = region.algebra;
+    const Formula *known = region.known;
+    Operands facts = operands_of(FORMULA_AND, &known);
+    for (size_t i = 0; i < facts.count; i++) {
+        const Formula *fact = facts.items[i];
+        for (size_t end = 1; fact->kind == FORMULA_ALL_OVER && end <= (place ? 1 : 2); end++) {
+            const Formula *at = place ? place : fact->args[end];
+            const Formula *inside = formula_between(algebra, fact->args[1], at, fact->args[2]);
+            if (region_simplify(region, inside) == algebra->truth)
+                region = region_where(region,
+                                      formula_replace(algebra, fact->args[3], fact->args[0], at));
+        }
+    }
+    return region;
+}
+
 const Formula *region_simplify(Region region, const Formula *x) {
     return formula_simplify(region.algebra, x, region.known);
 }

@@ -17,6 +17,8 @@ typedef struct {
 Region region_new(Algebra *algebra, const Formula *assumptions, size_t steps);
 // The part where a condition holds too.
 Region region_where(Region region, const Formula *condition);
+// With what each known `all(…)` says at that place, if it lies in its range. NULL is both its ends.
+Region region_with_instances(Region region, const Formula *place);
 bool region_is_spent(Region region);
 
 const Formula *region_simplify(Region region, const Formula *x);

@@ -6,6 +6,7 @@
 #include "symbolic/interval.h"
 #include "symbolic/multiples.h"
 #include "symbolic/rewrite.h"
+#include "symbolic/stepwise.h"
 #include "term/table.h"
 
 typedef struct UnknownRewriting UnknownRewriting;
@@ -202,7 +203,8 @@ void facts_of_network(Terms *terms, const Term *network, GPtrArray *facts) {
 
 typedef struct {
     Terms *terms;
-    const Term *network;
+    const Formula *parameter;  // a network, or a list or function of them
+    const Term *network;       // the one in hand
     bool named[MEASURE_COUNT]; // by the larger side, or by what is known
 } RateMeasures;
 
@@ -217,23 +219,39 @@ static const Formula *measure_of(const RateMeasures *rate, Measure measure) {
                : (const Formula *[]){network->inputs, network->outputs, network->depth}[measure];
 }
 
+// Which measure of the parameter, or of one of its items, the part is; else MEASURE_COUNT. That
+// network is then the one in hand.
+static Measure read_measure(RateMeasures *rate, const Formula *part) {
+    const Formula *unknown = bare(part);
+    rate->network = g_hash_table_lookup(rate->terms->parameters, rate->parameter);
+    const Formula *item =
+        unknown->kind == FORMULA_CALL && unknown->count == 2 ? unknown->args[1] : NULL;
+    if (item && (item->kind == FORMULA_INDEX || item->kind == FORMULA_CALL) &&
+        item->args[0] == rate->parameter)
+        rate->network = term_opaque(rate->terms, item, NULL, NULL, NULL);
+    // A dimension that is a formula may be named by its parts.
+    bool plain = unknown->kind == FORMULA_VARIABLE || unknown->kind == FORMULA_CALL;
+    for (Measure i = 0; plain && rate->network && i < MEASURE_COUNT; i++)
+        if (unknown == bare(measure_of(rate, i)))
+            return i;
+    return MEASURE_COUNT;
+}
+
 static const Formula *notice_measure(void *data, const Formula *part) {
     RateMeasures *rate = data;
-    for (Measure i = 0; i < MEASURE_COUNT; i++)
+    Measure measure = read_measure(rate, part);
+    for (Measure i = measure; i < MEASURE_COUNT; i++) // one variable may be both dimensions
         rate->named[i] |= bare(part) == bare(measure_of(rate, i));
     return part->kind == FORMULA_BOUNDED ? part : NULL;
 }
 
-// The measure itself if the rate names it. Else the first of these bounds that the rate can cover,
-// each of which follows from state_shape; NULL if there is none.
+// The first of these bounds that is in named measures, or NULL. Each follows from state_shape.
 static const Formula *covered_bound(const RateMeasures *rate, Measure measure) {
     Algebra *algebra = rate->terms->algebra;
     const bool *named = rate->named;
     const Formula *width = measure_of(rate, MEASURE_WIDTH), *depth = rate->network->depth;
     const Formula *rows =
         formula_add(algebra, measure_of(rate, MEASURE_NEURONS), rate->network->outputs);
-    if (named[measure] || formula_is_closed(measure_of(rate, measure)))
-        return measure_of(rate, measure);
     if (measure == MEASURE_SIZE)
         return NULL;
     if (measure < MEASURE_DEPTH && named[MEASURE_WIDTH])
@@ -241,7 +259,9 @@ static const Formula *covered_bound(const RateMeasures *rate, Measure measure) {
     if (measure == MEASURE_DEPTH && named[MEASURE_NEURONS])
         return formula_offset(algebra, measure_of(rate, MEASURE_NEURONS), 1);
     if (named[MEASURE_PARAMS])
-        return measure_of(rate, MEASURE_PARAMS);
+        return formula_divide(
+            algebra, measure_of(rate, MEASURE_PARAMS),
+            measure == MEASURE_DEPTH || measure == MEASURE_NEURONS ? algebra->two : algebra->one);
     if (measure <= MEASURE_DEPTH || !(named[MEASURE_WIDTH] || named[MEASURE_NEURONS]))
         return NULL;
     if (measure == MEASURE_WIDTH)
@@ -255,37 +275,30 @@ static const Formula *covered_bound(const RateMeasures *rate, Measure measure) {
 
 // In one form, whatever lower bound it had.
 static const Formula *plain_measure(void *data, const Formula *part) {
-    for (Measure i = MEASURE_WIDTH; part->count == 2 && i < MEASURE_COUNT; i++)
-        if (bare(part) == bare(measure_of(data, i)))
-            return measure_of(data, i);
-    return NULL;
+    RateMeasures *rate = data;
+    Measure measure = read_measure(rate, part);
+    return measure < MEASURE_COUNT && part->count < 3 ? measure_of(rate, measure) : NULL;
 }
 
 static const Formula *bound_measure(void *data, const Formula *part) {
-    const RateMeasures *rate = data;
-    for (Measure i = 0; !formula_is_closed(part) && i < MEASURE_COUNT; i++) {
-        const Formula *unknown = bare(part);
-        // A dimension that is a formula may be named by its parts.
-        if (unknown != bare(measure_of(rate, i)) ||
-            (i < MEASURE_DEPTH && unknown->kind != FORMULA_VARIABLE))
-            continue;
-        if (part->count == 3)
-            return NULL;
-        const Formula *most = rate->named[i] ? NULL : covered_bound(rate, i);
-        if (!most)
-            return measure_of(rate, i);
-        Algebra *algebra = rate->terms->algebra;
-        const Formula *bounded[] = {unknown, formula_integer(algebra, i <= MEASURE_PARAMS),
-                                    formula_rewrite(algebra, most, bound_measure, data)};
-        return formula_apply(algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
-    }
-    return NULL;
+    RateMeasures *rate = data;
+    Measure measure = read_measure(rate, part);
+    if (measure == MEASURE_COUNT || part->count == 3)
+        return NULL;
+    const Formula *most = rate->named[measure] ? NULL : covered_bound(rate, measure);
+    if (!most)
+        return measure_of(rate, measure);
+    Algebra *algebra = rate->terms->algebra;
+    const Formula *bounded[] = {bare(part), formula_integer(algebra, measure <= MEASURE_PARAMS),
+                                formula_rewrite(algebra, most, bound_measure, data)};
+    return formula_apply(algebra, FORMULA_BOUNDED, bounded, G_N_ELEMENTS(bounded));
 }
 
 // The terms that may cover the others: those with the constant, or else the positive ones.
 static const Formula *larger_side(Algebra *algebra, const Formula *goal, const Formula *constant) {
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
-    Operands terms = operands_of(FORMULA_ADD, goal->args);
+    Operands terms =
+        formula_is_inequality(goal) ? operands_of(FORMULA_ADD, goal->args) : (Operands){0};
     for (size_t i = 0; i < terms.count; i++)
         if (constant ? formula_depends_on(terms.items[i], constant)
                      : fmpq_sgn(coefficient_part(algebra, terms.items[i])->number) > 0)
@@ -293,26 +306,43 @@ static const Formula *larger_side(Algebra *algebra, const Formula *goal, const F
     return formula_apply_list(algebra, FORMULA_ADD, kept);
 }
 
+// Notices the measures that a known condition bounds from above.
+static void notice_bounded(RateMeasures *rate, const Formula *known) {
+    Algebra *algebra = rate->terms->algebra;
+    for (size_t i = 0; known->kind == FORMULA_AND && i < known->count; i++)
+        notice_bounded(rate, known->args[i]);
+    if (known->kind == FORMULA_ALL_OVER)
+        notice_bounded(rate, known->args[3]);
+    if (formula_is_inequality(known))
+        formula_rewrite(algebra, larger_side(algebra, formula_not(algebra, known), NULL),
+                        notice_measure, rate);
+    if (known->kind == FORMULA_IS_ZERO && known->opaque)
+        formula_rewrite(algebra, known, notice_measure, rate);
+}
+
 ProofQuestion facts_bound_measures(Terms *terms, ProofQuestion question, const Formula *constant) {
     Algebra *algebra = terms->algebra;
-    if (!formula_is_inequality(question.goal))
-        return question;
     const Formula *larger = larger_side(algebra, question.goal, constant), *known = question.known;
-    const Variables *objects = question.goal->variables;
-    for (size_t i = 0; i < objects->count; i++) {
-        const Formula *object = objects->items[i];
-        RateMeasures rate = {terms, .network = g_hash_table_lookup(terms->parameters, object)};
-        if (!rate.network)
+    if (!formula_is_inequality(question.goal) || !question.goal->opaque)
+        return question;
+    const Formula *smaller = formula_subtract(algebra, larger, question.goal->args[0]);
+    const Variables *variables = question.goal->variables;
+    for (size_t i = 0; i < variables->count; i++) {
+        if (variables->items[i]->sort != SORT_OBJECT)
             continue;
-        Operands facts = operands_of(FORMULA_AND, &known);
-        for (size_t j = 0; j < facts.count; j++)
-            if (formula_depends_on(facts.items[j], object))
-                formula_rewrite(algebra, facts.items[j], notice_measure, &rate);
-        if (constant || !formula_depends_on(known, object))
+        RateMeasures rate = {terms, .parameter = variables->items[i]};
+        notice_bounded(&rate, known);
+        // Without a constant to mark the side, its terms may be left from an exact formula.
+        if (constant || !(rate.named[MEASURE_PARAMS] || rate.named[MEASURE_WIDTH]))
             formula_rewrite(algebra, larger, notice_measure, &rate);
-        question.goal = formula_rewrite(algebra, question.goal, bound_measure, &rate);
+        smaller = formula_rewrite(algebra, smaller, bound_measure, &rate);
+        larger = formula_rewrite(algebra, larger, plain_measure, &rate);
         question.known = formula_rewrite(algebra, question.known, plain_measure, &rate);
     }
+    if (smaller->binders) // so that sums on the two sides come out alike
+        smaller = formula_majorant(algebra, smaller, question.known);
+    question.goal =
+        formula_unary(algebra, question.goal->kind, formula_subtract(algebra, larger, smaller));
     return question;
 }
 

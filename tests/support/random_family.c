@@ -55,7 +55,9 @@ static const struct {
                       "if n == 0 then $N else $N @ %self(n - 1, k, c, b, f, fs, xs, g, u, v)",
                       "if n <= 1 then $N else %self(n - 2, k, c, not b, f @ f, fs, xs, g, u, v)")},
     // Requirements, measures, orders and clauses ("ensures").
-    ['Q'] = {1, FORMS("true", "true", "$C", "$M(f) <= 9 * (n + 1)")},
+    ['Q'] = {1,
+             FORMS("true", "true", "$C", "$M(f) <= 9 * (n + 1)", "all($M(h) <= 7 * n for h in fs)",
+                   "all(abs(xs[i]) <= n for i in 2..length(xs))")},
     ['M'] = {7, FORMS("depth", "depth", "params", "width", "neurons", "size", "nonzeros")},
     ['O'] = {3, FORMS("==", "<=", ">=")},
     ['E'] = {1, FORMS("%$M $O $I", "%$M $O $M($N)", "%depth $O depth($N)",
@@ -64,7 +66,10 @@ static const struct {
                       "%nonzeros $O 2 * nonzeros(f) + $I", "$M($N) >= 0", "0 * $R == 0", "$C",
                       "($C) or ($E)", "($E) and ($E)", "count(n) $O other_count(n) + 2",
                       "%size <= max(1, abs($R))", "let h = $U in h + h == 2 * h", "%$M <= $I * $G",
-                      "$G <= %$M + $I", "%$M <= O($I * $M(f) * $M(f) + $G)", "%size >= $I")},
+                      "$G <= %$M + $I", "%$M <= O($I * $M(f) * $M(f) + $G)", "%size >= $I",
+                      "sum($M(h) for h in fs) <= $I * $G",
+                      "sum($M(h) for h in fs) <= sum($M(h) for h in fs)",
+                      "sum(abs(x) for x in xs) <= n * length(xs)")},
     // Rates of growth.
     ['G'] = {3, FORMS("log2(n + 2)", "sqrt(n + 1)", "2^ceil(log2(n + 1))", "($G + $G)", "($G * $G)",
                       "ceil($G)", "max(abs(c), $G)", "sum(ceil(log2(i + $I)) for i in 1..n)")},

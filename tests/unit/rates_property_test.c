@@ -387,8 +387,8 @@ static void orders_follow_the_exponents(G_GNUC_UNUSED void **state) {
         const Formula *constant = formula_variable(algebra, "c", SORT_NAT);
         const Formula *left = formula_unary(algebra, FORMULA_CEIL, monomial(&world, a));
         const Formula *goal = scaled_claim(&world, left, constant, monomial(&world, b));
-        OrderVerdict found =
-            order_decide(algebra, goal, world.assumptions, constant, (ProofQuestion){0});
+        OrderVerdict found = order_decide(algebra, goal, world.assumptions, constant,
+                                          (ProofQuestion){goal, world.assumptions});
         if (found.verdict != (bounded ? VERDICT_PROVED : VERDICT_REFUTED))
             fail_msg("seed %u: verdict %d on %s", seed, found.verdict, formula_text(algebra, goal));
     }
