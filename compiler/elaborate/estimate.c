@@ -8,6 +8,7 @@
 #include "elaborate/limits.h"
 #include "elaborate/obligation.h"
 #include "elaborate/recursion.h"
+#include "symbolic/prove.h"
 #include "symbolic/stepwise.h"
 #include "term/layerwise.h"
 
@@ -134,4 +135,15 @@ bool estimate_proves_bound(Evaluator *ev, const OpenFamily *family, const Node *
         }
     }
     return false;
+}
+
+bool estimate_proves_params(Evaluator *ev, const OpenFamily *family, const Node *condition) {
+    const Formula *known = ev->context.assumptions;
+    const Formula *most = family->value.kind == VALUE_NETWORK && family->value.term->opaque
+                              ? term_params_by_copies(ev->terms, family->value.term, known)
+                              : NULL;
+    const Formula *bound =
+        most ? estimate_stated(ev, family, condition, MEASURE_PARAMS, false) : NULL;
+    return bound && formula_decide(ev->algebra, formula_at_most(ev->algebra, most, bound), known,
+                                   NULL, NULL) == VERDICT_PROVED;
 }

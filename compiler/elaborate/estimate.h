@@ -16,3 +16,6 @@ bool estimate_prefers_layerwise(Evaluator *ev, const Term *term);
 Estimate estimate_best(Evaluator *ev, const OpenFamily *family, Measure measure);
 // Whether the clause bounds a measure from above, and some estimate of that is proved to be within.
 bool estimate_proves_bound(Evaluator *ev, const OpenFamily *family, const Node *condition);
+// Whether it bounds params, and follows from the papers' lemma on networks side by side. The exact
+// formula may be harder to compare.
+bool estimate_proves_params(Evaluator *ev, const OpenFamily *family, const Node *condition);

@@ -9,6 +9,7 @@
 #include "elaborate/lists.h"
 #include "elaborate/networks.h"
 #include "elaborate/obligation.h"
+#include "symbolic/algebra.h"
 
 typedef struct {
     Operand operand;
@@ -153,6 +154,26 @@ static bool fold_inner(const Folding *folding, Operand *body) {
                                 fail_needing(folding->ev, body->span, part.present));
 }
 
+// Whether a `requires` gives a dimension or the depth of this item, at each index of the range.
+static bool is_required_network(Evaluator *ev, IndexRange range, const Formula *item) {
+    Algebra *algebra = ev->algebra;
+    const Term *network = term_opaque(ev->terms, item, NULL, NULL, NULL);
+    const Formula *ends[] = {network->inputs, network->outputs, network->depth};
+    Operands facts = operands_of(FORMULA_AND, &ev->context.assumptions);
+    for (size_t i = 0; i < facts.count; i++) {
+        const Formula *fact = facts.items[i];
+        if (fact->kind != FORMULA_ALL_OVER || fact->args[1] != range.low ||
+            fact->args[2] != range.high || fact->args[3]->kind != FORMULA_IS_ZERO)
+            continue;
+        const Formula *gap =
+            formula_replace(algebra, fact->args[3]->args[0], fact->args[0], range.index);
+        for (size_t j = 0; j < G_N_ELEMENTS(ends); j++)
+            if (!formula_is_zero(coefficient_of(algebra, gap, ends[j])))
+                return true;
+    }
+    return false;
+}
+
 // Folds a generator whose index is free under the innermost guard.
 static bool gather_free(const Folding *folding, List *list, bool nested, const Formula *present,
                         GArray *parts) {
@@ -170,7 +191,10 @@ static bool gather_free(const Folding *folding, List *list, bool nested, const F
         body = operand_of(body.value, list->node->children[0]);
 
     Fold fold = folding->fold;
-    bool networks = folds_networks(fold, body.value);
+    bool networks =
+        folds_networks(fold, body.value) ||
+        (fold == FOLD_SUM && body.value.kind == VALUE_UNKNOWN && body.value.formula->count > 0 &&
+         is_required_network(ev, range, body.value.formula));
     Value value =
         networks ? value_of(VALUE_NETWORK, network_generate(ev, folds[fold].operation, range, body))
                  : over_numbers(folding, range, body);

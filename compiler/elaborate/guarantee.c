@@ -147,6 +147,9 @@ static bool prove_guarantee(Evaluator *ev, const OpenFamily *family, Guarantee *
                    estimate_proves_bound(ev, family, guarantee->condition)) ||
                   (guarantee->assumed && guarantee->standing == CLAUSE_OPEN &&
                    prove_of(ev, family, guarantee, family->value, &sound));
+    proved =
+        proved || (ev->thorough && !guarantee->constant && guarantee->standing == CLAUSE_OPEN &&
+                   estimate_proves_params(ev, family, guarantee->condition));
     guarantee->assumed = proved;
     if (proved && (by_summary || ev->context.descents->len == 0)) // it rests on no hypothesis
         guarantee->standing = by_summary ? CLAUSE_PROVED_BY_INDUCTION : CLAUSE_PROVED;

@@ -332,11 +332,16 @@ ProofQuestion facts_bound_measures(Terms *terms, ProofQuestion question, const F
             continue;
         RateMeasures rate = {terms, .parameter = variables->items[i]};
         notice_bounded(&rate, known);
+        Operands facts = operands_of(FORMULA_AND, &known);
+        for (size_t j = 0; !constant && j < facts.count; j++) // as d is in params(f) <= d^c
+            if (formula_depends_on(facts.items[j], rate.parameter))
+                formula_rewrite(algebra, facts.items[j], notice_measure, &rate);
         // Without a constant to mark the side, its terms may be left from an exact formula.
         if (constant || !(rate.named[MEASURE_PARAMS] || rate.named[MEASURE_WIDTH]))
             formula_rewrite(algebra, larger, notice_measure, &rate);
         smaller = formula_rewrite(algebra, smaller, bound_measure, &rate);
-        larger = formula_rewrite(algebra, larger, plain_measure, &rate);
+        larger = formula_rewrite(
+            algebra, larger, constant || larger->binders ? plain_measure : bound_measure, &rate);
         question.known = formula_rewrite(algebra, question.known, plain_measure, &rate);
     }
     if (smaller->binders) // so that sums on the two sides come out alike

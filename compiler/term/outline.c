@@ -6,6 +6,7 @@
 // first but its last hold at most P - A, so C <= A (Q - B) + B (P - A) <= P Q / 2, as 2A <= P.
 #include "symbolic/prove.h"
 #include "term/bracket.h"
+#include "term/layerwise.h"
 #include "term/profile.h"
 #include "term/table.h"
 
@@ -187,4 +188,14 @@ Bracket term_outline(Terms *terms, const Term *term, Measure measure, const Form
     return bracket_simplify(setting, measure == MEASURE_NEURONS ? bracket_exactly(outline.neurons)
                                      : measure == MEASURE_WIDTH ? outline.width
                                                                 : outline.params);
+}
+
+// Copies of one shape side by side have at most count^2 times its parameters.
+const Formula *term_params_by_copies(Terms *terms, const Term *term, const Formula *assumptions) {
+    while (term->kind == TERM_LABEL || term->kind == TERM_SCALE)
+        term = term->parts[0];
+    if ((term->kind != TERM_GENERATE && term->kind != TERM_COPIES) ||
+        term_operation(term) == GRAPH_COMPOSE || term_check_height(terms, term))
+        return NULL;
+    return outline_many((Setting){terms, terms->algebra, assumptions}, term).params.high;
 }

@@ -50,14 +50,14 @@ static const struct {
                       "affine([[$R]], [$R])", "(affine([[1, -2]]) @ merge($N for i in 1..2))")},
     // Bodies.
     ['B'] = {1, FORMS("$N", "$N", "$N", "stack(n)", "$N @ $N", "copies($N, $I)", "diagonal(v)",
-                      "compose(relu(if $C then 2 else 3) for i in 1..$I)",
+                      "sum(fs)", "compose(relu(if $C then 2 else 3) for i in 1..$I)",
                       "let s = sum($N for i in 1..n) in if n == 0 then eye(1) else s",
                       "if n == 0 then $N else $N @ %self(n - 1, k, c, b, f, fs, xs, g, u, v)",
                       "if n <= 1 then $N else %self(n - 2, k, c, not b, f @ f, fs, xs, g, u, v)")},
     // Requirements, measures, orders and clauses ("ensures").
-    ['Q'] = {1,
-             FORMS("true", "true", "$C", "$M(f) <= 9 * (n + 1)", "all($M(h) <= 7 * n for h in fs)",
-                   "all(abs(xs[i]) <= n for i in 2..length(xs))")},
+    ['Q'] = {1, FORMS("true", "true", "$C", "$M(f) <= 9 * (n + 1)",
+                      "all($M(h) <= 7 * n for h in fs)", "all(depth(h) == 2 for h in fs)",
+                      "all(abs(xs[i]) <= n for i in 2..length(xs))")},
     ['M'] = {7, FORMS("depth", "depth", "params", "width", "neurons", "size", "nonzeros")},
     ['O'] = {3, FORMS("==", "<=", ">=")},
     ['E'] = {1, FORMS("%$M $O $I", "%$M $O $M($N)", "%depth $O depth($N)",
