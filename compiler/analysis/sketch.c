@@ -10,7 +10,16 @@ static double logistic(double x) {
 }
 
 static double logistic_slope(double x) {
-    return logistic(x) * logistic(-x);
+    double small = exp(-fabs(x));
+    return small / ((1 + small) * (1 + small));
+}
+
+static double tanh_reaches(double slope) {
+    return log((1 + sqrt(1 - slope)) / sqrt(slope));
+}
+
+static double logistic_reaches(double slope) {
+    return 2 * tanh_reaches(4 * slope);
 }
 
 static double tanh_slope(double x) {
@@ -53,8 +62,8 @@ static double erf_slope(double x) {
     return M_2_SQRTPI * exp(-x * x);
 }
 
-const SketchFunction SKETCH_SIGMOID = {{0, 1}, .value = logistic, logistic_slope};
-const SketchFunction SKETCH_TANH = {{-1, 1}, .value = tanh, tanh_slope};
+const SketchFunction SKETCH_SIGMOID = {{0, 1}, .value = logistic, logistic_slope, .reaches = logistic_reaches};
+const SketchFunction SKETCH_TANH = {{-1, 1}, .value = tanh, tanh_slope, .reaches = tanh_reaches};
 const SketchFunction SKETCH_EXP = {{0, INFINITY}, .value = exp, exp};
 const SketchFunction SKETCH_SHARE = {{0, 1}, .value = exp, exp};
 const SketchFunction SKETCH_EXPM1 = {{-1, INFINITY}, .value = expm1, exp};
@@ -176,6 +185,16 @@ static void draw_curve(Sketch *sketch, const SketchFunction *curve, Ends x) {
                                               knots_up_to(curve, high - stop);
 }
 
+// One that repeats the point before it, or the last, is not worked out again.
+static bool draw_point(Sketch *sketch, int i, double x, double *slopes) {
+    bool inner = i > 0 && i < SKETCH_PIECES;
+    int same = inner && x == sketch->x[i - 1] ? i - 1 : inner && x == sketch->x[SKETCH_PIECES] ? SKETCH_PIECES : i;
+    sketch->x[i] = x;
+    sketch->y[i] = same == i ? sketch_evaluate(sketch->function, x, slopes + i) : sketch->y[same];
+    slopes[i] = slopes[same];
+    return isfinite(sketch->y[i]) && !isnan(slopes[i]);
+}
+
 bool sketch_draw(Sketch *sketch, const SketchFunction *function, Ends x) {
     sketch->function = function;
     if (!ends_known(x) || (function == &SKETCH_RECIPROCAL && x.low <= 0 && x.high >= 0))
@@ -184,17 +203,19 @@ bool sketch_draw(Sketch *sketch, const SketchFunction *function, Ends x) {
         draw_curve(sketch, function, x);
         return function->steepest < OUTWARD_HUGE && isfinite(sketch->y[0] + sketch->y[1]);
     }
-    double slope, slope_before = 0, step = (x.high - x.low) / SKETCH_PIECES;
-    for (int i = 0; i <= SKETCH_PIECES; i++, slope_before = slope) {
-        sketch->x[i] = i == SKETCH_PIECES ? x.high : MIN(x.low + i * step, x.high);
-        sketch->y[i] = sketch_evaluate(function, sketch->x[i], &slope);
-        if (!isfinite(sketch->y[i]) || isnan(slope))
-            return false;
-        if (i > 0)
-            sketch->slopes[i - 1] = slopes_between(function, sketch->x[i - 1], sketch->x[i],
-                                                   ends_between(slope_before, slope));
-    }
+    double slopes[SKETCH_PIECES + 1], step = (x.high - x.low) / SKETCH_PIECES;
+    if (!draw_point(sketch, 0, x.low, slopes) || !draw_point(sketch, SKETCH_PIECES, x.high, slopes))
+        return false;
     sketch->chord = step > 0 ? (sketch->y[SKETCH_PIECES] - sketch->y[0]) / (x.high - x.low) : 0;
+    // Any points will do. An S is furthest from its chord on either side of its middle.
+    double far = function->reaches ? function->reaches(sketch->chord) : NAN;
+    for (int i = 1; i <= SKETCH_PIECES; i++) {
+        double at = isfinite(far) ? (i - 2) * far : x.low + i * step;
+        if (i < SKETCH_PIECES && !draw_point(sketch, i, CLAMP(at, sketch->x[i - 1], x.high), slopes))
+            return false;
+        sketch->slopes[i - 1] = slopes_between(function, sketch->x[i - 1], sketch->x[i],
+                                               ends_between(slopes[i - 1], slopes[i]));
+    }
     return true;
 }
 

@@ -15,6 +15,7 @@ struct SketchFunction {
     // the function is `wavy`: its third derivative is within [-1, 1].
     double (*value)(double x), (*slope)(double x);
     bool wavy;
+    double (*reaches)(double slope); // of an S: roughly where it has this slope, past zero
     // Or IR_CHORD, if `limit` is positive.
     double cell, limit;
     // Or a curve.
