@@ -149,6 +149,7 @@ static void settle(Enclosure *enclosure, uint32_t value, Ends found, double mass
 // An operand with no part in either plane is left out, since it may be unknown.
 static void keep_gate(Enclosure *enclosure, const RelaxGate *gate, EnclosureGate *live) {
     RelaxPlanes *planes = &live->planes;
+    live->source = gate;
     live->result = gate->result;
     live->bent = gate->operands[gate->kind == RELAX_SELECT ? 2 : 0];
     live->operands[0] = live->operands[1] = UINT32_MAX;

@@ -2,8 +2,7 @@
 // any combination of its forms. enclosure.c has the method, and why it is sound.
 #pragma once
 
-#include "analysis/lanes.h"
-#include "analysis/unroll.h"
+#include "analysis/probe.h"
 
 // A combination of values is at least constant + the sum of slopes[i] * input i, in each lane.
 typedef struct {
@@ -52,6 +51,9 @@ void enclosure_narrow_values(Enclosure *enclosure, const uint32_t *values, size_
 void enclosure_seed(Enclosure *enclosure, int lane, uint32_t value, double weight);
 // Bounds the combinations from below, and resets them to zero. The result lasts until the next.
 const EnclosureBound *enclosure_bound(Enclosure *enclosure);
+// Turns the gates' planes so that the latest bound in lane 0 may be better next time. It writes
+// over the probe's lane 0.
+void enclosure_tilt(Enclosure *enclosure, Probe *probe, double rate);
 // Adds, for each watched input, how much of what the latest bound lost is due to its width.
 void enclosure_blame(Enclosure *enclosure, const Lanes *weights, double *blame);
 

@@ -7,6 +7,7 @@
 typedef struct {
     uint32_t result, operands[2];
     uint32_t bent; // the operand that the gap is blamed on
+    const RelaxGate *source;
     RelaxPlanes planes;
 } EnclosureGate;
 

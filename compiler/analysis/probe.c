@@ -58,6 +58,15 @@ LANES_INLINE void evaluate_sum(Probe *probe, const UnrolledSum *sum) {
     probe->steps += matrix->rows + (matrix->stride ? 0 : matrix->row_start[matrix->rows]);
 }
 
+LANES_KERNEL void evaluate_sums(Probe *probe, const UnrolledLevel *level) {
+    for (uint32_t i = level->first_sum; i < level[1].first_sum; i++)
+        evaluate_sum(probe, probe->program->sums + i);
+}
+
+void probe_evaluate_sums(Probe *probe, uint32_t level) {
+    evaluate_sums(probe, probe->program->levels + level);
+}
+
 LANES_KERNEL void evaluate_levels(Probe *probe) {
     const UnrolledProgram *program = probe->program;
     for (const UnrolledLevel *level = program->levels;
@@ -71,8 +80,7 @@ LANES_KERNEL void evaluate_levels(Probe *probe) {
             Lanes x = probe->values[gate->operands[0]], positive = LANES_POSITIVE(x);
             probe->values[gate->result] = positive + (x - positive) * gate->leak;
         }
-        for (uint32_t i = level->first_sum; i < level[1].first_sum; i++)
-            evaluate_sum(probe, program->sums + i);
+        evaluate_sums(probe, level);
     }
     probe->steps += GATE_STEPS * (uint64_t)program->gate_count + program->input_count;
 }

@@ -19,6 +19,8 @@ typedef struct {
 Probe *probe_new(Arena *arena, const UnrolledProgram *program);
 // Also sets every gradient to zero, if a `gradient` is to follow.
 void probe_evaluate(Probe *probe, bool gradient);
+// Only the sums of one level.
+void probe_evaluate_sums(Probe *probe, uint32_t level);
 // Carries the gradients back to the inputs. A flat gate is given the slope `leak`, so that a
 // plateau still leads somewhere.
 void probe_differentiate(Probe *probe, double leak);

@@ -28,7 +28,7 @@ unsigned relax_wants(const RelaxGate *gate, const Ends *values) {
 // continues its longer arm. A flat arm is favoured, since it passes on no earlier slack.
 static void relax_bend(Ends x, double left, double right, RelaxPlanes *planes) {
     double arm = x.high > -x.low * (left == 0 ? 1.5 : 1) ? right : left;
-    *planes = (RelaxPlanes){{arm}, {arm}, (fabs(left) + fabs(right)) * ends_magnitude(x), 0};
+    *planes = (RelaxPlanes){{arm}, {arm}, .mass = (fabs(left) + fabs(right)) * ends_magnitude(x)};
     if (!straddles_zero(x))
         return;
     double share = x.high / (x.high - x.low), height = (right - left) * share * -x.low;
@@ -50,13 +50,13 @@ static void set_parallel(RelaxPlanes *planes, double on_a, double on_b, Ends off
     *planes = (RelaxPlanes){{on_a, on_b, offset.low},
                             {on_a, on_b, offset.high},
                             terms + ends_magnitude(offset),
-                            offset.high - offset.low};
+                            .gap = offset.high - offset.low};
 }
 
 // Each side is parallel to the chord, or level if that is closer in the middle.
 static Ends relax_sketched(const SketchFunction *function, Ends x, RelaxPlanes *planes) {
     Sketch sketch;
-    if (!sketch_draw(&sketch, function, x))
+    if (!sketch_draw(&sketch, function, x, NAN))
         return ENDS_UNKNOWN;
     Ends range = ends_meet(function->range, sketch_excess(&sketch, 0));
     double slope = sketch.chord, lift = slope * ends_middle(x);
@@ -73,6 +73,11 @@ static Ends relax_sketched(const SketchFunction *function, Ends x, RelaxPlanes *
         planes->high[2] = offset.high;
     }
     planes->mass += fabs(slope) * ends_magnitude(x) + ends_magnitude(offset);
+    if (function->value) {
+        planes->slopes = sketch_slopes(&sketch);
+        planes->touch[0] = sketch_touch(&sketch, planes->low[0], false);
+        planes->touch[1] = sketch_touch(&sketch, planes->high[0], true);
+    }
     planes->gap = MIN(planes->gap, offset.high - offset.low);
     return range;
 }
@@ -110,6 +115,7 @@ static Ends relax_known(const RelaxGate *gate, Ends a, Ends b, Ends c, RelaxPlan
     switch (gate->kind) {
     case RELAX_RECTIFIER:
         relax_bend(a, gate->leak, 1, planes);
+        planes->slopes = (Ends){gate->leak, straddles_zero(a) ? 1 : gate->leak};
         return rectifier_range(a, gate->leak);
     case RELAX_SKETCHED:
         return relax_sketched(gate->function, a, planes);
@@ -135,6 +141,30 @@ Ends relax_gate(const RelaxGate *gate, const Ends *values, RelaxPlanes *planes) 
     return ENDS_UNKNOWN;
 }
 
+// Below a convex rectifier, any line through zero will do whose slope is between the two.
+void relax_tilt(const RelaxGate *gate, const Ends *values, bool high, double at, double rate,
+                RelaxPlanes *planes) {
+    Ends x = values[gate->operands[0]], slopes = planes->slopes;
+    bool bends = gate->kind == RELAX_RECTIFIER;
+    double *plane = high ? planes->high : planes->low;
+    double turn = (bends ? 4 : 0.7) * rate * (slopes.high - slopes.low) *
+                  (at - planes->touch[high]) / (x.high - x.low);
+    if (!(slopes.low < slopes.high) || !isfinite(turn) || (bends && high))
+        return;
+    double slope = CLAMP(plane[0] + (high ? -turn : turn), slopes.low, slopes.high);
+    Sketch sketch;
+    if (!bends) {
+        Ends offset = sketch_draw(&sketch, gate->function, x, slope) ? sketch_excess(&sketch, slope)
+                                                                     : ENDS_UNKNOWN;
+        if (!ends_known(offset))
+            return;
+        plane[2] = high ? offset.high : offset.low;
+        planes->touch[high] = sketch_touch(&sketch, slope, high);
+        planes->mass = MAX(planes->mass, fabs(slope) * ends_magnitude(x) + ends_magnitude(offset));
+    }
+    plane[0] = slope;
+}
+
 static Ends bend_slopes(Ends x, Ends left, Ends right) {
     return straddles_zero(x) ? ends_join(left, right) : x.high > 0 ? right : left;
 }
@@ -149,7 +179,8 @@ void relax_slopes(const RelaxGate *gate, const Ends *values, Ends slopes[2]) {
         slopes[0] = bend_slopes(a, ends_around(gate->leak), one);
         break;
     case RELAX_SKETCHED:
-        slopes[0] = sketch_draw(&sketch, gate->function, a) ? sketch_slopes(&sketch) : ENDS_UNKNOWN;
+        slopes[0] =
+            sketch_draw(&sketch, gate->function, a, NAN) ? sketch_slopes(&sketch) : ENDS_UNKNOWN;
         break;
     case RELAX_PRODUCT:
         slopes[0] = values[gate->operands[1]];

@@ -30,7 +30,9 @@ typedef struct {
 typedef struct {
     double low[3], high[3];
     double mass;
-    double gap; // roughly the distance between the two
+    double gap;      // roughly the distance between the two
+    double touch[2]; // roughly where a smooth function is nearest to `low`, and to `high`
+    Ends slopes;     // that those may be given; a single one if they can't turn
 } RelaxPlanes;
 
 // Each of these takes the intervals of all values.
@@ -39,6 +41,9 @@ typedef struct {
 unsigned relax_wants(const RelaxGate *gate, const Ends *values);
 // Gives the result's interval. If that is unknown, the mass is infinite.
 Ends relax_gate(const RelaxGate *gate, const Ends *values, RelaxPlanes *planes);
+// Turns one plane toward the slope that is best where the operand is `at`; `rate` is up to about 1.
+void relax_tilt(const RelaxGate *gate, const Ends *values, bool high, double at, double rate,
+                RelaxPlanes *planes);
 // Holds the slopes in a and in b, everywhere in the intervals.
 void relax_slopes(const RelaxGate *gate, const Ends *values, Ends slopes[2]);
 

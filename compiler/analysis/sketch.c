@@ -62,7 +62,8 @@ static double erf_slope(double x) {
     return M_2_SQRTPI * exp(-x * x);
 }
 
-const SketchFunction SKETCH_SIGMOID = {{0, 1}, .value = logistic, logistic_slope, .reaches = logistic_reaches};
+const SketchFunction SKETCH_SIGMOID = {
+    {0, 1}, .value = logistic, logistic_slope, .reaches = logistic_reaches};
 const SketchFunction SKETCH_TANH = {{-1, 1}, .value = tanh, tanh_slope, .reaches = tanh_reaches};
 const SketchFunction SKETCH_EXP = {{0, INFINITY}, .value = exp, exp};
 const SketchFunction SKETCH_SHARE = {{0, 1}, .value = exp, exp};
@@ -188,14 +189,16 @@ static void draw_curve(Sketch *sketch, const SketchFunction *curve, Ends x) {
 // One that repeats the point before it, or the last, is not worked out again.
 static bool draw_point(Sketch *sketch, int i, double x, double *slopes) {
     bool inner = i > 0 && i < SKETCH_PIECES;
-    int same = inner && x == sketch->x[i - 1] ? i - 1 : inner && x == sketch->x[SKETCH_PIECES] ? SKETCH_PIECES : i;
+    int same = inner && x == sketch->x[i - 1]           ? i - 1
+               : inner && x == sketch->x[SKETCH_PIECES] ? SKETCH_PIECES
+                                                        : i;
     sketch->x[i] = x;
     sketch->y[i] = same == i ? sketch_evaluate(sketch->function, x, slopes + i) : sketch->y[same];
     slopes[i] = slopes[same];
     return isfinite(sketch->y[i]) && !isnan(slopes[i]);
 }
 
-bool sketch_draw(Sketch *sketch, const SketchFunction *function, Ends x) {
+bool sketch_draw(Sketch *sketch, const SketchFunction *function, Ends x, double slope) {
     sketch->function = function;
     if (!ends_known(x) || (function == &SKETCH_RECIPROCAL && x.low <= 0 && x.high >= 0))
         return false;
@@ -208,15 +211,24 @@ bool sketch_draw(Sketch *sketch, const SketchFunction *function, Ends x) {
         return false;
     sketch->chord = step > 0 ? (sketch->y[SKETCH_PIECES] - sketch->y[0]) / (x.high - x.low) : 0;
     // Any points will do. An S is furthest from its chord on either side of its middle.
-    double far = function->reaches ? function->reaches(sketch->chord) : NAN;
+    double far = function->reaches ? function->reaches(isnan(slope) ? sketch->chord : slope) : NAN;
     for (int i = 1; i <= SKETCH_PIECES; i++) {
         double at = isfinite(far) ? (i - 2) * far : x.low + i * step;
-        if (i < SKETCH_PIECES && !draw_point(sketch, i, CLAMP(at, sketch->x[i - 1], x.high), slopes))
+        if (i < SKETCH_PIECES &&
+            !draw_point(sketch, i, CLAMP(at, sketch->x[i - 1], x.high), slopes))
             return false;
         sketch->slopes[i - 1] = slopes_between(function, sketch->x[i - 1], sketch->x[i],
                                                ends_between(slopes[i - 1], slopes[i]));
     }
     return true;
+}
+
+double sketch_touch(const Sketch *sketch, double slope, bool greatest) {
+    int best = 0;
+    for (int i = 1; i <= SKETCH_PIECES; i++)
+        if ((sketch->y[i] - sketch->y[best] > slope * (sketch->x[i] - sketch->x[best])) == greatest)
+            best = i;
+    return sketch->x[best];
 }
 
 // The least that g can be on a piece of this width, if it starts at `first`, ends at `last`, and

@@ -33,7 +33,7 @@ extern const SketchFunction SKETCH_SIGMOID, SKETCH_TANH, SKETCH_EXP, SKETCH_EXPM
 extern const SketchFunction SKETCH_SHARE;
 
 const SketchFunction *sketch_of_chord(Arena *arena, slong grid, const fmpq *limit);
-const SketchFunction *sketch_of_curve(Arena *arena, const IrCurve *curve);
+const SketchFunction *sketch_of_curve(Arena *arena, const IrCurve *source);
 
 enum { SKETCH_PIECES = 4 };
 
@@ -45,8 +45,11 @@ typedef struct {
     size_t first_knot, end_knot; // of a curve, whose ends are x[0] and x[1]; they may wrap around
 } Sketch;
 
-// False if the function may be undefined on the interval.
-bool sketch_draw(Sketch *sketch, const SketchFunction *function, Ends x);
+// False if the function may be undefined on the interval. It is best for lines of this `slope`, or
+// for the chord if that is not a number.
+bool sketch_draw(Sketch *sketch, const SketchFunction *function, Ends x, double slope);
+// Of a smooth function: roughly where f(x) - slope * x is least, or `greatest`.
+double sketch_touch(const Sketch *sketch, double slope, bool greatest);
 // Holds f(x) - slope * x.
 Ends sketch_excess(const Sketch *sketch, double slope);
 Ends sketch_slopes(const Sketch *sketch);

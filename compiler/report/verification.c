@@ -89,7 +89,7 @@ bool verified_decide(VerifyRun *run, size_t index, Verified *verified) {
         return false;
     // The search then tests the tighter bound.
     const Prepared *prepared = verified->prepared = verify_run_rounding(run, verified->prepared);
-    verified->extent = verify_run_ranges(run, prepared, prepared->contract.domain);
+    verified->extent = verify_run_ranges(run, prepared, prepared->contract.domain, false);
 
     VerifyOptions options = verify_run_search_options(run, verified->name);
     g_autoptr(GError) error = NULL;

@@ -54,7 +54,7 @@ json_t *answered_json(VerifyRun *run, const Answered *answered) {
     const Decision *decision = &answered->decision;
     const Graph *graph = answered->network->graph;
     Extent extent =
-        prepared ? verify_run_ranges(run, prepared, prepared->contract.domain) : (Extent){0};
+        prepared ? verify_run_ranges(run, prepared, prepared->contract.domain, true) : (Extent){0};
     return json_pack("{ss sb ss ss so so ss? sb ss? so sI}", "name", answered->network->name, "ok",
                      decision->kind != DECISION_REFUTED, "verdict", verdicts[decision->kind],
                      "result", ANSWERS[decision->kind], "witness",

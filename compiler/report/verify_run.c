@@ -8,7 +8,7 @@ enum { PROGRESS_MICROSECONDS = 250000, FEW_INPUTS = 5, LONGEST_TIMEOUT = 1000000
 #define PROPERTY_STEPS ((uint64_t)1 << 36)
 
 // Splitting pays where a trained network has few inputs. Elsewhere it only gets a moment.
-#define LONG_RANGE_STEPS PROPERTY_STEPS
+#define ASIDE_RANGE_STEPS ((uint64_t)1 << 33)
 #define LONG_ROUNDING_STEPS ((uint64_t)3 << 29)
 #define SHORT_STEPS ((uint64_t)1 << 26)
 
@@ -89,12 +89,14 @@ const Prepared *verify_run_rounding(VerifyRun *run, const Prepared *prepared) {
     return tighter;
 }
 
-Extent verify_run_ranges(VerifyRun *run, const Prepared *prepared, const Box *box) {
+Extent verify_run_ranges(VerifyRun *run, const Prepared *prepared, const Box *box, bool aside) {
     bool pays = splitting_pays(prepared, box);
-    DecideOptions options = options_for(run, "range", pays ? LONG_RANGE_STEPS : SHORT_STEPS);
-    options.gives_up = pays && !run->deadline;
-    if (run->deadline && pays)
-        options.most_steps = 0;
+    uint64_t steps = !pays           ? SHORT_STEPS
+                     : aside         ? ASIDE_RANGE_STEPS
+                     : run->deadline ? 0
+                                     : PROPERTY_STEPS;
+    DecideOptions options = options_for(run, "range", steps);
+    options.gives_up = pays && steps > 0;
     Extent extent =
         extent_of_outputs(run->job->arena, prepared->program, prepared->plan, box, &options);
     verify_run_clear_progress(run);

@@ -3,7 +3,10 @@
 // of several forms is also at most any weighted mean of them, which is then bounded as a whole.
 #include "verify/goals.h"
 
-enum { BLEND_SWEEPS = 3, SHRINK_SWEEPS = 2 };
+enum { BLEND_SWEEPS = 3, SHRINK_SWEEPS = 2, TILTS = 8, TILTS_WITH_NO_SPLIT = 40 };
+
+// Of what a bound lost at the gates, the part that turning their planes may well win back.
+#define NEAR_MISS 0.2
 
 // Each line holds the slopes of a bound from below on minus a form, and then its constant.
 typedef struct {
@@ -223,6 +226,55 @@ static bool is_open(SplitWorker *worker, const Goals *goals, size_t goal) {
     return *bound > level;
 }
 
+// Whether one goal is settled by planes that are turned for it. If not, `part` is where it may
+// still reach its level.
+static bool settle_by_tilting(SplitWorker *worker, const Goals *goals, size_t goal, int rounds) {
+    GoalMemory *memory = worker->memory;
+    size_t inputs = worker->splitter->box->count;
+    memory->open[0] = goal;
+    memcpy(memory->part, worker->values, inputs * sizeof(Ends));
+    for (int round = 0;; round++) {
+        if (form_count(goals, goal) > 1)
+            draw_lines(worker, goals, 1);
+        const EnclosureBound *bound = bound_means(worker, goals, 1);
+        copy_line(memory->blend, bound, 0, inputs);
+        if (!shrink(memory->blend, worker->levels[goal], memory->part, inputs))
+            return true;
+        worker->bounds[goal] = fmin(worker->bounds[goal], outward_next(-bound->least[0]));
+        if (round == rounds || isnan(bound->least[0]))
+            return false;
+        enclosure_tilt(worker->enclosure, worker->probe, 1 / (2.0 + round));
+    }
+}
+
+// True if that settles the box. It saves most where there are many inputs, and a split gains
+// little.
+static bool settle_near_misses(SplitWorker *worker, const Goals *goals) {
+    const Splitter *splitter = worker->splitter;
+    GoalMemory *memory = worker->memory;
+    double lost = 0;
+    for (size_t i = 0; i < splitter->free_count; i++)
+        lost += worker->blame[i];
+    size_t open = 0;
+    for (size_t goal = 0; goal < goals->count; goal++)
+        open += worker->bounds[goal] > worker->levels[goal];
+    if (splitter->free_count > 0 && !(worker->urgency * (double)open < NEAR_MISS * lost))
+        return false;
+    for (size_t goal = 0; goal < goals->count; goal++) {
+        if (!(worker->bounds[goal] > worker->levels[goal]))
+            continue;
+        if (!settle_by_tilting(worker, goals, goal,
+                               splitter->free_count ? TILTS : TILTS_WITH_NO_SPLIT)) {
+            if (open == 1)
+                memcpy(worker->values, memory->part, splitter->box->count * sizeof(Ends));
+            return false;
+        }
+        worker->bounds[goal] = -INFINITY;
+        open--;
+    }
+    return true;
+}
+
 int goals_bound(SplitWorker *worker, const Goals *goals) {
     GoalMemory *memory = memory_of(worker, goals);
     memory->hull_is_empty = true;
@@ -240,5 +292,5 @@ int goals_bound(SplitWorker *worker, const Goals *goals) {
     }
     if (!memory->hull_is_empty)
         memcpy(worker->values, memory->hull, worker->splitter->box->count * sizeof(Ends));
-    return memory->points;
+    return memory->points > 0 && settle_near_misses(worker, goals) ? 0 : memory->points;
 }

@@ -5,6 +5,8 @@
 #include "support/random_ir.h"
 #include "support/testing.h"
 
+#include "analysis/drift.h"
+#include "analysis/enclosure.h"
 #include "claims/ties.h"
 #include "graph/sample.h"
 #include "ir/interpret.h"
@@ -118,6 +120,58 @@ static void check_ranges(Arena *arena, const IrProgram *program, guint32 seed) {
     }
 }
 
+// The line of each round lies below the exact output, at points where the planes may touch it.
+// Gives whether some round raised the bound.
+static bool check_tilts(Arena *arena, const IrProgram *program, guint32 seed) {
+    enum { POINTS = 24, ROUNDS = 6 };
+    Plant plant = plant_point(arena, program, 3 * seed + 1);
+    const UnrolledProgram *unrolled = drift_unroll_outputs(arena, program, false, false);
+    Enclosure *enclosure = enclosure_new(arena, unrolled, NULL, 0, NULL);
+    Ends *values = ARENA_NEW(arena, Ends, unrolled->value_count);
+    for (size_t i = 0; i < unrolled->value_count; i++)
+        values[i] = i < plant.inputs
+                        ? ends_of_rationals(plant.box->sides[i].low, plant.box->sides[i].high)
+                        : ENDS_UNKNOWN;
+    enclosure_narrow(enclosure, values, PLANTED_STEPS);
+    Sampler *sampler = sampler_new(arena, plant.box, FLOAT_F64, seed);
+    Probe *probe = probe_new(arena, unrolled);
+    double sign = seed % 2 ? 1 : -1, first = 0;
+    bool raised = false;
+    for (int round = 0; round < ROUNDS; round++) {
+        enclosure_seed(enclosure, 0, unrolled->forms[0], sign);
+        const EnclosureBound *bound = enclosure_bound(enclosure);
+        first = round ? first : bound->least[0];
+        raised |= bound->least[0] > first;
+        for (int point = 0; point < POINTS && !isnan(bound->least[0]); point++) {
+            sampler_draw_exact(sampler, point % 3 ? SAMPLE_RANDOM : SAMPLE_CORNER, plant.ports);
+            fmpq *y = plant.ports + plant.inputs;
+            double line = bound->constant[0];
+            for (size_t i = 0; i < plant.inputs; i++)
+                line += bound->slopes[i][0] * rational_nearest(plant.ports + i);
+            if (ir_interpret(program, NULL, y, plant.ports) &&
+                line > sign * rational_nearest(y) + 0x1p-45 * (1 + fabs(line)))
+                fail_msg("seed %u: round %d bounds too tightly", seed, round);
+        }
+        enclosure_tilt(enclosure, probe, 1.0 / (1 + round));
+    }
+    return raised;
+}
+
+static void tilted_planes_hold(void **state) {
+    (void)state;
+    unsigned raised = 0;
+    for (guint32 seed = 0; seed < 300 * rounds(); seed++) {
+        g_autoptr(Arena) arena = arena_new();
+        RandomIr shape = {1 + seed % 2, 1, 2 + seed % 7, 3, 0, true, seed % 4 == 1, false};
+        raised += check_tilts(
+            arena,
+            seed % 3 ? random_ir_program(arena, seed, shape)
+                     : random_ir_layers(arena, seed, (uint32_t[]){2, 4, 3, 1}, 4, seed % 12 < 6),
+            seed);
+    }
+    assert_true(raised >= 20);
+}
+
 static void planted_points_survive(void **state) {
     (void)state;
     for (guint32 seed = 0; seed < 400 * rounds(); seed++) {
@@ -212,6 +266,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(planted_points_survive),
         cmocka_unit_test(planted_points_survive_huge_and_tiny_weights),
+        cmocka_unit_test(tilted_planes_hold),
         cmocka_unit_test(near_ties_are_decided),
         cmocka_unit_test(threads_change_nothing),
     };
