@@ -172,6 +172,11 @@ static bool prove_by_repeats(WireRun *run, const PartsClaim *claim, const Formul
         const Formula *fact = many ? assumptions->args[i] : assumptions;
         rest = formula_depends_on(fact, k) ? rest : formula_and(algebra, rest, fact);
     }
+    // The chain of steps must not pass through a pole.
+    Domain domain = claim->promise.domain;
+    for (size_t i = 0; i <= 2 * domain.count; i++)
+        if (!surely_defined(algebra, i ? domain.ends[i - 1] : claim->promise.within, rest))
+            return false;
     const Formula *t = formula_variable(algebra, k->name, SORT_NAT);
     WireBinding *at = ARENA_NEW(ev->arena, WireBinding, 3);
     at[0] = (WireBinding){k, formula_integer(algebra, 0), NULL};

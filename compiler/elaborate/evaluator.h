@@ -57,6 +57,7 @@ typedef struct {
     GArray *descents;          // a Descent for each of its recursive calls
     GPtrArray *callees;        // the Definition of each call that could not be followed
     GPtrArray *needs;          // if set, it gets the conditions without which evaluation fails
+    bool closes_needs;         // these have no free index
 } Context;
 
 typedef struct {

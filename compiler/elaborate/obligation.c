@@ -140,10 +140,23 @@ bool guards_are_vacuous(const Evaluator *ev) {
     return false;
 }
 
+// That it holds in the branches that are open, at each index of the generators.
+static const Formula *under_guards(const Evaluator *ev, const Formula *condition) {
+    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer) {
+        if (!guard->range.index)
+            condition = formula_implies(ev->algebra, guard->condition, condition);
+        else if (formula_depends_on(condition, guard->range.index))
+            condition = formula_over(ev->algebra, FORMULA_ALL_OVER, guard->range, condition);
+    }
+    return condition;
+}
+
 static void note_need(Evaluator *ev, const Formula *condition) {
     if (ev->context.needs && condition->kind != FORMULA_TRUE && !guards_are_vacuous(ev))
         formulas_add(ev->context.needs,
-                     formula_implies(ev->algebra, ev->context.assumptions, condition));
+                     ev->context.closes_needs
+                         ? under_guards(ev, condition)
+                         : formula_implies(ev->algebra, ev->context.assumptions, condition));
 }
 
 void rely_on(Evaluator *ev, const Formula *condition) {
@@ -159,13 +172,7 @@ void rely_on(Evaluator *ev, const Formula *condition) {
 }
 
 static bool holds_at_each_index(const Evaluator *ev, const Formula *condition) {
-    const Formula *everywhere = condition;
-    for (const Guard *guard = ev->context.guard; guard; guard = guard->outer) {
-        if (!guard->range.index)
-            everywhere = formula_implies(ev->algebra, guard->condition, everywhere);
-        else if (formula_depends_on(everywhere, guard->range.index))
-            everywhere = formula_over(ev->algebra, FORMULA_ALL_OVER, guard->range, everywhere);
-    }
+    const Formula *everywhere = under_guards(ev, condition);
     if (everywhere->kind == FORMULA_UNDEFINED && !formula_is_closed(condition))
         return is_provable(ev, condition); // there are too many to try
     return everywhere->kind == FORMULA_TRUE;

@@ -23,7 +23,6 @@ typedef struct {
     GPtrArray *terms;
     size_t variable_count, parts;
     const char *obstacle;
-    bool rounded;
 } Linearizer;
 
 static void refuse(Linearizer *linearizer, const Formula *formula) {
@@ -84,7 +83,6 @@ static const Expression *constant_of(Linearizer *linearizer, const Formula *form
     g_auto(Ball) ball = BALL_ZERO;
     if (formula->kind == FORMULA_NUMBER)
         return expression_rational(ev->expressions, formula->number);
-    linearizer->rounded = true;
     bool enclosed = valuation_ball(valuation, ball, formula, EXPRESSION_CONSTANT_BITS, NULL);
     return enclosed && arb_is_finite(ball) ? expression_ball(ev->expressions, ball) : NULL;
 }
@@ -207,7 +205,7 @@ static Operand variables_for(Linearizer *linearizer, Operand function, int side,
                           parameter->span);
 }
 
-// NULL on failure.
+// NULL on failure. The condition says too that each part has a value, since a part may cancel.
 static const Formula *apply_clause(Linearizer *linearizer, const Node *clause, const Scope *scope,
                                    const Graph *graph) {
     Evaluator *ev = linearizer->ev;
@@ -223,6 +221,8 @@ static const Formula *apply_clause(Linearizer *linearizer, const Node *clause, c
     Context outer = context_enter(ev);
     ev->context.family = true;
     Attempt attempt = attempt_begin(ev, BUDGET_FAMILY_STEPS, false);
+    const GPtrArray *needs = ev->context.needs = arena_pointer_array(ev->arena);
+    ev->context.closes_needs = true;
     Operand arguments[2];
     arguments[0] = variables_for(linearizer, function, 0, graph->inputs);
     arguments[1] = variables_for(linearizer, function, 1, graph->outputs);
@@ -230,6 +230,8 @@ static const Formula *apply_clause(Linearizer *linearizer, const Node *clause, c
     const Formula *condition = as_condition(ev, operand_inside(result, function.span));
     attempt_end(ev, attempt);
     ev->context = outer;
+    for (guint i = 0; condition && i < needs->len; i++)
+        condition = formula_and(ev->algebra, condition, needs->pdata[i]);
     return condition;
 }
 
@@ -258,7 +260,6 @@ static const Satisfaction *read_clause(Evaluator *ev, ClauseReport report, const
         clause->unsafe = condition_of(&linearizer, condition, false);
     clause->report.reason =
         condition ? linearizer.obstacle : "it has no formula in the inputs and outputs";
-    clause->rounded = linearizer.rounded;
     clause->term_count = linearizer.terms->len;
     clause->terms = (const Expression *const *)linearizer.terms->pdata;
     return clause;

@@ -9,7 +9,6 @@
 typedef struct {
     ClauseReport report;      // open, and with a `reason` only if the rest could not be made
     PropertyCondition unsafe; // its ports are the inputs, the outputs, and then the `terms`
-    bool rounded;             // some term holds an irrational constant
     size_t term_count;
     const Expression *const *terms; // of the inputs and outputs
 } Satisfaction;

@@ -122,6 +122,35 @@ class ClaimProofs(CommandTest):
         ]
         self.expect(cases)
 
+    def test_a_property_must_have_a_value_everywhere(self) -> None:
+        head = " on [0, 2] satisfies (x: list, y) =>"
+        cases = (
+            ("sqrt(y - 1/3)^2 >= y - 1/3", "refuted"),
+            ("y / y <= 1", "refuted"),
+            ("sum(0 / (y - i) for i in 1..3) <= 1", "refuted"),
+            ("sum(1 / (y + i) for i in 1..3) <= 2", "proved"),
+            ("y < 1/2 or 1 / y <= 3", "proved"),
+        )
+        self.expect([(f"{head} {text} = relu(1)", verdict) for text, verdict in cases])
+
+    def test_a_tie_with_a_rounded_constant_proves_nothing(self) -> None:
+        # The code of log2 holds ln(2), and that of acos holds pi / 2.
+        head = " on [1/2, 1] satisfies (x: list, y) =>"
+        sides = (
+            ("log2(2 * y) / 2", "ln(2 * y) / 2", "1 / ln(2)"),
+            ("acos(y) + asin(y)", "1", "pi / 2"),
+        )
+        self.expect(
+            [
+                (
+                    f"{head} {left} {order} {right} * (rational({c}, 600) {past} 2^-500) = relu(1)",
+                    "open",
+                )
+                for left, right, c in sides
+                for order, past in (("<=", "-"), (">=", "+"))
+            ]
+        )
+
     def test_chords_waves_and_jumps(self) -> None:
         zigzag = "abs(mod(2^40 * x + 1, 2) - 1)"
         self.expect_tight(
@@ -304,6 +333,8 @@ class ClaimProofs(CommandTest):
             [
                 # The step holds, but not the start.
                 (f"{far} approximates x => x + n + 1 within 0 = repeat({shift}, n)", "open"),
+                # Each step holds, but for those at the pole.
+                (f"{far} approximates x => x within n - 1 / (n - 5) = repeat({shift}, n)", "open"),
                 # Nor may a part depend on the count.
                 (f"{far} approximates x => x + n * (n + 1) / 2 within 0"
                  " = repeat(affine([[1]], [n]), n)", "open"),
