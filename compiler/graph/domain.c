@@ -115,7 +115,8 @@ static const Box *inherit(Arena *arena, const Graph *graph, bool *defaults) {
     ScaledInput *in = ARENA_NEW(scratch, ScaledInput, count);
     for (size_t i = 0; i < count; i++)
         in[i] = (ScaledInput){i, &identity[0], &identity[1]};
-    trace(&tracer, graph, in, ARENA_NEW(scratch, ScaledInput, graph->outputs));
+    if (graph->labelled)
+        trace(&tracer, graph, in, ARENA_NEW(scratch, ScaledInput, graph->outputs));
 
     for (size_t i = 0; i < count; i++) {
         defaults[i] = !tracer.bounded[i] || fmpq_cmp(&tracer.low[i], &tracer.high[i]) > 0;

@@ -87,7 +87,7 @@ static const Graph *intern(Graphs *graphs, Graph node) {
         return known;
     node.parts = arena_copy(graphs->arena, node.parts, node.part_count, sizeof *node.parts);
     if (node.kind == GRAPH_SCALE)
-        node.factor = arena_copy_rationals(graphs->arena, node.factor, 1);
+        node.factor = arena_constant_rationals(graphs->arena, node.factor, 1);
     Graph *fresh = arena_copy(graphs->arena, &node, 1, sizeof node);
     g_hash_table_add(graphs->nodes, fresh);
     return fresh;

@@ -1,10 +1,13 @@
 #include "ir/ir.h"
 
+enum { COUNTED_VALUES = 256 };
+
 struct IrBuilder {
     Arena *arena;
     GPtrArray *functions;
     GArray *instructions; // of the open function
     uint32_t input_count, value_count, most_operands;
+    IrValue counted[COUNTED_VALUES]; // 0, 1, 2, ...
 };
 
 IrBuilder *ir_builder_new(Arena *arena) {
@@ -12,6 +15,8 @@ IrBuilder *ir_builder_new(Arena *arena) {
     builder->arena = arena;
     builder->functions = arena_pointer_array(arena);
     builder->instructions = arena_array(arena, sizeof(IrInstruction));
+    for (IrValue i = 0; i < COUNTED_VALUES; i++)
+        builder->counted[i] = i;
     return builder;
 }
 
@@ -71,9 +76,15 @@ bool ir_grows_linearly(const IrProgram *program) {
     return !find_operation(program, has_unbounded_slope);
 }
 
+// Millions of instructions may each read one of their function's first values.
+static const IrValue *keep_operands(IrBuilder *builder, const IrValue *operands, uint32_t count) {
+    return count == 1 && *operands < COUNTED_VALUES
+               ? builder->counted + *operands
+               : arena_copy(builder->arena, operands, count, sizeof(IrValue));
+}
+
 IrValue ir_append(IrBuilder *builder, IrInstruction instruction) {
-    instruction.operands = arena_copy(builder->arena, instruction.operands,
-                                      instruction.operand_count, sizeof(IrValue));
+    instruction.operands = keep_operands(builder, instruction.operands, instruction.operand_count);
     instruction.result = builder->value_count;
     instruction.result_count = ir_result_count(&instruction);
     builder->value_count += instruction.result_count;

@@ -1,6 +1,8 @@
 // The nodes of a flow.
 #include "optimize/flow.h"
 
+#include "support/inner_arena.h"
+
 enum {
     // A sum whose weights are beyond 2^±this is rescaled, so that its value fits the arithmetic.
     USUAL_EXPONENT = 32,
@@ -84,7 +86,7 @@ static FlowNode *add_node(Flow *flow, FlowNode key) {
 }
 
 Flow *flow_new(CurveTable *curves, size_t input_count) {
-    Arena *arena = arena_new();
+    Arena *arena = inner_arena_new(curve_table_arena(curves));
     Flow *flow = ARENA_NEW(arena, Flow, 1);
     Form *inputs = ARENA_NEW(arena, Form, input_count);
     *flow = (Flow){.arena = arena,

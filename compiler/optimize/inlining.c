@@ -37,7 +37,7 @@ void inlining_weigh(InlineFacts *part, const Flow *summary) {
 }
 
 static InlineDecision of_a_dear_part(const InlineFacts *part) {
-    bool small = part->cost <= COLLAPSIBLE_COST_A_PORT * (part->inputs + part->outputs);
+    bool small = part->cost <= COLLAPSIBLE_COST_A_PORT * ((size_t)part->inputs + part->outputs);
     return small && !part->has_calls ? INLINE_IF_IT_COLLAPSES : INLINE_NEVER;
 }
 

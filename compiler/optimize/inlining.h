@@ -7,13 +7,13 @@
 
 // What the policy knows of a part.
 typedef struct {
-    size_t inputs, outputs;
-    size_t places; // where the graph names it
-    guint shape;   // equal for parts that differ only in their constants
+    uint32_t inputs, outputs;
+    uint32_t places; // where the graph names it
+    guint shape;     // equal for parts that differ only in their constants
     bool copied;
     // Of its summary, once that is weighed.
-    size_t cost; // in operands
     bool linear, has_calls;
+    size_t cost; // in operands
 } InlineFacts;
 
 typedef enum {

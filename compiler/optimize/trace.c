@@ -16,7 +16,7 @@ typedef struct {
     size_t places_left;
     Flow *summary;
     const IrFunction *function;
-    const Form *constant_arguments, *constant_results; // the last such use; kept with the summary
+    const Form *constant_use; // the last one's arguments, then its results; kept with the summary
 } TracedPart;
 
 typedef struct {
@@ -133,24 +133,24 @@ static bool all_equal(const Form *a, const Form *b, size_t count) {
     return true;
 }
 
-static Form *copy_constants(Flow *flow, const Form *forms, size_t count, Form *copies) {
-    copies = copies ? copies : ARENA_NEW(flow->arena, Form, count);
+static void copy_constants(Flow *flow, const Form *forms, size_t count, Form *copies) {
     for (size_t i = 0; i < count; i++)
         copies[i] = flow_constant(flow, forms[i].bias);
-    return copies;
 }
 
 // A large part may be given the same numbers many times over, as a drift is at 0.
 static void inline_on_constants(TracedPart *part, Flow *flow, const Form *x, Form *y) {
     Flow *summary = part->summary;
-    if (part->constant_arguments && all_equal(part->constant_arguments, x, summary->input_count)) {
-        copy_constants(flow, part->constant_results, summary->output_count, y);
+    if (part->constant_use && all_equal(part->constant_use, x, summary->input_count)) {
+        copy_constants(flow, part->constant_use + summary->input_count, summary->output_count, y);
         return;
     }
     replay_inline(flow, summary, x, y);
     if (all_constant(y, summary->output_count)) {
-        part->constant_arguments = copy_constants(summary, x, summary->input_count, NULL);
-        part->constant_results = copy_constants(summary, y, summary->output_count, NULL);
+        Form *kept = ARENA_NEW(summary->arena, Form, summary->input_count + summary->output_count);
+        copy_constants(summary, x, summary->input_count, kept);
+        copy_constants(summary, y, summary->output_count, kept + summary->input_count);
+        part->constant_use = kept;
     }
 }
 

@@ -4,10 +4,11 @@
 
 #include <string.h>
 
+#include "support/inner_arena.h"
 #include "support/stop.h"
 
 enum { FIRST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8 };
-enum { RECENT_BITS = 10 };
+enum { RECENT_BITS = 10, FEW_CONSTANTS = 1 << 12 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;
@@ -22,15 +23,23 @@ typedef struct Cleanup {
 } Cleanup;
 
 struct Arena {
-    ArenaBlock *plain, *rationals;
+    ArenaBlock *plain, *rationals, *constants;
     Cleanup *cleanups;
     const int *stop;
-    size_t long_constants;
-    fmpz *recent; // of those, by a hash
+    const Arena *outer;
+    size_t constant_count, long_constants;
+    fmpz *recent;          // of the long ones, by a hash
+    GPtrArray *by_address; // the blocks of `constants`, which has all but the first few
 };
 
 Arena *arena_new(void) {
     return g_new0(Arena, 1);
+}
+
+Arena *inner_arena_new(const Arena *outer) {
+    Arena *arena = arena_new();
+    arena->outer = outer;
+    return arena;
 }
 
 void stop_watch(Arena *arena, const int *flag) {
@@ -67,7 +76,8 @@ void arena_reset(Arena *arena) {
             fmpq_clear((fmpq *)(block->bytes + offset));
     free_blocks(arena->plain);
     free_blocks(arena->rationals);
-    *arena = (Arena){.stop = arena->stop};
+    free_blocks(arena->constants);
+    *arena = (Arena){.stop = arena->stop, .outer = arena->outer};
 }
 
 void arena_free(Arena *arena) {
@@ -179,8 +189,45 @@ static fmpz constant_denominator(Arena *arena, const fmpz *value) {
     return *recent;
 }
 
+// The number of blocks that start at or before an address.
+static guint blocks_up_to(const GPtrArray *blocks, const void *address) {
+    guint low = 0;
+    for (guint high = blocks->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if ((uintptr_t)blocks->pdata[middle] <= (uintptr_t)address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool holds_constant(const Arena *arena, const fmpq *value) {
+    guint before = arena->by_address ? blocks_up_to(arena->by_address, value) : 0;
+    const ArenaBlock *block = before ? arena->by_address->pdata[before - 1] : NULL;
+    return block && (uintptr_t)value < (uintptr_t)(block->bytes + block->used);
+}
+
+static fmpq *room_for_constants(Arena *arena, size_t count) {
+    arena->constant_count += count;
+    if (arena->constant_count <= FEW_CONSTANTS || count == 0)
+        return ARENA_NEW(arena, fmpq, count);
+    if (!arena->by_address)
+        arena->by_address = arena_pointer_array(arena);
+    fmpq *room = take(&arena->constants, count, sizeof(fmpq));
+    // A new block is the newest, or else behind it.
+    ArenaBlock *block = arena->constants;
+    block = (char *)room == block->bytes ? block : block->previous;
+    if (block && (char *)room == block->bytes)
+        g_ptr_array_insert(arena->by_address, (gint)blocks_up_to(arena->by_address, block), block);
+    return room;
+}
+
 const fmpq *arena_constant_rationals(Arena *arena, const fmpq *values, size_t count) {
-    fmpq *copy = ARENA_NEW(arena, fmpq, count);
+    for (const Arena *holder = arena; holder; holder = holder->outer)
+        if (holds_constant(holder, values))
+            return values;
+    fmpq *copy = room_for_constants(arena, count);
     for (size_t i = 0; i < count; i++)
         copy[i] = (fmpq){constant_integer(arena, fmpq_numref(values + i)),
                          constant_denominator(arena, fmpq_denref(values + i))};

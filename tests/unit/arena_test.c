@@ -1,3 +1,4 @@
+#include "support/inner_arena.h"
 #include "support/testing.h"
 
 static void append_digit(void *slot) {
@@ -44,11 +45,35 @@ static void constants_keep_their_values(void **state) {
     }
 }
 
+// Lists of these lengths fill blocks, and get blocks of their own.
+static void only_constants_that_outlive_an_arena_are_shared(void **state) {
+    (void)state;
+    enum { MOST = 40000, LISTS = 60 };
+    g_autoptr(Arena) outer = arena_new();
+    g_autoptr(Arena) inner = inner_arena_new(outer);
+    g_autoptr(Arena) innermost = inner_arena_new(inner);
+    const fmpq *changing = arena_rationals(outer, MOST), *lists[LISTS];
+    size_t counts[LISTS];
+    for (size_t i = 0; i < LISTS; i++) {
+        counts[i] = i % 7 ? 1 + i * i : MOST;
+        lists[i] = arena_constant_rationals(outer, changing, counts[i]);
+        assert_ptr_not_equal(lists[i], changing);
+    }
+    for (size_t i = 0; i < LISTS; i++) {
+        const fmpq *last = lists[i] + counts[i] - 1;
+        assert_ptr_equal(arena_constant_rationals(outer, lists[i], counts[i]), lists[i]);
+        assert_ptr_equal(arena_constant_rationals(innermost, last, 1), last);
+    }
+    const fmpq *brief = arena_constant_rationals(inner, changing, MOST);
+    assert_ptr_not_equal(arena_constant_rationals(outer, brief, 1), brief);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cleanups_run_newest_first),
         cmocka_unit_test(memory_is_zeroed_and_aligned),
         cmocka_unit_test(constants_keep_their_values),
+        cmocka_unit_test(only_constants_that_outlive_an_arena_are_shared),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,7 +60,7 @@ static GBytes *compile_once(const Compilation *compilation, GError **error) {
     if (!machine)
         return NULL;
     const CodegenModule *module = compilation->module;
-    NetworkCode *codes = ARENA_NEW(arena, NetworkCode, module->network_count);
+    g_autofree NetworkCode *codes = g_new0(NetworkCode, module->network_count);
     for (size_t i = 0; i < module->network_count; i++) {
         const CodegenNetwork *network = compilation->networks + i;
         if (!emit_network(arena, machine->module, &compilation->target, network, module->symbols[i],
@@ -69,6 +69,7 @@ static GBytes *compile_once(const Compilation *compilation, GError **error) {
             return NULL;
         pass_end(compilation->log, PASS_LLVM);
     }
+    arena_reset(arena); // LLVM has its own copy of the tables, and will make several more
     GBytes *code = machine_emit(machine, compilation->format, error);
     g_autoptr(GHashTable) depths = machine_stack_depths(machine);
     for (size_t i = 0; i < module->network_count; i++) {

@@ -28,6 +28,10 @@ CurveTable *curve_table_new(Arena *arena) {
     return table;
 }
 
+const Arena *curve_table_arena(const CurveTable *table) {
+    return table->arena;
+}
+
 size_t curve_table_most_waves(const CurveTable *table) {
     return table->most_waves;
 }

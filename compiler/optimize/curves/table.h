@@ -14,6 +14,9 @@ typedef struct CurveTable CurveTable;
 
 CurveTable *curve_table_new(Arena *arena);
 
+// It outlives every flow that uses the table.
+const Arena *curve_table_arena(const CurveTable *table);
+
 // The most waves that any kept curve has.
 size_t curve_table_most_waves(const CurveTable *table);
 
