@@ -10,7 +10,7 @@
 
 // What the parts of a graph count for against the budget. A zero takes time, though no room.
 enum { NODE_BYTES = 48, ROW_BYTES = 24, ENTRY_BYTES = 20, ZERO_BYTES = 4, FORMULA_BYTES = 40 };
-enum { MAP_BYTES = 144, ROUNDED_REBATE = 46 };
+enum { MAP_BYTES = 144, ROUNDED_REBATE = 46, BIAS_DIGITS_SHARE = 3 };
 
 typedef struct {
     const Graph *graph;
@@ -78,8 +78,9 @@ static size_t heap_bytes(const fmpz *value) {
 }
 
 // An irrational entry's digits, and the formulas that it leaves behind, count for a part of their
-// size, since later stages keep fewer copies of them than of a short entry.
-static const fmpq *get_entry(Unrolling *unrolling, const Formula *formula) {
+// size, since later stages keep fewer copies of them than of a short entry. So do the digits
+// of an exact bias, of which one in `share` counts.
+static const fmpq *get_entry(Unrolling *unrolling, const Formula *formula, size_t share) {
     const Algebra *algebra = unrolling->terms->algebra;
     uint32_t formulas_before = algebra->next_id;
     const fmpq *value = valuation_rational(unrolling->valuation, formula, unrolling->error);
@@ -88,6 +89,8 @@ static const fmpq *get_entry(Unrolling *unrolling, const Formula *formula) {
     size_t digits = heap_bytes(fmpq_numref(value)) + heap_bytes(fmpq_denref(value));
     if (digits > 0 && !valuation_exact(unrolling->valuation, formula))
         digits -= MIN(digits, ROUNDED_REBATE);
+    else
+        digits /= share;
     unrolling->spent += (fmpq_is_zero(value) ? ZERO_BYTES : ENTRY_BYTES) + digits;
     unrolling->left_behind += (uint64_t)(algebra->next_id - formulas_before) * FORMULA_BYTES;
     return value;
@@ -95,14 +98,14 @@ static const fmpq *get_entry(Unrolling *unrolling, const Formula *formula) {
 
 static bool add_weight(Unrolling *unrolling, AffineBuilder *builder, size_t column,
                        const Formula *formula) {
-    const fmpq *weight = get_entry(unrolling, formula);
+    const fmpq *weight = get_entry(unrolling, formula, 1);
     if (weight && !fmpq_is_zero(weight))
         affine_builder_add(builder, column, weight);
     return weight != NULL;
 }
 
 static bool end_row(Unrolling *unrolling, AffineBuilder *builder, const Formula *formula) {
-    const fmpq *bias = get_entry(unrolling, formula);
+    const fmpq *bias = get_entry(unrolling, formula, BIAS_DIGITS_SHARE);
     if (bias)
         affine_builder_end_row(builder, bias);
     // The row has room for its bias.
@@ -327,7 +330,7 @@ static const Graph *instantiate_wrapper(Unrolling *unrolling, const Term *term) 
         return instantiate_label(unrolling, term, part);
     if (term->kind == TERM_DAMP)
         return graph_damp(graphs, part);
-    const fmpq *factor = get_entry(unrolling, term->formulas[0]);
+    const fmpq *factor = get_entry(unrolling, term->formulas[0], 1);
     return factor ? graph_scale(graphs, factor, part) : NULL;
 }
 
