@@ -174,7 +174,7 @@ static Real least_sum(const Rounding *rounding, const RealRow *row, const Bounds
 
 Bounds lemma_positive_sum(const Rounding *rounding, LinearForm form, const Bounds *operands,
                           Bounds sum) {
-    bool lopsided = MIN(fabsl(sum.low), fabsl(sum.high)) < bounds_magnitude(sum) / 1024;
+    bool lopsided = MIN(fabsl(sum.low), fabsl(sum.high)) < bounds_magnitude(sum) / LOPSIDED_RATIO;
     if (!lopsided || rounding->fixed || rounding_chain(rounding, form.count + 2) > 0.5)
         return sum;
     g_autofree Real *weights = g_new(Real, form.count + 1);

@@ -85,6 +85,7 @@ IR_OPERATIONS(DECLARE_LEMMA)
 Bounds lemma_undefined(const LemmaSite *site);
 // Narrows a sum with one end near zero, which the rounding of the other would swamp: a variance
 // stays positive. NULL indices are 0, 1, 2, ...
+enum { LOPSIDED_RATIO = 1024 };
 Bounds lemma_positive_sum(const Rounding *rounding, LinearForm form, const Bounds *operands,
                           Bounds sum);
 // Holds for each of the results.
@@ -100,6 +101,12 @@ Real rounding_chain(const Rounding *rounding, size_t count);
 Real rounding_steps(const Rounding *rounding, int count);
 // The error of a floating-point constant whose significand has `digits` digits.
 Real rounding_constant(const Rounding *rounding, Real value, slong digits);
+// Floating point takes a row to within share * mass + rest, for the mass of its products. `lost` is
+// what its subnormal weights may lose.
+typedef struct {
+    Real share, rest;
+} RowRounding;
+RowRounding rounding_of_row(const Rounding *rounding, const RealRow *row, Real lost);
 void rounding_note_peak(Rounding *rounding, Real magnitude);
 // The second step of every lemma.
 Bounds rounding_apply(Rounding *rounding, Bounds image, Real error);

@@ -3,10 +3,21 @@
 // With weights within 2^±200 and operands from 2^-700 to 1, no product leaves the normal range.
 #define MODERATE_WEIGHT 0x1p200L
 #define LEAST_OPERAND 0x1p-700L
+// Beside a rounding error of this size, all that underflows in doubles is within REAL_SLACK.
+#define LEAST_PLAIN_ERROR 0x1p-700
 
 typedef struct {
     double center, radius, error;
 } Scaled;
+
+typedef struct {
+    double center, radius, mass, error;
+} PlainSums;
+
+// A row's constants in one floating-point type. The share is NaN if doubles don't suit the row.
+typedef struct {
+    double bias, largest, share, rest, slack;
+} PlainRow;
 
 struct RealMap {
     const Affine *source;
@@ -14,6 +25,10 @@ struct RealMap {
     double *weights;
     Scaled *operands;
     Real value_unit, error_unit;
+    bool has_plain_units; // both are normal doubles
+    double plain_value_unit, plain_error_unit;
+    PlainRow *plain;
+    int plain_digits; // of the type that `plain` is for
 };
 
 RealRow map_row_convert(Real *storage, const Affine *map, size_t row) {
@@ -30,13 +45,14 @@ static bool is_moderate(const RealRow *row) {
 RealMap *real_map_new(const Affine *source) {
     size_t count = affine_nonzeros(source);
     RealMap *map =
-        g_malloc0(sizeof(RealMap) + source->rows * sizeof(RealRow) +
+        g_malloc0(sizeof(RealMap) + source->rows * (sizeof(RealRow) + sizeof(PlainRow)) +
                   count * (sizeof(Real) + sizeof(double)) + source->columns * sizeof(Scaled));
     map->source = source;
     map->rows = (RealRow *)(map + 1);
     Real *reals = (Real *)(map->rows + source->rows);
     map->weights = (double *)(reals + count);
     map->operands = (Scaled *)(map->weights + count);
+    map->plain = (PlainRow *)(map->operands + source->columns);
     for (size_t row = 0; row < source->rows; row++) {
         size_t start = source->row_start[row];
         map->rows[row] = map_row_convert(reals + start, source, row);
@@ -53,6 +69,9 @@ void real_map_load(RealMap *map, const Bounds *operands) {
         map->value_unit = MAX(map->value_unit, bounds_magnitude(operands[i]));
         map->error_unit = MAX(map->error_unit, operands[i].error);
     }
+    map->plain_value_unit = (double)map->value_unit;
+    map->plain_error_unit = (double)map->error_unit;
+    map->has_plain_units = isnormal(map->plain_value_unit) && isnormal(map->plain_error_unit);
     Real per_value = 1 / map->value_unit / 2, per_error = 1 / map->error_unit;
     for (size_t i = 0; i < count; i++) {
         Real center = (operands[i].low + operands[i].high) * per_value;
@@ -64,21 +83,96 @@ void real_map_load(RealMap *map, const Bounds *operands) {
     }
 }
 
+static inline void add_term(PlainSums *sums, double weight, const Scaled *x) {
+    sums->center += weight * x->center;
+    sums->mass += fabs(weight * x->center);
+    sums->radius += fabs(weight) * x->radius;
+    sums->error += fabs(weight) * x->error;
+}
+
+static inline PlainSums sum_row(const RealMap *map, size_t index) {
+    const RealRow *row = &map->rows[index];
+    const double *weights = map->weights + map->source->row_start[index];
+    PlainSums sums = {0};
+    for (size_t i = 0; i < row->count; i++)
+        add_term(&sums, weights[i], &map->operands[row->columns[i]]);
+    return sums;
+}
+
 Bounds real_map_row(const RealMap *map, Rounding *rounding, size_t index, const Bounds *operands) {
     const RealRow *row = &map->rows[index];
     if (!is_moderate(row))
         return lemma_linear(rounding, row, operands);
-    const double *weights = map->weights + map->source->row_start[index];
-    double center = 0, radius = 0, mass = 0, error = 0;
-    for (size_t i = 0; i < row->count; i++) {
-        const Scaled *x = &map->operands[row->columns[i]];
-        center += weights[i] * x->center;
-        mass += fabs(weights[i] * x->center);
-        radius += fabs(weights[i]) * x->radius;
-        error += fabs(weights[i]) * x->error;
-    }
+    PlainSums scaled = sum_row(map, index);
     Real unit = map->value_unit;
-    RowSums sums = {center * unit, radius * unit, mass * unit, error * map->error_unit,
-                    DBL_EPSILON};
+    RowSums sums = {scaled.center * unit, scaled.radius * unit, scaled.mass * unit,
+                    scaled.error * map->error_unit, DBL_EPSILON};
     return lemma_summed_row(rounding, row, operands, &sums);
+}
+
+static PlainRow plain_row(const Rounding *rounding, const RealRow *row) {
+    if (!is_moderate(row) || row->smallest < 2 * rounding->tiny)
+        return (PlainRow){.share = NAN};
+    RowRounding of = rounding_of_row(rounding, row, 0);
+    return (PlainRow){(double)row->bias, (double)row->largest, (double)of.share, (double)of.rest,
+                      (double)REAL_SLACK + (double)row->count * DBL_EPSILON};
+}
+
+// The steps of lemma_summed_row, with its slack. Each result takes at most 10 more roundings to
+// double here, and each step outward is worth 32 of them, of which the constants need 10.
+static inline bool finish_plain(Rounding *rounding, const PlainRow *row, PlainSums sums,
+                                bool rectified, Bounds *result) {
+    const double step = (double)REAL_SLACK;
+    double mass = (sums.mass + sums.radius) * (1 + row->slack), size = mass + fabs(row->bias);
+    double center = sums.center + row->bias, radius = sums.radius + row->slack * size;
+    double rounded = (row->share * mass + row->rest) * (1 + step);
+    double low = center - radius - rounded, high = center + radius + rounded;
+    low -= fabs(low) * step;
+    high += fabs(high) * step;
+    double error = (sums.error * (1 + row->slack) + rounded) * (1 + step);
+    double width = (high - low) * (1 + step), magnitude = MAX(-low, high);
+    if (!(rounded >= LEAST_PLAIN_ERROR && row->share < 1 &&
+          size + rounded + width + error <= DBL_MAX) ||
+        MIN(fabs(low), fabs(high)) < magnitude / LOPSIDED_RATIO)
+        return false;
+    double peak = MAX(MAX(row->largest, size + rounded), magnitude);
+    if (peak > rounding->peak)
+        rounding->peak = peak;
+    error = MIN(error, width);
+    if (rectified) {
+        low = MAX(low, 0);
+        high = MAX(high, 0);
+        error = MIN(error, high);
+    }
+    *result = (Bounds){low, high, error};
+    return true;
+}
+
+bool real_map_plain_row(RealMap *map, Rounding *rounding, size_t index, bool rectified,
+                        Bounds *result) {
+    if (rounding->fixed || !map->has_plain_units)
+        return false;
+    for (size_t i = 0; map->plain_digits != rounding->digits && i < map->source->rows; i++)
+        map->plain[i] = plain_row(rounding, &map->rows[i]);
+    map->plain_digits = rounding->digits;
+    PlainSums sums = sum_row(map, index);
+    double unit = map->plain_value_unit;
+    sums = (PlainSums){sums.center * unit, sums.radius * unit, sums.mass * unit,
+                       sums.error * map->plain_error_unit};
+    return finish_plain(rounding, &map->plain[index], sums, rectified, result);
+}
+
+bool real_row_plain(Rounding *rounding, const RealRow *row, const Bounds *operands,
+                    Bounds *result) {
+    if (rounding->fixed)
+        return false;
+    PlainSums sums = {0};
+    for (size_t i = 0; i < row->count; i++) {
+        const Bounds *x = &operands[row->columns ? row->columns[i] : i];
+        add_term(&sums, (double)row->weights[i],
+                 &(Scaled){(double)(x->low + x->high) / 2, (double)(x->high - x->low) / 2,
+                           (double)x->error});
+    }
+    PlainRow plain = plain_row(rounding, row);
+    return finish_plain(rounding, &plain, sums, false, result);
 }

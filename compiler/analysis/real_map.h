@@ -14,3 +14,9 @@ RealMap *real_map_new(const Affine *source);
 void real_map_load(RealMap *map, const Bounds *operands);
 // As lemma_linear.
 Bounds real_map_row(const RealMap *map, Rounding *rounding, size_t index, const Bounds *operands);
+// The same and then lemma_relu if asked, all in doubles. False, with nothing done, if the numbers
+// are extreme or lemma_positive_sum has something to add.
+bool real_map_plain_row(RealMap *map, Rounding *rounding, size_t index, bool rectified,
+                        Bounds *result);
+// The same for a row on its own.
+bool real_row_plain(Rounding *rounding, const RealRow *row, const Bounds *operands, Bounds *result);

@@ -116,7 +116,11 @@ Bounds dense_lemma(const LemmaSite *site) {
     Real *storage = scratch_weights(analysis, map->columns);
     const QuantizedMap *quantized = quantized_map(analysis->question.plan, map);
     Real norm = quantized ? lemma_quantized_norm(site->rounding, quantized, site->v) : 0;
+    bool plain = reused && !quantized && !leaks && !site->formats;
     for (size_t i = 0; i < map->rows; i++) {
+        if (plain && real_map_plain_row(reused, site->rounding, i,
+                                        site->instruction->dense.rectified, site->results + i))
+            continue;
         Rounding *rounding = rounding_at(analysis, site->formats, i), exact = {.fixed = true};
         Bounds sum;
         if (reused) {
@@ -243,6 +247,8 @@ Bounds linear_lemma(const LemmaSite *site) {
     const IrInstruction *sum = site->instruction;
     RealRow row = row_convert(scratch_weights(site->analysis, sum->operand_count),
                               sum->linear.weights, NULL, sum->operand_count, sum->linear.bias);
+    if (real_row_plain(site->rounding, &row, site->v, site->results))
+        return site->results[0];
     LinearForm form = {
         .count = sum->operand_count, .weights = sum->linear.weights, .bias = sum->linear.bias};
     return lemma_positive_sum(site->rounding, form, site->v,

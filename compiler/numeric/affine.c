@@ -15,14 +15,15 @@ struct AffineBuilder {
 };
 
 AffineBuilder *affine_builder_new(size_t columns) {
+    enum { FIRST_ROOM = 16 };
     AffineBuilder *builder = g_new(AffineBuilder, 1);
     *builder = (AffineBuilder){
         .columns = columns,
         .open_row = LINEAR_SUM_ZERO,
-        .row_start = g_array_new(FALSE, TRUE, sizeof(size_t)),
-        .column = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .weight = g_array_new(FALSE, FALSE, sizeof(fmpq)),
-        .bias = g_array_new(FALSE, FALSE, sizeof(fmpq)),
+        .row_start = g_array_sized_new(FALSE, TRUE, sizeof(size_t), FIRST_ROOM),
+        .column = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), FIRST_ROOM),
+        .weight = g_array_sized_new(FALSE, FALSE, sizeof(fmpq), FIRST_ROOM),
+        .bias = g_array_sized_new(FALSE, FALSE, sizeof(fmpq), FIRST_ROOM),
     };
     g_array_set_size(builder->row_start, 1);
     return builder;

@@ -1,9 +1,17 @@
 #include "numeric/rational.h"
 
+#include <float.h>
 #include <math.h>
 
 static guint integer_hash(const fmpz *value) {
-    ulong bits = COEFF_IS_MPZ(*value) ? fmpz_fdiv_ui(value, 4294967291U) : (ulong)*value;
+    ulong bits = (ulong)*value;
+    if (COEFF_IS_MPZ(*value)) {
+        mpz_srcptr digits = COEFF_TO_PTR(*value);
+        bits = mpz_sgn(digits);
+        for (size_t i = 0; i < mpz_size(digits); i++)
+            bits = (bits ^ bits >> 32) * 0x9E3779B97F4A7C15U + mpz_getlimbn(digits, (mp_size_t)i);
+        bits ^= bits >> 32;
+    }
     return (guint)((bits * 0x9E3779B97F4A7C15U) >> 32);
 }
 
@@ -37,6 +45,33 @@ slong rational_floor_log2(const fmpq *value) {
     return guess - (fmpz_cmpabs(numerator, denominator) < 0);
 }
 
+// The first 64 bits of a nonzero magnitude, from its leading one.
+static ulong leading_word(const fmpz *value, slong *bits) {
+    ulong high = labs(*value), low = 0;
+    slong size = 1;
+    if (COEFF_IS_MPZ(*value)) {
+        size = (slong)mpz_size(COEFF_TO_PTR(*value));
+        high = mpz_getlimbn(COEFF_TO_PTR(*value), size - 1);
+        low = mpz_getlimbn(COEFF_TO_PTR(*value), size - 2);
+    }
+    int zeros = __builtin_clzl(high);
+    *bits = FLINT_BITS * size - zeros;
+    return zeros ? high << zeros | low >> (FLINT_BITS - zeros) : high;
+}
+
+// The quotient of the leading words has 63 bits or more and is within 3 of the true one. The
+// midpoints between normal doubles are then multiples of 512; with none near, both round alike.
+static bool rounds_like_leading_words(const fmpq *value, double *nearest) {
+    slong above = 0, below = 0;
+    ulong numerator = leading_word(fmpq_numref(value), &above);
+    ulong denominator = leading_word(fmpq_denref(value), &below);
+    ulong quotient = (ulong)(((__uint128_t)numerator << 63) / denominator);
+    if ((quotient + 4) % 512 <= 8 || labs(above - below) > -DBL_MIN_EXP)
+        return false;
+    *nearest = fmpq_sgn(value) * ldexp((double)quotient, (int)(above - below - 63));
+    return true;
+}
+
 double rational_to_float(const fmpq *value, FloatType type, mpfr_rnd_t direction) {
     // Trained weights are short binary fractions, and there are millions of them.
     fmpz numerator = *fmpq_numref(value), denominator = *fmpq_denref(value);
@@ -44,6 +79,10 @@ double rational_to_float(const fmpq *value, FloatType type, mpfr_rnd_t direction
     if (!COEFF_IS_MPZ(numerator) && !COEFF_IS_MPZ(denominator) && labs(numerator) < exact_below &&
         (denominator & (denominator - 1)) == 0)
         return (double)numerator / (double)denominator;
+
+    double nearest = 0;
+    if (type == FLOAT_F64 && direction == MPFR_RNDN && rounds_like_leading_words(value, &nearest))
+        return nearest;
 
     // Rounding to odd with bits to spare makes the second rounding the correct one.
     MPFR_DECL_INIT(wide, 65);

@@ -9,11 +9,12 @@
 #include "symbolic/print.h"
 #include "symbolic/random.h"
 
-typedef struct {
+typedef struct ValuationSlot {
     const Formula *formula;
     fmpq value;
     uint64_t time; // 0 if never set
     bool rational;
+    const struct ValuationSlot *variables[]; // of the formula, unless it is one
 } ValuationSlot;
 
 enum { RECENT_SLOTS = 512 };
@@ -48,7 +49,10 @@ static ValuationSlot *slot_of(Valuation *valuation, const Formula *formula) {
         return *recent;
     ValuationSlot *slot = g_hash_table_lookup(valuation->slots, formula);
     if (!slot) {
-        slot = g_new0(ValuationSlot, 1);
+        size_t count = formula->kind == FORMULA_VARIABLE ? 0 : formula->variables->count;
+        slot = g_malloc0(sizeof *slot + count * sizeof(ValuationSlot *));
+        for (size_t i = 0; i < count; i++)
+            slot->variables[i] = slot_of(valuation, formula->variables->items[i]);
         slot->formula = formula;
         fmpq_init(&slot->value);
         g_hash_table_insert(valuation->slots, (gpointer)formula, slot);
@@ -219,12 +223,18 @@ static const fmpq *value_of_closed(const Algebra *algebra, const Formula *formul
                                            : NULL;
 }
 
+static bool is_stale(const ValuationSlot *slot) {
+    for (size_t i = slot->formula->variables->count; i-- > 0;)
+        if (slot->variables[i]->time > slot->time)
+            return true;
+    return slot->time == 0;
+}
+
 const fmpq *valuation_exact(Valuation *valuation, const Formula *formula) {
     if (formula->variables->count == 0)
         return value_of_closed(valuation->algebra, formula);
     ValuationSlot *slot = slot_of(valuation, formula);
-    if (formula->kind != FORMULA_VARIABLE && slot->time != valuation->clock &&
-        slot->time < valuation_last_change(valuation, formula->variables)) {
+    if (formula->kind != FORMULA_VARIABLE && slot->time != valuation->clock && is_stale(slot)) {
         valuation->nodes_computed++;
         slot->rational = compute(valuation, &slot->value, formula);
         if (!slot->rational) {

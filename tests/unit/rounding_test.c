@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/quantized.h"
+#include "analysis/real_map.h"
 #include "analysis/rounding.h"
 #include "formats/onnx/onnx.h"
 #include "graph/sample.h"
@@ -466,6 +467,72 @@ static void a_weakened_lemma_of_a_function_is_caught(void **state) {
     }
 }
 
+// Every other fraction is a hair from the midpoint of two doubles.
+static void fractions_round_to_the_nearest_double(void **state) {
+    (void)state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int turn = 0; turn < 20000; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        double near =
+            ldexp(g_rand_double_range(random, -2, 2), g_rand_int_range(random, -1080, 1020));
+        fmpq *x = arena_rationals(arena, 3), *step = x + 1, *part = x + 2;
+        rational_set_double(x, near);
+        rational_set_double(step, nextafter(near, INFINITY) - near);
+        fmpq_set_si(part, g_rand_int_range(random, -499, 500), 1001);
+        rational_shift(part, part, turn % 2 ? -g_rand_int_range(random, 0, 20) : 0);
+        bool upward = fmpq_sgn(part) > 0;
+        if (fmpq_is_zero(part))
+            continue;
+        fmpq_addmul(x, step, exact_add(arena, part, &(fmpq){1, 2}));
+        assert_true(rational_nearest(x) == (upward ? nextafter(near, INFINITY) : near));
+    }
+}
+
+static void assert_agree(Bounds plain, Bounds wide, Real size) {
+    assert_true(fabsl(plain.low - wide.low) <= size * REAL_SLACK);
+    assert_true(fabsl(plain.high - wide.high) <= size * REAL_SLACK);
+    assert_true(fabsl(plain.error - wide.error) <= 8 * REAL_SLACK * wide.error ||
+                plain.error == plain.high);
+}
+
+// Doubles must decline a row whose numbers they cannot hold.
+static void rows_in_doubles_agree_with_long_doubles(void **state) {
+    (void)state;
+    enum { COLUMNS = 4, TURNS = 4000 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    int taken = 0;
+    for (int turn = 0; turn < TURNS; turn++) {
+        g_autoptr(Arena) arena = arena_new();
+        int scale = g_rand_int_range(random, -1200, 1200),
+            gain = g_rand_int_range(random, -250, 250);
+        AffineBuilder *builder = affine_builder_new(COLUMNS);
+        Bounds x[COLUMNS], plain;
+        for (size_t i = 0; i < COLUMNS; i++) {
+            Real low = ldexpl(g_rand_double_range(random, -1, 1), scale), width = ldexpl(1, scale);
+            x[i] = (Bounds){low, low + turn % 3 * width, turn % 3 * width * 1e-12L};
+            fmpq weight = {3 * g_rand_int_range(random, -99, 99) + 1, 3};
+            affine_builder_add(builder, i, exact_shift(arena, &weight, gain));
+        }
+        affine_builder_end_row(builder, exact_shift(arena, &(fmpq){1, 7}, scale + gain));
+        const Affine *map = affine_builder_finish(builder, arena);
+        Real weights[COLUMNS];
+        RealRow row = map_row_convert(weights, map, 0);
+        Rounding slow = rounding_for_float(turn % 2 ? FLOAT_F32 : FLOAT_F64), fast = slow;
+        Bounds wide = lemma_linear(&slow, &row, x);
+        g_autofree RealMap *reused = real_map_new(map);
+        real_map_load(reused, x);
+        bool rectified = turn % 5 == 0;
+        if (turn % 5 < 2 ? !real_map_plain_row(reused, &fast, 0, rectified, &plain)
+                         : !real_row_plain(&fast, &row, x, &plain))
+            continue;
+        taken++;
+        assert_agree(plain, rectified ? lemma_relu(wide) : wide,
+                     ldexpl(4000, scale + gain) + bounds_magnitude(wide));
+        assert_true(fabsl(fast.peak - slow.peak) <= 8 * REAL_SLACK * slow.peak);
+    }
+    assert_in_range(taken, TURNS / 4, TURNS * 3 / 4);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floating_point_keeps_its_bound),
@@ -477,6 +544,8 @@ int main(void) {
         cmocka_unit_test(the_quantized_lemma_is_nearly_met),
         cmocka_unit_test(products_keep_their_bounds_and_ranges),
         cmocka_unit_test(related_values_keep_tight_bounds),
+        cmocka_unit_test(fractions_round_to_the_nearest_double),
+        cmocka_unit_test(rows_in_doubles_agree_with_long_doubles),
         cmocka_unit_test(a_weakened_lemma_is_caught),
         cmocka_unit_test(a_weakened_lemma_of_a_function_is_caught),
     };
