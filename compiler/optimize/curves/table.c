@@ -70,7 +70,7 @@ static const WaveTotals *keep_term(CurveTable *table, const WaveTotals *previous
     WaveTotals *totals = ARENA_NEW(arena, WaveTotals, 1);
     *totals = previous ? *previous
                        : (WaveTotals){.hull = wave->window,
-                                      .range = {EXACT_ZERO, EXACT_ZERO},
+                                      .range = {.low = EXACT_ZERO, .high = EXACT_ZERO},
                                       .steepest = EXACT_ZERO,
                                       .nested = true};
     if (previous) {
