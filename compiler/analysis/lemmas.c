@@ -97,21 +97,17 @@ static Real lost_weights(const RealRow *row, const Bounds *operands, Real least)
 // In any order, a term of a sum of k passes through at most k - 1 additions. Before that its weight
 // is rounded unless it is a number of the type, and its product unless the weight is a power of
 // two. Fusing only leaves roundings out. Each product and addition may also underflow.
-RowRounding rounding_of_row(const Rounding *rounding, const RealRow *row, Real lost) {
+static Real linear_rounding(Rounding *rounding, const RealRow *row, const Bounds *operands,
+                            Real mass) {
     size_t terms = row->count + (row->bias != 0);
     size_t additions = terms > 0 ? terms - 1 : 0;
     size_t before = (row->weight_digits > rounding->digits) + (row->weight_digits > 1);
     Real bias_error = rounding_constant(rounding, row->bias, row->bias_digits);
     Real chain = rounding_chain(rounding, additions);
-    Real absolute = bias_error + lost + (Real)(row->count + additions) * rounding->tiny;
-    return (RowRounding){before ? rounding_chain(rounding, before + additions) : chain,
-                         chain * fabsl(row->bias) + (1 + chain) * absolute};
-}
-
-static Real linear_rounding(Rounding *rounding, const RealRow *row, const Bounds *operands,
-                            Real mass) {
-    RowRounding of = rounding_of_row(rounding, row, lost_weights(row, operands, rounding->tiny));
-    Real error = of.share * mass + of.rest;
+    Real absolute = bias_error + lost_weights(row, operands, rounding->tiny) +
+                    (Real)(row->count + additions) * rounding->tiny;
+    Real error = rounding_chain(rounding, before + additions) * mass + chain * fabsl(row->bias) +
+                 (1 + chain) * absolute;
     rounding_note_peak(rounding, row->largest);
     rounding_note_peak(rounding, mass + fabsl(row->bias) + error);
     return error;

@@ -101,12 +101,6 @@ Real rounding_chain(const Rounding *rounding, size_t count);
 Real rounding_steps(const Rounding *rounding, int count);
 // The error of a floating-point constant whose significand has `digits` digits.
 Real rounding_constant(const Rounding *rounding, Real value, slong digits);
-// Floating point takes a row to within share * mass + rest, for the mass of its products. `lost` is
-// what its subnormal weights may lose.
-typedef struct {
-    Real share, rest;
-} RowRounding;
-RowRounding rounding_of_row(const Rounding *rounding, const RealRow *row, Real lost);
 void rounding_note_peak(Rounding *rounding, Real magnitude);
 // The second step of every lemma.
 Bounds rounding_apply(Rounding *rounding, Bounds image, Real error);

@@ -110,15 +110,32 @@ Bounds real_map_row(const RealMap *map, Rounding *rounding, size_t index, const 
     return lemma_summed_row(rounding, row, operands, &sums);
 }
 
-static PlainRow plain_row(const Rounding *rounding, const RealRow *row) {
-    if (!is_moderate(row) || row->smallest < 2 * rounding->tiny)
+// As RealRow.
+typedef struct {
+    size_t count;
+    double bias, smallest, largest;
+    slong weight_digits, bias_digits;
+} PlainFacts;
+
+// The terms of linear_rounding in lemmas.c, for a row with no subnormal constant.
+static inline PlainRow plain_row(const Rounding *rounding, PlainFacts row) {
+    double unit = (double)rounding->unit, tiny = (double)rounding->tiny, bias = fabs(row.bias);
+    bool has_bias = row.bias_digits > 0;
+    double additions = MAX((double)(row.count + has_bias) - 1, 0);
+    double steps = additions + (row.weight_digits > rounding->digits) + (row.weight_digits > 1);
+    if (row.largest > (double)MODERATE_WEIGHT ||
+        row.smallest < MAX(1 / (double)MODERATE_WEIGHT, 4 * tiny) ||
+        (has_bias && bias < 4 * tiny) || steps * unit >= 0.5)
         return (PlainRow){.share = NAN};
-    RowRounding of = rounding_of_row(rounding, row, 0);
-    return (PlainRow){(double)row->bias, (double)row->largest, (double)of.share, (double)of.rest,
-                      (double)REAL_SLACK + (double)row->count * DBL_EPSILON};
+    double chain = additions * unit / (1 - additions * unit);
+    double absolute = (row.bias_digits > rounding->digits ? unit * bias : 0) +
+                      ((double)row.count + additions) * tiny;
+    return (PlainRow){row.bias, row.largest, steps * unit / (1 - steps * unit),
+                      chain * bias + (1 + chain) * absolute,
+                      (double)REAL_SLACK + (double)row.count * DBL_EPSILON};
 }
 
-// The steps of lemma_summed_row, with its slack. Each result takes at most 10 more roundings to
+// The steps of lemma_summed_row, with its slack. Each result takes at most 16 more roundings to
 // double here, and each step outward is worth 32 of them, of which the constants need 10.
 static inline bool finish_plain(Rounding *rounding, const PlainRow *row, PlainSums sums,
                                 bool rectified, Bounds *result) {
@@ -131,8 +148,7 @@ static inline bool finish_plain(Rounding *rounding, const PlainRow *row, PlainSu
     high += fabs(high) * step;
     double error = (sums.error * (1 + row->slack) + rounded) * (1 + step);
     double width = (high - low) * (1 + step), magnitude = MAX(-low, high);
-    if (!(rounded >= LEAST_PLAIN_ERROR && row->share < 1 &&
-          size + rounded + width + error <= DBL_MAX) ||
+    if (!(rounded >= LEAST_PLAIN_ERROR && size + rounded + width + error <= DBL_MAX) ||
         MIN(fabs(low), fabs(high)) < magnitude / LOPSIDED_RATIO)
         return false;
     double peak = MAX(MAX(row->largest, size + rounded), magnitude);
@@ -152,8 +168,12 @@ bool real_map_plain_row(RealMap *map, Rounding *rounding, size_t index, bool rec
                         Bounds *result) {
     if (rounding->fixed || !map->has_plain_units)
         return false;
-    for (size_t i = 0; map->plain_digits != rounding->digits && i < map->source->rows; i++)
-        map->plain[i] = plain_row(rounding, &map->rows[i]);
+    for (size_t i = 0; map->plain_digits != rounding->digits && i < map->source->rows; i++) {
+        const RealRow *row = &map->rows[i];
+        map->plain[i] = plain_row(
+            rounding, (PlainFacts){row->count, (double)row->bias, (double)row->smallest,
+                                   (double)row->largest, row->weight_digits, row->bias_digits});
+    }
     map->plain_digits = rounding->digits;
     PlainSums sums = sum_row(map, index);
     double unit = map->plain_value_unit;
@@ -162,17 +182,31 @@ bool real_map_plain_row(RealMap *map, Rounding *rounding, size_t index, bool rec
     return finish_plain(rounding, &map->plain[index], sums, rectified, result);
 }
 
-bool real_row_plain(Rounding *rounding, const RealRow *row, const Bounds *operands,
-                    Bounds *result) {
+// As real_from_rational, and rounded once more.
+static inline double plain_from_rational(const fmpq *value) {
+    fmpz numerator = *fmpq_numref(value), denominator = *fmpq_denref(value);
+    return COEFF_IS_MPZ(numerator) || COEFF_IS_MPZ(denominator)
+               ? (double)real_from_rational(value)
+               : (double)numerator / (double)denominator;
+}
+
+bool real_row_plain(Rounding *rounding, LinearForm form, const Bounds *operands, Bounds *result) {
     if (rounding->fixed)
         return false;
+    PlainFacts facts = {form.count, plain_from_rational(form.bias), INFINITY,
+                        .bias_digits = rational_digits(form.bias)};
     PlainSums sums = {0};
-    for (size_t i = 0; i < row->count; i++) {
-        const Bounds *x = &operands[row->columns ? row->columns[i] : i];
-        add_term(&sums, (double)row->weights[i],
+    for (size_t i = 0; i < form.count; i++) {
+        const Bounds *x = &operands[form.indices ? form.indices[i] : i];
+        double weight = plain_from_rational(form.weights + i);
+        slong digits = rational_digits(form.weights + i);
+        facts.smallest = MIN(facts.smallest, fabs(weight));
+        facts.largest = MAX(facts.largest, fabs(weight));
+        facts.weight_digits = MAX(facts.weight_digits, digits);
+        add_term(&sums, weight,
                  &(Scaled){(double)(x->low + x->high) / 2, (double)(x->high - x->low) / 2,
                            (double)x->error});
     }
-    PlainRow plain = plain_row(rounding, row);
+    PlainRow plain = plain_row(rounding, facts);
     return finish_plain(rounding, &plain, sums, false, result);
 }

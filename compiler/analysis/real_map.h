@@ -19,4 +19,4 @@ Bounds real_map_row(const RealMap *map, Rounding *rounding, size_t index, const 
 bool real_map_plain_row(RealMap *map, Rounding *rounding, size_t index, bool rectified,
                         Bounds *result);
 // The same for a row on its own.
-bool real_row_plain(Rounding *rounding, const RealRow *row, const Bounds *operands, Bounds *result);
+bool real_row_plain(Rounding *rounding, LinearForm form, const Bounds *operands, Bounds *result);

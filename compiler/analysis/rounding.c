@@ -245,12 +245,12 @@ Bounds lemma_undefined(const LemmaSite *site) {
 
 Bounds linear_lemma(const LemmaSite *site) {
     const IrInstruction *sum = site->instruction;
-    RealRow row = row_convert(scratch_weights(site->analysis, sum->operand_count),
-                              sum->linear.weights, NULL, sum->operand_count, sum->linear.bias);
-    if (real_row_plain(site->rounding, &row, site->v, site->results))
-        return site->results[0];
     LinearForm form = {
         .count = sum->operand_count, .weights = sum->linear.weights, .bias = sum->linear.bias};
+    if (real_row_plain(site->rounding, form, site->v, site->results))
+        return site->results[0];
+    RealRow row = row_convert(scratch_weights(site->analysis, sum->operand_count),
+                              sum->linear.weights, NULL, sum->operand_count, sum->linear.bias);
     return lemma_positive_sum(site->rounding, form, site->v,
                               lemma_linear(site->rounding, &row, site->v));
 }

@@ -510,10 +510,13 @@ static void rows_in_doubles_agree_with_long_doubles(void **state) {
         for (size_t i = 0; i < COLUMNS; i++) {
             Real low = ldexpl(g_rand_double_range(random, -1, 1), scale), width = ldexpl(1, scale);
             x[i] = (Bounds){low, low + turn % 3 * width, turn % 3 * width * 1e-12L};
-            fmpq weight = {3 * g_rand_int_range(random, -99, 99) + 1, 3};
+            fmpq weight = {turn % 7 ? 3 * g_rand_int_range(random, -99, 99) + 1 : 1,
+                           turn % 7 > 3 ? 3 : 1};
             affine_builder_add(builder, i, exact_shift(arena, &weight, gain));
         }
-        affine_builder_end_row(builder, exact_shift(arena, &(fmpq){1, 7}, scale + gain));
+        affine_builder_end_row(
+            builder,
+            exact_shift(arena, &(fmpq){turn % 11 > 0, turn % 11 > 5 ? 7 : 1}, scale + gain));
         const Affine *map = affine_builder_finish(builder, arena);
         Real weights[COLUMNS];
         RealRow row = map_row_convert(weights, map, 0);
@@ -523,7 +526,7 @@ static void rows_in_doubles_agree_with_long_doubles(void **state) {
         real_map_load(reused, x);
         bool rectified = turn % 5 == 0;
         if (turn % 5 < 2 ? !real_map_plain_row(reused, &fast, 0, rectified, &plain)
-                         : !real_row_plain(&fast, &row, x, &plain))
+                         : !real_row_plain(&fast, affine_row(map, 0), x, &plain))
             continue;
         taken++;
         assert_agree(plain, rectified ? lemma_relu(wide) : wide,
