@@ -32,25 +32,30 @@ class Excerpt:
     rows: str = ""  # a pattern for their names
 
 
+def same(table: int, *headings: str) -> dict[str, tuple[int, str]]:
+    return {heading: (table, heading) for heading in headings}
+
+
 RACES = {"Batch": (0, NNC), "Batch lead": (0, LEAD), "One point": (1, NNC), "Point lead": (1, LEAD)}
 EXCERPTS = {
     "constructed": Excerpt(RACES),
-    "wide": Excerpt({"Bits": (0, "Bits"), "Batch": (0, NNC), "Lead": (0, LEAD)}, "^`p"),
+    "wide": Excerpt(same(1, "With", "Batch", "Batch over f64"), r"\((32|64|256),|_sum"),
     "dense": Excerpt(RACES),
-    "models": Excerpt(
-        {
-            "Batch": (0, f"Batch: {NNC}"),
-            "Batch lead": (0, "Batch: lead"),
-            "One point": (0, f"One point: {NNC}"),
-            "Point lead": (0, "One point: lead"),
-        },
-        r"^(acasxu_1_1\.nnet|cartpole|mnist_fc)",
+    "i16": Excerpt(
+        {"Batch": (0, NNC), "Lead": (0, "Lead over f32 peers"), "Over bf16": (0, "Lead over bf16")}
+        | {"One point, over f32": (1, "Gain")}
     ),
+    "runtimes": Excerpt(same(2, "Models", "Mean lead", "Least")),
+    "jacobian": Excerpt(
+        {"One point": (0, NNC), "Over CasADi": (0, LEAD), "Over JAX": (1, LEAD)}, "32, 4|128"
+    ),
+    "verify": Excerpt(same(0, "Instances", "Solved", "Seconds")),
+    "mckean_vlasov": Excerpt(same(0, LEAD, "Build", "Build, MB")),
     "commands": Excerpt(
-        {"Milliseconds": (0, "Milliseconds"), "MB": (0, "MB")},
+        same(0, "Milliseconds", "MB"),
         r"10\^6|(build|verify) -e 'product\((8|1000),",
     ),
-    "scaling": Excerpt({"Seconds": (0, "Seconds"), "MB": (0, "MB")}, "^[19]"),
+    "scaling": Excerpt(same(0, "Seconds", "MB"), "^[19]"),
 }
 
 
@@ -76,12 +81,13 @@ def machine(session: Session) -> str:
 
 
 def short_table(excerpt: Excerpt, found: Findings) -> str:
-    """A section's tables have the same rows, each named in its first cell."""
+    """The tables of an excerpt have the same rows, each named in its first cell."""
     tables, rows = list(found.tables.values()), []
-    for index, row in enumerate(tables[0] if tables else []):
+    first, _ = next(iter(excerpt.columns.values()))
+    for index, row in enumerate(tables[first] if first < len(tables) else []):
         heading, name = next(iter(row.items()))
         if re.search(excerpt.rows, name):
-            cells = {to: tables[t][index][of] for to, (t, of) in excerpt.columns.items()}
+            cells = {to: tables[t][index].get(of, "") for to, (t, of) in excerpt.columns.items()}
             rows.append({heading: name, **cells})
     return markdown(rows)
 

@@ -85,10 +85,12 @@ def race(session: Session, runs: Mapping[Key, Run]) -> dict[Key, float]:
     return {key: 1e9 * best[key] / run.rows for key, run in runs.items()}
 
 
-def checked_race(session: Session, runs: Mapping[Key, Run], expected: Array) -> dict[Key, float]:
+def checked_race(
+    session: Session, runs: Mapping[Key, Run], expected: Array, relative: float = 0
+) -> dict[Key, float]:
     times = race(session, runs)
     for key, run in runs.items():
-        require_agreement(key, run.outputs(), expected)
+        require_agreement(key, run.outputs(), expected, relative)
     return times
 
 
@@ -108,14 +110,14 @@ def best_by_name(times: Iterable[tuple[tuple[str, int], float]]) -> dict[str, fl
 
 
 def race_batches(
-    session: Session, engines: Mapping[str, Engine], x: Array, expected: Array
+    session: Session, engines: Mapping[str, Engine], x: Array, expected: Array, relative: float = 0
 ) -> dict[str, float]:
     """Each engine at the batch size that suits it best."""
-    return best_by_name(checked_race(session, batch_runs(engines, x), expected).items())
+    return best_by_name(checked_race(session, batch_runs(engines, x), expected, relative).items())
 
 
 def race_points(
-    session: Session, engines: Mapping[str, Engine], x: Array, expected: Array
+    session: Session, engines: Mapping[str, Engine], x: Array, expected: Array, relative: float = 0
 ) -> dict[str, float]:
     runs = {name: engine.points(x[:POINTS]) for name, engine in engines.items()}
-    return checked_race(session, runs, expected)
+    return checked_race(session, runs, expected, relative)

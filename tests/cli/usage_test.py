@@ -23,10 +23,13 @@ class UsageTest(CommandTest):
         manual = (ROOT / "packaging/nnc.1").read_text(encoding="utf-8").replace("\\-", "-")
         page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
         for name in self.commands():
+            # A command's row leads to its options, on that page or on one of its own.
+            own = re.findall(rf"\[`nnc {name}\b.*?`\]\(([\w-]+\.md)\)", page)
+            pages = page + "".join((ROOT / "docs" / path).read_text("utf-8") for path in own)
             for option in re.findall(r"(?m)^.{6}(--[\w-]+)", self.nnc(name, "--help").stdout):
                 with self.subTest(command=name, option=option):
                     self.assertTrue(option in manual, "not in the man page")
-                    self.assertTrue(option in page, "not in docs/command-line.md")
+                    self.assertTrue(option in pages, "not in the manual")
 
     def test_wrong_usage_is_status_2(self) -> None:
         relu = ("-e", "relu(1)")

@@ -5,11 +5,14 @@ from pathlib import Path
 
 README = Path(__file__).resolve().parents[2] / "README.md"
 PAGE = README.parent / "docs" / "performance.md"
-RUNTIMES = "ONNX Runtime, JAX, PyTorch and others"
 # Each row's words, and then its table, row and column on the page.
 ROWS = [
-    ("`product(8, 2, 1e-3)`, in a batch", RUNTIMES, "constructed", "product(8,", "Batch lead"),
-    ("Dense 4, 32, 32, 2, in a batch", "The same", "dense", "4, 32, 32, 2", "Batch lead"),
+    ("A product of 32 inputs", "The best runtime", "constructed", "product(32,", "Batch lead"),
+    ("Trained models, one point, on average", "The same", "runtimes", "One point", "Mean lead"),
+    ("Those in a batch", "The same", "runtimes", "batch", "Mean lead"),
+    ("Wide layers in f32", "The same", "dense", "784", "Batch lead"),
+    ("Those in 16-bit integers", "The same", "i16", "784", "Lead"),
+    ("A policy's Jacobian", "CasADi's C", "jacobian", "128", "Over CasADi"),
 ]
 
 

@@ -71,8 +71,11 @@ def time_code(sessions: dict[str, Session], findings: Findings, ratios: Ratios) 
         builds = {who: Compiled(session, *target) for who, session in sessions.items()}
         x = builds[OTHER].sample()
         expected = builds[OTHER](x)
+        # Each build of a construction chooses its arithmetic, and may use all of its bound.
+        bounds = sum(build.info.rounding_bound for build in builds.values())
+        relative = bounds / np.abs(expected).max() + 1e-9 if target[0] == "-e" else 0
         for call, contest in (("In a batch", race_batches), ("One point a call", race_points)):
-            times = contest(sessions[THIS], builds, x, expected)
+            times = contest(sessions[THIS], builds, x, expected, relative)
             add_row(findings, ratios, f"{call}, in nanoseconds a point", name, times)
 
 

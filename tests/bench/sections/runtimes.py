@@ -70,6 +70,8 @@ def time_model(
     times = race(session, runs)
     require_agreement(NNC, runs[NNC, 1].outputs(), y)
     points = {name: time for (name, rows), time in times.items() if rows == 1}
+    if all(rows == 1 for name, rows in times if name != NNC):
+        return {POINT: points}  # a batch against single calls would flatter nnc
     return {POINT: points, BATCH: best_by_name(times.items()) | {NNC: times[NNC, POINTS]}}
 
 
@@ -93,4 +95,7 @@ def run(session: Session, findings: Findings) -> None:
             findings.add_row(call, {"Model": name, **race_cells(times, ratio), **built})
     for call, ratios in leads.items():
         if ratios:
-            findings.notes.append(f"{call}: {figure(geometric_mean(ratios))}x as a geometric mean.")
+            cells = {"Call": call, "Models": str(len(ratios))}
+            cells["Mean lead"] = f"{figure(geometric_mean(ratios))}x"
+            cells["Least"] = f"{figure(min(ratios))}x"
+            findings.add_row("Over all, with a geometric mean", cells)
