@@ -127,7 +127,7 @@ bool translate_function(QuantitySpace *space, const IrFunction *function,
     for (size_t i = 0; i < function->input_count; i++)
         values[i] = inputs[i];
     space->work->spent += 1 + function->input_count / 16;
-    if (quantity_exhausted(space) ||
+    if (function->rounded || quantity_exhausted(space) ||
         !ir_walk(function, values, sizeof *values, visit_instruction, space))
         return false;
     ir_gather(outputs, values, sizeof *values, function->outputs, function->output_count);

@@ -10,12 +10,12 @@
 
 // The program, with the clause's terms as further outputs.
 static const IrProgram *with_terms(Arena *arena, const IrProgram *program,
-                                   const Satisfaction *clause, bool *rounded, GError **error) {
+                                   const Satisfaction *clause, GError **error) {
     const IrFunction *network = ir_entry(program);
     uint32_t inputs = network->input_count, ports = inputs + network->output_count;
     IrBuilder *builder = ir_builder_new(arena);
     const IrFunction *terms =
-        ir_formulas_function(builder, clause->terms, clause->term_count, ports, rounded, error);
+        ir_formulas_function(builder, clause->terms, clause->term_count, ports, error);
     if (!terms)
         return NULL;
     IrValue *values = ARENA_NEW(arena, IrValue, ports + clause->term_count);
@@ -83,9 +83,8 @@ ClauseReport safety_verify(Job *job, const Satisfaction *clause, const Prepared 
         return report;
     g_autoptr(GError) error = NULL;
     const Box *domain = prepared->contract.domain;
-    bool rounded = false;
     const IrProgram *program = clause->term_count
-                                   ? with_terms(arena, prepared->program, clause, &rounded, &error)
+                                   ? with_terms(arena, prepared->program, clause, &error)
                                    : prepared->program;
     const Property *property =
         program ? property_avoiding(arena, clause->unsafe, domain->count, domain->sides, &error)
@@ -94,9 +93,7 @@ ClauseReport safety_verify(Job *job, const Satisfaction *clause, const Prepared 
         report.reason = arena_printf(arena, "%s", error ? error->message : "");
         return report;
     }
-    // A tie with a rounded constant says nothing of the constant itself.
-    Decision decision =
-        (rounded ? decide_property : ties_decide_property)(arena, program, property, options);
+    Decision decision = ties_decide_property(arena, program, property, options);
     if (decision.kind == DECISION_REFUTED)
         refute(job, &report, prepared->graph, &decision);
     else if (decision.kind == DECISION_OPEN)

@@ -8,6 +8,7 @@ struct IrBuilder {
     GArray *instructions; // of the open function
     uint32_t input_count, value_count, most_operands;
     IrValue counted[COUNTED_VALUES]; // 0, 1, 2, ...
+    bool rounded;
 };
 
 IrBuilder *ir_builder_new(Arena *arena) {
@@ -93,6 +94,10 @@ IrValue ir_append(IrBuilder *builder, IrInstruction instruction) {
     return instruction.result;
 }
 
+void ir_note_rounding(IrBuilder *builder) {
+    builder->rounded = true;
+}
+
 const IrFunction *ir_end_function(IrBuilder *builder, const IrValue *outputs, uint32_t count) {
     const GArray *instructions = builder->instructions;
     IrFunction *function = ARENA_NEW(builder->arena, IrFunction, 1);
@@ -106,6 +111,7 @@ const IrFunction *ir_end_function(IrBuilder *builder, const IrValue *outputs, ui
         .instructions = arena_copy(builder->arena, instructions->data, instructions->len,
                                    sizeof(IrInstruction)),
         .outputs = arena_copy(builder->arena, outputs, count, sizeof(IrValue)),
+        .rounded = builder->rounded,
     };
     g_ptr_array_add(builder->functions, function);
     return function;

@@ -179,8 +179,7 @@ static bool has_code(ScalarOp kind) {
 }
 
 const IrFunction *ir_formulas_function(IrBuilder *builder, const Expression *const *written,
-                                       size_t count, uint32_t input_count, bool *rounded,
-                                       GError **error) {
+                                       size_t count, uint32_t input_count, GError **error) {
     g_autoptr(Arena) scratch = arena_new();
     const Expression **formulas = arena_copy(scratch, written, count, sizeof(void *));
     ir_guard_branches(expressions_new(scratch), formulas, count);
@@ -203,9 +202,9 @@ const IrFunction *ir_formulas_function(IrBuilder *builder, const Expression *con
             values[i] = ir_term_constant(exact_copy(ir_builder_arena(builder), node->value));
         else
             values[i] = write_operator(terms, node->kind, operands);
-        *rounded |= node->kind == SCALAR_CONSTANT && !fmpq_is_zero(node->radius);
+        if (node->kind == SCALAR_CONSTANT && !fmpq_is_zero(node->radius))
+            ir_note_rounding(builder);
     }
-    *rounded |= ir_terms_are_rounded(terms);
     IrTerm *outputs = values + nodes->len;
     for (size_t i = 0; i < count; i++)
         outputs[i] = values[expression_place(nodes, formulas[i])];
@@ -218,5 +217,5 @@ const IrFunction *ir_formula_function(IrBuilder *builder, const Expression *form
     size_t last = 0;
     for (guint i = 0; i < nodes->len; i++)
         last = MAX(last, ((const Expression *)nodes->pdata[i])->input);
-    return ir_formulas_function(builder, &formula, 1, last + 1, &(bool){false}, error);
+    return ir_formulas_function(builder, &formula, 1, last + 1, error);
 }

@@ -7,10 +7,9 @@
 #include "numeric/expression.h"
 
 // With an output for each of the formulas, which are of one table. No function may be open. NULL
-// if some operator has no code. `*rounded` is set if some constant was.
+// if some operator has no code.
 const IrFunction *ir_formulas_function(IrBuilder *builder, const Expression *const *written,
-                                       size_t count, uint32_t input_count, bool *rounded,
-                                       GError **error);
+                                       size_t count, uint32_t input_count, GError **error);
 // Of one formula, whose inputs go up to the highest that it names; at least one.
 const IrFunction *ir_formula_function(IrBuilder *builder, const Expression *formula,
                                       GError **error);

@@ -98,5 +98,5 @@ bool ir_is_smooth(const IrProgram *program) {
         for (size_t k = 0; k < program->functions[i]->instruction_count; k++)
             if (ir_operation(program->functions[i]->instructions[k].op)->smooth)
                 return true;
-    return false;
+    return ir_entry(program)->rounded;
 }

@@ -13,5 +13,5 @@ typedef struct {
 // False, and `y` unspecified, if an output is undefined, or once the run's `work` is past its
 // `most_work`. A NULL run has no limit.
 bool ir_interpret(const IrProgram *program, IrRun *run, fmpq *y, const fmpq *x);
-// Whether the interpreter only approximates some operation.
+// Whether the interpreter only approximates some operation or constant.
 bool ir_is_smooth(const IrProgram *program);

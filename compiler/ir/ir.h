@@ -76,6 +76,7 @@ struct IrFunction {
     size_t instruction_count;
     const IrInstruction *instructions;
     const IrValue *outputs; // may repeat, and may be inputs
+    bool rounded; // it may use a constant that stands for an irrational one, so it settles no tie
 };
 
 // Callees come before their callers, and the last function is the network.
@@ -96,6 +97,8 @@ Arena *ir_builder_arena(const IrBuilder *builder);
 void ir_begin_function(IrBuilder *builder, uint32_t input_count);
 // Copies the operands, fills in `result` and `result_count`, and gives the first result.
 IrValue ir_append(IrBuilder *builder, IrInstruction instruction);
+// Marks every function that ends from now on as `rounded`, since it may call or inline this one.
+void ir_note_rounding(IrBuilder *builder);
 const IrFunction *ir_end_function(IrBuilder *builder, const IrValue *outputs, uint32_t count);
 // Keeps the functions that the last one needs, and numbers them again.
 void ir_drop_uncalled(IrBuilder *builder);

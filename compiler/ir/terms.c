@@ -10,7 +10,6 @@ struct IrTerms {
     GPtrArray *instructions;
     GPtrArray *sources; // by value
     GHashTable *known;
-    bool rounded;
 };
 
 static guint instruction_hash(gconstpointer key) {
@@ -45,14 +44,9 @@ IrTerms *ir_terms_open(IrBuilder *builder, uint32_t input_count) {
                      input_count,
                      arena_pointer_array(arena),
                      arena_pointer_array(arena),
-                     arena_hash_table(arena, instruction_hash, instruction_equal),
-                     false};
+                     arena_hash_table(arena, instruction_hash, instruction_equal)};
     g_ptr_array_set_size(terms.sources, (gint)input_count);
     return arena_copy(arena, &terms, 1, sizeof terms);
-}
-
-bool ir_terms_are_rounded(const IrTerms *terms) {
-    return terms->rounded;
 }
 
 Arena *ir_terms_arena(const IrTerms *terms) {
@@ -182,7 +176,8 @@ static IrTerm folded(IrTerms *terms, IrInstruction instruction, const IrTerm *op
     if (constants == instruction.operand_count) {
         fmpq *y = arena_rationals(terms->arena, 1);
         ir_operation(instruction.op)->value(&instruction, y, x);
-        terms->rounded |= ir_operation(instruction.op)->smooth;
+        if (ir_operation(instruction.op)->smooth)
+            ir_note_rounding(terms->builder);
         if (!ir_is_undefined(y))
             return ir_term_constant(y);
     }

@@ -19,8 +19,6 @@ typedef struct {
 IrTerms *ir_terms_open(IrBuilder *builder, uint32_t input_count);
 const IrFunction *ir_terms_close(IrTerms *terms, const IrTerm *outputs, size_t count);
 Arena *ir_terms_arena(const IrTerms *terms);
-// Whether a smooth operation on a constant was folded, which is only within 2^-256.
-bool ir_terms_are_rounded(const IrTerms *terms);
 
 static inline IrTerm ir_term_of(IrValue value) {
     return (IrTerm){value, EXACT_ONE, EXACT_ZERO};

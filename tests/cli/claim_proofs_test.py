@@ -133,6 +133,19 @@ class ClaimProofs(CommandTest):
         )
         self.expect([(f"{head} {text} = relu(1)", verdict) for text, verdict in cases])
 
+    def test_an_activation_keeps_its_irrational_constant(self) -> None:
+        near, body = "rational(pi, 3000)", "= activation(x => pi * x, 1)"
+        self.expect(
+            [
+                (
+                    f" on [1, 2] satisfies (x, y) => y {order} x * ({near} {past} 2^-2000) {body}",
+                    "open",
+                )
+                for order, past in (("<=", "-"), (">=", "+"))
+            ]
+            + [(f" approximates x => x * {near} on [1, 2] within 1e-6 {body}", "proved")]
+        )
+
     def test_a_tie_with_a_rounded_constant_proves_nothing(self) -> None:
         # The code of log2 holds ln(2), and that of acos holds pi / 2.
         head = " on [1/2, 1] satisfies (x: list, y) =>"

@@ -20,7 +20,7 @@ static Specimen *specimen_new(Arena *arena) {
     *s = (Specimen){{2, s->functions},
                     {&s->callee, &s->entry},
                     {.input_count = 1, .output_count = 1, .value_count = 1, .outputs = values},
-                    {1, 1, 1, 5, 1, INSTRUCTION_COUNT, s->instructions, values + 4},
+                    {1, 1, 1, 5, 1, INSTRUCTION_COUNT, s->instructions, values + 4, false},
                     {{.op = IR_ABS},
                      {.op = IR_CHORD, .chord = {-3, EXACT_ONE}},
                      {.op = IR_CALL, .call = {&s->callee, 2}},
