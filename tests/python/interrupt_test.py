@@ -37,8 +37,9 @@ class InterruptTest(unittest.TestCase):
         self.interrupt(lambda: nnc.verify("product(4, 2, 0.1)", points=2**31 - 1), after=0.5)
 
     def test_splitting_without_end(self) -> None:
+        # The irrational bound keeps the exact rules, which would settle it at once, out of it.
         hard = """export net f on [-2, 2]
-          satisfies (x: list, y: list) => y[1] <= x[1]*x[2]*x[3]*x[4]*x[5]*x[6] + 0.001
+          satisfies (x: list, y: list) => y[1] <= x[1]*x[2]*x[3]*x[4]*x[5]*x[6] + pi/3000
           = product(6, 2, 0.001)"""
         self.interrupt(lambda: nnc.verify(hard, timeout=1e6, threads=1), after=1)
 
