@@ -1,6 +1,8 @@
 // What a difference rests on; and the same difference as a formula, for the solver.
 #include "claims/gap.h"
 
+#include "symbolic/solver.h"
+
 enum { MOST_KINKS = 48, MOST_MONOMIALS = 256 };
 
 bool gap_admits(const ClaimGap *gap, Interval range) {
@@ -166,6 +168,9 @@ static Verdict decide_by_cases(const ClaimGap *gap) {
     const Formula *goal = formula_between(algebra, formula_negate(algebra, within),
                                           formula_of_terms(&cases, gap->difference.terms), within);
     gap_admits(gap, interval_closed(exact_neg(arena, gap->within), gap->within));
+    // The prover would first split the cases by intervals, which takes far longer here.
+    if (solver_excludes(algebra, formula_not(algebra, goal), cases.facts, &(Variables){0}, NULL))
+        return VERDICT_PROVED;
     Counterexample found = {0};
     Verdict verdict = formula_prove(algebra, goal, cases.facts, &found);
     return verdict != VERDICT_REFUTED || judge_counterexample(&cases, found) ? verdict
