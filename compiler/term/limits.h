@@ -19,6 +19,6 @@ enum {
 #define GRAPH_MAX_DEPTH ((uint64_t)1 << 62)
 
 // Roughly the bytes that instantiation may fill: for a build, and for the exact size in a report.
-// Compiling takes about seven times as much, which stays under 4 GB.
+// Compiling takes seven to ten times as much.
 #define INSTANCE_MAX_BYTES ((uint64_t)400 << 20)
 #define INSTANCE_CHEAP_BYTES ((uint64_t)48 << 20)
