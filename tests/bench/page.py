@@ -75,7 +75,7 @@ def machine(session: Session) -> str:
     tools = (session.call(tool, "--version").splitlines()[0] for tool in (session.nnc, "cc"))
     kind = "virtual cores" if "hypervisor" in flags else "cores"
     return (
-        f"{name}, {len(session.processors)} {kind} with {widest.upper().removesuffix('F')}. "
+        f"{name}, {len(session.processors)} {kind} with {widest.upper().replace('512F', '-512')}. "
         f"{', '.join(tools)}, {peers}.\n"
     )
 

@@ -8,11 +8,10 @@ PAGE = README.parent / "docs" / "performance.md"
 # Each row's words, and then its table, row and column on the page.
 ROWS = [
     ("A product of 32 inputs", "The best runtime", "constructed", "product(32,", "Batch lead"),
-    ("Trained models, one point, on average", "The same", "runtimes", "One point", "Mean lead"),
-    ("Those in a batch", "The same", "runtimes", "batch", "Mean lead"),
+    ("Trained models, on average", "The same", "runtimes", "batch", "Mean lead"),
     ("Wide layers in f32", "The same", "dense", "784", "Batch lead"),
     ("Those in 16-bit integers", "The same", "i16", "784", "Lead"),
-    ("A policy's Jacobian", "CasADi's C", "jacobian", "128", "Over CasADi"),
+    ("One small Jacobian", "CasADi's C", "jacobian", "32, 4", "Over CasADi"),
 ]
 
 
@@ -26,7 +25,9 @@ def headline() -> str:
     page = PAGE.read_text(encoding="utf-8")
     rows = [f"| {work} | {peer} | {cell(page, *place)} |\n" for work, peer, *place in ROWS]
     table = "".join(["| Work | Against | Lead |\n|---|---|--:|\n", *rows])
-    return f"<!-- begin headline -->\n\n{table}\n<!-- end headline -->"
+    solved, seconds = (cell(page, "verify", "nnc", column) for column in ("Solved", "Seconds"))
+    verifying = f"It decides {solved} ACAS Xu instances in {seconds} s.\n"
+    return f"<!-- begin headline -->\n\n{table}\n{verifying}\n<!-- end headline -->"
 
 
 if __name__ == "__main__":
