@@ -62,10 +62,7 @@ static void run_long_steps(const Cursors *at, const StepKind *kind) {
     Code wiring = variable_get(e, at->wiring), record = variable_get(e, at->record);
     variable_set(e, at->record,
                  strided_address(e, record, load_index(e, wiring), kind->constant_count));
-    Code callee =
-        step_calls(kind) ? shape_function(e, schedule_shape(e->schedule, kind->callee)) : NULL;
-    variable_set(e, at->wiring,
-                 emit_long_run(e, kind, callee, at->frame, wiring, record, at->staging));
+    variable_set(e, at->wiring, emit_long_run(e, kind, at->frame, wiring, record, at->staging));
 }
 
 static void run_step(const Cursors *at, const StepClass *class) {

@@ -245,6 +245,8 @@ void columns_finish(const LongSite *site, Limbs columns) {
     Code kept = word_compare(site, LLVMIntSGE, last, 0);
     FOR_LIMBS (site, i, result.count) {
         Code limb = limb_get(site, columns, i.index);
+        if (site->only)
+            limb = llvm_choose(site->e, site->only, limb, limb_get(site, result, i.index));
         limb_set(site, result, i.index,
                  site->kind->flags & STEP_RECTIFIED ? word_if(site, kept, limb) : limb);
     }

@@ -24,7 +24,7 @@ typedef struct {
     Code operand_count;
     Code table, spare;
     Code pending; // a variable: the most products that a column has taken since its last carry
-    Code failed;  // a variable, set where the callee must take over
+    Code only;    // if not NULL, the lanes whose result is stored
 } LongSite;
 
 // Consecutive limbs: in variables, or else at an address.
@@ -93,6 +93,5 @@ LongKernel emit_long_from_float, emit_long_from_moderate_float, emit_long_to_flo
 void emit_long_point_sum(LongSite *site, Limbs bias, Code weights);
 
 // Runs a run of long steps, whose wiring starts with their count, and gives the end of that.
-// `callee` is the function of their callee's runner, if they have one.
-Code emit_long_run(const LlvmEmitter *e, const StepKind *kind, Code callee, Code frame, Code wiring,
-                   Code record, Code spare);
+Code emit_long_run(const LlvmEmitter *e, const StepKind *kind, Code frame, Code wiring, Code record,
+                   Code spare);

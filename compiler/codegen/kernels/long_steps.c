@@ -169,9 +169,8 @@ static Limbs grid_offset(LongSite *site, Limbs v, Code step) {
 }
 
 // With c = v held within the limit, and c = p + u for a grid point p, it is p v + (p + h) u.
-static void emit_long_chord(LongSite *site) {
+static void add_chord(LongSite *site, Limbs columns, Limbs v) {
     const LlvmEmitter *e = site->e;
-    Limbs v = operand_at(site, 0);
     ChordOperand operand = chord_operand(site, v);
     Limbs c = operand.inner;
     Code zero = word_constant(site, 0), limit = table_entry(site, 1);
@@ -182,24 +181,103 @@ static void emit_long_chord(LongSite *site) {
     limb_set_last(site, c, llvm_choose(e, operand.beyond, limit, limb_last(site, c)));
 
     Code grid = site->n.grid;
-    Limbs columns = columns_new(site, NULL);
     columns_add_product(site, columns, v, grid_point(site, c, zero), grid);
     Limbs next = grid_point(site, c, table_entry(site, 0));
     columns_add_product(site, columns, grid_offset(site, c, zero), next, grid);
+}
+
+static void emit_long_chord(LongSite *site) {
+    Limbs columns = columns_new(site, NULL);
+    add_chord(site, columns, operand_at(site, 0));
     columns_finish(site, columns);
 }
 
-static void mark_unfinished(const LongSite *site, Code lanes) {
-    Limbs result = long_result(site);
-    limb_set_last(
-        site, result,
-        llvm_choose(site->e, lanes, word_constant(site, LONG_UNFINISHED), limb_last(site, result)));
+// In the spare slots. Its last limb keeps the carry.
+static Limbs sum_of_operands(LongSite *site) {
+    const LlvmEmitter *e = site->e;
+    Limbs a = operand_at(site, 0), b = operand_at(site, 1), sum = a;
+    sum.address = site->spare;
+    site->spare = strided_address(e, site->spare, sum.count, site->slot_lanes);
+    Code total = variable_new(e, word_constant(site, 0));
+    FOR_LIMBS (site, i, sum.count) {
+        Code both = word_op(site, LLVMAdd, limb_get(site, a, i.index), limb_get(site, b, i.index));
+        both = word_op(site, LLVMAdd, both,
+                       word_op_by(site, LLVMLShr, variable_get(e, total), WIDE_LIMB_BITS));
+        variable_set(e, total, both);
+        limb_set(site, sum, i.index, word_op_by(site, LLVMAnd, both, LIMB_MASK));
+    }
+    limb_set_last(site, sum, variable_get(e, total));
+    return sum;
+}
+
+// A product by its definition. One more column below makes up for the products that three chords
+// leave out, and one more above has the bit that halving brings down.
+static void emit_three_chords(LongSite *site) {
+    const LlvmEmitter *e = site->e;
+    site->n.guard = limb_index_plus(site, site->n.guard, 1);
+    site->n.columns = limb_index_plus(site, size_add(e, site->n.guard, site->n.result), 1);
+    Limbs sum = sum_of_operands(site), v = sum, columns = columns_new(site, NULL);
+    LlvmLoop turn = loop_between(e, size_constant(e, 0), size_constant(e, 3), 1);
+    Code is_sum = size_compare(e, LLVMIntEQ, turn.index, 2);
+    LLVMBasicBlockRef after = if_begin(e, is_sum);
+    FOR_LIMBS (site, i, columns.count)
+        limb_set(site, columns, i.index,
+                 LLVMBuildNeg(e->builder, limb_get(site, columns, i.index), ""));
+    if_end(e, after);
+    v.address = llvm_choose(e, is_sum, sum.address, long_operand_address(site, turn.index));
+    add_chord(site, columns, v);
+    loop_end(e, &turn);
+
+    columns.count = limb_index_plus(site, columns.count, -1);
+    FOR_LIMBS (site, i, columns.count) {
+        Code above = limb_get(site, columns, limb_index_plus(site, i.index, 1));
+        above = word_op_by(site, LLVMShl, word_op_by(site, LLVMAnd, above, 1), WIDE_LIMB_BITS - 1);
+        Code half = word_op_by(site, LLVMAShr, limb_get(site, columns, i.index), 1);
+        limb_set(site, columns, i.index, word_op(site, LLVMAdd, half, above));
+    }
+    columns_finish(site, columns);
+}
+
+// Vectors share one routine for all lengths, and take the lanes to replace in the first spare slot.
+static void call_three_chords(const LongSite *outer, Code beyond) {
+    enum { ADDRESSES = 4, MOST_UNROLLED = 8 };
+    const LimbCounts *n = &outer->n;
+    StepKind kind = *outer->kind;
+    if (outer->e->lanes > 1 || kind.lengths.operand > MOST_UNROLLED || !kind.lengths.unrolled ||
+        outer->e->schedule->frugal)
+        kind.lengths = (LongLengths){0};
+    const LongLengths *known = &kind.lengths;
+    LlvmEmitter inner, *e = &inner;
+    if (function_open(e, outer->e, known->unrolled ? "vpppp" : "vppppzzzzzz",
+                      ".chords.%d.%d.%u.%d.%d", known->operand, known->result,
+                      (uint16_t)known->shift, known->grid, known->inner)) {
+        LongSite site = {e, &kind, *n, outer->slot_lanes, .operand_count = outer->operand_count};
+        site.frame = llvm_parameter(e, 0);
+        site.operands = llvm_parameter(e, 1);
+        site.table = llvm_parameter(e, 2);
+        site.spare = llvm_parameter(e, 3);
+        Code *counts[] = {&site.n.operand, &site.n.result, &site.n.shift,
+                          &site.n.guard,   &site.n.grid,   &site.n.inner};
+        for (unsigned i = 0; !known->unrolled && i < G_N_ELEMENTS(counts); i++)
+            *counts[i] = llvm_parameter(e, ADDRESSES + i);
+        if (e->lanes > 1)
+            site.only = word_compare(&site, LLVMIntNE,
+                                     load_as(e, bits_type(e), site.spare, sizeof(int64_t)), 0);
+        emit_three_chords(&site);
+        function_close(e, NULL);
+    }
+    if (outer->e->lanes > 1)
+        store_slot(outer->e, outer->spare, word_if(outer, beyond, word_constant(outer, -1)));
+    llvm_call(outer->e, inner.function,
+              (Code[]){outer->frame, outer->operands, outer->table, outer->spare, n->operand,
+                       n->result, n->shift, n->guard, n->grid, n->inner});
 }
 
 // Within the limit it is linear on each half of a cell of the grid, and ab at the corners. From the
 // corner (p, q) of that half, it is p b + q (a - p).
 static void emit_long_chord_product(LongSite *site) {
     const LlvmEmitter *e = site->e;
+    const LongSite start = *site;
     Code grid = site->n.grid, last = limb_index_plus(site, site->n.inner, -1);
     ChordOperand first = chord_operand(site, operand_at(site, 0));
     ChordOperand second = chord_operand(site, operand_at(site, 1));
@@ -217,15 +295,17 @@ static void emit_long_chord_product(LongSite *site) {
                                 word_op(site, LLVMAdd, limit, limit), "");
     beyond = word_op(site, LLVMOr, beyond, word_op(site, LLVMOr, first.beyond, second.beyond));
     Code any = LLVMBuildIsNotNull(e->builder, lane_mask(e, beyond), "");
-    variable_set(e, site->failed, word_op(site, LLVMOr, variable_get(e, site->failed), any));
 
+    // One lane takes either way, and several take the first in any case.
+    LLVMBasicBlockRef after = e->lanes == 1 ? if_begin(e, LLVMBuildNot(e->builder, any, "")) : NULL;
     Limbs columns = columns_new(site, NULL);
     columns_add_product(site, columns, b, grid_point(site, a, step), grid);
     Limbs corner = grid_point(site, b, step);
     columns_add_product(site, columns, grid_offset(site, a, step), corner, grid);
     columns_finish(site, columns);
-    if (site->slot_lanes > 1)
-        mark_unfinished(site, beyond);
+    after = after ? if_else(e, after) : if_begin(e, any);
+    call_three_chords(&start, beyond);
+    if_end(e, after);
 }
 
 // Runs the kernel on each register of the slots that has a point. Pieces are found lane by lane.
@@ -257,47 +337,6 @@ static void run_kernel(LongSite site) {
         loop_end(e, &loop);
 }
 
-static Code slots_for(const LongSite *site, Code limbs) {
-    return site->e->schedule->frugal
-               ? word_op(site, LLVMLShr, limb_index_plus(site, limbs, 1), limb_index(site, 1))
-               : limbs;
-}
-
-// Gives the callee of a product its operands, and takes its result in the lanes left to it.
-static void finish_by_callee(const LongSite *outer, Code callee, Code record) {
-    LlvmEmitter inner, *e = &inner;
-    if (function_open(e, outer->e, "vppppzzz", ".finish")) {
-        const LongSite site = {e, .slot_lanes = e->lanes, .frame = llvm_parameter(e, 0),
-                               .operands = llvm_parameter(e, 1)};
-        Code spare = llvm_parameter(e, 3), length = llvm_parameter(e, 5),
-             zero = size_constant(e, 0);
-        LlvmLoop loop = loop_between(e, zero, length, 1);
-        for (int i = 0; i < 2; i++) {
-            Code from =
-                slot_address(e, long_operand_address(&site, limb_index(&site, i)), loop.index);
-            store_slot(e, slot_address(e, spare, i ? size_add(e, length, loop.index) : loop.index),
-                       load_slot(e, from));
-        }
-        loop_end(e, &loop);
-        Code from =
-            llvm_call(e, callee, (Code[]){spare, llvm_parameter(e, 2), llvm_parameter(e, 4)});
-        Limbs result = {llvm_parameter(e, 6),
-                        .address = long_operand_address(&site, limb_index(&site, 2))};
-        Code left = e->lanes > 1
-                        ? word_compare(&site, LLVMIntEQ, limb_last(&site, result), LONG_UNFINISHED)
-                        : NULL;
-        loop = loop_between(e, zero, result.count, 1);
-        Code slot = slot_address(e, result.address, loop.index);
-        Code value = load_slot(e, slot_address(e, from, loop.index));
-        store_slot(e, slot, left ? llvm_choose(e, left, value, load_slot(e, slot)) : value);
-        loop_end(e, &loop);
-        function_close(e, NULL);
-    }
-    llvm_call(outer->e, inner.function,
-              (Code[]){outer->frame, outer->operands, record, outer->spare, outer->e->points,
-                       slots_for(outer, outer->n.operand), slots_for(outer, outer->n.result)});
-}
-
 static Code length_at(const LongSite *site, Code lengths, size_t offset) {
     const LlvmEmitter *e = site->e;
     int16_t length = 0;
@@ -326,7 +365,7 @@ static LimbCounts limb_counts(const LongSite *site, Code lengths) {
 
 enum { FRAME, WIRING, RECORD, SPARE, POINTS, PARAMETER_COUNT };
 
-static Code run_steps(const LlvmEmitter *e, const StepKind *kind, Code callee, const Code *at) {
+static Code run_steps(const LlvmEmitter *e, const StepKind *kind, const Code *at) {
     LongSite site = {e, kind, .slot_lanes = e->lanes, at[FRAME], .spare = at[SPARE]};
     Code one = size_constant(e, 1), start = table_after(&site, at[WIRING], one);
     site.n = limb_counts(&site, start);
@@ -339,16 +378,10 @@ static Code run_steps(const LlvmEmitter *e, const StepKind *kind, Code callee, c
         site.operand_count = load_index(e, site.operands);
         site.operands = table_after(&site, site.operands, one);
     }
-    StepConstants offsets = {NULL, (const int32_t[]){0, 1},
+    StepConstants offsets = {NULL, (const int32_t[]){0},
                              strided_address(e, at[RECORD], step.index, kind->constant_count)};
-    site.table = constant_table(e, offsets, kind->constant_count - 1);
-    site.failed = variable_new(e, LLVMConstNull(LLVMInt1TypeInContext(e->context)));
+    site.table = constant_table(e, offsets, 0);
     run_kernel(site);
-    if (callee) {
-        LLVMBasicBlockRef after = if_begin(e, variable_get(e, site.failed));
-        finish_by_callee(&site, callee, constant_table(e, offsets, 0));
-        if_end(e, after);
-    }
     variable_set(
         e, wiring,
         llvm_opaque(e, table_after(&site, site.operands, size_add(e, site.operand_count, one))));
@@ -362,8 +395,8 @@ static bool takes_floors(const LlvmEmitter *e, const StepKind *kind) {
 }
 
 // Where its own instructions would not help, a variant calls the baseline's scalar routine.
-Code emit_long_run(const LlvmEmitter *e, const StepKind *kind, Code callee, Code frame, Code wiring,
-                   Code record, Code spare) {
+Code emit_long_run(const LlvmEmitter *e, const StepKind *kind, Code frame, Code wiring, Code record,
+                   Code spare) {
     const LongLengths *n = &kind->lengths;
     LlvmEmitter home = *e, inner;
     StepKind chosen = *kind;
@@ -378,7 +411,7 @@ Code emit_long_run(const LlvmEmitter *e, const StepKind *kind, Code callee, Code
         Code at[PARAMETER_COUNT];
         LLVMGetParams(inner.function, at);
         inner.points = at[POINTS];
-        function_close(&inner, run_steps(&inner, &chosen, callee, at));
+        function_close(&inner, run_steps(&inner, &chosen, at));
     }
     return llvm_call(e, inner.function, (Code[]){frame, wiring, record, spare, e->points});
 }

@@ -13,16 +13,18 @@ static bool bends(LongValue v, LongChords chords) {
 }
 
 // Fills in the kind's lengths and the table, and gives the result. A grid finer than the last place
-// is that place, where chords are squares. A limit past the limbs is their end.
+// is that place, where chords are squares. A limit past the limbs is one that not even the sum of
+// two operands passes.
 static LongValue lay_out(StepKind *kind, GArray *table, WideFormat format, LongValue v,
                          LongChords chords) {
-    slong limit = MIN(v.format.scale + chords.limit, (slong)WIDE_LIMB_BITS * v.limbs - 1);
+    slong limit = MIN(v.format.scale + chords.limit, (slong)WIDE_LIMB_BITS * v.limbs);
+    int inner = (int)MIN(limit / WIDE_LIMB_BITS + 1, v.limbs);
     slong grid = MAX(v.format.scale + chords.grid, 0);
     long_table_add(table, 1 << grid % WIDE_LIMB_BITS);
-    long_table_add(table, 1 << limit % WIDE_LIMB_BITS);
+    long_table_add(table, 1 << (limit - WIDE_LIMB_BITS * (inner - 1L)));
     LongLengths *lengths = &kind->lengths;
     lengths->grid = (int16_t)(grid / WIDE_LIMB_BITS);
-    lengths->inner = (int16_t)(limit / WIDE_LIMB_BITS + 1);
+    lengths->inner = (int16_t)inner;
 
     int dropped = 2 * (lengths->inner - lengths->grid), exact = 2 * v.format.scale;
     int shift = -wide_limbs_above(format.scale + (int)g_bit_storage(dropped + 1) - exact);
@@ -65,21 +67,6 @@ static LongValue three_chords(Draft *draft, LongValue result, int32_t scale,
     return long_sum(draft, result, v, weights, 3, EXACT_ZERO, false);
 }
 
-static const LongFunction *past_the_limit(const Draft *draft, LongValue result, int32_t scale,
-                                          LongValue operand, LongChords chords) {
-    LongKey key = {{LONG_CHORD_PRODUCT, result.format.scale, result.limbs, scale, operand.limbs,
-                    operand.format.scale, operand.format.top,
-                    (int32_t)MAX(chords.grid, -operand.format.scale - 1L),
-                    (int32_t)MIN(chords.limit, operand.format.top + 2L)}};
-    const LongFunction *known = long_subroutine(draft, key);
-    if (known)
-        return known;
-    LongValue inputs[] = {operand, operand};
-    Draft inner = long_function_open(draft->lowering, inputs, 2);
-    result = three_chords(&inner, result, scale, inputs, chords);
-    return long_subroutine_keep(draft, key, long_function_close(&inner, inputs, 2, &result, 1));
-}
-
 LongValue long_chord_product(Draft *draft, WideFormat format, LongValue a, LongValue b,
                              LongChords chords) {
     LongValue common = long_value((WideFormat){.scale = MAX(a.format.scale, b.format.scale),
@@ -95,8 +82,5 @@ LongValue long_chord_product(Draft *draft, WideFormat format, LongValue a, LongV
     g_autoptr(GArray) table = long_table_new();
     StepKind kind = {.op = LONG_CHORD_PRODUCT};
     LongValue result = lay_out(&kind, table, format, common, chords);
-    Callee callee = past_the_limit(draft, result, format.scale, common, chords)->callee;
-    kind.callee = callee.shape->index;
-    draft_callee(draft, callee);
     return long_step(draft, kind, result, operands, 2, table);
 }

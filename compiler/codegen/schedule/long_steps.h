@@ -31,13 +31,9 @@ typedef enum {
     LONG_PIECES,
     // IR_CHORD. Table: the bit of h in limb `grid`, and that of the limit in limb `inner` - 1.
     LONG_CHORD,
-    // Half of chord(a + b) - chord(a) - chord(b). It has the chord's table, and a callee that
-    // computes the same in the lanes where a, b or a + b is past the limit. It marks
-    // those by a last limb of LONG_UNFINISHED.
+    // Half of chord(a + b) - chord(a) - chord(b). It has the chord's table.
     LONG_CHORD_PRODUCT,
 } LongOp;
-
-enum { LONG_UNFINISHED = INT32_MIN };
 
 // The most columns that one point's code takes in a vector.
 enum { LONG_WINDOW = 8 };
@@ -66,7 +62,9 @@ static inline int long_slots(int limbs, bool frugal) {
     return frugal ? (limbs + 1) / 2 : limbs;
 }
 
-// What a step that is not unrolled needs for its numbers.
-static inline int long_spare_slots(const LongLengths *lengths) {
-    return lengths->unrolled ? 0 : long_columns(lengths) + lengths->operand + 5 * lengths->inner;
+// What a step needs for the numbers that are not in registers. A product past its limit has a sum
+// and two columns more than a chord.
+static inline int long_spare_slots(int op, const LongLengths *lengths) {
+    int slots = long_columns(lengths) + lengths->operand + 5 * lengths->inner;
+    return op == LONG_CHORD_PRODUCT ? slots + 2 : lengths->unrolled ? 0 : slots;
 }

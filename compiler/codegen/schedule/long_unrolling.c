@@ -32,7 +32,7 @@ static LongRoutine routine_key(const StepKind *kind) {
     return (LongRoutine){.kind = {.op = kind->op, .flags = kind->flags, .lengths = kind->lengths}};
 }
 
-// Callers come after their callees. That of a long step runs only for points past a limit.
+// Callers come after their callees.
 static void count_runs(const Schedule *schedule, GHashTable *known, GPtrArray *routines) {
     g_autofree double *runs = g_new0(double, schedule->shapes->len);
     runs[schedule->entry->index] = 1;
@@ -71,8 +71,7 @@ void choose_unrolled_steps(const Schedule *schedule) {
         LongRoutine *routine = routines->pdata[i];
         const LongLengths *n = &routine->kind.lengths;
         size_t weight = long_code_weight(&routine->kind);
-        if (routine->runs > 0 && MAX(n->operand, n->weight) <= LONG_MOST_UNROLLED &&
-            weight <= MIN(each, room)) {
+        if (MAX(n->operand, n->weight) <= LONG_MOST_UNROLLED && weight <= MIN(each, room)) {
             room -= weight;
             g_hash_table_add(unrolled, routine);
         }

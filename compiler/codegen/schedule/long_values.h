@@ -24,9 +24,9 @@ typedef struct LongLowering {
     GHashTable *subroutines; // LongFunction, by LongKey
 } LongLowering;
 
-// What a subroutine depends on. It starts with its LongOp or its IrOp.
+// What a subroutine depends on. It starts with its IrOp.
 typedef struct {
-    int32_t parts[10];
+    int32_t parts[3];
 } LongKey;
 
 // long_values.c: steps and functions.

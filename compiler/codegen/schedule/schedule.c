@@ -44,7 +44,6 @@ size_t step_weight(const Schedule *schedule, const StepKind *kind) {
 static void add_work(const Schedule *schedule, Shape *shape, const StepKind *kind) {
     if (step_calls(kind)) {
         const Shape *callee = schedule_shape(schedule, kind->callee);
-        shape->scalar_work += step_is_long(kind) ? (double)step_weight(schedule, kind) : 0;
         shape->height = MAX(shape->height, callee->height + 1);
         shape->scalar_work += (double)kind->iterations * callee->scalar_work;
         shape->dense_work += (double)kind->iterations * callee->dense_work;

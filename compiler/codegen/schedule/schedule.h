@@ -168,7 +168,7 @@ static inline bool step_reads_wiring(const StepKind *kind) {
 }
 
 static inline bool step_calls(const StepKind *kind) {
-    return kind->op == IR_CALL || kind->op == IR_MAP || kind->op == LONG_CHORD_PRODUCT;
+    return kind->op == IR_CALL || kind->op == IR_MAP;
 }
 
 // In place, each block of a step's operands is consecutive slots. A map of several always is.

@@ -132,7 +132,7 @@ static size_t staging_slots(const Schedule *schedule, const StepKind *kind) {
     if (kind->flags & STEP_WINDOWED)
         frame = long_columns(&kind->lengths) + LONG_WINDOW;
     if (step_is_long(kind))
-        return MAX(frame, (size_t)long_spare_slots(&kind->lengths));
+        return MAX(frame, (size_t)long_spare_slots(kind->op, &kind->lengths));
     if (step_has_frame(kind))
         return frame;
     if (kind->flags & STEP_QUANTIZED)
