@@ -14,7 +14,8 @@ Code table_after(const LongSite *site, Code address, Code count) {
 }
 
 Code long_operand_address(const LongSite *site, Code index) {
-    Code slot = load_index(site->e, table_after(site, site->operands, index));
+    Code slot = site->slots[0] ? site->slots[known(index)]
+                               : load_index(site->e, table_after(site, site->operands, index));
     return slot_of(site, site->frame, slot);
 }
 
@@ -138,6 +139,9 @@ Code word_if(const LongSite *site, Code condition, Code a) {
 }
 
 Code limb_signed(const LongSite *site, Code word) {
+    if (site->e->lanes == 1)
+        return word_op_by(site, LLVMAShr, word_op_by(site, LLVMShl, word, 64 - WIDE_LIMB_BITS),
+                          64 - WIDE_LIMB_BITS);
     const int64_t sign = 1 << (WIDE_LIMB_BITS - 1);
     Code flipped = word_op_by(site, LLVMXor, word_op_by(site, LLVMAnd, word, LIMB_MASK), sign);
     return word_op_by(site, LLVMSub, flipped, sign);

@@ -22,6 +22,7 @@ typedef struct {
     Code frame;    // moved to the first of those lanes, as is `spare`
     Code operands; // their slots, in the wiring, and then the result's
     Code operand_count;
+    Code slots[3]; // the first of those, where they were read ahead of a loop
     Code table, spare;
     Code pending; // a variable: the most products that a column has taken since its last carry
     Code only;    // if not NULL, the lanes whose result is stored

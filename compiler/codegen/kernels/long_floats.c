@@ -96,6 +96,7 @@ static void store_limbs_at_once(const LongSite *site, Code whole) {
     enum { MOST_AT_ONCE = 4 };
     LlvmEmitter limbs = with_lanes(site->e, MOST_AT_ONCE), *e = &limbs;
     int count = site->kind->lengths.result;
+    Code result = long_result(site).address;
     for (int first = 0; first < count; first += (int)e->lanes) {
         while (first + (int)e->lanes > count)
             e->lanes /= 2;
@@ -109,12 +110,11 @@ static void store_limbs_at_once(const LongSite *site, Code whole) {
                             ? place
                             : round_down(e, llvm_multiply(e, llvm_splat(e, whole), place));
         }
-        store_numbers(e, address_at(e, long_result(site).address, first),
-                      limb_between(e, floors[0], floors[1]));
+        store_numbers(e, address_at(e, result, first), limb_between(e, floors[0], floors[1]));
     }
 }
 
-// Where floor is an instruction, it takes off one limb at a time, and every difference is exact.
+// Where floor is an instruction, a limb is the exact difference of two floors.
 void emit_long_from_moderate_float(LongSite *site) {
     const LlvmEmitter *e = site->e;
     if (!e->variant->rounds) {
@@ -127,13 +127,14 @@ void emit_long_from_moderate_float(LongSite *site) {
         store_limbs_at_once(site, whole);
         return;
     }
-    Code rest = variable_new(e, whole);
+    Code rest = variable_new(e, whole), place = variable_new(e, llvm_number(e, 1));
     Limbs result = long_result(site);
     FOR_LIMBS (site, i, limb_index_plus(site, result.count, -1)) {
-        whole = variable_get(e, rest);
-        Code upper =
-            round_down(e, llvm_multiply(e, whole, llvm_number(e, ldexp(1, -WIDE_LIMB_BITS))));
-        limb_set(site, result, i.index, limb_between(e, whole, upper));
+        variable_set(
+            e, place,
+            llvm_multiply(e, variable_get(e, place), llvm_number(e, ldexp(1, -WIDE_LIMB_BITS))));
+        Code upper = round_down(e, llvm_multiply(e, whole, variable_get(e, place)));
+        limb_set(site, result, i.index, limb_between(e, variable_get(e, rest), upper));
         variable_set(e, rest, upper);
     }
     limb_set_last(site, result, integer_bits(e, variable_get(e, rest)));

@@ -34,7 +34,9 @@ static void emit_long_sum(LongSite *site) {
         return;
     }
     Limbs columns = columns_new(site, &bias);
-    LlvmLoop term = loop_between(site->e, limb_index(site, 0), site->operand_count, 1);
+    LlvmLoop term = {.index = limb_index(site, 0)};
+    if (!(site->kind->flags & STEP_ONE_TERM))
+        term = loop_between(site->e, term.index, site->operand_count, 1);
     weight.address =
         table_after(site, weight.address, word_op(site, LLVMMul, term.index, weight.count));
     if (lengths->weight > 0)
@@ -43,7 +45,8 @@ static void emit_long_sum(LongSite *site) {
     else
         columns_add(site, columns, long_operand(site, term.index));
     columns_relieve(site, columns, MIN(lengths->operand, lengths->weight));
-    loop_end(site->e, &term);
+    if (term.body)
+        loop_end(site->e, &term);
     columns_finish(site, columns);
 }
 
@@ -115,30 +118,37 @@ static void emit_long_pieces(LongSite *site) {
 
 // An operand of a chord, in the limbs that reach the limit.
 typedef struct {
-    Limbs inner;           // its value, unless it is beyond
-    Code negative, beyond; // outside [-limit, limit)
+    Limbs inner; // its value, if it is within [-limit, limit)
+    Code negative;
+    Code excess; // zero if and only if it is within
 } ChordOperand;
 
-// Within the limit, every bit from the limit's own on is the sign.
+// The limit is a power of two.
+static Code excess_of(const LongSite *site, Code top) {
+    Code limit = table_entry(site, 1), span = word_op(site, LLVMAdd, limit, limit);
+    return word_op(site, LLVMAnd, word_op(site, LLVMAdd, top, limit),
+                   LLVMBuildNeg(site->e->builder, span, ""));
+}
+
+// Within the limit, the limbs past those hold only the sign.
 static ChordOperand chord_operand(LongSite *site, Limbs v) {
     const LlvmEmitter *e = site->e;
     Code inner = site->n.inner, top = limb_index_plus(site, inner, -1);
     Code negative = word_compare(site, LLVMIntSLT, limb_last(site, v), 0);
     Code sign = LLVMBuildSExt(e->builder, negative, bits_type(e), "");
     Code last = limb_get(site, v, top);
-    Code from_limit = LLVMBuildNeg(e->builder, table_entry(site, 1), "");
-    Code unlike =
-        variable_new(e, word_op(site, LLVMAnd, word_op(site, LLVMXor, last, sign), from_limit));
+    if (inner != v.count)
+        last = word_op(site, LLVMOr, last, word_op_by(site, LLVMShl, sign, WIDE_LIMB_BITS));
+    Code unlike = variable_new(e, word_constant(site, 0));
     FOR_LIMBS_BETWEEN (site, i, inner, v.count)
         variable_set(e, unlike,
                      word_op(site, LLVMOr, variable_get(e, unlike),
                              word_op(site, LLVMXor, limb_get(site, v, i.index), sign)));
     Code outside = word_op_by(site, LLVMAnd, variable_get(e, unlike), LIMB_MASK);
     ChordOperand operand = {limbs_new(site, inner), negative,
-                            word_compare(site, LLVMIntNE, outside, 0)};
+                            word_op(site, LLVMOr, outside, excess_of(site, last))};
     copy_limbs(site, operand.inner, v, top);
-    limb_set(site, operand.inner, top,
-             word_op(site, LLVMOr, last, word_op_by(site, LLVMShl, sign, WIDE_LIMB_BITS)));
+    limb_set(site, operand.inner, top, last);
     return operand;
 }
 
@@ -174,11 +184,11 @@ static void add_chord(LongSite *site, Limbs columns, Limbs v) {
     ChordOperand operand = chord_operand(site, v);
     Limbs c = operand.inner;
     Code zero = word_constant(site, 0), limit = table_entry(site, 1);
+    Code beyond = word_compare(site, LLVMIntNE, operand.excess, 0);
     FOR_LIMBS (site, i, limb_index_plus(site, c.count, -1))
-        limb_set(site, c, i.index,
-                 llvm_choose(e, operand.beyond, zero, limb_get(site, c, i.index)));
+        limb_set(site, c, i.index, llvm_choose(e, beyond, zero, limb_get(site, c, i.index)));
     limit = llvm_choose(e, operand.negative, LLVMBuildNeg(e->builder, limit, ""), limit);
-    limb_set_last(site, c, llvm_choose(e, operand.beyond, limit, limb_last(site, c)));
+    limb_set_last(site, c, llvm_choose(e, beyond, limit, limb_last(site, c)));
 
     Code grid = site->n.grid;
     columns_add_product(site, columns, v, grid_point(site, c, zero), grid);
@@ -283,21 +293,19 @@ static void emit_long_chord_product(LongSite *site) {
     ChordOperand second = chord_operand(site, operand_at(site, 1));
     Limbs a = first.inner, b = second.inner;
     Code carry = carry_over(site, LLVMAdd, a, b, limb_index(site, 0), grid, word_constant(site, 0));
-    Code offsets = word_op(site, LLVMAdd, below_grid(site, a), below_grid(site, b));
-    Code step =
-        word_op(site, LLVMAnd, word_op(site, LLVMAdd, offsets, carry), table_entry(site, 0));
-
-    Code limit = table_entry(site, 1);
     Code sum =
         word_op(site, LLVMAdd, word_op(site, LLVMAdd, limb_last(site, a), limb_last(site, b)),
                 carry_over(site, LLVMAdd, a, b, grid, last, carry));
-    Code beyond = LLVMBuildICmp(e->builder, LLVMIntUGE, word_op(site, LLVMAdd, sum, limit),
-                                word_op(site, LLVMAdd, limit, limit), "");
-    beyond = word_op(site, LLVMOr, beyond, word_op(site, LLVMOr, first.beyond, second.beyond));
+    Code excess = word_op(site, LLVMOr, first.excess, second.excess);
+    Code beyond =
+        word_compare(site, LLVMIntNE, word_op(site, LLVMOr, excess, excess_of(site, sum)), 0);
     Code any = LLVMBuildIsNotNull(e->builder, lane_mask(e, beyond), "");
 
     // One lane takes either way, and several take the first in any case.
     LLVMBasicBlockRef after = e->lanes == 1 ? if_begin(e, LLVMBuildNot(e->builder, any, "")) : NULL;
+    Code offsets = word_op(site, LLVMAdd, below_grid(site, a), below_grid(site, b));
+    Code step =
+        word_op(site, LLVMAnd, word_op(site, LLVMAdd, offsets, carry), table_entry(site, 0));
     Limbs columns = columns_new(site, NULL);
     columns_add_product(site, columns, b, grid_point(site, a, step), grid);
     Limbs corner = grid_point(site, b, step);
@@ -306,6 +314,13 @@ static void emit_long_chord_product(LongSite *site) {
     after = after ? if_else(e, after) : if_begin(e, any);
     call_three_chords(&start, beyond);
     if_end(e, after);
+}
+
+// LLVM would read them again after each store.
+static void read_slots_ahead(LongSite *site) {
+    for (int i = 0; i <= LLVMConstIntGetSExtValue(site->operand_count); i++)
+        site->slots[i] =
+            load_index(site->e, table_after(site, site->operands, limb_index(site, i)));
 }
 
 // Runs the kernel on each register of the slots that has a point. Pieces are found lane by lane.
@@ -328,6 +343,8 @@ static void run_kernel(LongSite site) {
     site.e = &piece;
     LlvmLoop loop = {0};
     if (piece.lanes < e->lanes) {
+        if (LLVMIsAConstantInt(site.operand_count))
+            read_slots_ahead(&site);
         loop = loop_between(e, size_constant(e, 0), e->points, piece.lanes);
         site.frame = strided_address(e, site.frame, loop.index, 1);
         site.spare = strided_address(e, site.spare, loop.index, 1);
@@ -375,7 +392,7 @@ static Code run_steps(const LlvmEmitter *e, const StepKind *kind, const Code *at
     site.operands = variable_get(e, wiring);
     site.operand_count = size_constant(e, kind->operand_count);
     if (kind->op == LONG_SUM) {
-        site.operand_count = load_index(e, site.operands);
+        site.operand_count = kind->flags & STEP_ONE_TERM ? one : load_index(e, site.operands);
         site.operands = table_after(&site, site.operands, one);
     }
     StepConstants offsets = {NULL, (const int32_t[]){0},

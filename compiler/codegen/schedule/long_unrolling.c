@@ -17,6 +17,7 @@ static const double MOST_RUNS = 1e100;
 typedef struct {
     StepKind kind; // only what a routine depends on
     double runs;   // for one point; each term of a sum counts
+    bool loops;    // some step has another count of operands than one
 } LongRoutine;
 
 static guint routine_hash(gconstpointer routine) {
@@ -46,6 +47,7 @@ static void count_runs(const Schedule *schedule, GHashTable *known, GPtrArray *r
                     g_hash_table_add(known, routine = g_memdup2(&key, sizeof key));
                     g_ptr_array_add(routines, routine);
                 }
+                routine->loops |= kind->operand_count != 1;
                 routine->runs += runs[s] * (kind->op == LONG_SUM ? MAX(kind->operand_count, 1) : 1);
             } else if (step_calls(kind)) {
                 runs[kind->callee] += fmin(runs[s] * (double)kind->iterations, MOST_RUNS);
@@ -80,7 +82,10 @@ void choose_unrolled_steps(const Schedule *schedule) {
         const Shape *shape = schedule_shape(schedule, s);
         for (Step *step = shape->steps; step < shape->steps + shape->step_count; step++) {
             LongRoutine key = routine_key(&step->kind);
-            step->kind.lengths.unrolled = (int16_t)g_hash_table_contains(unrolled, &key);
+            const LongRoutine *routine = g_hash_table_lookup(unrolled, &key);
+            step->kind.lengths.unrolled = (int16_t)(routine != NULL);
+            if (routine && step->kind.op == LONG_SUM && !routine->loops)
+                step->kind.flags |= STEP_ONE_TERM;
         }
     }
 }

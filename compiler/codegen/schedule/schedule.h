@@ -41,7 +41,8 @@ typedef enum {
     STEP_LEAKY = 64,    // a dense step ends with a leak for each row
     STEP_BLOCK = 128,   // it reads and writes consecutive slots; any other step runs in registers
     STEP_CARRIES_BETWEEN = 256, // a long sum has more products than its columns hold
-    STEP_WINDOWED = 512, // a long sum of many terms, with LONG_WINDOW zeros around its weights
+    STEP_WINDOWED = 512,     // a long sum of many terms, with LONG_WINDOW zeros around its weights
+    STEP_ONE_TERM = 1 << 10, // an unrolled long sum, of a kind that never has another count
     STEP_BY_FOURS =
         1 << 12, // a block step gathers its operands so many consecutive slots at a time
     STEP_BY_SIXTEENS = 1 << 13,
