@@ -100,10 +100,10 @@ static const IrProgram *chord_product(Arena *arena, slong grid, slong limit, fmp
 }
 
 // The grid goes from the limit to below the last place, and the limit from below the last place to
-// past the guard's. Where it is 1, a and b stay within it; at 1/2 and 1/4 some lanes do not.
+// past the guard's. Where it is 1, a and b stay within it; from 1/2 to 1/16 some lanes do not.
 static void products_of_chords_are_right(void **state) {
     (void)state;
-    static const slong limits[] = {0, -1, 0, -2, 3, 90, -300};
+    static const slong limits[] = {0, -1, -4, -2, 3, 90, -300};
     static const fmpq factors[] = {{1, 2}, {8, 1}, {-1, 2}, {5, 7}, {1, 64}};
     for (unsigned turn = 0; turn < turns(22); turn++) {
         g_autoptr(Arena) arena = arena_new();

@@ -179,21 +179,31 @@ static Limbs grid_offset(LongSite *site, Limbs v, Code step) {
 }
 
 // With c = v held within the limit, and c = p + u for a grid point p, it is p v + (p + h) u.
+// Past the limit u is zero, and p has one limb: a single lane branches to that.
 static void add_chord(LongSite *site, Limbs columns, Limbs v) {
     const LlvmEmitter *e = site->e;
     ChordOperand operand = chord_operand(site, v);
     Limbs c = operand.inner;
     Code zero = word_constant(site, 0), limit = table_entry(site, 1);
     Code beyond = word_compare(site, LLVMIntNE, operand.excess, 0);
-    FOR_LIMBS (site, i, limb_index_plus(site, c.count, -1))
-        limb_set(site, c, i.index, llvm_choose(e, beyond, zero, limb_get(site, c, i.index)));
+    Code grid = site->n.grid, top = limb_index_plus(site, c.count, -1);
     limit = llvm_choose(e, operand.negative, LLVMBuildNeg(e->builder, limit, ""), limit);
-    limb_set_last(site, c, llvm_choose(e, beyond, limit, limb_last(site, c)));
-
-    Code grid = site->n.grid;
+    LLVMBasicBlockRef after = NULL;
+    if (e->lanes == 1) {
+        after = if_begin(e, beyond);
+        limb_set_last(site, c, limit);
+        columns_add_product(site, columns, v, limbs_part(site, c, top, limb_index(site, 1)), top);
+        after = if_else(e, after);
+    } else {
+        FOR_LIMBS (site, i, top)
+            limb_set(site, c, i.index, llvm_choose(e, beyond, zero, limb_get(site, c, i.index)));
+        limb_set_last(site, c, llvm_choose(e, beyond, limit, limb_last(site, c)));
+    }
     columns_add_product(site, columns, v, grid_point(site, c, zero), grid);
     Limbs next = grid_point(site, c, table_entry(site, 0));
     columns_add_product(site, columns, grid_offset(site, c, zero), next, grid);
+    if (after)
+        if_end(e, after);
 }
 
 static void emit_long_chord(LongSite *site) {
@@ -388,7 +398,11 @@ static Code run_steps(const LlvmEmitter *e, const StepKind *kind, const Code *at
     site.n = limb_counts(&site, start);
     size_t skipped = kind->lengths.unrolled ? 0 : sizeof(LongLengths);
     Code wiring = variable_new(e, byte_address(e, start, size_constant(e, skipped)));
-    LlvmLoop step = loop_between(e, size_constant(e, 0), load_index(e, at[WIRING]), 1);
+    // Counting by the record's address saves a register.
+    size_t word = kind->constant_count * float_bytes(e->type);
+    Code first = LLVMBuildPtrToInt(e->builder, at[RECORD], size_type(e), "");
+    Code end = size_add(e, first, size_times(e, load_index(e, at[WIRING]), word));
+    LlvmLoop step = loop_between(e, first, end, word);
     site.operands = variable_get(e, wiring);
     site.operand_count = size_constant(e, kind->operand_count);
     if (kind->op == LONG_SUM) {
@@ -396,8 +410,8 @@ static Code run_steps(const LlvmEmitter *e, const StepKind *kind, const Code *at
         site.operands = table_after(&site, site.operands, one);
     }
     StepConstants offsets = {NULL, (const int32_t[]){0},
-                             strided_address(e, at[RECORD], step.index, kind->constant_count)};
-    site.table = constant_table(e, offsets, 0);
+                             LLVMBuildIntToPtr(e->builder, step.index, LLVMTypeOf(at[RECORD]), "")};
+    site.table = llvm_opaque(e, constant_table(e, offsets, 0));
     run_kernel(site);
     variable_set(
         e, wiring,
