@@ -129,7 +129,9 @@ void emit_long_from_moderate_float(LongSite *site) {
     }
     Code rest = variable_new(e, whole), place = variable_new(e, llvm_number(e, 1));
     Limbs result = long_result(site);
-    FOR_LIMBS (site, i, limb_index_plus(site, result.count, -1)) {
+    bool short_head = site->kind->flags & STEP_SHORT_HEAD;
+    Code head = limb_index_plus(site, result.count, short_head ? -2 : -1);
+    FOR_LIMBS (site, i, head) {
         variable_set(
             e, place,
             llvm_multiply(e, variable_get(e, place), llvm_number(e, ldexp(1, -WIDE_LIMB_BITS))));
@@ -137,7 +139,13 @@ void emit_long_from_moderate_float(LongSite *site) {
         limb_set(site, result, i.index, limb_between(e, variable_get(e, rest), upper));
         variable_set(e, rest, upper);
     }
-    limb_set_last(site, result, integer_bits(e, variable_get(e, rest)));
+    Code bits = with_base(e, variable_get(e, rest)), base = with_base(e, llvm_number(e, 0));
+    if (short_head) {
+        limb_set(site, result, head, word_op_by(site, LLVMAnd, bits, LIMB_MASK));
+        bits = word_op_by(site, LLVMLShr, bits, WIDE_LIMB_BITS);
+        base = word_op_by(site, LLVMLShr, base, WIDE_LIMB_BITS);
+    }
+    limb_set_last(site, result, word_op(site, LLVMSub, bits, base));
 }
 
 // The first three limbs of a number's magnitude, as variables.

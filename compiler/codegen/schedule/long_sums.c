@@ -16,6 +16,7 @@ enum {
     MOST_MOVED_SCALE = 1 << 15,
     MOST_MODERATE_SCALE = 900,
     MOST_MODERATE_LIMBS = 6,
+    MOST_HEAD_BITS = 50,
     LEAST_SHARING_TERMS = 4,
     LEAST_WINDOWED_TERMS = 8,
 };
@@ -175,11 +176,14 @@ LongValue long_affine(Draft *draft, WideFormat format, LongValue v, const fmpq *
 static LongValue transfer(Draft *draft, LongOp op, LongValue result, LongValue v, int32_t scale) {
     g_autoptr(GArray) table = long_table_new();
     long_table_add(table, scale);
+    StepKind kind = {.op = op};
     if (op == LONG_FROM_MODERATE_FLOAT) {
+        int head = wide_bits(result.format) - WIDE_LIMB_BITS * (result.limbs - 2);
+        kind.flags = result.limbs >= 2 && head <= MOST_HEAD_BITS ? STEP_SHORT_HEAD : 0;
         long_table_add(table, 0);
         g_array_append_vals(table, &(double){ldexp(1, scale)}, 2);
     }
-    return long_step(draft, (StepKind){.op = op}, result, &v, 1, table);
+    return long_step(draft, kind, result, &v, 1, table);
 }
 
 LongValue long_output(Draft *draft, LongValue v, FloatType type) {

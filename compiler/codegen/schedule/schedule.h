@@ -43,6 +43,7 @@ typedef enum {
     STEP_CARRIES_BETWEEN = 256, // a long sum has more products than its columns hold
     STEP_WINDOWED = 512,     // a long sum of many terms, with LONG_WINDOW zeros around its weights
     STEP_ONE_TERM = 1 << 10, // an unrolled long sum, of a kind that never has another count
+    STEP_SHORT_HEAD = 1 << 11, // a conversion whose last two limbs make an integer below 2^50
     STEP_BY_FOURS =
         1 << 12, // a block step gathers its operands so many consecutive slots at a time
     STEP_BY_SIXTEENS = 1 << 13,
