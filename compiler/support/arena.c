@@ -3,16 +3,21 @@
 #include "support/arena.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "support/inner_arena.h"
 #include "support/stop.h"
 
-enum { FIRST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8 };
+enum { FIRST_BLOCK_BYTES = 1 << 10, USUAL_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8 };
+// A long list goes on in vast blocks. malloc maps each on its own, so it takes memory only as it
+// fills, and gives all back when it is freed.
+enum { LONG_LIST_BYTES = 8 << 20, VAST_BLOCK_BYTES = 32 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 enum { RECENT_BITS = 10, FEW_CONSTANTS = 1 << 12 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;
     size_t used, capacity;
+    size_t before; // the capacity of those that were behind it when it was made
     char bytes[];
 } ArenaBlock;
 
@@ -86,6 +91,20 @@ void arena_free(Arena *arena) {
     g_free(arena);
 }
 
+static size_t next_capacity(const ArenaBlock *newest) {
+    if (!newest)
+        return FIRST_BLOCK_BYTES;
+    return newest->before >= LONG_LIST_BYTES ? VAST_BLOCK_BYTES
+                                             : MIN(2 * newest->capacity, USUAL_BLOCK_BYTES);
+}
+
+// Page faults are a good part of a large build's time. It is only advice, and may be ignored.
+static void ask_for_huge_pages(ArenaBlock *block) {
+    size_t gap = -(uintptr_t)block->bytes % HUGE_PAGE_BYTES;
+    madvise(block->bytes + gap, (block->capacity - gap) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+            MADV_HUGEPAGE);
+}
+
 static void *take(ArenaBlock **newest, size_t count, size_t size) {
     size_t bytes = 0;
     if (!g_size_checked_mul(&bytes, count, size) || bytes > G_MAXSSIZE)
@@ -93,13 +112,16 @@ static void *take(ArenaBlock **newest, size_t count, size_t size) {
     bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     ArenaBlock *block = *newest;
     if (!block || block->capacity - block->used < bytes) {
-        size_t usual = block ? MIN(2 * block->capacity, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+        size_t usual = next_capacity(block);
         // A large item goes behind the newest block, whose free space stays in use.
         ArenaBlock **link = block && bytes > usual / 4 ? &block->previous : newest;
         size_t capacity = link == newest ? MAX(usual, bytes) : bytes;
         block = g_malloc0(sizeof(ArenaBlock) + capacity);
         block->capacity = capacity;
         block->previous = *link;
+        block->before = *link ? (*link)->before + (*link)->capacity : 0;
+        if (capacity >= VAST_BLOCK_BYTES)
+            ask_for_huge_pages(block);
         *link = block;
     }
     block->used += bytes;
