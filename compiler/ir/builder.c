@@ -98,8 +98,21 @@ void ir_note_rounding(IrBuilder *builder) {
     builder->rounded = true;
 }
 
+// A long function keeps the builder's own buffer, so that its instructions are never held twice.
+static const IrInstruction *keep_instructions(IrBuilder *builder) {
+    enum { MOST_COPIED = 1 << 16 };
+    size_t count = builder->instructions->len;
+    if (count <= MOST_COPIED)
+        return arena_copy(builder->arena, builder->instructions->data, count,
+                          sizeof(IrInstruction));
+    IrInstruction *kept =
+        g_realloc_n(g_array_steal(builder->instructions, NULL), count, sizeof(IrInstruction));
+    arena_defer(builder->arena, g_free, kept);
+    return kept;
+}
+
 const IrFunction *ir_end_function(IrBuilder *builder, const IrValue *outputs, uint32_t count) {
-    const GArray *instructions = builder->instructions;
+    size_t instruction_count = builder->instructions->len;
     IrFunction *function = ARENA_NEW(builder->arena, IrFunction, 1);
     *function = (IrFunction){
         .index = builder->functions->len,
@@ -107,9 +120,8 @@ const IrFunction *ir_end_function(IrBuilder *builder, const IrValue *outputs, ui
         .output_count = count,
         .value_count = builder->value_count,
         .most_operands = builder->most_operands,
-        .instruction_count = instructions->len,
-        .instructions = arena_copy(builder->arena, instructions->data, instructions->len,
-                                   sizeof(IrInstruction)),
+        .instruction_count = instruction_count,
+        .instructions = keep_instructions(builder),
         .outputs = arena_copy(builder->arena, outputs, count, sizeof(IrValue)),
         .rounded = builder->rounded,
     };

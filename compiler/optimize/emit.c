@@ -4,12 +4,23 @@
 
 #include "optimize/emitter.h"
 
+// Most sums of one term are shifts, and the sums of a vector have the same weights as each other.
+// There may be millions of both.
+static const fmpq *keep_weights(FlowEmitter *emitter, const fmpq *weights, uint32_t count) {
+    if (count == 1 && fmpq_is_one(weights))
+        return EXACT_ONE;
+    bool same = count > 0 && count == emitter->last_count;
+    for (uint32_t i = 0; same && i < count; i++)
+        same = fmpq_equal(weights + i, emitter->last_weights + i);
+    if (!same)
+        emitter->last_weights = arena_constant_rationals(emitter->program, weights, count);
+    emitter->last_count = count;
+    return emitter->last_weights;
+}
+
 static IrValue emit_linear(FlowEmitter *emitter, const IrValue *operands, const fmpq *weights,
                            uint32_t count, const fmpq *bias) {
-    // Most sums of one term are shifts, and there may be millions of them.
-    weights = count == 1 && fmpq_is_one(weights)
-                  ? EXACT_ONE
-                  : arena_constant_rationals(emitter->program, weights, count);
+    weights = keep_weights(emitter, weights, count);
     return ir_append(emitter->builder,
                      (IrInstruction){.op = IR_LINEAR,
                                      .operand_count = count,
@@ -242,7 +253,7 @@ static int by_level_and_likeness(const void *left, const void *right, void *emit
 const IrFunction *emit_function(IrBuilder *builder, Arena *program, const Flow *flow) {
     g_autofree EmittedValue *slots = g_new(EmittedValue, flow->live_count);
     g_autoptr(GHashTable) maps = emitter_map_table();
-    FlowEmitter emitter = {builder, program, NULL, slots, flow, maps, false};
+    FlowEmitter emitter = {builder, program, NULL, slots, flow, maps, .slid = false};
     plan_slots(&emitter, flow);
     g_autoptr(GPtrArray) order = g_ptr_array_sized_new(flow->live_count);
     for (size_t place = flow->input_count; place < flow->live_count; place++)

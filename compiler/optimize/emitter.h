@@ -22,6 +22,8 @@ typedef struct {
     const Flow *flow;
     GHashTable *maps; // those of the layers so far, by contents
     bool slid;        // some values lie position by position, and not in the order of their nodes
+    const fmpq *last_weights; // of the latest sum, in `program`
+    uint32_t last_count;
 } FlowEmitter;
 
 static inline EmittedValue *slot_of(const FlowEmitter *emitter, const FlowNode *node) {
