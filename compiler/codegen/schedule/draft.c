@@ -166,7 +166,7 @@ Callee draft_close(Draft *draft, const uint32_t *outputs, uint32_t output_count)
                  .outputs = outputs,
                  .outputs_in_place = draft_in_place(draft, outputs, output_count)};
     Shape *shape = intern_shape(draft->lowering, &key);
-    Arena *arena = draft->lowering->arena;
+    Arena *arena = draft->lowering->scratch;
     ShapeFunction function = {
         arena_copy(arena, draft->constants->data, key.constant_count, sizeof(double)),
         arena_copy(arena, draft->callees->data, draft->callees->len, sizeof(uint32_t))};

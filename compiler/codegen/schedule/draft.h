@@ -9,7 +9,7 @@ typedef struct {
 } Callee;
 
 typedef struct {
-    Arena *arena;
+    Arena *arena, *scratch; // see lower_program
     Schedule *schedule;
     const Plan *plan;
     GHashTable *shapes, *maps, *dense_sizes;

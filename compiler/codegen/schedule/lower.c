@@ -275,10 +275,11 @@ static void note_uses(ShapeLowering *lowering, const IrFunction *function, bool 
     }
 }
 
-uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program,
+uint32_t lower_program(Arena *arena, Arena *scratch, Schedule *schedule, const IrProgram *program,
                        const Plan *plan) {
     size_t count = program->function_count;
     ShapeLowering lowering = {.arena = arena,
+                              .scratch = scratch,
                               .schedule = schedule,
                               .plan = plan,
                               .shapes = draft_shape_table(arena),

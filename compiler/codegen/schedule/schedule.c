@@ -1,6 +1,8 @@
 // Decides how each shape is emitted, and writes its functions' records.
 #include "codegen/schedule/schedule.h"
 
+#include <string.h>
+
 // Weights of shapes. LLVM takes about 20 microseconds for each vector instruction, and more than
 // linear time in a long block.
 enum {
@@ -108,11 +110,13 @@ static void refer_to_records(const Schedule *schedule, const Shape *shape, Shape
 
 // Places are left at 0 for the constants on which the shape's functions disagree.
 static void find_fixed_constants(Arena *arena, const Schedule *schedule, Shape *shape) {
-    shape->constants = function_of(shape, 0).constants;
+    refer_to_records(schedule, shape, function_of(shape, 0));
+    shape->constants =
+        arena_copy(arena, function_of(shape, 0).constants, shape->constant_count, sizeof(double));
     shape->places = ARENA_NEW(arena, int32_t, shape->constant_count);
     for (uint32_t i = 0; i < shape->constant_count; i++)
         shape->places[i] = FIXED;
-    for (guint f = 0; f < shape->functions->len; f++) {
+    for (guint f = 1; f < shape->functions->len; f++) {
         const double *constants = function_of(shape, f).constants;
         refer_to_records(schedule, shape, function_of(shape, f));
         for (uint32_t i = 0; i < shape->constant_count; i++)
@@ -155,6 +159,8 @@ static void write_records(Arena *arena, Pool *pool, Shape *shape) {
     shape->records = ARENA_NEW(arena, uint32_t, shape->functions->len);
     for (guint f = 0; needed && f < shape->functions->len; f++)
         shape->records[f] = write_record(pool, shape, function_of(shape, f).constants);
+    // The pool has them now, and their scratch arena is about to go.
+    memset(shape->functions->data, 0, shape->functions->len * sizeof(ShapeFunction));
 }
 
 typedef struct {
@@ -229,7 +235,8 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, const P
     schedule->pool = pool_new(arena, plan_float_type(plan));
     schedule->wide = plan->wide;
     schedule->shapes = arena_pointer_array(arena);
-    uint32_t entry = lower_program(arena, schedule, program, plan);
+    g_autoptr(Arena) scratch = arena_new();
+    uint32_t entry = lower_program(arena, scratch, schedule, program, plan);
     if (schedule->wide)
         choose_unrolled_steps(schedule);
     if (!plan->wide)

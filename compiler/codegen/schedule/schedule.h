@@ -91,7 +91,7 @@ typedef struct {
     GHashTable *known;
 } Runner;
 
-// One of the functions that have a shape.
+// One of the functions that have a shape. Both lists are NULL once its record is written.
 typedef struct {
     double *constants;
     const uint32_t *callees; // for each step that calls: which function of the callee's shape
@@ -229,8 +229,8 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, const P
 void schedule_print(const Schedule *schedule, const char *name, GString *out);
 
 // Its stages. lower_program fills in the shapes' steps and functions, and gives the entry's index
-// among the functions of its shape.
-uint32_t lower_program(Arena *arena, Schedule *schedule, const IrProgram *program,
+// among the functions of its shape. Their constants and callees go in `scratch`.
+uint32_t lower_program(Arena *arena, Arena *scratch, Schedule *schedule, const IrProgram *program,
                        const Plan *plan);
 void choose_unrolled_steps(const Schedule *schedule);
 // About the instructions of a long step, for one of its operands if it is a sum.
