@@ -11,7 +11,7 @@
 enum { FIRST_BLOCK_BYTES = 1 << 10, USUAL_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8 };
 // A long list goes on in vast blocks. malloc maps each on its own, so it takes memory only as it
 // fills, and gives all back when it is freed.
-enum { LONG_LIST_BYTES = 8 << 20, VAST_BLOCK_BYTES = 32 << 20, HUGE_PAGE_BYTES = 2 << 20 };
+enum { LONG_LIST_BYTES = 2 << 20, VAST_BLOCK_BYTES = 32 << 20, HUGE_PAGE_BYTES = 2 << 20 };
 enum { RECENT_BITS = 10, FEW_CONSTANTS = 1 << 12 };
 
 typedef struct ArenaBlock {

@@ -28,6 +28,21 @@ static void memory_is_zeroed_and_aligned(void **state) {
     assert_true(fmpq_is_zero(arena_rationals(arena, 5000) + 4999));
 }
 
+// The later items lie in vast blocks.
+static void a_long_list_keeps_its_items_apart(void **state) {
+    (void)state;
+    enum { ITEMS = 400, BYTES = 100003 };
+    g_autoptr(Arena) arena = arena_new();
+    unsigned char *items[ITEMS];
+    for (int i = 0; i < ITEMS; i++) {
+        items[i] = arena_alloc(arena, BYTES, 1);
+        assert_int_equal(items[i][0] | items[i][BYTES - 1], 0);
+        items[i][0] = items[i][BYTES - 1] = i % 255 + 1;
+    }
+    for (int i = 0; i < ITEMS; i++)
+        assert_int_equal(items[i][0] + items[i][BYTES - 1], 2 * (i % 255 + 1));
+}
+
 // There are enough of them for denominators to be shared, and for some to meet in the table.
 static void constants_keep_their_values(void **state) {
     (void)state;
@@ -72,6 +87,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cleanups_run_newest_first),
         cmocka_unit_test(memory_is_zeroed_and_aligned),
+        cmocka_unit_test(a_long_list_keeps_its_items_apart),
         cmocka_unit_test(constants_keep_their_values),
         cmocka_unit_test(only_constants_that_outlive_an_arena_are_shared),
     };
