@@ -147,18 +147,18 @@ static bool write_property(Job *job, const NamedNetwork *network, const BuildReq
     return write_file(job, request->output, property);
 }
 
-// The target's networks, each with what job_prepare made of it.
+// The target's networks, as the code generator and the report need them. It holds no graph.
 typedef struct {
     size_t count;
-    const NamedNetwork *networks;
-    const Prepared **prepared;
+    const CodegenNetwork *networks;
+    const char **reports; // NULL in a quiet build
 } Unit;
 
 static const CodegenModule *generate(Job *job, const Unit *unit, const BuildRequest *request,
                                      CodegenFormat format) {
     CodegenOptions options = codegen_options(request);
     options.format = format;
-    return job_generate(job, unit->networks, unit->prepared, unit->count, &options);
+    return job_compile(job, unit->networks, unit->count, &options);
 }
 
 // The passes of the code generator have yet to run. The last two have a format of their own.
@@ -175,10 +175,9 @@ static bool write_dump(Job *job, const Unit *unit, const BuildRequest *request) 
 
 static void report_code(Job *job, const Unit *unit, const CodegenModule *module) {
     for (size_t i = 0; i < unit->count; i++) {
-        const Graph *graph = unit->networks[i].graph;
-        g_string_append_printf(
-            job->report, "%s: %zu -> %zu\n%s", module->symbols[i], graph->inputs, graph->outputs,
-            loose_bound_report(job, &unit->networks[i], unit->prepared[i], NULL));
+        const IrFunction *entry = ir_entry(unit->networks[i].program);
+        g_string_append_printf(job->report, "%s: %u -> %u\n%s", module->symbols[i],
+                               entry->input_count, entry->output_count, unit->reports[i]);
         g_string_append_printf(job->report, "  code        %s (%s)\n", module->triple,
                                module->variants);
     }
@@ -220,7 +219,7 @@ static bool write_code(Job *job, const Unit *unit, const BuildRequest *request) 
     const CodegenModule *module = generate(job, unit, request, format);
     if (!module)
         return false;
-    if (!request->quiet)
+    if (unit->reports)
         report_code(job, unit, module);
     if (format != CODEGEN_OBJECT)
         return write_file(job, path, module->code);
@@ -232,22 +231,30 @@ static bool write_code(Job *job, const Unit *unit, const BuildRequest *request) 
 
 static bool build_code(Job *job, const Target *target, const BuildRequest *request) {
     job->jacobian = request->jacobian;
-    const GArray *networks = job_networks(job, target, request->name);
-    if (!networks)
+    const GArray *named = job_networks(job, target, request->name);
+    if (!named)
         return false;
-    Unit unit = {networks->len, (const NamedNetwork *)networks->data,
-                 ARENA_NEW(job->arena, const Prepared *, networks->len)};
+    const NamedNetwork *networks = (const NamedNetwork *)named->data;
+    const Prepared **prepared = ARENA_NEW(job->arena, const Prepared *, named->len);
     if (request->dump)
         pass_find(request->dump, &job->log->dumped, NULL);
-    for (size_t i = 0; i < unit.count; i++) {
+    for (size_t i = 0; i < named->len; i++) {
         if (job->log->dumped < PASS_SCHEDULE)
-            g_string_append_printf(job->log->dump, "# %s\n", unit.networks[i].name);
-        unit.prepared[i] = job_prepare(job, &unit.networks[i], &request->prepare);
-        if (!unit.prepared[i])
+            g_string_append_printf(job->log->dump, "# %s\n", networks[i].name);
+        prepared[i] = job_prepare(job, networks + i, &request->prepare);
+        if (!prepared[i])
             return false;
     }
-    return (!request->dump || write_dump(job, &unit, request)) &&
-           (!request->output || write_code(job, &unit, request));
+    Unit unit = {named->len, job_describe(job, networks, prepared, named->len), NULL};
+    if (request->dump && !write_dump(job, &unit, request))
+        return false;
+    if (!request->output)
+        return true;
+    unit.reports = request->quiet ? NULL : ARENA_NEW(job->arena, const char *, unit.count);
+    for (size_t i = 0; unit.reports && i < unit.count; i++)
+        unit.reports[i] = loose_bound_report(job, networks + i, prepared[i], NULL);
+    graphs_free_nodes(job->graphs); // the tables are about to need the room
+    return write_code(job, &unit, request);
 }
 
 static bool build_model(Job *job, const Target *target, const BuildRequest *request) {

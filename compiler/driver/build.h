@@ -19,5 +19,5 @@ typedef struct {
 bool build_check_request(const BuildRequest *request, GError **error);
 
 // Writes to the job's outputs, which the caller commits, and to its report. The request has
-// passed the check.
+// passed the check. It is the job's last use, since it may free the graphs.
 bool build_target(Job *job, const Target *target, const BuildRequest *request);

@@ -137,9 +137,8 @@ static CodegenNetwork describe_for_codegen(Arena *arena, const char *name,
     };
 }
 
-const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
-                                  const Prepared *const *prepared, size_t count,
-                                  const CodegenOptions *options) {
+const CodegenNetwork *job_describe(Job *job, const NamedNetwork *networks,
+                                   const Prepared *const *prepared, size_t count) {
     CodegenNetwork *described = ARENA_NEW(job->arena, CodegenNetwork, count);
     for (size_t i = 0; i < count; i++) {
         described[i] = describe_for_codegen(job->arena, networks[i].name, prepared[i]);
@@ -150,6 +149,11 @@ const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
             described[i].jacobian = arena_copy(job->arena, &joint, 1, sizeof joint);
         }
     }
+    return described;
+}
+
+const CodegenModule *job_compile(Job *job, const CodegenNetwork *described, size_t count,
+                                 const CodegenOptions *options) {
     CodegenOptions logged = *options;
     logged.log = job->log;
     g_autoptr(GError) error = NULL;
@@ -160,6 +164,12 @@ const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
     if (!module)
         job_fail(job, error);
     return module;
+}
+
+const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
+                                  const Prepared *const *prepared, size_t count,
+                                  const CodegenOptions *options) {
+    return job_compile(job, job_describe(job, networks, prepared, count), count, options);
 }
 
 const struct nn_info *job_load_module(Job *job, const CodegenModule *module) {

@@ -42,6 +42,11 @@ const Prepared *job_prepare(Job *job, const NamedNetwork *network, const Prepare
 const CodegenModule *job_generate(Job *job, const NamedNetwork *networks,
                                   const Prepared *const *prepared, size_t count,
                                   const CodegenOptions *options);
+// Its two halves. The second reads no graph.
+const CodegenNetwork *job_describe(Job *job, const NamedNetwork *networks,
+                                   const Prepared *const *prepared, size_t count);
+const CodegenModule *job_compile(Job *job, const CodegenNetwork *described, size_t count,
+                                 const CodegenOptions *options);
 
 // Maps a module into memory until the job is freed, and gives its first network.
 const struct nn_info *job_load_module(Job *job, const CodegenModule *module);

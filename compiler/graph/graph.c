@@ -3,6 +3,7 @@
 
 struct Graphs {
     Arena *arena;
+    Arena *node_arena; // the nodes, their lists of parts, and `nodes`
     GHashTable *nodes;
     Activations *activations;
 };
@@ -59,9 +60,16 @@ static gboolean nodes_equal(gconstpointer left, gconstpointer right) {
 
 Graphs *graphs_new(Arena *arena) {
     Graphs *graphs = ARENA_NEW(arena, Graphs, 1);
-    *graphs =
-        (Graphs){arena, arena_hash_table(arena, node_hash, nodes_equal), activations_new(arena)};
+    Arena *node_arena = arena_new();
+    arena_defer(arena, (GDestroyNotify)arena_free, node_arena);
+    *graphs = (Graphs){arena, node_arena, arena_hash_table(node_arena, node_hash, nodes_equal),
+                       activations_new(arena)};
     return graphs;
+}
+
+void graphs_free_nodes(Graphs *graphs) {
+    arena_reset(graphs->node_arena);
+    *graphs = (Graphs){.arena = graphs->arena};
 }
 
 Activations *graphs_activations(Graphs *graphs) {
@@ -70,6 +78,18 @@ Activations *graphs_activations(Graphs *graphs) {
 
 Arena *graphs_arena(Graphs *graphs) {
     return graphs->arena;
+}
+
+static guint hash_shape(const Graph *node) {
+    if (node->part_count == 0)
+        return hash_combine(hash_combine(node->inputs, node->outputs),
+                            node->kind == GRAPH_AFFINE ? affine_nonzeros(node->affine)
+                                                       : g_str_hash(node->activation->name));
+    bool counted = node->kind == GRAPH_REPEAT || node->kind == GRAPH_COPIES;
+    guint shape = hash_combine(node->kind, counted ? node->count : 0);
+    for (size_t i = 0; i < node->part_count; i++)
+        shape = hash_combine(shape, node->parts[i]->shape);
+    return shape;
 }
 
 static const Graph *intern(Graphs *graphs, Graph node) {
@@ -85,10 +105,11 @@ static const Graph *intern(Graphs *graphs, Graph node) {
     const Graph *known = g_hash_table_lookup(graphs->nodes, &node);
     if (known)
         return known;
-    node.parts = arena_copy(graphs->arena, node.parts, node.part_count, sizeof *node.parts);
+    node.shape = hash_shape(&node);
+    node.parts = arena_copy(graphs->node_arena, node.parts, node.part_count, sizeof *node.parts);
     if (node.kind == GRAPH_SCALE)
         node.factor = arena_constant_rationals(graphs->arena, node.factor, 1);
-    Graph *fresh = arena_copy(graphs->arena, &node, 1, sizeof node);
+    Graph *fresh = arena_copy(graphs->node_arena, &node, 1, sizeof node);
     g_hash_table_add(graphs->nodes, fresh);
     return fresh;
 }
@@ -127,7 +148,7 @@ const Graph *graph_activation(Graphs *graphs, const Activation *activation, size
 
 const Graph *graph_combine(Graphs *graphs, GraphKind kind, const Graph *const *parts,
                            size_t count) {
-    g_assert(count >= 1);
+    g_assert(count >= 1 && count <= UINT32_MAX);
     if (count == 1)
         return parts[0];
     Graph node = wrapper(kind, parts);
@@ -191,7 +212,7 @@ const Graph *graph_label(Graphs *graphs, const Graph *part, const Label *label) 
 bool graph_check_nesting(const Graph *graph, GError **error) {
     return graph->nesting <= GRAPH_MAX_NESTING ||
            FAIL(error, ERROR_LIMIT,
-                "the network nests %zu operators inside each other, past the limit of %d",
+                "the network nests %u operators inside each other, past the limit of %d",
                 graph->nesting, GRAPH_MAX_NESTING);
 }
 

@@ -28,11 +28,12 @@ struct Graph {
     GraphKind kind;
     guint hash; // of the contents
     size_t inputs, outputs;
-    uint64_t depth; // affine maps
-    bool smooth;    // some neuron is not a ReLU
-    bool labelled;  // it or a part at any depth has a label
-    size_t nesting; // nodes on the longest path down from here, which bounds a recursive walk
-    size_t part_count;
+    uint64_t depth;   // affine maps
+    bool smooth;      // some neuron is not a ReLU
+    bool labelled;    // it or a part at any depth has a label
+    guint shape;      // a hash that is equal for networks that differ only in their constants
+    uint32_t nesting; // nodes on the longest path down from here, which bounds a recursive walk
+    uint32_t part_count;
     const Graph *const *parts;
     union {
         const Affine *affine;
@@ -48,6 +49,8 @@ typedef struct Graphs Graphs;
 Graphs *graphs_new(Arena *arena);
 Arena *graphs_arena(Graphs *graphs);
 Activations *graphs_activations(Graphs *graphs);
+// Frees every node early; none may be read or made again. Maps, labels and numbers stay.
+void graphs_free_nodes(Graphs *graphs);
 
 // The node of an equal map, if there is one yet.
 const Graph *graph_find_affine(const Graphs *graphs, const Affine *map);

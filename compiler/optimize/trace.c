@@ -20,7 +20,6 @@ typedef struct {
 } TracedPart;
 
 typedef struct {
-    Arena *arena;
     CurveTable *curves;
     GHashTable *parts; // by graph
     InlinePolicy policy;
@@ -37,18 +36,21 @@ static bool is_leaf(const Graph *graph) {
     return graph->kind == GRAPH_AFFINE || graph->kind == GRAPH_ACTIVATION;
 }
 
-static guint leaf_shape(const Graph *graph) {
-    guint shape = hash_combine(graph->inputs, graph->outputs);
-    return hash_combine(shape, graph->kind == GRAPH_AFFINE ? affine_nonzeros(graph->affine)
-                                                           : g_str_hash(graph->activation->name));
+static void free_part(void *part) {
+    flow_free(((TracedPart *)part)->summary);
+    g_free(part);
 }
 
+// Most parts have one place, and there may be millions. They have a record only while in use.
 static TracedPart *part_of(const GraphTracer *tracer, const Graph *graph) {
-    return g_hash_table_lookup(tracer->parts, graph);
-}
-
-static guint shape_of(const GraphTracer *tracer, const Graph *graph) {
-    return is_leaf(graph) ? leaf_shape(graph) : part_of(tracer, graph)->facts.shape;
+    TracedPart *part = g_hash_table_lookup(tracer->parts, graph);
+    if (!part) {
+        part = g_new(TracedPart, 1);
+        *part = (TracedPart){{graph->inputs, graph->outputs, .places = 1, .shape = graph->shape},
+                             .places_left = 1};
+        g_hash_table_insert(tracer->parts, (void *)graph, part);
+    }
+    return part;
 }
 
 static bool compile_activation(GraphTracer *tracer, const Activation *activation) {
@@ -61,7 +63,7 @@ static bool compile_activation(GraphTracer *tracer, const Activation *activation
     return function;
 }
 
-static bool survey(GraphTracer *tracer, const Graph *graph) {
+static bool survey(GraphTracer *tracer, GHashTable *seen, const Graph *graph) {
     if (MAX(graph->inputs, graph->outputs) > OPTIMIZE_MAX_WIDTH)
         return FAIL(tracer->error, ERROR_LIMIT,
                     "a part of the network has %zu inputs or outputs; nnc compiles up to %d",
@@ -72,20 +74,14 @@ static bool survey(GraphTracer *tracer, const Graph *graph) {
     if (written && operation_formula(written) &&
         !compile_activation(tracer, operation_formula(written)))
         return false;
-    TracedPart *part = part_of(tracer, graph);
-    if (!part) {
-        part = ARENA_NEW(tracer->arena, TracedPart, 1);
-        g_hash_table_insert(tracer->parts, (void *)graph, part);
-        bool counted = graph->kind == GRAPH_REPEAT || graph->kind == GRAPH_COPIES;
-        part->facts = (InlineFacts){graph->inputs, graph->outputs,
-                                    .shape = hash_combine(graph->kind, counted ? graph->count : 0)};
-        for (size_t i = 0; i < graph->part_count; i++) {
-            if (!survey(tracer, graph->parts[i]))
-                return false;
-            part->facts.shape = hash_combine(part->facts.shape, shape_of(tracer, graph->parts[i]));
-        }
+    if (!g_hash_table_add(seen, (void *)graph)) {
+        TracedPart *part = part_of(tracer, graph);
+        part->places_left = ++part->facts.places;
+        return true;
     }
-    part->places_left = ++part->facts.places;
+    for (size_t i = 0; i < graph->part_count; i++)
+        if (!survey(tracer, seen, graph->parts[i]))
+            return false;
     return true;
 }
 
@@ -100,10 +96,6 @@ static Flow *trace_alone(GraphTracer *tracer, const Graph *graph) {
 
 static TracedPart *summarize(GraphTracer *tracer, const Graph *graph) {
     TracedPart *part = part_of(tracer, graph);
-    if (!part) {
-        part = ARENA_NEW(tracer->arena, TracedPart, 1);
-        g_hash_table_insert(tracer->parts, (void *)graph, part);
-    }
     if (part->summary)
         return part;
     part->summary = trace_alone(tracer, graph);
@@ -116,7 +108,7 @@ static TracedPart *summarize(GraphTracer *tracer, const Graph *graph) {
 static void release(GraphTracer *tracer, const Graph *graph) {
     TracedPart *part = is_leaf(graph) ? NULL : part_of(tracer, graph);
     if (part && --part->places_left == 0)
-        g_clear_pointer(&part->summary, flow_free);
+        g_hash_table_remove(tracer->parts, graph);
 }
 
 static bool all_constant(const Form *forms, size_t count) {
@@ -253,13 +245,13 @@ static bool trace_siblings(GraphTracer *tracer, Flow *flow, const Graph *graph, 
                            Form *y) {
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < graph->part_count; i++) {
-        void *shape = GUINT_TO_POINTER(shape_of(tracer, graph->parts[i]));
+        void *shape = GUINT_TO_POINTER(graph->parts[i]->shape);
         size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, shape));
         g_hash_table_insert(counts, shape, GSIZE_TO_POINTER(count + 1));
     }
     for (size_t i = 0; i < graph->part_count; i++) {
         const Graph *part = graph->parts[i];
-        void *alike = g_hash_table_lookup(counts, GUINT_TO_POINTER(shape_of(tracer, part)));
+        void *alike = g_hash_table_lookup(counts, GUINT_TO_POINTER(part->shape));
         if (!use_once(tracer, flow, part, GPOINTER_TO_SIZE(alike), x, y))
             return false;
         x += graph->kind == GRAPH_PARALLEL ? part->inputs : 0;
@@ -377,24 +369,19 @@ static bool trace(GraphTracer *tracer, Flow *flow, const Graph *graph, const For
     return has_room(tracer, flow, 0);
 }
 
-static void free_summary(void *graph, void *part, void *unused) {
-    (void)graph;
-    (void)unused;
-    flow_free(((TracedPart *)part)->summary);
-}
-
 Flow *trace_graph(Arena *arena, const Graph *graph, IrBuilder *builder, FlowLowering *lower,
                   void *data, GError **error) {
-    GraphTracer tracer = {.arena = arena,
-                          .curves = curve_table_new(arena),
-                          .parts = arena_hash_table(arena, NULL, NULL),
+    g_autoptr(GHashTable) parts = g_hash_table_new_full(NULL, NULL, NULL, free_part);
+    GraphTracer tracer = {.curves = curve_table_new(arena),
+                          .parts = parts,
                           .policy = {arena_hash_table(arena, NULL, NULL)},
                           .activations = arena_hash_table(arena, NULL, NULL),
                           .builder = builder,
                           .lower = lower,
                           .data = data,
                           .error = error};
-    Flow *flow = survey(&tracer, graph) ? trace_alone(&tracer, graph) : NULL;
-    g_hash_table_foreach(tracer.parts, free_summary, NULL);
-    return flow;
+    GHashTable *seen = g_hash_table_new(NULL, NULL);
+    bool surveyed = survey(&tracer, seen, graph);
+    g_hash_table_unref(seen);
+    return surveyed ? trace_alone(&tracer, graph) : NULL;
 }
