@@ -2,6 +2,8 @@
 // at what fits, measured, and compiled again with the next policy for each network that is over.
 #include "codegen/codegen.h"
 
+#include <malloc.h>
+
 #include "codegen/llvm/machine.h"
 #include "codegen/module/entry.h"
 #include "codegen/module/header.h"
@@ -70,6 +72,7 @@ static GBytes *compile_once(const Compilation *compilation, GError **error) {
         pass_end(compilation->log, PASS_LLVM);
     }
     arena_reset(arena); // LLVM has its own copy of the tables, and will make several more
+    malloc_trim(0);     // those are too large to fill the holes that the schedule leaves
     GBytes *code = machine_emit(machine, compilation->format, error);
     g_autoptr(GHashTable) depths = machine_stack_depths(machine);
     for (size_t i = 0; i < module->network_count; i++) {

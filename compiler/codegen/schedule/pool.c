@@ -32,6 +32,12 @@ Pool *pool_new(Arena *arena, FloatType type) {
     return pool;
 }
 
+void pool_reserve(Pool *pool, size_t words) {
+    size_t length = pool->bytes->len;
+    g_string_set_size(pool->bytes, length + words * float_bytes(pool->type));
+    g_string_truncate(pool->bytes, length);
+}
+
 static size_t pad_to(Pool *pool, size_t alignment) {
     static const char zeros[CACHE_LINE_BYTES];
     size_t padding = -pool->bytes->len % alignment;

@@ -16,6 +16,8 @@ typedef struct {
 } Pool;
 
 Pool *pool_new(Arena *arena, FloatType type);
+// Room for so many more words, which takes no memory until it is used.
+void pool_reserve(Pool *pool, size_t words);
 
 // A table is opened, filled and closed. Closing gives its offset, or that of an earlier equal one.
 void pool_open(Pool *pool, bool on_cache_line);

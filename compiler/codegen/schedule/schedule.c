@@ -248,6 +248,10 @@ const Schedule *schedule_program(Arena *arena, const IrProgram *program, const P
 
     CodeBudget budget = {frugal ? FRUGAL_WEIGHT : STRAIGHT_WEIGHT, STRAIGHT_WEIGHT_OF_PROGRAM};
     Shape **shapes = (Shape **)schedule->by_height->pdata;
+    size_t words = 0;
+    for (size_t i = 0; i < schedule->shapes->len; i++)
+        words += (size_t)shapes[i]->functions->len * shapes[i]->constant_count;
+    pool_reserve(schedule->pool, words); // growing by steps would leave copies behind
     for (size_t first = 0, end = 0; first < schedule->shapes->len; first = end) {
         while (end < schedule->shapes->len && shapes[end]->height == shapes[first]->height)
             end++;
