@@ -135,7 +135,7 @@ static ValueRole role_of(RoleWalk *walk, const IrInstruction *step, const RoleRe
     bool squared = step->operand_count && v[0]->kind == ROLE_SQUARED_LENGTH;
     if (step->op == IR_LINEAR)
         return linear_role(walk, step, v);
-    if (step->op == IR_DENSE && !step->dense.rectified)
+    if (step->op == IR_DENSE && !step->rectified)
         return summed_length(walk, affine_row(step->dense.map, row), v, step->dense.map);
     if (step->op == IR_MULTIPLY)
         return product_role(walk, v[0], v[1]);

@@ -118,8 +118,8 @@ Bounds dense_lemma(const LemmaSite *site) {
     Real norm = quantized ? lemma_quantized_norm(site->rounding, quantized, site->v) : 0;
     bool plain = reused && !quantized && !leaks && !site->formats;
     for (size_t i = 0; i < map->rows; i++) {
-        if (plain && real_map_plain_row(reused, site->rounding, i,
-                                        site->instruction->dense.rectified, site->results + i))
+        if (plain && real_map_plain_row(reused, site->rounding, i, site->instruction->rectified,
+                                        site->results + i))
             continue;
         Rounding *rounding = rounding_at(analysis, site->formats, i), exact = {.fixed = true};
         Bounds sum;
@@ -132,7 +132,7 @@ Bounds dense_lemma(const LemmaSite *site) {
         sum = record(site->formats, i,
                      quantized ? lemma_quantized_row(rounding, quantized, i, norm, sum)
                                : lemma_positive_sum(rounding, affine_row(map, i), site->v, sum));
-        if (site->instruction->dense.rectified)
+        if (site->instruction->rectified)
             sum = leaks ? lemma_leaky(rounding, sum, leaks + i) : lemma_relu(sum);
         site->results[i] = sum;
     }

@@ -232,8 +232,7 @@ static uint32_t dense_steps(const UnrollSite *site) {
     g_array_index(sums, UnrolledSum, sums->len - 1).dense = dense->dense.map;
     for (uint32_t i = 0; i < matrix->rows; i++) {
         double leak = dense->dense.leaks ? unroll_number(dense->dense.leaks + i, &(bool){0}) : 0;
-        site->results[i] =
-            dense->dense.rectified ? add_rectifier(site, first + i, leak) : first + i;
+        site->results[i] = dense->rectified ? add_rectifier(site, first + i, leak) : first + i;
     }
     return site->results[0];
 }

@@ -17,7 +17,7 @@ static void run_dense(QuantitySpace *space, const IrInstruction *dense, const Qu
     for (size_t row = 0; row < dense->result_count && !quantity_exhausted(space); row++) {
         y[row] =
             quantity_tidy(space, quantity_combine(space, affine_row(dense->dense.map, row), x));
-        if (!dense->dense.rectified)
+        if (!dense->rectified)
             continue;
         QuantityForm ramp = atoms_ramp(space, y[row]);
         y[row] = dense->dense.leaks

@@ -1,13 +1,21 @@
 #include "ir/ir.h"
 
-enum { COUNTED_VALUES = 256 };
+#include <string.h>
+
+enum { RECENT_BITS = 14 };
+
+typedef struct {
+    const IrValue *values;
+    uint32_t count;
+} OperandList;
 
 struct IrBuilder {
     Arena *arena;
     GPtrArray *functions;
     GArray *instructions; // of the open function
     uint32_t input_count, value_count, most_operands;
-    IrValue counted[COUNTED_VALUES]; // 0, 1, 2, ...
+    size_t list_count;
+    OperandList *recent; // by a hash, once there have been many lists
     bool rounded;
 };
 
@@ -16,8 +24,6 @@ IrBuilder *ir_builder_new(Arena *arena) {
     builder->arena = arena;
     builder->functions = arena_pointer_array(arena);
     builder->instructions = arena_array(arena, sizeof(IrInstruction));
-    for (IrValue i = 0; i < COUNTED_VALUES; i++)
-        builder->counted[i] = i;
     return builder;
 }
 
@@ -77,11 +83,19 @@ bool ir_grows_linearly(const IrProgram *program) {
     return !find_operation(program, has_unbounded_slope);
 }
 
-// Millions of instructions may each read one of their function's first values.
+// Thousands of functions may differ only in their constants, and so have the same lists.
 static const IrValue *keep_operands(IrBuilder *builder, const IrValue *operands, uint32_t count) {
-    return count == 1 && *operands < COUNTED_VALUES
-               ? builder->counted + *operands
-               : arena_copy(builder->arena, operands, count, sizeof(IrValue));
+    if (count == 0 || ++builder->list_count < 1 << RECENT_BITS)
+        return arena_copy(builder->arena, operands, count, sizeof(IrValue));
+    if (!builder->recent)
+        builder->recent = ARENA_NEW(builder->arena, OperandList, 1 << RECENT_BITS);
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < count; i++)
+        hash = (hash + (hash >> 32) + operands[i] + 1) * 0x9E3779B97F4A7C15U;
+    OperandList *list = builder->recent + (hash >> (64 - RECENT_BITS));
+    if (list->count != count || memcmp(list->values, operands, count * sizeof(IrValue)) != 0)
+        *list = (OperandList){arena_copy(builder->arena, operands, count, sizeof(IrValue)), count};
+    return list->values;
 }
 
 IrValue ir_append(IrBuilder *builder, IrInstruction instruction) {

@@ -41,8 +41,10 @@ void ir_curve_hinge(fmpq *weight, const IrCurve *curve, size_t knot);
 
 typedef struct IrFunction IrFunction;
 
+// There may be millions, so it is kept small.
 struct IrInstruction {
-    IrOp op;
+    IrOp op : 16;
+    bool rectified; // of an IR_DENSE
     IrValue result; // the first of `result_count` consecutive values
     uint32_t result_count, operand_count;
     const IrValue *operands;
@@ -60,7 +62,6 @@ struct IrInstruction {
         const IrCurve *curve;
         struct {
             const Affine *map;
-            bool rectified;
             const fmpq *leaks; // of a rectified map: one a row, or NULL for ReLU
         } dense;
         struct {

@@ -64,7 +64,7 @@ static IrValue append_call(const DerivativeSweep *sweep, const IrFunction *calle
 static IrTerm *write_gates(const DerivativeSweep *sweep, IrInstruction dense, const IrTerm *v,
                            IrValue y) {
     const fmpq *leaks = dense.dense.leaks;
-    dense.dense.rectified = false;
+    dense.rectified = false;
     dense.dense.leaks = NULL;
     bool hidden = false;
     for (size_t i = 0; leaks && i < dense.result_count; i++)
@@ -106,7 +106,7 @@ static IrTerm *write_value(const DerivativeSweep *sweep, const IrInstruction *in
     if (copy.op == IR_MAP && !plain)
         kept = terms_from(y + copy.result_count,
                           (size_t)copy.result_count * copy.call.callee->input_count);
-    if (copy.op == IR_DENSE && copy.dense.rectified && !plain)
+    if (copy.op == IR_DENSE && copy.rectified && !plain)
         kept = write_gates(sweep, copy, v, y);
     number_terms(sweep->values + instruction->result, y, instruction->result_count);
     return kept;

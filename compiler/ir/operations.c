@@ -286,7 +286,7 @@ static const IrOperation erf_row = FUNCTION_ROW(ERF, 35, erf_slope);
 
 static void dense_value(const IrInstruction *dense, fmpq *y, const fmpq *x) {
     affine_apply(dense->dense.map, y, x);
-    for (size_t row = 0; dense->dense.rectified && row < dense->result_count; row++)
+    for (size_t row = 0; dense->rectified && row < dense->result_count; row++)
         if (fmpq_sgn(y + row) < 0)
             fmpq_mul(y + row, y + row, dense->dense.leaks ? dense->dense.leaks + row : EXACT_ZERO);
 }
@@ -294,7 +294,7 @@ static void dense_value(const IrInstruction *dense, fmpq *y, const fmpq *x) {
 static guint dense_piece(const IrInstruction *dense, const fmpq *y, const fmpq *unused) {
     (void)unused;
     guint piece = 0;
-    for (size_t row = 0; dense->dense.rectified && row < dense->result_count; row++)
+    for (size_t row = 0; dense->rectified && row < dense->result_count; row++)
         piece = hash_combine(piece, fmpq_sgn(y + row) > 0);
     return piece;
 }
@@ -302,11 +302,11 @@ static guint dense_piece(const IrInstruction *dense, const fmpq *y, const fmpq *
 static void dense_print(GString *out, const IrInstruction *dense) {
     const char *rectifier = dense->dense.leaks ? "leaky" : "relu";
     g_string_append_printf(out, ", %zu weights, activation %s", affine_nonzeros(dense->dense.map),
-                           dense->dense.rectified ? rectifier : "none");
+                           dense->rectified ? rectifier : "none");
 }
 
 static bool dense_same(const IrInstruction *a, const IrInstruction *b) {
-    return a->dense.map == b->dense.map && a->dense.rectified == b->dense.rectified &&
+    return a->dense.map == b->dense.map && a->rectified == b->rectified &&
            a->dense.leaks == b->dense.leaks;
 }
 

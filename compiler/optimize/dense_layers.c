@@ -109,10 +109,10 @@ void layer_emit(const LayerFinder *blocks, const GPtrArray *rows, const Affine *
     for (guint r = 0; r < rows->len; r++) {
         const FlowNode *rectifier = rectifier_of(blocks, g_ptr_array_index(rows, r));
         fmpq_set(leaks + r, rectifier ? rectifier->leak : EXACT_ONE);
-        dense.dense.rectified |= rectifier != NULL;
+        dense.rectified |= rectifier != NULL;
         leaky |= !fmpq_is_zero(leaks + r);
     }
-    if (dense.dense.rectified && leaky)
+    if (dense.rectified && leaky)
         dense.dense.leaks = arena_copy_rationals(emitter->program, leaks, rows->len);
 
     IrValue first = ir_append(emitter->builder, dense);

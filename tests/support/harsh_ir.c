@@ -69,8 +69,8 @@ static IrInstruction harsh_instruction(const Harsh *harsh) {
         made.linear.bias = &numbers[2];
     } else if (made.op == IR_DENSE) {
         made.dense.map = affine_from_dense(arena, 1, 2, numbers, &numbers[2]);
-        made.dense.rectified = g_rand_boolean(harsh->rand);
-        made.dense.leaks = made.dense.rectified && g_rand_boolean(harsh->rand) ? &numbers[3] : NULL;
+        made.rectified = g_rand_boolean(harsh->rand);
+        made.dense.leaks = made.rectified && g_rand_boolean(harsh->rand) ? &numbers[3] : NULL;
     } else if (made.op == IR_CLAMP) {
         made.clamp.low = numbers;
         made.clamp.high = exact_add(arena, numbers, some_size(harsh));

@@ -115,7 +115,7 @@ static void make_dense(Maker *maker, IrInstruction *dense) {
     dense->operand_count = map->columns;
     dense->dense.map = map;
     uint32_t rectifier = below(maker->wiring, 3);
-    dense->dense.rectified = rectifier > 0;
+    dense->rectified = rectifier > 0;
     if (rectifier == 2)
         dense->dense.leaks = some_leaks(maker->arena, maker->constants, map->rows);
 }
@@ -277,9 +277,9 @@ const IrProgram *random_ir_layers(Arena *arena, guint32 seed, const uint32_t *wi
         }
         IrInstruction dense = {.op = IR_DENSE, .operand_count = widths[i], .operands = values};
         dense.dense.map = random_ir_map(arena, rand, widths[i + 1], widths[i], 100);
-        dense.dense.rectified = i + 2 < count;
+        dense.rectified = i + 2 < count;
         const fmpq *leaks = some_leaks(arena, rand, widths[i + 1]);
-        dense.dense.leaks = leaky && dense.dense.rectified ? leaks : NULL;
+        dense.dense.leaks = leaky && dense.rectified ? leaks : NULL;
         first = ir_append(builder, dense);
     }
     return ir_finish(builder);

@@ -169,7 +169,7 @@ static void sliding_maps(void **state) {
         IrValue *outputs = ARENA_NEW(arena, IrValue, (size_t)POSITIONS * rows);
         IrInstruction dense = {.op = IR_DENSE, .operand_count = columns, .operands = operands};
         dense.dense.map = random_ir_map(arena, rand, rows, columns, 100);
-        dense.dense.rectified = turn % 5 == 0;
+        dense.rectified = turn % 5 == 0;
         IrBuilder *builder = ir_builder_new(arena);
         ir_begin_function(builder, POSITIONS + columns + 3);
         for (uint32_t p = 0; p < POSITIONS; p++) {

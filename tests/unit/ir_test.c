@@ -91,9 +91,37 @@ static void no_operation_is_steeper_than_its_row_says(void **state) {
     }
 }
 
+// Lists of operands recur and collide, and each function takes the builder's buffer with it.
+static void long_functions_keep_their_operands(void **state) {
+    (void)state;
+    enum { FUNCTIONS = 2, LENGTH = 70000, INPUTS = 300 };
+    g_autoptr(Arena) arena = arena_new();
+    IrBuilder *builder = ir_builder_new(arena);
+    const IrFunction *functions[FUNCTIONS];
+    for (uint32_t f = 0; f < FUNCTIONS; f++) {
+        ir_begin_function(builder, INPUTS);
+        IrValue last = 0;
+        for (uint32_t i = f; i < LENGTH + f; i++) {
+            const IrValue operands[] = {i % INPUTS, i / INPUTS};
+            last = ir_append(builder, (IrInstruction){.op = i % 7 ? IR_MAX : IR_ABS,
+                                                      .operand_count = i % 7 ? 2 : 1,
+                                                      .operands = operands});
+        }
+        functions[f] = ir_end_function(builder, &last, 1);
+    }
+    for (uint32_t f = 0; f < FUNCTIONS; f++) {
+        assert_int_equal(functions[f]->instruction_count, LENGTH);
+        for (uint32_t i = f; i < LENGTH + f; i++) {
+            const IrValue *operands = functions[f]->instructions[i - f].operands;
+            assert_true(operands[0] == i % INPUTS && (i % 7 == 0 || operands[1] == i / INPUTS));
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(broken_programs_are_caught),
+        cmocka_unit_test(long_functions_keep_their_operands),
         cmocka_unit_test(no_operation_is_steeper_than_its_row_says),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

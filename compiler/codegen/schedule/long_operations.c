@@ -130,7 +130,7 @@ static void lower_dense(const LongInstruction *site) {
             terms[i] = site->v[map->column[start + i]];
         site->y[row] = long_sum(site->draft, long_value(site->formats[row]), terms,
                                 count ? map->weight + start : NULL, count, &map->bias[row],
-                                site->instruction->dense.rectified && !leaks);
+                                site->instruction->rectified && !leaks);
         if (leaks)
             site->y[row] = long_kink(site->draft, site->formats[row], site->y[row], leaks + row);
     }

@@ -91,7 +91,7 @@ static uint32_t add_leak(Draft *draft, uint32_t z, const fmpq *leak) {
 }
 
 uint16_t lower_rectifier_flags(const IrInstruction *dense) {
-    return dense->dense.leaks ? STEP_LEAKY : dense->dense.rectified ? STEP_RECTIFIED : 0;
+    return dense->dense.leaks ? STEP_LEAKY : dense->rectified ? STEP_RECTIFIED : 0;
 }
 
 static size_t row_length(const Affine *map, size_t row) {
@@ -130,7 +130,7 @@ static void add_rows(Draft *draft, const IrInstruction *dense, const uint32_t *o
 
 static Callee rows_as_function(ShapeLowering *lowering, MapState *state,
                                const IrInstruction *dense) {
-    if (state->rows.shape && state->rectified == dense->dense.rectified &&
+    if (state->rows.shape && state->rectified == dense->rectified &&
         state->leaks == dense->dense.leaks)
         return state->rows;
     const Affine *map = dense->dense.map;
@@ -138,7 +138,7 @@ static Callee rows_as_function(ShapeLowering *lowering, MapState *state,
     number_from(inputs, 0, map->columns);
     Draft draft = draft_open(lowering, map->columns);
     add_rows(&draft, dense, inputs, inputs + map->columns);
-    state->rectified = dense->dense.rectified;
+    state->rectified = dense->rectified;
     state->leaks = dense->dense.leaks;
     state->rows = draft_close(&draft, inputs + map->columns, map->rows);
     return state->rows;

@@ -20,8 +20,8 @@ static bool repeats(const IrInstruction *first, const IrInstruction *next) {
         return alike &&
                (first->op == IR_LINEAR || !operation->same || operation->same(first, next));
     const fmpq *leaks = first->dense.leaks, *others = next->dense.leaks;
-    alike = next->dense.map == first->dense.map &&
-            next->dense.rectified == first->dense.rectified && !leaks == !others;
+    alike = next->dense.map == first->dense.map && next->rectified == first->rectified &&
+            !leaks == !others;
     for (uint32_t row = 0; alike && leaks && row < first->result_count; row++)
         alike = fmpq_equal(leaks + row, others + row);
     return alike;
