@@ -3,7 +3,6 @@
 #include "support/arena.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #include "support/inner_arena.h"
 #include "support/stop.h"
@@ -11,7 +10,7 @@
 enum { FIRST_BLOCK_BYTES = 1 << 10, USUAL_BLOCK_BYTES = 1 << 20, ALIGNMENT = 8 };
 // A long list goes on in vast blocks. malloc maps each on its own, so it takes memory only as it
 // fills, and gives all back when it is freed.
-enum { LONG_LIST_BYTES = 2 << 20, VAST_BLOCK_BYTES = 32 << 20, HUGE_PAGE_BYTES = 2 << 20 };
+enum { LONG_LIST_BYTES = 2 << 20, VAST_BLOCK_BYTES = 32 << 20 };
 enum { RECENT_BITS = 10, FEW_CONSTANTS = 1 << 12 };
 
 typedef struct ArenaBlock {
@@ -98,13 +97,6 @@ static size_t next_capacity(const ArenaBlock *newest) {
                                              : MIN(2 * newest->capacity, USUAL_BLOCK_BYTES);
 }
 
-// Page faults are a good part of a large build's time. It is only advice, and may be ignored.
-static void ask_for_huge_pages(ArenaBlock *block) {
-    size_t gap = -(uintptr_t)block->bytes % HUGE_PAGE_BYTES;
-    madvise(block->bytes + gap, (block->capacity - gap) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
-            MADV_HUGEPAGE);
-}
-
 static void *take(ArenaBlock **newest, size_t count, size_t size) {
     size_t bytes = 0;
     if (!g_size_checked_mul(&bytes, count, size) || bytes > G_MAXSSIZE)
@@ -120,8 +112,6 @@ static void *take(ArenaBlock **newest, size_t count, size_t size) {
         block->capacity = capacity;
         block->previous = *link;
         block->before = *link ? (*link)->before + (*link)->capacity : 0;
-        if (capacity >= VAST_BLOCK_BYTES)
-            ask_for_huge_pages(block);
         *link = block;
     }
     block->used += bytes;
