@@ -15,7 +15,16 @@ class Network:
     def _describe(
         self,
     ) -> tuple[
-        str, int, int, int, float, float, Literal["proved", "lemma", "claimed"] | None, str | None, bytes, bytes
+        str,
+        int,
+        int,
+        int,
+        float,
+        float,
+        Literal["proved", "lemma", "claimed"] | None,
+        str | None,
+        bytes,
+        bytes,
     ]: ...
 
 _Network = TypeVar("_Network", bound=Network)
