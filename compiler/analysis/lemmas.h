@@ -83,9 +83,9 @@ IR_OPERATIONS(DECLARE_LEMMA)
 #undef DECLARE_LEMMA
 // The result of an operation that may be undefined there.
 Bounds lemma_undefined(const LemmaSite *site);
+enum { LOPSIDED_RATIO = 1024 };
 // Narrows a sum with one end near zero, which the rounding of the other would swamp: a variance
 // stays positive. NULL indices are 0, 1, 2, ...
-enum { LOPSIDED_RATIO = 1024 };
 Bounds lemma_positive_sum(const Rounding *rounding, LinearForm form, const Bounds *operands,
                           Bounds sum);
 // Holds for each of the results.

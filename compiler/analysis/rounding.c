@@ -75,8 +75,10 @@ static Rounding *rounding_at(Analysis *analysis, const WideFormat *formats, size
 }
 
 static inline Bounds record(WideFormat *formats, size_t index, Bounds value) {
-    Real magnitude = formats ? bounds_magnitude(value) : 0;
-    if (formats && magnitude > 0 && magnitude < REAL_HUGE)
+    if (!formats)
+        return value;
+    Real magnitude = bounds_magnitude(value);
+    if (magnitude > 0 && magnitude < REAL_HUGE)
         formats[index].top = MAX(formats[index].top, real_exponent(magnitude));
     return value;
 }

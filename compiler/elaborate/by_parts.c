@@ -9,6 +9,7 @@
 #include "elaborate/obligation.h"
 #include "elaborate/recursion.h"
 #include "elaborate/wires.h"
+#include "symbolic/algebra.h"
 #include "symbolic/interval.h"
 #include "symbolic/print.h"
 #include "symbolic/prove.h"
@@ -167,11 +168,10 @@ static bool prove_by_repeats(WireRun *run, const PartsClaim *claim, const Formul
         if (variables_contain(network->parts[i]->variables, k))
             return false;
     const Formula *rest = formula_bool(algebra, true);
-    bool many = assumptions->kind == FORMULA_AND;
-    for (size_t i = 0; i < (many ? assumptions->count : 1); i++) {
-        const Formula *fact = many ? assumptions->args[i] : assumptions;
-        rest = formula_depends_on(fact, k) ? rest : formula_and(algebra, rest, fact);
-    }
+    Operands facts = operands_of(FORMULA_AND, &assumptions);
+    for (size_t i = 0; i < facts.count; i++)
+        if (!formula_depends_on(facts.items[i], k))
+            rest = formula_and(algebra, rest, facts.items[i]);
     // The chain of steps must not pass through a pole.
     Domain domain = claim->promise.domain;
     for (size_t i = 0; i <= 2 * domain.count; i++)

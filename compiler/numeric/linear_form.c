@@ -9,10 +9,8 @@ bool linear_form_same_indices(LinearForm a, LinearForm b) {
 }
 
 bool linear_form_equal(LinearForm a, LinearForm b) {
-    bool equal = linear_form_same_indices(a, b) && fmpq_equal(a.bias, b.bias);
-    for (uint32_t i = 0; equal && i < a.count; i++)
-        equal = fmpq_equal(a.weights + i, b.weights + i);
-    return equal;
+    return linear_form_same_indices(a, b) && fmpq_equal(a.bias, b.bias) &&
+           rationals_equal(a.weights, b.weights, a.count);
 }
 
 // Of indices, or of anything that begins with one.

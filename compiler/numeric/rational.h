@@ -22,6 +22,13 @@ static inline guint hash_combine(guint hash, guint next) {
     return (hash ^ next) * 0x9E3779B1U + (hash >> 15);
 }
 
+static inline bool rationals_equal(const fmpq *a, const fmpq *b, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!fmpq_equal(a + i, b + i))
+            return false;
+    return true;
+}
+
 // `value` must be finite.
 void rational_set_double(fmpq *result, double value);
 

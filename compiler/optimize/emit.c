@@ -9,9 +9,8 @@
 static const fmpq *keep_weights(FlowEmitter *emitter, const fmpq *weights, uint32_t count) {
     if (count == 1 && fmpq_is_one(weights))
         return EXACT_ONE;
-    bool same = count > 0 && count == emitter->last_count;
-    for (uint32_t i = 0; same && i < count; i++)
-        same = fmpq_equal(weights + i, emitter->last_weights + i);
+    bool same = count > 0 && count == emitter->last_count &&
+                rationals_equal(weights, emitter->last_weights, count);
     if (!same)
         emitter->last_weights = arena_constant_rationals(emitter->program, weights, count);
     emitter->last_count = count;

@@ -220,10 +220,12 @@ static const Formula *loosen_atom(Region region, const Formula *x, EnvelopeSide 
     case FORMULA_MAX:
     case FORMULA_MIN:
         return loosen_extremum(region, x, side);
-    case FORMULA_ABS:
-        if (loosen_unknown(region, x, side) != x)
-            return loosen_unknown(region, x, side);
+    case FORMULA_ABS: {
+        const Formula *stated = loosen_unknown(region, x, side);
+        if (stated != x)
+            return stated;
         return formula_binary(algebra, FORMULA_MAX, args[0], formula_negate(algebra, args[0]));
+    }
     case FORMULA_MOD:
         return side == SIDE_UPPER && region_is_positive(region, args[1])
                    ? formula_offset(algebra, args[1], -formula_has_integer_sort(x))

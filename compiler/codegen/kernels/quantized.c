@@ -2,6 +2,7 @@
 #include "codegen/kernels/quantized.h"
 
 #include "codegen/kernels/rows.h"
+#include "codegen/kernels/smooth.h"
 
 enum { NORM_VECTORS = 4, UNROLLED_CHUNKS = 4 };
 
@@ -74,9 +75,8 @@ static void find_scale(const LlvmEmitter *scalar, QuantizedPoint point) {
     sum = llvm_add(e, sum, llvm_number(e, QUANTIZED_FLOOR));
     Code one = LLVMConstInt(bits_type(e), 1, false), halves[] = {sum, llvm_number(e, 1)};
     for (size_t i = 0; i < 2; i++)
-        halves[i] = LLVMBuildLShr(
-            e->builder, LLVMBuildBitCast(e->builder, halves[i], bits_type(e), ""), one, "");
-    Code n = LLVMBuildBitCast(e->builder, size_add(e, halves[0], halves[1]), numbers_type(e), "");
+        halves[i] = LLVMBuildLShr(e->builder, bits_of_number(e, halves[i]), one, "");
+    Code n = number_of_bits(e, size_add(e, halves[0], halves[1]));
     store_numbers(e, address_at(e, point.record, point.layout.norm),
                   llvm_add(e, n, llvm_subtract(e, sum, sum)));
     store_numbers(e, address_at(e, point.record, point.layout.norm + 1),
@@ -87,8 +87,7 @@ static void find_scale(const LlvmEmitter *scalar, QuantizedPoint point) {
 // makes its mask from t, so that its weights are on their way while it waits for its norm.
 static void round_chunk(const LlvmEmitter *e, const QuantizedPoint *point, Code first, Code t) {
     Code q = fused_add(e, t, point->scale, llvm_number(e, ROUNDER));
-    q = LLVMBuildTrunc(e->builder, LLVMBuildBitCast(e->builder, q, bits_type(e), ""),
-                       integers_type(e, 16), "");
+    q = LLVMBuildTrunc(e->builder, bits_of_number(e, q), integers_type(e, 16), "");
     store_numbers(e, byte_address(e, point->record, size_times(e, first, sizeof(int16_t))), q);
     if (!e->schedule->vectors)
         return;

@@ -46,10 +46,7 @@ static bool advances(const Draft *draft, const IrInstruction *first, const IrIns
 }
 
 static bool same_weights(const IrInstruction *a, const IrInstruction *b) {
-    bool same = true;
-    for (uint32_t i = 0; same && i < a->operand_count; i++)
-        same = fmpq_equal(a->linear.weights + i, b->linear.weights + i);
-    return same;
+    return rationals_equal(a->linear.weights, b->linear.weights, a->operand_count);
 }
 
 // Whether the weights of sums come round again, as those of a depthwise convolution do at each

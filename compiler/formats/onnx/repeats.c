@@ -39,9 +39,9 @@ static bool forms_match(RowComparison *comparison, WiringForm own, WiringForm mo
         return true;
     if (own.sources->count != model.sources->count)
         return false;
-    for (size_t i = 0; own.weights != model.weights && i < own.sources->count; i++)
-        if (!fmpq_equal(own.weights + i, model.weights + i))
-            return false;
+    if (own.weights != model.weights &&
+        !rationals_equal(own.weights, model.weights, own.sources->count))
+        return false;
     compare_later(comparison, own.sources, model.sources);
     return true;
 }
